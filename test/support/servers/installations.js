@@ -1,0 +1,26 @@
+import { mariadb } from './mariadb.js';
+import { mysql } from './mysql.js';
+
+export const FLAVORS = { mariadb, mysql };
+
+const installations = new Map();
+
+/** The programs and arguments that run a flavor of server, which is installed first if it is missing. */
+export function installation(flavor) {
+  if (!installations.has(flavor)) installations.set(flavor, FLAVORS[flavor].findOrInstall());
+  return installations.get(flavor);
+}
+
+/** False, after one line of advice, if the flavor cannot be installed. With CI=true that is an error. */
+export async function isAvailable(flavor) {
+  try {
+    await installation(flavor);
+    return true;
+  } catch (error) {
+    const { title, advice } = FLAVORS[flavor];
+    const remedy = `${advice} (${error.message})`;
+    if (process.env.CI === 'true') throw new Error(`CI needs ${title}: ${remedy}`, { cause: error });
+    console.error(`Skipping ${title}: ${remedy}`);
+    return false;
+  }
+}
