@@ -1,0 +1,8 @@
+#!/usr/bin/env python3
+"""For schedulers that call `python datax.py`. Runs datax with DataX's summary and time zone."""
+import os
+import sys
+
+os.environ["DATAX_LAUNCHER"] = "datax.py"
+launcher = os.path.join(os.path.dirname(os.path.realpath(__file__)), "datax")
+os.execvp("node", ["node", launcher] + sys.argv[1:])

@@ -1,0 +1,65 @@
+import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DataxError, defineWriter, type TaskContext, type WriterTask } from 'datax-ts/plugin';
+import { LineFormatter } from './lines.js';
+
+interface Options {
+  print: boolean;
+  fieldDelimiter: string;
+  path?: string;
+  fileName?: string;
+  recordNumBeforeSleep: number;
+  sleepTime: number;
+}
+
+export default defineWriter<Options>(({ options, columnSettings, log }) => {
+  const { path, fileName, recordNumBeforeSleep, sleepTime } = options;
+  const formatter = new LineFormatter(options.fieldDelimiter, columnSettings);
+  if (path === undefined || fileName === undefined) {
+    if (path ?? fileName) log.warn('No file is written unless both path and fileName are set.');
+    return {
+      open: (task) => ({
+        write: (batch) => (options.print ? print(formatter.format(batch, task)) : undefined),
+      }),
+    };
+  }
+  if (basename(fileName) !== fileName)
+    throw new DataxError('CONFIG', `fileName "${fileName}" must not contain a folder`);
+  const target = join(path, fileName);
+
+  function openFile(task: TaskContext): WriterTask {
+    // Each batch is one append, so the lines of different tasks never mix.
+    const file = openSync(target, 'a');
+    let untilPause = recordNumBeforeSleep;
+    return {
+      async write(batch) {
+        const pauses = untilPause > 0 && untilPause <= batch.rowCount;
+        const head = pauses ? untilPause : batch.rowCount;
+        untilPause -= batch.rowCount;
+        writeFileSync(file, formatter.format(batch.slice(0, head), task));
+        if (!pauses) return;
+        await sleep(sleepTime * 1000, undefined, { signal: task.signal });
+        writeFileSync(file, formatter.format(batch.slice(head, batch.rowCount), task));
+      },
+      close: () => closeSync(file),
+      abort: () => closeSync(file),
+    };
+  }
+
+  return {
+    prepare() {
+      mkdirSync(path, { recursive: true });
+      rmSync(target, { force: true });
+    },
+    open: openFile,
+  };
+});
+
+function print(lines: Buffer): Promise<void> {
+  return new Promise((resolve, reject) => {
+    process.stdout.write(lines, (error) =>
+      error ? reject(new DataxError('IO', `stdout: ${error.message}`)) : resolve(),
+    );
+  });
+}

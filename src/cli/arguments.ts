@@ -1,0 +1,161 @@
+import { delimiter } from 'node:path';
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import type { JobRequest } from '../config/load.js';
+import { DataxError } from '../errors.js';
+import type { Level } from '../log/logger.js';
+import type { LogFormat } from '../log/output.js';
+import { VERSION } from '../version.js';
+import { parseDefines } from './defines.js';
+
+export interface RunOptions {
+  request: JobRequest;
+  level: Level | 'silent';
+  quiet: boolean;
+  logFormat: LogFormat;
+  logFile?: string;
+  report?: string;
+  summary: 'english' | 'datax';
+  /** The summary was asked for by name, so it is printed at any log level. */
+  summaryRequested: boolean;
+}
+
+export type Invocation =
+  | { command: 'run'; options: RunOptions }
+  | { command: 'template'; reader: string; writer: string; pluginFolders: string[] }
+  | { command: 'none' };
+
+interface Flags extends Pick<RunOptions, 'logFormat' | 'logFile' | 'report'> {
+  job?: string;
+  jobid: number;
+  mode: string;
+  params: string[];
+  jvm: string[];
+  reader?: string;
+  writer?: string;
+  loglevel: RunOptions['level'];
+  quiet?: boolean;
+  summary?: RunOptions['summary'];
+  pluginDir: string[];
+  trustUrl?: boolean;
+}
+
+const LEVELS = new Map<string, RunOptions['level']>([
+  ...(['debug', 'info', 'warn', 'error'] as const).map((level) => [level, level] as const),
+  ['all', 'debug'],
+  ['trace', 'debug'],
+  ['off', 'silent'],
+]);
+
+function toLevel(text: string): RunOptions['level'] {
+  const level = LEVELS.get(text.toLowerCase());
+  if (level) return level;
+  throw new InvalidArgumentError('Use debug, info, warn, error or off.');
+}
+
+function toJobId(text: string): number {
+  if (/^(-1|\d+)$/.test(text) && Number.isSafeInteger(Number(text))) return Number(text);
+  throw new InvalidArgumentError('Use a whole number, or -1 to take it from the URL.');
+}
+
+function repeatable(flags: string, description: string): Option {
+  return new Option(flags, description)
+    .argParser((value, all: string[]) => [...all, value])
+    .default([], 'none');
+}
+
+function defineCommand(): Command {
+  return new Command('datax')
+    .description('Runs a DataX job file. -job, -jobid and -mode also work with one dash.')
+    .usage(
+      '[options] JOB\n       datax -job FILE|URL [-jobid N] [-mode standalone]\n       datax -r READER -w WRITER',
+    )
+    .argument('[JOB]', 'the job: a file, or an http(s) URL')
+    .option('--job <file|url>', 'the job, as an option')
+    .option('--jobid <n>', 'the id in logs and the report; -1 takes it from the URL', toJobId, -1)
+    .option('-m, --mode <mode>', 'how to run', 'standalone')
+    .addOption(repeatable('-p, --params <defines>', `variables: "-Dday=2025-01-31 -Dcity='New York'"`))
+    .addOption(
+      repeatable('-j, --jvm <flags>', 'JVM flags; their -D words define variables, the rest is ignored'),
+    )
+    .option('-r, --reader <name>', 'with -w: print a job template for these plugins')
+    .option('-w, --writer <name>', 'with -r: print a job template for these plugins')
+    .option('--loglevel <level>', 'debug, info, warn, error or off', toLevel, 'info')
+    .option('-q, --quiet', 'log only warnings and errors to stdout')
+    .addOption(
+      new Option('--log-format <format>', 'the form of log lines').choices(['text', 'json']).default('text'),
+    )
+    .option('--log-file <file>', 'also append the log to this file, in full even with --quiet')
+    .option('--report <file>', 'write the outcome as JSON, on success and on failure')
+    .addOption(
+      new Option('--summary <style>', "datax prints DataX's Chinese block").choices(['english', 'datax']),
+    )
+    .addOption(repeatable('--plugin-dir <folder>', 'a folder of further plugins; also DATAX_PLUGIN_PATH'))
+    .option('--trust-url', 'let a job from a URL read ${env:NAME} and ${file:PATH}')
+    .version(VERSION)
+    .addHelpText('after', '\nExit status: 0 success, 1 failure, 2 wrong usage, 128+n stopped by signal n.')
+    .allowExcessArguments()
+    .configureOutput({ outputError: () => {} })
+    .exitOverride();
+}
+
+export function parseArguments(argv: string[], env: NodeJS.ProcessEnv): Invocation {
+  const command = defineCommand();
+  try {
+    // Commander has no long options with one dash.
+    command.parse(
+      argv.map((word) => word.replace(/^-(job|jobid|mode)(?==|$)/, '--$1')),
+      { from: 'user' },
+    );
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode === 0) return { command: 'none' };
+    // A stray -Dpassword=… must not be echoed.
+    throw usage(error.message.replace(/^error: /, '').replace(/(unknown option '[^=']*)=.*'/s, "$1=…'"));
+  }
+  const flags = command.opts<Flags>();
+  const pluginFolders = [...flags.pluginDir, ...(env.DATAX_PLUGIN_PATH ?? '').split(delimiter)].filter(
+    Boolean,
+  );
+  if (flags.reader !== undefined || flags.writer !== undefined) {
+    if (!flags.reader || !flags.writer) throw usage('a job template needs both -r and -w');
+    return { command: 'template', reader: flags.reader, writer: flags.writer, pluginFolders };
+  }
+
+  const jobs = flags.job === undefined ? command.args : [flags.job, ...command.args];
+  if (jobs.length !== 1)
+    throw usage(jobs.length === 0 ? 'no job given' : `give exactly one job, not ${jobs.length}`);
+  // DataX's "local" mode runs in one process too.
+  if (!/^(standalone|local)$/i.test(flags.mode))
+    throw usage(`-mode ${flags.mode} is not supported; use standalone`);
+
+  const viaPython = env.DATAX_LAUNCHER === 'datax.py';
+  const variables = new Map([
+    ...flags.jvm.flatMap((text) => parseDefines(text, '--jvm', true)),
+    ...flags.params.flatMap((text) => parseDefines(text, '-p', false)),
+  ]);
+  const request = {
+    location: jobs[0],
+    jobId: flags.jobid,
+    variables,
+    pluginFolders,
+    trustUrl: flags.trustUrl ?? false,
+    defaultTimeZone: viaPython ? 'GMT+8' : undefined,
+  };
+  const {
+    loglevel: level,
+    quiet = false,
+    logFormat,
+    logFile,
+    report,
+    summary = viaPython ? 'datax' : 'english',
+  } = flags;
+  const summaryRequested = flags.summary !== undefined;
+  return {
+    command: 'run',
+    options: { request, level, quiet, logFormat, logFile, report, summary, summaryRequested },
+  };
+}
+
+function usage(problem: string): DataxError {
+  return new DataxError('USAGE', `${problem}\nSee datax --help.`);
+}

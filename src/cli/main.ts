@@ -1,0 +1,29 @@
+import { toFailure } from '../errors.js';
+import { parseArguments } from './arguments.js';
+import { runCommand } from './run.js';
+import { jobTemplate } from './template.js';
+
+async function main(): Promise<number> {
+  try {
+    const invocation = parseArguments(process.argv.slice(2), process.env);
+    if (invocation.command === 'run') return await runCommand(invocation.options);
+    if (invocation.command === 'template') {
+      process.stdout.write(jobTemplate(invocation.reader, invocation.writer, invocation.pluginFolders));
+    }
+    return 0;
+  } catch (error) {
+    const { code, message } = toFailure(error);
+    process.stderr.write(`datax: [${code}] ${message}\n`);
+    return code === 'USAGE' ? 2 : 1;
+  }
+}
+
+const streams = [process.stdout, process.stderr];
+// A closed pipe (`| head`) loses log lines only. Whoever writes data there learns of it from the write.
+for (const stream of streams) stream.on('error', () => {});
+
+const status = await main();
+// Exits by force, since a plugin may have left a socket open. Only a signal cuts the flush short.
+if (status > 128) setTimeout(() => process.exit(status), 1000);
+await Promise.all(streams.map((stream) => new Promise((flushed) => stream.write('', flushed))));
+process.exit(status);

@@ -1,0 +1,37 @@
+import { mkdirSync, openSync, statSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { DataxError, messageOf } from '../errors.js';
+
+/**
+ * Opens `--report` or `--log-file` before the job starts, so that a bad path fails before anything is written.
+ * Returns the function that writes to it.
+ */
+export function openOutputFile(
+  flag: string,
+  path: string,
+  mode: 'w' | 'a',
+  jobPath: string,
+): (text: string) => void {
+  const attempt = <T>(work: () => T): T => {
+    try {
+      return work();
+    } catch (error) {
+      throw new DataxError('IO', `cannot write ${flag} ${path}: ${messageOf(error)}`);
+    }
+  };
+  if (isSameFile(path, jobPath)) throw new DataxError('USAGE', `${flag} must not be the job file`);
+  const file = attempt(() => {
+    mkdirSync(dirname(path), { recursive: true });
+    return openSync(path, mode);
+  });
+  return (text) => attempt(() => writeFileSync(file, text));
+}
+
+function isSameFile(first: string, second: string): boolean {
+  try {
+    const [a, b] = [statSync(first), statSync(second)];
+    return a.isFile() && a.dev === b.dev && a.ino === b.ino;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,79 @@
+import { constants } from 'node:os';
+import { Engine } from '../engine/engine.js';
+import { createStopper } from '../engine/stopping.js';
+import { DataxError } from '../errors.js';
+import { JobLog } from '../log/job-log.js';
+import type { Report } from '../perf/report.js';
+import { dataxSummary, englishSummary, perfTraceSummary } from '../perf/summary.js';
+import { findTimeZone } from '../record/time/time-zone.js';
+import type { RunOptions } from './arguments.js';
+import { openLogging, type Logging } from './logging.js';
+import { openOutputFile } from './output-file.js';
+
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
+
+/** Runs a job and returns the exit status. */
+export async function runCommand(options: RunOptions): Promise<number> {
+  const { request } = options;
+  const logging = openLogging(options);
+  // Emptied now, so that a killed run does not leave the last run's success behind.
+  const writeReport =
+    options.report === undefined
+      ? undefined
+      : openOutputFile('--report', options.report, 'w', request.location);
+  const engine = new Engine(new JobLog(logging.output));
+
+  const stopper = createStopper();
+  let signalStatus: number | undefined;
+  for (const name of STOP_SIGNALS) {
+    process.on(name, () => {
+      if (signalStatus !== undefined) process.exit(signalStatus);
+      signalStatus = 128 + constants.signals[name];
+      stopper.abort(new DataxError('INTERRUPTED', `stopped by ${name}`));
+    });
+  }
+  // Left to Node, a plugin's stray error would be printed unmasked and leave no report.
+  process.on('uncaughtException', (error) => stopper.abort(error));
+
+  const showsBar =
+    process.stdout.isTTY && process.stderr.isTTY && !options.quiet && options.logFormat === 'text';
+  const hideBar = showsBar ? (await import('./progress-bar.js')).showProgressBar(engine.trace) : undefined;
+  const report = await engine.run(request, stopper.signal);
+  hideBar?.();
+
+  printOutcome(report, options, logging, engine.config?.column.timeZone);
+  writeReport?.(`${JSON.stringify(report, null, 2)}\n`);
+  return report.error ? (signalStatus ?? 1) : 0;
+}
+
+function printOutcome(
+  report: Report,
+  options: RunOptions,
+  logging: Logging,
+  timeZone: string | undefined,
+): void {
+  const thread = report.jobId === undefined ? 'main' : `job-${report.jobId}`;
+  const info = (logger: string, message: string, sink = logging.output): void =>
+    sink({ level: 'info', thread, logger, message });
+  const { error } = report;
+  if (error) {
+    const written =
+      report.recordsWritten > 0
+        ? `\n${report.recordsWritten} record(s) had been written and stay in the target.`
+        : '';
+    return logging.final({
+      level: 'error',
+      thread,
+      logger: 'Engine',
+      message: `[${error.code}] ${error.message}${written}`,
+    });
+  }
+  if (report.dryRun) {
+    const passed = options.summary === 'datax' ? 'PreCheck通过' : 'Dry run passed. Nothing was written.';
+    return info('JobContainer', passed);
+  }
+  info('PerfTrace', perfTraceSummary(report));
+  const summary =
+    options.summary === 'datax' ? dataxSummary(report, findTimeZone(timeZone)) : englishSummary(report);
+  info('JobContainer', summary, options.summaryRequested ? logging.unfiltered : logging.output);
+}

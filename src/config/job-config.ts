@@ -1,0 +1,87 @@
+import type { JsonObject } from '../json.js';
+import type { PluginKind, PluginSpec } from '../plugin/catalog.js';
+import type { ColumnOptions } from '../record/column-settings.js';
+import type { Tree } from './tree.js';
+
+// The shapes that job.schema.json guarantees once its defaults are filled in.
+
+/** Per second. Zero, a negative number or nothing means no limit. */
+export interface Rates {
+  byte?: number;
+  record?: number;
+}
+
+export interface JobSetting {
+  speed: Rates & { channel?: number };
+  errorLimit: { record?: number; percentage?: number };
+  dryRun: boolean;
+  minRecords: number;
+  runAllContent: boolean;
+  keyVersion?: string;
+}
+
+export interface ChannelConfig {
+  speed: Rates;
+  flowControlInterval: number;
+  capacity?: number;
+  byteCapacity: number;
+}
+
+export interface CoreConfig {
+  dataXServer: { timeout: number };
+  transport: { channel: ChannelConfig };
+  container: {
+    model: 'job' | 'taskGroup';
+    job: { reportInterval: number };
+    /** `auto`, or digits. */
+    taskGroup: { channel: string };
+    task: { failOver: { maxRetryTimes: number; retryIntervalInMsec: number; maxWaitInMsec: number } };
+    trace: { enable: boolean };
+  };
+  statistics: { collector: { plugin: { maxDirtyNumber: number } } };
+}
+
+export interface SideEntry {
+  name: string;
+  parameter?: Tree;
+}
+
+export interface HandlerEntry {
+  pluginType: PluginKind;
+  pluginName: string;
+  parameter?: Tree;
+}
+
+export interface JobFile {
+  job: {
+    name?: string;
+    jobInfo?: JsonObject;
+    preHandler?: HandlerEntry;
+    postHandler?: HandlerEntry;
+    content: { reader: SideEntry; writer: SideEntry; transformer?: unknown[] }[];
+    setting: JobSetting;
+  };
+  common: { column: ColumnOptions };
+  core: CoreConfig;
+  plugin?: Tree;
+}
+
+export interface Content {
+  reader: PluginSpec;
+  writer: PluginSpec;
+}
+
+/** A job that is ready to run: merged, validated, and with its plugins found. */
+export interface JobConfig {
+  id: number;
+  name?: string;
+  jobInfo?: JsonObject;
+  preHandler?: PluginSpec;
+  postHandler?: PluginSpec;
+  contents: Content[];
+  setting: JobSetting;
+  column: ColumnOptions;
+  core: CoreConfig;
+  /** The whole merged file, which handlers receive. */
+  document: JsonObject;
+}

@@ -1,0 +1,74 @@
+import { dirname, resolve } from 'node:path';
+import { DataxError } from '../errors.js';
+import { homePath } from '../home.js';
+import type { JobLog } from '../log/job-log.js';
+import type { JobConfig } from './job-config.js';
+import { parseJob } from './parse.js';
+import { resolveJob } from './resolve.js';
+import { isSecretName } from './secrets.js';
+import { fetchJob, isUrl, jobIdInUrl, readTextFile } from './source.js';
+import { lookUp, merge, Scalar, type Tree } from './tree.js';
+import { expandVariables } from './variables.js';
+
+const DEFAULT_FETCH_TIMEOUT_MS = 10_000;
+
+export interface JobRequest {
+  /** A path or a URL. */
+  location: string;
+  /** -1 takes the id from the URL. */
+  jobId: number;
+  variables: ReadonlyMap<string, string>;
+  pluginFolders: string[];
+  /** Lets a job from a URL read `${env:}` and `${file:}`. */
+  trustUrl: boolean;
+  /** The zone to use when neither the job nor core.json sets one. Absent means the machine's. */
+  defaultTimeZone?: string;
+}
+
+/** Reads the job and core.json, replaces variables, merges and validates. It logs the job, masked. */
+export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSignal): Promise<JobConfig> {
+  const { location, variables } = request;
+  const { secrets } = log;
+  secrets.addFromUrl(location);
+  for (const [name, value] of variables) if (isSecretName(name)) secrets.add(value);
+
+  // Warnings wait until every secret is known.
+  const warnings: string[] = [];
+  const parse = (text: string, source: string, folder: string | undefined): Tree => {
+    const expand = (piece: string): Scalar => expandVariables(piece, { defined: variables, folder });
+    const tree = parseJob(text, { source, expand, warn: (message) => warnings.push(message) });
+    if (!(tree instanceof Map)) throw new DataxError('CONFIG', `${source} must hold one JSON object`);
+    secrets.addFromTree(tree);
+    return tree;
+  };
+  const parseFile = (path: string, what: string): Tree =>
+    parse(readTextFile(path, what), path, dirname(resolve(path)));
+
+  const core = parseFile(homePath('conf/core.json'), 'the core config');
+  const job = isUrl(location)
+    ? parse(
+        await fetchJob(location, fetchTimeout(core), signal),
+        location,
+        request.trustUrl ? '.' : undefined,
+      )
+    : parseFile(location, 'the job file');
+
+  const logger = log.logger('main', 'Engine');
+  try {
+    const config = await resolveJob(merge(job, core), request.pluginFolders, {
+      secrets,
+      warnings,
+      errors: [],
+    });
+    config.column.timeZone ??= request.defaultTimeZone;
+    log.exact('info', 'main', 'Engine', `Job: ${secrets.echo(job)}`);
+    return { ...config, id: request.jobId === -1 ? (jobIdInUrl(location) ?? 0) : request.jobId };
+  } finally {
+    for (const warning of warnings) logger.warn(warning);
+  }
+}
+
+function fetchTimeout(core: Tree): number {
+  const timeout = lookUp(core, 'core', 'dataXServer', 'timeout');
+  return (timeout instanceof Scalar && Number(timeout.text)) || DEFAULT_FETCH_TIMEOUT_MS;
+}

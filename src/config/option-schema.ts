@@ -1,0 +1,22 @@
+import type { Json } from '../json.js';
+
+/** JSON Schema, as far as the config code reads it, with three keywords of our own. */
+export interface OptionSchema {
+  type?: string;
+  properties?: Record<string, OptionSchema>;
+  additionalProperties?: boolean | OptionSchema;
+  items?: OptionSchema;
+  required?: string[];
+  enum?: Json[];
+  minLength?: number;
+  default?: Json;
+  description?: string;
+  /** The first example puts the option into the `-r`/`-w` template. */
+  examples?: Json[];
+  /** The value is masked in all output. */
+  secret?: boolean;
+  /** SQL, a table name or a path: an undefined variable in it fails the job. */
+  strictVariables?: boolean;
+  /** Left unparsed, because a plugin's schema is applied to it later. */
+  deferred?: boolean;
+}

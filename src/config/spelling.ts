@@ -1,0 +1,29 @@
+/** The candidate that `word` is most likely a slip for, if any is close. */
+export function closest(word: string, candidates: Iterable<string>): string | undefined {
+  const simplify = (text: string): string => text.toLowerCase().replace(/[\s_-]/g, '');
+  const typed = simplify(word);
+  let best: string | undefined;
+  let bestDistance = typed.length > 4 ? 3 : 2;
+  for (const candidate of candidates) {
+    if (Math.abs(candidate.length - typed.length) > 4) continue;
+    const distance = editDistance(typed, simplify(candidate));
+    if (distance < bestDistance) [best, bestDistance] = [candidate, distance];
+  }
+  return best;
+}
+
+export function didYouMean(word: string, candidates: Iterable<string>): string {
+  const likely = closest(word, candidates);
+  return likely ? ` Did you mean "${likely}"?` : '';
+}
+
+function editDistance(a: string, b: string): number {
+  let above = Array.from({ length: b.length + 1 }, (_, index) => index);
+  for (let i = 0; i < a.length; i++) {
+    const row = [i + 1];
+    for (let j = 0; j < b.length; j++)
+      row.push(Math.min(row[j] + 1, above[j + 1] + 1, above[j] + Number(a[i] !== b[j])));
+    above = row;
+  }
+  return above[b.length];
+}

@@ -1,0 +1,45 @@
+import type { Json } from '../json.js';
+
+export interface MissingVariable {
+  /** As written: `${day}` or `$day`. */
+  token: string;
+  blank: boolean;
+}
+
+/** A string or a number, as text, so that no digit is lost before the schema says which it should be. */
+export class Scalar {
+  constructor(
+    readonly text: string,
+    readonly isNumber = false,
+    readonly missing: MissingVariable[] = [],
+  ) {}
+}
+
+export type Branch = Map<string, Tree>;
+
+/** A parsed job or config file, before any schema is applied. */
+export type Tree = null | boolean | Scalar | Tree[] | Branch;
+
+export function childPath(path: string, key: string | number): string {
+  if (typeof key === 'number') return `${path}[${key}]`;
+  return path ? `${path}.${key}` : key;
+}
+
+export function lookUp(tree: Tree | undefined, ...keys: string[]): Tree | undefined {
+  return keys.reduce((node, key) => (node instanceof Map ? node.get(key) : undefined), tree);
+}
+
+/** Fills the gaps of `winner` from `fallback`. Objects merge key by key; a list is replaced whole. */
+export function merge(winner: Tree | undefined, fallback: Tree | undefined): Tree {
+  if (!(winner instanceof Map && fallback instanceof Map)) return winner ?? fallback ?? null;
+  const keys = new Set([...winner.keys(), ...fallback.keys()]);
+  return new Map([...keys].map((key) => [key, merge(winner.get(key), fallback.get(key))]));
+}
+
+/** Plain JSON. A number that JavaScript would print differently stays text. */
+export function toJson(tree: Tree): Json {
+  if (Array.isArray(tree)) return tree.map(toJson);
+  if (tree instanceof Map) return Object.fromEntries([...tree].map(([key, value]) => [key, toJson(value)]));
+  if (!(tree instanceof Scalar)) return tree;
+  return tree.isNumber && String(Number(tree.text)) === tree.text ? Number(tree.text) : tree.text;
+}

@@ -1,0 +1,67 @@
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import type { ErrorObject, ValidateFunction } from 'ajv';
+import ajvOptions from './ajv-options.json' with { type: 'json' };
+import { conform, type Findings } from './conform.js';
+import type { OptionSchema } from './option-schema.js';
+import { childPath, type Tree } from './tree.js';
+
+const TYPE_NAMES: Record<string, string> = {
+  integer: 'a whole number',
+  number: 'a number',
+  string: 'text',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'an object',
+};
+
+export interface Validator {
+  schema: OptionSchema;
+  validate: ValidateFunction;
+}
+
+/** Loading ajv and compiling take 100 ms, so the build leaves compiled code beside each built-in schema. */
+export async function loadValidator(schema: OptionSchema, precompiledPath: string): Promise<Validator> {
+  if (existsSync(precompiledPath)) {
+    return { schema, validate: createRequire(import.meta.url)(precompiledPath) as ValidateFunction };
+  }
+  const { Ajv } = await import('ajv');
+  return { schema, validate: new Ajv(ajvOptions).compile(schema) };
+}
+
+/** The tree as plain values with defaults filled in. They have the schema's shape only if no error was added. */
+export function applySchema(
+  tree: Tree,
+  { schema, validate }: Validator,
+  path: string,
+  findings: Findings,
+): unknown {
+  const value = conform(tree, schema, path, findings) ?? {};
+  if (!validate(value))
+    for (const error of validate.errors ?? []) findings.errors.push(describe(error, path));
+  return value;
+}
+
+function describe(error: ErrorObject, root: string): string {
+  const steps = error.instancePath.split('/').slice(1);
+  const path = steps.reduce(
+    (parent, step) => childPath(parent, /^\d+$/.test(step) ? Number(step) : step),
+    root,
+  );
+  const schema = error.parentSchema as OptionSchema;
+  if (error.keyword === 'required') {
+    const key = error.params.missingProperty as string;
+    const description = schema.properties?.[key]?.description;
+    return `${childPath(path, key)} is missing or blank${description ? `. ${description.replace(/\.$/, '')}` : ''}`;
+  }
+  if (error.keyword === 'minItems') return `${path} must not be empty`;
+  const shown = typeof error.data === 'object' || schema.secret ? '' : `, not ${JSON.stringify(error.data)}`;
+  return `${path || 'the job file'} ${expectation(error, schema)}${shown}`;
+}
+
+function expectation(error: ErrorObject, schema: OptionSchema): string {
+  if (error.keyword === 'type') return `must be ${TYPE_NAMES[schema.type ?? ''] ?? schema.type}`;
+  if (error.keyword === 'enum')
+    return `must be one of ${schema.enum?.map((choice) => JSON.stringify(choice)).join(', ')}`;
+  return error.message ?? 'is not valid';
+}

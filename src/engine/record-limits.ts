@@ -1,0 +1,50 @@
+import type { JobSetting } from '../config/job-config.js';
+import { DataxError } from '../errors.js';
+import type { Totals } from '../perf/task-stats.js';
+import type { Rejection } from '../record/convert.js';
+
+type ErrorLimit = JobSetting['errorLimit'];
+
+export function isUnlimited({ record, percentage }: ErrorLimit): boolean {
+  return record === undefined && percentage === undefined;
+}
+
+export function describeRejection({ column, reason }: Rejection): string {
+  return column === undefined ? reason : `column "${column}": ${reason}`;
+}
+
+function example({ firstDirty }: Totals): string {
+  return firstDirty ? ` The first: ${describeRejection(firstDirty)}` : '';
+}
+
+/** The limits that can be judged while rows still flow. */
+export function exceededSoFar(limit: ErrorLimit, totals: Totals): DataxError | undefined {
+  if (limit.record !== undefined && totals.recordsDirty > limit.record) {
+    const problem = `${totals.recordsDirty} dirty record(s), more than job.setting.errorLimit.record (${limit.record}).`;
+    return new DataxError('DIRTY_LIMIT', problem + example(totals));
+  }
+  if (!isUnlimited(limit) || !totals.firstDamaged) return undefined;
+  // Skipping here would turn our strictness into rows missing from a job that used to load them.
+  return new DataxError(
+    'DIRTY_LIMIT',
+    `a record cannot be written unchanged (${describeRejection(totals.firstDamaged)}). DataX would have loaded it altered. Fix the value or the column, or set job.setting.errorLimit to skip such records`,
+  );
+}
+
+export function exceededAtEnd(
+  { errorLimit, minRecords }: JobSetting,
+  totals: Totals,
+): DataxError | undefined {
+  const { recordsDirty, recordsRead, recordsWritten } = totals;
+  // As in DataX, a record limit switches the percentage off.
+  const { record, percentage = 1 } = errorLimit;
+  if (record === undefined && recordsDirty / recordsRead > percentage) {
+    const problem = `${recordsDirty} of ${recordsRead} records are dirty, more than job.setting.errorLimit.percentage (${percentage}).`;
+    return new DataxError('DIRTY_LIMIT', problem + example(totals));
+  }
+  if (recordsWritten >= minRecords) return undefined;
+  return new DataxError(
+    'MIN_RECORDS',
+    `only ${recordsWritten} record(s) were written, fewer than job.setting.minRecords (${minRecords})`,
+  );
+}

@@ -1,0 +1,65 @@
+import { setMaxListeners } from 'node:events';
+
+/** How long work may take to wind down once it is told to stop. After that it is left behind. */
+export const STOP_GRACE_MS = 3000;
+
+export function createStopper(): AbortController {
+  const stopper = new AbortController();
+  // Every channel and connection listens, so many listeners are no leak.
+  setMaxListeners(0, stopper.signal);
+  return stopper;
+}
+
+/** Runs `work` with a stopper of its own, which also stops when `parent` does. */
+export async function withStopper<T>(
+  parent: AbortSignal,
+  work: (stopper: AbortController) => Promise<T>,
+): Promise<T> {
+  parent.throwIfAborted();
+  const stopper = createStopper();
+  const forward = (): void => stopper.abort(parent.reason);
+  parent.addEventListener('abort', forward);
+  try {
+    return await work(stopper);
+  } finally {
+    parent.removeEventListener('abort', forward);
+  }
+}
+
+export function settlesWithin(work: Promise<unknown>, milliseconds: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, milliseconds, false);
+    const settled = (): void => {
+      clearTimeout(timer);
+      resolve(true);
+    };
+    work.then(settled, settled);
+  });
+}
+
+/**
+ * Waits for `work`. Once `signal` has aborted it waits only for the grace period, and throws the signal's
+ * reason: the errors that follow a stop are its effects, not its cause.
+ */
+export async function untilStopped<T>(
+  work: Promise<T>,
+  signal: AbortSignal,
+  graceMs = STOP_GRACE_MS,
+): Promise<T> {
+  let wake = (): void => {};
+  await new Promise<void>((resolve) => {
+    wake = resolve;
+    work.then(wake, wake);
+    if (signal.aborted) wake();
+    else signal.addEventListener('abort', wake);
+  });
+  signal.removeEventListener('abort', wake);
+  if (!signal.aborted) return work;
+  await settlesWithin(work, graceMs);
+  throw signal.reason;
+}
+
+/** Waits for all the jobs. The first to fail stops the others. */
+export function allOrStop(jobs: Promise<void>[], stopper: AbortController): Promise<unknown> {
+  return Promise.all(jobs.map((job) => job.catch((error: unknown) => stopper.abort(error))));
+}

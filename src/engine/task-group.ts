@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DataxError, messageOf } from '../errors.js';
+import type { GroupPlan, TaskPlan } from '../executor/executor.js';
+import { createLogger } from '../log/logger.js';
+import { newTaskStats } from '../perf/task-stats.js';
+import { allOrStop, settlesWithin, untilStopped, withStopper } from './stopping.js';
+import { Task, type TaskEnvironment } from './task.js';
+import { Throttle } from './throttle.js';
+
+/** Runs a group's tasks in order, one on each free channel. The first task to fail for good stops the rest. */
+export function runTaskGroup(
+  group: GroupPlan,
+  environment: TaskEnvironment,
+  signal: AbortSignal,
+): Promise<void> {
+  const waiting = group.tasks.values();
+  const groupThrottle = new Throttle(group.rates);
+  return withStopper(signal, async (stopper) => {
+    const runChannel = async (): Promise<void> => {
+      const throttles = [groupThrottle, new Throttle(environment.plan.core.transport.channel.speed)];
+      for (const task of waiting)
+        await runWithFailover(task, group.id, environment, throttles, stopper.signal);
+    };
+    await allOrStop(Array.from({ length: group.channels }, runChannel), stopper);
+    stopper.signal.throwIfAborted();
+  });
+}
+
+async function runWithFailover(
+  plan: TaskPlan,
+  groupId: number,
+  environment: TaskEnvironment,
+  throttles: Throttle[],
+  signal: AbortSignal,
+): Promise<void> {
+  const { emit } = environment;
+  const { maxRetryTimes, retryIntervalInMsec, maxWaitInMsec } = environment.plan.core.container.task.failOver;
+  const log = createLogger(
+    (entry) => emit({ type: 'log', entry }),
+    `taskGroup-${groupId}`,
+    'TaskGroupContainer',
+  );
+  let hasSent = false;
+
+  const attempt = (number: number): Promise<boolean> =>
+    withStopper(signal, async (stopper) => {
+      const stats = { ...newTaskStats(plan, groupId), attempts: number };
+      const setStatus = (status: typeof stats.status): void =>
+        emit({ type: 'task', stats: Object.assign(stats, { status }) });
+      const task = new Task(plan, stats, environment, throttles, stopper);
+      log.debug(`Task ${plan.id} starts: ${stats.label}`);
+      setStatus('running');
+      const ended = task.run();
+      try {
+        await untilStopped(ended, stopper.signal);
+        setStatus('succeeded');
+        return true;
+      } catch (error) {
+        setStatus(error === signal.reason ? 'stopped' : 'failed');
+        if (signal.aborted || number >= maxRetryTimes) throw error;
+        hasSent ||= task.hasSent;
+        if (hasSent && !environment.plan.repeatable) {
+          log.warn(
+            `Task ${plan.id} is not tried again, since ${environment.plan.writer.name} might write its rows twice.`,
+          );
+          throw error;
+        }
+        log.warn(
+          `Task ${plan.id} failed on attempt ${number} of ${maxRetryTimes} and will start again: ${messageOf(error)}`,
+        );
+        if (await settlesWithin(ended, maxWaitInMsec)) return false;
+        throw new DataxError(
+          'STALLED',
+          `task ${plan.id} failed and did not stop within failOver.maxWaitInMsec: ${messageOf(error)}`,
+        );
+      }
+    });
+
+  for (let number = 1; !(await attempt(number)); number++)
+    await sleep(retryIntervalInMsec, undefined, { signal });
+}

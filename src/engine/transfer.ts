@@ -1,0 +1,45 @@
+import type { JobSetting } from '../config/job-config.js';
+import type { Executor, GroupEvent, GroupPlan } from '../executor/executor.js';
+import type { JobLog } from '../log/job-log.js';
+import type { PerfTrace } from '../perf/perf-trace.js';
+import { totalOf, type Totals } from '../perf/task-stats.js';
+import { exceededSoFar } from './record-limits.js';
+import { allOrStop, STOP_GRACE_MS, untilStopped, withStopper } from './stopping.js';
+
+export interface Transfer {
+  groups: GroupPlan[];
+  executor: Executor;
+  errorLimit: JobSetting['errorLimit'];
+  log: JobLog;
+  trace: PerfTrace;
+}
+
+/** Runs the groups and follows their events. It stops them all at the first failure or exceeded limit. */
+export function transfer(
+  { groups, executor, errorLimit, log, trace }: Transfer,
+  signal: AbortSignal,
+): Promise<Totals> {
+  const tasks = trace.addTasks(groups);
+  return withStopper(signal, async (stopper) => {
+    const onEvent = (event: GroupEvent): void => {
+      if (event.type === 'log') return log.sink(event.entry);
+      if (event.type === 'dirty') {
+        const record = log.secrets.maskJson(event.record);
+        trace.addDirtySample(record);
+        return log.exact('warn', event.thread, 'DirtyRecord', JSON.stringify(record));
+      }
+      const grewDirty = event.stats.recordsDirty > tasks[event.stats.id].recordsDirty;
+      Object.assign(tasks[event.stats.id], event.stats);
+      const exceeded = grewDirty && exceededSoFar(errorLimit, totalOf(tasks));
+      if (exceeded) stopper.abort(exceeded);
+    };
+    try {
+      const running = groups.map((group) => executor.run(group, onEvent, stopper.signal));
+      // Longer than the groups' own grace, so that their last counts arrive.
+      await untilStopped(allOrStop(running, stopper), stopper.signal, STOP_GRACE_MS + 500);
+      return totalOf(tasks);
+    } finally {
+      await executor.close();
+    }
+  });
+}

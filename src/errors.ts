@@ -1,0 +1,68 @@
+export type ErrorCode =
+  | 'USAGE'
+  | 'JOB_SOURCE'
+  | 'JOB_SYNTAX'
+  | 'CONFIG'
+  | 'PLUGIN'
+  | 'CONNECT'
+  | 'SCHEMA'
+  | 'SQL'
+  | 'IO'
+  | 'CONNECTION_LOST'
+  | 'STALLED'
+  | 'RECORD_SIZE'
+  | 'DIRTY_LIMIT'
+  | 'MIN_RECORDS'
+  | 'INTERRUPTED'
+  | 'INTERNAL';
+
+export interface ErrorDetails {
+  /** Trying again may succeed: a deadlock, a lock wait, a lost connection. */
+  transient?: boolean;
+  /** The tables a failed check is about, so that it can be repeated after a `preSql` that creates them. */
+  tables?: string[];
+  cause?: unknown;
+}
+
+/** A failure the user can act on. It is shown without a stack; any other error counts as a bug. */
+export class DataxError extends Error {
+  override readonly name = 'DataxError';
+  readonly code: ErrorCode;
+  readonly transient: boolean;
+  readonly tables: string[];
+
+  constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
+    super(message, { cause: details.cause });
+    this.code = code;
+    this.transient = details.transient ?? false;
+    this.tables = details.tables ?? [];
+  }
+}
+
+/** An error as plain JSON, for the report and for crossing threads. */
+export interface Failure {
+  code: ErrorCode;
+  message: string;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function toFailure(error: unknown): Failure {
+  if (error instanceof DataxError) return { code: error.code, message: error.message };
+  // Node's own errors from the operating system (a full disk, a closed pipe) are not bugs.
+  if (error instanceof Error && 'syscall' in error) return { code: 'IO', message: error.message };
+  return { code: 'INTERNAL', message: (error instanceof Error && error.stack) || String(error) };
+}
+
+/** Runs `work`, and says in any error from it where it happened. */
+export async function during<T>(place: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    const { code, message } = toFailure(error);
+    const details = error instanceof DataxError ? { transient: error.transient, tables: error.tables } : {};
+    throw new DataxError(code, `${place}: ${message}`, details);
+  }
+}

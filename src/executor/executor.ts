@@ -1,0 +1,44 @@
+import type { Content, CoreConfig, Rates } from '../config/job-config.js';
+import type { Json } from '../json.js';
+import type { LogEntry } from '../log/logger.js';
+import type { DirtyRecord } from '../perf/dirty-record.js';
+import type { TaskStats } from '../perf/task-stats.js';
+import type { Split } from '../plugin/contract.js';
+import type { ColumnOptions } from '../record/column-settings.js';
+
+// Everything here is plain JSON, so that a task group can run anywhere. Batches never leave their group.
+
+export interface TaskPlan {
+  id: number;
+  split: Split;
+  target: Json;
+}
+
+export interface GroupPlan {
+  id: number;
+  channels: number;
+  /** This group's share of the job's limits. */
+  rates: Rates;
+  tasks: TaskPlan[];
+}
+
+/** What all the groups of one content entry have in common. */
+export interface TransferPlan extends Content {
+  jobId: number;
+  column: ColumnOptions;
+  core: CoreConfig;
+  /** A failed task may start again without repeating rows. */
+  repeatable: boolean;
+}
+
+export type GroupEvent =
+  | { type: 'log'; entry: LogEntry }
+  | { type: 'task'; stats: TaskStats }
+  | { type: 'dirty'; thread: string; record: DirtyRecord };
+
+/** Where task groups run. */
+export interface Executor {
+  /** Resolves when every task of the group has succeeded. Once `signal` aborts, it rejects promptly. */
+  run(group: GroupPlan, emit: (event: GroupEvent) => void, signal: AbortSignal): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,38 @@
+// The entry point of a worker thread.
+
+import { parentPort, workerData, type MessagePort } from 'node:worker_threads';
+import { createStopper } from '../engine/stopping.js';
+import { runTaskGroup } from '../engine/task-group.js';
+import { DataxError, toFailure } from '../errors.js';
+import type { Reader, Writer } from '../plugin/contract.js';
+import { PluginHost } from '../plugin/plugin-host.js';
+import type { GroupPlan, TransferPlan } from './executor.js';
+import type { FromWorker, ToWorker } from './worker-messages.js';
+
+const port = parentPort as MessagePort;
+const plan = workerData as TransferPlan;
+const stopper = createStopper();
+const emit = (message: FromWorker): void => port.postMessage(message);
+const host = new PluginHost({
+  thread: `job-${plan.jobId}`,
+  column: plan.column,
+  sink: (entry) => emit({ type: 'log', entry }),
+  signal: stopper.signal,
+});
+const reader = await host.get<Reader>(plan.reader);
+const writer = await host.get<Writer>(plan.writer);
+
+async function run(group: GroupPlan): Promise<void> {
+  try {
+    await runTaskGroup(group, { plan, reader, writer, emit }, stopper.signal);
+    emit({ type: 'ended', groupId: group.id });
+  } catch (error) {
+    emit({ type: 'ended', groupId: group.id, failure: toFailure(error) });
+  }
+}
+
+port.on('message', (message: ToWorker) => {
+  if (message.type === 'run') void run(message.group);
+  else if (message.type === 'abort') stopper.abort(new DataxError('INTERRUPTED', 'the job is stopping'));
+  else void host.destroy().then(() => process.exit());
+});

@@ -1,0 +1,18 @@
+import type { Logger } from '../plugin/contract.js';
+
+export type Level = 'debug' | 'info' | 'warn' | 'error';
+
+/** A log line as JSON, so that it can come from another thread. */
+export interface LogEntry {
+  level: Level;
+  thread: string;
+  logger: string;
+  message: string;
+}
+
+export type LogSink = (entry: LogEntry) => void;
+
+export function createLogger(sink: LogSink, thread: string, logger: string): Logger {
+  const at = (level: Level) => (message: string) => sink({ level, thread, logger, message });
+  return { debug: at('debug'), info: at('info'), warn: at('warn') };
+}

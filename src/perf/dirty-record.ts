@@ -1,0 +1,32 @@
+import type { Batch } from '../record/batch.js';
+import type { Rejection } from '../record/convert.js';
+
+const MOST_BYTES_SHOWN = 256;
+
+export type Side = 'reader' | 'writer';
+
+/** A dirty row as the log and the report show it. Long values are cut, and bytes are in hex. */
+export interface DirtyRecord {
+  side: Side;
+  column?: string;
+  reason: string;
+  record: (string | null)[];
+}
+
+export function describeDirty(
+  side: Side,
+  batch: Batch,
+  row: number,
+  { column, reason }: Rejection,
+): DirtyRecord {
+  const { bytes, offsets, schema } = batch;
+  const record = schema.map(({ type }, index) => {
+    const at = (row * schema.length + index) * 2;
+    const [start, end] = [offsets[at], offsets[at + 1]];
+    if (start < 0) return null;
+    const shown = bytes.subarray(start, Math.min(end, start + MOST_BYTES_SHOWN));
+    const text = type === 'bytes' ? `0x${shown.toString('hex')}` : shown.toString();
+    return shown.length < end - start ? `${text}… (${end - start} bytes)` : text;
+  });
+  return { side, column, reason, record };
+}

@@ -1,0 +1,55 @@
+import type { GroupPlan } from '../executor/executor.js';
+import type { DirtyRecord } from './dirty-record.js';
+import { newTaskStats, timed, totalOf, type Phases, type TaskStats, type Totals } from './task-stats.js';
+
+const MOST_DIRTY_SAMPLES = 100;
+
+export interface TracedTask extends TaskStats {
+  /** The index of its entry in `job.content`. */
+  content: number;
+}
+
+/** Collects the counters and timings of one job. */
+export class PerfTrace {
+  readonly startedAt = new Date();
+  /** The job's own steps. Each task has its phases too. */
+  readonly phases: Phases = {};
+  readonly dirtySamples: DirtyRecord[] = [];
+  tasks: TracedTask[] = [];
+  /** When the first task was scheduled, on the clock of `performance.now`. */
+  transferStart = 0;
+  private readonly start = performance.now();
+  private contents = 0;
+
+  get elapsedMs(): number {
+    return performance.now() - this.start;
+  }
+
+  get totals(): Totals {
+    return totalOf(this.tasks);
+  }
+
+  /** The fraction of tasks that have finished. */
+  get finished(): number {
+    return this.tasks.filter(({ status }) => status === 'succeeded').length / this.tasks.length;
+  }
+
+  time<T>(phase: string, work: () => T | Promise<T>): Promise<T> {
+    return timed(this.phases, phase, work);
+  }
+
+  /** Adds the tasks of one content entry, and returns their counters by task id for the caller to update. */
+  addTasks(groups: GroupPlan[]): TracedTask[] {
+    const content = this.contents++;
+    const added = groups
+      .flatMap((group) => group.tasks.map((task) => ({ content, ...newTaskStats(task, group.id) })))
+      .sort((a, b) => a.id - b.id);
+    this.transferStart ||= performance.now();
+    this.tasks = this.tasks.concat(added);
+    return added;
+  }
+
+  addDirtySample(record: DirtyRecord): void {
+    if (this.dirtySamples.length < MOST_DIRTY_SAMPLES) this.dirtySamples.push(record);
+  }
+}

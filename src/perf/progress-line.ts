@@ -1,0 +1,42 @@
+import type { PerfTrace } from './perf-trace.js';
+import { formatBytes, formatSeconds } from './units.js';
+
+interface Reading {
+  at: number;
+  records: number;
+  bytes: number;
+}
+
+/** DataX's progress line. Schedulers parse it, so even its double spaces stay. */
+export class ProgressLine {
+  private previous?: Reading;
+
+  /** With the speed since the line before. */
+  next(trace: PerfTrace): string {
+    const { recordsRead, bytes } = trace.totals;
+    const now = { at: performance.now(), records: recordsRead, bytes };
+    const line = formatLine(trace, this.previous, now.at - (this.previous?.at ?? trace.transferStart));
+    this.previous = now;
+    return line;
+  }
+
+  /** With the speed over the whole transfer. */
+  last(trace: PerfTrace): string {
+    return formatLine(trace, undefined, trace.phases.schedule);
+  }
+}
+
+function formatLine(trace: PerfTrace, since: Reading | undefined, milliseconds: number): string {
+  const { recordsRead, bytes, recordsDirty, bytesDirty, phases } = trace.totals;
+  // A task that starts again resets its counters, so they can fall.
+  const rate = (now: number, before = 0): number =>
+    Math.floor((Math.max(0, now - before) * 1000) / Math.max(1, milliseconds));
+  return [
+    `Total ${recordsRead} records, ${bytes} bytes`,
+    `Speed ${formatBytes(rate(bytes, since?.bytes))}/s, ${rate(recordsRead, since?.records)} records/s`,
+    `Error ${recordsDirty} records, ${bytesDirty} bytes`,
+    ` All Task WaitWriterTime ${formatSeconds(phases.WAIT_WRITE_TIME)}`,
+    ` All Task WaitReaderTime ${formatSeconds(phases.WAIT_READ_TIME)}`,
+    `Percentage ${(trace.finished * 100).toFixed(2)}%`,
+  ].join(' | ');
+}

@@ -1,0 +1,83 @@
+import type { JobConfig } from '../config/job-config.js';
+import type { Failure } from '../errors.js';
+import type { Json, JsonObject } from '../json.js';
+import type { JobLog } from '../log/job-log.js';
+import { findBottleneck, type Bottleneck } from './bottleneck.js';
+import type { DirtyRecord } from './dirty-record.js';
+import type { PerfTrace, TracedTask } from './perf-trace.js';
+import type { Phases, Totals } from './task-stats.js';
+
+type Counts = Pick<Totals, 'recordsRead' | 'recordsWritten' | 'recordsDirty' | 'bytes'>;
+
+export interface TaskReport
+  extends Counts, Pick<TracedTask, 'content' | 'id' | 'group' | 'label' | 'status' | 'attempts'> {
+  elapsedMs: number;
+  position?: Json;
+  phasesMs?: Phases;
+}
+
+/** What `--report` writes. Programs read it, so fields are only ever added. Secrets in it are masked. */
+export interface Report extends Counts {
+  version: 1;
+  status: 'succeeded' | 'failed';
+  error: Failure | null;
+  jobId?: number;
+  name?: string;
+  jobInfo?: JsonObject;
+  dryRun: boolean;
+  startedAt: string;
+  elapsedMs: number;
+  transferMs: number;
+  /** With `bottleneck` and each task's `phasesMs`, absent when PerfTrace is off. */
+  phasesMs?: Phases;
+  bottleneck?: Bottleneck;
+  warnings: string[];
+  dirtySamples: DirtyRecord[];
+  tasks: TaskReport[];
+}
+
+export function buildReport(
+  trace: PerfTrace,
+  config: JobConfig | undefined,
+  log: JobLog,
+  failure?: Failure,
+): Report {
+  const { secrets } = log;
+  const { totals } = trace;
+  const traced = config?.core.container.trace.enable ?? false;
+  const phasesMs = (phases: Phases): Phases | undefined =>
+    traced
+      ? Object.fromEntries(Object.entries(phases).map(([name, time]) => [name, Math.round(time)]))
+      : undefined;
+  return {
+    version: 1,
+    status: failure ? 'failed' : 'succeeded',
+    error: failure ? { code: failure.code, message: secrets.mask(failure.message) } : null,
+    jobId: config?.id,
+    ...secrets.maskJson({ name: config?.name, jobInfo: config?.jobInfo }),
+    dryRun: config?.setting.dryRun ?? false,
+    startedAt: trace.startedAt.toISOString(),
+    elapsedMs: Math.round(trace.elapsedMs),
+    transferMs: Math.round(trace.phases.schedule ?? 0),
+    ...countsOf(totals),
+    phasesMs: phasesMs(trace.phases),
+    bottleneck: traced && totals.phases.TASK_TOTAL ? findBottleneck(totals.phases) : undefined,
+    warnings: log.warnings,
+    dirtySamples: trace.dirtySamples,
+    tasks: trace.tasks.map((task) => ({
+      content: task.content,
+      id: task.id,
+      group: task.group,
+      status: task.status,
+      attempts: task.attempts,
+      ...secrets.maskJson({ label: task.label, position: task.position }),
+      ...countsOf(task),
+      elapsedMs: Math.round(task.phases.TASK_TOTAL ?? 0),
+      phasesMs: phasesMs(task.phases),
+    })),
+  };
+}
+
+function countsOf({ recordsRead, recordsWritten, recordsDirty, bytes }: Totals): Counts {
+  return { recordsRead, recordsWritten, recordsDirty, bytes };
+}

@@ -1,0 +1,95 @@
+import { formatDateTime } from '../record/time/datetime-cell.js';
+import type { TimeZone } from '../record/time/time-zone.js';
+import type { Report, TaskReport } from './report.js';
+import { formatBytes, formatCount, formatSeconds } from './units.js';
+
+const MOST_TASKS_SHOWN = 20;
+const LONGEST_LABEL = 100;
+
+export function englishSummary(report: Report): string {
+  const perSecond = (amount: number): number => (amount * 1000) / Math.max(1, report.transferMs);
+  const rows = [
+    ['Records read', formatCount(report.recordsRead)],
+    ['Records written', formatCount(report.recordsWritten)],
+    ['Records dirty', formatCount(report.recordsDirty)],
+    ['Data', formatBytes(report.bytes)],
+    [
+      'Speed',
+      `${formatCount(perSecond(report.recordsRead))} records/s, ${formatBytes(perSecond(report.bytes))}/s`,
+    ],
+  ];
+  return `Job ${report.status} in ${formatSeconds(report.elapsedMs)}\n${table(rows, 2)}`;
+}
+
+/** DataX's closing block to the letter, whole seconds included, since schedulers parse it. */
+export function dataxSummary(report: Report, zone: TimeZone): string {
+  const start = Date.parse(report.startedAt);
+  const clock = (milliseconds: number): string => {
+    const instant = Math.floor(milliseconds / 1000);
+    return formatDateTime(instant + zone(instant));
+  };
+  const transferSeconds = Math.max(1, Math.floor(report.transferMs / 1000));
+  const rows = [
+    ['任务启动时刻', clock(start)],
+    ['任务结束时刻', clock(start + report.elapsedMs)],
+    ['任务总计耗时', `${Math.floor(report.elapsedMs / 1000)}s`],
+    ['任务平均流量', `${formatBytes(report.bytes / transferSeconds)}/s`],
+    ['记录写入速度', `${Math.floor(report.recordsRead / transferSeconds)}rec/s`],
+    ['读出记录总数', String(report.recordsRead)],
+    ['读写失败总数', String(report.recordsDirty)],
+  ];
+  return `\n${rows.map(([label, value]) => `${label.padEnd(26)}: ${value.padStart(19)}\n`).join('')}`;
+}
+
+export function perfTraceSummary({ phasesMs, tasks, jobInfo, bottleneck }: Report): string {
+  if (!phasesMs) return 'PerfTrace not enable!';
+  const steps = Object.entries(phasesMs).map(([step, time]) => `${step} ${formatSeconds(time)}`);
+  return [
+    `PerfTrace${jobInfo ? ` of ${JSON.stringify(jobInfo)}` : ''}`,
+    `  Job steps: ${steps.join(', ')}`,
+    phaseTable(tasks),
+    taskTable(tasks),
+    `  ${bottleneck?.sentence ?? ''}`,
+  ].join('\n');
+}
+
+function taskName({ content, id }: TaskReport): string {
+  return content > 0 ? `${content}.${id}` : String(id);
+}
+
+function phaseTable(tasks: TaskReport[]): string {
+  const phases = [...new Set(tasks.flatMap((task) => Object.keys(task.phasesMs ?? {})))].sort();
+  const rows = phases.map((phase) => {
+    const time = (task: TaskReport): number => task.phasesMs?.[phase] ?? 0;
+    const total = tasks.reduce((sum, task) => sum + time(task), 0);
+    const slowest = tasks.reduce((worst, task) => (time(task) > time(worst) ? task : worst));
+    return [
+      phase,
+      ...[total, total / tasks.length, time(slowest)].map((value) => formatSeconds(value)),
+      taskName(slowest),
+    ];
+  });
+  return table([['Phase', 'Total', 'Average', 'Longest', 'In task'], ...rows], 1);
+}
+
+function taskTable(tasks: TaskReport[]): string {
+  const cut = tasks.length > MOST_TASKS_SHOWN;
+  const shown = cut ? tasks.toSorted((a, b) => b.elapsedMs - a.elapsedMs).slice(0, MOST_TASKS_SHOWN) : tasks;
+  const rows = shown.map((task) => [
+    taskName(task),
+    task.label.replace(/\s+/g, ' ').slice(0, LONGEST_LABEL),
+    formatCount(task.recordsRead),
+    formatBytes(task.bytes),
+    formatSeconds(task.elapsedMs),
+  ]);
+  const source = cut ? `Source (the slowest ${MOST_TASKS_SHOWN} of ${tasks.length})` : 'Source';
+  return table([['Task', source, 'Records', 'Data', 'Time'], ...rows], 2);
+}
+
+/** The first `textColumns` are aligned left, the rest right. */
+function table(rows: string[][], textColumns: number): string {
+  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
+  const pad = (cell: string, column: number): string =>
+    column < textColumns ? cell.padEnd(widths[column]) : cell.padStart(widths[column]);
+  return rows.map((row) => `  ${row.map(pad).join('  ')}`.trimEnd()).join('\n');
+}

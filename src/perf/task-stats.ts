@@ -1,0 +1,71 @@
+import type { TaskPlan } from '../executor/executor.js';
+import type { Json } from '../json.js';
+import type { Rejection } from '../record/convert.js';
+
+/** Milliseconds by phase name. */
+export type Phases = Record<string, number>;
+
+export interface Totals {
+  /** Includes the records that the reader found dirty. */
+  recordsRead: number;
+  recordsWritten: number;
+  recordsDirty: number;
+  /** The bytes in the cells sent to the writer. */
+  bytes: number;
+  bytesDirty: number;
+  phases: Phases;
+  firstDirty?: Rejection;
+  /** The first dirty record that DataX would have loaded. */
+  firstDamaged?: Rejection;
+}
+
+/** The counters of a task's latest attempt. */
+export interface TaskStats extends Totals {
+  id: number;
+  group: number;
+  label: string;
+  status: 'waiting' | 'running' | 'succeeded' | 'failed' | 'stopped';
+  attempts: number;
+  estimatedRows?: number;
+  /** The position of the last batch written, if the reader gives positions. */
+  position?: Json;
+}
+
+function noTotals(): Totals {
+  return { recordsRead: 0, recordsWritten: 0, recordsDirty: 0, bytes: 0, bytesDirty: 0, phases: {} };
+}
+
+export function newTaskStats({ id, split }: TaskPlan, group: number): TaskStats {
+  const { label = `task ${id}`, estimatedRows } = split;
+  // The undefined members clear those of an earlier attempt when these counters are copied over it.
+  const unset = { firstDirty: undefined, firstDamaged: undefined, position: undefined };
+  return { id, group, label, status: 'waiting', attempts: 0, estimatedRows, ...noTotals(), ...unset };
+}
+
+export function totalOf(tasks: readonly Totals[]): Totals {
+  const total = noTotals();
+  for (const task of tasks) {
+    total.recordsRead += task.recordsRead;
+    total.recordsWritten += task.recordsWritten;
+    total.recordsDirty += task.recordsDirty;
+    total.bytes += task.bytes;
+    total.bytesDirty += task.bytesDirty;
+    total.firstDirty ??= task.firstDirty;
+    total.firstDamaged ??= task.firstDamaged;
+    for (const phase in task.phases) addTime(total.phases, phase, task.phases[phase]);
+  }
+  return total;
+}
+
+export function addTime(phases: Phases, phase: string, milliseconds: number): void {
+  phases[phase] = (phases[phase] ?? 0) + milliseconds;
+}
+
+export async function timed<T>(phases: Phases, phase: string, work: () => T | Promise<T>): Promise<T> {
+  const start = performance.now();
+  try {
+    return await work();
+  } finally {
+    addTime(phases, phase, performance.now() - start);
+  }
+}

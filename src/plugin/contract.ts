@@ -1,0 +1,111 @@
+import type { Json, JsonObject } from '../json.js';
+import type { Batch } from '../record/batch.js';
+import type { ColumnSettings } from '../record/column-settings.js';
+import type { Schema } from '../record/column.js';
+import type { Rejection } from '../record/convert.js';
+
+type Awaitable<T> = T | Promise<T>;
+
+/** A message is logged once per job, however many tasks repeat it. Secrets in it are masked. */
+export interface Logger {
+  debug(message: string): void;
+  info(message: string): void;
+  warn(message: string): void;
+}
+
+/** What a plugin is created with, once on each thread that runs it. */
+export interface PluginContext<Options> {
+  /** The job's `parameter`, checked against the schema in `plugin.json`, with defaults filled in. */
+  readonly options: Options;
+  readonly log: Logger;
+  /** Aborted when the job fails or is interrupted. */
+  readonly signal: AbortSignal;
+  readonly columnSettings: ColumnSettings;
+}
+
+export interface TaskContext {
+  readonly id: number;
+  /** Aborted when this attempt at the task must stop, for the job's sake or the other side's. */
+  readonly signal: AbortSignal;
+  /** Counts and logs a row that will not be delivered. A writer calls it once the rest of the batch is safe. */
+  dirty(batch: Batch, row: number, rejection: Rejection): void;
+  /** Adds time to a PerfTrace phase of the plugin's own, such as `SQL_QUERY`. */
+  trace(phase: string, milliseconds: number): void;
+}
+
+/** One task's share of the source. It is JSON, since the task may run on another thread. Keep secrets out. */
+export interface Split extends JsonObject {
+  /** Names the task in logs and in the report. */
+  label?: string;
+  /** The server it reads from. Tasks of one server are spread over the task groups. */
+  resource?: string;
+  /** Decides whether the job is worth threads, and gives the progress bar its ETA. */
+  estimatedRows?: number;
+}
+
+/** Steps that readers and writers share. All but `destroy` run on the job's own thread only. */
+export interface Lifecycle {
+  /** Runs first, if `job.preHandler` names this plugin. */
+  preHandler?(job: JsonObject): Awaitable<void>;
+  /** Runs once both sides are checked. The first step that may change anything. */
+  prepare?(): Awaitable<void>;
+  /** Runs after every task has succeeded within the job's limits. */
+  post?(): Awaitable<void>;
+  /** Runs after `post`, if `job.postHandler` names this plugin. */
+  postHandler?(job: JsonObject): Awaitable<void>;
+  /** Runs last on every thread, whatever happened. */
+  destroy?(): Awaitable<void>;
+}
+
+export interface Reader<S extends Split = Split> extends Lifecycle {
+  /** Tests all it can without changing anything. Returns each distinct schema it will read, if it knows. */
+  check?(): Awaitable<Schema[]>;
+  /** Divides the work for about this many channels. Without it there is one task. */
+  splits?(channels: number): Awaitable<Iterable<S> | AsyncIterable<S>>;
+  /** The engine takes over each batch. It pulls the next only when the channel has room. */
+  read(split: S, task: TaskContext): AsyncIterable<Batch> | Iterable<Batch>;
+}
+
+export interface Writer<Target extends Json = Json> extends Lifecycle {
+  /** Tests all it can without changing anything, including that it can take these schemas. */
+  check?(schemas: Schema[]): Awaitable<void>;
+  /** Whether `prepare` creates or alters one of these tables. If so, a failed check is repeated after it. */
+  reshapes?(tables: string[]): boolean;
+  /** Whether writing rows a second time leaves the same result, which failover needs. Asked after `check`. */
+  repeatable?(): boolean;
+  /** Gives each task its target, in the order of the reader's splits. */
+  targets?(taskCount: number): Awaitable<Target[]>;
+  open(task: TaskContext, target: Target): Awaitable<WriterTask>;
+}
+
+export interface WriterTask {
+  /** Larger batches are cut to these sizes before `write`. */
+  readonly maxRows?: number;
+  readonly maxBytes?: number;
+  /** Delivers the rows. They count as written when it returns, and the batch is recycled. */
+  write(batch: Batch): Awaitable<void>;
+  /** Runs after the last batch. */
+  close?(): Awaitable<void>;
+  /** Runs if the task fails, instead of `close` or after a failed one. */
+  abort?(): Awaitable<void>;
+}
+
+export type ReaderFactory<Options, S extends Split = Split> = (
+  context: PluginContext<Options>,
+) => Awaitable<Reader<S>>;
+
+export type WriterFactory<Options, Target extends Json = Json> = (
+  context: PluginContext<Options>,
+) => Awaitable<Writer<Target>>;
+
+export function defineReader<Options, S extends Split = Split>(
+  create: ReaderFactory<Options, S>,
+): ReaderFactory<Options, S> {
+  return create;
+}
+
+export function defineWriter<Options, Target extends Json = Json>(
+  create: WriterFactory<Options, Target>,
+): WriterFactory<Options, Target> {
+  return create;
+}

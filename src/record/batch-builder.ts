@@ -1,0 +1,77 @@
+import { DataxError } from '../errors.js';
+import type { Json } from '../json.js';
+import { Batch } from './batch.js';
+import type { Cell, Schema } from './column.js';
+import { Storage } from './storage.js';
+
+const BATCH_BYTES = 1 << 20;
+const BATCH_OFFSETS = 1 << 18;
+
+/** Fills one batch, cell by cell or from a block of bytes that already holds the cells. */
+export class BatchBuilder {
+  rowCount = 0;
+  private readonly storage = new Storage(BATCH_BYTES * 2);
+  private readonly stride: number;
+  private offsets: Int32Array;
+  private next = 0;
+
+  constructor(readonly schema: Schema) {
+    this.stride = schema.length * 2;
+    this.offsets = this.storage.offsets(Math.max(BATCH_OFFSETS, this.stride * 2));
+  }
+
+  /** Time to `finish`: larger batches gain no speed. Rows added after this still fit. */
+  get full(): boolean {
+    return this.storage.used >= BATCH_BYTES || this.next + this.stride * 2 > BATCH_OFFSETS;
+  }
+
+  /** Where the next appended byte will land. */
+  get byteLength(): number {
+    return this.storage.used;
+  }
+
+  addRow(cells: readonly Cell[]): void {
+    for (const cell of cells) this.addCell(cell);
+    this.endRow();
+  }
+
+  addCell(cell: Cell): void {
+    if (cell === null) return this.addSpan(-1, -1);
+    const start = this.storage.used;
+    this.storage.append(cell);
+    this.addSpan(start, this.storage.used);
+  }
+
+  addBytes(source: Uint8Array, start: number, end: number): void {
+    this.addSpan(this.storage.used, this.storage.used + end - start);
+    this.storage.appendBytes(source, start, end);
+  }
+
+  /** Copies bytes in without making a cell of them; `addSpan` points cells into them, before or after. */
+  append(source: Uint8Array, start: number, end: number): void {
+    this.storage.appendBytes(source, start, end);
+  }
+
+  addSpan(start: number, end: number): void {
+    this.offsets[this.next++] = start;
+    this.offsets[this.next++] = end;
+  }
+
+  endRow(): void {
+    if (this.next !== ++this.rowCount * this.stride) {
+      const width = (this.next - (this.rowCount - 1) * this.stride) / 2;
+      throw new DataxError(
+        'PLUGIN',
+        `a row has ${width} values, but its schema has ${this.schema.length} columns`,
+      );
+    }
+    if (this.next + this.stride <= this.offsets.length) return;
+    const larger = this.storage.offsets(this.offsets.length * 2);
+    larger.set(this.offsets);
+    this.offsets = larger;
+  }
+
+  finish(position?: Json): Batch {
+    return new Batch(this.schema, this.rowCount, this.storage, this.offsets, position);
+  }
+}

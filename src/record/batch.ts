@@ -1,0 +1,89 @@
+import { DataxError } from '../errors.js';
+import type { Json } from '../json.js';
+import type { Cell, Schema } from './column.js';
+import type { Storage } from './storage.js';
+
+/**
+ * Rows as one buffer and a table of offsets. The engine recycles that memory when the writer's `write`
+ * returns, and the batch throws from then on. What `row`, `rows` and `cell` return are copies, safe to keep.
+ */
+export class Batch {
+  /** @internal */
+  constructor(
+    readonly schema: Schema,
+    readonly rowCount: number,
+    private readonly storage: Storage,
+    private readonly cellOffsets: Int32Array,
+    /** Where the reader stands once these rows are delivered, in its own terms. */
+    readonly position?: Json,
+  ) {}
+
+  get bytes(): Buffer {
+    return this.memory.bytes;
+  }
+
+  /** The start and end in `bytes` of each cell, row by row. NULL is -1, -1. */
+  get offsets(): Int32Array {
+    this.assertLive();
+    return this.cellOffsets;
+  }
+
+  /** @internal */
+  get memory(): Storage {
+    this.assertLive();
+    return this.storage;
+  }
+
+  cell(row: number, column: number): Cell {
+    const at = (row * this.schema.length + column) * 2;
+    const { bytes, offsets } = this;
+    if (offsets[at] < 0) return null;
+    return this.schema[column].type === 'bytes'
+      ? Buffer.from(bytes.subarray(offsets[at], offsets[at + 1]))
+      : bytes.toString('utf8', offsets[at], offsets[at + 1]);
+  }
+
+  row(row: number): Cell[] {
+    return this.schema.map((_, column) => this.cell(row, column));
+  }
+
+  *rows(): IterableIterator<Cell[]> {
+    for (let row = 0; row < this.rowCount; row++) yield this.row(row);
+  }
+
+  /** The bytes in the cells of rows `from` up to `to`. */
+  byteSize(from = 0, to = this.rowCount): number {
+    const { offsets } = this;
+    const stride = this.schema.length * 2;
+    let size = 0;
+    for (let at = from * stride, end = to * stride; at < end; at += 2) size += offsets[at + 1] - offsets[at];
+    return size;
+  }
+
+  /** Where a run of rows that starts at `from` must end to stay within the limits. It has at least one row. */
+  runEnd(from: number, maxRows: number, maxBytes: number): number {
+    const last = Math.min(this.rowCount, from + maxRows);
+    if (this.memory.used <= maxBytes) return last;
+    let size = this.byteSize(from, from + 1);
+    let end = from + 1;
+    while (end < last && (size += this.byteSize(end, end + 1)) <= maxBytes) end++;
+    return end;
+  }
+
+  /** A view of some rows, valid as long as this batch. Only a view that reaches the end has the position. */
+  slice(from: number, to: number): Batch {
+    if (from === 0 && to === this.rowCount) return this;
+    const stride = this.schema.length * 2;
+    const offsets = this.offsets.subarray(from * stride, to * stride);
+    const position = to === this.rowCount ? this.position : undefined;
+    return new Batch(this.schema, to - from, this.storage, offsets, position);
+  }
+
+  private assertLive(): void {
+    if (!this.storage.recycled) return;
+    throw new DataxError(
+      'PLUGIN',
+      'a batch was used after it had been written. To keep rows, copy them with rows()',
+    );
+  }
+}

@@ -1,0 +1,101 @@
+import { DataxError } from '../errors.js';
+import type { ColumnSettings } from './column-settings.js';
+import { describeType, type Column } from './column.js';
+import { BadValue, textRule, type Rule } from './convert.js';
+import { formatDecimal, parseDecimal, plainScale } from './decimal.js';
+import {
+  epochMillisToTemporal,
+  stringToTemporal,
+  temporalToEpochMillis,
+  temporalToString,
+  temporalToTemporal,
+} from './time/casts.js';
+
+const LOWER_T = 0x74;
+const ONE = Buffer.from('1');
+const ZERO = Buffer.from('0');
+
+const boolToNumber: Rule = (bytes, start) => (bytes[start] === LOWER_T ? ONE : ZERO);
+
+const numberToLong: Rule = (bytes, start, end) => {
+  if (plainScale(bytes, start, end) === 0) return undefined;
+  const number = parseDecimal(bytes.toString('utf8', start, end));
+  if (number.fraction) throw new BadValue('an integer cannot hold the fraction', true);
+  return formatDecimal(number);
+};
+
+const stringToDouble: Rule = (bytes, start, end) => {
+  if (plainScale(bytes, start, end) >= 0) return undefined;
+  const text = bytes.toString('utf8', start, end).trim();
+  return /^(NaN|-?Infinity)$/.test(text) ? text : formatDecimal(parseDecimal(text));
+};
+
+// The shortest text of a 32-bit float (1.1) names another number when it is read with 64 bits.
+const widenFloat = textRule((text) => String(Math.fround(Number(text))));
+
+const toBool = textRule((text) => {
+  const word = text.trim().toLowerCase();
+  if (word === 'true' || word === '1') return 'true';
+  if (word === 'false' || word === '0') return 'false';
+  throw new BadValue('not true, false, 1 or 0', /^-?\d+$/.test(word));
+});
+
+/**
+ * The rules that turn cells of one type into another; none when the text is the same. A value that would
+ * change makes its row dirty, and a pair of types that never converts is refused here.
+ */
+export function chooseCast(from: Column, to: Column, settings: ColumnSettings): Rule[] {
+  const rules = findCast(from, to, settings);
+  if (rules) return rules;
+  const [source, target] = [from, to].map((column) => `"${column.name}" (${describeType(column)})`);
+  throw new DataxError(
+    'SCHEMA',
+    `${source} cannot be converted to ${target}. Are the columns in the same order?`,
+  );
+}
+
+function findCast(from: Column, to: Column, settings: ColumnSettings): Rule[] | undefined {
+  const { decode, encode } = settings.encoding;
+  const fromKind = from.temporal ?? 'datetime';
+  const toKind = to.temporal ?? 'datetime';
+  switch (`${from.type} ${to.type}` as const) {
+    case 'double double':
+      return from.float === 32 && to.float === 64 ? [widenFloat] : [];
+    case 'date date':
+      return temporalToTemporal(fromKind, toKind, settings);
+    case 'long long':
+    case 'long double':
+    case 'long string':
+    case 'double string':
+    case 'bool bool':
+    case 'bool string':
+    case 'string string':
+    case 'bytes bytes':
+      return [];
+    case 'double long':
+    case 'string long':
+      return [numberToLong];
+    case 'string double':
+      return [stringToDouble];
+    case 'bool long':
+    case 'bool double':
+      return [boolToNumber];
+    case 'long bool':
+    case 'string bool':
+      return [toBool];
+    case 'date string':
+      return temporalToString(fromKind, settings);
+    case 'string date':
+      return stringToTemporal(toKind, settings, from.format);
+    case 'date long':
+      return temporalToEpochMillis(fromKind, settings);
+    case 'long date':
+      return epochMillisToTemporal(toKind, settings);
+    case 'bytes string':
+      return [decode];
+    case 'string bytes':
+      return encode ? [encode] : [];
+    default:
+      return undefined;
+  }
+}

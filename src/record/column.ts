@@ -1,0 +1,48 @@
+/**
+ * DataX's six column types. A cell holds its type's canonical UTF-8 text:
+ *
+ * - `long`: decimal digits of any length, with `-` if negative and no leading zeros
+ * - `double`: a decimal number, perhaps with an exponent; or `NaN`, `Infinity`, `-Infinity`
+ * - `bool`: `true` or `false`
+ * - `date`: see {@link Temporal}
+ * - `bytes`: the raw bytes, not text
+ */
+export type ColumnType = 'long' | 'double' | 'string' | 'bool' | 'date' | 'bytes';
+
+/**
+ * - `date`: `2024-02-29`
+ * - `time`: `23:30:00.25`; may be negative or past 24 hours
+ * - `datetime`: `2024-02-29 23:30:00.25` on a wall clock, in no zone
+ * - `instant`: the same form, in UTC
+ *
+ * MySQL's zero dates (`0000-00-00`, `2024-00-10`) keep their text; each writer decides about them.
+ */
+export type Temporal = 'date' | 'time' | 'datetime' | 'instant';
+
+export interface Column {
+  readonly name: string;
+  readonly type: ColumnType;
+  /** For `date`. Absent means `datetime`. */
+  readonly temporal?: Temporal;
+  /** Significant digits of an exact `double`. */
+  readonly precision?: number;
+  /** The most digits after the point, of an exact `double` or of seconds. */
+  readonly scale?: number;
+  /** Set when a `double` is a binary floating-point number of this many bits. */
+  readonly float?: 32 | 64;
+  /** The most characters of a `string`, or bytes of `bytes`. */
+  readonly length?: number;
+  /** The Java pattern of a `string` that holds dates. It replaces the job's formats when the column is cast. */
+  readonly format?: string;
+  /** The database's own name for the type, in lower case. */
+  readonly nativeType?: string;
+}
+
+export type Schema = readonly Column[];
+
+/** One value outside a batch: canonical text, raw bytes, or NULL. */
+export type Cell = string | Uint8Array | null;
+
+export function describeType(column: Column): string {
+  return column.nativeType ?? column.temporal ?? column.type;
+}

@@ -1,0 +1,125 @@
+import { Batch } from './batch.js';
+import type { Cell, Schema } from './column.js';
+
+/** Why a row is dirty. */
+export interface Rejection {
+  reason: string;
+  column?: string;
+  /** DataX would have loaded this row, damaged. Skipping it takes an explicit `errorLimit`. */
+  damagedInDatax?: boolean;
+}
+
+/** Thrown by a {@link Rule} to make its row dirty. */
+export class BadValue extends Error {
+  constructor(
+    reason: string,
+    readonly damagedInDatax = false,
+  ) {
+    super(reason);
+  }
+}
+
+/**
+ * Looks at one non-NULL cell and returns its replacement, or `undefined` to keep it. The replacement is
+ * copied at once, so it may be a reused buffer.
+ */
+export type Rule = (bytes: Buffer, start: number, end: number, row: number) => Cell | undefined;
+
+export interface ColumnRules {
+  /** Applied in order, each to the result of the one before. */
+  rules: Rule[];
+  /** Makes a NULL dirty. */
+  onNull?: BadValue;
+}
+
+export interface Converted {
+  batch: Batch;
+  /** For a row of `batch`, its index in the batch it came from. */
+  sourceRow(row: number): number;
+  rejected: Map<number, Rejection>;
+}
+
+/** Wraps a rule that works on text. Simple, but it costs a string for each cell. */
+export function textRule(convert: (text: string) => Cell | undefined): Rule {
+  return (bytes, start, end) => convert(bytes.toString('utf8', start, end));
+}
+
+/**
+ * Applies rules to a batch and leaves out the rows they reject. The result has `schema`, which may omit
+ * trailing columns, and shares the source's memory: only replaced cells are written, after the existing bytes.
+ */
+export function convertBatch(source: Batch, schema: Schema, columns: readonly ColumnRules[]): Converted {
+  const { rowCount, memory, position } = source;
+  const rejected = new Map<number, Rejection>();
+  const hasRules = ({ rules, onNull }: ColumnRules): boolean => rules.length > 0 || onNull !== undefined;
+  if (schema.length === source.schema.length && !columns.some(hasRules)) {
+    return {
+      batch: new Batch(schema, rowCount, memory, source.offsets, position),
+      sourceRow: (row) => row,
+      rejected,
+    };
+  }
+
+  const batch = new Batch(schema, rowCount, memory, copyOffsets(source, schema.length), position);
+  columns.forEach((rules, column) => {
+    if (hasRules(rules)) convertColumn(batch, column, rules, rejected);
+  });
+  if (rejected.size === 0) return { batch, sourceRow: (row) => row, rejected };
+
+  const stride = schema.length * 2;
+  const kept: number[] = [];
+  for (let row = 0; row < rowCount; row++) {
+    if (rejected.has(row)) continue;
+    batch.offsets.copyWithin(kept.length * stride, row * stride, (row + 1) * stride);
+    kept.push(row);
+  }
+  const compact = new Batch(schema, kept.length, memory, batch.offsets, position);
+  return { batch: compact, sourceRow: (row) => kept[row], rejected };
+}
+
+function copyOffsets(source: Batch, width: number): Int32Array {
+  const from = source.offsets;
+  const sourceStride = source.schema.length * 2;
+  const stride = width * 2;
+  const copy = source.memory.offsets(source.rowCount * stride);
+  if (stride === sourceStride) {
+    copy.set(from.subarray(0, source.rowCount * stride));
+    return copy;
+  }
+  for (let row = 0; row < source.rowCount; row++) {
+    for (let i = 0; i < stride; i++) copy[row * stride + i] = from[row * sourceStride + i];
+  }
+  return copy;
+}
+
+function convertColumn(
+  batch: Batch,
+  column: number,
+  { rules, onNull }: ColumnRules,
+  rejected: Map<number, Rejection>,
+): void {
+  const { offsets, memory, rowCount } = batch;
+  const stride = batch.schema.length * 2;
+  for (let row = 0, at = column * 2; row < rowCount; row++, at += stride) {
+    try {
+      for (let i = 0; i < rules.length && offsets[at] >= 0; i++) {
+        const replacement = rules[i](memory.bytes, offsets[at], offsets[at + 1], row);
+        if (replacement === undefined) continue;
+        if (replacement === null) {
+          offsets[at] = offsets[at + 1] = -1;
+          continue;
+        }
+        offsets[at] = memory.used;
+        memory.append(replacement);
+        offsets[at + 1] = memory.used;
+      }
+      if (onNull && offsets[at] < 0) throw onNull;
+    } catch (error) {
+      if (!(error instanceof BadValue)) throw error;
+      // One flaw that DataX rejects too is enough to make it reject the row.
+      if (rejected.get(row)?.damagedInDatax === false) continue;
+      const { message: reason, damagedInDatax } = error;
+      rejected.set(row, { reason, column: batch.schema[column].name, damagedInDatax });
+    }
+  }
+}

@@ -1,0 +1,57 @@
+import { BadValue } from './convert.js';
+
+const NUMBER = /^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
+// PostgreSQL's numeric holds the most digits of any target; this keeps "1e999999999" from filling memory.
+const MAX_EXPONENT = 131072;
+const MINUS = 0x2d;
+const POINT = 0x2e;
+const ZERO = 0x30;
+const NINE = 0x39;
+
+/** A decimal number as digits: no leading zeros in `whole`, no trailing zeros in `fraction`. */
+export interface Decimal {
+  negative: boolean;
+  whole: string;
+  fraction: string;
+}
+
+export function parseDecimal(text: string): Decimal {
+  const [, sign, whole = '', fraction = '', exponent = '0'] = NUMBER.exec(text.trim()) ?? [];
+  if (whole === '' && fraction === '') throw new BadValue('not a number');
+  const shift = Number(exponent);
+  if (Math.abs(shift) > MAX_EXPONENT) throw new BadValue('the exponent is out of range');
+  const point = Math.max(0, whole.length + shift);
+  const digits = ('0'.repeat(Math.max(0, -whole.length - shift)) + whole + fraction).padEnd(point, '0');
+  let end = digits.length;
+  while (end > point && digits[end - 1] === '0') end--;
+  return {
+    negative: sign === '-',
+    whole: digits.slice(0, point).replace(/^0+/, ''),
+    fraction: digits.slice(point, end),
+  };
+}
+
+export function formatDecimal({ negative, whole, fraction }: Decimal): string {
+  const sign = negative && (whole || fraction) ? '-' : '';
+  return `${sign}${whole || '0'}${fraction && '.'}${fraction}`;
+}
+
+/** Rounds half away from zero, as SQL's exact types do. */
+export function roundDecimal({ negative, whole, fraction }: Decimal, scale: number): Decimal {
+  const carry = fraction[scale] >= '5' ? 1n : 0n;
+  const scaled = BigInt(`0${whole}${fraction.slice(0, scale).padEnd(scale, '0')}`) + carry;
+  return parseDecimal(`${negative ? '-' : ''}${scaled}e-${scale}`);
+}
+
+/** The digits after the point of a number in plain canonical form (`-12.50`), or -1 for any other text. */
+export function plainScale(bytes: Buffer, start: number, end: number): number {
+  const first = bytes[start] === MINUS ? start + 1 : start;
+  let at = first;
+  while (at < end && bytes[at] >= ZERO && bytes[at] <= NINE) at++;
+  if (at === first || (bytes[first] === ZERO && at > first + 1)) return -1;
+  if (at === end) return first > start && bytes[first] === ZERO ? -1 : 0;
+  if (bytes[at] !== POINT || at + 1 === end) return -1;
+  const point = at++;
+  while (at < end && bytes[at] >= ZERO && bytes[at] <= NINE) at++;
+  return at === end ? end - point - 1 : -1;
+}

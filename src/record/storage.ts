@@ -1,0 +1,83 @@
+const SMALLEST_BLOCK = 1 << 16;
+const LARGEST_POOLED_BLOCK = 1 << 22;
+const POOL_BYTES = 1 << 25;
+const SHORT_COPY = 48;
+
+// Without reuse, dead buffers pile up between garbage collections and double the resident size.
+const freeBlocks = new Map<number, ArrayBuffer[]>();
+let pooledBytes = 0;
+
+function takeBlock(bytes: number): ArrayBuffer {
+  if (bytes > LARGEST_POOLED_BLOCK) return new ArrayBuffer(bytes);
+  const size = Math.max(SMALLEST_BLOCK, 2 ** Math.ceil(Math.log2(bytes)));
+  const block = freeBlocks.get(size)?.pop();
+  if (!block) return new ArrayBuffer(size);
+  pooledBytes -= size;
+  return block;
+}
+
+function returnBlock(block: ArrayBuffer): void {
+  const size = block.byteLength;
+  if (size > LARGEST_POOLED_BLOCK || pooledBytes + size > POOL_BYTES) return;
+  pooledBytes += size;
+  const blocks = freeBlocks.get(size);
+  if (blocks) blocks.push(block);
+  else freeBlocks.set(size, [block]);
+}
+
+/** The pooled memory behind one batch and the slices and conversions made from it. */
+export class Storage {
+  bytes: Buffer;
+  used = 0;
+  private readonly blocks: ArrayBuffer[] = [];
+  private holders = 1;
+
+  constructor(capacity: number) {
+    this.bytes = Buffer.from(this.lease(capacity));
+  }
+
+  get recycled(): boolean {
+    return this.holders === 0;
+  }
+
+  offsets(count: number): Int32Array {
+    const block = this.lease(count * Int32Array.BYTES_PER_ELEMENT);
+    return new Int32Array(block, 0, block.byteLength / Int32Array.BYTES_PER_ELEMENT);
+  }
+
+  appendBytes(source: Uint8Array, start: number, end: number): void {
+    this.reserve(end - start);
+    const { bytes } = this;
+    let at = this.used;
+    if (end - start > SHORT_COPY) bytes.set(source.subarray(start, end), at);
+    else for (let i = start; i < end; i++) bytes[at++] = source[i];
+    this.used += end - start;
+  }
+
+  append(value: string | Uint8Array): void {
+    if (typeof value !== 'string') return this.appendBytes(value, 0, value.length);
+    this.reserve(value.length > SHORT_COPY ? Buffer.byteLength(value) : value.length * 3);
+    this.used += this.bytes.write(value, this.used);
+  }
+
+  retain(): void {
+    this.holders++;
+  }
+
+  release(): void {
+    if (--this.holders === 0) this.blocks.splice(0).forEach(returnBlock);
+  }
+
+  private reserve(count: number): void {
+    if (this.used + count <= this.bytes.length) return;
+    const larger = Buffer.from(this.lease(Math.max(this.used + count, Math.ceil(this.bytes.length * 1.5))));
+    this.bytes.copy(larger, 0, 0, this.used);
+    this.bytes = larger;
+  }
+
+  private lease(bytes: number): ArrayBuffer {
+    const block = takeBlock(bytes);
+    this.blocks.push(block);
+    return block;
+  }
+}

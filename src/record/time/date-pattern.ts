@@ -1,0 +1,218 @@
+import { DataxError } from '../../errors.js';
+import { DAY, fromEpochDay, toEpochDay } from './calendar.js';
+import { formatOffset, parseOffset } from './time-zone.js';
+
+/** A wall-clock reading. Without a date, it lies on 1970-01-01. */
+export interface Moment {
+  seconds: number;
+  /** The digits after the point. */
+  fraction: string;
+  /** Seconds east of UTC, if known. */
+  offset?: number;
+}
+
+export interface Parts {
+  year: number;
+  month: number;
+  day: number;
+  hour: number;
+  minute: number;
+  second: number;
+  fraction: string;
+  offset?: number;
+  afternoon?: boolean;
+}
+
+interface Field {
+  regex: string;
+  format(parts: Parts): string;
+  read?(parts: Parts, text: string): void;
+}
+
+const TOKEN = /'((?:[^']|'')*)'|([A-Za-z])\2*|[^A-Za-z']+|'/g;
+const NUMERIC_FIELDS = {
+  y: 'year',
+  Y: 'year',
+  M: 'month',
+  d: 'day',
+  H: 'hour',
+  m: 'minute',
+  s: 'second',
+} as const;
+
+/** A Java date pattern such as `yyyy-MM-dd HH:mm:ss.SSS`. Parsing is strict: the whole text, and a real date. */
+export class DatePattern {
+  readonly hasOffset: boolean;
+  private readonly fields: Field[];
+  private readonly regex: RegExp;
+
+  constructor(pattern: string, locale: string) {
+    const tokens = [...pattern.matchAll(TOKEN)];
+    this.hasOffset = tokens.some(([, , letter]) => /^[XZz]$/.test(letter ?? ''));
+    this.fields = tokens.map(([token, quoted, letter], index) => {
+      if (!letter && token !== "'")
+        return literal(quoted === '' ? "'" : (quoted?.replaceAll("''", "'") ?? token));
+      const abuts = Boolean(tokens[index + 1]?.[2] ?? tokens[index - 1]?.[2]);
+      const field = letter && letterField(letter, token.length, abuts, locale.replace('_', '-'));
+      if (!field)
+        throw new DataxError(
+          'CONFIG',
+          `the date pattern "${pattern}" has "${token}", which is not supported`,
+        );
+      return field;
+    });
+    this.regex = new RegExp(`^${this.fields.map(({ regex }) => `(${regex})`).join('')}$`, 'i');
+  }
+
+  format({ seconds, fraction, offset }: Moment): string {
+    const epochDay = Math.floor(seconds / DAY);
+    const time = seconds - epochDay * DAY;
+    const { year, month, day } = fromEpochDay(epochDay);
+    const hour = Math.floor(time / 3600);
+    const parts = {
+      year,
+      month,
+      day,
+      hour,
+      minute: Math.floor(time / 60) % 60,
+      second: time % 60,
+      fraction,
+      offset,
+    };
+    let text = '';
+    for (const field of this.fields) text += field.format(parts);
+    return text;
+  }
+
+  parse(text: string): Moment | undefined {
+    const match = this.regex.exec(text);
+    if (!match) return undefined;
+    const parts: Parts = { year: 1970, month: 1, day: 1, hour: 0, minute: 0, second: 0, fraction: '' };
+    this.fields.forEach((field, index) => field.read?.(parts, match[index + 1]));
+    if (parts.afternoon !== undefined && parts.hour <= 12)
+      parts.hour = (parts.hour % 12) + (parts.afternoon ? 12 : 0);
+    return toMoment(parts);
+  }
+}
+
+export function toMoment({
+  year,
+  month,
+  day,
+  hour,
+  minute,
+  second,
+  fraction,
+  offset,
+}: Parts): Moment | undefined {
+  const seconds = toEpochDay(year, month, day) * DAY + hour * 3600 + minute * 60 + second;
+  const valid = !Number.isNaN(seconds + (offset ?? 0)) && hour < 24 && minute < 60 && second < 60;
+  return valid ? { seconds, fraction, offset } : undefined;
+}
+
+function escapeRegex(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
+function literal(text: string): Field {
+  return { regex: escapeRegex(text), format: () => text };
+}
+
+function letterField(letter: string, width: number, abuts: boolean, locale: string): Field | undefined {
+  const pad = (value: number): string => String(value).padStart(width, '0');
+  const digits = abuts && width > 1 ? `\\d{${width}}` : '\\d\\d?';
+  const style = width > 3 ? 'long' : 'short';
+  if (letter === 'M' && width > 2) {
+    const months = localNames(locale, { month: style }, 12, (month) => Date.UTC(2001, month));
+    return namedField(
+      months,
+      (parts) => parts.month - 1,
+      (parts, index) => (parts.month = index + 1),
+    );
+  }
+  if (/y/i.test(letter) && width === 2) {
+    // Java reads two digits as a year up to 20 years ahead.
+    const latest = new Date().getUTCFullYear() + 20;
+    const read = (parts: Parts, text: string): number =>
+      (parts.year = latest - ((latest - Number(text)) % 100));
+    return { regex: '\\d\\d', format: (parts) => pad(parts.year % 100), read };
+  }
+  if (letter in NUMERIC_FIELDS) {
+    const key = NUMERIC_FIELDS[letter as keyof typeof NUMERIC_FIELDS];
+    return {
+      regex: key === 'year' ? '\\d{4}' : digits,
+      format: (parts) => pad(parts[key]),
+      read: (parts, text) => (parts[key] = Number(text)),
+    };
+  }
+  switch (letter) {
+    case 'h':
+      return {
+        regex: digits,
+        format: (parts) => pad(parts.hour % 12 || 12),
+        read: (parts, text) => (parts.hour = Number(text)),
+      };
+    case 'S':
+      return {
+        regex: '\\d{1,9}',
+        format: (parts) => parts.fraction.padEnd(width, '0').slice(0, width),
+        read: (parts, text) => (parts.fraction = text),
+      };
+    case 'a': {
+      const halves = localNames(locale, { hour: 'numeric', hour12: true }, 2, (half) => half * 13 * 3600_000);
+      return namedField(
+        halves,
+        (parts) => (parts.hour < 12 ? 0 : 1),
+        (parts, half) => (parts.afternoon = half === 1),
+      );
+    }
+    case 'E': {
+      const weekdays = localNames(locale, { weekday: style }, 7, (epochDay) => epochDay * DAY * 1000);
+      return namedField(weekdays, ({ year, month, day }) => ((toEpochDay(year, month, day) % 7) + 7) % 7);
+    }
+    case 'X':
+    case 'Z':
+    case 'z':
+      return {
+        regex: 'Z|GMT|UTC|(?:GMT|UTC)?[+-]\\d\\d?(?::?\\d\\d)?',
+        format: ({ offset = 0 }) => offsetText(letter, width, offset),
+        read: (parts, text) => (parts.offset = parseOffset(text.toUpperCase()) ?? NaN),
+      };
+    default:
+      return undefined;
+  }
+}
+
+function offsetText(letter: string, width: number, offset: number): string {
+  const text = formatOffset(offset);
+  if (letter === 'z') return `GMT${text}`;
+  if (letter === 'X' && offset === 0) return 'Z';
+  if (letter === 'X' && width === 1 && offset % 3600 === 0) return text.slice(0, 3);
+  return letter === 'X' && width > 2 ? text : text.replace(':', '');
+}
+
+function localNames(
+  locale: string,
+  options: Intl.DateTimeFormatOptions,
+  count: number,
+  millisecondsOf: (index: number) => number,
+): string[] {
+  const format = new Intl.DateTimeFormat(locale, { ...options, timeZone: 'UTC' });
+  return Array.from({ length: count }, (_, index) => {
+    const parts = format.formatToParts(millisecondsOf(index));
+    return parts.find(({ type }) => type === 'dayPeriod')?.value ?? parts.map(({ value }) => value).join('');
+  });
+}
+
+function namedField(
+  names: string[],
+  indexOf: (parts: Parts) => number,
+  assign?: (parts: Parts, index: number) => void,
+): Field {
+  const lowerNames = names.map((name) => name.toLowerCase());
+  return {
+    regex: names.map(escapeRegex).join('|'),
+    format: (parts) => names[indexOf(parts)],
+    read: (parts, text) => assign?.(parts, lowerNames.indexOf(text.toLowerCase())),
+  };
+}

@@ -1,0 +1,52 @@
+import { BadValue } from '../convert.js';
+import { DATE_LENGTH, DATETIME_LENGTH, DAY, fromEpochDay, toEpochDay } from './calendar.js';
+
+// These work on bytes because every TIMESTAMP cell passes through them, often twice.
+
+const ZERO = 0x30;
+const LONGEST_FRACTION = '.123456789'.length;
+const scratch = Buffer.from('0000-00-00 00:00:00'.padEnd(DATETIME_LENGTH + LONGEST_FRACTION));
+const scratchViews = Array.from({ length: LONGEST_FRACTION + 1 }, (_, extra) =>
+  scratch.subarray(0, DATETIME_LENGTH + extra),
+);
+
+function twoDigits(bytes: Uint8Array, at: number): number {
+  return (bytes[at] - ZERO) * 10 + bytes[at + 1] - ZERO;
+}
+
+function putTwoDigits(at: number, value: number): void {
+  scratch[at] = ZERO + ((value / 10) | 0);
+  scratch[at + 1] = ZERO + (value % 10);
+}
+
+/** The whole seconds from 1970 to a canonical date or datetime, read as UTC. NaN for a zero or invalid date. */
+export function secondsOf(bytes: Uint8Array, start: number, end: number): number {
+  const year = twoDigits(bytes, start) * 100 + twoDigits(bytes, start + 2);
+  const midnight = toEpochDay(year, twoDigits(bytes, start + 5), twoDigits(bytes, start + 8)) * DAY;
+  if (end - start === DATE_LENGTH) return midnight;
+  const minutes = twoDigits(bytes, start + 11) * 60 + twoDigits(bytes, start + 14);
+  return midnight + minutes * 60 + twoDigits(bytes, start + 17);
+}
+
+/** A canonical datetime at `seconds` with the fraction of the given cell, in a buffer that the next call reuses. */
+export function withSeconds(seconds: number, bytes: Uint8Array, start: number, end: number): Buffer {
+  const epochDay = Math.floor(seconds / DAY);
+  const time = seconds - epochDay * DAY;
+  const { year, month, day } = fromEpochDay(epochDay);
+  if (!(year >= 0 && year <= 9999)) throw new BadValue('the date is outside the years 0 to 9999');
+  putTwoDigits(0, (year / 100) | 0);
+  putTwoDigits(2, year % 100);
+  putTwoDigits(5, month);
+  putTwoDigits(8, day);
+  putTwoDigits(11, (time / 3600) | 0);
+  putTwoDigits(14, ((time / 60) | 0) % 60);
+  putTwoDigits(17, time % 60);
+  const extra = Math.max(0, end - start - DATETIME_LENGTH);
+  for (let i = DATETIME_LENGTH; i < DATETIME_LENGTH + extra; i++) scratch[i] = bytes[start + i];
+  return scratchViews[extra];
+}
+
+/** The canonical text of a datetime. `fraction` is the digits after the point, if any. */
+export function formatDateTime(seconds: number, fraction = ''): string {
+  return withSeconds(seconds, scratch, 0, 0).toString('latin1') + (fraction && `.${fraction}`);
+}

@@ -1,0 +1,60 @@
+import { DAY } from './calendar.js';
+
+/** Seconds east of UTC at an instant, given in seconds since 1970. */
+export type TimeZone = (instant: number) => number;
+
+const OFFSET = /^(?:GMT|UTC)?(?:([+-])(\d\d?)(?::?(\d\d)(?::(\d\d))?)?)?$/;
+
+/** Seconds east of UTC in `Z`, `GMT+8`, `+08:00` or `-0530`; `undefined` for anything else. */
+export function parseOffset(text: string): number | undefined {
+  const match = text && OFFSET.exec(text === 'Z' ? 'UTC' : text);
+  if (!match) return undefined;
+  const [, sign, hours = '0', minutes = '0', seconds = '0'] = match;
+  if (Number(hours) > 18 || Number(minutes) > 59) return undefined;
+  const size = Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds);
+  return sign === '-' ? 0 - size : size;
+}
+
+export function formatOffset(offset: number): string {
+  const minutes = Math.floor(Math.abs(offset) / 60);
+  const pad = (value: number): string => String(value).padStart(2, '0');
+  return `${offset < 0 ? '-' : '+'}${pad(Math.floor(minutes / 60))}:${pad(minutes % 60)}`;
+}
+
+/** The zone with this IANA name or offset, or the machine's. Throws a RangeError for an unknown name. */
+export function findTimeZone(name: string | undefined): TimeZone {
+  const fixed = parseOffset(name ?? '');
+  if (fixed !== undefined) return () => fixed;
+  const format = new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset' });
+  const lookUp = (instant: number): number => {
+    const text = format.format(instant * 1000);
+    return parseOffset(text.slice(text.indexOf('GMT'))) ?? NaN;
+  };
+  // A look-up takes microseconds, so remember each day that has one offset throughout.
+  const steadyDays = new Map<number, number | null>();
+  return (instant) => {
+    const day = Math.floor(instant / DAY);
+    let offset = steadyDays.get(day);
+    if (offset === undefined) {
+      const atStart = lookUp(day * DAY);
+      offset = atStart === lookUp((day + 1) * DAY) ? atStart : null;
+      steadyDays.set(day, offset);
+    }
+    return offset ?? lookUp(instant);
+  };
+}
+
+/** The first instant at which the zone's clocks show `wallClock`; NaN if they skip it. */
+export function firstInstant(zone: TimeZone, wallClock: number): number {
+  const early = wallClock - zone(wallClock - DAY);
+  if (early + zone(early) === wallClock) return early;
+  const late = wallClock - zone(wallClock + DAY);
+  return late + zone(late) === wallClock ? late : NaN;
+}
+
+/** Whether the zone's clocks show `wallClock` twice, as when summer time ends. */
+export function isRepeated(zone: TimeZone, wallClock: number): boolean {
+  const before = zone(wallClock - DAY);
+  const after = zone(wallClock + DAY);
+  return before > after && zone(wallClock - before) === before && zone(wallClock - after) === after;
+}
