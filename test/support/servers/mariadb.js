@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { installPackages, unpackedEnv, unpackPackages } from './apt.js';
 import { cachedInstall } from './cache.js';
-import { findPrograms, isRoot } from './programs.js';
+import { findPrograms, isRoot, requireProgram } from './programs.js';
 
 // Unlike mariadb-server, these start no system service.
 const PACKAGES = ['mariadb-server-core', 'mariadb-client-core'];
@@ -32,6 +32,7 @@ function findOnSystem() {
 }
 
 async function installOnSystem() {
+  requireProgram('apt-get');
   console.error('Installing MariaDB with apt-get...');
   await installPackages(PACKAGES);
   return installationOf('/usr/sbin/mariadbd');
@@ -40,6 +41,7 @@ async function installOnSystem() {
 // conda-forge has no MariaDB server, so an ordinary user gets Debian's, unpacked.
 async function installInCache() {
   const folder = await cachedInstall('mariadb', (target) => {
+    requireProgram('apt-get');
     console.error('Unpacking MariaDB into .cache/...');
     return unpackPackages(PACKAGES, target);
   });

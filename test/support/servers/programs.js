@@ -11,6 +11,10 @@ export function findPrograms(name) {
   return folders.map((folder) => join(folder, name)).filter((path) => existsSync(path));
 }
 
+export function requireProgram(name) {
+  if (findPrograms(name).length === 0) throw new Error(`${name}: not found`);
+}
+
 /** Runs a program and returns its stdout. A failure's message is one line, to fit a skip notice. */
 export async function runProgram(program, args, { cwd, env } = {}) {
   try {
