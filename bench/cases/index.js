@@ -1,0 +1,11 @@
+import { duplicateKey, tooLong } from './mysql-bad-rows.js';
+import { insert, loadData } from './mysql-copy.js';
+import { memoryStalled, memoryTenfold } from './mysql-memory.js';
+import { smallJob } from './mysql-small-job.js';
+
+/**
+ * A case is `{ name, fixture, measure(running, { rows, runs }) }` and returns lines made by `summarize`.
+ * A fixture is `{ servers, start(server, { rows }) }`. It is started once for each of its servers and all
+ * its cases, and gives `running`: `{ title, notes, stop() }` and whatever those cases need.
+ */
+export const CASES = [loadData, insert, tooLong, duplicateKey, smallJob, memoryStalled, memoryTenfold];

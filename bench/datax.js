@@ -1,0 +1,35 @@
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { DATAX } from '../test/support/launcher.js';
+import { measure } from './measure.js';
+
+const MEMORY_PROBE = new URL('memory-probe.js', import.meta.url);
+
+/** Runs a job and gives `{ wall, cpu, report }`. Peak `memory` is on request, as its probe slows the start. */
+export async function measureDatax(job, { memory = false } = {}) {
+  const folder = await mkdtemp(join(tmpdir(), 'datax-bench-'));
+  const [jobFile, reportFile, memoryFile] = ['job.json', 'report.json', 'memory'].map((name) =>
+    join(folder, name),
+  );
+  const probe = {
+    NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --import=${MEMORY_PROBE}`,
+    PEAK_MEMORY_FILE: memoryFile,
+  };
+  try {
+    await writeFile(jobFile, JSON.stringify(job));
+    const times = await measure(
+      [[DATAX, '--quiet', '--report', reportFile, '-job', jobFile]],
+      memory ? probe : {},
+    );
+    const report = JSON.parse(await readFile(reportFile, 'utf8'));
+    return { ...times, report, ...(memory && { memory: await totalMegabytes(memoryFile) }) };
+  } finally {
+    await rm(folder, { recursive: true });
+  }
+}
+
+async function totalMegabytes(file) {
+  const kibibytesPerProcess = (await readFile(file, 'utf8')).trim().split('\n').map(Number);
+  return (kibibytesPerProcess.reduce((sum, size) => sum + size) * 1024) / 1e6;
+}

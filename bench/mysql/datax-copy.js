@@ -1,0 +1,32 @@
+import { job } from '../../test/support/jobs.js';
+import { measureDatax } from '../datax.js';
+import { checkCopy, createOrders } from './orders.js';
+
+/** Copies the table with datax, and checks the copy. Each option is one departure from the plain run. */
+export async function copyWithDatax({ source, target, expected: wholeTable }, options = {}) {
+  const {
+    read = { table: 'orders', splitPk: 'id' },
+    localInfile = true,
+    prepareTarget = () => createOrders(target),
+    expected = wholeTable,
+    dirtyRows = 0,
+    memory = false,
+    meanwhile = () => {},
+  } = options;
+  await prepareTarget();
+  await target.run(`set global local_infile = ${localInfile ? 'ON' : 'OFF'}`);
+
+  const copy = job({
+    reader: source.reader(read),
+    writer: target.writer({ table: 'orders' }),
+    setting: { speed: { channel: 2 }, errorLimit: { record: dirtyRows } },
+  });
+  const running = measureDatax(copy, { memory });
+  const [result] = await Promise.all([running, meanwhile(running)]);
+
+  const { recordsDirty } = result.report;
+  if (recordsDirty !== dirtyRows)
+    throw new Error(`datax reports ${recordsDirty} dirty rows instead of ${dirtyRows}.`);
+  await checkCopy(target, expected);
+  return result;
+}
