@@ -1,0 +1,269 @@
+// The only file that uses mysql2's internals. Its version is pinned, and tests compare this with its public API.
+
+import type { Socket } from 'node:net';
+import mysql from 'mysql2';
+import { MAX_RECORD_BYTES } from 'datax-ts/plugin';
+import type { DriverError } from './errors.js';
+import type { Endpoint } from './jdbc-url.js';
+
+/** A result column, as the server describes it. */
+export interface Field {
+  name: string;
+  /** The column's own name and its table's alias; the alias is empty for an expression. */
+  orgName: string;
+  table: string;
+  columnType: number;
+  columnLength: number;
+  characterSet: number;
+  flags: number;
+  decimals: number;
+  /** MariaDB's JSON, UUID and INET6 travel as plain text and are named only here. */
+  extendedTypeName?: string;
+  extendedFormat?: string;
+}
+
+export type Row = Record<string, string | null>;
+
+export interface Outcome {
+  affectedRows: number;
+  warningCount: number;
+}
+
+/** The outcomes of the statements that succeeded, up to the first that did not. */
+export interface Reply {
+  outcomes: Outcome[];
+  error?: DriverError;
+}
+
+/** Receives one row's packet unparsed. The bytes are valid only until the socket's next chunk. */
+export type RowHandler = (bytes: Buffer, start: number, end: number) => void;
+
+interface Packet {
+  buffer: Buffer;
+  offset: number;
+  end: number;
+  isEOF(): boolean;
+  isError(): boolean;
+  asError(encoding: string): DriverError;
+  eofWarningCount(): number;
+  skip(count: number): void;
+  readInt16(): number;
+  readLengthCodedNumber(): number;
+}
+
+type Step = (packet: Packet, connection: Internals) => unknown;
+type Done<T> = (error: DriverError | null, result: T) => void;
+
+interface RowCommand {
+  row: Step;
+  on(event: 'fields', listener: (fields?: Field[]) => void): void;
+}
+
+interface Statement {
+  columns: Field[];
+  execute(values: [], done: Done<unknown>): RowCommand;
+  close(): void;
+}
+
+interface Internals {
+  stream: Socket & { _host?: string };
+  config: object;
+  sequenceId: number;
+  serverCapabilityFlags: number;
+  threadId: number;
+  on(event: 'error' | 'connect', listener: (error: DriverError) => void): void;
+  query(options: string | object, done: Done<unknown>): RowCommand;
+  prepare(sql: string, done: Done<Statement>): void;
+  addCommand(command: {
+    execute(packet: Packet | undefined): boolean;
+    onResult(error: DriverError): void;
+  }): void;
+  end(done: () => void): void;
+  destroy(): void;
+}
+
+const COM_QUERY = Buffer.of(0x03);
+const ALLOW_MULTI_STATEMENTS = Buffer.of(0x1b, 0, 0);
+const FILE_REQUEST = 0xfb;
+const CLIENT_SSL = 0x800;
+const MORE_RESULTS = 0x8;
+const MAX_PAYLOAD = 0xffffff;
+const FILE_PACKET = 1 << 16;
+
+export class Driver {
+  /** Settles when the login has. */
+  readonly connected: Promise<void>;
+  private readonly raw: Internals;
+
+  constructor(endpoint: Endpoint, onError: (error: DriverError) => void) {
+    const { host, port, user, password, database, tls, allowPublicKeyRetrieval, serverPublicKey } = endpoint;
+    const options = {
+      ...{ host, port, user, password, database, allowPublicKeyRetrieval, serverPublicKey },
+      ssl: tls?.ssl,
+      connectTimeout: endpoint.connectTimeoutMs,
+      enableKeepAlive: endpoint.keepAlive,
+      keepAliveInitialDelay: 60_000,
+      multipleStatements: endpoint.multipleStatements,
+      maxAllowedPacket: MAX_RECORD_BYTES,
+      charset: 'UTF8MB4_GENERAL_CI',
+      flags: ['-CLIENT_QUERY_ATTRIBUTES', '-IGNORE_SPACE'],
+      disableEval: true,
+      typeCast: (field: { string(encoding: string): string | null }) => field.string('utf8'),
+    };
+    const raw = (this.raw = mysql.createConnection(
+      options as mysql.ConnectionOptions,
+    ) as unknown as Internals);
+    // Without this, Node checks the certificate of a server given by IP address against "localhost".
+    raw.stream._host = host;
+    if (tls && !tls.required) {
+      // mysql2 has no "preferred" mode, but it reads this option only after the server's greeting.
+      Object.defineProperty(raw.config, 'ssl', {
+        get: () => (raw.serverCapabilityFlags & CLIENT_SSL ? tls.ssl : false),
+      });
+    }
+    this.connected = new Promise((resolve, reject) => {
+      raw.on('connect', () => resolve());
+      raw.on('error', reject);
+    });
+    raw.on('error', onError);
+  }
+
+  get socket(): Socket {
+    return this.raw.stream;
+  }
+
+  /** The id in the server's greeting. A proxy gives one of its own. */
+  get threadId(): number {
+    return this.raw.threadId;
+  }
+
+  /** Every value is text. A statement with no result set gives no rows. */
+  query(sql: string): Promise<Row[]> {
+    return promise<unknown>((done) => this.raw.query(sql, done)).then((rows) =>
+      Array.isArray(rows) ? (rows as Row[]) : [],
+    );
+  }
+
+  /** The fields of a query, without running it. */
+  async describe(sql: string): Promise<Field[]> {
+    const statement = await promise<Statement>((done) => this.raw.prepare(sql, done));
+    statement.close();
+    return statement.columns;
+  }
+
+  /**
+   * Runs a query, in the binary protocol if asked, and hands over its rows unparsed: a fifth of the CPU time.
+   * `onFields` is called for each result set. Resolves with the number of warnings.
+   */
+  async stream(sql: string, binary: boolean, onFields: (fields: Field[]) => RowHandler): Promise<number> {
+    const statement = binary ? await promise<Statement>((done) => this.raw.prepare(sql, done)) : undefined;
+    let warnings = 0;
+    await promise((done) => {
+      const command = statement ? statement.execute([], done) : this.raw.query(sql, done);
+      const parseRow = command.row;
+      let onRow: RowHandler;
+      command.on('fields', (fields) => {
+        if (fields) onRow = onFields(fields);
+      });
+      command.row = function row(packet, connection): unknown {
+        if (!packet.isEOF()) {
+          onRow(packet.buffer, packet.offset, packet.end);
+          return row;
+        }
+        warnings += packet.eofWarningCount();
+        return parseRow.call(command, packet, connection);
+      };
+    });
+    statement?.close();
+    return warnings;
+  }
+
+  /**
+   * Runs statements that return no rows, straight from bytes. If the server asks for a file, whatever its
+   * name, it gets `file`.
+   */
+  send(sql: Uint8Array, file?: Uint8Array): Promise<Reply> {
+    return this.command([COM_QUERY, sql], file);
+  }
+
+  allowMultiStatements(): Promise<Reply> {
+    return this.command([ALLOW_MULTI_STATEMENTS]);
+  }
+
+  /** Says goodbye, so that the server logs no aborted connection. */
+  end(): Promise<void> {
+    return new Promise((resolve) => this.raw.end(resolve));
+  }
+
+  destroy(): void {
+    this.raw.destroy();
+    this.raw.stream.destroy();
+  }
+
+  private command(payload: Uint8Array[], file: Uint8Array = Buffer.alloc(0)): Promise<Reply> {
+    return new Promise((resolve) => {
+      const outcomes: Outcome[] = [];
+      const finish = (error?: DriverError): true => {
+        resolve({ outcomes, error });
+        return true;
+      };
+      // mysql2 calls this with no packet when it is the command's turn. True means that it is finished.
+      const execute = (packet: Packet | undefined): boolean => {
+        if (!packet) {
+          this.raw.sequenceId = 0;
+          this.writeCommand(payload);
+        } else if (packet.isError()) return finish(packet.asError('utf8'));
+        else if (packet.buffer[packet.offset] === FILE_REQUEST) this.writeFile(file);
+        else if (packet.isEOF()) return finish();
+        else {
+          packet.skip(1);
+          const affectedRows = packet.readLengthCodedNumber();
+          packet.readLengthCodedNumber();
+          const status = packet.readInt16();
+          outcomes.push({ affectedRows, warningCount: packet.readInt16() });
+          if (!(status & MORE_RESULTS)) return finish();
+        }
+        return false;
+      };
+      this.raw.addCommand({ execute, onResult: finish });
+    });
+  }
+
+  private writeCommand(parts: Uint8Array[]): void {
+    this.socket.cork();
+    if (parts.reduce((length, part) => length + part.length, 0) < MAX_PAYLOAD) this.writePacket(parts);
+    else {
+      // A long command ends with the first packet that is not full, which may be an empty one.
+      const whole = Buffer.concat(parts);
+      for (let at = 0; at <= whole.length; at += MAX_PAYLOAD)
+        this.writePacket([whole.subarray(at, at + MAX_PAYLOAD)]);
+    }
+    this.socket.uncork();
+  }
+
+  private writeFile(file: Uint8Array): void {
+    this.socket.cork();
+    for (let at = 0; at < file.length; at += FILE_PACKET)
+      this.writePacket([file.subarray(at, at + FILE_PACKET)]);
+    this.writePacket([]);
+    this.socket.uncork();
+  }
+
+  private writePacket(parts: Uint8Array[]): void {
+    const header = Buffer.allocUnsafe(4);
+    header.writeUIntLE(
+      parts.reduce((length, part) => length + part.length, 0),
+      0,
+      3,
+    );
+    header[3] = this.raw.sequenceId;
+    this.raw.sequenceId = (this.raw.sequenceId + 1) % 256;
+    for (const part of [header, ...parts]) this.socket.write(part);
+  }
+}
+
+function promise<T>(start: (done: Done<T>) => void): Promise<T> {
+  return new Promise((resolve, reject) =>
+    start((error, result) => (error ? reject(error) : resolve(result))),
+  );
+}

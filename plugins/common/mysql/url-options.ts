@@ -1,0 +1,55 @@
+import { DataxError } from 'datax-ts/plugin';
+
+/** The query of a JDBC URL. It remembers what was asked for, so that the rest can be reported. */
+export class UrlOptions {
+  private readonly values = new Map<string, { name: string; value: string }>();
+  private readonly used = new Set<string>();
+
+  constructor(query: string) {
+    // URLs copied from XML configuration keep their &amp;.
+    for (const pair of query.split(/&(?:amp;)?/).filter(Boolean)) {
+      const [name, ...value] = pair.split('=');
+      this.values.set(name.trim().toLowerCase(), { name, value: percentDecode(value.join('=')) });
+    }
+  }
+
+  /** The value under the first of these names that is set. */
+  text(...names: string[]): string | undefined {
+    const keys = names.map((name) => name.toLowerCase());
+    for (const key of keys) this.used.add(key);
+    return keys.map((key) => this.values.get(key)?.value).find((value) => value !== undefined);
+  }
+
+  flag(name: string): boolean | undefined {
+    const value = this.text(name);
+    if (value === undefined) return undefined;
+    return (
+      /^(true|yes|1|)$/i.test(value) ||
+      (/^(false|no|0)$/i.test(value) ? false : refuseOption(name, 'must be true or false'))
+    );
+  }
+
+  count(name: string): number | undefined {
+    const value = this.text(name);
+    if (value === undefined) return undefined;
+    return /^\d+$/.test(value)
+      ? Math.min(Number(value), 2 ** 31 - 1)
+      : refuseOption(name, 'must be a whole number');
+  }
+
+  unused(): { name: string; value: string }[] {
+    return [...this.values].filter(([key]) => !this.used.has(key)).map(([, option]) => option);
+  }
+}
+
+export function refuseOption(name: string, problem: string): never {
+  throw new DataxError('CONFIG', `the jdbcUrl option ${name} ${problem}`);
+}
+
+export function percentDecode(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}

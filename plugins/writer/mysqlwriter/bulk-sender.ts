@@ -1,0 +1,138 @@
+import { isUtf8 } from 'node:buffer';
+import { DataxError, type Batch, type Rejection } from 'datax-ts/plugin';
+import type { Connection } from '../../common/mysql/connection.js';
+import type { Outcome } from '../../common/mysql/driver.js';
+import { ER } from '../../common/mysql/errors.js';
+import { writeIsolating, type Refusal } from '../../common/rdbms/isolate.js';
+import { statementBound } from './encoder.js';
+import { longestStatement, tooLarge, warnOfAlteration, type Load, type Sender } from './load.js';
+import { isAboutRow, readComplaints, refusalOfError, toRefusal } from './verdicts.js';
+
+// While bad rows are being isolated, short runs are quicker as INSERTs, which fail without a rollback.
+const SHORTEST_RELOAD = 256;
+const SAVEPOINT = 'datax_rows';
+
+/** Connections on which the server or a proxy has turned LOAD DATA down. */
+const refusedLoadData = new WeakSet<Connection>();
+
+/** Why rows must go by INSERT, if they must. */
+export function loadDataObstacle(
+  connection: Connection,
+  { statements, table, columns, strict }: Load,
+): string | undefined {
+  if (!statements.load) return 'writeMode is update';
+  if (!connection.endpoint.allowLoadData) return 'jdbcUrl forbids LOAD DATA LOCAL';
+  if (!connection.facts.localInfile) return 'local_infile is off on the server';
+  if (!strict) return 'strict is false';
+  // LOAD DATA LOCAL would run them with errors turned into warnings.
+  if (table.hasTriggers) return 'the table has triggers';
+  const numbersRows = table.columns.some(
+    (column) => column.autoIncrement && !columns.some(({ target }) => target === column),
+  );
+  return numbersRows ? 'LOAD DATA would leave gaps in the AUTO_INCREMENT column' : undefined;
+}
+
+/**
+ * Sends many rows per statement, within one transaction. LOAD DATA LOCAL and INSERT IGNORE report damage only
+ * as warnings, so a statement with a warning is undone. The verdict on a row always comes from a plain INSERT
+ * of that row alone, which makes the dirty rows the same on every path.
+ */
+export class BulkSender implements Sender {
+  skipped = 0;
+  private hasRows = false;
+  private savepointIsCurrent = false;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly load: Load,
+  ) {}
+
+  send(batch: Batch, reject: (row: number, rejection: Rejection) => void): Promise<void> {
+    return writeIsolating(0, batch.rowCount, (from, to) => this.attempt(batch, from, to), reject);
+  }
+
+  private async attempt(batch: Batch, from: number, to: number): Promise<Refusal | undefined> {
+    const { connection, load } = this;
+    const { encoder, columns, statements, mode } = load;
+    const count = to - from;
+    const alone = count === 1 && load.strict;
+    const file = this.prefersLoadData(batch, from, to) ? encoder.lines(batch, from, to, columns) : undefined;
+    const loads = file !== undefined && isUtf8(file) ? statements.load : undefined;
+    const sql =
+      loads ?? encoder.statement(batch, from, to, columns, alone ? statements.single : statements.insert);
+    if (sql.length > longestStatement(connection)) return tooLarge(connection);
+
+    if (this.hasRows && !this.savepointIsCurrent) await connection.query(`SAVEPOINT ${SAVEPOINT}`);
+    this.savepointIsCurrent = true;
+    const { outcomes, refusal } = await connection.send(sql, loads && file);
+    if (!refusal) return this.judge(outcomes[0], count, loads !== undefined);
+    if (alone && mode === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY) return void this.skipped++;
+    if (isAboutRow(refusal)) return this.blame(batch, from, refusalOfError(refusal, load.leniency));
+    if (!loads || refusal.transient) throw refusal;
+    // If the cause is not LOAD DATA itself, INSERT will meet it too.
+    load.log.info(`Switching to INSERT, since LOAD DATA failed: ${refusal.message}`);
+    refusedLoadData.add(connection);
+    await this.undo();
+    return this.attempt(batch, from, to);
+  }
+
+  private prefersLoadData(batch: Batch, from: number, to: number): boolean {
+    const { connection, load } = this;
+    const count = to - from;
+    if (count < Math.max(2, Math.min(SHORTEST_RELOAD, batch.rowCount))) return false;
+    if (refusedLoadData.has(connection) || loadDataObstacle(connection, load)) return false;
+    // A row that INSERT could not carry must not get in by LOAD DATA either.
+    const limit = longestStatement(connection);
+    return (
+      batch.bytes.length * 4 < limit ||
+      statementBound(batch, from, to, load.columns, load.statements.single) <= limit
+    );
+  }
+
+  private async judge(
+    { affectedRows, warningCount }: Outcome,
+    count: number,
+    loaded: boolean,
+  ): Promise<Refusal | undefined> {
+    const { mode, strict } = this.load;
+    const { complaints, complete } = await readComplaints(this.connection, warningCount);
+    const complaint = complaints.find(({ code }) => mode !== 'ignore' || code !== ER.DUPLICATE_ENTRY);
+    if (!strict && complaint) warnOfAlteration(this.load);
+    const rowsMissing =
+      loaded && mode !== 'ignore' && (mode === 'insert' ? affectedRows !== count : affectedRows < count);
+    if (strict && (complaint || !complete || rowsMissing)) {
+      await this.undo();
+      return toRefusal(
+        complaint ?? { code: 0, message: 'the server gave a warning that it did not keep' },
+        true,
+      );
+    }
+    if (mode === 'ignore') this.skipped += count - affectedRows;
+    this.hasRows = true;
+    this.savepointIsCurrent = false;
+    return undefined;
+  }
+
+  /** DataX lets the server number rows whose id is 0, so it would not have met their duplicate key. */
+  private blame(batch: Batch, row: number, refusal: Refusal): Refusal {
+    const id = this.load.columns.find(({ target }) => target.autoIncrement);
+    if (!id || batch.cell(row, id.index) !== '0' || !refusal.reason.startsWith("Duplicate entry '0'"))
+      return refusal;
+    const reason = `${refusal.reason}. To have the server number the rows, leave the column out or give it NULL`;
+    return { ...refusal, reason, column: id.target.name, damagedInDatax: true };
+  }
+
+  private async undo(): Promise<void> {
+    const { outcomes, refusal } = await this.connection.send(
+      Buffer.from(this.hasRows ? `ROLLBACK TO ${SAVEPOINT}` : 'ROLLBACK'),
+    );
+    if (refusal) throw refusal;
+    const { complaints } = await readComplaints(this.connection, outcomes[0].warningCount);
+    if (complaints.some(({ code }) => code === ER.ROLLBACK_INCOMPLETE)) {
+      throw new DataxError(
+        'SQL',
+        'a statement with a bad row cannot be undone, since a trigger wrote to a table without transactions',
+      );
+    }
+  }
+}

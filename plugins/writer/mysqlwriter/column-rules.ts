@@ -1,0 +1,93 @@
+import { BadValue, chooseCast } from 'datax-ts/plugin';
+import type { Column, ColumnRules, ColumnSettings, Logger, Rule } from 'datax-ts/plugin';
+import { numberRules, type Watch } from './number-rules.js';
+import type { TargetColumn } from './target-table.js';
+import { textRules } from './text-rules.js';
+
+export interface RuleSettings {
+  strict: boolean;
+  emptyAsNull: boolean;
+  /** The session's `sql_mode` refuses 0000-00-00. */
+  refusesZeroDates: boolean;
+  columnSettings: ColumnSettings;
+  log: Logger;
+}
+
+const POINT = 0x2e;
+const ZERO = 0x30;
+const ZERO_DATE = Buffer.from('0000-00-00');
+const KEEP_ZERO_DATES = `To keep them, add "session": ["SET sql_mode = ''"] to the writer`;
+
+const emptyToNull: Rule = (_, start, end) => (start === end ? null : undefined);
+
+/** Everything between a reader's value and the text that the server gets for it, apart from the time zone. */
+export function columnRules(from: Column, to: TargetColumn, settings: RuleSettings): ColumnRules {
+  const { strict, log } = settings;
+  const watch: Watch = (effect, alters) => {
+    let warned = false;
+    return (bytes, start, end) => {
+      if (warned || !alters(bytes, start, end)) return undefined;
+      warned = true;
+      log.warn(`Column "${to.name}" is declared ${to.declared}, so ${effect}.`);
+      return undefined;
+    };
+  };
+  if (to.nativeType === 'bit' && from.type === 'bytes') return { rules: [] };
+
+  const isNumeric = to.type === 'long' || to.type === 'double' || to.type === 'bool';
+  const rules = [
+    ...(isNumeric && from.type === 'string' && settings.emptyAsNull ? [emptyToNull] : []),
+    ...chooseCast(from, strict ? to : leftToServer(from, to), settings.columnSettings),
+    ...(isNumeric ? numberRules(from, to, watch) : []),
+    ...(to.type === 'date' ? dateRules(from, to, settings, watch) : textRules(from, to, strict, watch)),
+  ];
+  const fillsNull = strict && to.nativeType === 'timestamp' && !to.nullable;
+  return {
+    rules,
+    onNull: fillsNull
+      ? new BadValue('the column cannot be NULL, and the server would store the current time', true)
+      : undefined,
+  };
+}
+
+/** Without `strict`, the casts that only refuse values are left out, so that the server cuts or rounds them. */
+function leftToServer(from: Column, to: TargetColumn): Column {
+  if (to.nativeType.endsWith('int') && (from.type === 'string' || from.type === 'double'))
+    return { ...to, type: from.type };
+  return to.temporal === 'date' ||
+    (to.temporal === 'time' && from.type === 'date' && from.temporal !== 'time')
+    ? { ...to, temporal: 'datetime' }
+    : to;
+}
+
+function dateRules(
+  from: Column,
+  to: TargetColumn,
+  { refusesZeroDates, log }: RuleSettings,
+  watch: Watch,
+): Rule[] {
+  const { scale = 0, temporal } = to;
+  const rules: Rule[] = [];
+  if (temporal !== 'date' && (from.type !== 'date' || (from.scale ?? Infinity) > scale)) {
+    const hasFinerDigits = (bytes: Buffer, start: number, end: number): boolean => {
+      let last = end - 1;
+      while (bytes[last] === ZERO) last--;
+      let point = last;
+      while (point > start && bytes[point] !== POINT) point--;
+      return point > start && last - point > scale;
+    };
+    rules.push(watch(`the server rounds or cuts seconds to ${scale} decimals`, hasFinerDigits));
+  }
+  if (temporal !== 'time' && refusesZeroDates) {
+    rules.push((bytes, start) => {
+      if (bytes[start] !== ZERO || !ZERO_DATE.equals(bytes.subarray(start, start + ZERO_DATE.length)))
+        return undefined;
+      if (!to.nullable) throw new BadValue(`the server's sql_mode refuses zero dates. ${KEEP_ZERO_DATES}`);
+      log.warn(
+        `Column "${to.name}" gets NULL for 0000-00-00, as in DataX, since the server's sql_mode refuses zero dates. ${KEEP_ZERO_DATES}.`,
+      );
+      return null;
+    });
+  }
+  return rules;
+}

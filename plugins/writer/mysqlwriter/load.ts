@@ -1,0 +1,44 @@
+import type { Batch, Logger, Rejection } from 'datax-ts/plugin';
+import type { Connection } from '../../common/mysql/connection.js';
+import type { Encoder } from './encoder.js';
+import type { WriteMode } from './options.js';
+import type { WrittenColumn } from './row-plan.js';
+import type { Statements } from './statements.js';
+import type { TargetTable } from './target-table.js';
+import type { Leniency } from './verdicts.js';
+
+/** What it takes to send rows of one schema to one table. */
+export interface Load {
+  table: TargetTable;
+  columns: WrittenColumn[];
+  statements: Statements;
+  mode: WriteMode;
+  strict: boolean;
+  leniency: Leniency;
+  encoder: Encoder;
+  log: Logger;
+}
+
+/** Sends one batch's rows over one connection. Each row ends up stored, skipped as a duplicate, or rejected. */
+export interface Sender {
+  /** Rows that `insert ignore` skipped. */
+  readonly skipped: number;
+  send(batch: Batch, reject: (row: number, rejection: Rejection) => void): Promise<void>;
+}
+
+// Room for the command's own header.
+const PACKET_MARGIN = 16;
+
+export function longestStatement(connection: Connection): number {
+  return connection.facts.maxAllowedPacket - PACKET_MARGIN;
+}
+
+export function tooLarge(connection: Connection): Rejection {
+  return {
+    reason: `the row is larger than the server's max_allowed_packet (${connection.facts.maxAllowedPacket} bytes)`,
+  };
+}
+
+export function warnOfAlteration({ log, table }: Load): void {
+  log.warn(`The server cut, rounded or skipped values for ${table.name.name}, which "strict": false allows.`);
+}

@@ -1,0 +1,30 @@
+import type { Connection } from '../../common/mysql/connection.js';
+import { isServerError } from '../../common/mysql/errors.js';
+import type { WriteMode } from './options.js';
+
+// Our statements escape with backslashes, and an empty string must stay one. ORACLE implies the latter mode.
+const UNWANTED_MODES = new Set(['NO_BACKSLASH_ESCAPES', 'EMPTY_STRING_IS_NULL', 'ORACLE']);
+// Without the second, an id of 0 is silently replaced by the next number.
+const STRICT_MODES = ['STRICT_ALL_TABLES', 'NO_AUTO_VALUE_ON_ZERO'];
+const MOST_WARNINGS = 65535;
+
+/** Sets up a connection for writing rows. Its `facts` keep the `sql_mode` that DataX would have had. */
+export async function prepareForWriting(
+  connection: Connection,
+  strict: boolean,
+  mode: WriteMode,
+): Promise<void> {
+  const modes = [
+    ...connection.facts.sqlMode.filter((name) => !UNWANTED_MODES.has(name)),
+    ...(strict ? STRICT_MODES : []),
+  ];
+  // Notes are the only sign of some cuts, and the row and column are read from the English messages.
+  await connection.query(
+    `SET SESSION sql_mode = '${modes.join(',')}', autocommit = 0, sql_notes = 1, lc_messages = 'en_US'`,
+  );
+  if (mode !== 'ignore') return;
+  // Each skipped duplicate is a warning that must be read. MySQL lets only administrators raise this.
+  await connection.query(`SET SESSION max_error_count = ${MOST_WARNINGS}`).catch((error: unknown) => {
+    if (!isServerError(error)) throw error;
+  });
+}

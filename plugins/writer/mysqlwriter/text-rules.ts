@@ -1,0 +1,72 @@
+import { BadValue, textRule, type Column, type Rule } from 'datax-ts/plugin';
+import { losesDigits, type Watch } from './number-rules.js';
+import type { TargetColumn } from './target-table.js';
+
+const SPACE = 0x20;
+const JSON_TOKEN = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g;
+
+/** The server drops trailing white space that does not fit, even in strict mode. */
+function refuseCutSpaces(length: number): Rule {
+  return (bytes, start, end) => {
+    if (end - start <= length || bytes[end - 1] > SPACE) return undefined;
+    const text = bytes.toString('utf8', start, end);
+    if ([...text].length <= length || [...text.trimEnd()].length > length) return undefined;
+    throw new BadValue(
+      `the text is longer than ${length} characters, and its trailing spaces would be cut`,
+      true,
+    );
+  };
+}
+
+/** The server takes "2" for the second member, and "RED" for "red". */
+function requireMembers({ members, nativeType }: TargetColumn): Rule {
+  const exact = new Set(members);
+  const fold = (text: string): string => text.normalize('NFD').replace(/\p{M}/gu, '').trimEnd().toLowerCase();
+  const folded = new Set(members.map(fold));
+  // The server describes a character beyond U+FFFF in a member as "?".
+  const isMember = (text: string): boolean =>
+    exact.has(text) || exact.has(text.replace(/[\u{10000}-\u{10FFFF}]/gu, '?'));
+  return textRule((text) => {
+    const values = nativeType === 'enum' ? [text] : text === '' ? [] : text.split(',');
+    const stranger = values.find((value) => !isMember(value));
+    if (stranger === undefined) return undefined;
+    throw new BadValue(
+      `not a member of the ${nativeType}`,
+      /^\d+$/.test(stranger) || folded.has(fold(stranger)),
+    );
+  });
+}
+
+function hasInexactNumber(bytes: Buffer, start: number, end: number): boolean {
+  const json = bytes.toString('latin1', start, end);
+  if (!/[\d.]{17}/.test(json)) return false;
+  const isInt64 = (token: string): boolean =>
+    /^-?\d+$/.test(token) && BigInt(token) >= -(2n ** 63n) && BigInt(token) < 2n ** 64n;
+  return [...json.matchAll(JSON_TOKEN)].some(
+    ([token]) => Number.isFinite(Number(token)) && !isInt64(token) && losesDigits(token),
+  );
+}
+
+/** Guards against the ways in which a text or binary column changes a value without an error. */
+export function textRules(from: Column, to: TargetColumn, strict: boolean, watch: Watch): Rule[] {
+  const { size = 0 } = to;
+  switch (to.nativeType) {
+    case 'varchar':
+      return strict ? [refuseCutSpaces(size)] : [];
+    case 'char':
+      return [
+        watch('trailing spaces are dropped', (bytes, start, end) => end > start && bytes[end - 1] === SPACE),
+      ];
+    case 'binary':
+      return [watch('shorter values are padded with zero bytes', (_, start, end) => end - start < size)];
+    case 'enum':
+    case 'set':
+      return strict ? [requireMembers(to)] : [];
+    case 'json':
+      return from.type === 'string'
+        ? [watch('long numbers in it are rounded to floating point', hasInexactNumber)]
+        : [];
+    default:
+      return [];
+  }
+}

@@ -1,0 +1,64 @@
+import type { Connection } from '../../common/mysql/connection.js';
+import { ER, type ServerError } from '../../common/mysql/errors.js';
+import type { Refusal } from '../../common/rdbms/isolate.js';
+
+// What the server says about a row, and what that means for it.
+
+/** Keys, checks, partitions and triggers: refused in any `sql_mode`, unless the statement says IGNORE. */
+const CONSTRAINT_ERRORS = new Set([
+  1062, 1586, 1216, 1451, 1452, 3819, 4025, 1369, 1526, 1748, 1644, 1416, 3140, 3157, 3643,
+]);
+/** About a value, though their SQLSTATE does not say so. */
+const VALUE_ERRORS = new Set([1118, 1265, 1299, 1300, 1366, 1367, 3751, 3752, 3903, 3906, 3907]);
+/** About the statement, not its data: deprecated syntax, and unsafe for statement-based logging. */
+const HARMLESS_WARNINGS = new Set([1287, 1592, 1681]);
+
+export interface Complaint {
+  code: number;
+  message: string;
+}
+
+/** What DataX would have done with a bad row depends on these. */
+export interface Leniency {
+  /** The server cuts and substitutes values, since its `sql_mode` is not strict. */
+  values: boolean;
+  /** The statement says IGNORE, under which rows vanish without being counted. */
+  everything: boolean;
+}
+
+export function isAboutRow({ errno, sqlState }: ServerError): boolean {
+  if (errno === ER.NO_DEFAULT) return false;
+  return CONSTRAINT_ERRORS.has(errno) || VALUE_ERRORS.has(errno) || /^2[23]/.test(sqlState);
+}
+
+export function refusalOfError({ errno, serverMessage }: ServerError, leniency: Leniency): Refusal {
+  const damagedInDatax = leniency.everything || (leniency.values && !CONSTRAINT_ERRORS.has(errno));
+  return toRefusal({ code: errno, message: serverMessage }, damagedInDatax);
+}
+
+export function toRefusal({ code, message }: Complaint, damagedInDatax: boolean): Refusal {
+  const row = / at row (\d+)$/.exec(message);
+  // The value comes first in these messages and may hold anything, so the name is read from the end.
+  const column = /.*[Cc]olumn (?:'([^']*)'|(?:`[^`]*`\.)*`([^`]*)`)/s.exec(message);
+  return {
+    reason: `${message.slice(0, row?.index)} (error ${code})`,
+    column: column?.[1] ?? column?.[2],
+    damagedInDatax,
+    suspect: row ? Number(row[1]) - 1 : undefined,
+  };
+}
+
+/** The warnings of the last statement that concern its data. `complete` is false if the server kept only some. */
+export async function readComplaints(
+  connection: Connection,
+  count: number,
+): Promise<{ complaints: Complaint[]; complete: boolean }> {
+  if (count === 0) return { complaints: [], complete: true };
+  const warnings = (await connection.query('SHOW WARNINGS')).map(({ Code, Message }) => ({
+    code: Number(Code),
+    message: Message ?? '',
+  }));
+  // The count in a reply stops at 65535.
+  const complete = warnings.length >= count && count < 0xffff;
+  return { complaints: warnings.filter(({ code }) => !HARMLESS_WARNINGS.has(code)), complete };
+}
