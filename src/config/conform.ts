@@ -76,7 +76,8 @@ function checkVariables(
 ): void {
   for (const { token, blank } of missing) {
     const braced = token.startsWith('${');
-    const name = schema.secret && token !== text ? 'a variable' : token;
+    // Inside a longer password, what looks like a variable may be part of the secret.
+    const name = schema.secret && text !== '' && text !== token ? 'a variable' : token;
     const problem = `${path} uses ${name}, which is ${blank ? 'blank' : 'not defined'}`;
     // "$gte" and "pa$$word" are usually meant as they stand, so only SQL and paths get a word about them.
     if (schema.strictVariables && (braced || blank))

@@ -18,7 +18,7 @@ export interface SessionFacts {
 
 const FACT_COLUMNS =
   '@@version AS version, @@sql_mode AS mode, @@time_zone AS zone, @@system_time_zone AS systemZone, ' +
-  '@@character_set_client AS charset, @@max_allowed_packet AS packet, @@local_infile AS infile';
+  '@@character_set_client AS charset, @@max_allowed_packet AS packet, @@local_infile AS loads';
 
 /** One session. Every call ends, with a clear error if the server is lost or stalls, or if it is cancelled. */
 export class Connection {
@@ -70,7 +70,7 @@ export class Connection {
       systemTimeZone: row.systemZone,
       characterSet: row.charset,
       maxAllowedPacket: Number(row.packet),
-      localInfile: row.infile === '1',
+      localInfile: row.loads === '1',
     };
     return this.facts;
   }
