@@ -3,6 +3,8 @@ import type { Secrets } from './secrets.js';
 import { didYouMean } from './spelling.js';
 import { childPath, Scalar, toJson, type Branch, type Tree } from './tree.js';
 
+export const MOST_WARNINGS = 100;
+
 export interface Findings {
   secrets: Secrets;
   warnings: string[];
@@ -41,10 +43,10 @@ function conformObject(branch: Branch, schema: OptionSchema, path: string, findi
   for (const [key, child] of branch) {
     const childSchema = Object.hasOwn(properties, key) ? properties[key] : otherwise;
     if (childSchema) entries.push([key, conform(child, childSchema, childPath(path, key), findings)]);
-    else
-      findings.warnings.push(
-        `Unknown key ${childPath(path, key)} is ignored.${didYouMean(key, Object.keys(properties))}`,
-      );
+    else {
+      const hint = findings.warnings.length < MOST_WARNINGS ? didYouMean(key, Object.keys(properties)) : '';
+      findings.warnings.push(`Unknown key ${childPath(path, key)} is ignored.${hint}`);
+    }
   }
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }

@@ -2,13 +2,14 @@ import { dirname, resolve } from 'node:path';
 import { DataxError } from '../errors.js';
 import { homePath } from '../home.js';
 import type { JobLog } from '../log/job-log.js';
+import { MOST_WARNINGS } from './conform.js';
 import type { JobConfig } from './job-config.js';
 import { parseJob } from './parse.js';
 import { resolveJob } from './resolve.js';
 import { isSecretName } from './secrets.js';
 import { fetchJob, isUrl, jobIdInUrl, readTextFile } from './source.js';
 import { lookUp, merge, Scalar, type Tree } from './tree.js';
-import { expandVariables } from './variables.js';
+import { variableExpander } from './variables.js';
 
 const DEFAULT_FETCH_TIMEOUT_MS = 10_000;
 
@@ -35,7 +36,7 @@ export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSig
   // Warnings wait until every secret is known.
   const warnings: string[] = [];
   const parse = (text: string, source: string, folder: string | undefined): Tree => {
-    const expand = (piece: string): Scalar => expandVariables(piece, { defined: variables, folder });
+    const expand = variableExpander({ defined: variables, folder, secrets });
     const tree = parseJob(text, { source, expand, warn: (message) => warnings.push(message) });
     if (!(tree instanceof Map)) throw new DataxError('CONFIG', `${source} must hold one JSON object`);
     secrets.addFromTree(tree);
@@ -64,7 +65,9 @@ export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSig
     log.exact('info', 'main', 'Engine', `Job: ${secrets.echo(job)}`);
     return { ...config, id: request.jobId === -1 ? (jobIdInUrl(location) ?? 0) : request.jobId };
   } finally {
-    for (const warning of warnings) logger.warn(warning);
+    for (const warning of warnings.slice(0, MOST_WARNINGS)) logger.warn(warning);
+    if (warnings.length > MOST_WARNINGS)
+      logger.warn(`${warnings.length - MOST_WARNINGS} more warnings about the job are not shown.`);
   }
 }
 

@@ -1,5 +1,5 @@
 import { DataxError } from '../errors.js';
-import { MAX_JOB_DEPTH } from '../limits.js';
+import { MAX_JOB_DEPTH, MAX_JOB_VALUES } from '../limits.js';
 import { Scalar, type Branch, type Tree } from './tree.js';
 
 export interface ParseOptions {
@@ -11,7 +11,8 @@ export interface ParseOptions {
 }
 
 const SPACE = /\s+|\/\/[^\r\n]*/y;
-const BARE_WORD = /(?:\$\{[^{}"\n]*\}|[\p{L}\p{N}_$.+-]+)+/uy;
+// Bounded, because the regex engine takes stack for each repeat.
+const WORD_PIECE = /(?:\$\{[^{}"\n]{0,4096}\}|[\p{L}\p{N}_$.+-]){1,4096}/uy;
 const NUMBER = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)[LFD]?$/;
 const STRING_RUN = { '"': /[^"\\]*/y, "'": /[^'\\]*/y };
 const HEX_ESCAPE = /u[\da-fA-F]{4}|x[\da-fA-F]{2}/y;
@@ -32,6 +33,7 @@ export function parseJob(text: string, options: ParseOptions): Tree {
 
 class Parser {
   private at = 0;
+  private count = 0;
 
   constructor(
     private readonly text: string,
@@ -48,13 +50,14 @@ class Parser {
   /** One value, or several where an unquoted variable holds a list of them. */
   private values(depth: number): Tree[] {
     const next = this.peek();
+    this.countValues(1);
     if (next === '{' || next === '[') {
       if (depth >= MAX_JOB_DEPTH) this.fail(`nesting is deeper than the limit of ${MAX_JOB_DEPTH} levels`);
       return [next === '{' ? this.object(depth + 1) : this.array(depth + 1)];
     }
     if (next === '"' || next === "'") return [this.expand(this.string(next))];
     const start = this.at;
-    const word = this.match(BARE_WORD) ?? this.expected('a value');
+    const word = this.word() ?? this.expected('a value');
     if (word.includes('$') && this.options.expand) return this.splice(this.expand(word), depth);
     const keyword = KEYWORDS.get(word);
     if (keyword !== undefined) return [keyword];
@@ -63,13 +66,28 @@ class Parser {
   }
 
   private splice(expanded: Scalar, depth: number): Tree[] {
+    if (expanded.missing.length > 0) return [expanded];
+    const parser = new Parser(`[${expanded.text}]`, { source: this.options.source });
+    let values: Tree[] = [];
     try {
-      const parser = new Parser(`[${expanded.text}]`, { source: this.options.source });
-      const values = parser.array(depth);
-      return values.length > 0 && parser.peek() === undefined ? values : [expanded];
+      const items = parser.array(depth);
+      if (parser.peek() === undefined) values = items;
     } catch {
-      return [expanded];
+      // It is no JSON, so it counts as text.
     }
+    this.countValues(parser.count);
+    return values.length > 0 ? values : [expanded];
+  }
+
+  private countValues(count: number): void {
+    this.count += count;
+    if (this.count > MAX_JOB_VALUES) this.fail(`there are more values than the limit of ${MAX_JOB_VALUES}`);
+  }
+
+  private word(): string | undefined {
+    const start = this.at;
+    while (this.match(WORD_PIECE));
+    return this.text.slice(start, this.at) || undefined;
   }
 
   private object(depth: number): Branch {
@@ -77,7 +95,7 @@ class Parser {
     this.members('}', () => {
       const next = this.peek();
       const start = this.at;
-      const word = next === '"' || next === "'" ? this.string(next) : this.match(BARE_WORD);
+      const word = next === '"' || next === "'" ? this.string(next) : this.word();
       const key = this.expand(word ?? this.expected("a key or '}'")).text;
       if (this.peek() !== ':') this.expected("':' after the key");
       this.at++;
@@ -167,8 +185,14 @@ class Parser {
   }
 
   private fail(problem: string, at = this.at): never {
-    const lines = this.text.slice(0, at).split(/\r\n?|\n/);
-    const place = `line ${lines.length}, column ${lines[lines.length - 1].length + 1}`;
+    const { text } = this;
+    let [line, lineStart] = [1, 0];
+    for (let i = 0; i < at; i++) {
+      if (text[i] !== '\n' && (text[i] !== '\r' || text[i + 1] === '\n')) continue;
+      line++;
+      lineStart = i + 1;
+    }
+    const place = `line ${line}, column ${at - lineStart + 1}`;
     throw new DataxError('JOB_SYNTAX', `${this.options.source}, ${place}: ${problem}`);
   }
 }

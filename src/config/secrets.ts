@@ -9,6 +9,7 @@ const URL_LOGIN = /(:\/\/[^\s/:@]*:)([^\s/]+)(?=@)/g;
 const URL_PARAMETER = new RegExp(`([?&;][\\w.-]{0,40}(?:${SECRET_WORD})\\w{0,20}=)([^&\\s]+)`, 'gi');
 // A short secret such as "1" is masked only where it stands alone, or no message would stay readable.
 const SHORT_SECRET = 6;
+const WORD_CHARACTER = /[A-Za-z0-9]/;
 
 /** Includes misspellings, since the value of "pasword" is no less secret. */
 export function isSecretName(name: string): boolean {
@@ -18,19 +19,25 @@ export function isSecretName(name: string): boolean {
 /** Knows the secrets of one run and removes them from text. */
 export class Secrets {
   private readonly values = new Set<string>();
-  private pattern?: RegExp;
+  // By first character. One regex of them all would fail, quoting them, once a secret is as long as a key file.
+  private readonly lengths = new Map<number, Set<number>>();
 
   add(value: string): void {
     // A variable that was never filled in is no secret, and messages must be able to name it.
     if (value.trim() === '' || /^\$\{[^{}]*\}$/.test(value)) return;
-    this.values.add(value).add(JSON.stringify(value).slice(1, -1));
-    if (!/\p{Surrogate}/u.test(value)) this.values.add(encodeURIComponent(value));
-    this.pattern = undefined;
+    this.remember(value);
+    this.remember(JSON.stringify(value).slice(1, -1));
+    if (!/\p{Surrogate}/u.test(value)) this.remember(encodeURIComponent(value));
   }
 
   addFromUrl(text: string): void {
-    for (const [, , value] of [...text.matchAll(URL_LOGIN), ...text.matchAll(URL_PARAMETER)]) {
+    const found = new Set<string>();
+    for (const pattern of [URL_LOGIN, URL_PARAMETER])
+      for (const match of text.matchAll(pattern)) found.add(match[2]);
+    for (const value of found) {
       this.add(value);
+      // Some drivers part their options with semicolons.
+      this.add(value.split(';', 1)[0]);
       this.add(new URLSearchParams(`value=${value}`).get('value') ?? '');
     }
   }
@@ -45,14 +52,16 @@ export class Secrets {
 
   mask(text: string): string {
     if (this.values.size === 0) return text;
-    this.pattern ??= new RegExp(
-      [...this.values]
-        .sort((a, b) => b.length - a.length)
-        .map(toPattern)
-        .join('|'),
-      'g',
-    );
-    return text.replace(this.pattern, MASK);
+    let masked = '';
+    let end = 0;
+    for (let at = 0; at < text.length; at++) {
+      const length = this.secretLengthAt(text, at);
+      if (length === 0) continue;
+      // Secrets that overlap share one mask.
+      if (at >= end) masked += text.slice(end, at) + MASK;
+      end = Math.max(end, at + length);
+    }
+    return masked + text.slice(end);
   }
 
   /** Masks the strings inside a JSON value, leaving its numbers and structure alone. */
@@ -76,9 +85,23 @@ export class Secrets {
     const shown = secret ? MASK : this.mask(tree.text);
     return tree.isNumber && shown === tree.text ? shown : JSON.stringify(shown);
   }
-}
 
-function toPattern(secret: string): string {
-  const escaped = secret.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-  return secret.length < SHORT_SECRET ? `(?<![A-Za-z0-9])${escaped}(?![A-Za-z0-9])` : escaped;
+  private remember(value: string): void {
+    this.values.add(value);
+    const first = value.charCodeAt(0);
+    this.lengths.set(first, (this.lengths.get(first) ?? new Set<number>()).add(value.length));
+  }
+
+  private secretLengthAt(text: string, at: number): number {
+    const lengths = this.lengths.get(text.charCodeAt(at));
+    if (!lengths) return 0;
+    let longest = 0;
+    for (const length of lengths) {
+      if (length <= longest || at + length > text.length) continue;
+      if (length < SHORT_SECRET && WORD_CHARACTER.test(text.charAt(at - 1) + text.charAt(at + length)))
+        continue;
+      if (this.values.has(text.slice(at, at + length))) longest = length;
+    }
+    return longest;
+  }
 }

@@ -1,5 +1,7 @@
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { DataxError } from '../errors.js';
+import { MAX_JOB_BYTES, MAX_JOB_VALUES } from '../limits.js';
+import { isSecretName, type Secrets } from './secrets.js';
 import { readTextFile } from './source.js';
 import { Scalar, type MissingVariable } from './tree.js';
 
@@ -7,20 +9,49 @@ export interface VariableSources {
   defined: ReadonlyMap<string, string>;
   /** The folder that `${file:}` paths start from. Absent when the job may read neither files nor the environment. */
   folder?: string;
+  /** Learns the value of `${env:DB_PASSWORD}` and the like, wherever the job uses it. */
+  secrets: Secrets;
 }
 
 const VARIABLE = /\$\{(env|file):([^{}\n]+)\}|\$\{([\w.-]+)\}|\$(\w+)/g;
 
-/** Replaces variables in one pass, so that a value is never read as JSON or expanded again. */
-export function expandVariables(text: string, { defined, folder }: VariableSources): Scalar {
-  const missing: MissingVariable[] = [];
-  const replace = (token: string, scheme?: string, location = '', braced?: string, bare = ''): string => {
-    const value = scheme ? readExternal(token, scheme, location, folder) : defined.get(braced ?? bare);
-    if (value?.trim()) return value;
-    missing.push({ token, blank: value !== undefined });
-    return scheme ? (value ?? '') : token;
+/**
+ * Makes the function that replaces the variables in each string of one file. It takes one pass, so that a
+ * value is never read as JSON or expanded again.
+ */
+export function variableExpander({ defined, folder, secrets }: VariableSources): (text: string) => Scalar {
+  const external = new Map<string, string>();
+  let uses = 0;
+  let size = 0;
+
+  const readOnce = (token: string, scheme: string, location: string): string => {
+    let value = external.get(token);
+    if (value !== undefined) return value;
+    external.set(token, (value = readExternal(token, scheme, location, folder)));
+    if (isSecretName(basename(location))) secrets.add(value);
+    return value;
   };
-  return new Scalar(text.replace(VARIABLE, replace), false, missing);
+
+  return (text) => {
+    const missing = new Map<string, MissingVariable>();
+    let expanded = '';
+    let end = 0;
+    for (const { 0: token, 1: scheme, 2: location, 3: braced, 4: bare, index } of text.matchAll(VARIABLE)) {
+      const value = scheme ? readOnce(token, scheme, location) : defined.get(braced ?? bare);
+      size += value?.length ?? 0;
+      if (++uses > MAX_JOB_VALUES || size > MAX_JOB_BYTES) throw tooMany();
+      const filled = Boolean(value?.trim());
+      if (!filled) missing.set(token, { token, blank: value !== undefined });
+      expanded += text.slice(end, index) + (filled || scheme ? value : token);
+      end = index + token.length;
+    }
+    return new Scalar(expanded + text.slice(end), false, [...missing.values()]);
+  };
+}
+
+function tooMany(): DataxError {
+  const limits = `${MAX_JOB_VALUES} uses and ${MAX_JOB_BYTES >> 20} MiB of values`;
+  return new DataxError('CONFIG', `the job's variables exceed the limits of ${limits}`);
 }
 
 function readExternal(token: string, scheme: string, location: string, folder: string | undefined): string {

@@ -43,7 +43,7 @@ export function findPlugin(
   ].sort();
   throw new DataxError(
     'PLUGIN',
-    `there is no ${kind} named "${name}".${didYouMean(name, names)} The ${kind}s are: ${names.join(', ')}`,
+    `there is no ${kind} named ${JSON.stringify(name)}.${didYouMean(name, names)} The ${kind}s are: ${names.join(', ')}`,
   );
 }
 

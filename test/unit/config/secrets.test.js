@@ -1,0 +1,73 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { parseJob } from '../../../src/config/parse.js';
+import { isSecretName, Secrets } from '../../../src/config/secrets.js';
+
+function knowing(...values) {
+  const secrets = new Secrets();
+  for (const value of values) secrets.add(value);
+  return secrets;
+}
+
+test('tells secret names from others', () => {
+  const secret = [
+    'password',
+    'trustStorePassword',
+    'pasword',
+    'accessKey',
+    'DB_PASS',
+    'pwd',
+    'api_key',
+    '*user',
+  ];
+  expect(secret.filter((name) => !isSecretName(name))).toEqual([]);
+  expect(['username', 'splitPk', 'bypass', 'key', 'path'].filter(isSecretName)).toEqual([]);
+});
+
+test.each([
+  [['Plum-4471'], 'xPlum-4471x, Plum-4471', 'x******x, ******'],
+  [['a"b c\\d'], 'a"b c\\d a\\"b c\\\\d a%22b%20c%5Cd', '****** ****** ******'],
+  [['secret', 'secret-two'], 'secret-two', '******'],
+  [['abcdef', 'defghi'], 'abcdefghi', '******'],
+  [['12'], "3120 '12'", "3120 '******'"],
+  [['', ' ', '${pw}'], 'a ${pw}', 'a ${pw}'],
+  [['lone\uD800one'], 'lone\uD800one', '******'],
+])('%j in %j', (values, text, masked) => expect(knowing(...values).mask(text)).toBe(masked));
+
+test('no secret survives masking', () => {
+  const secret = fc.string({ minLength: 6 }).filter((text) => /\w/.test(text) && !text.startsWith('${'));
+  fc.assert(
+    fc.property(secret, fc.array(fc.string(), { minLength: 2 }), (value, around) => {
+      expect(knowing(value).mask(around.join(value))).not.toContain(value);
+    }),
+    { seed: 1 },
+  );
+});
+
+test('a secret as long as a key file is masked', () => {
+  const key = Array.from({ length: 50_000 }, (_, index) => index).join('');
+  expect(knowing(key).mask(`key ${key}.`)).toBe('key ******.');
+});
+
+test.each([
+  'http://ann:Plum-4471@host/job',
+  'jdbc:mysql://host/db?user=a&password=Plum-4471&useSSL=true',
+  'jdbc:mysql://host/db?trustCertificateKeyStorePassword=Plum%2D4471',
+  'jdbc:sqlserver://host;password=Plum-4471;user=a',
+  'https://host/job?access_token=Plum-4471',
+])('learns the secret in %s', (url) => {
+  const secrets = new Secrets();
+  secrets.addFromUrl(url);
+  expect(secrets.mask(url)).not.toMatch(/Plum|4471/);
+  expect(secrets.mask('host refused Plum-4471')).toBe('host refused ******');
+});
+
+test('the echo hides secrets and their length, and keeps numbers exact', () => {
+  const tree = parseJob('{password:123456, pwd:"", sql:["by 123456"], n:1.50, on:true}', { source: 'job' });
+  const secrets = new Secrets();
+  secrets.addFromTree(tree);
+  expect(secrets.echo(tree)).toBe(
+    '{"password":"******","pwd":"******","sql":["by ******"],"n":1.50,"on":true}',
+  );
+  expect(secrets.maskJson({ count: 123456, text: ['123456'] })).toEqual({ count: 123456, text: ['******'] });
+});
