@@ -14,6 +14,7 @@ export class BatchBuilder {
   private readonly stride: number;
   private offsets: Int32Array;
   private next = 0;
+  private finished = false;
 
   constructor(readonly schema: Schema) {
     this.stride = schema.length * 2;
@@ -58,6 +59,9 @@ export class BatchBuilder {
   }
 
   endRow(): void {
+    // By now its memory may hold another batch.
+    if (this.finished)
+      throw new DataxError('PLUGIN', 'a BatchBuilder was used after finish(). Make one for each batch');
     if (this.next !== ++this.rowCount * this.stride) {
       const width = (this.next - (this.rowCount - 1) * this.stride) / 2;
       throw new DataxError(
@@ -72,6 +76,7 @@ export class BatchBuilder {
   }
 
   finish(position?: Json): Batch {
+    this.finished = true;
     return new Batch(this.schema, this.rowCount, this.storage, this.offsets, position);
   }
 }

@@ -33,12 +33,13 @@ const stringToDouble: Rule = (bytes, start, end) => {
 // The shortest text of a 32-bit float (1.1) names another number when it is read with 64 bits.
 const widenFloat = textRule((text) => String(Math.fround(Number(text))));
 
-const toBool = textRule((text) => {
-  const word = text.trim().toLowerCase();
-  if (word === 'true' || word === '1') return 'true';
-  if (word === 'false' || word === '0') return 'false';
-  throw new BadValue('not true, false, 1 or 0', /^-?\d+$/.test(word));
-});
+const toBool = (damagedInDatax: boolean): Rule =>
+  textRule((text) => {
+    const word = text.trim().toLowerCase();
+    if (word === 'true' || word === '1') return 'true';
+    if (word === 'false' || word === '0') return 'false';
+    throw new BadValue('not true, false, 1 or 0', damagedInDatax);
+  });
 
 /**
  * The rules that turn cells of one type into another; none when the text is the same. A value that would
@@ -82,7 +83,8 @@ function findCast(from: Column, to: Column, settings: ColumnSettings): Rule[] | 
       return [boolToNumber];
     case 'long bool':
     case 'string bool':
-      return [toBool];
+      // DataX takes any number but 0 for true, and no text but true and false.
+      return [toBool(from.type === 'long')];
     case 'date string':
       return temporalToString(fromKind, settings);
     case 'string date':

@@ -32,7 +32,9 @@ export function findEncoding(name: string): Encoding {
     },
     encode: textRule((text) => {
       const encoded = iconv.encode(text, name);
-      if (iconv.decode(encoded, name) === text) return encoded;
+      // UTF-16 adds a BOM of its own, while UTF-16LE may carry the text's.
+      if ([false, true].some((stripBOM) => iconv.decode(encoded, name, { stripBOM }) === text))
+        return encoded;
       throw new BadValue(`the text has a character that ${name} lacks`, true);
     }),
   };

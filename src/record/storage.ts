@@ -1,7 +1,10 @@
+import { DataxError } from '../errors.js';
+
 const SMALLEST_BLOCK = 1 << 16;
 const LARGEST_POOLED_BLOCK = 1 << 22;
 const POOL_BYTES = 1 << 25;
 const SHORT_COPY = 48;
+const LARGEST_OFFSET = 2 ** 31 - 1;
 
 // Without reuse, dead buffers pile up between garbage collections and double the resident size.
 const freeBlocks = new Map<number, ArrayBuffer[]>();
@@ -41,6 +44,8 @@ export class Storage {
   }
 
   offsets(count: number): Int32Array {
+    // A batch written in many small runs would otherwise hold a whole block for each.
+    if (count * Int32Array.BYTES_PER_ELEMENT < SMALLEST_BLOCK / 2) return new Int32Array(count);
     const block = this.lease(count * Int32Array.BYTES_PER_ELEMENT);
     return new Int32Array(block, 0, block.byteLength / Int32Array.BYTES_PER_ELEMENT);
   }
@@ -70,7 +75,10 @@ export class Storage {
 
   private reserve(count: number): void {
     if (this.used + count <= this.bytes.length) return;
-    const larger = Buffer.from(this.lease(Math.max(this.used + count, Math.ceil(this.bytes.length * 1.5))));
+    const needed = this.used + count;
+    if (needed > LARGEST_OFFSET) throw new DataxError('RECORD_SIZE', 'a batch cannot hold more than 2 GiB');
+    const roomy = Math.min(LARGEST_OFFSET, Math.ceil(this.bytes.length * 1.5));
+    const larger = Buffer.from(this.lease(Math.max(needed, roomy)));
     this.bytes.copy(larger, 0, 0, this.used);
     this.bytes = larger;
   }
