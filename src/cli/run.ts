@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { Engine } from '../engine/engine.js';
 import { createStopper } from '../engine/stopping.js';
-import { DataxError } from '../errors.js';
+import { DataxError, toFailure } from '../errors.js';
 import { JobLog } from '../log/job-log.js';
 import type { Report } from '../perf/report.js';
 import { dataxSummary, englishSummary, perfTraceSummary } from '../perf/summary.js';
@@ -38,12 +38,22 @@ export async function runCommand(options: RunOptions): Promise<number> {
   const showsBar =
     process.stdout.isTTY && process.stderr.isTTY && !options.quiet && options.logFormat === 'text';
   const hideBar = showsBar ? (await import('./progress-bar.js')).showProgressBar(engine.trace) : undefined;
-  const report = await engine.run(request, stopper.signal);
-  hideBar?.();
+  const conclude = (report: Report): number => {
+    hideBar?.();
+    printOutcome(report, options, logging, engine.config?.column.timeZone);
+    writeReport?.(`${JSON.stringify(report, null, 2)}\n`);
+    return report.error ? (signalStatus ?? 1) : 0;
+  };
 
-  printOutcome(report, options, logging, engine.config?.column.timeZone);
-  writeReport?.(`${JSON.stringify(report, null, 2)}\n`);
-  return report.error ? (signalStatus ?? 1) : 0;
+  // A second signal, or a plugin that calls process.exit(0), must still leave a report and a failing status.
+  const onEarlyExit = (): void => {
+    stopper.abort(new DataxError('PLUGIN', 'the job ended early, because a plugin called process.exit'));
+    process.exitCode = conclude(engine.report(toFailure(stopper.signal.reason)));
+  };
+  process.once('exit', onEarlyExit);
+  const report = await engine.run(request, stopper.signal);
+  process.off('exit', onEarlyExit);
+  return conclude(report);
 }
 
 function printOutcome(

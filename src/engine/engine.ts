@@ -27,6 +27,11 @@ export class Engine {
     } catch (error) {
       failure = toFailure(error);
     }
+    return this.report(failure);
+  }
+
+  /** The job as it stands now. */
+  report(failure?: Failure): Report {
     return buildReport(this.trace, this.config, this.log, failure);
   }
 

@@ -85,7 +85,7 @@ export class JobContainer {
   private async handle(hook: 'preHandler' | 'postHandler'): Promise<void> {
     const spec = this.config[hook];
     if (!spec) return;
-    const plugin = await this.host.get<Lifecycle>(spec);
+    const plugin = await untilStopped(this.host.get<Lifecycle>(spec), this.environment.signal);
     if (!plugin[hook]) this.logger.warn(`job.${hook} names ${spec.name}, which has no ${hook} step.`);
     await this.step(hook, spec, () => plugin[hook]?.(this.config.document));
   }

@@ -123,7 +123,8 @@ export class Task {
       signal: this.signal,
       trace: (phase, milliseconds) => addTime(stats.phases, phase, milliseconds),
       dirty: (batch, row, rejection) => {
-        const shown = ++this.dirtyCounts[side] <= core.statistics.collector.plugin.maxDirtyNumber;
+        const { maxDirtyNumber } = core.statistics.collector.plugin;
+        const shown = ++this.dirtyCounts[side] <= maxDirtyNumber || maxDirtyNumber < 0;
         if (side === 'reader') stats.recordsRead++;
         stats.recordsDirty++;
         stats.bytesDirty += batch.byteSize(row, row + 1);

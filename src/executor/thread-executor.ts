@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
-import { settlesWithin, STOP_GRACE_MS } from '../engine/stopping.js';
+import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../engine/stopping.js';
 import { DataxError, toFailure, type Failure } from '../errors.js';
 import { homePath } from '../home.js';
 import type { Executor, GroupEvent, GroupPlan, TransferPlan } from './executor.js';
@@ -32,13 +32,20 @@ export class ThreadExecutor implements Executor {
 class GroupThread {
   private readonly worker: Worker;
   private readonly exited: Promise<unknown>;
+  private readonly printed: Promise<Failure | undefined>;
   private readonly running = new Map<number, (failure?: Failure) => void>();
 
-  constructor(plan: TransferPlan, emit: (event: GroupEvent) => void, signal: AbortSignal) {
+  constructor(
+    plan: TransferPlan,
+    emit: (event: GroupEvent) => void,
+    private readonly signal: AbortSignal,
+  ) {
     this.worker = new Worker(homePath('dist/worker.js'), {
       workerData: plan,
       resourceLimits: RESOURCE_LIMITS,
+      stdout: true,
     });
+    this.printed = this.forwardStdout();
     this.worker.on('message', (message: FromWorker) => {
       if (message.type === 'ended') this.running.get(message.groupId)?.(message.failure);
       else emit(message);
@@ -62,6 +69,21 @@ class GroupThread {
   async close(): Promise<void> {
     this.send({ type: 'close' });
     if (!(await settlesWithin(this.exited, STOP_GRACE_MS))) void this.worker.terminate();
+    if (this.signal.aborted) return;
+    const failure = await untilStopped(this.printed, this.signal, 0);
+    if (failure) throw new DataxError(failure.code, failure.message);
+  }
+
+  /** Node's own forwarding stalls the thread for ever on a closed pipe, and cannot say when it is done. */
+  private async forwardStdout(): Promise<Failure | undefined> {
+    let failure: Failure | undefined;
+    for await (const chunk of this.worker.stdout) {
+      const error = await new Promise<Error | null | undefined>((written) =>
+        process.stdout.write(chunk as Buffer, written),
+      );
+      if (error) this.failAll((failure ??= { code: 'IO', message: `stdout: ${error.message}` }));
+    }
+    return failure;
   }
 
   private send(message: ToWorker): void {

@@ -19,17 +19,24 @@ const host = new PluginHost({
   sink: (entry) => emit({ type: 'log', entry }),
   signal: stopper.signal,
 });
-const reader = await host.get<Reader>(plan.reader);
-const writer = await host.get<Writer>(plan.writer);
+let plugins: Promise<{ reader: Reader; writer: Writer }> | undefined;
+
+async function createPlugins(): Promise<{ reader: Reader; writer: Writer }> {
+  return { reader: await host.get<Reader>(plan.reader), writer: await host.get<Writer>(plan.writer) };
+}
 
 async function run(group: GroupPlan): Promise<void> {
   try {
+    const { reader, writer } = await (plugins ??= createPlugins());
     await runTaskGroup(group, { plan, reader, writer, emit }, stopper.signal);
     emit({ type: 'ended', groupId: group.id });
   } catch (error) {
     emit({ type: 'ended', groupId: group.id, failure: toFailure(error) });
   }
 }
+
+// Left to Node, a stray error would end the thread with no clean-up, and lose its code on the way out.
+process.on('uncaughtException', (error) => stopper.abort(error));
 
 port.on('message', (message: ToWorker) => {
   if (message.type === 'run') void run(message.group);

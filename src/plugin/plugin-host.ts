@@ -30,10 +30,13 @@ export class PluginHost {
     return plugin as Plugin;
   }
 
-  /** Newest first. By now the job's result is settled, so a failure here is only logged. */
+  /** Writers first, as in DataX. By now the job's result is settled, so a failure here is only logged. */
   async destroy(): Promise<void> {
     const { sink, thread } = this.options;
-    for (const [{ name }, plugin] of [...this.plugins].reverse()) {
+    const writersFirst = [...this.plugins].sort(
+      ([a], [b]) => Number(a.kind === 'reader') - Number(b.kind === 'reader'),
+    );
+    for (const [{ name }, plugin] of writersFirst) {
       try {
         await plugin.destroy?.();
       } catch (error) {

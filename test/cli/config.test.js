@@ -1,0 +1,140 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { PLACES, PLUGINS, runProbe, streamJob, writeJob } from '../fixtures/probe.js';
+import { job, runDatax, tempDir } from '../support/datax.js';
+import { childEnv, DATAX } from '../support/launcher.js';
+
+const withValues = (...values) => streamJob({ reader: { column: values.map((value) => ({ value })) } });
+const withTransformer = streamJob();
+withTransformer.job.content[0].transformer = [{ name: 'dx_substr' }];
+
+test("a loosely written job in Addax's shape runs", async () => {
+  const text = `\uFEFF// nightly\r\n{job: {setting: {speed: {"channel": "2",},} /* one entry */ 'content': {
+    "reader": {"name": "streamreader" "parameter": {"sliceRecordCount": \${n},
+      "column": [{"type": "LONG", "value": 18446744073709551615} {"type": "double", "value": 1.50}]}},
+    "writer": {"name": "streamwriter"}}}}`;
+  const { stdout } = await runDatax(text, { args: ['-q', '-p', '-Dn=1'] });
+  expect(stdout).toBe('18446744073709551615\t1.50\n'.repeat(2));
+});
+
+test('variables arrive intact from -p, --jvm, the environment and files', async () => {
+  const file = join(tempDir(), 'value');
+  writeFileSync(file, 'from "file"\n');
+  const args = [
+    '-q',
+    '-p',
+    `-Dfrom='2025-04-01 06:00:00' -Dtag=a=b -Dodd='"$tag\\n'`,
+    '--jvm',
+    '-Xmx1g -Dj=1',
+  ];
+  const values = withValues('${from}', '$tag', '${odd}', '$j', '${env:CITY}', `\${file:${file}}`);
+  const { stdout } = await runDatax(values, { args, env: { CITY: 'Oslo' } });
+  expect(stdout).toBe('2025-04-01 06:00:00\ta=b\t"$tag\\n\t1\tOslo\tfrom "file"\n');
+});
+
+test('the job wins over core.json, and that over plugin.json', () => {
+  const home = tempDir();
+  const root = join(DATAX, '../..');
+  for (const name of ['bin', 'dist', 'package.json'])
+    cpSync(join(root, name), join(home, name), { recursive: true });
+  symlinkSync(join(root, 'node_modules'), join(home, 'node_modules'));
+  mkdirSync(join(home, 'conf'));
+  const core = {
+    common: { column: { datetimeFormat: 'dd/MM/yyyy', timeZone: 'GMT+8' } },
+    plugin: { writer: { streamwriter: { parameter: { fieldDelimiter: '|', print: false } } } },
+  };
+  writeFileSync(join(home, 'conf/core.json'), JSON.stringify(core));
+  const column = [{ value: 'a' }, { type: 'date', value: '2024-02-29T23:00:00Z' }];
+  const path = writeJob(
+    streamJob({ reader: { column }, writer: { print: true }, common: { column: { timeZone: 'UTC' } } }),
+  );
+  expect(execFileSync(join(home, 'bin/datax'), ['-q', path], { env: childEnv(), encoding: 'utf8' })).toBe(
+    'a|29/02/2024\n',
+  );
+});
+
+test('unknown keys and undefined variables warn, and the job runs', async () => {
+  const { code, report } = await runDatax({ ...withValues('${day}'), cor: {} });
+  expect([code, ...report.warnings]).toEqual([
+    0,
+    'Unknown key cor is ignored. Did you mean "core"?',
+    'job.content[0].reader.parameter.column[0].value uses ${day}, which is not defined.',
+  ]);
+});
+
+test.each([
+  ['a syntax error', '{\n  "job": oops\n}', /\[JOB_SYNTAX\] .*job.json, line 2, column 10/],
+  ['another encoding', Buffer.from('\uFEFF{}', 'utf16le'), /Save it as UTF-8/],
+  ['no object', '[]', /must hold one JSON object/],
+  ['no content', { job: {} }, /job.content is missing/],
+  [
+    'errors in both plugins',
+    streamJob({ reader: { sliceRecordCount: 'ten' }, writer: { print: 'yes' } }),
+    /2 errors:\n.*reader.parameter.sliceRecordCount must be a whole number, not "ten"\n.*writer.parameter.print must be true/,
+  ],
+  [
+    'an undefined variable in a path',
+    streamJob({ writer: { path: '${dir}' } }),
+    /path uses \$\{dir\}, which is not defined/,
+  ],
+  [
+    'an unknown plugin',
+    job({ reader: { name: 'StreamReader' }, writer: { name: 'streamwriter' } }),
+    /Did you mean "streamreader"\? The readers are: .*mysqlreader.*streamreader/,
+  ],
+  [
+    'the taskGroup model',
+    streamJob({ core: { container: { model: 'taskGroup' } } }),
+    /core.container.model "taskGroup"/,
+  ],
+  ['a transformer', withTransformer, /transformers are not supported/],
+  ['encrypted values', streamJob({ setting: { keyVersion: '1' } }), /keyVersion/],
+])('a job with %s is refused, without a stack', async (_, content, problem) => {
+  const { code, stderr, report } = await runDatax(content);
+  expect([code, stderr, report.status]).toEqual([1, expect.stringMatching(problem), 'failed']);
+  expect(stderr).not.toMatch(/^ +at /m);
+});
+
+test('a broken plugin fails only the jobs that use it', async () => {
+  const folder = tempDir();
+  mkdirSync(join(folder, 'broken'));
+  writeFileSync(join(folder, 'broken/plugin.json'), '{');
+  const run = (name) =>
+    runDatax(job({ reader: { name }, writer: { name: 'streamwriter' } }), {
+      env: { DATAX_PLUGIN_PATH: `${folder}:${PLUGINS}` },
+    });
+  expect((await run('probereader')).report.recordsWritten).toBe(10);
+  expect((await run('broken')).stderr).toMatch(/\[PLUGIN\].*cannot read .*plugin.json/);
+});
+
+describe('secrets are in no output', () => {
+  test.each(PLACES)('of a job that quotes them everywhere, on %s', async (_, place) => {
+    const file = join(tempDir(), 'log');
+    const reader = {
+      login: '${x}',
+      url: 'db://host?password=Pear%2D9932',
+      pasword: 'Fig-1188',
+      dirty: 1,
+      batches: 3,
+      faults: { 'read#3': 'fail' },
+    };
+    const args = ['-p', '-Dx=Plum-4471', '--loglevel', 'debug', '--log-file', file];
+    const { output, report } = await runProbe({
+      ...place,
+      reader,
+      more: { jobInfo: { note: 'Plum-4471' } },
+      args,
+    });
+    expect(report.error.message).toContain('refused db://host?password=****** ******');
+    expect(report.dirtySamples[0]).toMatchObject({ reason: 'unreadable******', record: ['bad******'] });
+    expect(output + readFileSync(file, 'utf8') + JSON.stringify(report)).not.toMatch(/Plum|Pear|Fig/);
+  });
+
+  test.each(['"Plum-4471" oops', 'Plum-4471', '"Plum-4471'])('of a syntax error at %s', async (value) => {
+    const { output, report } = await runDatax(`{"job":{"password": ${value}}}`);
+    expect(report.error.code).toBe('JOB_SYNTAX');
+    expect(output + JSON.stringify(report)).not.toContain('Plum');
+  });
+});
