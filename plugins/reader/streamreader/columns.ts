@@ -48,7 +48,7 @@ export function defineColumn(
     );
   };
 
-  if (value !== undefined && (value !== '' || random === undefined)) {
+  if (value !== undefined && (value.trim() !== '' || random === undefined)) {
     const constant = toCell(value);
     return { column, next: () => constant };
   }

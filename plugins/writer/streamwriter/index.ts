@@ -20,7 +20,7 @@ export default defineWriter<Options>(({ options, columnSettings, log }) => {
     if (path ?? fileName) log.warn('No file is written unless both path and fileName are set.');
     return {
       open: (task) => ({
-        write: (batch) => (options.print ? print(formatter.format(batch, task)) : undefined),
+        write: (batch) => (options.print ? print(formatter.format(batch, task), task.signal) : undefined),
       }),
     };
   }
@@ -56,10 +56,15 @@ export default defineWriter<Options>(({ options, columnSettings, log }) => {
   };
 });
 
-function print(lines: Buffer): Promise<void> {
+function print(lines: Buffer, signal: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {
-    process.stdout.write(lines, (error) =>
-      error ? reject(new DataxError('IO', `stdout: ${error.message}`)) : resolve(),
-    );
+    // A pipe that nobody reads must not hold up a stop.
+    const stop = (): void => reject(signal.reason as Error);
+    signal.addEventListener('abort', stop);
+    process.stdout.write(lines, (error) => {
+      signal.removeEventListener('abort', stop);
+      if (error) reject(new DataxError('IO', `stdout: ${error.message}`));
+      else resolve();
+    });
   });
 }
