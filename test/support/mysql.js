@@ -17,7 +17,8 @@ export function describeEachServer(title, defineTests) {
   }
 }
 
-async function createDatabase(server) {
+/** A fresh database on `server`, dropped when the current test finishes. */
+export async function createDatabase(server) {
   const name = `test_${randomBytes(6).toString('hex')}`;
   const admin = await connectAsRoot(server.port);
   onTestFinished(() => dropDatabase(admin, name).finally(admin.close));

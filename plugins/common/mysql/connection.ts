@@ -8,6 +8,7 @@ import { Watchdog } from './watchdog.js';
 /** Session variables, read once the session is set up. */
 export interface SessionFacts {
   version: string;
+  isMariaDb: boolean;
   sqlMode: string[];
   timeZone: string;
   systemTimeZone: string;
@@ -65,6 +66,7 @@ export class Connection {
       };
     this.facts = {
       version: row.version,
+      isMariaDb: /mariadb/i.test(row.version),
       sqlMode: row.mode.split(',').filter(Boolean),
       timeZone: row.zone,
       systemTimeZone: row.systemZone,

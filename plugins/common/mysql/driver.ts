@@ -12,6 +12,9 @@ export interface Field {
   /** The column's own name and its table's alias; the alias is empty for an expression. */
   orgName: string;
   table: string;
+  /** The table or view behind the alias, and its database. */
+  orgTable: string;
+  schema: string;
   columnType: number;
   columnLength: number;
   characterSet: number;
@@ -51,11 +54,13 @@ interface Packet {
   readLengthCodedNumber(): number;
 }
 
-type Step = (packet: Packet, connection: Internals) => unknown;
 type Done<T> = (error: DriverError | null, result: T) => void;
 
 interface RowCommand {
-  row: Step;
+  /** The step that handles the next packet, and the one that parses a row. */
+  next: unknown;
+  row: unknown;
+  execute(packet: Packet | undefined, connection: Internals): boolean;
   on(event: 'fields', listener: (fields?: Field[]) => void): void;
 }
 
@@ -160,18 +165,19 @@ export class Driver {
     let warnings = 0;
     await promise((done) => {
       const command = statement ? statement.execute([], done) : this.raw.query(sql, done);
-      const parseRow = command.row;
+      const execute = command.execute.bind(command);
       let onRow: RowHandler;
       command.on('fields', (fields) => {
         if (fields) onRow = onFields(fields);
       });
-      command.row = function row(packet, connection): unknown {
-        if (!packet.isEOF()) {
-          onRow(packet.buffer, packet.offset, packet.end);
-          return row;
+      command.execute = (packet, connection) => {
+        if (!packet || command.next !== command.row || packet.isError()) return execute(packet, connection);
+        if (packet.isEOF()) {
+          warnings += packet.eofWarningCount();
+          return execute(packet, connection);
         }
-        warnings += packet.eofWarningCount();
-        return parseRow.call(command, packet, connection);
+        onRow(packet.buffer, packet.offset, packet.end);
+        return false;
       };
     });
     statement?.close();

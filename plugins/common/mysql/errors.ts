@@ -49,7 +49,7 @@ export function isServerError(error: unknown, ...errnos: number[]): error is Ser
 export function aboutTables(error: unknown, tables: string[]): unknown {
   if (!(error instanceof DataxError && error.code === 'SCHEMA')) return error;
   const missing = isServerError(error, ER.NO_SUCH_TABLE)
-    ? /'[^.']*\.(.*)'/.exec(error.serverMessage)?.[1]
+    ? /'[^.']*\.([^']*)'/.exec(error.serverMessage)?.[1]
     : undefined;
   return new DataxError('SCHEMA', error.message, { tables: missing ? [missing] : tables });
 }

@@ -3,7 +3,7 @@ import type { Field } from '../../common/mysql/driver.js';
 import { ER, isServerError } from '../../common/mysql/errors.js';
 import type { Server } from '../../common/mysql/server.js';
 import type { SessionZone } from '../../common/mysql/session-zone.js';
-import { quoteName, tokensOf } from '../../common/mysql/sql-text.js';
+import { quoteName, quoteText, tokensOf, type Token } from '../../common/mysql/sql-text.js';
 import { TYPE } from './fields.js';
 
 /** How to run a query so that every value comes back exact. */
@@ -36,14 +36,16 @@ export async function planQuery(server: Server, connection: Connection, sql: str
   if (!fields || !zone || zone.fixedOffset !== undefined) return plain;
 
   // When summer time ends, two instants print alike. Only the server can tell them apart.
-  const unixTimes = [...fields.keys()].filter(
-    (index) => fields[index].columnType === TYPE.TIMESTAMP && fields[index].table,
-  );
+  const from = clauseStart(tokensOf(sql), 'from');
+  const unixTimes: number[] = [];
+  for (const [index, field] of fields.entries()) {
+    if (field.columnType === TYPE.TIMESTAMP && (await hasExactUnixTime(connection, sql, field)))
+      unixTimes.push(index);
+  }
+  if (unixTimes.length === 0 || from === undefined) return plain;
   const extras = unixTimes.map(
     (index) => `, UNIX_TIMESTAMP(${quoteName(fields[index].table)}.${quoteName(fields[index].orgName)})`,
   );
-  const from = outerFrom(sql);
-  if (unixTimes.length === 0 || from === undefined) return plain;
   const extended = `${sql.slice(0, from)}${extras.join('')} ${sql.slice(from)}`;
   try {
     await connection.describe(extended);
@@ -54,12 +56,26 @@ export async function planQuery(server: Server, connection: Connection, sql: str
   }
 }
 
-/** Where the select list ends. */
-function outerFrom(sql: string): number | undefined {
+/** For an expression, and in MySQL through a view or derived table too, the server goes by way of the wall clock. */
+async function hasExactUnixTime(connection: Connection, sql: string, field: Field): Promise<boolean> {
+  if (!field.table || connection.facts.isMariaDb) return field.table !== '';
+  const tokens = tokensOf(sql);
+  const where = clauseStart(tokens, 'where') ?? Infinity;
+  if (tokens.filter(({ text, index }) => index < where && /^(select|table|with)$/i.test(text)).length > 1)
+    return false;
+  const tables = await connection.query(
+    `SELECT 1 FROM information_schema.TABLES WHERE TABLE_TYPE = 'BASE TABLE'
+     AND TABLE_SCHEMA = ${quoteText(field.schema)} AND TABLE_NAME = ${quoteText(field.orgTable)}`,
+  );
+  return tables.length > 0;
+}
+
+/** Where a keyword first stands outside brackets. */
+function clauseStart(tokens: Token[], keyword: string): number | undefined {
   let depth = 0;
-  for (const { text, index } of tokensOf(sql)) {
+  for (const { text, index } of tokens) {
     depth += Number(text === '(') - Number(text === ')');
-    if (depth === 0 && /^from$/i.test(text)) return index;
+    if (depth === 0 && text.toLowerCase() === keyword) return index;
   }
   return undefined;
 }

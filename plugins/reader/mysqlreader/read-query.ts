@@ -45,13 +45,14 @@ export class QueryReader {
     result.then(onEnd, onEnd);
 
     while (!ended) {
-      connection.resume();
       await this.moreRows();
-      connection.pause();
       if (ready.length === 0 && !ended && this.decoder?.rowCount) ready.push(this.decoder.take());
+      // Pausing restarts the watchdog, so a wait that brought nothing must not.
+      if (ready.length === 0) continue;
+      connection.pause();
       for (let batch; (batch = ready.shift());) yield this.toCanonical(batch);
+      connection.resume();
     }
-    connection.resume();
     const warningCount = await result;
     if (!this.decoder) throw new DataxError('SQL', 'the statement returns no rows: querySql must be a query');
     yield this.toCanonical(this.decoder.take());

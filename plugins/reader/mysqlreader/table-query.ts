@@ -2,6 +2,7 @@ import { DataxError } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Field } from '../../common/mysql/driver.js';
 import { aboutTables, isServerError } from '../../common/mysql/errors.js';
+import { indexesOf } from '../../common/mysql/indexes.js';
 import { parseTableName, quoteName, unquoteName, withoutSemicolon } from '../../common/mysql/sql-text.js';
 import type { Options } from './options.js';
 
@@ -68,10 +69,7 @@ export class TableQuery {
   /** The first column of the primary key, if there is one. */
   async primaryKey(connection: Connection): Promise<string | undefined> {
     if (this.columnNames.length === 0) return undefined;
-    const parts = await connection.query(`SHOW INDEX FROM ${this.from}`).catch((error: unknown) => {
-      if (isServerError(error)) return [];
-      throw error;
-    });
+    const parts = await indexesOf(connection, this.from);
     return (
       parts.find((part) => part.Key_name === 'PRIMARY' && part.Seq_in_index === '1')?.Column_name ?? undefined
     );

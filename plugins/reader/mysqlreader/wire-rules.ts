@@ -47,7 +47,7 @@ function toUtc(zone: TimeZone, unixTime?: (row: number) => Cell): Rule {
     let instant = firstInstant(zone, wallClock);
     if (isRepeated(zone, wallClock)) instant = parseInt(String(unixTime?.(row)), 10);
     if (instant + zone(instant) !== wallClock) {
-      const advice = `Select the column itself, or add "session": ["SET time_zone = '+00:00'"]`;
+      const advice = `Select the column straight from its table, or add "session": ["SET time_zone = '+00:00'"]`;
       throw new BadValue(
         `this TIMESTAMP falls in the hour in which the session's clocks change. ${advice}`,
         true,

@@ -67,7 +67,8 @@ export class BulkSender implements Sender {
     const { outcomes, refusal } = await connection.send(sql, loads && file);
     if (!refusal) return this.judge(outcomes[0], count, loads !== undefined);
     if (alone && mode === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY) return void this.skipped++;
-    if (isAboutRow(refusal)) return this.blame(batch, from, refusalOfError(refusal, load.leniency));
+    if (isAboutRow(refusal))
+      return this.blame(batch, from, refusalOfError(refusal, load.table, load.leniency));
     if (!loads || refusal.transient) throw refusal;
     // If the cause is not LOAD DATA itself, INSERT will meet it too.
     load.log.info(`Switching to INSERT, since LOAD DATA failed: ${refusal.message}`);
@@ -94,7 +95,7 @@ export class BulkSender implements Sender {
     count: number,
     loaded: boolean,
   ): Promise<Refusal | undefined> {
-    const { mode, strict } = this.load;
+    const { mode, strict, table } = this.load;
     const { complaints, complete } = await readComplaints(this.connection, warningCount);
     const complaint = complaints.find(({ code }) => mode !== 'ignore' || code !== ER.DUPLICATE_ENTRY);
     if (!strict && complaint) warnOfAlteration(this.load);
@@ -104,6 +105,7 @@ export class BulkSender implements Sender {
       await this.undo();
       return toRefusal(
         complaint ?? { code: 0, message: 'the server gave a warning that it did not keep' },
+        table,
         true,
       );
     }
@@ -119,7 +121,7 @@ export class BulkSender implements Sender {
     if (!id || batch.cell(row, id.index) !== '0' || !refusal.reason.startsWith("Duplicate entry '0'"))
       return refusal;
     const reason = `${refusal.reason}. To have the server number the rows, leave the column out or give it NULL`;
-    return { ...refusal, reason, column: id.target.name, damagedInDatax: true };
+    return { ...refusal, reason, damagedInDatax: true };
   }
 
   private async undo(): Promise<void> {

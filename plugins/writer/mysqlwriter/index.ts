@@ -45,8 +45,7 @@ export default defineWriter<Options, TargetKey>((context) => {
       repeatable = true;
       let first: string | undefined;
       for (const target of targets.chosen) {
-        // Several tables are each paired with one task, whose schema is not known yet unless all have the same.
-        const checked = await target.check(sharded && schemas.length > 1 ? [] : schemas);
+        const checked = await target.check(schemas);
         repeatable &&= checked.repeatable;
         const names = checked.columns.map(({ name }) => name.toLowerCase()).join(', ');
         if (names === (first ??= names)) continue;

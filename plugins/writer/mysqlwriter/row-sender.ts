@@ -41,7 +41,7 @@ export class RowSender implements Sender {
       count = Math.min(MOST_STATEMENTS, Math.max(1, outcomes.length * 2));
       if (!refusal) continue;
       if (load.mode === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY) this.skipped++;
-      else if (isAboutRow(refusal)) reject(from, refusalOfError(refusal, load.leniency));
+      else if (isAboutRow(refusal)) reject(from, refusalOfError(refusal, load.table, load.leniency));
       else throw refusal;
       from++;
     }

@@ -1,3 +1,4 @@
+import type { SessionFacts } from '../../common/mysql/connection.js';
 import { quoteName } from '../../common/mysql/sql-text.js';
 import type { Frame } from './encoder.js';
 import type { WriteMode } from './options.js';
@@ -12,7 +13,7 @@ export interface Statements {
   single: Frame;
   /** Absent for `update`, which LOAD DATA cannot do. */
   load?: Buffer;
-  /** Writes nothing, but needs the same rights and defaults as the others. */
+  /** Writes nothing, but needs the same rights as the others. */
   probe: string;
 }
 
@@ -20,11 +21,11 @@ export function buildStatements(
   table: string,
   columns: WrittenColumn[],
   mode: WriteMode,
-  version: string,
+  server: SessionFacts,
 ): Statements {
   const names = columns.map(({ target }) => quoteName(target.name));
   const into = `INTO ${table} (${names.join(', ')})`;
-  const tail = mode === 'update' ? `)${onDuplicate(names, version)}` : ')';
+  const tail = mode === 'update' ? `)${onDuplicate(names, server)}` : ')';
   const head = `${VERBS[mode]} ${into} VALUES (`;
   const singleHead = `${VERBS[mode === 'ignore' ? 'insert' : mode]} ${into} VALUES (`;
   const frame = (start: string, between: string): Frame => ({
@@ -44,9 +45,9 @@ export function buildStatements(
 }
 
 /** MySQL warns about VALUES() from 8.0.20, and MariaDB has nothing else. */
-function onDuplicate(names: string[], version: string): string {
+function onDuplicate(names: string[], { version, isMariaDb }: SessionFacts): string {
   const [major, minor, patch] = version.split('.').map((part) => parseInt(part, 10));
-  const hasRowAlias = !/mariadb/i.test(version) && major * 10000 + minor * 100 + patch >= 80020;
+  const hasRowAlias = !isMariaDb && major * 10000 + minor * 100 + patch >= 80020;
   const assignments = names.map(
     (name) => `${name} = ${hasRowAlias ? `datax_row.${name}` : `VALUES(${name})`}`,
   );

@@ -1,6 +1,7 @@
 import { DataxError, type Column } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Row } from '../../common/mysql/driver.js';
+import { indexesOf } from '../../common/mysql/indexes.js';
 import { quoteText, unquoteName, type TableName } from '../../common/mysql/sql-text.js';
 
 export interface TargetColumn extends Column {
@@ -11,6 +12,7 @@ export interface TargetColumn extends Column {
   readonly size?: number;
   readonly members: string[];
   readonly nullable: boolean;
+  readonly hasDefault: boolean;
   readonly autoIncrement: boolean;
   readonly generated: boolean;
   readonly invisible: boolean;
@@ -22,6 +24,8 @@ export interface TargetTable {
   /** False for a view too, since what lies under it is unknown. */
   transactional: boolean;
   hasTriggers: boolean;
+  /** The columns of each unique key, by its name. */
+  uniqueKeys: Map<string, string[]>;
 }
 
 export async function describeTable(connection: Connection, name: TableName): Promise<TargetTable> {
@@ -34,7 +38,13 @@ export async function describeTable(connection: Connection, name: TableName): Pr
             (SELECT COUNT(*) FROM information_schema.TRIGGERS
              WHERE EVENT_OBJECT_SCHEMA = ${database} AND EVENT_OBJECT_TABLE = ${table}) AS triggers`,
   );
-  return { name, columns, transactional: transactions === 'YES', hasTriggers: triggers !== '0' };
+  const uniqueKeys = new Map<string, string[]>();
+  for (const part of await indexesOf(connection, name.sql)) {
+    const key = part.Key_name ?? '';
+    if (part.Non_unique === '0')
+      uniqueKeys.set(key, [...(uniqueKeys.get(key) ?? []), part.Column_name ?? '']);
+  }
+  return { name, columns, transactional: transactions === 'YES', hasTriggers: triggers !== '0', uniqueKeys };
 }
 
 /** The columns that the job's `column` names, in its order. */
@@ -56,17 +66,18 @@ export function selectColumns({ name, columns }: TargetTable, entries: string[])
 }
 
 /** Whether the written columns hold a unique key that no row can escape by being NULL. */
-export async function coversUniqueKey(
-  connection: Connection,
-  table: TableName,
-  columns: TargetColumn[],
-): Promise<boolean> {
-  const parts = (await connection.query(`SHOW INDEX FROM ${table.sql}`)).filter(
-    (part) => part.Non_unique === '0',
-  );
-  const covered = (part: Row): boolean =>
-    columns.some(({ name, nullable }) => name === part.Column_name && !nullable);
-  return parts.some(({ Key_name }) => parts.every((part) => part.Key_name !== Key_name || covered(part)));
+export function coversUniqueKey({ uniqueKeys }: TargetTable, written: TargetColumn[]): boolean {
+  const covered = (part: string): boolean => written.some(({ name, nullable }) => name === part && !nullable);
+  return [...uniqueKeys.values()].some((parts) => parts.every(covered));
+}
+
+/** A column for which every row would fail, because neither the job nor the table gives it a value. */
+export function unfilledColumn(table: TargetTable, written: TargetColumn[]): TargetColumn | undefined {
+  const fillsItself = ({ nullable, hasDefault, autoIncrement, generated }: TargetColumn): boolean =>
+    nullable || hasDefault || autoIncrement || generated;
+  return table.hasTriggers
+    ? undefined
+    : table.columns.find((column) => !written.includes(column) && !fillsItself(column));
 }
 
 function toTargetColumn(row: Row): TargetColumn {
@@ -83,6 +94,8 @@ function toTargetColumn(row: Row): TargetColumn {
     size,
     members: [...declared.matchAll(/'((?:[^']|'')*)'/g)].map(([, quoted]) => unescapeMember(quoted)),
     nullable: row.Null === 'YES',
+    // An ENUM without a default takes its first member.
+    hasDefault: row.Default !== null || nativeType === 'enum',
     autoIncrement: /auto_increment/i.test(extra),
     generated: /(virtual|stored|persistent) generated/i.test(extra),
     invisible: /invisible/i.test(extra),

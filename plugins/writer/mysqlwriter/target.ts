@@ -1,6 +1,6 @@
 import { DataxError, type PluginContext, type Schema } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
-import { aboutTables, ER } from '../../common/mysql/errors.js';
+import { aboutTables } from '../../common/mysql/errors.js';
 import type { Server } from '../../common/mysql/server.js';
 import { parseTableName, type TableName } from '../../common/mysql/sql-text.js';
 import { Encoder } from './encoder.js';
@@ -12,6 +12,7 @@ import {
   coversUniqueKey,
   describeTable,
   selectColumns,
+  unfilledColumn,
   type TargetColumn,
   type TargetTable,
 } from './target-table.js';
@@ -52,7 +53,7 @@ export class Target {
         columns.filter(({ generated }) => !generated),
       );
       await this.probe(connection, load);
-      const repeatable = load.mode !== 'insert' && (await coversUniqueKey(connection, this.name, columns));
+      const repeatable = load.mode !== 'insert' && coversUniqueKey(table, columns);
       await connection.query('ROLLBACK');
       return { columns, repeatable };
     };
@@ -68,7 +69,7 @@ export class Target {
   async plan(connection: Connection, schema: Schema): Promise<{ plan: RowPlan; load: Load }> {
     const { options, columnSettings, log } = this.context;
     const { strict, emptyAsNull } = options;
-    const { sqlMode, version } = connection.facts;
+    const { sqlMode } = connection.facts;
     const table = (this.described ??= await describeTable(connection, this.name));
     const refusesZeroDates = strict && sqlMode.includes('NO_ZERO_DATE');
     const plan = new RowPlan(schema, table, selectColumns(table, options.column), {
@@ -84,18 +85,24 @@ export class Target {
       sqlMode.includes('STRICT_ALL_TABLES') ||
       (sqlMode.includes('STRICT_TRANS_TABLES') && table.transactional);
     const leniency = { values: !wasStrict || mode === 'ignore', everything: mode === 'ignore' };
-    const statements = buildStatements(this.name.sql, plan.columns, mode, version);
+    const statements = buildStatements(this.name.sql, plan.columns, mode, connection.facts);
     const encoder = encoders.get(connection) ?? new Encoder();
     encoders.set(connection, encoder);
     return { plan, load: { table, columns: plan.columns, statements, mode, strict, leniency, encoder, log } };
   }
 
-  private async probe(connection: Connection, { statements }: Load): Promise<void> {
+  private async probe(connection: Connection, { statements, table, columns, strict }: Load): Promise<void> {
+    const written = columns.map(({ target }) => target);
+    const unfilled = strict ? unfilledColumn(table, written) : undefined;
+    if (unfilled) {
+      const problem = `column "${unfilled.name}" of ${this.table} is NOT NULL and has no default`;
+      throw new DataxError(
+        'SCHEMA',
+        `${problem}. Add it to column. If a trigger fills it, grant TRIGGER so that this can be seen`,
+      );
+    }
     const { refusal } = await connection.send(Buffer.from(statements.probe));
-    if (!refusal) return;
-    if (refusal.errno !== ER.NO_DEFAULT)
-      throw new DataxError(refusal.code, `cannot write to ${this.table}: ${refusal.message}`);
-    throw new DataxError('SCHEMA', `${refusal.message}. Add it to column, or give it a default`);
+    if (refusal) throw new DataxError(refusal.code, `cannot write to ${this.table}: ${refusal.message}`);
   }
 
   private warnOfOtherOrder(schema: Schema, columns: TargetColumn[]): void {

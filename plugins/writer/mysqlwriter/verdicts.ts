@@ -2,6 +2,8 @@ import type { Connection } from '../../common/mysql/connection.js';
 import { ER, type ServerError } from '../../common/mysql/errors.js';
 import type { Refusal } from '../../common/rdbms/isolate.js';
 
+import type { TargetTable } from './target-table.js';
+
 // What the server says about a row, and what that means for it.
 
 /** Keys, checks, partitions and triggers: refused in any `sql_mode`, unless the statement says IGNORE. */
@@ -31,21 +33,39 @@ export function isAboutRow({ errno, sqlState }: ServerError): boolean {
   return CONSTRAINT_ERRORS.has(errno) || VALUE_ERRORS.has(errno) || /^2[23]/.test(sqlState);
 }
 
-export function refusalOfError({ errno, serverMessage }: ServerError, leniency: Leniency): Refusal {
+export function refusalOfError(
+  { errno, serverMessage }: ServerError,
+  table: TargetTable,
+  leniency: Leniency,
+): Refusal {
   const damagedInDatax = leniency.everything || (leniency.values && !CONSTRAINT_ERRORS.has(errno));
-  return toRefusal({ code: errno, message: serverMessage }, damagedInDatax);
+  return toRefusal({ code: errno, message: serverMessage }, table, damagedInDatax);
 }
 
-export function toRefusal({ code, message }: Complaint, damagedInDatax: boolean): Refusal {
+export function toRefusal(
+  { code, message }: Complaint,
+  table: TargetTable,
+  damagedInDatax: boolean,
+): Refusal {
   const row = / at row (\d+)$/.exec(message);
-  // The value comes first in these messages and may hold anything, so the name is read from the end.
-  const column = /.*[Cc]olumn (?:'([^']*)'|(?:`[^`]*`\.)*`([^`]*)`)/s.exec(message);
   return {
     reason: `${message.slice(0, row?.index)} (error ${code})`,
-    column: column?.[1] ?? column?.[2],
+    column: blamedColumn(message, table),
     damagedInDatax,
     suspect: row ? Number(row[1]) - 1 : undefined,
   };
+}
+
+/** The value comes first in these messages and may hold anything, so names are read from the end. */
+function blamedColumn(message: string, { columns, uniqueKeys }: TargetTable): string | undefined {
+  const key = / for key '(?:[^']*\.)?([^']*)'$/.exec(message)?.[1];
+  if (key !== undefined) return uniqueKeys.get(key)?.join(', ');
+  const foreignKey = /FOREIGN KEY \((.*?)\)/.exec(message)?.[1];
+  if (foreignKey !== undefined) return foreignKey.replaceAll('`', '');
+  const named = /.*(?:[Cc]olumn|^CONSTRAINT) ((?:'[^']*'|`[^`]*`|\.(?=`))+)/s
+    .exec(message)?.[1]
+    .replace(/['`]/g, '');
+  return columns.find(({ name }) => named === name || named?.endsWith(`.${name}`))?.name;
 }
 
 /** The warnings of the last statement that concern its data. `complete` is false if the server kept only some. */

@@ -1,0 +1,204 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test, vi } from 'vitest';
+import { startDatax } from '../support/datax.js';
+import { describeEachServer } from '../support/mysql.js';
+import { startProxy } from '../support/proxy.js';
+import { column, copied, copy, copyJob, count, sequence, tables, warnings } from './helpers.js';
+
+const ROWS = 30000;
+const PLAIN = 'useSSL=false&allowPublicKeyRetrieval=true';
+const HALFWAY = { afterBytes: ROWS * 500 };
+const FAILOVER = { container: { task: { failOver: { maxRetryTimes: 3, retryIntervalInMsec: 10 } } } };
+const postSql = ['create table finished (v int)'];
+
+const until = (condition) => vi.waitUntil(condition, { timeout: 20000, interval: 20 });
+const finished = async (db) => (await db.query("show tables like 'finished'")).length > 0;
+const sessions = (db, pattern) =>
+  column(
+    db,
+    `select id from information_schema.processlist where db = database() and user = 'datax' and info like '${pattern}'`,
+  );
+
+describeEachServer('failures', (server) => {
+  /** Rows of 1 KB, more than the channel and the sockets can hold. */
+  async function withManyRows(target = 'id int, v text') {
+    const db = await server.database();
+    await tables(
+      db,
+      'id int primary key, v text',
+      `select n, repeat(md5(n), 32) from ${sequence(ROWS)}`,
+      target,
+    );
+    return db;
+  }
+  async function expectEachRowOnce(db) {
+    expect(await db.query('select count(*), count(distinct id) from dst')).toEqual([[`${ROWS}`, `${ROWS}`]]);
+  }
+  /** Holds back the row with this id, and with it the writer, until the returned connection ends its transaction. */
+  async function blockRow(db, id) {
+    const blocker = await db.connect();
+    await blocker.run('begin', `insert into dst values (${id}, 'in the way')`);
+    return blocker;
+  }
+  const KEYED = 'id int primary key, v text';
+
+  test('time spent waiting for the writer does not count against socketTimeout', async () => {
+    const db = await withManyRows(KEYED);
+    const blocker = await blockRow(db, 2000);
+    const running = copied(db, { read: { urlOptions: 'socketTimeout=1000' } });
+    await until(async () => (await count(db)) > 0);
+    await sleep(2500);
+    expect(await sessions(db, 'SELECT%src%')).toHaveLength(1);
+    await blocker.run('rollback');
+    await running;
+    await expectEachRowOnce(db);
+  });
+
+  test("killing the reader's connection fails the job, with no postSql", async () => {
+    const db = await withManyRows(KEYED);
+    const blocker = await blockRow(db, 2000);
+    const running = copy(db, { write: { postSql } });
+    await until(async () => (await count(db)) > 0);
+    await db.run(`kill ${(await sessions(db, 'SELECT%src%'))[0]}`);
+    await blocker.run('rollback');
+    const { code, stderr, report } = await running;
+    expect([code, stderr, await finished(db)]).toEqual([
+      1,
+      expect.stringMatching(/mysqlreader.*(was lost|interrupted)/),
+      false,
+    ]);
+    expect(report.recordsWritten).toBe(await count(db));
+  });
+
+  test('an error after the first rows fails the job', async () => {
+    const db = await withManyRows();
+    const { code, stderr } = await copy(db, {
+      read: { column: ['id', 'if(id < 9000, v, (select v from src))'] },
+    });
+    expect([code, stderr]).toEqual([1, expect.stringContaining('Subquery returns more than 1 row')]);
+  });
+
+  test.each([
+    ['read', 'toClient', 'mysqlreader'],
+    ['write', 'toServer', 'mysqlwriter'],
+  ])(
+    'with socketTimeout, a stall on the %s side fails the job and names it',
+    async (side, direction, plugin) => {
+      const db = await withManyRows();
+      const proxy = await startProxy(server);
+      proxy.stall({ ...HALFWAY, direction });
+      const { code, stderr } = await copy(db, {
+        [side]: { port: proxy.port, urlOptions: 'socketTimeout=1500' },
+      });
+      expect([code, stderr]).toEqual([
+        1,
+        expect.stringMatching(`STALLED. ${plugin}.*${proxy.port} has stalled.*socketTimeout`),
+      ]);
+    },
+  );
+
+  test('without socketTimeout, a dead connection or server fails the job, and a slow query does not', async () => {
+    const db = await withManyRows();
+    const [deadLink, deadServer] = [await startProxy(server), await startProxy(server)];
+    deadLink.stall({ ...HALFWAY, direction: 'toClient', existingOnly: true });
+    deadServer.stall({ ...HALFWAY, direction: 'toClient' });
+    const [link, whole, slow] = await Promise.all([
+      copy(db, { read: { port: deadLink.port } }),
+      copy(db, { read: { port: deadServer.port, urlOptions: 'connectTimeout=1000' } }),
+      copy(db, { read: { querySql: 'select sleep(13), 1' } }),
+    ]);
+    expect(link.stderr).toMatch(/STALLED.*not working on our statement/);
+    expect(whole.stderr).toMatch(/STALLED.*does not answer a second connection/);
+    expect([link.code, whole.code, slow.code]).toEqual([1, 1, 0]);
+  });
+
+  test('a server that never greets fails at connectTimeout', async () => {
+    const db = await withManyRows();
+    const proxy = await startProxy(server);
+    await proxy.stall();
+    const { stderr } = await copy(db, { write: { port: proxy.port, urlOptions: 'connectTimeout=300' } });
+    expect(stderr).toMatch(/CONNECT.*mysqlwriter.*no answer within 300 ms/);
+  });
+
+  test("the writer's connection, dropped before a commit, is replaced and no row repeats", async () => {
+    const db = await withManyRows();
+    const proxy = await startProxy(server);
+    proxy.drop({ ...HALFWAY, direction: 'toServer' });
+    expect(warnings(await copied(db, { write: { port: proxy.port } }))).toMatch(/Trying again.*was lost/);
+    await expectEachRowOnce(db);
+  });
+
+  test('a lost COMMIT reply fails the job rather than repeat its rows', async () => {
+    const db = await withManyRows();
+    const proxy = await startProxy(server);
+    proxy.drop({ afterClientSends: /COMMIT/ });
+    const { code, stderr } = await copy(db, {
+      write: { port: proxy.port, urlOptions: PLAIN },
+      core: FAILOVER,
+    });
+    expect([code, stderr]).toEqual([1, expect.stringContaining('further rows may be in the table')]);
+    expect(await db.query('select count(*) - count(distinct id) from dst')).toEqual([['0']]);
+  });
+
+  test('failover repeats a task only where a unique key makes that harmless', async () => {
+    const run = async (db) => {
+      const proxy = await startProxy(server);
+      proxy.drop({ ...HALFWAY, direction: 'toClient' });
+      return copy(db, { read: { port: proxy.port }, write: { writeMode: 'replace' }, core: FAILOVER });
+    };
+    const keyed = await withManyRows(KEYED);
+    expect((await run(keyed)).report).toMatchObject({
+      status: 'succeeded',
+      recordsWritten: ROWS,
+      tasks: [{ attempts: 2 }],
+    });
+    await expectEachRowOnce(keyed);
+
+    const keyless = await run(await withManyRows());
+    expect([keyless.code, warnings(keyless)]).toEqual([
+      1,
+      expect.stringContaining('might write its rows twice'),
+    ]);
+  });
+
+  test('a deadlock or lock wait timeout is retried, and no row is dirty', async () => {
+    const db = await withManyRows(KEYED);
+    const blocker = await blockRow(db, 500);
+    const running = startDatax(copyJob(db, { write: { session: ['set innodb_lock_wait_timeout = 1'] } }));
+    await running.waitFor(/Trying again: Lock wait timeout/);
+    // The blocker has written more by now, so the server picks the job's transaction as the victim.
+    await blocker.run(`insert into dst select n + ${ROWS}, '' from ${sequence(5000)}`);
+    const deadlock = running.waitFor(/Trying again: Deadlock/);
+    await until(async () => (await sessions(db, 'LOAD DATA%')).length > 0);
+    await sleep(300);
+    await blocker.run("insert into dst values (1, 'in the way')", 'rollback');
+    await deadlock;
+    expect((await running.finished).report).toMatchObject({ status: 'succeeded', recordsDirty: 0 });
+    await expectEachRowOnce(db);
+  });
+
+  test('SIGTERM stops a blocked job, and leaves no session working and no postSql', async () => {
+    const db = await withManyRows(KEYED);
+    await blockRow(db, 5000);
+    const running = startDatax(copyJob(db, { write: { postSql } }));
+    await until(async () => (await count(db)) > 3000);
+    running.child.kill('SIGTERM');
+    const { code, report } = await running.finished;
+    expect([code, report.error.code, report.recordsWritten, await finished(db)]).toEqual([
+      143,
+      'INTERRUPTED',
+      await count(db),
+      false,
+    ]);
+    await until(async () => (await sessions(db, '%')).length === 0);
+  });
+
+  test('SIGINT ends a running preSql on the server too', async () => {
+    const db = await withManyRows();
+    const running = startDatax(copyJob(db, { write: { preSql: ['insert into dst select sleep(50), 1'] } }));
+    await until(async () => (await sessions(db, '%sleep%')).length > 0);
+    running.child.kill('SIGINT');
+    expect((await running.finished).code).toBe(130);
+    await until(async () => (await sessions(db, '%')).length === 0);
+  });
+});
