@@ -18,6 +18,7 @@ export class Batch {
     readonly position?: Json,
   ) {}
 
+  /** It runs on for at least 8 bytes past any cell, so that cells can be read a word at a time. */
   get bytes(): Buffer {
     return this.memory.bytes;
   }

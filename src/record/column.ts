@@ -24,8 +24,7 @@ export interface Column {
   readonly type: ColumnType;
   /** For `date`. Absent means `datetime`. */
   readonly temporal?: Temporal;
-  /** Significant digits of an exact `double`. */
-  readonly precision?: number;
+
   /** The most digits after the point, of an exact `double` or of seconds. */
   readonly scale?: number;
   /** Set when a `double` is a binary floating-point number of this many bits. */

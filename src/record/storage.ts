@@ -4,6 +4,7 @@ const SMALLEST_BLOCK = 1 << 16;
 const LARGEST_POOLED_BLOCK = 1 << 22;
 const POOL_BYTES = 1 << 25;
 const SHORT_COPY = 48;
+const READ_SLACK = 8;
 const LARGEST_OFFSET = 2 ** 31 - 1;
 
 // Without reuse, dead buffers pile up between garbage collections and double the resident size.
@@ -74,8 +75,8 @@ export class Storage {
   }
 
   private reserve(count: number): void {
-    if (this.used + count <= this.bytes.length) return;
-    const needed = this.used + count;
+    const needed = this.used + count + READ_SLACK;
+    if (needed <= this.bytes.length) return;
     if (needed > LARGEST_OFFSET) throw new DataxError('RECORD_SIZE', 'a batch cannot hold more than 2 GiB');
     const roomy = Math.min(LARGEST_OFFSET, Math.ceil(this.bytes.length * 1.5));
     const larger = Buffer.from(this.lease(Math.max(needed, roomy)));

@@ -66,5 +66,7 @@ export function toColumn(field: Field): Column {
   }
   if (field.characterSet === BINARY_CHARSET) return { name, type: 'bytes' };
   const listType = flags & FLAG.ENUM ? 'enum' : flags & FLAG.SET ? 'set' : undefined;
-  return { name, type: 'string', nativeType: listType ?? field.extendedFormat ?? field.extendedTypeName };
+  const nativeType = listType ?? field.extendedFormat ?? field.extendedTypeName;
+  // The server counts four bytes for each character of utf8mb4.
+  return { name, type: 'string', length: Math.ceil(columnLength / 4), nativeType };
 }

@@ -7,6 +7,11 @@ const QUOTE = 0x27;
 const COMMA = 0x2c;
 const BACKSLASH = 0x5c;
 const LETTER_N = 0x4e;
+const FOUR_BACKSLASHES = 0x5c5c5c5c;
+const FOUR_QUOTES = 0x27272727;
+// With the two low bits set, tab and newline are both 0x0b.
+const LOW_BITS = 0x03030303;
+const FOUR_SEPARATORS = 0x0b0b0b0b;
 const NULL = Buffer.from('NULL');
 const BINARY_PREFIX = Buffer.from('_binary');
 const HEX_DIGITS = Buffer.from('0123456789ABCDEF');
@@ -40,13 +45,16 @@ export class Encoder {
     let length = 0;
     for (let row = from; row < to; row++) {
       for (let column = 0; column < columns.length; column++) {
-        const at = row * stride + columns[column].index * 2;
-        const start = offsets[at];
+        const { index, binary } = columns[column];
+        const start = offsets[row * stride + index * 2];
+        const end = offsets[row * stride + index * 2 + 1];
         if (start < 0) {
           out[length++] = BACKSLASH;
           out[length++] = LETTER_N;
-        } else if (columns[column].binary) length = putHex(bytes, start, offsets[at + 1], out, length);
-        else length = putEscaped(source, start, offsets[at + 1], outView, length, TAB, NEWLINE);
+        } else if (binary) length = putHex(bytes, start, end, out, length);
+        else if (copyPlain(source, start, end, outView, length, LOW_BITS, FOUR_SEPARATORS))
+          length += end - start;
+        else length = putEscaped(bytes, start, end, out, length, TAB, NEWLINE);
         out[length++] = TAB;
       }
       out[length - 1] = NEWLINE;
@@ -65,15 +73,18 @@ export class Encoder {
     for (let row = from; row < to; row++) {
       if (row > from) length = put(frame.between, out, length);
       for (let column = 0; column < columns.length; column++) {
-        const at = row * stride + columns[column].index * 2;
+        const { index, binary } = columns[column];
+        const start = offsets[row * stride + index * 2];
+        const end = offsets[row * stride + index * 2 + 1];
         if (column > 0) out[length++] = COMMA;
-        if (offsets[at] < 0) {
+        if (start < 0) {
           length = put(NULL, out, length);
           continue;
         }
-        if (columns[column].binary) length = put(BINARY_PREFIX, out, length);
+        if (binary) length = put(BINARY_PREFIX, out, length);
         out[length++] = QUOTE;
-        length = putEscaped(source, offsets[at], offsets[at + 1], outView, length, QUOTE, QUOTE);
+        if (copyPlain(source, start, end, outView, length, 0, FOUR_QUOTES)) length += end - start;
+        else length = putEscaped(bytes, start, end, out, length, QUOTE, QUOTE);
         out[length++] = QUOTE;
       }
     }
@@ -119,39 +130,48 @@ function putHex(bytes: Buffer, start: number, end: number, out: Buffer, at: numb
   return at;
 }
 
-/** Has the top bit set in some byte if any of the word's four bytes is zero. */
+/** Has the top bit set in each zero byte of a word, and perhaps in bytes after one. */
 function zeroBytes(word: number): number {
   return (word - 0x01010101) & ~word;
 }
 
-/** Copies a cell, with a backslash before each backslash, `first` and `second`. This is the writer's hot loop. */
-function putEscaped(
+/**
+ * The writer's hot loop. It copies a cell four bytes at a time, up to three past its end, and returns whether
+ * the cell is sure to hold no backslash and no byte that equals `pattern` once the bits of `loose` are set.
+ */
+function copyPlain(
   source: DataView,
   start: number,
   end: number,
   out: DataView,
   at: number,
+  loose: number,
+  pattern: number,
+): boolean {
+  let found = 0;
+  for (let i = start; ; i += 4, at += 4) {
+    const word = source.getInt32(i, true);
+    out.setInt32(at, word, true);
+    const hits = zeroBytes(word ^ FOUR_BACKSLASHES) | zeroBytes((word | loose) ^ pattern);
+    if (i + 4 >= end) return ((found | (hits & (-1 >>> ((i + 4 - end) << 3)))) & 0x80808080) === 0;
+    found |= hits;
+  }
+}
+
+/** Copies a cell with a backslash before each backslash, `first` and `second`. */
+function putEscaped(
+  bytes: Buffer,
+  start: number,
+  end: number,
+  out: Buffer,
+  at: number,
   first: number,
   second: number,
 ): number {
-  const firsts = Math.imul(first, 0x01010101);
-  const seconds = Math.imul(second, 0x01010101);
-  let i = start;
-  while (i < end) {
-    if (i + 4 <= source.byteLength) {
-      const word = source.getInt32(i, true);
-      const special = zeroBytes(word ^ 0x5c5c5c5c) | zeroBytes(word ^ firsts) | zeroBytes(word ^ seconds);
-      const count = end - i < 4 ? end - i : 4;
-      if ((special & (0x80808080 >>> (32 - count * 8))) === 0) {
-        out.setInt32(at, word, true);
-        i += count;
-        at += count;
-        continue;
-      }
-    }
-    const byte = source.getUint8(i++);
-    if (byte === BACKSLASH || byte === first || byte === second) out.setUint8(at++, BACKSLASH);
-    out.setUint8(at++, byte);
+  for (let i = start; i < end; i++) {
+    const byte = bytes[i];
+    if (byte === BACKSLASH || byte === first || byte === second) out[at++] = BACKSLASH;
+    out[at++] = byte;
   }
   return at;
 }

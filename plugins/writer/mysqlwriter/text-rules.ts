@@ -52,7 +52,7 @@ export function textRules(from: Column, to: TargetColumn, strict: boolean, watch
   const { size = 0 } = to;
   switch (to.nativeType) {
     case 'varchar':
-      return strict ? [refuseCutSpaces(size)] : [];
+      return strict && (from.length ?? Infinity) > size ? [refuseCutSpaces(size)] : [];
     case 'char':
       return [
         watch('trailing spaces are dropped', (bytes, start, end) => end > start && bytes[end - 1] === SPACE),
