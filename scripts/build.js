@@ -34,7 +34,7 @@ await build({
   platform: 'node',
   target: 'node20',
   // Loaded only by the few jobs that need them.
-  external: ['ajv', 'cli-progress'],
+  external: ['ajv', 'cli-progress', 'aws-ssl-profiles', 'iconv-lite'],
   // The bundled CommonJS dependencies call require for Node's own modules.
   banner: {
     js: "import { createRequire as bundleRequire } from 'node:module';const require = bundleRequire(import.meta.url);",
