@@ -32,7 +32,7 @@ function formatCells({ work, against, metric, unit, ours, baseline, ratio, range
     amount(ours),
     amount(baseline),
     `${ratio.toFixed(2)}× (${range.map((end) => end.toFixed(2)).join('–')})`,
-    `≤ ${maxRatio.toFixed(1)}×${maxValue === undefined ? '' : `, ≤ ${maxValue} ${unit}`}`,
+    `≤ ${maxRatio.toFixed(2).replace(/0$/, '')}×${maxValue === undefined ? '' : `, ≤ ${maxValue} ${unit}`}`,
     met ? 'met' : '**missed**',
   ];
 }

@@ -1,25 +1,61 @@
-// Bundles src and plugins into dist. Loading a few files instead of hundreds halves the start-up time.
+// Bundles src and plugins into dist. Start-up time is mostly finding, reading and compiling modules.
 
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { Ajv } from 'ajv';
 import standaloneCode from 'ajv/dist/standalone/index.js';
 import { build } from 'esbuild';
 
 process.chdir(join(import.meta.dirname, '..'));
+
+/** Bundled one by one, with bytecode. The other dependencies are loaded by the few jobs that need them. */
+const PRECOMPILED = ['commander', 'pino', 'mysql2'];
+const TARGET = { bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' };
+
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
-
-function writeValidator(schema, path) {
-  const ajv = new Ajv({ ...readJson('src/config/ajv-options.json'), code: { source: true } });
-  writeFileSync(path, standaloneCode(ajv, ajv.compile(schema)));
-}
-
 const plugins = ['plugins/reader', 'plugins/writer'].flatMap((root) =>
   readdirSync(root).map((name) => `${root}/${name}`),
 );
 
+function writeValidator(schema, path) {
+  const ajv = new Ajv({ ...readJson('src/config/ajv-options.json'), code: { source: true } });
+  writeFileSync(path, standaloneCode(ajv, ajv.compile(schema)));
+  return path;
+}
+
+const loadPrecompiled = {
+  name: 'precompiled',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: new RegExp(`^(${PRECOMPILED.join('|')})$`) }, ({ path }) => ({
+      path,
+      namespace: 'precompiled',
+    }));
+    onLoad({ filter: /./, namespace: 'precompiled' }, ({ path }) => ({
+      resolveDir: 'src',
+      contents: `module.exports = require('./precompiled.ts').requirePrecompiled(
+        require('./home.ts').homePath('dist/libraries/${path}.cjs'))`,
+    }));
+  },
+};
+
+async function writeBytecode(paths) {
+  const loader = await build({ ...TARGET, entryPoints: ['src/precompiled.ts'], format: 'esm', write: false });
+  const { compileModule } = await import(
+    `data:text/javascript,${encodeURIComponent(loader.outputFiles[0].text)}`
+  );
+  for (const path of paths) {
+    // V8 would compile a function only when it is first called, and leave it out of the cache.
+    setFlagsFromString('--no-lazy');
+    const script = compileModule(resolve(path));
+    setFlagsFromString('--lazy');
+    writeFileSync(`${path}.cache`, script.createCachedData());
+  }
+}
+
 rmSync('dist', { recursive: true, force: true });
 await build({
+  ...TARGET,
   entryPoints: {
     cli: 'src/cli/main.ts',
     worker: 'src/executor/worker.ts',
@@ -27,23 +63,26 @@ await build({
     ...Object.fromEntries(plugins.map((folder) => [`${folder}/index`, `${folder}/index.ts`])),
   },
   outdir: 'dist',
-  bundle: true,
+  format: 'esm',
   // Shared chunks give the engine and every plugin the same classes and buffer pool.
   splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20',
-  // Loaded only by the few jobs that need them.
-  external: ['ajv', 'cli-progress', 'aws-ssl-profiles', 'iconv-lite'],
-  // The bundled CommonJS dependencies call require for Node's own modules.
-  banner: {
-    js: "import { createRequire as bundleRequire } from 'node:module';const require = bundleRequire(import.meta.url);",
-  },
-  logLevel: 'warning',
+  packages: 'external',
+  plugins: [loadPrecompiled],
+});
+await build({
+  ...TARGET,
+  entryPoints: Object.fromEntries(PRECOMPILED.map((name) => [name, name])),
+  outdir: 'dist/libraries',
+  outExtension: { '.js': '.cjs' },
+  conditions: ['require'],
+  external: ['aws-ssl-profiles', 'iconv-lite'],
 });
 
-writeValidator(readJson('src/config/job.schema.json'), 'dist/job.validate.cjs');
-for (const folder of plugins) {
-  copyFileSync(`${folder}/plugin.json`, `dist/${folder}/plugin.json`);
-  writeValidator(readJson(`${folder}/plugin.json`).options, `dist/${folder}/validate.cjs`);
-}
+for (const folder of plugins) copyFileSync(`${folder}/plugin.json`, `dist/${folder}/plugin.json`);
+await writeBytecode([
+  ...PRECOMPILED.map((name) => `dist/libraries/${name}.cjs`),
+  writeValidator(readJson('src/config/job.schema.json'), 'dist/job.validate.cjs'),
+  ...plugins.map((folder) =>
+    writeValidator(readJson(`${folder}/plugin.json`).options, `dist/${folder}/validate.cjs`),
+  ),
+]);

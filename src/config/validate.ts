@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import type { ErrorObject, ValidateFunction } from 'ajv';
+import { requirePrecompiled } from '../precompiled.js';
 import ajvOptions from './ajv-options.json' with { type: 'json' };
 import { conform, type Findings } from './conform.js';
 import type { OptionSchema } from './option-schema.js';
@@ -23,7 +23,7 @@ export interface Validator {
 /** Loading ajv and compiling take 100 ms, so the build leaves compiled code beside each built-in schema. */
 export async function loadValidator(schema: OptionSchema, precompiledPath: string): Promise<Validator> {
   if (existsSync(precompiledPath)) {
-    return { schema, validate: createRequire(import.meta.url)(precompiledPath) as ValidateFunction };
+    return { schema, validate: requirePrecompiled(precompiledPath) as ValidateFunction };
   }
   const { Ajv } = await import('ajv');
   return { schema, validate: new Ajv(ajvOptions).compile(schema) };
