@@ -16,6 +16,7 @@ export interface JobSetting {
   errorLimit: { record?: number; percentage?: number };
   dryRun: boolean;
   minRecords: number;
+  dirtyFile?: string;
   runAllContent: boolean;
   keyVersion?: string;
 }

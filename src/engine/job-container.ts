@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import type { Content, JobConfig } from '../config/job-config.js';
 import { DataxError, during } from '../errors.js';
 import type { TaskPlan, TransferPlan } from '../executor/executor.js';
@@ -10,6 +11,7 @@ import type { PluginSpec } from '../plugin/catalog.js';
 import type { Lifecycle, Logger, Reader, Split, Writer } from '../plugin/contract.js';
 import { PluginHost } from '../plugin/plugin-host.js';
 import { assignTasks, countChannels, countGroups } from './assign.js';
+import { DirtyFile, type DirtyFileSettings } from './dirty-file.js';
 import { exceededAtEnd, isUnlimited } from './record-limits.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from './stopping.js';
 import { transfer } from './transfer.js';
@@ -26,16 +28,20 @@ export class JobContainer {
   private readonly config: JobConfig;
   private readonly host: PluginHost;
   private readonly logger: Logger;
+  private readonly dirtyFile?: DirtyFileSettings;
 
   constructor(
     private readonly content: Content,
     private readonly environment: JobEnvironment,
   ) {
-    const { config, log, signal } = environment;
+    const { config, log, trace, signal } = environment;
     const thread = `job-${config.id}`;
     this.config = config;
     this.host = new PluginHost({ thread, column: config.column, sink: log.sink, signal });
     this.logger = log.logger(thread, 'JobContainer');
+    const { dirtyFile } = config.setting;
+    if (dirtyFile !== undefined)
+      this.dirtyFile = { path: resolve(dirtyFile), run: trace.startedAt.toISOString() };
   }
 
   async run(): Promise<void> {
@@ -55,6 +61,7 @@ export class JobContainer {
   private async fullRun(): Promise<void> {
     const { contents, setting } = this.config;
     const channels = this.channelCount();
+    if (this.dirtyFile) new DirtyFile(this.dirtyFile).probe();
     if (this.content === contents[0]) await this.handle('preHandler');
     const [reader, writer] = await this.init();
     const postponed = await this.check(reader, writer, true);
@@ -66,6 +73,8 @@ export class JobContainer {
     const totals = await this.environment.trace.time('schedule', () =>
       this.schedule(reader, writer, tasks, channels),
     );
+    if (totals.recordsDirty > 0 && this.dirtyFile)
+      this.logger.info(`The dirty records were added to ${this.dirtyFile.path}.`);
     const exceeded = exceededAtEnd(setting, totals);
     if (exceeded) throw exceeded;
     if (totals.recordsDirty > 0 && isUnlimited(setting.errorLimit)) {
@@ -111,9 +120,10 @@ export class JobContainer {
   }
 
   private async split(reader: Reader, writer: Writer, channels: number): Promise<TaskPlan[]> {
+    const keepOrder = writer.needsOrder?.() ?? false;
     const splits = await this.step('split', this.content.reader, async () => {
       const all: Split[] = [];
-      for await (const split of (await reader.splits?.(channels)) ?? [{}]) {
+      for await (const split of (await reader.splits?.(channels, { keepOrder })) ?? [{}]) {
         if (all.push(split) > MAX_TASKS)
           throw new DataxError('CONFIG', `a job may have at most ${MAX_TASKS} tasks`);
       }
@@ -121,7 +131,12 @@ export class JobContainer {
       return all;
     });
     const targets = await this.step('split', this.content.writer, () => writer.targets?.(splits.length));
-    return splits.map((split, id) => ({ id, split, target: targets?.[id] ?? null }));
+    return splits.map((split, id) => ({
+      id,
+      label: this.environment.log.secrets.mask(split.label ?? `task ${id}`),
+      split,
+      target: targets?.[id] ?? null,
+    }));
   }
 
   private async schedule(reader: Reader, writer: Writer, tasks: TaskPlan[], wanted: number): Promise<Totals> {
@@ -140,6 +155,7 @@ export class JobContainer {
       column,
       core,
       repeatable: writer.repeatable?.() ?? false,
+      dirtyFile: this.dirtyFile,
     };
     const onThreads = groups.length > 1;
     const executor = onThreads

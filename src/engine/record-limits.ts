@@ -1,7 +1,6 @@
 import type { JobSetting } from '../config/job-config.js';
 import { DataxError } from '../errors.js';
-import type { Totals } from '../perf/task-stats.js';
-import type { Rejection } from '../record/convert.js';
+import type { PlacedRejection, Totals } from '../perf/task-stats.js';
 
 type ErrorLimit = JobSetting['errorLimit'];
 
@@ -9,8 +8,12 @@ export function isUnlimited({ record, percentage }: ErrorLimit): boolean {
   return record === undefined && percentage === undefined;
 }
 
-export function describeRejection({ column, reason }: Rejection): string {
-  return column === undefined ? reason : `column "${column}": ${reason}`;
+function describeRejection({ origin, column, reason }: PlacedRejection): string {
+  const place = [
+    origin && `${origin.file}, line ${origin.line}`,
+    column !== undefined && `column "${column}"`,
+  ];
+  return [place.filter(Boolean).join(', '), reason].filter(Boolean).join(': ');
 }
 
 function example({ firstDirty }: Totals): string {

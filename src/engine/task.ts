@@ -7,6 +7,7 @@ import { describeDirty, type Side } from '../perf/dirty-record.js';
 import { addTime, timed, type TaskStats } from '../perf/task-stats.js';
 import type { Reader, TaskContext, Writer, WriterTask } from '../plugin/contract.js';
 import type { Batch } from '../record/batch.js';
+import { DirtyFile } from './dirty-file.js';
 import { allOrStop } from './stopping.js';
 import { pass, type Throttle } from './throttle.js';
 
@@ -22,6 +23,7 @@ export class Task {
   private readonly channel: Channel;
   private readonly signal: AbortSignal;
   private readonly dirtyCounts = { reader: 0, writer: 0 };
+  private readonly dirtyFile?: DirtyFile;
   private sentRecords = 0;
 
   constructor(
@@ -33,6 +35,7 @@ export class Task {
   ) {
     this.signal = stopper.signal;
     this.channel = new MemoryChannel(environment.plan.core.transport.channel, this.signal);
+    this.dirtyFile = environment.plan.dirtyFile && new DirtyFile(environment.plan.dirtyFile);
   }
 
   /** Whether the writer may have received any row. */
@@ -48,6 +51,7 @@ export class Task {
       during(`${reader.name}, task ${this.task.id}`, () => this.read()),
     ];
     await timed(this.stats.phases, 'TASK_TOTAL', () => allOrStop(sides, this.stopper));
+    this.dirtyFile?.close();
   }
 
   private async read(): Promise<void> {
@@ -128,8 +132,9 @@ export class Task {
         if (side === 'reader') stats.recordsRead++;
         stats.recordsDirty++;
         stats.bytesDirty += batch.byteSize(row, row + 1);
-        stats.firstDirty ??= rejection;
-        if (rejection.damagedInDatax) stats.firstDamaged ??= rejection;
+        stats.firstDirty ??= { ...rejection, origin: batch.origin?.(row) };
+        if (rejection.damagedInDatax) stats.firstDamaged ??= { ...rejection, origin: batch.origin?.(row) };
+        this.dirtyFile?.add(side, stats.label, batch, row, rejection);
         if (!shown) return;
         const thread = `${jobId}-${stats.group}-${stats.id}-${side}`;
         environment.emit({ type: 'dirty', thread, record: describeDirty(side, batch, row, rejection) });

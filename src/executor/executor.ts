@@ -1,4 +1,5 @@
 import type { Content, CoreConfig, Rates } from '../config/job-config.js';
+import type { DirtyFileSettings } from '../engine/dirty-file.js';
 import type { Json } from '../json.js';
 import type { LogEntry } from '../log/logger.js';
 import type { DirtyRecord } from '../perf/dirty-record.js';
@@ -10,6 +11,8 @@ import type { ColumnOptions } from '../record/column-settings.js';
 
 export interface TaskPlan {
   id: number;
+  /** The split's label, with secrets masked. */
+  label: string;
   split: Split;
   target: Json;
 }
@@ -29,6 +32,7 @@ export interface TransferPlan extends Content {
   core: CoreConfig;
   /** A failed task may start again without repeating rows. */
   repeatable: boolean;
+  dirtyFile?: DirtyFileSettings;
 }
 
 export type GroupEvent =

@@ -1,4 +1,4 @@
-import type { Batch } from '../record/batch.js';
+import type { Batch, RowOrigin } from '../record/batch.js';
 import type { Rejection } from '../record/convert.js';
 
 const MOST_BYTES_SHOWN = 256;
@@ -8,6 +8,7 @@ export type Side = 'reader' | 'writer';
 /** A dirty row as the log and the report show it. Long values are cut, and bytes are in hex. */
 export interface DirtyRecord {
   side: Side;
+  origin?: RowOrigin;
   column?: string;
   reason: string;
   record: (string | null)[];
@@ -28,5 +29,5 @@ export function describeDirty(
     const text = type === 'bytes' ? `0x${shown.toString('hex')}` : shown.toString();
     return shown.length < end - start ? `${text}… (${end - start} bytes)` : text;
   });
-  return { side, column, reason, record };
+  return { side, origin: batch.origin?.(row), column, reason, record };
 }

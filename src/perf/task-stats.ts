@@ -1,9 +1,14 @@
 import type { TaskPlan } from '../executor/executor.js';
 import type { Json } from '../json.js';
+import type { RowOrigin } from '../record/batch.js';
 import type { Rejection } from '../record/convert.js';
 
 /** Milliseconds by phase name. */
 export type Phases = Record<string, number>;
+
+export interface PlacedRejection extends Rejection {
+  origin?: RowOrigin;
+}
 
 export interface Totals {
   /** Includes the records that the reader found dirty. */
@@ -14,9 +19,9 @@ export interface Totals {
   bytes: number;
   bytesDirty: number;
   phases: Phases;
-  firstDirty?: Rejection;
+  firstDirty?: PlacedRejection;
   /** The first dirty record that DataX would have loaded. */
-  firstDamaged?: Rejection;
+  firstDamaged?: PlacedRejection;
 }
 
 /** The counters of a task's latest attempt. */
@@ -35,8 +40,8 @@ function noTotals(): Totals {
   return { recordsRead: 0, recordsWritten: 0, recordsDirty: 0, bytes: 0, bytesDirty: 0, phases: {} };
 }
 
-export function newTaskStats({ id, split }: TaskPlan, group: number): TaskStats {
-  const { label = `task ${id}`, estimatedRows } = split;
+export function newTaskStats({ id, label, split }: TaskPlan, group: number): TaskStats {
+  const { estimatedRows } = split;
   // The undefined members clear those of an earlier attempt when these counters are copied over it.
   const unset = { firstDirty: undefined, firstDamaged: undefined, position: undefined };
   return { id, group, label, status: 'waiting', attempts: 0, estimatedRows, ...noTotals(), ...unset };

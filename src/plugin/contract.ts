@@ -43,6 +43,11 @@ export interface Split extends JsonObject {
   estimatedRows?: number;
 }
 
+export interface SplitNeeds {
+  /** The writer's result depends on the order of the rows, so a source that has one, such as a file, stays whole. */
+  keepOrder: boolean;
+}
+
 /** Steps that readers and writers share. All but `destroy` run on the job's own thread only. */
 export interface Lifecycle {
   /** Runs first, if `job.preHandler` names this plugin. */
@@ -61,7 +66,7 @@ export interface Reader<S extends Split = Split> extends Lifecycle {
   /** Tests all it can without changing anything. Returns each distinct schema it will read, if it knows. */
   check?(): Awaitable<Schema[]>;
   /** Divides the work for about this many channels. Without it there is one task. */
-  splits?(channels: number): Awaitable<Iterable<S> | AsyncIterable<S>>;
+  splits?(channels: number, needs: SplitNeeds): Awaitable<Iterable<S> | AsyncIterable<S>>;
   /** The engine takes over each batch. It pulls the next only when the channel has room. */
   read(split: S, task: TaskContext): AsyncIterable<Batch> | Iterable<Batch>;
 }
@@ -73,6 +78,8 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   reshapes?(tables: string[]): boolean;
   /** Whether writing rows a second time leaves the same result, which failover needs. Asked after `check`. */
   repeatable?(): boolean;
+  /** Whether the order of rows decides the result, as in an upsert. Asked after `prepare`. */
+  needsOrder?(): boolean;
   /** Gives each task its target, in the order of the reader's splits. */
   targets?(taskCount: number): Awaitable<Target[]>;
   open(task: TaskContext, target: Target): Awaitable<WriterTask>;

@@ -3,10 +3,11 @@
 export { DataxError, messageOf } from '../errors.js';
 export type { Json } from '../json.js';
 export { MAX_RECORD_BYTES } from '../limits.js';
-export type { Batch } from '../record/batch.js';
+export type { Batch, Origin } from '../record/batch.js';
 export { BatchBuilder } from '../record/batch-builder.js';
 export { chooseCast } from '../record/casts.js';
-export type { Cell, Column, ColumnType, Schema } from '../record/column.js';
+export { uniqueNames } from '../record/column.js';
+export type { Cell, Column, ColumnType, Schema, Temporal } from '../record/column.js';
 export type { ColumnSettings } from '../record/column-settings.js';
 export { BadValue, convertBatch, textRule } from '../record/convert.js';
 export type { ColumnRules, Rejection, Rule } from '../record/convert.js';
@@ -16,4 +17,13 @@ export { formatDateTime, secondsOf, withSeconds } from '../record/time/datetime-
 export { firstInstant, formatOffset, isRepeated, parseOffset } from '../record/time/time-zone.js';
 export type { TimeZone } from '../record/time/time-zone.js';
 export { defineReader, defineWriter } from './contract.js';
-export type { Logger, PluginContext, Reader, Split, TaskContext, Writer, WriterTask } from './contract.js';
+export type {
+  Logger,
+  PluginContext,
+  Reader,
+  Split,
+  SplitNeeds,
+  TaskContext,
+  Writer,
+  WriterTask,
+} from './contract.js';

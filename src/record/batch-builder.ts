@@ -1,6 +1,6 @@
 import { DataxError } from '../errors.js';
 import type { Json } from '../json.js';
-import { Batch } from './batch.js';
+import { Batch, type Origin } from './batch.js';
 import type { Cell, Schema } from './column.js';
 import { Storage } from './storage.js';
 
@@ -75,8 +75,8 @@ export class BatchBuilder {
     this.offsets = larger;
   }
 
-  finish(position?: Json): Batch {
+  finish(position?: Json, origin?: Origin): Batch {
     this.finished = true;
-    return new Batch(this.schema, this.rowCount, this.storage, this.offsets, position);
+    return new Batch(this.schema, this.rowCount, this.storage, this.offsets, position, origin);
   }
 }

@@ -3,6 +3,14 @@ import type { Json } from '../json.js';
 import type { Cell, Schema } from './column.js';
 import type { Storage } from './storage.js';
 
+/** Where in a file a row starts. Lines count from 1. */
+export interface RowOrigin {
+  file: string;
+  line: number;
+}
+
+export type Origin = (row: number) => RowOrigin;
+
 /**
  * Rows as one buffer and a table of offsets. The engine recycles that memory when the writer's `write`
  * returns, and the batch throws from then on. What `row`, `rows` and `cell` return are copies, safe to keep.
@@ -16,6 +24,8 @@ export class Batch {
     private readonly cellOffsets: Int32Array,
     /** Where the reader stands once these rows are delivered, in its own terms. */
     readonly position?: Json,
+    /** Names a row's file and line when it is dirty. */
+    readonly origin?: Origin,
   ) {}
 
   /** It runs on for at least 8 bytes past any cell, so that cells can be read a word at a time. */
@@ -77,7 +87,15 @@ export class Batch {
     const stride = this.schema.length * 2;
     const offsets = this.offsets.subarray(from * stride, to * stride);
     const position = to === this.rowCount ? this.position : undefined;
-    return new Batch(this.schema, to - from, this.storage, offsets, position);
+    const { origin } = this;
+    return new Batch(
+      this.schema,
+      to - from,
+      this.storage,
+      offsets,
+      position,
+      origin && ((row) => origin(from + row)),
+    );
   }
 
   private assertLive(): void {

@@ -82,11 +82,12 @@ function findCast(from: Column, to: Column, settings: ColumnSettings): Rule[] | 
     case 'bool double':
       return [boolToNumber];
     case 'long bool':
+    case 'double bool':
     case 'string bool':
       // DataX takes any number but 0 for true, and no text but true and false.
-      return [toBool(from.type === 'long')];
+      return [...(from.type === 'double' ? [numberToLong] : []), toBool(from.type === 'long')];
     case 'date string':
-      return temporalToString(fromKind, settings);
+      return temporalToString(fromKind, settings, to.format);
     case 'string date':
       return stringToTemporal(toKind, settings, from.format);
     case 'date long':

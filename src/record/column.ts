@@ -15,7 +15,8 @@ export type ColumnType = 'long' | 'double' | 'string' | 'bool' | 'date' | 'bytes
  * - `datetime`: `2024-02-29 23:30:00.25` on a wall clock, in no zone
  * - `instant`: the same form, in UTC
  *
- * MySQL's zero dates (`0000-00-00`, `2024-00-10`) keep their text; each writer decides about them.
+ * Values off the calendar keep their database's text, and each writer decides about them: MySQL's zero dates
+ * (`0000-00-00`, `2024-00-10`), and PostgreSQL's `infinity`, years BC and years past 9999.
  */
 export type Temporal = 'date' | 'time' | 'datetime' | 'instant';
 
@@ -25,6 +26,11 @@ export interface Column {
   /** For `date`. Absent means `datetime`. */
   readonly temporal?: Temporal;
 
+  /** The most digits of an exact `double`, or of a `long` that has no `bits`. */
+  readonly precision?: number;
+  /** Set when a `long` is a binary integer of this many bits. */
+  readonly bits?: number;
+  readonly unsigned?: boolean;
   /** The most digits after the point, of an exact `double` or of seconds. */
   readonly scale?: number;
   /** Set when a `double` is a binary floating-point number of this many bits. */
@@ -35,6 +41,13 @@ export interface Column {
   readonly format?: string;
   /** The database's own name for the type, in lower case. */
   readonly nativeType?: string;
+  /** The whole declaration, such as `decimal(10,2) unsigned`, and the kind of database that understands it. */
+  readonly declared?: string;
+  readonly dialect?: string;
+  /** Absent means that it may be NULL. */
+  readonly nullable?: boolean;
+  /** Its place in the source's primary key, from 0. Set only if the schema holds the whole key. */
+  readonly keyIndex?: number;
 }
 
 export type Schema = readonly Column[];
@@ -44,4 +57,17 @@ export type Cell = string | Uint8Array | null;
 
 export function describeType(column: Column): string {
   return column.nativeType ?? column.temporal ?? column.type;
+}
+
+/** The names with a number added to each repeat, in any case: `id`, `id_2`. */
+export function uniqueNames(names: readonly string[]): string[] {
+  const given = new Set(names.map((name) => name.toLowerCase()));
+  const used = new Set<string>();
+  return names.map((name) => {
+    let unique = name;
+    for (let n = 2; used.has(unique.toLowerCase()) || (n > 2 && given.has(unique.toLowerCase())); n++)
+      unique = `${name}_${n}`;
+    used.add(unique.toLowerCase());
+    return unique;
+  });
 }

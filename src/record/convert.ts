@@ -1,4 +1,4 @@
-import { Batch } from './batch.js';
+import { Batch, type RowOrigin } from './batch.js';
 import type { Cell, Schema } from './column.js';
 
 /** Why a row is dirty. */
@@ -49,18 +49,18 @@ export function textRule(convert: (text: string) => Cell | undefined): Rule {
  * trailing columns, and shares the source's memory: only replaced cells are written, after the existing bytes.
  */
 export function convertBatch(source: Batch, schema: Schema, columns: readonly ColumnRules[]): Converted {
-  const { rowCount, memory, position } = source;
+  const { rowCount, memory, position, origin } = source;
   const rejected = new Map<number, Rejection>();
   const hasRules = ({ rules, onNull }: ColumnRules): boolean => rules.length > 0 || onNull !== undefined;
   if (schema.length === source.schema.length && !columns.some(hasRules)) {
     return {
-      batch: new Batch(schema, rowCount, memory, source.offsets, position),
+      batch: new Batch(schema, rowCount, memory, source.offsets, position, origin),
       sourceRow: (row) => row,
       rejected,
     };
   }
 
-  const batch = new Batch(schema, rowCount, memory, copyOffsets(source, schema.length), position);
+  const batch = new Batch(schema, rowCount, memory, copyOffsets(source, schema.length), position, origin);
   columns.forEach((rules, column) => {
     if (hasRules(rules)) convertColumn(batch, column, rules, rejected);
   });
@@ -73,7 +73,8 @@ export function convertBatch(source: Batch, schema: Schema, columns: readonly Co
     batch.offsets.copyWithin(kept.length * stride, row * stride, (row + 1) * stride);
     kept.push(row);
   }
-  const compact = new Batch(schema, kept.length, memory, batch.offsets, position);
+  const keptOrigin = origin && ((row: number): RowOrigin => origin(kept[row]));
+  const compact = new Batch(schema, kept.length, memory, batch.offsets, position, keptOrigin);
   return { batch: compact, sourceRow: (row) => kept[row], rejected };
 }
 

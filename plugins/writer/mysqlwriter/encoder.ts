@@ -1,4 +1,6 @@
 import type { Batch } from 'datax-ts/plugin';
+import { OutputBuffer } from '../../common/bytes/output-buffer.js';
+import { TOP_BITS, viewOf, zeroBytes } from '../../common/bytes/words.js';
 import type { WrittenColumn } from './row-plan.js';
 
 const TAB = 0x09;
@@ -16,9 +18,6 @@ const NULL = Buffer.from('NULL');
 const BINARY_PREFIX = Buffer.from('_binary');
 const HEX_DIGITS = Buffer.from('0123456789ABCDEF');
 const CELL_OVERHEAD = BINARY_PREFIX.length + "'',".length;
-// Cells are copied four bytes at a time, which may run past the last one.
-const SLACK = 4;
-const LARGEST_KEPT = 1 << 23;
 
 /** The text around the rows of an INSERT. */
 export interface Frame {
@@ -29,8 +28,7 @@ export interface Frame {
 
 /** Escapes rows into a buffer that the next call reuses. */
 export class Encoder {
-  private out = Buffer.alloc(0);
-  private outView = new DataView(this.out.buffer, 0, 0);
+  private readonly output = new OutputBuffer();
 
   /**
    * Tab-separated lines for LOAD DATA. Binary cells are in hex, since MySQL checks the whole file against one
@@ -40,8 +38,10 @@ export class Encoder {
     const { bytes, offsets } = batch;
     const source = viewOf(bytes);
     const stride = batch.schema.length * 2;
-    const out = this.reserve(batch.byteSize(from, to) * 2 + (to - from) * columns.length * '\\N\t'.length);
-    const { outView } = this;
+    const out = this.output.reserve(
+      batch.byteSize(from, to) * 2 + (to - from) * columns.length * '\\N\t'.length,
+    );
+    const outView = this.output.view;
     let length = 0;
     for (let row = from; row < to; row++) {
       for (let column = 0; column < columns.length; column++) {
@@ -67,8 +67,8 @@ export class Encoder {
     const { bytes, offsets } = batch;
     const source = viewOf(bytes);
     const stride = batch.schema.length * 2;
-    const out = this.reserve(statementBound(batch, from, to, columns, frame));
-    const { outView } = this;
+    const out = this.output.reserve(statementBound(batch, from, to, columns, frame));
+    const outView = this.output.view;
     let length = put(frame.head, out, 0);
     for (let row = from; row < to; row++) {
       if (row > from) length = put(frame.between, out, length);
@@ -90,15 +90,6 @@ export class Encoder {
     }
     return out.subarray(0, put(frame.tail, out, length));
   }
-
-  private reserve(bytes: number): Buffer {
-    const needed = bytes + SLACK;
-    if (needed > this.out.length || this.out.length > Math.max(needed * 2, LARGEST_KEPT)) {
-      this.out = Buffer.allocUnsafeSlow(needed > LARGEST_KEPT ? needed : 2 ** Math.ceil(Math.log2(needed)));
-      this.outView = viewOf(this.out);
-    }
-    return this.out;
-  }
 }
 
 /** The most bytes that a statement for these rows can take. */
@@ -113,10 +104,6 @@ export function statementBound(
   return frame.head.length + batch.byteSize(from, to) * 2 + (to - from) * perRow + frame.tail.length;
 }
 
-function viewOf(bytes: Buffer): DataView<ArrayBuffer> {
-  return new DataView(bytes.buffer as ArrayBuffer, bytes.byteOffset, bytes.length);
-}
-
 function put(text: Buffer, out: Buffer, at: number): number {
   for (let i = 0; i < text.length; i++) out[at + i] = text[i];
   return at + text.length;
@@ -128,11 +115,6 @@ function putHex(bytes: Buffer, start: number, end: number, out: Buffer, at: numb
     out[at++] = HEX_DIGITS[bytes[i] & 15];
   }
   return at;
-}
-
-/** Has the top bit set in each zero byte of a word, and perhaps in bytes after one. */
-function zeroBytes(word: number): number {
-  return (word - 0x01010101) & ~word;
 }
 
 /**
@@ -153,7 +135,7 @@ function copyPlain(
     const word = source.getInt32(i, true);
     out.setInt32(at, word, true);
     const hits = zeroBytes(word ^ FOUR_BACKSLASHES) | zeroBytes((word | loose) ^ pattern);
-    if (i + 4 >= end) return ((found | (hits & (-1 >>> ((i + 4 - end) << 3)))) & 0x80808080) === 0;
+    if (i + 4 >= end) return ((found | (hits & (-1 >>> ((i + 4 - end) << 3)))) & TOP_BITS) === 0;
     found |= hits;
   }
 }

@@ -2,7 +2,7 @@ import { DataxError, defineWriter, messageOf } from 'datax-ts/plugin';
 import { Server } from '../../common/mysql/server.js';
 import { abbreviate } from '../../common/mysql/sql-text.js';
 import { reshapedTables, withTable } from './hook-sql.js';
-import type { Options } from './options.js';
+import { parseWriteMode, type Options } from './options.js';
 import { TableWriter } from './table-writer.js';
 import { Targets, type TargetKey } from './targets.js';
 
@@ -60,6 +60,7 @@ export default defineWriter<Options, TargetKey>((context) => {
       return tables.some((table) => reshaped.includes(table.toLowerCase()));
     },
     repeatable: () => repeatable,
+    needsOrder: () => sharded || parseWriteMode(options.writeMode) !== 'insert',
     prepare: () => (sharded ? undefined : runHook('preSql')),
     async targets(taskCount) {
       const { keys } = targets;

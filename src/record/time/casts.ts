@@ -3,14 +3,28 @@ import type { Temporal } from '../column.js';
 import { BadValue, textRule, type Rule } from '../convert.js';
 import { DATE_LENGTH, DATETIME_LENGTH, DAY } from './calendar.js';
 import { toMoment, type Moment } from './date-pattern.js';
-import { formatDateTime, secondsOf, withSeconds } from './datetime-cell.js';
-import { firstInstant, parseOffset, type TimeZone } from './time-zone.js';
+import {
+  atMidnight,
+  dateOf,
+  formatDateTime,
+  isBeyondCalendar,
+  isCanonical,
+  secondsOf,
+  withSeconds,
+} from './datetime-cell.js';
+import { firstInstant, formatOffset, parseOffset, type TimeZone } from './time-zone.js';
 
 const CANONICAL_PATTERNS = { date: 'yyyy-MM-dd', time: 'HH:mm:ss', datetime: 'yyyy-MM-dd HH:mm:ss' };
 const YEAR_FIRST =
   /^(\d{4})([-/.])(\d\d?)\2(\d\d?)(?:[T ](\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? ?(Z|[+-]\d\d(?::?\d\d)?)?)?$/;
 const TIME = /^-?\d{1,3}:[0-5]\d:[0-5]\d(?:\.\d{1,9})?$/;
+const OFF_CALENDAR =
+  /^(?:-?infinity|\d{4,7}-\d\d-\d\d(?: [\d:.]+(?:[+-][\d:]+)?)? BC|\d{5,7}-\d\d-\d\d(?: [\d:.]+(?:[+-][\d:]+)?)?)$/;
+const ZERO_DATE = /^0000-00-00(?: 00:00:00(?:\.0+)?)?$/;
+const DAY_OR_MONTH_FIRST = /^\d\d?([-/.])\d\d?\1\d{2,4}\b/;
 const ZERO = 0x30;
+const NINE = 0x39;
+const LOWER_Y = 0x79;
 const POINT = 0x2e;
 
 function instantIn(zone: TimeZone, wallClock: number): number {
@@ -19,21 +33,32 @@ function instantIn(zone: TimeZone, wallClock: number): number {
   throw new BadValue('the clocks skip this time in the zone of common.column.timeZone', true);
 }
 
+/** Infinity is the same in every kind of date. The other values beyond our calendar cannot be converted. */
+function onCalendar(rule: Rule): Rule {
+  return (bytes, start, end, row) => {
+    if (!isBeyondCalendar(bytes, start, end)) return rule(bytes, start, end, row);
+    if (bytes[end - 1] === LOWER_Y) return undefined;
+    throw new BadValue('a date outside the years 0 to 9999 fits only a column of its own type', true);
+  };
+}
+
 /** Moves a datetime by whole seconds. Zero dates name no moment, so they stay as they are. */
 function shiftRule(move: (seconds: number) => number): Rule {
-  return (bytes, start, end) => {
+  return onCalendar((bytes, start, end) => {
     const seconds = secondsOf(bytes, start, end);
     if (Number.isNaN(seconds)) return undefined;
     const moved = move(seconds);
     return moved === seconds ? undefined : withSeconds(moved, bytes, start, end);
-  };
+  });
 }
 
-const addMidnight = textRule((date) => `${date} 00:00:00`);
+const addMidnight = onCalendar(atMidnight);
 
-const dropMidnight = textRule((text) => {
-  if (/[1-9]/.test(text.slice(DATE_LENGTH))) throw new BadValue('a date cannot hold the time of day', true);
-  return text.slice(0, DATE_LENGTH);
+const dropMidnight = onCalendar((bytes, start, end) => {
+  for (let at = start + DATE_LENGTH; at < end; at++) {
+    if (bytes[at] > ZERO && bytes[at] <= NINE) throw new BadValue('a date cannot hold the time of day', true);
+  }
+  return dateOf(bytes, start);
 });
 
 const addEpochDate = textRule((time) => {
@@ -81,11 +106,25 @@ function momentRule(convert: (moment: Moment) => string): Rule {
   };
 }
 
-export function temporalToString(from: Temporal, settings: ColumnSettings): Rule[] {
+/** In the second pass of a repeated hour it adds the offset, without which the text would name the first. */
+function instantToText(zone: TimeZone): Rule {
+  return (bytes, start, end) => {
+    const instant = secondsOf(bytes, start, end);
+    if (Number.isNaN(instant)) return undefined;
+    const offset = zone(instant);
+    if (firstInstant(zone, instant + offset) !== instant)
+      return withSeconds(instant + offset, bytes, start, end).toString('latin1') + formatOffset(offset);
+    return offset === 0 ? undefined : withSeconds(instant + offset, bytes, start, end);
+  };
+}
+
+/** `format` replaces the job's format for this kind of date. */
+export function temporalToString(from: Temporal, settings: ColumnSettings, format?: string): Rule[] {
   const shown = from === 'instant' ? 'datetime' : from;
-  const patternText = settings.options[`${shown}Format`];
+  const patternText = format ?? settings.options[`${shown}Format`];
   if (patternText === CANONICAL_PATTERNS[shown]) {
-    return shown === 'date' ? [] : [...temporalToTemporal(from, shown, settings), dropZeroFraction];
+    if (from === 'instant') return [dropZeroFraction, instantToText(settings.zone)];
+    return from === 'date' ? [] : [dropZeroFraction];
   }
   const pattern = settings.pattern(patternText);
   if (from !== 'instant' && !pattern.hasOffset) {
@@ -94,11 +133,11 @@ export function temporalToString(from: Temporal, settings: ColumnSettings): Rule
       momentRule((moment) => pattern.format(moment)),
     ];
   }
-  const format = momentRule(({ seconds, fraction }) => {
+  const inZone = momentRule(({ seconds, fraction }) => {
     const offset = settings.zone(seconds);
     return pattern.format({ seconds: seconds + offset, fraction, offset });
   });
-  return [...temporalToTemporal(from, 'instant', settings), format];
+  return [...temporalToTemporal(from, 'instant', settings), inZone];
 }
 
 function parseYearFirst(text: string): Moment | undefined {
@@ -122,7 +161,13 @@ export function stringToTemporal(to: Temporal, settings: ColumnSettings, format?
     const moment = parseYearFirst(text);
     if (moment) return moment;
     // DataX takes any text that starts like a date, and rolls 30 February over into March.
-    throw new BadValue(`not a real date in any of the formats ${patternTexts.join(', ')}`, /^\d/.test(text));
+    const advice = DAY_OR_MONTH_FIRST.test(text)
+      ? `. Say whether the day or the month comes first, with the column's "format" or common.column.extraFormats`
+      : '';
+    throw new BadValue(
+      `not a real date in any of the formats ${patternTexts.join(', ')}${advice}`,
+      /^\d/.test(text),
+    );
   };
   const toText = (text: string): string => {
     const { seconds, fraction, offset } = parse(text);
@@ -135,11 +180,31 @@ export function stringToTemporal(to: Temporal, settings: ColumnSettings, format?
       TIME.test(text) ? text.replace(/\b\d:/, '0$&') : timeOf(toText(text));
     return [textRule((text) => toTime(text.trim()))];
   }
-  // A zero date from a text column means what it means in MySQL.
-  const read = textRule((text) =>
-    /^0000-00-00( 00:00:00)?$/.test(text) ? '0000-00-00 00:00:00' : toText(text.trim()),
+  const readSlowly = textRule((padded) => {
+    const text = padded.trim();
+    // Dates off the calendar mean what they mean in the database that wrote them.
+    if (ZERO_DATE.test(text)) return to === 'date' ? '0000-00-00' : '0000-00-00 00:00:00';
+    if (OFF_CALENDAR.test(text)) return text;
+    const datetime = toText(text);
+    return to === 'date' ? dropMidnight(Buffer.from(datetime), 0, datetime.length, 0) : datetime;
+  });
+  // A pattern such as yyyy-dd-MM reads canonical text in another way.
+  const sample = '2001-02-03 04:05:06.789';
+  const readsCanonical = [DATE_LENGTH, DATETIME_LENGTH, sample.length].every(
+    (length) =>
+      JSON.stringify(parse(sample.slice(0, length))) ===
+      JSON.stringify(parseYearFirst(sample.slice(0, length))),
   );
-  return to === 'date' ? [read, dropMidnight] : [read];
+  if (!readsCanonical) return [readSlowly];
+  const read: Rule = (bytes, start, end, row) => {
+    if (!isCanonical(bytes, start, end)) return readSlowly(bytes, start, end, row);
+    const isDate = end - start === DATE_LENGTH;
+    if (to === 'instant')
+      return withSeconds(instantIn(settings.zone, secondsOf(bytes, start, end)), bytes, start, end);
+    if (isDate === (to === 'date')) return undefined;
+    return (isDate ? addMidnight : dropMidnight)(bytes, start, end, row);
+  };
+  return [read];
 }
 
 export function temporalToEpochMillis(from: Temporal, settings: ColumnSettings): Rule[] {

@@ -4,11 +4,16 @@ import { DATE_LENGTH, DATETIME_LENGTH, DAY, fromEpochDay, toEpochDay } from './c
 // These work on bytes because every TIMESTAMP cell passes through them, often twice.
 
 const ZERO = 0x30;
+const NINE = 0x39;
+const MINUS = 0x2d;
+const POINT = 0x2e;
+const LAYOUT = Buffer.from('0000-00-00 00:00:00.000000000');
 const LONGEST_FRACTION = '.123456789'.length;
 const scratch = Buffer.from('0000-00-00 00:00:00'.padEnd(DATETIME_LENGTH + LONGEST_FRACTION));
 const scratchViews = Array.from({ length: LONGEST_FRACTION + 1 }, (_, extra) =>
   scratch.subarray(0, DATETIME_LENGTH + extra),
 );
+const scratchDate = scratch.subarray(0, DATE_LENGTH);
 
 function twoDigits(bytes: Uint8Array, at: number): number {
   return (bytes[at] - ZERO) * 10 + bytes[at + 1] - ZERO;
@@ -19,8 +24,46 @@ function putTwoDigits(at: number, value: number): void {
   scratch[at + 1] = ZERO + (value % 10);
 }
 
-/** The whole seconds from 1970 to a canonical date or datetime, read as UTC. NaN for a zero or invalid date. */
+/** Whether a date cell is one of PostgreSQL's: infinite, BC or past 9999. */
+export function isBeyondCalendar(bytes: Uint8Array, start: number, end: number): boolean {
+  return bytes[start + 4] !== MINUS || bytes[end - 1] > NINE;
+}
+
+/** Whether any text is a real date, or date and time, in canonical form. */
+export function isCanonical(bytes: Uint8Array, start: number, end: number): boolean {
+  const length = end - start;
+  if (
+    length !== DATE_LENGTH &&
+    (length < DATETIME_LENGTH || length > LAYOUT.length || bytes[end - 1] === POINT)
+  )
+    return false;
+  for (let i = 0; i < length; i++) {
+    const byte = bytes[start + i];
+    if (LAYOUT[i] === ZERO ? byte < ZERO || byte > NINE : byte !== LAYOUT[i]) return false;
+  }
+  const clockIsReal =
+    length === DATE_LENGTH ||
+    (twoDigits(bytes, start + 11) < 24 &&
+      twoDigits(bytes, start + 14) < 60 &&
+      twoDigits(bytes, start + 17) < 60);
+  return clockIsReal && !Number.isNaN(secondsOf(bytes, start, start + DATE_LENGTH));
+}
+
+/** A canonical date with the time 00:00:00, in a buffer that the next call reuses. */
+export function atMidnight(bytes: Uint8Array, start: number): Buffer {
+  for (let i = 0; i < DATETIME_LENGTH; i++) scratch[i] = i < DATE_LENGTH ? bytes[start + i] : LAYOUT[i];
+  return scratchViews[0];
+}
+
+/** The date of a canonical datetime, in a buffer that the next call reuses. */
+export function dateOf(bytes: Uint8Array, start: number): Buffer {
+  for (let i = 0; i < DATE_LENGTH; i++) scratch[i] = bytes[start + i];
+  return scratchDate;
+}
+
+/** The whole seconds from 1970 to a canonical date or datetime, read as UTC. NaN for one off the calendar. */
 export function secondsOf(bytes: Uint8Array, start: number, end: number): number {
+  if (isBeyondCalendar(bytes, start, end)) return NaN;
   const year = twoDigits(bytes, start) * 100 + twoDigits(bytes, start + 2);
   const midnight = toEpochDay(year, twoDigits(bytes, start + 5), twoDigits(bytes, start + 8)) * DAY;
   if (end - start === DATE_LENGTH) return midnight;

@@ -103,7 +103,7 @@ test.each([
   expect(cast(from, to, value, settings(options))).toEqual(expected);
 });
 
-test('the pairs that DataX never converts are refused up front', () => {
+test('pairs of types that have no meaning are refused up front', () => {
   const types = ['long', 'double', 'string', 'bool', 'date', 'bytes'];
   const refused = (from) =>
     types.filter((to) => {
@@ -115,7 +115,7 @@ test('the pairs that DataX never converts are refused up front', () => {
     });
   expect(Object.fromEntries(types.map((from) => [from, refused(from).join(' ')]))).toEqual({
     long: 'bytes',
-    double: 'bool date bytes',
+    double: 'date bytes',
     string: '',
     bool: 'date bytes',
     date: 'double bool bytes',

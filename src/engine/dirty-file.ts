@@ -1,0 +1,94 @@
+import { isUtf8 } from 'node:buffer';
+import { closeSync, fdatasyncSync, fstatSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { DataxError, messageOf } from '../errors.js';
+import type { Side } from '../perf/dirty-record.js';
+import type { Batch } from '../record/batch.js';
+import { uniqueNames, type Column } from '../record/column.js';
+import type { Rejection } from '../record/convert.js';
+import { secondsOf } from '../record/time/datetime-cell.js';
+
+const FORMAT_VERSION = 1;
+
+export interface DirtyFileSettings {
+  path: string;
+  /** When the run started. It tells apart the runs that have added to the file. */
+  run: string;
+}
+
+/** `job.setting.dirtyFile`. Each task appends whole lines by itself, so rejected rows never pile up in memory. */
+export class DirtyFile {
+  private descriptor?: number;
+
+  constructor(private readonly settings: DirtyFileSettings) {}
+
+  /** Fails now if the file cannot be written. */
+  probe(): void {
+    this.attempt(() => mkdirSync(dirname(this.settings.path), { recursive: true }));
+    this.open();
+    this.close();
+  }
+
+  add(side: Side, split: string, batch: Batch, row: number, { column, reason }: Rejection): void {
+    const names = uniqueNames(batch.schema.map(({ name }) => name));
+    const cells = batch.schema.map((source, index) => storedCell(batch, row, index, source));
+    // Written by hand, since an object would put names such as "2024" first.
+    const values = cells.map(
+      ({ value }, index) => `${JSON.stringify(names[index])}:${JSON.stringify(value)}`,
+    );
+    const head = JSON.stringify({
+      version: FORMAT_VERSION,
+      run: this.settings.run,
+      origin: batch.origin?.(row) ?? { split },
+      side,
+      column: column ?? null,
+      reason,
+      types: cells.map(({ type }) => type),
+    });
+    const descriptor = this.open();
+    this.attempt(() => writeFileSync(descriptor, `${head.slice(0, -1)},"values":{${values.join(',')}}}\n`));
+  }
+
+  close(): void {
+    const { descriptor } = this;
+    if (descriptor === undefined) return;
+    this.descriptor = undefined;
+    this.attempt(() => {
+      if (fstatSync(descriptor).isFile()) fdatasyncSync(descriptor);
+      closeSync(descriptor);
+    });
+  }
+
+  private open(): number {
+    // It holds the rows in full, so it is its owner's alone.
+    return (this.descriptor ??= this.attempt(() => openSync(this.settings.path, 'a', 0o600)));
+  }
+
+  private attempt<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      throw new DataxError(
+        'IO',
+        `cannot write job.setting.dirtyFile ${this.settings.path}: ${messageOf(error)}`,
+      );
+    }
+  }
+}
+
+/** Bytes, and text that is not valid UTF-8, are in base64. */
+function storedCell(
+  batch: Batch,
+  row: number,
+  index: number,
+  column: Column,
+): { type: string; value: string | null } {
+  const at = (row * batch.schema.length + index) * 2;
+  const [start, end] = [batch.offsets[at], batch.offsets[at + 1]];
+  const type = column.type === 'date' ? (column.temporal ?? 'datetime') : column.type;
+  if (start < 0) return { type, value: null };
+  const bytes = batch.bytes.subarray(start, end);
+  if (type === 'bytes' || !isUtf8(bytes)) return { type: 'bytes', value: bytes.toString('base64') };
+  const isUtc = type === 'instant' && !Number.isNaN(secondsOf(bytes, 0, bytes.length));
+  return { type, value: bytes.toString() + (isUtc ? 'Z' : '') };
+}
