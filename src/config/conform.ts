@@ -82,8 +82,8 @@ function checkVariables(
     const name = schema.secret && text !== '' && text !== token ? 'a variable' : token;
     const problem = `${path} uses ${name}, which is ${blank ? 'blank' : 'not defined'}`;
     // "$gte" and "pa$$word" are usually meant as they stand, so only SQL and paths get a word about them.
-    if (schema.strictVariables && (braced || blank))
-      findings.errors.push(`${problem}. Give it a value with -p "-Dname=value"`);
+    const remedy = token.includes(':') ? '' : '. Give it a value with -p "-Dname=value"';
+    if (schema.strictVariables && (braced || blank)) findings.errors.push(problem + remedy);
     else if (schema.strictVariables || braced || blank) findings.warnings.push(`${problem}.`);
   }
 }

@@ -9,6 +9,7 @@ const URL_LOGIN = /(:\/\/[^\s/:@]*:)([^\s/]+)(?=@)/g;
 const URL_PARAMETER = new RegExp(`([?&;][\\w.-]{0,40}(?:${SECRET_WORD})\\w{0,20}=)([^&\\s]+)`, 'gi');
 // A short secret such as "1" is masked only where it stands alone, or no message would stay readable.
 const SHORT_SECRET = 6;
+const LONGEST_IN_URL = 256;
 const WORD_CHARACTER = /[A-Za-z0-9]/;
 
 /** Includes misspellings, since the value of "pasword" is no less secret. */
@@ -28,6 +29,9 @@ export class Secrets {
     this.remember(value);
     this.remember(JSON.stringify(value).slice(1, -1));
     if (!/\p{Surrogate}/u.test(value)) this.remember(encodeURIComponent(value));
+    // Inside a URL, what follows an & is taken for an option, and may be named as an unknown one.
+    for (const option of value.slice(0, LONGEST_IN_URL).split('&').slice(1))
+      this.add(option.split('=', 1)[0]);
   }
 
   addFromUrl(text: string): void {

@@ -13,6 +13,7 @@ export interface VariableSources {
   secrets: Secrets;
 }
 
+const LONGEST_OPTION = 64;
 const VARIABLE = /\$\{(env|file):([^{}\n]+)\}|\$\{([\w.-]+)\}|\$(\w+)/g;
 
 /**
@@ -40,6 +41,8 @@ export function variableExpander({ defined, folder, secrets }: VariableSources):
       const value = scheme ? readOnce(token, scheme, location) : defined.get(braced ?? bare);
       size += value?.length ?? 0;
       if (++uses > MAX_JOB_VALUES || size > MAX_JOB_BYTES) throw tooMany();
+      const urlOption = /[?&;](\w+)=$/.exec(text.slice(Math.max(0, index - LONGEST_OPTION), index))?.[1];
+      if (value && urlOption && isSecretName(urlOption)) secrets.add(value);
       const filled = Boolean(value?.trim());
       if (!filled) missing.set(token, { token, blank: value !== undefined });
       expanded += text.slice(end, index) + (filled || scheme ? value : token);

@@ -136,6 +136,18 @@ describeEachServer('checks', (server) => {
     expect([report.recordsWritten, report.tasks.length]).toEqual([2, 11]);
   });
 
+  test('preSql and postSql are committed, whatever autocommit is', async () => {
+    const db = await server.database();
+    await tables(db, 'id int', '(1)');
+    await db.run('insert into dst values (9)');
+    const hooks = {
+      preSql: ['delete from dst'],
+      postSql: ['start transaction', 'insert into dst values (7)'],
+    };
+    await copied(db, { write: { ...hooks, urlOptions: 'sessionVariables=autocommit=0' } });
+    expect(await column(db, 'select id from dst order by id')).toEqual(['1', '7']);
+  });
+
   test('a failing postSql fails the job', async () => {
     const db = await withOldRow();
     const { code, stderr } = await copy(db, { write: { postSql: ['delete from nothing'] } });
@@ -188,6 +200,14 @@ describeEachServer('checks', (server) => {
     both.job.setting.runAllContent = true;
     expect((await runDatax(both)).report.recordsWritten).toBe(4);
     expect(await count(db, 'second')).toBe(3);
+  });
+
+  test('a password with an & in it, put into the URL by a variable, is in no output', async () => {
+    const db = await withOldRow();
+    const read = { password: undefined, urlOptions: 'password=${x}' };
+    const { code, output, report } = await copy(db, { read, args: ['-p', '-Dx=ab&tailZZ9'] });
+    expect(code).toBe(1);
+    expect(output + JSON.stringify(report)).not.toContain('tailZZ9');
   });
 
   test.each([

@@ -10,6 +10,7 @@ const ENGINES = [...WRITE_PATHS.map(([path, url]) => [path, url, 'InnoDB']), ['M
 const FLAWS = [
   ['varchar(3)', 'abc', 'abcd'],
   ['varchar(3)', 'ab ', 'abc  '],
+  ['char(2)', 'ab  ', 'ab\n'],
   ['int', '1', 'x'],
   ['int', '2.0', '1.6'],
   ['tinyint', '127', '128'],
@@ -61,6 +62,21 @@ describeEachServer('dirty rows', (server) => {
       });
     },
   );
+
+  test.each([
+    ['last in its batch', 4, 'n = 4', 1],
+    ['in every 100 rows', 1000, 'n % 100 = 0', 10],
+  ])('a NULL for a NOT NULL column, %s, costs no other row', async (_, rows, isNull, dirty) => {
+    const db = await server.database();
+    await tables(
+      db,
+      'n int, v int',
+      `select n, if(${isNull}, null, n) from ${sequence(rows)}`,
+      'n int, v int not null',
+    );
+    const { report } = await copied(db);
+    expect([report.recordsDirty, await count(db)]).toEqual([dirty, rows - dirty]);
+  });
 
   test.each(WRITE_PATHS)(
     'keys, checks and foreign keys reject the same rows by %s',

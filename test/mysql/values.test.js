@@ -176,6 +176,38 @@ describeEachServer('values', (server) => {
     expect(report).toMatchObject({ recordsRead: 3, recordsDirty: 1, dirtySamples: [{ side: 'reader' }] });
   });
 
+  test('a character that the server cannot convert to Unicode is dirty, and a real "?" is not', async () => {
+    const db = await server.database();
+    await tables(
+      db,
+      'id int, v varchar(9) charset gbk',
+      `(1, 'why?'), (2, x'3FAAA1'), (3, '杭州'), (4, null)`,
+    );
+    const { report } = await copied(db, { setting: { errorLimit: { record: 1 } } });
+    expect(await column(db, 'select v from dst order by id')).toEqual(['why?', '杭州', null]);
+    expect(report.dirtySamples).toMatchObject([
+      { column: 'v', reason: expect.stringContaining('no Unicode') },
+    ]);
+
+    const expression = await copied(db, { read: { column: ['id', 'concat(v, v)'] } });
+    expect(warnings(expression)).toContain('may stand for a character');
+  });
+
+  test('nanoseconds into a microsecond column are dropped with a warning', async () => {
+    const db = await server.database();
+    await tables(db, 'v text', `('2024-01-02 03:04:05.1234561')`, 'v datetime(6)');
+    expect(warnings(await copied(db))).toContain('6 decimals');
+    expect(await column(db, 'select v from dst')).toEqual(['2024-01-02 03:04:05.123456']);
+  });
+
+  test('a long number in JSON arrives whole, or its row is dirty', async () => {
+    const db = await server.database();
+    await tables(db, 'j json', `(json_object('d', cast('12345678901234567890.123' as decimal(30,3))))`);
+    const { report } = await copied(db, { setting: { errorLimit: { record: 1 } } });
+    const kept = server.flavor === 'mariadb' ? await column(db, 'select j from src') : [];
+    expect([await column(db, 'select j from dst'), report.recordsDirty]).toEqual([kept, 1 - kept.length]);
+  });
+
   test('session cannot garble text or escapes', async () => {
     const db = await server.database();
     await tables(db, 'v varchar(9)', String.raw`('杭\\州'''), ('')`);

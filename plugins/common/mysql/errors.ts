@@ -3,6 +3,7 @@ import { abbreviate } from './sql-text.js';
 
 export const ER = {
   UNKNOWN_COMMAND: 1047,
+  BAD_NULL: 1048,
   BAD_FIELD: 1054,
   DUPLICATE_ENTRY: 1062,
   PARSE: 1064,

@@ -18,7 +18,7 @@ export default defineReader<Options, QuerySplit>((context) => {
       const server = sources.server(split.server);
       const lease = await server.lease(task.signal);
       try {
-        const plan = await planQuery(server, lease.connection, split.sql);
+        const plan = await planQuery(server, lease.connection, split.sql, !decodeText);
         log.debug(`Task ${task.id} runs: ${plan.sql}`);
         yield* new QueryReader(lease.connection, plan, { task, log, decodeText }).batches();
       } finally {

@@ -5,14 +5,17 @@ import type { Server } from '../../common/mysql/server.js';
 import type { SessionZone } from '../../common/mysql/session-zone.js';
 import { quoteName, quoteText, tokensOf, type Token } from '../../common/mysql/sql-text.js';
 import { TYPE } from './fields.js';
+import { findLegacyText, hasUnmappedSql } from './legacy-text.js';
 
 /** How to run a query so that every value comes back exact. */
 export interface QueryPlan {
   sql: string;
   binary: boolean;
   zone?: SessionZone;
-  /** The TIMESTAMP fields whose `UNIX_TIMESTAMP` is selected too, in this order, after the query's own fields. */
-  unixTimes: number[];
+  /** The fields whose character set has characters that Unicode lacks. */
+  legacyText: number[];
+  /** The fields that have a companion, selected in this order after the query's own fields. */
+  accompanied: number[];
 }
 
 /** A query's fields; none for a `CALL`, and `undefined` if the server will not prepare it. */
@@ -26,30 +29,36 @@ export async function describeQuery(connection: Connection, sql: string): Promis
   }
 }
 
-export async function planQuery(server: Server, connection: Connection, sql: string): Promise<QueryPlan> {
+/** `convertsText` is false when the server sends text as it is stored. */
+export async function planQuery(
+  server: Server,
+  connection: Connection,
+  sql: string,
+  convertsText: boolean,
+): Promise<QueryPlan> {
   const fields = await describeQuery(connection, sql);
   const mayHave = (type: number): boolean =>
     !fields?.length || fields.some(({ columnType }) => columnType === type);
   const binary = fields !== undefined && mayHave(TYPE.FLOAT);
   const zone = mayHave(TYPE.TIMESTAMP) ? await server.zone(connection) : undefined;
-  const plain = { sql, binary, zone, unixTimes: [] };
-  if (!fields || !zone || zone.fixedOffset !== undefined) return plain;
+  const legacyText = fields && convertsText ? await findLegacyText(connection, sql, fields) : [];
+  const plain = { sql, binary, zone, legacyText, accompanied: [] };
 
-  // When summer time ends, two instants print alike. Only the server can tell them apart.
-  const from = clauseStart(tokensOf(sql), 'from');
-  const unixTimes: number[] = [];
-  for (const [index, field] of fields.entries()) {
-    if (field.columnType === TYPE.TIMESTAMP && (await hasExactUnixTime(connection, sql, field)))
-      unixTimes.push(index);
+  const companions = new Map<number, string>();
+  for (const [index, field] of fields?.entries() ?? []) {
+    const column = `${quoteName(field.table)}.${quoteName(field.orgName)}`;
+    if (legacyText.includes(index) && field.table) companions.set(index, hasUnmappedSql(column));
+    // When summer time ends, two instants print alike. Only the server can tell them apart.
+    const mayRepeat = field.columnType === TYPE.TIMESTAMP && zone?.fixedOffset === undefined;
+    if (mayRepeat && (await hasExactUnixTime(connection, sql, field)))
+      companions.set(index, `UNIX_TIMESTAMP(${column})`);
   }
-  if (unixTimes.length === 0 || from === undefined) return plain;
-  const extras = unixTimes.map(
-    (index) => `, UNIX_TIMESTAMP(${quoteName(fields[index].table)}.${quoteName(fields[index].orgName)})`,
-  );
-  const extended = `${sql.slice(0, from)}${extras.join('')} ${sql.slice(from)}`;
+  const from = companions.size > 0 ? clauseStart(tokensOf(sql), 'from') : undefined;
+  if (from === undefined) return plain;
+  const extended = `${sql.slice(0, from)}, ${[...companions.values()].join(', ')} ${sql.slice(from)}`;
   try {
     await connection.describe(extended);
-    return { sql: extended, binary, zone, unixTimes };
+    return { ...plain, sql: extended, accompanied: [...companions.keys()] };
   } catch (error) {
     if (isServerError(error)) return plain;
     throw error;

@@ -1,9 +1,10 @@
 import { convertBatch, DataxError } from 'datax-ts/plugin';
-import type { Batch, Logger, Rule, Schema, TaskContext } from 'datax-ts/plugin';
+import type { Batch, Cell, Logger, Rule, Schema, TaskContext } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Field, RowHandler } from '../../common/mysql/driver.js';
 import { BinaryRowDecoder } from './binary-row-decoder.js';
 import { toColumn, TYPE } from './fields.js';
+import { unmappedRule } from './legacy-text.js';
 import type { QueryPlan } from './query-plan.js';
 import { TextRowDecoder, type RowDecoder } from './row-decoder.js';
 import { wireRules } from './wire-rules.js';
@@ -70,7 +71,7 @@ export class QueryReader {
   }
 
   private startResult(fields: Field[]): RowHandler {
-    const { binary, unixTimes } = this.plan;
+    const { binary, accompanied } = this.plan;
     if (this.decoder) throw new DataxError('SQL', 'the query returns more than one result set');
     if (!binary && fields.some(({ columnType }) => columnType === TYPE.FLOAT)) {
       throw new DataxError(
@@ -79,7 +80,7 @@ export class QueryReader {
       );
     }
     this.settings.task.trace('SQL_QUERY', performance.now() - this.started);
-    this.fields = fields.slice(0, fields.length - unixTimes.length);
+    this.fields = fields.slice(0, fields.length - accompanied.length);
     this.schema = this.fields.map(toColumn);
     const wireSchema = fields.map((field) =>
       field.columnType === TYPE.BIT ? { name: field.name, type: 'bytes' as const } : toColumn(field),
@@ -97,8 +98,8 @@ export class QueryReader {
   }
 
   private toCanonical(wire: Batch): Batch {
-    const { zone, unixTimes } = this.plan;
-    const { task, decodeText } = this.settings;
+    const { zone, legacyText, accompanied } = this.plan;
+    const { task, log, decodeText } = this.settings;
     const { zeroDatesAsNull } = this.connection.endpoint;
     const settings = {
       zone: zone?.fixedOffset === 0 ? undefined : zone?.offsetAt,
@@ -106,13 +107,13 @@ export class QueryReader {
       decodeText,
     };
     const columns = this.fields.map((field, index) => {
-      const extra = unixTimes.indexOf(index);
+      const place = accompanied.indexOf(index);
+      const companion =
+        place < 0 ? undefined : (row: number): Cell => wire.cell(row, this.fields.length + place);
       return {
-        rules: wireRules(
-          field,
-          settings,
-          extra < 0 ? undefined : (row) => wire.cell(row, this.fields.length + extra),
-        ),
+        rules: legacyText.includes(index)
+          ? [unmappedRule(field.name, log, companion)]
+          : wireRules(field, settings, companion),
       };
     });
     const { batch, rejected } = convertBatch(wire, this.schema, columns);

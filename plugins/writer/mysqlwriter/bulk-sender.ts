@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { DataxError, type Batch, type Rejection } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Outcome } from '../../common/mysql/driver.js';
-import { ER } from '../../common/mysql/errors.js';
+import { ER, type ServerError } from '../../common/mysql/errors.js';
 import { writeIsolating, type Refusal } from '../../common/rdbms/isolate.js';
 import { statementBound } from './encoder.js';
 import { longestStatement, tooLarge, warnOfAlteration, type Load, type Sender } from './load.js';
@@ -67,6 +67,7 @@ export class BulkSender implements Sender {
     const { outcomes, refusal } = await connection.send(sql, loads && file);
     if (!refusal) return this.judge(outcomes[0], count, loads !== undefined);
     if (alone && mode === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY) return void this.skipped++;
+    if (count === 1 && this.isFalseNull(batch, from, refusal)) throw refusal;
     if (isAboutRow(refusal))
       return this.blame(batch, from, refusalOfError(refusal, load.table, load.leniency));
     if (!loads || refusal.transient) throw refusal;
@@ -113,6 +114,14 @@ export class BulkSender implements Sender {
     this.hasRows = true;
     this.savepointIsCurrent = false;
     return undefined;
+  }
+
+  /** The server calls a value NULL that is not: another client's LOAD DATA has left it in that state. */
+  private isFalseNull(batch: Batch, row: number, { errno, serverMessage }: ServerError): boolean {
+    const { columns, table } = this.load;
+    if (errno !== ER.BAD_NULL || table.hasTriggers) return false;
+    const blamed = columns.find(({ target }) => serverMessage.includes(`'${target.name}'`));
+    return blamed !== undefined && batch.cell(row, blamed.index) !== null;
   }
 
   /** DataX lets the server number rows whose id is 0, so it would not have met their duplicate key. */

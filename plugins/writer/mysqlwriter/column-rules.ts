@@ -9,6 +9,7 @@ export interface RuleSettings {
   emptyAsNull: boolean;
   /** The session's `sql_mode` refuses 0000-00-00. */
   refusesZeroDates: boolean;
+  isMariaDb: boolean;
   columnSettings: ColumnSettings;
   log: Logger;
 }
@@ -19,6 +20,13 @@ const ZERO_DATE = Buffer.from('0000-00-00');
 const KEEP_ZERO_DATES = `To keep them, add "session": ["SET sql_mode = ''"] to the writer`;
 
 const emptyToNull: Rule = (_, start, end) => (start === end ? null : undefined);
+
+/** MariaDB cuts them too, but with a note that looks like damage. */
+const cutNanoseconds: Rule = (bytes, start, end) => {
+  for (let point = end - 8; point >= Math.max(start, end - 10); point--)
+    if (bytes[point] === POINT) return bytes.subarray(start, point + 7);
+  return undefined;
+};
 
 /** Everything between a reader's value and the text that the server gets for it, apart from the time zone. */
 export function columnRules(from: Column, to: TargetColumn, settings: RuleSettings): ColumnRules {
@@ -63,7 +71,7 @@ function leftToServer(from: Column, to: TargetColumn): Column {
 function dateRules(
   from: Column,
   to: TargetColumn,
-  { refusesZeroDates, log }: RuleSettings,
+  { refusesZeroDates, isMariaDb, log }: RuleSettings,
   watch: Watch,
 ): Rule[] {
   const { scale = 0, temporal } = to;
@@ -77,6 +85,7 @@ function dateRules(
       return point > start && last - point > scale;
     };
     rules.push(watch(`the server rounds or cuts seconds to ${scale} decimals`, hasFinerDigits));
+    if (isMariaDb) rules.push(cutNanoseconds);
   }
   if (temporal !== 'time' && refusesZeroDates) {
     rules.push((bytes, start) => {

@@ -33,8 +33,11 @@ export class Encoder {
   /**
    * Tab-separated lines for LOAD DATA. Binary cells are in hex, since MySQL checks the whole file against one
    * character set, and drops a broken sequence at the end of a cell without a warning.
+   *
+   * There are none if a NOT NULL column would get NULL. After loading such a line, MySQL 8.4 can take every
+   * later value for that column as NULL too.
    */
-  lines(batch: Batch, from: number, to: number, columns: WrittenColumn[]): Buffer {
+  lines(batch: Batch, from: number, to: number, columns: WrittenColumn[]): Buffer | undefined {
     const { bytes, offsets } = batch;
     const source = viewOf(bytes);
     const stride = batch.schema.length * 2;
@@ -49,6 +52,7 @@ export class Encoder {
         const start = offsets[row * stride + index * 2];
         const end = offsets[row * stride + index * 2 + 1];
         if (start < 0) {
+          if (!columns[column].target.nullable) return undefined;
           out[length++] = BACKSLASH;
           out[length++] = LETTER_N;
         } else if (binary) length = putHex(bytes, start, end, out, length);

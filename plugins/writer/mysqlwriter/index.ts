@@ -27,6 +27,7 @@ export default defineWriter<Options, TargetKey>((context) => {
             log.info(`Running ${hook}: ${abbreviate(sql)}`);
             await connection.query(sql);
           }
+          await connection.query('COMMIT');
         });
       } catch (error) {
         throw error instanceof DataxError

@@ -76,6 +76,7 @@ export class Target {
       strict,
       emptyAsNull,
       refusesZeroDates,
+      isMariaDb: connection.facts.isMariaDb,
       columnSettings,
       log,
     });

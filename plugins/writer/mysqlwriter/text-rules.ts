@@ -6,10 +6,11 @@ const SPACE = 0x20;
 const JSON_TOKEN = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g;
 
 /** The server drops trailing white space that does not fit, even in strict mode. */
-function refuseCutSpaces(length: number): Rule {
+function refuseCutSpaces(length: number, padded: boolean): Rule {
   return (bytes, start, end) => {
     if (end - start <= length || bytes[end - 1] > SPACE) return undefined;
-    const text = bytes.toString('utf8', start, end);
+    const whole = bytes.toString('utf8', start, end);
+    const text = padded ? whole.replace(/(?<! ) +$/, '') : whole;
     if ([...text].length <= length || [...text.trimEnd()].length > length) return undefined;
     throw new BadValue(
       `the text is longer than ${length} characters, and its trailing spaces would be cut`,
@@ -39,7 +40,7 @@ function requireMembers({ members, nativeType }: TargetColumn): Rule {
 
 function hasInexactNumber(bytes: Buffer, start: number, end: number): boolean {
   const json = bytes.toString('latin1', start, end);
-  if (!/[\d.]{17}/.test(json)) return false;
+  if (!/[\d.]{17}|\de-\d{3}/i.test(json)) return false;
   const isInt64 = (token: string): boolean =>
     /^-?\d+$/.test(token) && BigInt(token) >= -(2n ** 63n) && BigInt(token) < 2n ** 64n;
   return [...json.matchAll(JSON_TOKEN)].some(
@@ -47,14 +48,20 @@ function hasInexactNumber(bytes: Buffer, start: number, end: number): boolean {
   );
 }
 
+const refuseInexactNumbers: Rule = (bytes, start, end) => {
+  if (!hasInexactNumber(bytes, start, end)) return undefined;
+  throw new BadValue('the server would round a long number in this JSON. A text column keeps it', true);
+};
+
 /** Guards against the ways in which a text or binary column changes a value without an error. */
 export function textRules(from: Column, to: TargetColumn, strict: boolean, watch: Watch): Rule[] {
   const { size = 0 } = to;
   switch (to.nativeType) {
     case 'varchar':
-      return strict && (from.length ?? Infinity) > size ? [refuseCutSpaces(size)] : [];
+      return strict && (from.length ?? Infinity) > size ? [refuseCutSpaces(size, false)] : [];
     case 'char':
       return [
+        ...(strict ? [refuseCutSpaces(size, true)] : []),
         watch('trailing spaces are dropped', (bytes, start, end) => end > start && bytes[end - 1] === SPACE),
       ];
     case 'binary':
@@ -63,6 +70,7 @@ export function textRules(from: Column, to: TargetColumn, strict: boolean, watch
     case 'set':
       return strict ? [requireMembers(to)] : [];
     case 'json':
+      if (strict && from.nativeType?.startsWith('json')) return [refuseInexactNumbers];
       return from.type === 'string'
         ? [watch('long numbers in it are rounded to floating point', hasInexactNumber)]
         : [];

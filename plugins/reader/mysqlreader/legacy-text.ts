@@ -1,0 +1,52 @@
+// Character sets such as gbk and cp1250 store codes that Unicode lacks. The server sends "?" for them, in silence.
+
+import { BadValue, type Cell, type Logger, type Rule } from 'datax-ts/plugin';
+import type { Connection } from '../../common/mysql/connection.js';
+import type { Field } from '../../common/mysql/driver.js';
+import { toColumn } from './fields.js';
+
+// The usual collations of utf8mb4, utf8mb3 and latin1, and binary. They save asking the server.
+const COMPLETE_COLLATIONS = new Set([8, 33, 45, 46, 63, 83, 192, 224, 255]);
+const QUESTION_MARK = 0x3f;
+
+/** The indexes of the fields that are stored in such a character set. */
+export async function findLegacyText(
+  connection: Connection,
+  sql: string,
+  fields: Field[],
+): Promise<number[]> {
+  if (!fields.some((field) => toColumn(field).type === 'string')) return [];
+  await connection.query('SET character_set_results = NULL');
+  const stored = await connection
+    .describe(sql)
+    .finally(() => connection.query('SET character_set_results = utf8mb4'));
+  if (stored.every(({ characterSet }) => COMPLETE_COLLATIONS.has(characterSet))) return [];
+  const legacy = await connection.query(
+    `SELECT ID AS id FROM information_schema.COLLATIONS WHERE CHARACTER_SET_NAME NOT REGEXP '^(utf|ucs2|latin1|binary)'`,
+  );
+  const ids = new Set(legacy.map(({ id }) => Number(id)));
+  return [...stored.keys()].filter((index) => ids.has(stored[index].characterSet));
+}
+
+export function hasUnmappedSql(column: string): string {
+  return `LOCATE('?', CAST(CONVERT(REPLACE(${column}, '?', '') USING utf8mb4) AS BINARY)) > 0`;
+}
+
+/** `hasUnmapped` gives the row's result of `hasUnmappedSql`, where the query could be made to select it. */
+export function unmappedRule(name: string, log: Logger, hasUnmapped?: (row: number) => Cell): Rule {
+  return (bytes, start, end, row) => {
+    let at = start;
+    while (at < end && bytes[at] !== QUESTION_MARK) at++;
+    if (at === end || hasUnmapped?.(row) === '0') return undefined;
+    if (hasUnmapped) {
+      throw new BadValue(
+        `the server knows no Unicode for a character in it, and sends "?". The reader's mandatoryEncoding can decode the stored bytes instead`,
+        true,
+      );
+    }
+    log.warn(
+      `A "?" in "${name}" may stand for a character that the server cannot convert to Unicode. Select the column straight from its table to have that checked.`,
+    );
+    return undefined;
+  };
+}
