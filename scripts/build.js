@@ -10,7 +10,7 @@ import { build } from 'esbuild';
 process.chdir(join(import.meta.dirname, '..'));
 
 /** Bundled one by one, with bytecode. The other dependencies are loaded by the few jobs that need them. */
-const PRECOMPILED = ['commander', 'pino', 'mysql2'];
+const PRECOMPILED = ['commander', 'pino', 'mysql2', 'pg'];
 const TARGET = { bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' };
 
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
@@ -75,7 +75,7 @@ await build({
   outdir: 'dist/libraries',
   outExtension: { '.js': '.cjs' },
   conditions: ['require'],
-  external: ['aws-ssl-profiles', 'iconv-lite'],
+  external: ['aws-ssl-profiles', 'iconv-lite', 'pg-native'],
 });
 
 for (const folder of plugins) copyFileSync(`${folder}/plugin.json`, `dist/${folder}/plugin.json`);

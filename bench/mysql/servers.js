@@ -1,5 +1,5 @@
 import { connectAsRoot } from '../../test/support/connection.js';
-import { mysqlEndpoint } from '../../test/support/jobs.js';
+import { serverEndpoint } from '../../test/support/jobs.js';
 import { FLAVORS } from '../../test/support/servers/installations.js';
 import { startServer } from '../../test/support/servers/start.js';
 import { createOrders, fillOrders, fingerprint } from './orders.js';
@@ -30,7 +30,7 @@ async function start(flavor, { rows }) {
     const { query, run, close } = await connectAsRoot(server.port);
     cleanups.push(close);
     await run(`create database ${DATABASE} character set utf8mb4`, `use ${DATABASE}`);
-    return { server, name: DATABASE, query, run, ...mysqlEndpoint(server, DATABASE) };
+    return { server, name: DATABASE, query, run, ...serverEndpoint(server, DATABASE) };
   }
 
   try {

@@ -66,8 +66,7 @@ export class JobContainer {
     const [reader, writer] = await this.init();
     const postponed = await this.check(reader, writer, true);
     await this.step('prepare', this.content.reader, () => reader.prepare?.());
-    await this.step('prepare', this.content.writer, () => writer.prepare?.());
-    if (postponed) await this.check(reader, writer, false);
+    await this.prepareWriter(reader, writer, postponed !== undefined);
     const tasks = await this.split(reader, writer, channels);
 
     const totals = await this.environment.trace.time('schedule', () =>
@@ -117,6 +116,18 @@ export class JobContainer {
     const schemas = await this.step('check', this.content.reader, () => reader.check?.()).catch(postpone);
     await this.step('check', this.content.writer, () => writer.check?.(schemas ?? [])).catch(postpone);
     return postponed;
+  }
+
+  private async prepareWriter(reader: Reader, writer: Writer, mustCheckAgain: boolean): Promise<void> {
+    let checking: Promise<unknown> | undefined;
+    const checkAgain = async (): Promise<void> =>
+      void (await (checking ??= this.check(reader, writer, false)));
+    await this.step('prepare', this.content.writer, () =>
+      writer.prepare?.(mustCheckAgain ? checkAgain : undefined),
+    )
+      // A failed check is reported as itself.
+      .finally(() => checking);
+    if (mustCheckAgain) await checkAgain();
   }
 
   private async split(reader: Reader, writer: Writer, channels: number): Promise<TaskPlan[]> {

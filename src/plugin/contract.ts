@@ -52,8 +52,6 @@ export interface SplitNeeds {
 export interface Lifecycle {
   /** Runs first, if `job.preHandler` names this plugin. */
   preHandler?(job: JsonObject): Awaitable<void>;
-  /** Runs once both sides are checked. The first step that may change anything. */
-  prepare?(): Awaitable<void>;
   /** Runs after every task has succeeded within the job's limits. */
   post?(): Awaitable<void>;
   /** Runs after `post`, if `job.postHandler` names this plugin. */
@@ -65,6 +63,8 @@ export interface Lifecycle {
 export interface Reader<S extends Split = Split> extends Lifecycle {
   /** Tests all it can without changing anything. Returns each distinct schema it will read, if it knows. */
   check?(): Awaitable<Schema[]>;
+  /** Runs once both sides are checked. The first step that may change anything. */
+  prepare?(): Awaitable<void>;
   /** Divides the work for about this many channels. Without it there is one task. */
   splits?(channels: number, needs: SplitNeeds): Awaitable<Iterable<S> | AsyncIterable<S>>;
   /** The engine takes over each batch. It pulls the next only when the channel has room. */
@@ -76,6 +76,11 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   check?(schemas: Schema[]): Awaitable<void>;
   /** Whether `prepare` creates or alters one of these tables. If so, a failed check is repeated after it. */
   reshapes?(tables: string[]): boolean;
+  /**
+   * Runs after the reader's `prepare`. If a check had to wait for it, it gets `checkAgain`, to call as soon as
+   * the tables have their shape. Otherwise that check is repeated afterwards.
+   */
+  prepare?(checkAgain?: () => Promise<void>): Awaitable<void>;
   /** Whether writing rows a second time leaves the same result, which failover needs. Asked after `check`. */
   repeatable?(): boolean;
   /** Whether the order of rows decides the result, as in an upsert. Asked after `prepare`. */

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { runCommand, runDatax, tempDir } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
-import { column, copied, copy, copyJob, count, tables, warnings } from './helpers.js';
+import { column, copied, copy, copyJob, count, tables, warnings } from '../support/copy.js';
 
 describeEachServer('checks', (server) => {
   async function withOldRow() {
@@ -125,6 +125,25 @@ describeEachServer('checks', (server) => {
       ['1', '2', '3'],
     ]);
   });
+
+  test.each([
+    ['a column count', { read: { column: ['id', 'id', 'id', 'id', 'id'] } }, 'column counts differ'],
+    ['a missing source table of the same name', { read: { table: 'mysql.dst' } }, 'mysql.dst'],
+    ['a typing error in postSql', { write: { postSql: ['selec 1'] } }, 'postSql is not valid'],
+  ])(
+    '%s is found before a preSql that creates and empties the target does the latter',
+    async (_, fault, cause) => {
+      const db = await withOldRow();
+      const preSql = [
+        'create table if not exists dst (id int)',
+        'truncate table dst',
+        'alter table dst disable keys',
+      ];
+      const { code, stderr } = await copy(db, { ...fault, write: { preSql, ...fault.write } });
+      expect([code, await count(db)]).toEqual([1, 1]);
+      expect(stderr).toContain(cause);
+    },
+  );
 
   test('preSql may fill the source before it is split', async () => {
     const db = await withOldRow();

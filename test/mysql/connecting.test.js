@@ -8,7 +8,7 @@ import { job, runDatax } from '../support/datax.js';
 import { createDatabase, describeEachServer } from '../support/mysql.js';
 import { startProxy } from '../support/proxy.js';
 import { startServer } from '../support/servers/start.js';
-import { copied, copy, count, printed, sequence, tables, warnings } from './helpers.js';
+import { copied, copy, count, printed, sequence, tables, warnings } from '../support/copy.js';
 
 const CIPHER = "show session status like 'Ssl_cipher'";
 

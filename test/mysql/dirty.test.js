@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { describeEachServer } from '../support/mysql.js';
-import { column, copied, copy, count, sequence, tables, warnings, WRITE_PATHS } from './helpers.js';
+import { column, copied, copy, count, sequence, tables, warnings, WRITE_PATHS } from '../support/copy.js';
 
 const ANY_NUMBER = { errorLimit: { record: 100000 } };
 const SHOW_ALL = { statistics: { collector: { plugin: { maxDirtyNumber: 100 } } } };

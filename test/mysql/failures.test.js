@@ -3,7 +3,7 @@ import { expect, test, vi } from 'vitest';
 import { startDatax } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
 import { startProxy } from '../support/proxy.js';
-import { column, copied, copy, copyJob, count, sequence, tables, warnings } from './helpers.js';
+import { column, copied, copy, copyJob, count, sequence, tables, warnings } from '../support/copy.js';
 
 const ROWS = 30000;
 const PLAIN = 'useSSL=false&allowPublicKeyRetrieval=true';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { describeEachServer } from '../support/mysql.js';
-import { column, copied, copy, count, printed, sequence, tables, warnings } from './helpers.js';
+import { column, copied, copy, count, printed, sequence, tables, warnings } from '../support/copy.js';
 
 const literals = (...values) => values.map((value) => `'${value}'`);
 
@@ -85,11 +85,9 @@ describeEachServer('splitting', (server) => {
         `insert into t_${shard} (a, b) values (${shard}, 1)`,
       );
     }
-    const refused = await copy(db, { read: { table: 't_[08-10]' } });
-    expect([refused.code, refused.stderr]).toEqual([
-      1,
-      expect.stringContaining('t_10 has the columns (b, a), but t_08 has (a, b)'),
-    ]);
+    const refusal = async (table) => (await copy(db, { read: { table } })).stderr;
+    expect(await refusal('t_08,t_10')).toContain('t_10 has the columns (b, a), but t_08 has (a, b)');
+    expect(await refusal('t_[08-09]')).toContain('t_09 has the columns (a long, b string), but t_08 has');
 
     await copied(db, { read: { table: 't_[08-10]', column: ['a', 'b'] }, channel: 2 });
     expect(await db.query('select * from dst order by a')).toEqual([

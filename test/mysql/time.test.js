@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { describeEachServer } from '../support/mysql.js';
-import { column, copied, copy, printed, tables, warnings, WRITE_PATHS } from './helpers.js';
+import { column, copied, copy, printed, tables, warnings, WRITE_PATHS } from '../support/copy.js';
 
 // The test servers run on US Eastern time, whose clocks showed 01:30 twice on 2024-11-03.
 const FIRST_PASS = 1730611800;

@@ -1,7 +1,7 @@
 import { FLAVORS, isAvailable } from './servers/installations.js';
 import { startServer } from './servers/start.js';
 
-const COMMON_ARGS = [
+const MYSQL_ARGS = [
   '--innodb-flush-log-at-trx-commit=0',
   '--innodb-doublewrite=0',
   '--innodb-buffer-pool-size=128M',
@@ -14,8 +14,9 @@ const COMMON_ARGS = [
 
 const FLAVOR_ARGS = {
   // One server with TLS and one without, though newer MariaDB would make its own certificate too.
-  mariadb: ['--innodb-log-file-size=64M', '--skip-ssl'],
-  mysql: ['--innodb-redo-log-capacity=64M'],
+  mariadb: [...MYSQL_ARGS, '--innodb-log-file-size=64M', '--skip-ssl'],
+  mysql: [...MYSQL_ARGS, '--innodb-redo-log-capacity=64M'],
+  postgresql: ['--fsync=off', '--max_connections=200', '--timezone=America/New_York'],
 };
 
 // The servers' SYSTEM zone has summer time. Spelling out the rule needs no zone files.
@@ -30,7 +31,7 @@ export default async function setup(project) {
     Object.keys(FLAVORS).map(async (flavor) => {
       if (!(await isAvailable(flavor))) return;
       const { stop, ...server } = await startServer(flavor, {
-        args: [...COMMON_ARGS, ...FLAVOR_ARGS[flavor]],
+        args: FLAVOR_ARGS[flavor],
         env,
       });
       stops.push(stop);

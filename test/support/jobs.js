@@ -3,16 +3,23 @@ export function job({ reader, writer, setting = { speed: { channel: 1 } }, ...to
   return { ...topLevel, job: { setting, content: [{ reader, writer }] } };
 }
 
+/** `sqlEndpoint` for a database on one of the test servers. */
+export function serverEndpoint({ flavor, port: ownPort, username, password }, database) {
+  const kind = flavor === 'postgresql' ? flavor : 'mysql';
+  return sqlEndpoint(kind, (port = ownPort) => `jdbc:${kind}://127.0.0.1:${port}/${database}`, {
+    username,
+    password,
+  });
+}
+
 /**
- * The JDBC URL of a database on `server`, and builders of the mysqlreader and mysqlwriter that use it.
+ * The JDBC URL of a database, and builders of the reader and writer that use it.
  * `table` and `querySql` take one or a list, `urlOptions` a query string or an object, `port` a proxy's.
  */
-export function mysqlEndpoint(server, database) {
-  const { username, password } = server;
-
-  function jdbcUrl(port = server.port, options = '') {
+export function sqlEndpoint(kind, baseUrl, login) {
+  function jdbcUrl(port, options = '') {
     const query = typeof options === 'string' ? options : new URLSearchParams(options).toString();
-    return `jdbc:mysql://127.0.0.1:${port}/${database}${query && `?${query}`}`;
+    return baseUrl(port) + (query && `?${query}`);
   }
 
   function plugin(name, shapeUrl, { table, querySql, urlOptions, port, ...rest } = {}) {
@@ -22,12 +29,12 @@ export function mysqlEndpoint(server, database) {
       ...(querySql !== undefined && { querySql: [querySql].flat() }),
     };
     const column = table !== undefined && { column: ['*'] };
-    return { name, parameter: { username, password, ...column, connection: [connection], ...rest } };
+    return { name, parameter: { ...login, ...column, connection: [connection], ...rest } };
   }
 
   return {
     url: jdbcUrl(),
-    reader: (parameter) => plugin('mysqlreader', (url) => [url], parameter),
-    writer: (parameter) => plugin('mysqlwriter', (url) => url, parameter),
+    reader: (parameter) => plugin(`${kind}reader`, (url) => [url], parameter),
+    writer: (parameter) => plugin(`${kind}writer`, (url) => url, parameter),
   };
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { describe, inject, onTestFinished } from 'vitest';
 import { connectAsRoot } from './connection.js';
-import { mysqlEndpoint } from './jobs.js';
+import { serverEndpoint } from './jobs.js';
 import { ACCOUNT } from './servers/account.js';
 import { FLAVORS } from './servers/installations.js';
 
@@ -10,10 +10,10 @@ export function describeEachServer(title, defineTests) {
   const running = inject('servers');
   if (!running) throw new Error('No servers run for test/unit: move this test out of that folder.');
 
-  for (const [flavor, { title: flavorTitle }] of Object.entries(FLAVORS)) {
+  for (const flavor of ['mariadb', 'mysql']) {
     const server = { flavor, ...ACCOUNT, ...running[flavor], database: () => createDatabase(server) };
     const suite = running[flavor] ? describe : describe.skip;
-    suite(`${title} (${flavorTitle})`, () => defineTests(server));
+    suite(`${title} (${FLAVORS[flavor].title})`, () => defineTests(server));
   }
 }
 
@@ -31,7 +31,7 @@ export async function createDatabase(server) {
   }
 
   const { query, run } = await connect();
-  return { name, query, run, connect, ...mysqlEndpoint(server, name) };
+  return { name, query, run, connect, ...serverEndpoint(server, name) };
 }
 
 async function dropDatabase(admin, name) {

@@ -19,3 +19,12 @@ export class OutputBuffer {
     return this.bytes;
   }
 }
+
+const outputs = new WeakMap<object, OutputBuffer>();
+
+/** The buffer of a connection, which outlives the tasks that use it. */
+export function outputOf(owner: object): OutputBuffer {
+  const output = outputs.get(owner) ?? new OutputBuffer();
+  outputs.set(owner, output);
+  return output;
+}

@@ -1,9 +1,9 @@
-import { DataxError } from 'datax-ts/plugin';
-import { Driver, type Field, type Outcome, type Row, type RowHandler } from './driver.js';
+import type { Logger } from 'datax-ts/plugin';
+import { NetworkSession } from '../rdbms/network/network-session.js';
+import type { Protocol, RowHandler } from '../rdbms/network/protocol.js';
+import { Driver, type Field, type Outcome } from './driver.js';
 import { connectError, isServerError, statementError, type DriverError, type ServerError } from './errors.js';
 import type { Endpoint } from './jdbc-url.js';
-import { IDENTITY_COLUMNS, killSession } from './side-connection.js';
-import { Watchdog } from './watchdog.js';
 
 /** Session variables, read once the session is set up. */
 export interface SessionFacts {
@@ -12,73 +12,57 @@ export interface SessionFacts {
   sqlMode: string[];
   timeZone: string;
   systemTimeZone: string;
-  characterSet: string;
   maxAllowedPacket: number;
   localInfile: boolean;
+}
+
+export interface SessionSetup {
+  /** The job's `session` statements. */
+  statements: string[];
+  log: Logger;
+  /** Runs last. */
+  finish?: (connection: Connection) => Promise<unknown>;
 }
 
 const FACT_COLUMNS =
   '@@version AS version, @@sql_mode AS mode, @@time_zone AS zone, @@system_time_zone AS systemZone, ' +
   '@@character_set_client AS charset, @@max_allowed_packet AS packet, @@local_infile AS loads';
+// The server has answered already, or is itself waiting for the network.
+const WAITING_STATE = /^(Writing to net|Reading from net|Sending to client|Receiving from client)$/;
+// A session may sit idle for as long as the other side of its task takes.
+const IDLE_SECONDS = 48 * 3600;
+const ALL_ROWS = '18446744073709551615';
 
-/** One session. Every call ends, with a clear error if the server is lost or stalls, or if it is cancelled. */
-export class Connection {
+function protocolOf(endpoint: Endpoint): Protocol<Driver> {
+  const { address, connectTimeoutMs, socketTimeoutMs } = endpoint;
+  return {
+    ...{ address, connectTimeoutMs, socketTimeoutMs },
+    connect: (onError) => new Driver(endpoint, onError),
+    explainConnectError: (error) => connectError(error, address, connectTimeoutMs),
+    explainError: (error, sql) => statementError(error, address, sql),
+    cameFromServer: (error: DriverError) => error.sqlState !== undefined,
+    identityColumns: "CONNECTION_ID() AS id, CONCAT_WS(':', @@hostname, @@port, @@server_id) AS server",
+    async isWorking(driver, id) {
+      const own = (await driver.query('SHOW PROCESSLIST')).find(({ Id }) => Id === id);
+      return own !== undefined && own.Command !== 'Sleep' && !WAITING_STATE.test(own.State ?? '');
+    },
+    killSql: (id) => `KILL ${id}`,
+  };
+}
+
+export class Connection extends NetworkSession<Driver> {
   facts!: SessionFacts;
-  private readonly driver: Driver;
-  private watchdog?: Watchdog;
-  private failure?: Error;
-  private rejectPending?: (error: Error) => void;
-  private committing?: Promise<unknown>;
-  private cancelling?: Promise<void>;
 
-  constructor(readonly endpoint: Endpoint) {
-    this.driver = new Driver(
-      endpoint,
-      (error) => this.watchdog && this.fail(statementError(error, endpoint.address)),
-    );
+  constructor(
+    readonly endpoint: Endpoint,
+    private readonly setup: SessionSetup,
+  ) {
+    super(protocolOf(endpoint));
   }
 
-  get usable(): boolean {
-    return !this.failure && !this.cancelling && !this.rejectPending;
-  }
-
-  async open(): Promise<void> {
-    const { address, connectTimeoutMs } = this.endpoint;
-    await this.call(
-      () => this.driver.connected,
-      (error) => connectError(error, address, connectTimeoutMs),
-    );
-    const onStall = (reason: string): void =>
-      this.fail(new DataxError('STALLED', `the server at ${address} has stalled: ${reason}`));
-    this.watchdog = new Watchdog(this.driver.socket, this.endpoint, onStall);
-  }
-
-  async readFacts(): Promise<SessionFacts> {
-    const row = (await this.query(`SELECT ${IDENTITY_COLUMNS}, ${FACT_COLUMNS}`))[0] as Record<
-      string,
-      string
-    >;
-    if (this.watchdog)
-      this.watchdog.session = {
-        id: row.id,
-        server: row.server,
-        direct: row.id === String(this.driver.threadId),
-      };
-    this.facts = {
-      version: row.version,
-      isMariaDb: /mariadb/i.test(row.version),
-      sqlMode: row.mode.split(',').filter(Boolean),
-      timeZone: row.zone,
-      systemTimeZone: row.systemZone,
-      characterSet: row.charset,
-      maxAllowedPacket: Number(row.packet),
-      localInfile: row.loads === '1',
-    };
-    return this.facts;
-  }
-
-  query(sql: string): Promise<Row[]> {
-    return this.statement(sql, () => this.driver.query(sql));
+  /** Tells a server's declarations from those that the other kind may not know. */
+  get dialect(): string {
+    return this.facts.isMariaDb ? 'mariadb' : 'mysql';
   }
 
   describe(sql: string): Promise<Field[]> {
@@ -107,63 +91,32 @@ export class Connection {
     });
   }
 
-  /** Cancelling waits for this, so that the count of written rows stays exact. */
-  async commit(): Promise<void> {
-    if (this.cancelling) throw new DataxError('INTERRUPTED', 'the task is stopping');
-    await (this.committing = this.query('COMMIT'));
-  }
-
-  /** Stops reading from the server. Silence is then no stall. */
-  pause(): void {
-    this.watchdog?.stop();
-    this.driver.socket.pause();
-  }
-
-  resume(): void {
-    if (this.rejectPending) this.watchdog?.start();
-    this.driver.socket.resume();
-  }
-
-  /** Ends the session at once, along with whatever the server is doing for it. */
-  cancel(): Promise<void> {
-    return (this.cancelling ??= (async () => {
-      await this.committing?.catch(() => {});
-      const busySession = this.rejectPending && this.watchdog?.session;
-      this.fail(new DataxError('INTERRUPTED', 'the task is stopping'));
-      if (busySession) await killSession(this.endpoint, busySession);
-    })());
-  }
-
-  async close(): Promise<void> {
-    if (this.usable) await this.statement(undefined, () => this.driver.end()).catch(() => {});
-    await this.cancel();
-  }
-
-  private statement<T>(sql: string | undefined, work: () => Promise<T>): Promise<T> {
-    return this.call(work, (error) => statementError(error, this.endpoint.address, sql));
-  }
-
-  private async call<T>(work: () => Promise<T>, explain: (error: DriverError) => DataxError): Promise<T> {
-    if (this.failure) throw this.failure;
-    this.watchdog?.start();
-    try {
-      return await new Promise<T>((resolve, reject) => {
-        this.rejectPending = reject;
-        work().then(resolve, reject);
-      });
-    } catch (error) {
-      const explained = error instanceof DataxError ? error : explain(error as DriverError);
-      if (!isServerError(explained)) this.fail(explained);
-      throw explained;
-    } finally {
-      this.rejectPending = undefined;
-      this.watchdog?.stop();
+  protected async setUp(): Promise<void> {
+    const { collation, sessionVariables, netWriteTimeoutSec } = this.endpoint;
+    const { statements, log, finish } = this.setup;
+    const names = `NAMES utf8mb4${collation ? ` COLLATE ${collation}` : ''}`;
+    await this.query(
+      `SET ${names}, SESSION net_write_timeout = ${netWriteTimeoutSec}, net_read_timeout = ${netWriteTimeoutSec}, ` +
+        `wait_timeout = ${IDLE_SECONDS}, sql_select_limit = ${ALL_ROWS}, autocommit = 1`,
+    );
+    const custom = [...(sessionVariables ? [`SET SESSION ${sessionVariables}`] : []), ...statements];
+    for (const sql of custom) await this.query(sql);
+    const row = await this.identify(FACT_COLUMNS);
+    this.facts = {
+      version: row.version,
+      isMariaDb: /mariadb/i.test(row.version),
+      sqlMode: row.mode.split(',').filter(Boolean),
+      timeZone: row.zone,
+      systemTimeZone: row.systemZone,
+      maxAllowedPacket: Number(row.packet),
+      localInfile: row.loads === '1',
+    };
+    if (!row.charset.startsWith('utf8')) {
+      log.warn(
+        `session sets the character set ${row.charset}, which is undone: text always travels as utf8mb4. For text stored under the wrong character set, see the reader's mandatoryEncoding.`,
+      );
     }
-  }
-
-  private fail(error: Error): void {
-    this.failure ??= error;
-    this.rejectPending?.(this.failure);
-    this.driver.destroy();
+    if (custom.some((sql) => /names|char(acter)?[\s_]*set/i.test(sql))) await this.query(`SET ${names}`);
+    await finish?.(this);
   }
 }

@@ -3,6 +3,8 @@
 import type { Socket } from 'node:net';
 import mysql from 'mysql2';
 import { MAX_RECORD_BYTES } from 'datax-ts/plugin';
+import type { NetworkDriver, RowHandler } from '../rdbms/network/protocol.js';
+import type { Row } from '../rdbms/session.js';
 import type { DriverError } from './errors.js';
 import type { Endpoint } from './jdbc-url.js';
 
@@ -25,8 +27,6 @@ export interface Field {
   extendedFormat?: string;
 }
 
-export type Row = Record<string, string | null>;
-
 export interface Outcome {
   affectedRows: number;
   warningCount: number;
@@ -37,9 +37,6 @@ export interface Reply {
   outcomes: Outcome[];
   error?: DriverError;
 }
-
-/** Receives one row's packet unparsed. The bytes are valid only until the socket's next chunk. */
-export type RowHandler = (bytes: Buffer, start: number, end: number) => void;
 
 interface Packet {
   buffer: Buffer;
@@ -95,8 +92,7 @@ const MORE_RESULTS = 0x8;
 const MAX_PAYLOAD = 0xffffff;
 const FILE_PACKET = 1 << 16;
 
-export class Driver {
-  /** Settles when the login has. */
+export class Driver implements NetworkDriver {
   readonly connected: Promise<void>;
   private readonly raw: Internals;
 
@@ -137,12 +133,10 @@ export class Driver {
     return this.raw.stream;
   }
 
-  /** The id in the server's greeting. A proxy gives one of its own. */
-  get threadId(): number {
+  get greetingId(): number {
     return this.raw.threadId;
   }
 
-  /** Every value is text. A statement with no result set gives no rows. */
   query(sql: string): Promise<Row[]> {
     return promise<unknown>((done) => this.raw.query(sql, done)).then((rows) =>
       Array.isArray(rows) ? (rows as Row[]) : [],
@@ -196,7 +190,6 @@ export class Driver {
     return this.command([ALLOW_MULTI_STATEMENTS]);
   }
 
-  /** Says goodbye, so that the server logs no aborted connection. */
   end(): Promise<void> {
     return new Promise((resolve) => this.raw.end(resolve));
   }

@@ -1,5 +1,6 @@
 import { DataxError } from 'datax-ts/plugin';
-import { abbreviate } from './sql-text.js';
+import { cannotConnect, connectionLost, mayPass, recordTooLarge } from '../rdbms/network/errors.js';
+import { StatementError } from '../rdbms/session.js';
 
 export const ER = {
   UNKNOWN_COMMAND: 1047,
@@ -28,17 +29,21 @@ export interface DriverError extends Error {
   sqlState?: string;
 }
 
-/** The server refused a statement, and the connection is still usable. */
-export class ServerError extends DataxError {
+export class ServerError extends StatementError {
   constructor(
     readonly errno: number,
     readonly sqlState: string,
     readonly serverMessage: string,
     sql?: string,
   ) {
-    const code = errno === ER.NO_SUCH_TABLE || errno === ER.BAD_FIELD ? 'SCHEMA' : 'SQL';
-    const statement = sql === undefined ? '' : `, in: ${abbreviate(sql)}`;
-    super(code, `${serverMessage} (error ${errno})${statement}`, { transient: LOCK_ERRORS.has(errno) });
+    const table =
+      errno === ER.NO_SUCH_TABLE ? (/'[^.']*\.([^']*)'/.exec(serverMessage)?.[1] ?? '') : undefined;
+    super(`${serverMessage} (error ${errno})`, {
+      sql,
+      transient: LOCK_ERRORS.has(errno),
+      missing: table !== undefined || errno === ER.BAD_FIELD ? { table } : undefined,
+      isSyntax: errno === ER.PARSE,
+    });
   }
 }
 
@@ -46,36 +51,22 @@ export function isServerError(error: unknown, ...errnos: number[]): error is Ser
   return error instanceof ServerError && (errnos.length === 0 || errnos.includes(error.errno));
 }
 
-/** Marks a schema error with the tables it is about, so that the engine can wait for a `preSql` that makes them. */
-export function aboutTables(error: unknown, tables: string[]): unknown {
-  if (!(error instanceof DataxError && error.code === 'SCHEMA')) return error;
-  const missing = isServerError(error, ER.NO_SUCH_TABLE)
-    ? /'[^.']*\.([^']*)'/.exec(error.serverMessage)?.[1]
-    : undefined;
-  return new DataxError('SCHEMA', error.message, { tables: missing ? [missing] : tables });
-}
-
 export function statementError(error: DriverError, address: string, sql?: string): DataxError {
   const { errno = 0, sqlState, code, message } = error;
   if (sqlState !== undefined && !DISCONNECT_ERRORS.has(errno))
     return new ServerError(errno, sqlState, message, sql);
-  if (code === 'ER_NET_PACKET_TOO_LARGE') {
-    return new DataxError('RECORD_SIZE', `a record from ${address} is larger than the limit of 512 MiB`);
-  }
+  if (code === 'ER_NET_PACKET_TOO_LARGE') return recordTooLarge(address);
   if (message.includes('streamFactory')) {
     return new DataxError(
       'SQL',
       'LOAD DATA LOCAL is not allowed in a job: the server never gets a file of this machine',
     );
   }
-  return new DataxError('CONNECTION_LOST', `the connection to ${address} was lost: ${message}`, {
-    transient: true,
-  });
+  return connectionLost(address, message);
 }
 
 export function connectError(error: DriverError, address: string, timeoutMs: number): DataxError {
-  const fail = (cause: string, transient = false): DataxError =>
-    new DataxError('CONNECT', `cannot connect to ${address}: ${cause}`, { transient, cause: error });
+  const fail = (cause: string, transient = false): DataxError => cannotConnect(address, cause, transient);
   const { code, errno = 0 } = error;
   const message = error.message || code;
   if (ACCESS_DENIED.has(errno)) return fail(`${message}. Check username and password`);
@@ -93,7 +84,7 @@ export function connectError(error: DriverError, address: string, timeoutMs: num
         "without TLS this account needs the server's RSA key. Allow TLS, or add serverRSAPublicKeyFile=FILE or allowPublicKeyRetrieval=true to jdbcUrl",
       );
     default: {
-      const passing = /^(ECONN|EPIPE|EAI_AGAIN|PROTOCOL_CONNECTION_LOST)/.test(code ?? '');
+      const passing = mayPass(code) || code === 'PROTOCOL_CONNECTION_LOST';
       return fail(
         String(message),
         passing || TOO_MANY_CONNECTIONS.has(errno) || DISCONNECT_ERRORS.has(errno),

@@ -1,5 +1,6 @@
 import { parseOffset, type TimeZone } from 'datax-ts/plugin';
 import type { Connection } from './connection.js';
+import type { Endpoint } from './jdbc-url.js';
 
 /** The zone in which a session reads and writes TIMESTAMP values. */
 export interface SessionZone {
@@ -12,11 +13,20 @@ const DAY = 86400;
 // 224² days reach 2106, where the widest TIMESTAMP ends.
 const GRID = 224;
 
+const zones = new WeakMap<Endpoint, SessionZone>();
+
+/** The connections that move rows for one endpoint are set up alike, so it is asked only once. */
+export async function sessionZone(connection: Connection): Promise<SessionZone> {
+  const zone = zones.get(connection.endpoint) ?? (await loadSessionZone(connection));
+  zones.set(connection.endpoint, zone);
+  return zone;
+}
+
 /**
  * Asks the server itself when its offset changes. The zone's name would not do: `SYSTEM` is often just "CST",
  * and the server's rules may be older or newer than ours.
  */
-export async function loadSessionZone(connection: Connection): Promise<SessionZone> {
+async function loadSessionZone(connection: Connection): Promise<SessionZone> {
   const { timeZone, systemTimeZone } = connection.facts;
   const named = timeZone === 'SYSTEM' && systemTimeZone === 'UTC' ? 0 : parseOffset(timeZone);
   if (named !== undefined) return { offsetAt: () => named, fixedOffset: named };

@@ -1,8 +1,5 @@
-import { readFileSync } from 'node:fs';
 import type { SecureContextOptions, SecureVersion } from 'node:tls';
-import { fileURLToPath } from 'node:url';
-import { messageOf } from 'datax-ts/plugin';
-import { refuseOption, type UrlOptions } from './url-options.js';
+import { refuseOption, type UrlOptions } from '../rdbms/url-options.js';
 
 export interface TlsSettings {
   /** If false, a server that offers no TLS is used without it. */
@@ -62,7 +59,7 @@ function readMode(options: UrlOptions, hasTrustStore: boolean): Mode {
 function readTrustStore(options: UrlOptions): Buffer | undefined {
   // A PEM file has no password and needs no type.
   options.text('trustCertificateKeyStorePassword', 'trustCertificateKeyStoreType', 'trustStorePassword');
-  const store = readOptionFile(options, 'trustCertificateKeyStoreUrl', 'serverSslCert', 'trustStore');
+  const store = options.file('trustCertificateKeyStoreUrl', 'serverSslCert', 'trustStore');
   if (store === undefined || store.includes(PEM)) return store;
   return refuseOption(
     'for the trusted certificates',
@@ -73,7 +70,7 @@ function readTrustStore(options: UrlOptions): Buffer | undefined {
 function readClientCertificate(options: UrlOptions): SecureContextOptions {
   options.text('clientCertificateKeyStoreType', 'keyStoreType');
   const passphrase = options.text('clientCertificateKeyStorePassword', 'keyStorePassword');
-  const store = readOptionFile(options, 'clientCertificateKeyStoreUrl', 'keyStore');
+  const store = options.file('clientCertificateKeyStoreUrl', 'keyStore');
   if (store === undefined) return {};
   if (store.includes(PEM)) return { cert: store, key: store, passphrase };
   // PKCS #12 is an ASN.1 sequence.
@@ -93,19 +90,4 @@ function readVersions(options: UrlOptions): SecureContextOptions {
   if (versions.length < new Set(listed).size)
     refuseOption('for TLS versions', `takes only ${VERSIONS.join(', ')}`);
   return { minVersion: versions[0], maxVersion: versions.at(-1) };
-}
-
-export function readOptionFile(options: UrlOptions, ...names: string[]): Buffer | undefined {
-  const location = options.text(...names);
-  if (location === undefined) return undefined;
-  try {
-    return readFileSync(
-      location.startsWith('file:/') ? fileURLToPath(location) : location.replace(/^file:/, ''),
-    );
-  } catch (error) {
-    return refuseOption(
-      names.find((name) => options.text(name) !== undefined) ?? '',
-      `names a file that cannot be read: ${messageOf(error)}`,
-    );
-  }
 }

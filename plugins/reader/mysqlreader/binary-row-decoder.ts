@@ -1,8 +1,9 @@
 import type { Schema } from 'datax-ts/plugin';
 import type { Field } from '../../common/mysql/driver.js';
-import { formatFloat32 } from '../../common/mysql/float.js';
+import { formatFloat32 } from '../../common/rdbms/float.js';
+import { malformed, RowDecoder } from '../../common/rdbms/network/row-stream.js';
 import { FLAG, TYPE } from './fields.js';
-import { extraLengthBytes, malformed, readLongLength, RowDecoder } from './row-decoder.js';
+import { extraLengthBytes, readLongLength } from './row-decoder.js';
 
 /** Adds one cell to the row, and returns where the next begins. */
 type CellReader = (bytes: Buffer, at: number, end: number) => number;

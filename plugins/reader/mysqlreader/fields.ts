@@ -23,26 +23,31 @@ export const TYPE = {
   GEOMETRY: 255,
 } as const;
 
-export const FLAG = { NOT_NULL: 1, UNSIGNED: 32, ZEROFILL: 64, BINARY: 128, ENUM: 256, SET: 2048 } as const;
+export const FLAG = { UNSIGNED: 32, ZEROFILL: 64, BINARY: 128, ENUM: 256, SET: 2048 } as const;
 
 const BINARY_CHARSET = 63;
-const INTEGER_NAMES: Record<number, string> = {
-  [TYPE.TINY]: 'tinyint',
-  [TYPE.SHORT]: 'smallint',
-  [TYPE.INT24]: 'mediumint',
-  [TYPE.LONG]: 'int',
-  [TYPE.LONGLONG]: 'bigint',
-  [TYPE.YEAR]: 'year',
+const INTEGERS: Record<number, { nativeType: string; bits: number }> = {
+  [TYPE.TINY]: { nativeType: 'tinyint', bits: 8 },
+  [TYPE.SHORT]: { nativeType: 'smallint', bits: 16 },
+  [TYPE.INT24]: { nativeType: 'mediumint', bits: 24 },
+  [TYPE.LONG]: { nativeType: 'int', bits: 32 },
+  [TYPE.LONGLONG]: { nativeType: 'bigint', bits: 64 },
 };
 
 export function toColumn(field: Field): Column {
   const { name, columnType, columnLength, decimals, flags } = field;
-  if (columnType in INTEGER_NAMES) return { name, type: 'long', nativeType: INTEGER_NAMES[columnType] };
+  const unsigned = (flags & FLAG.UNSIGNED) !== 0;
+  if (columnType in INTEGERS) return { name, type: 'long', ...INTEGERS[columnType], unsigned };
   const scale = Math.min(decimals, 6);
   switch (columnType) {
+    case TYPE.YEAR:
+      return { name, type: 'long', precision: 4, nativeType: 'year' };
     case TYPE.DECIMAL:
-    case TYPE.NEWDECIMAL:
-      return { name, type: 'double', scale: decimals, nativeType: 'decimal' };
+    case TYPE.NEWDECIMAL: {
+      // The length counts the sign and the point.
+      const precision = Math.max(decimals, 1, columnLength - Number(!unsigned) - Number(decimals > 0));
+      return { name, type: 'double', precision, scale: decimals, nativeType: 'decimal' };
+    }
     case TYPE.FLOAT:
       return { name, type: 'double', float: 32, nativeType: 'float' };
     case TYPE.DOUBLE:
@@ -50,13 +55,13 @@ export function toColumn(field: Field): Column {
     case TYPE.DATE:
       return { name, type: 'date', temporal: 'date', scale: 0 };
     case TYPE.TIME:
-      return { name, type: 'date', temporal: 'time', scale };
+      return { name, type: 'date', temporal: 'time', scale, nativeType: 'time' };
     case TYPE.DATETIME:
       return { name, type: 'date', temporal: 'datetime', scale };
     case TYPE.TIMESTAMP:
       return { name, type: 'date', temporal: 'instant', scale, nativeType: 'timestamp' };
     case TYPE.BIT:
-      return { name, type: columnLength === 1 ? 'bool' : 'long', nativeType: 'bit' };
+      return { name, type: columnLength === 1 ? 'bool' : 'long', length: columnLength, nativeType: 'bit' };
     case TYPE.JSON:
       return { name, type: 'string', nativeType: 'json' };
     case TYPE.NULL:
@@ -64,7 +69,7 @@ export function toColumn(field: Field): Column {
     case TYPE.GEOMETRY:
       return { name, type: 'bytes', nativeType: 'geometry' };
   }
-  if (field.characterSet === BINARY_CHARSET) return { name, type: 'bytes' };
+  if (field.characterSet === BINARY_CHARSET) return { name, type: 'bytes', length: columnLength };
   const listType = flags & FLAG.ENUM ? 'enum' : flags & FLAG.SET ? 'set' : undefined;
   const nativeType = listType ?? field.extendedFormat ?? field.extendedTypeName;
   // The server counts four bytes for each character of utf8mb4.

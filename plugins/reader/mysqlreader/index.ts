@@ -1,30 +1,45 @@
 import { defineReader, findEncoding } from 'datax-ts/plugin';
-import { checkOptions, type Options } from './options.js';
-import { Planner, type QuerySplit } from './planner.js';
-import { planQuery } from './query-plan.js';
-import { QueryReader } from './read-query.js';
-import { Sources } from './sources.js';
+import { Connection } from '../../common/mysql/connection.js';
+import { parseJdbcUrl } from '../../common/mysql/jdbc-url.js';
+import { syntax } from '../../common/mysql/syntax.js';
+import type { ReaderOptions } from '../../common/rdbms/reader/options.js';
+import type { QuerySplit } from '../../common/rdbms/reader/planner.js';
+import { createSqlReader } from '../../common/rdbms/reader/sql-reader.js';
+import { describeQuery, describeTable, estimateRows, fieldsOf } from './describe.js';
+import { toColumn } from './fields.js';
+import { findBoundaries } from './key-splits.js';
+import { readQuery } from './read-query.js';
+import { replicaObjection } from './replica.js';
+
+interface Options extends ReaderOptions {
+  checkSlave: boolean;
+}
 
 export default defineReader<Options, QuerySplit>((context) => {
-  const { options, log } = context;
-  checkOptions(options, log);
+  const { options, log, columnSettings } = context;
   const decodeText = options.mandatoryEncoding ? findEncoding(options.mandatoryEncoding).decode : undefined;
-  const sources = new Sources(context);
-  const planner = new Planner(context, sources);
-  return {
-    check: () => planner.check(),
-    splits: (channels) => planner.splits(channels),
-    async *read(split, task) {
-      const server = sources.server(split.server);
-      const lease = await server.lease(task.signal);
-      try {
-        const plan = await planQuery(server, lease.connection, split.sql, !decodeText);
-        log.debug(`Task ${task.id} runs: ${plan.sql}`);
-        yield* new QueryReader(lease.connection, plan, { task, log, decodeText }).batches();
-      } finally {
-        await lease.release();
-      }
+  const askForStoredBytes = (connection: Connection): Promise<unknown> =>
+    connection.query('SET character_set_results = NULL');
+  const setup = { statements: options.session, log, finish: decodeText && askForStoredBytes };
+  return createSqlReader<Connection>(context, {
+    syntax,
+    servers: (url) =>
+      parseJdbcUrl(url, options, log).map((endpoint) => () => new Connection(endpoint, setup)),
+    objection: options.checkSlave
+      ? (connection) => replicaObjection(connection, columnSettings.zone)
+      : undefined,
+    describeTable: (connection, table) => describeTable(connection, table, !decodeText),
+    async describeQuery(connection, sql, ours) {
+      const columns = (await (ours ? fieldsOf : describeQuery)(connection, sql))?.map(toColumn);
+      // The server counts the characters of another encoding.
+      return decodeText
+        ? columns?.map((column) => (column.type === 'string' ? { ...column, length: undefined } : column))
+        : columns;
     },
-    destroy: () => sources.close(),
-  };
+    estimateRows,
+    findBoundaries,
+    // "IS NULL" would match zero dates and the last inserted id too.
+    isNullSql: (key) => `${key} <=> NULL`,
+    read: (connection, sql, task) => readQuery(connection, sql, { task, log, decodeText }),
+  });
 });

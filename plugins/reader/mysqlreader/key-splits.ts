@@ -1,12 +1,10 @@
-import { secondsOf } from 'datax-ts/plugin';
+import { secondsOf, type Column } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
-import type { Field } from '../../common/mysql/driver.js';
-import type { Server } from '../../common/mysql/server.js';
-import { integerBoundaries, rangeConditions, sampledBoundaries } from '../../common/rdbms/key-ranges.js';
-import { FLAG, toColumn } from './fields.js';
-import { fieldsOf, type TableQuery } from './table-query.js';
+import { sessionZone } from '../../common/mysql/session-zone.js';
+import { sampledBoundaries } from '../../common/rdbms/reader/key-ranges.js';
+import { sampleShare } from '../../common/rdbms/reader/key-splits.js';
+import type { TableQuery } from '../../common/rdbms/reader/table-query.js';
 
-const SAMPLES_PER_RANGE = 100;
 // The server sorts only by a prefix of long values, so boundaries are kept short.
 const KEY_PREFIX = 48;
 const DAY = 86400;
@@ -25,47 +23,15 @@ const UNSPLITTABLE = new Set([
   'inet6',
 ]);
 
-export interface KeySplit {
-  ranges: string[];
-  /** The condition for the rows without a key, if there can be any. */
-  nulls?: string;
-}
-
-/** Conditions that together match each row once, or `undefined` for a key type that cannot be divided. */
-export async function splitByKey(
-  server: Server,
+export async function findBoundaries(
   connection: Connection,
   query: TableQuery,
   key: string,
+  { type, temporal, float, nativeType = '' }: Column,
   count: number,
-): Promise<KeySplit | undefined> {
-  const [field] = await fieldsOf(connection, query.select(undefined, key));
-  if (UNSPLITTABLE.has(toColumn(field).nativeType ?? '')) return undefined;
-  const boundaries = await findBoundaries(server, connection, query, key, field, count);
-  // "IS NULL" on a NOT NULL column is not empty in MySQL: it matches zero dates and the last inserted id.
-  const nullable = boundaries.length > 0 && !(field.flags & FLAG.NOT_NULL);
-  return { ranges: rangeConditions(key, boundaries), nulls: nullable ? `${key} <=> NULL` : undefined };
-}
-
-async function findBoundaries(
-  server: Server,
-  connection: Connection,
-  query: TableQuery,
-  key: string,
-  field: Field,
-  count: number,
-): Promise<string[]> {
-  const { type, temporal, float } = toColumn(field);
-  if (type === 'long') {
-    const [{ low, high }] = await connection.query(
-      query.select(undefined, `MIN(${key}) AS low, MAX(${key}) AS high`),
-    );
-    return low === null || high === null ? [] : integerBoundaries(BigInt(low), BigInt(high), count);
-  }
-
-  // Only the server knows its collation, so it sorts a sample and we take values from that.
-  const [{ total }] = await connection.query(query.select(undefined, `COUNT(${key}) AS total`));
-  const chance = (count * SAMPLES_PER_RANGE) / Math.max(1, Number(total));
+): Promise<string[] | undefined> {
+  if (UNSPLITTABLE.has(nativeType)) return undefined;
+  const chance = await sampleShare(connection, query, key, count);
   const isText = type === 'string' || type === 'bytes';
   const value = isText ? `LEFT(${key}, ${KEY_PREFIX})` : key;
   const list = isText
@@ -85,7 +51,7 @@ async function findBoundaries(
 
   // Zero dates make no valid literal. Near a change of clocks, a TIMESTAMP compares differently with and
   // without an index.
-  const zone = temporal === 'instant' ? (await server.zone(connection)).offsetAt : (): number => 0;
+  const zone = temporal === 'instant' ? (await sessionZone(connection)).offsetAt : (): number => 0;
   const safe = values.filter((date) => {
     const seconds = secondsOf(Buffer.from(date), 0, date.length);
     return !Number.isNaN(seconds) && zone(seconds - DAY) === zone(seconds + DAY);

@@ -1,9 +1,10 @@
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Field } from '../../common/mysql/driver.js';
-import { ER, isServerError } from '../../common/mysql/errors.js';
-import type { Server } from '../../common/mysql/server.js';
-import type { SessionZone } from '../../common/mysql/session-zone.js';
-import { quoteName, quoteText, tokensOf, type Token } from '../../common/mysql/sql-text.js';
+import { isServerError } from '../../common/mysql/errors.js';
+import { sessionZone, type SessionZone } from '../../common/mysql/session-zone.js';
+import { quoteName, quoteText, syntax } from '../../common/mysql/syntax.js';
+import type { Token } from '../../common/rdbms/syntax.js';
+import { describeQuery } from './describe.js';
 import { TYPE } from './fields.js';
 import { findLegacyText, hasUnmappedSql } from './legacy-text.js';
 
@@ -18,20 +19,8 @@ export interface QueryPlan {
   accompanied: number[];
 }
 
-/** A query's fields; none for a `CALL`, and `undefined` if the server will not prepare it. */
-export async function describeQuery(connection: Connection, sql: string): Promise<Field[] | undefined> {
-  try {
-    return await connection.describe(sql);
-  } catch (error) {
-    if (isServerError(error, ER.UNSUPPORTED_PREPARED, ER.UNKNOWN_COMMAND, ER.TOO_MANY_PREPARED))
-      return undefined;
-    throw error;
-  }
-}
-
 /** `convertsText` is false when the server sends text as it is stored. */
 export async function planQuery(
-  server: Server,
   connection: Connection,
   sql: string,
   convertsText: boolean,
@@ -40,7 +29,7 @@ export async function planQuery(
   const mayHave = (type: number): boolean =>
     !fields?.length || fields.some(({ columnType }) => columnType === type);
   const binary = fields !== undefined && mayHave(TYPE.FLOAT);
-  const zone = mayHave(TYPE.TIMESTAMP) ? await server.zone(connection) : undefined;
+  const zone = mayHave(TYPE.TIMESTAMP) ? await sessionZone(connection) : undefined;
   const legacyText = fields && convertsText ? await findLegacyText(connection, sql, fields) : [];
   const plain = { sql, binary, zone, legacyText, accompanied: [] };
 
@@ -53,7 +42,7 @@ export async function planQuery(
     if (mayRepeat && (await hasExactUnixTime(connection, sql, field)))
       companions.set(index, `UNIX_TIMESTAMP(${column})`);
   }
-  const from = companions.size > 0 ? clauseStart(tokensOf(sql), 'from') : undefined;
+  const from = companions.size > 0 ? clauseStart(syntax.tokensOf(sql), 'from') : undefined;
   if (from === undefined) return plain;
   const extended = `${sql.slice(0, from)}, ${[...companions.values()].join(', ')} ${sql.slice(from)}`;
   try {
@@ -68,7 +57,7 @@ export async function planQuery(
 /** For an expression, and in MySQL through a view or derived table too, the server goes by way of the wall clock. */
 async function hasExactUnixTime(connection: Connection, sql: string, field: Field): Promise<boolean> {
   if (!field.table || connection.facts.isMariaDb) return field.table !== '';
-  const tokens = tokensOf(sql);
+  const tokens = syntax.tokensOf(sql);
   const where = clauseStart(tokens, 'where') ?? Infinity;
   if (tokens.filter(({ text, index }) => index < where && /^(select|table|with)$/i.test(text)).length > 1)
     return false;

@@ -1,6 +1,7 @@
 import { BadValue, firstInstant, isRepeated, secondsOf, withSeconds } from 'datax-ts/plugin';
 import type { Cell, Rule, TimeZone } from 'datax-ts/plugin';
 import type { Field } from '../../common/mysql/driver.js';
+import { isZeroDate } from '../../common/rdbms/zero-date.js';
 import { FLAG, toColumn, TYPE } from './fields.js';
 
 export interface WireSettings {
@@ -12,7 +13,6 @@ export interface WireSettings {
 
 const ZERO = 0x30;
 const NINE = 0x39;
-const ZERO_DATE = Buffer.from('0000-00-00');
 
 const dropZeroFill: Rule = (bytes, start, end) => {
   let at = start;
@@ -20,10 +20,7 @@ const dropZeroFill: Rule = (bytes, start, end) => {
   return at === start ? undefined : bytes.subarray(at, end);
 };
 
-const zeroDateToNull: Rule = (bytes, start) =>
-  bytes[start] === ZERO && ZERO_DATE.equals(bytes.subarray(start, start + ZERO_DATE.length))
-    ? null
-    : undefined;
+const zeroDateToNull: Rule = (bytes, start) => (isZeroDate(bytes, start) ? null : undefined);
 
 /**
  * The rules from what the server sends for a field to canonical text. Most fields need none. `unixTime` gives

@@ -3,8 +3,9 @@ import { DataxError, type Batch, type Rejection } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Outcome } from '../../common/mysql/driver.js';
 import { ER, type ServerError } from '../../common/mysql/errors.js';
-import { writeIsolating, type Refusal } from '../../common/rdbms/isolate.js';
-import { statementBound } from './encoder.js';
+import { writeIsolating, type Refusal } from '../../common/rdbms/writer/isolate.js';
+import { numbersRows } from '../../common/rdbms/writer/target-table.js';
+import { encodeFile, encodeStatement, statementBound } from './encoder.js';
 import { longestStatement, tooLarge, warnOfAlteration, type Load, type Sender } from './load.js';
 import { isAboutRow, readComplaints, refusalOfError, toRefusal } from './verdicts.js';
 
@@ -26,10 +27,8 @@ export function loadDataObstacle(
   if (!strict) return 'strict is false';
   // LOAD DATA LOCAL would run them with errors turned into warnings.
   if (table.hasTriggers) return 'the table has triggers';
-  const numbersRows = table.columns.some(
-    (column) => column.autoIncrement && !columns.some(({ target }) => target === column),
-  );
-  return numbersRows ? 'LOAD DATA would leave gaps in the AUTO_INCREMENT column' : undefined;
+  const written = columns.map(({ target }) => target);
+  return numbersRows(table, written) ? 'LOAD DATA would leave gaps in the AUTO_INCREMENT column' : undefined;
 }
 
 /**
@@ -53,13 +52,14 @@ export class BulkSender implements Sender {
 
   private async attempt(batch: Batch, from: number, to: number): Promise<Refusal | undefined> {
     const { connection, load } = this;
-    const { encoder, columns, statements, mode } = load;
+    const { columns, statements, mode } = load;
+    const rows = batch.slice(from, to);
     const count = to - from;
     const alone = count === 1 && load.strict;
-    const file = this.prefersLoadData(batch, from, to) ? encoder.lines(batch, from, to, columns) : undefined;
+    const file = this.prefersLoadData(batch, rows) ? encodeFile(connection, rows, columns) : undefined;
     const loads = file !== undefined && isUtf8(file) ? statements.load : undefined;
     const sql =
-      loads ?? encoder.statement(batch, from, to, columns, alone ? statements.single : statements.insert);
+      loads ?? encodeStatement(connection, rows, columns, alone ? statements.single : statements.insert);
     if (sql.length > longestStatement(connection)) return tooLarge(connection);
 
     if (this.hasRows && !this.savepointIsCurrent) await connection.query(`SAVEPOINT ${SAVEPOINT}`);
@@ -78,16 +78,14 @@ export class BulkSender implements Sender {
     return this.attempt(batch, from, to);
   }
 
-  private prefersLoadData(batch: Batch, from: number, to: number): boolean {
+  private prefersLoadData(batch: Batch, rows: Batch): boolean {
     const { connection, load } = this;
-    const count = to - from;
-    if (count < Math.max(2, Math.min(SHORTEST_RELOAD, batch.rowCount))) return false;
+    if (rows.rowCount < Math.max(2, Math.min(SHORTEST_RELOAD, batch.rowCount))) return false;
     if (refusedLoadData.has(connection) || loadDataObstacle(connection, load)) return false;
     // A row that INSERT could not carry must not get in by LOAD DATA either.
     const limit = longestStatement(connection);
     return (
-      batch.bytes.length * 4 < limit ||
-      statementBound(batch, from, to, load.columns, load.statements.single) <= limit
+      batch.bytes.length * 4 < limit || statementBound(rows, load.columns, load.statements.single) <= limit
     );
   }
 

@@ -1,6 +1,14 @@
 import { BadValue, chooseCast } from 'datax-ts/plugin';
 import type { Column, ColumnRules, ColumnSettings, Logger, Rule } from 'datax-ts/plugin';
-import { numberRules, type Watch } from './number-rules.js';
+import {
+  emptyRules,
+  isNumeric,
+  watchOf,
+  watchSeconds,
+  type Watch,
+} from '../../common/rdbms/writer/value-rules.js';
+import { isZeroDate } from '../../common/rdbms/zero-date.js';
+import { numberRules } from './number-rules.js';
 import type { TargetColumn } from './target-table.js';
 import { textRules } from './text-rules.js';
 
@@ -15,11 +23,7 @@ export interface RuleSettings {
 }
 
 const POINT = 0x2e;
-const ZERO = 0x30;
-const ZERO_DATE = Buffer.from('0000-00-00');
 const KEEP_ZERO_DATES = `To keep them, add "session": ["SET sql_mode = ''"] to the writer`;
-
-const emptyToNull: Rule = (_, start, end) => (start === end ? null : undefined);
 
 /** MariaDB cuts them too, but with a note that looks like damage. */
 const cutNanoseconds: Rule = (bytes, start, end) => {
@@ -31,22 +35,13 @@ const cutNanoseconds: Rule = (bytes, start, end) => {
 /** Everything between a reader's value and the text that the server gets for it, apart from the time zone. */
 export function columnRules(from: Column, to: TargetColumn, settings: RuleSettings): ColumnRules {
   const { strict, log } = settings;
-  const watch: Watch = (effect, alters) => {
-    let warned = false;
-    return (bytes, start, end) => {
-      if (warned || !alters(bytes, start, end)) return undefined;
-      warned = true;
-      log.warn(`Column "${to.name}" is declared ${to.declared}, so ${effect}.`);
-      return undefined;
-    };
-  };
+  const watch = watchOf(to, log);
   if (to.nativeType === 'bit' && from.type === 'bytes') return { rules: [] };
 
-  const isNumeric = to.type === 'long' || to.type === 'double' || to.type === 'bool';
   const rules = [
-    ...(isNumeric && from.type === 'string' && settings.emptyAsNull ? [emptyToNull] : []),
+    ...emptyRules(from, to, settings.emptyAsNull),
     ...chooseCast(from, strict ? to : leftToServer(from, to), settings.columnSettings),
-    ...(isNumeric ? numberRules(from, to, watch) : []),
+    ...(isNumeric(to) ? numberRules(from, to, watch) : []),
     ...(to.type === 'date' ? dateRules(from, to, settings, watch) : textRules(from, to, strict, watch)),
   ];
   const fillsNull = strict && to.nativeType === 'timestamp' && !to.nullable;
@@ -74,23 +69,11 @@ function dateRules(
   { refusesZeroDates, isMariaDb, log }: RuleSettings,
   watch: Watch,
 ): Rule[] {
-  const { scale = 0, temporal } = to;
-  const rules: Rule[] = [];
-  if (temporal !== 'date' && (from.type !== 'date' || (from.scale ?? Infinity) > scale)) {
-    const hasFinerDigits = (bytes: Buffer, start: number, end: number): boolean => {
-      let last = end - 1;
-      while (bytes[last] === ZERO) last--;
-      let point = last;
-      while (point > start && bytes[point] !== POINT) point--;
-      return point > start && last - point > scale;
-    };
-    rules.push(watch(`the server rounds or cuts seconds to ${scale} decimals`, hasFinerDigits));
-    if (isMariaDb) rules.push(cutNanoseconds);
-  }
-  if (temporal !== 'time' && refusesZeroDates) {
+  const rules = watchSeconds(from, to, watch);
+  if (rules.length > 0 && isMariaDb) rules.push(cutNanoseconds);
+  if (to.temporal !== 'time' && refusesZeroDates) {
     rules.push((bytes, start) => {
-      if (bytes[start] !== ZERO || !ZERO_DATE.equals(bytes.subarray(start, start + ZERO_DATE.length)))
-        return undefined;
+      if (!isZeroDate(bytes, start)) return undefined;
       if (!to.nullable) throw new BadValue(`the server's sql_mode refuses zero dates. ${KEEP_ZERO_DATES}`);
       log.warn(
         `Column "${to.name}" gets NULL for 0000-00-00, as in DataX, since the server's sql_mode refuses zero dates. ${KEEP_ZERO_DATES}.`,

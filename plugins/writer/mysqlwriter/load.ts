@@ -1,10 +1,8 @@
 import type { Batch, Logger, Rejection } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
-import type { Encoder } from './encoder.js';
-import type { WriteMode } from './options.js';
-import type { WrittenColumn } from './row-plan.js';
+import type { Verb } from '../../common/rdbms/writer/options.js';
 import type { Statements } from './statements.js';
-import type { TargetTable } from './target-table.js';
+import type { TargetTable, WrittenColumn } from './target-table.js';
 import type { Leniency } from './verdicts.js';
 
 /** What it takes to send rows of one schema to one table. */
@@ -12,10 +10,9 @@ export interface Load {
   table: TargetTable;
   columns: WrittenColumn[];
   statements: Statements;
-  mode: WriteMode;
+  mode: Verb;
   strict: boolean;
   leniency: Leniency;
-  encoder: Encoder;
   log: Logger;
 }
 

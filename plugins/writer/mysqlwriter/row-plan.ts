@@ -1,16 +1,8 @@
-import { convertBatch, DataxError, isRepeated, secondsOf, withSeconds } from 'datax-ts/plugin';
+import { convertBatch, isRepeated, secondsOf, withSeconds } from 'datax-ts/plugin';
 import type { Batch, ColumnRules, Rejection, Rule, Schema, TimeZone } from 'datax-ts/plugin';
+import { writtenColumns } from '../../common/rdbms/writer/target-table.js';
 import { columnRules, type RuleSettings } from './column-rules.js';
-import type { TargetColumn, TargetTable } from './target-table.js';
-
-/** A column that rows are written to. */
-export interface WrittenColumn {
-  target: TargetColumn;
-  /** Its position in the reader's rows. */
-  index: number;
-  /** Its cells are raw bytes, not text. */
-  binary: boolean;
-}
+import type { TargetColumn, WrittenColumn } from './target-table.js';
 
 /** Consecutive rows, ready to be sent. */
 export interface Run {
@@ -24,34 +16,20 @@ export interface Run {
 /** How the rows of one schema go into one table. */
 export class RowPlan {
   readonly columns: WrittenColumn[];
-  private readonly targets: TargetColumn[];
   private readonly rules: ColumnRules[];
 
-  /** `selected` are the columns of the job's `column`. */
-  constructor(schema: Schema, table: TargetTable, selected: TargetColumn[], settings: RuleSettings) {
-    const stored = selected.filter(({ generated }) => !generated);
-    this.targets = schema.length === stored.length ? stored : selected;
-    if (schema.length !== this.targets.length) {
-      const list = (columns: Schema): string =>
-        `${columns.length} (${columns.map(({ name }) => name).join(', ')})`;
-      const counts = `the reader gives ${list(schema)}, but the writer has ${list(selected)} in ${table.name.name}`;
-      throw new DataxError('SCHEMA', `the column counts differ: ${counts}`);
-    }
-    for (const { name } of this.targets.filter(({ generated }) => generated)) {
-      settings.log.info(
-        `Column "${name}" is generated: the server computes it, and the reader's value is not used.`,
-      );
-    }
-    this.rules = this.targets.map((target, index) =>
+  constructor(
+    schema: Schema,
+    private readonly targets: TargetColumn[],
+    settings: RuleSettings,
+  ) {
+    this.rules = targets.map((target, index) =>
       target.generated ? { rules: [] } : columnRules(schema[index], target, settings),
     );
-    this.columns = this.targets
-      .map((target, index) => ({
-        target,
-        index,
-        binary: target.type === 'bytes' || target.nativeType === 'bit',
-      }))
-      .filter(({ target }) => !target.generated);
+    this.columns = writtenColumns(
+      targets,
+      ({ type, nativeType }) => type === 'bytes' || nativeType === 'bit',
+    );
   }
 
   get hasInstants(): boolean {

@@ -1,6 +1,7 @@
 import { DataxError, type Batch, type Rejection } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import { ER } from '../../common/mysql/errors.js';
+import { encodeStatement } from './encoder.js';
 import { longestStatement, tooLarge, warnOfAlteration, type Load, type Sender } from './load.js';
 import { isAboutRow, readComplaints, refusalOfError } from './verdicts.js';
 
@@ -26,7 +27,7 @@ export class RowSender implements Sender {
     // Starting with one row shows which warnings are usual.
     for (let from = 0, count = 1; from < batch.rowCount;) {
       const to = Math.min(batch.rowCount, from + count);
-      const sql = load.encoder.statement(batch, from, to, load.columns, load.statements.single);
+      const sql = encodeStatement(connection, batch.slice(from, to), load.columns, load.statements.single);
       if (sql.length > longestStatement(connection)) {
         if (to - from === 1) reject(from++, tooLarge(connection));
         count = Math.ceil(count / 2);

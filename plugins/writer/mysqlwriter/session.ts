@@ -1,6 +1,6 @@
 import type { Connection } from '../../common/mysql/connection.js';
-import { isServerError } from '../../common/mysql/errors.js';
-import type { WriteMode } from './options.js';
+import { unlessRefused } from '../../common/rdbms/session.js';
+import type { Verb } from '../../common/rdbms/writer/options.js';
 
 // Our statements escape with backslashes, and an empty string must stay one. ORACLE implies the latter mode.
 const UNWANTED_MODES = new Set(['NO_BACKSLASH_ESCAPES', 'EMPTY_STRING_IS_NULL', 'ORACLE']);
@@ -9,11 +9,7 @@ const STRICT_MODES = ['STRICT_ALL_TABLES', 'NO_AUTO_VALUE_ON_ZERO'];
 const MOST_WARNINGS = 65535;
 
 /** Sets up a connection for writing rows. Its `facts` keep the `sql_mode` that DataX would have had. */
-export async function prepareForWriting(
-  connection: Connection,
-  strict: boolean,
-  mode: WriteMode,
-): Promise<void> {
+export async function prepareForWriting(connection: Connection, strict: boolean, mode: Verb): Promise<void> {
   const modes = [
     ...connection.facts.sqlMode.filter((name) => !UNWANTED_MODES.has(name)),
     ...(strict ? STRICT_MODES : []),
@@ -26,7 +22,5 @@ export async function prepareForWriting(
   if (connection.facts.isMariaDb) await connection.query('SET SESSION unique_checks = 1');
   if (mode !== 'ignore') return;
   // Each skipped duplicate is a warning that must be read. MySQL lets only administrators raise this.
-  await connection.query(`SET SESSION max_error_count = ${MOST_WARNINGS}`).catch((error: unknown) => {
-    if (!isServerError(error)) throw error;
-  });
+  await connection.query(`SET SESSION max_error_count = ${MOST_WARNINGS}`).catch(unlessRefused);
 }

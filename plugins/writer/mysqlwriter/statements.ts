@@ -1,8 +1,8 @@
 import type { SessionFacts } from '../../common/mysql/connection.js';
-import { quoteName } from '../../common/mysql/sql-text.js';
+import { quoteName } from '../../common/mysql/syntax.js';
+import type { Verb } from '../../common/rdbms/writer/options.js';
 import type { Frame } from './encoder.js';
-import type { WriteMode } from './options.js';
-import type { WrittenColumn } from './row-plan.js';
+import type { WrittenColumn } from './target-table.js';
 
 const VERBS = { insert: 'INSERT', ignore: 'INSERT IGNORE', replace: 'REPLACE', update: 'INSERT' };
 
@@ -20,7 +20,7 @@ export interface Statements {
 export function buildStatements(
   table: string,
   columns: WrittenColumn[],
-  mode: WriteMode,
+  mode: Verb,
   server: SessionFacts,
 ): Statements {
   const names = columns.map(({ target }) => quoteName(target.name));
@@ -54,7 +54,7 @@ function onDuplicate(names: string[], { version, isMariaDb }: SessionFacts): str
   return `${hasRowAlias ? ' AS datax_row' : ''} ON DUPLICATE KEY UPDATE ${assignments.join(', ')}`;
 }
 
-function loadData(table: string, columns: WrittenColumn[], mode: WriteMode): string {
+function loadData(table: string, columns: WrittenColumn[], mode: Verb): string {
   const fields = columns.map(({ target, binary, index }) =>
     binary ? `@datax_${index}` : quoteName(target.name),
   );

@@ -1,36 +1,25 @@
-import { DataxError, type Column } from 'datax-ts/plugin';
+import type { Column } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
-import type { Row } from '../../common/mysql/driver.js';
-import { indexesOf } from '../../common/mysql/indexes.js';
-import { quoteText, unquoteName, type TableName } from '../../common/mysql/sql-text.js';
+import { uniqueKeysOf } from '../../common/mysql/indexes.js';
+import { quoteText, syntax } from '../../common/mysql/syntax.js';
+import type { Row } from '../../common/rdbms/session.js';
+import type * as core from '../../common/rdbms/writer/target-table.js';
 
-export interface TargetColumn extends Column {
+export interface TargetColumn extends core.TargetColumn {
   readonly nativeType: string;
-  /** The whole declaration, such as `decimal(10,2) unsigned`. */
-  readonly declared: string;
   /** The first number in the declaration: a length, or a count of bits. */
   readonly size?: number;
   readonly members: string[];
-  readonly nullable: boolean;
-  readonly hasDefault: boolean;
-  readonly autoIncrement: boolean;
-  readonly generated: boolean;
-  readonly invisible: boolean;
 }
 
-export interface TargetTable {
-  name: TableName;
-  columns: TargetColumn[];
-  /** False for a view too, since what lies under it is unknown. */
-  transactional: boolean;
-  hasTriggers: boolean;
-  /** The columns of each unique key, by its name. */
-  uniqueKeys: Map<string, string[]>;
-}
+/** A view counts as not transactional, since what lies under it is unknown. */
+export type TargetTable = core.TargetTable<TargetColumn>;
+export type WrittenColumn = core.WrittenColumn<TargetColumn>;
 
-export async function describeTable(connection: Connection, name: TableName): Promise<TargetTable> {
+export async function describeTable(connection: Connection, given: string): Promise<TargetTable> {
+  const name = syntax.parseTableName(given);
   const columns = (await connection.query(`SHOW COLUMNS FROM ${name.sql}`)).map(toTargetColumn);
-  const database = name.database === undefined ? 'DATABASE()' : quoteText(name.database);
+  const database = name.schema === undefined ? 'DATABASE()' : quoteText(name.schema);
   const table = quoteText(name.name);
   const [{ transactions, triggers }] = await connection.query(
     `SELECT (SELECT MIN(e.TRANSACTIONS) FROM information_schema.TABLES t JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE
@@ -38,46 +27,8 @@ export async function describeTable(connection: Connection, name: TableName): Pr
             (SELECT COUNT(*) FROM information_schema.TRIGGERS
              WHERE EVENT_OBJECT_SCHEMA = ${database} AND EVENT_OBJECT_TABLE = ${table}) AS triggers`,
   );
-  const uniqueKeys = new Map<string, string[]>();
-  for (const part of await indexesOf(connection, name.sql)) {
-    const key = part.Key_name ?? '';
-    if (part.Non_unique === '0')
-      uniqueKeys.set(key, [...(uniqueKeys.get(key) ?? []), part.Column_name ?? '']);
-  }
+  const uniqueKeys = await uniqueKeysOf(connection, name.sql);
   return { name, columns, transactional: transactions === 'YES', hasTriggers: triggers !== '0', uniqueKeys };
-}
-
-/** The columns that the job's `column` names, in its order. */
-export function selectColumns({ name, columns }: TargetTable, entries: string[]): TargetColumn[] {
-  if (entries.length === 1 && entries[0].trim() === '*') return columns.filter(({ invisible }) => !invisible);
-  const find = (entry: string): TargetColumn | undefined =>
-    columns.find((column) => column.name.toLowerCase() === unquoteName(entry.trim()).toLowerCase());
-  // DataX joins the entries with commas, so one entry may hold several names.
-  const names = entries.flatMap((entry) => (find(entry) ? [entry] : entry.split(',')));
-  const selected = names.map((entry) => {
-    const column = find(entry);
-    if (column) return column;
-    const known = columns.map((candidate) => candidate.name).join(', ');
-    throw new DataxError('SCHEMA', `table ${name.name} has no column "${entry}". It has ${known}`);
-  });
-  const repeated = selected.find((column, index) => selected.indexOf(column) !== index);
-  if (repeated) throw new DataxError('CONFIG', `column names "${repeated.name}" twice`);
-  return selected;
-}
-
-/** Whether the written columns hold a unique key that no row can escape by being NULL. */
-export function coversUniqueKey({ uniqueKeys }: TargetTable, written: TargetColumn[]): boolean {
-  const covered = (part: string): boolean => written.some(({ name, nullable }) => name === part && !nullable);
-  return [...uniqueKeys.values()].some((parts) => parts.every(covered));
-}
-
-/** A column for which every row would fail, because neither the job nor the table gives it a value. */
-export function unfilledColumn(table: TargetTable, written: TargetColumn[]): TargetColumn | undefined {
-  const fillsItself = ({ nullable, hasDefault, autoIncrement, generated }: TargetColumn): boolean =>
-    nullable || hasDefault || autoIncrement || generated;
-  return table.hasTriggers
-    ? undefined
-    : table.columns.find((column) => !written.includes(column) && !fillsItself(column));
 }
 
 function toTargetColumn(row: Row): TargetColumn {

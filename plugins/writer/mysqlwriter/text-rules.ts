@@ -1,23 +1,9 @@
 import { BadValue, textRule, type Column, type Rule } from 'datax-ts/plugin';
-import { losesDigits, type Watch } from './number-rules.js';
+import { losesDigits, refuseCutSpaces, type Watch } from '../../common/rdbms/writer/value-rules.js';
 import type { TargetColumn } from './target-table.js';
 
 const SPACE = 0x20;
 const JSON_TOKEN = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g;
-
-/** The server drops trailing white space that does not fit, even in strict mode. */
-function refuseCutSpaces(length: number, padded: boolean): Rule {
-  return (bytes, start, end) => {
-    if (end - start <= length || bytes[end - 1] > SPACE) return undefined;
-    const whole = bytes.toString('utf8', start, end);
-    const text = padded ? whole.replace(/(?<! ) +$/, '') : whole;
-    if ([...text].length <= length || [...text.trimEnd()].length > length) return undefined;
-    throw new BadValue(
-      `the text is longer than ${length} characters, and its trailing spaces would be cut`,
-      true,
-    );
-  };
-}
 
 /** The server takes "2" for the second member, and "RED" for "red". */
 function requireMembers({ members, nativeType }: TargetColumn): Rule {

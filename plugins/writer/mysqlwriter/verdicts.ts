@@ -1,7 +1,6 @@
 import type { Connection } from '../../common/mysql/connection.js';
 import { ER, type ServerError } from '../../common/mysql/errors.js';
-import type { Refusal } from '../../common/rdbms/isolate.js';
-
+import type { Refusal } from '../../common/rdbms/writer/isolate.js';
 import type { TargetTable } from './target-table.js';
 
 // What the server says about a row, and what that means for it.

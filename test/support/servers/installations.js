@@ -1,7 +1,8 @@
 import { mariadb } from './mariadb.js';
 import { mysql } from './mysql.js';
+import { postgresql } from './postgresql.js';
 
-export const FLAVORS = { mariadb, mysql };
+export const FLAVORS = { mariadb, mysql, postgresql };
 
 const installations = new Map();
 

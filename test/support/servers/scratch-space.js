@@ -28,8 +28,9 @@ export function createScratchSpace(name) {
     folder,
 
     /** Returns the program's output so far, a promise of its exit code, and a way to wait for some text. */
-    start(program, args, env) {
+    start(program, args, env, user = {}) {
       const child = spawn(program, args, {
+        ...user,
         cwd: folder,
         env: { ...process.env, ...env },
         detached: true,

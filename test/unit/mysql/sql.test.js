@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formatFloat32 } from '../../../plugins/common/mysql/float.ts';
-import { parseTableName } from '../../../plugins/common/mysql/sql-text.ts';
-import { writeIsolating } from '../../../plugins/common/rdbms/isolate.ts';
-import { integerBoundaries } from '../../../plugins/common/rdbms/key-ranges.ts';
+import { formatFloat32 } from '../../../plugins/common/rdbms/float.ts';
+import { syntax } from '../../../plugins/common/mysql/syntax.ts';
+import { writeIsolating } from '../../../plugins/common/rdbms/writer/isolate.ts';
+import { integerBoundaries } from '../../../plugins/common/rdbms/reader/key-ranges.ts';
 import { expandTables } from '../../../plugins/common/rdbms/table-list.ts';
-import { reshapedTables, withTable } from '../../../plugins/writer/mysqlwriter/hook-sql.ts';
+import { reshapedTables, withTable } from '../../../plugins/common/rdbms/writer/hook-sql.ts';
 
 const SEEDED = { seed: 11, numRuns: 300 };
 
@@ -29,13 +29,13 @@ test.each([
   ['"db"."t"', '`db`.`t`'],
   ['t` where 1; drop table x', '`t`` where 1; drop table x`'],
 ])('the table name %s is quoted as %s', (name, sql) => {
-  expect(parseTableName(name).sql).toBe(sql);
+  expect(syntax.parseTableName(name).sql).toBe(sql);
 });
 
 test('@table is quoted only where it stands alone', () => {
-  expect(withTable("insert into @table_log select '@table' from @table, `@table`", 'order')).toBe(
-    "insert into order_log select 'order' from `order`, `order`",
-  );
+  expect(
+    withTable("insert into @table_log select '@table' from @table, `@table`", 'order', '`order`', syntax),
+  ).toBe("insert into order_log select 'order' from `order`, `order`");
 });
 
 test.each([
@@ -43,10 +43,12 @@ test.each([
   ['/* new */ create or replace view v as select * from t', ['v']],
   ['rename table a to b, c to d', ['b', 'd']],
   ['drop table t; create table t (a int); truncate table u', ['t']],
+  ['alter table t disable keys', []],
+  ['alter table only s.t add c int', ['t']],
   ['truncate table t -- create table t', []],
   ["delete from t where note = 'create table t'", []],
 ])('%s reshapes %j', (sql, tables) => {
-  expect(reshapedTables(sql)).toEqual(tables);
+  expect(reshapedTables(sql, syntax)).toEqual(tables);
 });
 
 test("integer boundaries are DataX's, and always rise strictly inside the span", () => {

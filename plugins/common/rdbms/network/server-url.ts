@@ -1,0 +1,66 @@
+import { DataxError } from 'datax-ts/plugin';
+import { percentDecode, UrlOptions } from '../url-options.js';
+
+export interface Login {
+  username?: string;
+  password?: string;
+}
+
+/** One server, and the account on it. */
+export interface ServerAddress {
+  host: string;
+  port: number;
+  /** `host:port`, for messages. */
+  address: string;
+  database?: string;
+  user: string;
+  password: string;
+}
+
+export interface UrlScheme {
+  /** Matches what comes before `://`. */
+  prefix: RegExp;
+  name: string;
+  defaultPort: number;
+}
+
+const SERVER_URL = /^([^/]*):\/\/(?:([^/?]*)@)?([^/?]*)(?:\/([^?]*))?(?:\?(.*))?$/s;
+const HOST = /^(?:\[([\da-f:.]+)\]|([\w.-]*))(?::(\d{1,5}))?$/i;
+
+/** The servers that a JDBC URL names, in the order to try them, each with what `readOptions` made of its query. */
+export function parseServerUrl<T>(
+  url: string,
+  { prefix, name, defaultPort }: UrlScheme,
+  login: Login,
+  readOptions: (options: UrlOptions) => T,
+): (ServerAddress & T)[] {
+  const [, scheme = '', userInfo, hosts, database, query = ''] = SERVER_URL.exec(url.trim()) ?? [];
+  if (!prefix.test(scheme)) refuseUrl(url, `it must look like jdbc:${name}://host:${defaultPort}/database`);
+  const options = new UrlOptions(query);
+  const [urlUser, ...urlPassword] = userInfo?.split(':').map(percentDecode) ?? [];
+  const [optionUser, optionPassword] = [options.text('user'), options.text('password')];
+  const user = login.username ?? optionUser ?? urlUser;
+  if (user === undefined) throw new DataxError('CONFIG', 'username is missing or blank');
+  const shared = {
+    ...readOptions(options),
+    database: database ? percentDecode(database) : undefined,
+    user,
+    password: login.password || (optionPassword ?? urlPassword.join(':')),
+  };
+
+  return hosts.split(',').map((entry) => {
+    const [, ipv6, hostName, digits] =
+      HOST.exec(entry.trim()) ?? refuseUrl(url, 'its host or port is not valid');
+    const port = Number(digits ?? defaultPort);
+    if (port < 1 || port > 65535) refuseUrl(url, 'its port is not valid');
+    const host = ipv6 ?? (hostName || 'localhost');
+    return { ...shared, host, port, address: `${ipv6 ? `[${host}]` : host}:${port}` };
+  });
+}
+
+/** A URL that cannot be connected to, which does not rule out the alternatives beside it. */
+export function refuseUrl(url: string, problem: string): never {
+  // A URL that cannot be parsed may hold a password anywhere, so only its harmless start is shown.
+  const shown = url.includes('@') ? '' : ` ${url.split(/[?;&]/)[0]}`;
+  throw new DataxError('CONNECT', `cannot use the jdbcUrl${shown}: ${problem}`);
+}

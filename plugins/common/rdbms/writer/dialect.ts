@@ -1,0 +1,55 @@
+import type { Batch, Column, Rejection, Schema } from 'datax-ts/plugin';
+import type { Session } from '../session.js';
+import type { Syntax } from '../syntax.js';
+import type { TargetTable } from './target-table.js';
+
+/** What became of a batch's rows, apart from those that were stored. */
+export interface Sent {
+  rejected: Map<number, Rejection>;
+  /** Rows that `insert ignore` skipped. */
+  skipped: number;
+}
+
+/** Sends rows of one schema to one table. */
+export interface Loader<S> {
+  /** How it does so, for the log. */
+  method: string;
+  /** Writes nothing, but fails where `send` would lack a right or a key. Its transaction is rolled back. */
+  probe(session: S): Promise<void>;
+  /** Runs inside a transaction, which it leaves open. */
+  send(session: S, batch: Batch): Promise<Sent>;
+}
+
+export interface WriteServer<S> {
+  forRows(): S;
+  /** A session as the database sets it up, with autocommit, and then these statements. */
+  forHooks(statements: string[]): S;
+}
+
+/** A column type for `createTable`. */
+export interface NewType {
+  sql: string;
+  /** What it cannot hold, if the database has no type that holds every value. */
+  lacks?: string;
+}
+
+/** What a writer must know about one kind of database. */
+export interface WriteDialect<S extends Session, Table extends TargetTable> {
+  syntax: Syntax;
+  /** The servers in a URL. */
+  servers(url: string): WriteServer<S>[];
+  describeTable(session: S, table: string): Promise<Table>;
+  /** Has the database read a statement without running it. */
+  parse(session: S, sql: string): Promise<unknown>;
+  /** Runs `preSql`, `postSql` or a CREATE TABLE. */
+  execute(session: S, sql: string): Promise<unknown>;
+  newTypes(session: S, columns: readonly Column[]): NewType[] | Promise<NewType[]>;
+  /** Follows the column list of CREATE TABLE. */
+  tableOptions?: string;
+  /** `targets` has the table's column for each of `schema`. Types that never convert are refused here. */
+  loader(session: S, table: Table, schema: Schema, targets: Table['columns']): Loader<S>;
+  /** Starts a transaction, where the session does not by itself. */
+  beginSql?: string;
+  /** The most bytes of rows in one transaction. */
+  maxBytes?(session: S): number;
+}

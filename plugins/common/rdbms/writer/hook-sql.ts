@@ -1,0 +1,52 @@
+import type { Syntax } from '../syntax.js';
+
+const COLUMN_CHANGE = /^(add|drop|modify|change|rename|convert|alter|as)$/;
+
+/** Replaces `@table`: by `quoted` where it stands alone, and by `plain` inside a longer name or a string. */
+export function withTable(sql: string, plain: string, quoted: string, syntax: Syntax): string {
+  const alone = new Set(
+    syntax
+      .tokensOf(sql)
+      .filter(({ text }) => text === '@table')
+      .map(({ index }) => index),
+  );
+  return sql.replace(/@table/g, (_, index: number) => (alone.has(index) ? quoted : plain));
+}
+
+/** The words of each statement, in lower case. */
+export function statementsOf(sql: string, syntax: Syntax): string[][] {
+  const statements: string[][] = [[]];
+  for (const { text } of syntax.tokensOf(sql)) {
+    if (text === ';') statements.push([]);
+    else statements[statements.length - 1].push(text.toLowerCase());
+  }
+  return statements.filter((words) => words.length > 0);
+}
+
+/** The tables and views that SQL creates, changes the columns of, or renames something to, in lower case. */
+export function reshapedTables(sql: string, syntax: Syntax): string[] {
+  return statementsOf(sql, syntax).flatMap((words) => {
+    const [verb] = words;
+    const kind = words.findIndex((word) => word === 'table' || word === 'view');
+    const changes =
+      verb === 'create' || (verb === 'alter' && words.slice(1).some((word) => COLUMN_CHANGE.test(word)));
+    const renames = verb === 'rename' || verb === 'alter';
+    return words.flatMap((word, index) =>
+      (changes && index === kind) || (renames && word === 'to') ? [nameAfter(words, index, syntax)] : [],
+    );
+  });
+}
+
+export function droppedTables(sql: string, syntax: Syntax): string[] {
+  return statementsOf(sql, syntax)
+    .filter(([verb, kind]) => verb === 'drop' && kind === 'table')
+    .flatMap((words) =>
+      words.flatMap((word, index) => (index === 1 || word === ',' ? [nameAfter(words, index, syntax)] : [])),
+    );
+}
+
+function nameAfter(words: string[], index: number, syntax: Syntax): string {
+  let at = index + 1;
+  while (/^(if|not|exists|only)$/.test(words[at] ?? '')) at++;
+  return syntax.unquoteName((words[at + 1] === '.' ? words[at + 2] : words[at]) ?? '');
+}

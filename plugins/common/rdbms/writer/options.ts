@@ -1,0 +1,39 @@
+import { DataxError } from 'datax-ts/plugin';
+import type { Login } from '../network/server-url.js';
+
+export interface WriterOptions extends Login {
+  connection: { jdbcUrl: string; table: string[] }[];
+  column: string[];
+  writeMode: string;
+  createTable: boolean;
+  preSql: string[];
+  postSql: string[];
+  session: string[];
+  batchSize?: number;
+  batchByteSize: number;
+  emptyAsNull: boolean;
+  /** Only mysqlwriter can switch it off. */
+  strict?: boolean;
+}
+
+export type Verb = 'insert' | 'ignore' | 'replace' | 'update';
+
+export interface WriteMode {
+  verb: Verb;
+  /** The names in `update(k1,k2)`. */
+  keys: string[];
+}
+
+/** DataX goes by the first word and pastes the rest into its SQL. The priority words it lets through change no row. */
+export function parseWriteMode(text: string): WriteMode {
+  const update = /^update\s*(?:\((.*)\))?$/is.exec(text.trim());
+  if (update)
+    return { verb: 'update', keys: (update[1]?.split(',') ?? []).map((key) => key.trim()).filter(Boolean) };
+  const [, verb, ignore] =
+    /^(insert|replace)(?:\s+(?:low_priority|high_priority|delayed))?(\s+ignore)?$/.exec(
+      text.trim().toLowerCase(),
+    ) ?? [];
+  if (verb === 'insert') return { verb: ignore ? 'ignore' : 'insert', keys: [] };
+  if (verb === 'replace' && !ignore) return { verb, keys: [] };
+  throw new DataxError('CONFIG', `writeMode must be insert, insert ignore, replace or update, not "${text}"`);
+}

@@ -1,0 +1,163 @@
+import { DataxError, type PluginContext, type Schema } from 'datax-ts/plugin';
+import type { Pool } from '../pool.js';
+import { aboutTables, isMissingTable, StatementError, type Session } from '../session.js';
+import type { TableName } from '../syntax.js';
+import { createTableSql, newColumns } from './create-table.js';
+import type { Loader, WriteDialect } from './dialect.js';
+import { parseWriteMode, type WriterOptions } from './options.js';
+import { coversUniqueKey, matchColumns, numbersRows, selectColumns, unfilledColumn } from './target-table.js';
+import type { TargetColumn, TargetTable } from './target-table.js';
+
+export interface Pools<S extends Session> {
+  rows: Pool<S>;
+  preSql: Pool<S>;
+  postSql: Pool<S>;
+}
+
+/** What a check found out about a table. */
+export interface Checked {
+  /** The names of the columns to be written. */
+  names: string[];
+  /** Writing a row twice leaves one. */
+  repeatable: boolean;
+  numbersRows: boolean;
+}
+
+/** One table that the job writes to. */
+export class Target<S extends Session, Table extends TargetTable = TargetTable> {
+  /** Unknown until the table exists. */
+  checked?: Checked;
+  private described?: Table;
+
+  constructor(
+    readonly table: string,
+    readonly pools: Pools<S>,
+    readonly dialect: WriteDialect<S, Table>,
+    readonly context: PluginContext<WriterOptions>,
+  ) {}
+
+  get name(): TableName {
+    return this.described?.name ?? this.dialect.syntax.parseTableName(this.table);
+  }
+
+  /** Call this when SQL of the job may have changed the table. */
+  forget(): void {
+    this.described = undefined;
+  }
+
+  /** With `createTable`, a missing table passes if the schemas can make it. */
+  check(schemas: Schema[]): Promise<void> {
+    const { options } = this.context;
+    return this.inspect(async (session) => {
+      const table = await this.find(session);
+      if (table) await this.checkTable(session, table, schemas);
+      // A reader that waits for preSql gives its schemas later.
+      else if (schemas.length > 0 || options.preSql.length === 0)
+        newColumns(schemas, this.table, options, this.dialect.syntax);
+    });
+  }
+
+  /** Creates the table unless it exists. */
+  create(schemas: Schema[]): Promise<void> {
+    const { dialect, context } = this;
+    return this.inspect(async (session) => {
+      if (await this.find(session)) return;
+      const columns = newColumns(schemas, this.table, context.options, dialect.syntax);
+      const types = await dialect.newTypes(session, columns);
+      const sql =
+        createTableSql(this.name.sql, columns, types, dialect.syntax) + (dialect.tableOptions ?? '');
+      context.log.info(`Creating the table: ${sql}`);
+      await dialect.execute(session, sql);
+      for (const [index, { sql: type, lacks }] of types.entries())
+        if (lacks)
+          context.log.warn(
+            `Column "${columns[index].name}" is created as ${type}, which cannot hold ${lacks}.`,
+          );
+      await this.checkTable(session, await this.describe(session), schemas);
+    });
+  }
+
+  async loader(session: S, schema: Schema): Promise<{ table: Table; loader: Loader<S> }> {
+    const { options, log } = this.context;
+    const table = await this.describe(session);
+    const targets = matchColumns(
+      schema,
+      selectColumns(table, options.column, this.dialect.syntax),
+      table.name.name,
+      log,
+    );
+    return { table, loader: this.dialect.loader(session, table, schema, targets) };
+  }
+
+  private async describe(session: S): Promise<Table> {
+    return (this.described ??= await this.dialect.describeTable(session, this.table));
+  }
+
+  /** The table as it is now. Only with `createTable` may it be missing. */
+  private find(session: S): Promise<Table | undefined> {
+    this.forget();
+    return this.describe(session).catch((error: unknown) => {
+      if (this.context.options.createTable && isMissingTable(error)) return undefined;
+      throw error;
+    });
+  }
+
+  /** It leaves no transaction open, since that would hold a lock that the job's preSql then waits for. */
+  private inspect(work: (session: S) => Promise<void>): Promise<void> {
+    return this.pools.rows.use(this.context.signal, async (session) => {
+      try {
+        await work(session);
+        await session.commit();
+      } catch (error) {
+        await session.close();
+        throw aboutTables(error, [this.name.name]);
+      }
+    });
+  }
+
+  private async checkTable(session: S, table: Table, schemas: Schema[]): Promise<void> {
+    const { options } = this.context;
+    const { syntax } = this.dialect;
+    const columns = selectColumns(table, options.column, syntax);
+    for (const schema of schemas) {
+      this.warnOfOtherOrder(schema, columns);
+      await this.loader(session, schema);
+    }
+    const unfilled = options.strict === false ? undefined : unfilledColumn(table, columns);
+    if (unfilled) {
+      const problem = `column "${unfilled.name}" of ${this.table} is NOT NULL and has no default`;
+      throw new DataxError(
+        'SCHEMA',
+        `${problem}. Add it to column. If a trigger fills it, the account must be able to see that trigger`,
+      );
+    }
+    // The table's own columns stand in for a reader that cannot tell its schema yet.
+    const { loader } = await this.loader(
+      session,
+      columns.filter(({ generated }) => !generated),
+    );
+    if (this.dialect.beginSql) await session.query(this.dialect.beginSql);
+    await loader.probe(session).catch((error: unknown) => {
+      throw error instanceof StatementError
+        ? new DataxError(error.code, `cannot write to ${this.table}: ${error.message}`)
+        : error;
+    });
+    await session.query('ROLLBACK');
+
+    const { verb, keys } = parseWriteMode(options.writeMode);
+    const keysAreNotNull = keys.every((key) => !syntax.findColumn(columns, key)?.nullable);
+    this.checked = {
+      names: columns.map(({ name }) => name.toLowerCase()),
+      repeatable: verb !== 'insert' && keysAreNotNull && coversUniqueKey(table, columns),
+      numbersRows: numbersRows(table, columns),
+    };
+  }
+
+  private warnOfOtherOrder(schema: Schema, columns: TargetColumn[]): void {
+    const [read, written] = [schema, columns].map((list) => list.map(({ name }) => name.toLowerCase()));
+    if (read.join() === written.join() || read.toSorted().join() !== written.toSorted().join()) return;
+    this.context.log.warn(
+      `Columns are matched by position, not by name: (${read.join(', ')}) goes into (${written.join(', ')}).`,
+    );
+  }
+}

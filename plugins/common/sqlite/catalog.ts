@@ -1,0 +1,25 @@
+import type { Row } from '../rdbms/session.js';
+import type { TableName } from '../rdbms/syntax.js';
+import type { Connection } from './connection.js';
+import { quoteText, syntax } from './syntax.js';
+
+/** `columns` are rows of `table_xinfo`. */
+export async function findTable(
+  connection: Connection,
+  table: string,
+): Promise<{ name: TableName; columns: Row[] }> {
+  const name = syntax.parseTableName(table);
+  // The pragma gives no rows for a missing table, where a query gives an error.
+  await connection.query(`SELECT 1 FROM ${name.sql} LIMIT 0`);
+  return { name, columns: await connection.query(`SELECT * FROM ${pragmaOn('table_xinfo', name)}`) };
+}
+
+export function pragmaOn(pragma: string, { name, schema = 'main' }: TableName): string {
+  return `pragma_${pragma}(${quoteText(name)}, ${quoteText(schema)})`;
+}
+
+/** The column that SQLite numbers by itself. Any other key may hold NULL, unless it says NOT NULL. */
+export function rowidOf(columns: Row[]): Row | undefined {
+  const key = columns.filter(({ pk }) => pk !== '0');
+  return key.length === 1 && key[0].type?.toUpperCase() === 'INTEGER' ? key[0] : undefined;
+}

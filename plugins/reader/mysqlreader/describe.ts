@@ -1,0 +1,54 @@
+import type { Connection } from '../../common/mysql/connection.js';
+import type { Field } from '../../common/mysql/driver.js';
+import { ER, isServerError } from '../../common/mysql/errors.js';
+import { uniqueKeysOf } from '../../common/mysql/indexes.js';
+import { syntax } from '../../common/mysql/syntax.js';
+import type { SourceTable } from '../../common/rdbms/reader/dialect.js';
+
+/** `textIsAsDeclared` is false when the job reads text in another encoding than its columns have. */
+export async function describeTable(
+  connection: Connection,
+  table: string,
+  textIsAsDeclared: boolean,
+): Promise<SourceTable> {
+  const { sql } = syntax.parseTableName(table);
+  const rows = await connection.query(`SHOW FULL COLUMNS FROM ${sql}`);
+  const marked = rows.filter(({ Key }) => Key === 'PRI').map(({ Field }) => Field);
+  const key = (marked.length > 1 && (await uniqueKeysOf(connection, sql)).get('PRIMARY')) || marked;
+  const columns = rows.map(({ Field: name, Type: type, Collation: collation, Null }) => ({
+    name: name ?? '',
+    nullable: Null === 'YES',
+    keyIndex: key.includes(name ?? '') ? key.indexOf(name ?? '') : undefined,
+    declared: !collation ? (type ?? '') : textIsAsDeclared ? `${type} COLLATE ${collation}` : undefined,
+    dialect: connection.dialect,
+  }));
+  return { sql, columns };
+}
+
+/** A query's fields; none for a `CALL`, and `undefined` if the server will not prepare it. */
+export async function describeQuery(connection: Connection, sql: string): Promise<Field[] | undefined> {
+  try {
+    return await connection.describe(sql);
+  } catch (error) {
+    if (isServerError(error, ER.UNSUPPORTED_PREPARED, ER.UNKNOWN_COMMAND, ER.TOO_MANY_PREPARED))
+      return undefined;
+    throw error;
+  }
+}
+
+/** The fields of a select that has no LIMIT. It works behind proxies that prepare nothing. */
+export async function fieldsOf(connection: Connection, select: string): Promise<Field[]> {
+  let fields: Field[] = [];
+  await connection.stream(`${select} LIMIT 0`, false, (described) => {
+    fields = described;
+    return () => {};
+  });
+  return fields;
+}
+
+export async function estimateRows(connection: Connection, sql: string): Promise<number | undefined> {
+  const steps = await connection.query(`EXPLAIN ${sql}`);
+  return steps.every((step) => 'rows' in step)
+    ? Math.max(0, ...steps.map(({ rows }) => Number(rows)))
+    : undefined;
+}

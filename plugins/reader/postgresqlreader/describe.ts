@@ -1,0 +1,69 @@
+import type { Column, Schema } from 'datax-ts/plugin';
+import { findRelation } from '../../common/postgresql/catalog.js';
+import type { Connection } from '../../common/postgresql/connection.js';
+import type { Field } from '../../common/postgresql/driver.js';
+import { quoteText } from '../../common/postgresql/syntax.js';
+import { toColumn } from '../../common/postgresql/types.js';
+import type { SourceTable } from '../../common/rdbms/reader/dialect.js';
+import { sampledBoundaries } from '../../common/rdbms/reader/key-ranges.js';
+import { sampleShare } from '../../common/rdbms/reader/key-splits.js';
+import type { TableQuery } from '../../common/rdbms/reader/table-query.js';
+
+// Other types that travel as text may have no order, or a NULL inside a value.
+const ORDERED_TEXT = /^(text|varchar|char|name|uuid|interval)$/;
+
+export async function describeTable(connection: Connection, table: string): Promise<SourceTable> {
+  const { name, attributes } = await findRelation(connection, table);
+  const columns = attributes.map(({ attname, attnotnull, key }) => ({
+    name: attname ?? '',
+    nullable: attnotnull !== 't',
+    keyIndex: key === null ? undefined : Number(key) - 1,
+  }));
+  return { sql: name.sql, columns };
+}
+
+export function toSourceColumn(field: Field, connection: Connection): Column {
+  const column = toColumn(field, connection.money);
+  const { precision, scale = 0 } = column;
+  if (column.nativeType !== 'numeric' || precision === undefined) return column;
+  return { ...column, precision: Math.max(precision - Math.min(scale, 0), scale), scale: Math.max(scale, 0) };
+}
+
+export async function describeQuery(connection: Connection, sql: string): Promise<Schema> {
+  const fields = await connection.describe(sql);
+  const types = fields.map(
+    ({ dataTypeID, dataTypeModifier }, index) => `(${index}, ${dataTypeID}::oid, ${dataTypeModifier})`,
+  );
+  if (types.length === 0) return [];
+  const declarations = await connection.query(
+    `SELECT format_type(id, modifier) AS declared FROM (VALUES ${types.join(', ')}) t (place, id, modifier) ORDER BY place`,
+  );
+  return fields.map((field, index) => ({
+    ...toSourceColumn(field, connection),
+    declared: declarations[index].declared ?? undefined,
+  }));
+}
+
+export async function estimateRows(connection: Connection, sql: string): Promise<number | undefined> {
+  const [top] = await connection.query(`EXPLAIN (${sql}\n)`);
+  const rows = /rows=(\d+)/.exec(Object.values(top)[0] ?? '')?.[1];
+  return rows === undefined ? undefined : Number(rows);
+}
+
+export async function findBoundaries(
+  connection: Connection,
+  query: TableQuery,
+  key: string,
+  { type, nativeType = '' }: Column,
+  count: number,
+): Promise<string[] | undefined> {
+  if (type === 'string' ? !ORDERED_TEXT.test(nativeType) : nativeType === 'bit') return undefined;
+  const share = await sampleShare(connection, query, key, count);
+  const sample = await connection.query(
+    `${query.select(`${key} IS NOT NULL AND random() < ${share}`, `${key} AS datax_v`)} ORDER BY 1`,
+  );
+  return sampledBoundaries(
+    sample.map((row) => row.datax_v ?? ''),
+    count,
+  ).map(quoteText);
+}

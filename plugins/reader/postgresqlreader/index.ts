@@ -1,0 +1,27 @@
+import { defineReader, findEncoding } from 'datax-ts/plugin';
+import { Connection } from '../../common/postgresql/connection.js';
+import { parseJdbcUrl } from '../../common/postgresql/jdbc-url.js';
+import { syntax } from '../../common/postgresql/syntax.js';
+import type { ReaderOptions } from '../../common/rdbms/reader/options.js';
+import type { QuerySplit } from '../../common/rdbms/reader/planner.js';
+import { createSqlReader } from '../../common/rdbms/reader/sql-reader.js';
+import { describeQuery, describeTable, estimateRows, findBoundaries } from './describe.js';
+import { readQuery } from './read-query.js';
+
+export default defineReader<ReaderOptions, QuerySplit>((context) => {
+  const { options, log } = context;
+  const decodeText = options.mandatoryEncoding ? findEncoding(options.mandatoryEncoding).decode : undefined;
+  return createSqlReader<Connection>(context, {
+    syntax,
+    servers: (url) =>
+      parseJdbcUrl(url, options, log).map(
+        (endpoint) => () => new Connection(endpoint, options.session, 'rows'),
+      ),
+    describeTable,
+    describeQuery,
+    estimateRows,
+    findBoundaries,
+    isNullSql: (key) => `${key} IS NULL`,
+    read: (connection, sql, task) => readQuery(connection, sql, task, decodeText),
+  });
+});

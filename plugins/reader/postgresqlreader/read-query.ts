@@ -1,0 +1,36 @@
+import { convertBatch, DataxError, type Batch, type Rule, type TaskContext } from 'datax-ts/plugin';
+import type { Connection } from '../../common/postgresql/connection.js';
+import { syntax } from '../../common/postgresql/syntax.js';
+import { RowStream } from '../../common/rdbms/network/row-stream.js';
+import { toSourceColumn } from './describe.js';
+import { LineDecoder } from './line-decoder.js';
+import { wireRules } from './wire-rules.js';
+
+/** With `decodeText`, the server is asked for text as it is stored. */
+export async function* readQuery(
+  connection: Connection,
+  sql: string,
+  task: TaskContext,
+  decodeText?: Rule,
+): AsyncIterable<Batch> {
+  // Describing takes locks that the transaction keeps, so the columns cannot change before they are read.
+  await connection.query('BEGIN');
+  const schema = (await connection.describe(sql)).map((field) => toSourceColumn(field, connection));
+  if (schema.length === 0)
+    throw new DataxError('SQL', 'the statement returns no rows: querySql must be a query');
+  const columns = schema.map((column) => ({ rules: wireRules(column, decodeText) }));
+
+  const rows = new RowStream(connection);
+  const copy = `COPY (${syntax.bare(sql)}) TO STDOUT${decodeText ? " (ENCODING 'SQL_ASCII')" : ''}`;
+  let started: number | undefined = performance.now();
+  for await (const wire of rows.batches(
+    connection.copyOut(copy, sql, rows.decodeWith(new LineDecoder(schema))),
+  )) {
+    if (started !== undefined) task.trace('SQL_QUERY', performance.now() - started);
+    started = undefined;
+    const { batch, rejected } = convertBatch(wire, schema, columns);
+    for (const [row, rejection] of rejected) task.dirty(wire, row, rejection);
+    yield batch;
+  }
+  await connection.commit();
+}

@@ -1,0 +1,39 @@
+import { defineReader } from 'datax-ts/plugin';
+import type { ReaderOptions } from '../../common/rdbms/reader/options.js';
+import type { QuerySplit } from '../../common/rdbms/reader/planner.js';
+import { createSqlReader } from '../../common/rdbms/reader/sql-reader.js';
+import { findTable, rowidOf } from '../../common/sqlite/catalog.js';
+import { Connection } from '../../common/sqlite/connection.js';
+import { parseJdbcUrl } from '../../common/sqlite/jdbc-url.js';
+import { syntax } from '../../common/sqlite/syntax.js';
+import { readQuery } from './read-query.js';
+import { Surveyor } from './survey.js';
+
+export default defineReader<ReaderOptions, QuerySplit>((context) => {
+  const { options, log, columnSettings } = context;
+  const surveyor = new Surveyor(log);
+  return createSqlReader<Connection>(context, {
+    syntax,
+    servers(url) {
+      const endpoint = parseJdbcUrl(url, log);
+      return [() => new Connection(endpoint, { access: 'read', statements: options.session })];
+    },
+    async describeTable(connection, table) {
+      const { name, columns } = await findTable(connection, table);
+      const rowid = rowidOf(columns);
+      return {
+        sql: name.sql,
+        columns: columns.map((column) => ({
+          name: column.name ?? '',
+          nullable: column.notnull === '0' && column !== rowid,
+          keyIndex: column.pk === '0' ? undefined : Number(column.pk) - 1,
+        })),
+      };
+    },
+    describeQuery: async (connection, sql) => (await surveyor.survey(connection, sql)).schema,
+    infersTypes: true,
+    estimateRows: async (connection, sql) => (await surveyor.survey(connection, sql)).rows,
+    isNullSql: (key) => `${key} IS NULL`,
+    read: (connection, sql, task, schema = []) => readQuery(connection, sql, schema, task, columnSettings),
+  });
+});

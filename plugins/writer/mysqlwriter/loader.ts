@@ -1,0 +1,79 @@
+import { formatOffset, type PluginContext, type Rejection, type Schema } from 'datax-ts/plugin';
+import type { Connection } from '../../common/mysql/connection.js';
+import { sessionZone } from '../../common/mysql/session-zone.js';
+import { quoteText } from '../../common/mysql/syntax.js';
+import type { Loader } from '../../common/rdbms/writer/dialect.js';
+import { parseWriteMode, type WriterOptions } from '../../common/rdbms/writer/options.js';
+import { BulkSender, loadDataObstacle } from './bulk-sender.js';
+import type { Load, Sender } from './load.js';
+import { RowPlan, type Run } from './row-plan.js';
+import { RowSender } from './row-sender.js';
+import { buildStatements } from './statements.js';
+import type { TargetColumn, TargetTable } from './target-table.js';
+
+export interface Options extends WriterOptions {
+  strict: boolean;
+}
+
+export function createLoader(
+  { options, columnSettings, log }: PluginContext<Options>,
+  first: Connection,
+  table: TargetTable,
+  schema: Schema,
+  targets: TargetColumn[],
+): Loader<Connection> {
+  const { strict, emptyAsNull } = options;
+  const { sqlMode, isMariaDb } = first.facts;
+  const refusesZeroDates = strict && sqlMode.includes('NO_ZERO_DATE');
+  const plan = new RowPlan(schema, targets, {
+    strict,
+    emptyAsNull,
+    refusesZeroDates,
+    isMariaDb,
+    columnSettings,
+    log,
+  });
+  const { verb: mode } = parseWriteMode(options.writeMode);
+  const wasStrict =
+    sqlMode.includes('STRICT_ALL_TABLES') || (sqlMode.includes('STRICT_TRANS_TABLES') && table.transactional);
+  const leniency = { values: !wasStrict || mode === 'ignore', everything: mode === 'ignore' };
+  const statements = buildStatements(table.name.sql, plan.columns, mode, first.facts);
+  const load = { table, columns: plan.columns, statements, mode, strict, leniency, log };
+
+  return {
+    method: describeMethod(first, load),
+    async probe(connection) {
+      const { refusal } = await connection.send(Buffer.from(statements.probe));
+      if (refusal) throw refusal;
+    },
+    async send(connection, batch) {
+      const zone = plan.hasInstants ? await sessionZone(connection) : undefined;
+      const rejected = new Map<number, Rejection>();
+      const runs = plan.convert(batch, zone?.fixedOffset === 0 ? undefined : zone?.offsetAt, rejected);
+      // A value that DataX leaves to a lenient server would have been loaded, altered.
+      if (leniency.values) for (const rejection of rejected.values()) rejection.damagedInDatax = true;
+      const sender = table.transactional ? new BulkSender(connection, load) : new RowSender(connection, load);
+      for (const run of runs) await sendRun(connection, sender, run, rejected);
+      return { rejected, skipped: sender.skipped };
+    },
+  };
+}
+
+function describeMethod(connection: Connection, load: Load): string {
+  if (!load.table.transactional) return 'one INSERT for each row, since it is a view or has no transactions';
+  const obstacle = loadDataObstacle(connection, load);
+  return obstacle ? `multi-row INSERT, since ${obstacle}` : 'LOAD DATA LOCAL';
+}
+
+async function sendRun(
+  connection: Connection,
+  sender: Sender,
+  run: Run,
+  rejected: Map<number, Rejection>,
+): Promise<void> {
+  const { pinnedOffset } = run;
+  if (pinnedOffset !== undefined) await connection.query(`SET time_zone = '${formatOffset(pinnedOffset)}'`);
+  await sender.send(run.batch, (row, rejection) => rejected.set(run.sourceRow(row), rejection));
+  if (pinnedOffset !== undefined)
+    await connection.query(`SET time_zone = ${quoteText(connection.facts.timeZone)}`);
+}

@@ -1,0 +1,32 @@
+import { DataxError, defineWriter } from 'datax-ts/plugin';
+import { Connection } from '../../common/postgresql/connection.js';
+import { parseJdbcUrl } from '../../common/postgresql/jdbc-url.js';
+import { syntax } from '../../common/postgresql/syntax.js';
+import { parseWriteMode } from '../../common/rdbms/writer/options.js';
+import { createSqlWriter } from '../../common/rdbms/writer/sql-writer.js';
+import type { TargetKey } from '../../common/rdbms/writer/targets.js';
+import type { Options } from './column-rules.js';
+import { createLoader } from './loader.js';
+import { newTypes } from './new-types.js';
+import { BEGIN } from './statements.js';
+import { describeTable, type TargetTable } from './target-table.js';
+
+export default defineWriter<Options, TargetKey>((context) => {
+  const { options, log } = context;
+  if (parseWriteMode(options.writeMode).verb === 'replace')
+    throw new DataxError('CONFIG', 'PostgreSQL has no writeMode "replace". Use "update(key1,key2)"');
+  return createSqlWriter<Connection, TargetTable>(context, {
+    syntax,
+    servers: (url) =>
+      parseJdbcUrl(url, options, log).map((endpoint) => ({
+        forRows: () => new Connection(endpoint, options.session, 'rows'),
+        forHooks: (statements) => new Connection(endpoint, statements, 'hooks'),
+      })),
+    describeTable,
+    parse: (connection, sql) => connection.describe(sql),
+    execute: (connection, sql) => connection.query(sql),
+    newTypes,
+    loader: (connection, table, schema, targets) => createLoader(context, connection, table, schema, targets),
+    beginSql: BEGIN,
+  });
+});

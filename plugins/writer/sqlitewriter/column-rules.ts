@@ -1,0 +1,125 @@
+import {
+  BadValue,
+  chooseCast,
+  formatDecimal,
+  parseDecimal,
+  plainScale,
+  secondsOf,
+  textRule,
+} from 'datax-ts/plugin';
+import type { Column, ColumnRules, PluginContext, Rule } from 'datax-ts/plugin';
+import type { WriterOptions } from '../../common/rdbms/writer/options.js';
+import type { TargetColumn } from '../../common/rdbms/writer/target-table.js';
+import { emptyRules, losesDigits, watchOf, watchRounding } from '../../common/rdbms/writer/value-rules.js';
+import type { Value } from '../../common/sqlite/connection.js';
+import { affinityOf, DIALECT, suggestedType, type Affinity } from '../../common/sqlite/types.js';
+
+/** How a column's values reach SQLite. Nothing is left to its own conversions, which never fail. */
+export interface Storing extends ColumnRules {
+  toValue(bytes: Buffer, start: number, end: number): Value;
+}
+
+const SURE_DIGITS = 15;
+const LOWER_T = 0x74;
+const LOOKS_NUMERIC = /^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i;
+
+const textOf = (bytes: Buffer, start: number, end: number): string => bytes.toString('utf8', start, end);
+const fitsInteger = (text: string): boolean =>
+  /^-?\d+$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text);
+
+/** An INTEGER or a REAL with exactly this value, if there is one. */
+function exactNumber(text: string): bigint | number | undefined {
+  if (fitsInteger(text)) return BigInt(text);
+  const number = Number(text);
+  if (!Number.isFinite(number)) return text.endsWith('Infinity') ? number : undefined;
+  const plain = formatDecimal(parseDecimal(text));
+  if (fitsInteger(plain)) return BigInt(plain);
+  return losesDigits(text) ? undefined : number;
+}
+
+function exactValue(bytes: Buffer, start: number, end: number): bigint | number | undefined {
+  const text = textOf(bytes, start, end);
+  const scale = text.length <= SURE_DIGITS ? plainScale(bytes, start, end) : -1;
+  return scale < 0 ? exactNumber(text) : scale === 0 ? BigInt(text) : Number(text);
+}
+
+const requireExact: Rule = (bytes, start, end) => {
+  if (end - start <= SURE_DIGITS && plainScale(bytes, start, end) >= 0) return undefined;
+  if (exactValue(bytes, start, end) !== undefined) return undefined;
+  throw new BadValue(
+    'SQLite would store this number rounded. A column declared DECIMAL_TEXT keeps every digit',
+    true,
+  );
+};
+
+const requireInteger: Rule = (bytes, start, end) => {
+  if (end - start <= SURE_DIGITS || fitsInteger(textOf(bytes, start, end))) return undefined;
+  throw new BadValue('the number does not fit 64 bits. A column declared DECIMAL_TEXT keeps it', true);
+};
+
+const requireReal = textRule((text) => {
+  if (text === 'NaN') throw new BadValue('SQLite would store NaN as NULL', true);
+  if (Number.isFinite(Number(text)) || text.endsWith('Infinity')) return undefined;
+  throw new BadValue('the number is too large for a REAL', true);
+});
+
+/** In a column declared JSON or UUID, for example, SQLite turns 007 into 7. */
+const requireKeptText = textRule((text) => {
+  if (!LOOKS_NUMERIC.test(text) || (fitsInteger(text) && String(BigInt(text)) === text)) return undefined;
+  throw new BadValue('SQLite would turn this text into a number. A column declared TEXT keeps it', true);
+});
+
+export function storingOf(
+  from: Column,
+  to: TargetColumn,
+  { options, columnSettings, log }: PluginContext<WriterOptions>,
+): Storing {
+  const affinity = affinityOf(to.declared);
+  // SQLite's own values already are what such a column holds, as are those of a column that suggests no type.
+  const asItIs =
+    from.dialect === DIALECT && affinityOf(from.declared ?? '') === affinity && from.declared !== '';
+  const stored = asItIs || !suggestedType(to.declared) ? { ...from, name: to.name } : to;
+  const rules = [
+    ...emptyRules(from, stored, options.emptyAsNull),
+    ...chooseCast(from, stored, columnSettings),
+    ...(stored.float ? watchRounding(from, stored, watchOf(to, log)) : []),
+  ];
+  const { guard, toValue } = storageOf(stored, affinity);
+  return {
+    rules: guard && !asItIs ? [...rules, guard] : rules,
+    // REPLACE would put in the default.
+    onNull: to.nullable || to.autoIncrement ? undefined : new BadValue('the column cannot be NULL'),
+    toValue,
+  };
+}
+
+function storageOf(
+  { type, float, temporal }: Column,
+  affinity: Affinity,
+): { guard?: Rule; toValue: Storing['toValue'] } {
+  switch (type) {
+    case 'bytes':
+      return { toValue: (bytes, start, end) => bytes.subarray(start, end) };
+    case 'bool':
+      return { toValue: (bytes, start) => (bytes[start] === LOWER_T ? 1n : 0n) };
+    case 'string':
+      return {
+        guard: affinity === 'text' || affinity === 'none' ? undefined : requireKeptText,
+        toValue: textOf,
+      };
+    case 'date':
+      if (temporal !== 'instant') return { toValue: textOf };
+      return {
+        toValue: (bytes, start, end) =>
+          textOf(bytes, start, end) + (Number.isNaN(secondsOf(bytes, start, end)) ? '' : 'Z'),
+      };
+    default:
+      if (affinity === 'text') return { toValue: textOf };
+      if (float)
+        return { guard: requireReal, toValue: (bytes, start, end) => Number(textOf(bytes, start, end)) };
+      return {
+        guard: affinity === 'none' ? undefined : type === 'long' ? requireInteger : requireExact,
+        toValue: (bytes, start, end) => exactValue(bytes, start, end) ?? textOf(bytes, start, end),
+      };
+  }
+}

@@ -1,0 +1,33 @@
+import { defineWriter } from 'datax-ts/plugin';
+import type { WriterOptions } from '../../common/rdbms/writer/options.js';
+import { createSqlWriter } from '../../common/rdbms/writer/sql-writer.js';
+import type { TargetTable } from '../../common/rdbms/writer/target-table.js';
+import type { TargetKey } from '../../common/rdbms/writer/targets.js';
+import { Connection } from '../../common/sqlite/connection.js';
+import { parseJdbcUrl, writtenFiles } from '../../common/sqlite/jdbc-url.js';
+import { syntax } from '../../common/sqlite/syntax.js';
+import { createLoader } from './loader.js';
+import { newType } from './new-types.js';
+import { describeTable } from './target-table.js';
+
+export default defineWriter<WriterOptions, TargetKey>((context) => {
+  const { options, log } = context;
+  const access = options.createTable || options.preSql.length > 0 ? 'create' : 'write';
+  return createSqlWriter<Connection, TargetTable>(context, {
+    syntax,
+    servers(url) {
+      const endpoint = parseJdbcUrl(url, log);
+      writtenFiles.add(endpoint.path);
+      const connect = (statements: string[]): Connection => new Connection(endpoint, { access, statements });
+      return [{ forRows: () => connect(options.session), forHooks: connect }];
+    },
+    describeTable,
+    // Preparing a PRAGMA can run it.
+    parse: async (connection, sql) => /^\s*pragma\b/i.test(sql) || connection.prepare(sql),
+    execute: (connection, sql) => connection.runScript(sql),
+    newTypes: (_, columns) => columns.map((column) => ({ sql: newType(column) })),
+    loader: (_, table, schema, targets) => createLoader(context, table, schema, targets),
+    // Channels take turns here, and not halfway through a batch.
+    beginSql: 'BEGIN IMMEDIATE',
+  });
+});

@@ -1,0 +1,27 @@
+import type { Column } from 'datax-ts/plugin';
+import { integerDigits, signedBits } from '../../common/rdbms/writer/create-table.js';
+import { DIALECT } from '../../common/sqlite/types.js';
+
+const REAL_DIGITS = 15;
+const DATE_TYPES = { date: 'DATE', time: 'TIME', datetime: 'DATETIME', instant: 'TIMESTAMPTZ' };
+// A declaration may be any text at all.
+const PLAIN_DECLARATION = /^[a-z_]\w*(\(\d+(, ?\d+)?\))?$/i;
+
+/** A name with TEXT in it makes SQLite keep a number as its text. With no type, a column keeps what it is given. */
+export function newType(column: Column): string {
+  const { type, precision, scale, float, temporal = 'datetime', dialect, declared = '', nativeType } = column;
+  if (dialect === DIALECT && PLAIN_DECLARATION.test(declared)) return declared;
+  switch (type) {
+    case 'long':
+      return signedBits(column) <= 64 ? 'INTEGER' : `DECIMAL_TEXT(${integerDigits(column)},0)`;
+    case 'double':
+      if (float) return 'REAL';
+      if (precision === undefined || scale === undefined)
+        return nativeType === undefined || dialect === DIALECT ? '' : 'DECIMAL_TEXT';
+      return `${precision <= REAL_DIGITS ? 'DECIMAL' : 'DECIMAL_TEXT'}(${precision},${scale})`;
+    case 'date':
+      return DATE_TYPES[temporal];
+    default:
+      return { bool: 'BOOLEAN', string: 'TEXT', bytes: 'BLOB' }[type];
+  }
+}
