@@ -19,7 +19,8 @@ export function summarize(pairs, { work, against, metric, maxRatio, maxValue, no
   const ratios = pairs.map((pair) => pair.ours[metric] / pair.baseline[metric]);
   const ratio = median(ratios);
   const range = [Math.min(...ratios), Math.max(...ratios)];
-  const met = ratio <= maxRatio && (maxValue === undefined || Math.max(ours, baseline) <= maxValue);
+  const met =
+    ratio <= (maxRatio ?? Infinity) && (maxValue === undefined || Math.max(ours, baseline) <= maxValue);
   return {
     work,
     against,

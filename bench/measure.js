@@ -24,6 +24,15 @@ export async function measure(commands, env) {
   return { wall, cpu: childrenCpu(times) };
 }
 
+/** Runs several pipelines at the same time. */
+export async function measureAll(pipelines, env) {
+  const results = await Promise.all(pipelines.map((commands) => measure(commands, env)));
+  return {
+    wall: Math.max(...results.map(({ wall }) => wall)),
+    cpu: results.reduce((sum, { cpu }) => sum + cpu, 0),
+  };
+}
+
 function shellQuote(word) {
   return `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -29,6 +29,6 @@ export function parseOptions(cases) {
     rows,
     runs,
     servers: server ? [server] : servers,
-    cases: cases.filter(({ name }) => !only || only.includes(name)),
+    cases: cases.filter(({ name, isAvailable = () => true }) => (only ? only.includes(name) : isAvailable())),
   };
 }

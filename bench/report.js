@@ -25,6 +25,10 @@ function formatTable(results) {
 
 function formatCells({ work, against, metric, unit, ours, baseline, ratio, range, maxRatio, maxValue, met }) {
   const amount = (value) => `${value.toPrecision(value < 1000 ? 3 : 4)} ${unit}`;
+  const target = [
+    maxRatio && `≤ ${maxRatio.toFixed(2).replace(/0$/, '')}×`,
+    maxValue && `≤ ${maxValue} ${unit}`,
+  ];
   return [
     work,
     against,
@@ -32,7 +36,7 @@ function formatCells({ work, against, metric, unit, ours, baseline, ratio, range
     amount(ours),
     amount(baseline),
     `${ratio.toFixed(2)}× (${range.map((end) => end.toFixed(2)).join('–')})`,
-    `≤ ${maxRatio.toFixed(2).replace(/0$/, '')}×${maxValue === undefined ? '' : `, ≤ ${maxValue} ${unit}`}`,
-    met ? 'met' : '**missed**',
+    target.filter(Boolean).join(', '),
+    !maxRatio ? '' : met ? 'met' : '**missed**',
   ];
 }

@@ -1,6 +1,7 @@
 import { duplicateKey, tooLong } from './mysql-bad-rows.js';
 import { insert, loadData } from './mysql-copy.js';
 import { memoryStalled, memoryTenfold } from './mysql-memory.js';
+import { mysqlToPostgresql, pgloader, postgresqlMemory, postgresqlToPostgresql } from './postgresql.js';
 import { smallJob } from './mysql-small-job.js';
 
 /**
@@ -8,4 +9,16 @@ import { smallJob } from './mysql-small-job.js';
  * A fixture is `{ servers, start(server, { rows }) }`. It is started once for each of its servers and all
  * its cases, and gives `running`: `{ title, notes, stop() }` and whatever those cases need.
  */
-export const CASES = [loadData, insert, tooLong, duplicateKey, smallJob, memoryStalled, memoryTenfold];
+export const CASES = [
+  loadData,
+  insert,
+  tooLong,
+  duplicateKey,
+  smallJob,
+  memoryStalled,
+  memoryTenfold,
+  mysqlToPostgresql,
+  postgresqlToPostgresql,
+  pgloader,
+  postgresqlMemory,
+];

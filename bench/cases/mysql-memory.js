@@ -1,47 +1,28 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { alternate, summarize } from '../compare.js';
+import { againstNormalRun, TENFOLD } from '../memory.js';
 import { copyWithDatax } from '../mysql/datax-copy.js';
-import { createOrders } from '../mysql/orders.js';
 import { mysqlServers } from '../mysql/servers.js';
 
 const STALL_SECONDS = 10;
-// "Flat" allows for the garbage collector's timing.
-const FLAT = { against: 'our normal run', metric: 'memory', maxRatio: 1.2, maxValue: 250 };
-
-async function againstNormalRun(servers, runs, line, options) {
-  const pairs = await alternate(runs, {
-    ours: () => copyWithDatax(servers, { ...options, memory: true }),
-    baseline: () => copyWithDatax(servers, { memory: true }),
-  });
-  return [summarize(pairs, { ...FLAT, ...line })];
-}
 
 export const memoryTenfold = {
   name: 'memory-tenfold',
   fixture: mysqlServers,
-  measure(servers, { runs }) {
-    const { count, checksum } = servers.expected;
-    const line = {
-      work: 'ten times the rows',
-      note: 'Ten times the rows is the same table read ten times in one job, into a target without a key.',
-    };
-    return againstNormalRun(servers, runs, line, {
-      read: { table: Array(10).fill('orders'), splitPk: 'id' },
-      prepareTarget: () => createOrders(servers.target, { keyed: false }),
-      expected: { count: count * 10n, checksum: checksum * 10n },
-    });
-  },
+  measure: async (servers, { runs }) => [
+    await againstNormalRun(runs, TENFOLD, (options) => copyWithDatax(servers, options), { copies: 10 }),
+  ],
 };
 
 export const memoryStalled = {
   name: 'memory-stalled',
   fixture: mysqlServers,
-  measure(servers, { runs }) {
+  async measure(servers, { runs }) {
     const line = {
       work: `writer stalled for ${STALL_SECONDS} s`,
-      note: 'Memory is peak resident size. The writer is stalled by a table lock, taken once rows arrive.',
+      note: 'The writer is stalled by a table lock, taken once rows arrive.',
     };
-    return againstNormalRun(servers, runs, line, { meanwhile: (job) => stallWriter(servers, job) });
+    const meanwhile = (job) => stallWriter(servers, job);
+    return [await againstNormalRun(runs, line, (options) => copyWithDatax(servers, options), { meanwhile })];
   },
 };
 

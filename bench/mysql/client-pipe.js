@@ -1,5 +1,5 @@
 import { installation } from '../../test/support/servers/installations.js';
-import { measure } from '../measure.js';
+import { measureAll } from '../measure.js';
 import { checkCopy, createOrders } from './orders.js';
 
 // With an enclosing character set, the server reads the bare word NULL as NULL. No value here starts with one.
@@ -13,30 +13,39 @@ export const CLIENT_PIPE = {
     "`FIELDS ENCLOSED BY '\"'` turns back into NULL with no expression per row. CPU is the clients' alone.",
 };
 
+/** The command line of the server's own client, and the environment that it needs. */
+export async function clientCommand({ server, name }) {
+  const { client, env } = await installation(server.flavor);
+  const options = {
+    host: '127.0.0.1',
+    port: server.port,
+    user: server.username,
+    password: server.password,
+    database: name,
+    'default-character-set': 'utf8mb4',
+    'local-infile': 1,
+  };
+  return {
+    command: [client, '--no-defaults', ...Object.entries(options).map(([key, value]) => `--${key}=${value}`)],
+    env,
+  };
+}
+
+/** The queries for the two halves of the table. */
+export function keyRanges(rows) {
+  return ['<=', '>'].map((side) => `select * from orders where id ${side} ${Math.floor(rows / 2)}`);
+}
+
 /** Copies the table with the database's own clients, and checks the copy. */
 export async function copyWithClients({ source, target, rows, expected }) {
-  const { client, env } = await installation(source.server.flavor);
-  const command = ({ server, name }, ...args) => [
-    client,
-    '--no-defaults',
-    '--host=127.0.0.1',
-    `--port=${server.port}`,
-    `--user=${server.username}`,
-    `--password=${server.password}`,
-    `--database=${name}`,
-    '--default-character-set=utf8mb4',
-    ...args,
-  ];
+  const [dump, load] = await Promise.all([source, target].map(clientCommand));
   await createOrders(target);
   await target.run('set global local_infile = ON');
-
-  const half = Math.floor(rows / 2);
-  const [low, high] = await Promise.all(
-    [`id <= ${half}`, `id > ${half}`].map((range) => {
-      const dump = command(source, '-B', '-N', '--quick', '-e', `select * from orders where ${range}`);
-      return measure([dump, command(target, '--local-infile=1', '-e', LOAD)], env);
-    }),
-  );
+  const pipelines = keyRanges(rows).map((select) => [
+    [...dump.command, '-B', '-N', '--quick', '-e', select],
+    [...load.command, '-e', LOAD],
+  ]);
+  const result = await measureAll(pipelines, dump.env);
   await checkCopy(target, expected);
-  return { wall: Math.max(low.wall, high.wall), cpu: low.cpu + high.cpu };
+  return result;
 }

@@ -5,9 +5,10 @@ import { checkCopy, createOrders } from './orders.js';
 /** Copies the table with datax, and checks the copy. Each option is one departure from the plain run. */
 export async function copyWithDatax({ source, target, expected: wholeTable }, options = {}) {
   const {
-    read = { table: 'orders', splitPk: 'id' },
+    copies = 1,
+    read = { table: Array(copies).fill('orders'), splitPk: 'id' },
     localInfile = true,
-    prepareTarget = () => createOrders(target),
+    prepareTarget = () => createOrders(target, { keyed: copies === 1 }),
     expected = wholeTable,
     dirtyRows = 0,
     memory = false,
@@ -27,6 +28,6 @@ export async function copyWithDatax({ source, target, expected: wholeTable }, op
   const { recordsDirty } = result.report;
   if (recordsDirty !== dirtyRows)
     throw new Error(`datax reports ${recordsDirty} dirty rows instead of ${dirtyRows}.`);
-  await checkCopy(target, expected);
+  await checkCopy(target, expected, copies);
   return result;
 }

@@ -58,8 +58,14 @@ export async function fingerprint(db, { table = 'orders', where = 'true' } = {})
   return { count: BigInt(count), checksum: BigInt(checksum) };
 }
 
-export async function checkCopy(db, expected) {
-  const { count, checksum } = await fingerprint(db);
-  if (count !== expected.count) throw new Error(`The copy has ${count} rows instead of ${expected.count}.`);
-  if (checksum !== expected.checksum) throw new Error('The copy has the right row count but other values.');
+export async function checkCopy(db, expected, copies) {
+  assertSame(await fingerprint(db), expected, copies);
+}
+
+/** Throws unless a fingerprint is that of `copies` times the expected rows. */
+export function assertSame({ count, checksum }, expected, copies = 1) {
+  const rows = expected.count * BigInt(copies);
+  if (count !== rows) throw new Error(`The copy has ${count} rows instead of ${rows}.`);
+  if (checksum !== expected.checksum * BigInt(copies))
+    throw new Error('The copy has the right row count but other values.');
 }
