@@ -23,12 +23,20 @@ export function isLimited({ byte, record }: Rates): boolean {
   return Math.min(limitOf(byte), limitOf(record)) < Infinity;
 }
 
-export function countGroups(tasks: TaskPlan[], channels: number, speed: Rates, core: CoreConfig): number {
+export function countGroups(
+  tasks: TaskPlan[],
+  channels: number,
+  speed: Rates,
+  core: CoreConfig,
+  channelsPerThread = 1,
+): number {
   const perGroup = core.container.taskGroup.channel;
   if (perGroup !== 'auto') return Math.ceil(channels / Number(perGroup));
   const rows = tasks.reduce((sum, { split }) => sum + (split.estimatedRows ?? ROWS_WORTH_THREADS), 0);
   // One group shares a job-wide limit exactly, where several could each use only a fixed part of it.
-  return rows < ROWS_WORTH_THREADS || isLimited(speed) ? 1 : Math.min(channels, availableParallelism());
+  return rows < ROWS_WORTH_THREADS || isLimited(speed)
+    ? 1
+    : Math.min(Math.ceil(channels / channelsPerThread), availableParallelism());
 }
 
 /** DataX's fair assignment: take one task from each server in turn, and deal that sequence to the groups. */

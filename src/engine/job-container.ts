@@ -157,7 +157,7 @@ export class JobContainer {
     const groups = assignTasks(
       tasks,
       channels,
-      countGroups(tasks, channels, setting.speed, core),
+      countGroups(tasks, channels, setting.speed, core, writer.channelsPerThread),
       setting.speed,
     );
     const plan: TransferPlan = {

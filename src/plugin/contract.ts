@@ -72,6 +72,8 @@ export interface Reader<S extends Split = Split> extends Lifecycle {
 }
 
 export interface Writer<Target extends Json = Json> extends Lifecycle {
+  /** How many channels one thread can keep busy. More than 1 if the writer mostly waits for a server. */
+  readonly channelsPerThread?: number;
   /** Tests all it can without changing anything, including that it can take these schemas. */
   check?(schemas: Schema[]): Awaitable<void>;
   /** Whether `prepare` creates or alters one of these tables. If so, a failed check is repeated after it. */

@@ -17,6 +17,8 @@ export default defineWriter<Options, TargetKey>((context) => {
     prepareForWriting(connection, options.strict, verb);
   return createSqlWriter<Connection, TargetTable>(context, {
     syntax,
+    // The server spends about four times as long on a row as we do.
+    channelsPerThread: 3,
     servers: (url) =>
       parseJdbcUrl(url, options, log).map((endpoint) => ({
         forRows: () => new Connection(endpoint, { statements: options.session, log, finish }),

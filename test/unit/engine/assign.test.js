@@ -79,3 +79,7 @@ test.each([
 ])('automatic groups for %s', (_, rows, speed, groups) => {
   expect(countGroups(tasksOn('aaaa', rows), 4, speed, core('auto'))).toBe(groups);
 });
+
+test('channels share a thread if their writer says so', () => {
+  expect(countGroups(tasksOn('aaaa', 1e6), 3, {}, core('auto'), 3)).toBe(1);
+});

@@ -36,6 +36,7 @@ export interface NewType {
 /** What a writer must know about one kind of database. */
 export interface WriteDialect<S extends Session, Table extends TargetTable> {
   syntax: Syntax;
+  channelsPerThread?: number;
   /** The servers in a URL. */
   servers(url: string): WriteServer<S>[];
   describeTable(session: S, table: string): Promise<Table>;

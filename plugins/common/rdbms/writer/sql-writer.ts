@@ -32,6 +32,7 @@ export function createSqlWriter<S extends Session, Table extends TargetTable>(
   }
 
   return {
+    channelsPerThread: dialect.channelsPerThread,
     async check(given) {
       schemas = given;
       await targets.choose();
