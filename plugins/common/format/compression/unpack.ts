@@ -1,0 +1,50 @@
+import { Readable } from 'node:stream';
+import { DataxError, messageOf } from 'datax-ts/plugin';
+import type { Chunks, Storage } from '../../storage/storage.js';
+import { CODECS, type Compression } from './codecs.js';
+import { zipEntries } from './zip.js';
+
+/** The plain bytes of a file, or of one entry of an archive. */
+export interface Content {
+  name: string;
+  chunks: Chunks;
+}
+
+export async function* unpack(
+  storage: Storage,
+  { path, size }: { path: string; size: number },
+  compression: Compression,
+): AsyncIterable<Content> {
+  if (compression === 'none') return yield { name: path, chunks: storage.read(path, 0, size) };
+
+  const open = (start: number, end: number): Readable =>
+    Readable.from(copies(storage.read(path, start, end)), { objectMode: false });
+  const damage = (error: unknown): string =>
+    `the file is cut short, damaged or not ${compression} (${messageOf(error)}). Get it again, or set "compress"`;
+  async function* explained(chunks: () => Chunks): Chunks {
+    try {
+      if (size === 0) throw new Error('it is empty');
+      yield* chunks();
+    } catch (error) {
+      throw error instanceof DataxError ? error : new DataxError('IO', damage(error));
+    }
+  }
+
+  if (compression !== 'zip')
+    return yield { name: path, chunks: explained(() => CODECS[compression].decompress(open(0, size))) };
+  try {
+    for await (const { name, chunks } of zipEntries(size, open))
+      yield { name: `${path}!${name}`, chunks: explained(() => chunks) };
+  } catch (error) {
+    throw new DataxError('IO', `${path}: ${error instanceof DataxError ? error.message : damage(error)}`);
+  }
+}
+
+/** A stream reads ahead, so it needs chunks that last. */
+async function* copies(chunks: Chunks): Chunks {
+  try {
+    for await (const chunk of chunks) yield Buffer.from(chunk);
+  } catch (error) {
+    throw new DataxError('IO', messageOf(error));
+  }
+}

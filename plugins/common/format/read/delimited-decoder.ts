@@ -1,0 +1,92 @@
+import type { Batch, Rejection, Schema } from 'datax-ts/plugin';
+import type { TextWindow } from '../text/window.js';
+import type { Fields } from './fields.js';
+import { badBytes, type Reject, type RowDecoder } from './format.js';
+import { CONSTANT, type Layout } from './layout.js';
+import type { ReadContext } from './options.js';
+import { RowCollector } from './row-collector.js';
+import { STRAY_QUOTE, type RecordScanner } from './scanner.js';
+import { trimFields, unescapeFields } from './unescape.js';
+
+export interface RowShape {
+  /** The most fields that a record may fill. */
+  width: number;
+  /** The most that it may have, counting empty ones at its end. */
+  paddedWidth: number;
+  skipBlank: boolean;
+}
+
+export function filledWidth({ count, spans }: Fields): number {
+  while (count > 0 && spans[count * 2 - 2] === spans[count * 2 - 1]) count--;
+  return count;
+}
+
+export class DelimitedDecoder implements RowDecoder {
+  readonly schema: Schema;
+  private readonly nullText?: Buffer;
+  private readonly trims: boolean;
+  private readonly takesEmptyRow: boolean;
+  private warnedOfEmptyRow = false;
+
+  constructor(
+    private readonly scanner: RecordScanner,
+    private readonly layout: Layout,
+    private readonly context: ReadContext,
+    private readonly shape: RowShape,
+  ) {
+    const { nullFormat, csvReaderConfig } = context.options;
+    this.schema = layout.schema;
+    this.nullText = nullFormat === undefined ? undefined : Buffer.from(nullFormat);
+    this.trims = csvReaderConfig?.trimWhitespace ?? false;
+    this.takesEmptyRow =
+      nullFormat === '' ||
+      layout.takesAnyText.every((any, column) => any || layout.sources[column] === CONSTANT);
+  }
+
+  decode(text: TextWindow, reject: Reject): Batch | undefined {
+    const { scanner, nullText } = this;
+    const { fields } = scanner;
+    if (!scanner.next(text)) return undefined;
+    const rows = new RowCollector(this.layout, text, scanner.start, nullText);
+    do {
+      if (this.shape.skipBlank && scanner.isBlank(text.bytes) && this.skipsBlank(text)) continue;
+      const flaw = badBytes(text, scanner, this.context.options) ?? this.shapeFlaw();
+      if (scanner.hasEscapes) unescapeFields(text.bytes, fields, scanner.dialect, nullText);
+      if (this.trims) trimFields(text.bytes, fields);
+      if (flaw) rows.addFlawed(fields, scanner.line, flaw);
+      else rows.add(fields, scanner.line);
+    } while (!rows.full && scanner.next(text));
+    return rows.finish(reject);
+  }
+
+  /** Delimiters alone are a spreadsheet's empty row, unless they could be a real row of empty values. */
+  private skipsBlank(text: TextWindow): boolean {
+    const { fields, line } = this.scanner;
+    if (!this.takesEmptyRow || this.shapeFlaw()) return true;
+    if (fields.count > 1 && !this.warnedOfEmptyRow) {
+      this.warnedOfEmptyRow = true;
+      this.context.log.warn(
+        `${text.file}, line ${line} has only delimiters. It is read as a row of empty fields.`,
+      );
+    }
+    return false;
+  }
+
+  private shapeFlaw(): Rejection | undefined {
+    const { fields, hasStrayQuote } = this.scanner;
+    const { count } = fields;
+    const { width, paddedWidth } = this.shape;
+    if (hasStrayQuote) return { reason: STRAY_QUOTE, damagedInDatax: true };
+    if (count < this.layout.width) {
+      // With "*", DataX passes on whatever fields a row has.
+      const damagedInDatax = !this.context.options.column?.some((entry) => entry !== '*');
+      return { reason: `the row has ${count} field(s), but ${this.layout.width} are needed`, damagedInDatax };
+    }
+    if (count <= width || (count <= paddedWidth && filledWidth(fields) <= width)) return undefined;
+    const advice = 'Quote values that hold the delimiter, and set skipLines if the file starts with a title';
+    return {
+      reason: `the row has ${count} fields, but the first has ${width}. ${advice}`,
+      damagedInDatax: true,
+    };
+  }
+}

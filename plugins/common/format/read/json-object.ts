@@ -1,0 +1,145 @@
+import { plainScale } from 'datax-ts/plugin';
+import { BACKSLASH, CR, equals, isPadding, QUOTE, SPACE } from '../text/bytes.js';
+import { BARE, ESCAPED, Fields, MAX_FIELDS, QUOTED } from './fields.js';
+
+const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST, COLON, COMMA] = Buffer.from('{}[]:,');
+const NULL = Buffer.from('null');
+const SCALAR = /^(?:true|false|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
+const FAILED = -1;
+
+/**
+ * Finds the members of one JSON object. JSON.parse would round its numbers and reorder its keys. A string's
+ * span leaves out the quotes, and any other value's is its JSON text.
+ */
+export class JsonObjectScanner {
+  readonly keys = new Fields();
+  readonly values = new Fields();
+  private bytes: Buffer = NULL;
+  private end = 0;
+  private stringKind = QUOTED;
+
+  /** False unless the bytes are one valid object. */
+  scan(bytes: Buffer, start: number, end: number): boolean {
+    this.bytes = bytes;
+    this.end = end;
+    this.keys.count = this.values.count = 0;
+    let at = this.after(OPEN_OBJECT, start);
+    if (at === FAILED) return false;
+    if (bytes[at] !== CLOSE_OBJECT) {
+      for (let next = at; next !== FAILED; next = this.after(COMMA, at)) {
+        at = this.member(next);
+        if (at === FAILED || this.keys.count > MAX_FIELDS) return false;
+      }
+    }
+    return this.after(CLOSE_OBJECT, at) === end;
+  }
+
+  keyAt(member: number): string {
+    return this.textOf(this.keys, member);
+  }
+
+  valueAt(member: number): string {
+    return this.textOf(this.values, member);
+  }
+
+  hasKey(member: number, key: Buffer): boolean {
+    const { spans, kinds } = this.keys;
+    return kinds[member] === QUOTED && equals(this.bytes, spans[member * 2], spans[member * 2 + 1], key);
+  }
+
+  /** Makes a member's value a field, replacing its escapes where they stand. */
+  moveValue(member: number, fields: Fields, field: number): void {
+    const { spans, kinds } = this.values;
+    const start = spans[member * 2];
+    const end =
+      kinds[member] < ESCAPED ? spans[member * 2 + 1] : start + this.bytes.write(this.valueAt(member), start);
+    fields.set(field, start, end, QUOTED);
+  }
+
+  private textOf({ spans, kinds }: Fields, member: number): string {
+    const text = this.bytes.toString('utf8', spans[member * 2], spans[member * 2 + 1]);
+    return kinds[member] < ESCAPED ? text : (JSON.parse(`"${text}"`) as string);
+  }
+
+  /** The place after `sign` and the white space around it. */
+  private after(sign: number, from: number): number {
+    const at = this.skipSpace(from);
+    return at < this.end && this.bytes[at] === sign ? this.skipSpace(at + 1) : FAILED;
+  }
+
+  private skipSpace(at: number): number {
+    while (at < this.end && (isPadding(this.bytes[at]) || this.bytes[at] === CR)) at++;
+    return at;
+  }
+
+  private member(from: number): number {
+    const { bytes, keys, values } = this;
+    const keyEnd = bytes[from] === QUOTE ? this.validString(from) : FAILED;
+    const start = keyEnd === FAILED ? FAILED : this.after(COLON, keyEnd);
+    if (start === FAILED) return FAILED;
+    keys.set(keys.count++, from + 1, keyEnd - 1, this.stringKind);
+    if (bytes[start] === QUOTE) {
+      const end = this.validString(start);
+      values.set(values.count++, start + 1, end - 1, this.stringKind);
+      return end;
+    }
+    const end =
+      bytes[start] === OPEN_OBJECT || bytes[start] === OPEN_LIST ? this.nested(start) : this.scalar(start);
+    if (equals(bytes, start, end, NULL)) values.set(values.count++, -1, -1, BARE);
+    else values.set(values.count++, start, end, BARE);
+    return end;
+  }
+
+  private validString(start: number): number {
+    const end = this.string(start);
+    if (end === FAILED || this.stringKind === QUOTED) return end;
+    const value = this.parsed(start, end);
+    // Half a surrogate pair has no UTF-8 form.
+    return typeof value === 'string' && !/\p{Cs}/u.test(value) ? end : FAILED;
+  }
+
+  private string(start: number): number {
+    const { bytes, end } = this;
+    this.stringKind = QUOTED;
+    for (let at = start + 1; at < end; at++) {
+      const byte = bytes[at];
+      if (byte === QUOTE) return at + 1;
+      if (byte < SPACE) break;
+      if (byte !== BACKSLASH) continue;
+      this.stringKind = QUOTED | ESCAPED;
+      at++;
+    }
+    return FAILED;
+  }
+
+  private scalar(start: number): number {
+    const { bytes, end } = this;
+    let at = start;
+    while (at < end && bytes[at] > SPACE && bytes[at] !== COMMA && bytes[at] !== CLOSE_OBJECT) at++;
+    const isValid =
+      plainScale(bytes, start, at) >= 0 ||
+      equals(bytes, start, at, NULL) ||
+      SCALAR.test(bytes.toString('latin1', start, at));
+    return isValid ? at : FAILED;
+  }
+
+  private nested(start: number): number {
+    const { bytes, end } = this;
+    for (let at = start, depth = 0; at !== FAILED && at < end;) {
+      const byte = bytes[at];
+      at = byte === QUOTE ? this.string(at) : at + 1;
+      if (byte === OPEN_OBJECT || byte === OPEN_LIST) depth++;
+      else if ((byte === CLOSE_OBJECT || byte === CLOSE_LIST) && --depth === 0)
+        return this.parsed(start, at) === undefined ? FAILED : at;
+    }
+    return FAILED;
+  }
+
+  private parsed(start: number, end: number): unknown {
+    try {
+      return JSON.parse(this.bytes.toString('utf8', start, end));
+    } catch {
+      return undefined;
+    }
+  }
+}

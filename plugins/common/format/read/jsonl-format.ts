@@ -1,0 +1,134 @@
+import type { Batch, Rejection, Schema } from 'datax-ts/plugin';
+import { linesDialect } from '../text/dialect.js';
+import type { TextWindow } from '../text/window.js';
+import { isChosenByName, placesOf, type ColumnSpec } from './column-specs.js';
+import { BARE, Fields } from './fields.js';
+import { badBytes, peek, type InputFormat, type Reject, type RowDecoder } from './format.js';
+import { everyField, placeColumns } from './header.js';
+import { JsonObjectScanner } from './json-object.js';
+import { Layouts, type Layout } from './layout.js';
+import type { ReadContext, ReadOptions } from './options.js';
+import { RowCollector } from './row-collector.js';
+import { RecordScanner } from './scanner.js';
+
+const SAMPLE_LINES = 1000;
+const NOT_AN_OBJECT = 'the line is not one valid JSON object';
+
+/** An object on each line. The keys of the first lines, in the order they appear, serve as the header. */
+export class JsonlFormat implements InputFormat {
+  readonly scanner: RecordScanner;
+  private readonly object = new JsonObjectScanner();
+  private readonly layouts: Layouts;
+
+  constructor(
+    private readonly context: ReadContext,
+    private readonly specs?: ColumnSpec[],
+  ) {
+    const { maxRecordBytes } = context.options;
+    this.scanner = new RecordScanner(linesDialect(), { skipEmpty: true, maxRecordBytes });
+    this.layouts = new Layouts(context);
+  }
+
+  async open(text: TextWindow): Promise<RowDecoder | undefined> {
+    const sample = await peek(text, this.scanner, SAMPLE_LINES, () => this.describe(text));
+    const line = sample.at(0)?.line ?? 1;
+    if (sample.length > 0 && !sample[0].keys) {
+      const advice = 'The jsonl format has one on each line, with no list around them. Check "fileFormat"';
+      throw text.problem(line, `${NOT_AN_OBJECT}. ${advice}`);
+    }
+    const seen = [...new Set(sample.flatMap(({ keys = [] }) => keys))];
+    const specs = this.specs ?? everyField(seen.length);
+    if (sample.length === 0 && !this.specs) return undefined;
+
+    const wanted = [...new Set(specs.filter(isChosenByName).map(({ name }) => name))];
+    const unseen = wanted.filter((name) => placesOf(name, seen).length === 0);
+    if (sample.length > 0) {
+      const keys = `the first lines have the keys ${JSON.stringify(seen.slice(0, 30))}`;
+      const noneFound = wanted.length > 0 && unseen.length === wanted.length;
+      if (specs.length === 0 || noneFound || specs.some(({ index = -1 }) => index >= seen.length))
+        throw text.problem(line, `${keys}, which do not fit "column"`);
+      for (const name of unseen)
+        this.context.log.warn(
+          `The first lines of a file have no key "${name}". It is NULL wherever it is missing.`,
+        );
+    }
+    const keys = [...seen, ...unseen];
+    const layout = this.layouts.of(placeColumns(specs, keys, (message) => text.problem(line, message)));
+    return new JsonlDecoder(this.scanner, layout, keys, this.context.options, !this.specs);
+  }
+
+  private describe(text: TextWindow): { line: number; keys?: string[] } | undefined {
+    const { scanner, object } = this;
+    const { line, start, end } = scanner;
+    if (scanner.isBlank(text.bytes)) return undefined;
+    const isText = !badBytes(text, scanner, this.context.options);
+    if (!object.scan(text.bytes, start, end)) return { line };
+    return {
+      line,
+      keys: Array.from({ length: isText ? object.keys.count : 0 }, (_, member) => object.keyAt(member)),
+    };
+  }
+}
+
+class JsonlDecoder implements RowDecoder {
+  readonly schema: Schema;
+  private readonly object = new JsonObjectScanner();
+  private readonly fields = new Fields();
+  private readonly keyBytes: Buffer[];
+  private readonly fieldsByKey: Map<string, number>;
+
+  constructor(
+    private readonly scanner: RecordScanner,
+    private readonly layout: Layout,
+    keys: string[],
+    private readonly options: ReadOptions,
+    private readonly wantsEveryKey: boolean,
+  ) {
+    this.schema = layout.schema;
+    this.keyBytes = keys.map((key) => Buffer.from(key));
+    this.fieldsByKey = new Map(keys.map((key, field) => [key, field]));
+    this.fields.count = keys.length;
+  }
+
+  decode(text: TextWindow, reject: Reject): Batch | undefined {
+    const { scanner, object, fields } = this;
+    if (!scanner.next(text)) return undefined;
+    const rows = new RowCollector(this.layout, text, scanner.start);
+    do {
+      const { start, end, line } = scanner;
+      if (scanner.isBlank(text.bytes)) continue;
+      const unreadable = badBytes(text, scanner, this.options);
+      if (unreadable || !object.scan(text.bytes, start, end)) {
+        rows.addUnparsed(start, end, line, unreadable ?? flaw(NOT_AN_OBJECT));
+        continue;
+      }
+      const misfit = this.fillFields();
+      if (misfit) rows.addFlawed(fields, line, misfit);
+      else rows.add(fields, line);
+    } while (!rows.full && scanner.next(text));
+    return rows.finish(reject);
+  }
+
+  private fillFields(): Rejection | undefined {
+    const { object, fields, keyBytes } = this;
+    let misfit: Rejection | undefined;
+    for (let field = 0; field < fields.count; field++) fields.set(field, -1, -1, BARE);
+    for (let member = 0; member < object.keys.count; member++) {
+      const isInPlace = member < keyBytes.length && object.hasKey(member, keyBytes[member]);
+      const field = isInPlace ? member : this.fieldsByKey.get(object.keyAt(member));
+      if (field === undefined) {
+        if (this.wantsEveryKey)
+          misfit ??= flaw(
+            `the key "${object.keyAt(member)}" is not in the first lines. List the keys in "column"`,
+          );
+      } else if (fields.kinds[field] === BARE) object.moveValue(member, fields, field);
+      else misfit ??= flaw(`the key "${object.keyAt(member)}" appears twice`);
+    }
+    return misfit;
+  }
+}
+
+/** No DataX job counts on these being skipped, so skipping them takes an `errorLimit`. */
+function flaw(reason: string): Rejection {
+  return { reason, damagedInDatax: true };
+}

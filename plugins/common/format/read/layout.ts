@@ -1,0 +1,69 @@
+import { DataxError, uniqueNames, type ColumnRules, type Schema } from 'datax-ts/plugin';
+import type { ColumnSpec } from './column-specs.js';
+import type { ReadContext } from './options.js';
+import { accepts, valueRules, withDayAndMonthSwapped } from './value-rules.js';
+
+export const CONSTANT = -1;
+
+/** A column whose name is settled, and whose source is an `index` or a `value`. */
+export type PlacedSpec = ColumnSpec & { name: string };
+
+/** How the fields of a record become the columns of a row. */
+export class Layout {
+  readonly schema: Schema;
+  /** The same columns as strings, before their rules have run. */
+  readonly textSchema: Schema;
+  readonly rules: ColumnRules[];
+  /** For each column its field, or `CONSTANT`. */
+  readonly sources: Int32Array;
+  /** The text of each constant that is not NULL. */
+  readonly constants: (Buffer | undefined)[];
+  /** For each column, whether any text is a value of it. Only there does quoting keep `nullFormat` a value. */
+  readonly takesAnyText: boolean[];
+  /** The fewest fields that a record must have. */
+  readonly width: number;
+
+  constructor(
+    private readonly specs: PlacedSpec[],
+    private readonly context: ReadContext,
+  ) {
+    const { options, columnSettings } = context;
+    const base64 = options.byteEncoding === 'base64' || ['jsonl', 'dirty'].includes(options.fileFormat);
+    const names = uniqueNames(specs.map(({ name }) => name));
+    this.schema = specs.map(({ type }, column) => ({ name: names[column], ...type }));
+    this.textSchema = names.map((name) => ({ name, type: 'string' }));
+    this.rules = specs.map(({ format }, column) => ({
+      rules: valueRules(this.schema[column], columnSettings, base64, format),
+    }));
+    this.sources = Int32Array.from(specs, ({ index }) => index ?? CONSTANT);
+    this.takesAnyText = this.schema.map(({ type }) => type === 'string' || type === 'bytes');
+    this.width = this.sources.reduce((most, field) => Math.max(most, field + 1), 0);
+    this.constants = specs.map(({ value }, column) => {
+      if (value === undefined || value === options.nullFormat) return undefined;
+      if (accepts(this.rules[column].rules, value)) return Buffer.from(value);
+      throw new DataxError('CONFIG', `column[${column}] has the value "${value}", which is not of its type`);
+    });
+  }
+
+  /** The pattern that would read a rejected date, if the column's own has day and month the wrong way round. */
+  rightDateFormat(column: number, text: string): string | undefined {
+    const swapped = withDayAndMonthSwapped(this.specs[column].format);
+    if (swapped === undefined || this.schema[column].type !== 'date') return undefined;
+    const rules = valueRules(this.schema[column], this.context.columnSettings, false, swapped);
+    return accepts(rules, text) ? swapped : undefined;
+  }
+}
+
+/** Gives equal columns the same `Layout`, so that writers plan once for all the files that have them. */
+export class Layouts {
+  private readonly known = new Map<string, Layout>();
+
+  constructor(private readonly context: ReadContext) {}
+
+  of(specs: PlacedSpec[]): Layout {
+    const key = JSON.stringify(specs);
+    const layout = this.known.get(key) ?? new Layout(specs, this.context);
+    this.known.set(key, layout);
+    return layout;
+  }
+}

@@ -1,0 +1,29 @@
+import type { ColumnSettings, Json, Logger } from 'datax-ts/plugin';
+import type { Compression } from '../compression/codecs.js';
+import type { CsvConfig } from '../text/dialect.js';
+
+/** The keys of any reader of text files. */
+export interface ReadOptions {
+  fileFormat: 'csv' | 'text' | 'jsonl' | 'line' | 'dirty';
+  column?: Json[];
+  fieldDelimiter: string;
+  encoding: string;
+  decodeErrorPolicy: 'fail' | 'dirty';
+  compress?: Compression;
+  nullFormat?: string;
+  byteEncoding?: 'base64';
+  skipHeader: boolean;
+  skipLines: number;
+  maxRecordBytes: number;
+  csvReaderConfig?: CsvConfig & {
+    trimWhitespace?: boolean;
+    useComments?: boolean;
+    skipEmptyRecords?: boolean;
+  };
+}
+
+export interface ReadContext {
+  options: ReadOptions;
+  columnSettings: ColumnSettings;
+  log: Logger;
+}

@@ -1,0 +1,145 @@
+import { BatchBuilder, convertBatch, type Batch, type Rejection } from 'datax-ts/plugin';
+import { equals } from '../text/bytes.js';
+import type { TextWindow } from '../text/window.js';
+import { BARE, type Fields } from './fields.js';
+import type { Reject } from './format.js';
+import { CONSTANT, type Layout } from './layout.js';
+
+const WHOLE_LINE = [{ name: 'line', type: 'string' }] as const;
+
+interface Flawed {
+  line: number;
+  spans: number[];
+  rejection: Rejection;
+  /** It has no fields to speak of, so its first cell is the whole line. */
+  isUnparsed: boolean;
+}
+
+/** Makes one batch of the records that follow in a window. Their text is copied in one piece, at the end. */
+export class RowCollector {
+  private readonly builder: BatchBuilder;
+  private readonly constantSpans: number[] = [];
+  private readonly lines: number[] = [];
+  private readonly flawed: Flawed[] = [];
+  /** What to add to a place in the window to get its place in the batch. */
+  private readonly shift: number;
+
+  constructor(
+    readonly layout: Layout,
+    private readonly text: TextWindow,
+    private readonly start: number,
+    private readonly nullText?: Buffer,
+  ) {
+    const builder = (this.builder = new BatchBuilder(layout.textSchema));
+    for (const constant of layout.constants) {
+      const at = builder.byteLength;
+      if (constant) builder.append(constant, 0, constant.length);
+      this.constantSpans.push(constant ? at : -1, constant ? builder.byteLength : -1);
+    }
+    this.shift = builder.byteLength - start;
+  }
+
+  get full(): boolean {
+    return (
+      (this.builder.full && this.lines.length > 0) ||
+      this.flawed.length * this.layout.sources.length > 1 << 16
+    );
+  }
+
+  add(fields: Fields, line: number): void {
+    this.addCells(fields, this.builder);
+    this.builder.endRow();
+    this.lines.push(line);
+  }
+
+  addFlawed(fields: Fields, line: number, rejection: Rejection): void {
+    const spans: number[] = [];
+    this.addCells(fields, { addSpan: (start, end) => spans.push(start, end) });
+    this.flawed.push({ line, spans, rejection, isUnparsed: false });
+  }
+
+  addUnparsed(start: number, end: number, line: number, rejection: Rejection): void {
+    const spans = Array<number>(this.layout.sources.length * 2).fill(-1);
+    spans.splice(0, 2, start + this.shift, end + this.shift);
+    this.flawed.push({ line, spans, rejection, isUnparsed: true });
+  }
+
+  /** Converts the rows, and reports those that are left out in the order of their lines. */
+  finish(reject: Reject): Batch {
+    const { builder, text, layout, lines } = this;
+    const soundRows = lines.length;
+    // Flawed rows go last, where a slice leaves them out.
+    for (const { line, spans } of this.flawed) {
+      for (let at = 0; at < spans.length; at += 2) builder.addSpan(spans[at], spans[at + 1]);
+      builder.endRow();
+      lines.push(line);
+    }
+    builder.append(text.bytes, this.start, text.at);
+    const { file } = text;
+    const all = builder.finish(undefined, (row) => ({ file, line: lines[row] }));
+    const { batch, rejected } = convertBatch(all.slice(0, soundRows), layout.schema, layout.rules);
+
+    const dirtyRows = [...rejected.keys(), ...this.flawed.map((_, index) => soundRows + index)];
+    for (const row of dirtyRows.sort((a, b) => lines[a] - lines[b])) {
+      const record = all.slice(row, row + 1);
+      const rejection = rejected.get(row);
+      if (rejection) reject(this.bestConverted(record), 0, this.explain(record, lines[row], rejection));
+      else {
+        const { isUnparsed, rejection: flaw } = this.flawed[row - soundRows];
+        reject(isUnparsed ? convertBatch(record, WHOLE_LINE, []).batch : this.bestConverted(record), 0, flaw);
+      }
+    }
+    return batch;
+  }
+
+  private addCells({ count, spans, kinds }: Fields, row: Pick<BatchBuilder, 'addSpan'>): void {
+    const { shift, nullText, constantSpans } = this;
+    const { sources, takesAnyText } = this.layout;
+    const { bytes } = this.text;
+    for (let column = 0; column < sources.length; column++) {
+      const field = sources[column];
+      if (field === CONSTANT) {
+        row.addSpan(constantSpans[column * 2], constantSpans[column * 2 + 1]);
+        continue;
+      }
+      const start = field < count ? spans[field * 2] : -1;
+      const end = field < count ? spans[field * 2 + 1] : -1;
+      const isNull =
+        start < 0 ||
+        (nullText !== undefined &&
+          equals(bytes, start, end, nullText) &&
+          (kinds[field] === BARE || !takesAnyText[column]));
+      row.addSpan(isNull ? -1 : start + shift, isNull ? -1 : end + shift);
+    }
+  }
+
+  /** A dirty row with only its bad cells left as text, so that it can be loaded once those are fixed. */
+  private bestConverted(record: Batch): Batch {
+    const schema = [...this.layout.schema];
+    const rules = [...this.layout.rules];
+    for (;;) {
+      const { batch, rejected } = convertBatch(record, schema, rules);
+      if (rejected.size === 0) return batch;
+      const column = schema.findIndex(({ name }) => name === rejected.get(0)?.column);
+      rules[column] = { rules: [] };
+      // The dirty file would add to these two: base64, or a Z.
+      if (schema[column].type === 'bytes' || schema[column].temporal === 'instant')
+        schema[column] = record.schema[column];
+    }
+  }
+
+  private explain(record: Batch, line: number, rejection: Rejection): Rejection {
+    const column = record.schema.findIndex(({ name }) => name === rejection.column);
+    const value = String(record.cell(0, column));
+    const format = this.layout.rightDateFormat(column, value);
+    // Skipping this row would not do: up to the 12th of each month, the others are misread.
+    if (format !== undefined) {
+      const problem = `"${value}" in column "${rejection.column}" has day and month the other way round`;
+      throw this.text.problem(line, `${problem}. Set its "format": "${format}"`);
+    }
+    if (value === '')
+      return { ...rejection, reason: 'the field is empty. If that means NULL, set "nullFormat": ""' };
+    if (line > 1) return rejection;
+    return { ...rejection, reason: `${rejection.reason}. If this line is a header, set "skipHeader": true` };
+  }
+}

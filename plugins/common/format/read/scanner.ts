@@ -1,0 +1,225 @@
+import { repeated } from '../../bytes/words.js';
+import { BACKSLASH, CR, firstFlagged, flagSpecial, isPadding, LF } from '../text/bytes.js';
+import { NO_BYTE, SPACE, startsWith } from '../text/bytes.js';
+import { linesDialect, type Dialect } from '../text/dialect.js';
+import type { TextWindow } from '../text/window.js';
+import { BARE, ESCAPED, Fields, MAX_FIELDS, QUOTED } from './fields.js';
+
+const QUOTE_ADVICE =
+  'If quotes are plain text in this file, set csvReaderConfig.useTextQualifier to false; ' +
+  'if they are escaped with a backslash, set csvReaderConfig.escapeMode to 2. Also check fieldDelimiter';
+
+export const STRAY_QUOTE = `text follows a closing quote. ${QUOTE_ADVICE}`;
+
+export interface ScanLimits {
+  skipEmpty: boolean;
+  maxRecordBytes: number;
+}
+
+/** Finds records and their fields in a window, without changing or copying a byte. */
+export class RecordScanner {
+  readonly fields = new Fields();
+  /** The last record's extent without its line break, and the line it starts on. */
+  start = 0;
+  end = 0;
+  line = 0;
+  hasEscapes = false;
+  hasStrayQuote = false;
+
+  private innerLines = 0;
+  private quotedKind = QUOTED;
+  private readonly lookahead: number;
+  private readonly delimiterByte: number;
+  private readonly bareEscape: number;
+  private readonly indent: number;
+  private readonly delimiterWord: number;
+  private readonly breakWord: number;
+  private readonly quoteWord: number;
+  private readonly escapeWord: number;
+  private readonly commentScanner?: RecordScanner;
+
+  constructor(
+    readonly dialect: Dialect,
+    private readonly limits: ScanLimits,
+  ) {
+    const { delimiter, lineBreak, quote, backslash, comment } = dialect;
+    this.lookahead = Math.max(delimiter.length, lineBreak.length, '\r\n'.length);
+    this.delimiterByte = delimiter[0] ?? NO_BYTE;
+    this.bareEscape = backslash && quote === NO_BYTE ? BACKSLASH : NO_BYTE;
+    this.indent = delimiter[0] === SPACE || lineBreak[0] === SPACE ? NO_BYTE : SPACE;
+    this.delimiterWord = repeated(delimiter[0] ?? LF);
+    this.breakWord = repeated(lineBreak[0] ?? LF);
+    this.quoteWord = repeated(quote);
+    this.escapeWord = repeated(backslash ? BACKSLASH : LF);
+    if (comment !== NO_BYTE) this.commentScanner = this.forLines();
+  }
+
+  /** A scanner of the same file's lines, whatever they hold. */
+  forLines(): RecordScanner {
+    return new RecordScanner(linesDialect(this.dialect.lineBreak.toString()), {
+      ...this.limits,
+      skipEmpty: false,
+    });
+  }
+
+  /** Moves past the next record, and any comments and empty lines before it. False if no whole one is left. */
+  next(text: TextWindow): boolean {
+    for (;;) {
+      if (this.commentScanner && text.bytes[text.at] === this.dialect.comment) {
+        if (!this.commentScanner.scan(text)) return false;
+      } else if (!this.scan(text)) return false;
+      else if (this.end > this.start || !this.limits.skipEmpty) return true;
+    }
+  }
+
+  /** Like `next`, but it skips nothing. */
+  scan(text: TextWindow): boolean {
+    const { bytes, view, end, ended } = text;
+    const { fields, delimiterByte, delimiterWord, breakWord, escapeWord } = this;
+    const { delimiter, quote } = this.dialect;
+    // Nearer the end than this, a delimiter or line break may be only partly read.
+    const limit = ended ? end : end - this.lookahead;
+    let at = text.at;
+    if (at >= end) return false;
+    let allKinds = BARE;
+    this.innerLines = 0;
+    this.hasStrayQuote = false;
+
+    for (let count = 0; ;) {
+      let start = at;
+      let closing = -1;
+      let kind = BARE;
+      // As in DataX, spaces may stand before an opening quote.
+      while (bytes[at] === this.indent) at++;
+      if (bytes[at] === quote) {
+        start = at + 1;
+        closing = this.closingQuote(text, start, limit);
+        if (closing < 0) return this.incomplete(text);
+        kind = this.quotedKind;
+        at = closing + 1;
+      }
+
+      let breakLength = 0;
+      for (;;) {
+        let flags;
+        while ((flags = flagSpecial(view.getInt32(at, true), delimiterWord, breakWord, escapeWord)) === 0)
+          at += 4;
+        at += firstFlagged(flags);
+        if (at >= limit) break;
+        const byte = bytes[at];
+        if ((breakLength = this.breakAt(bytes, at, end)) > 0) break;
+        if (byte === delimiterByte && (delimiter.length === 1 || startsWith(bytes, at, end, delimiter)))
+          break;
+        if (byte === this.bareEscape && at + 1 < end) {
+          kind = ESCAPED;
+          this.countLine(bytes, ++at, end);
+        }
+        at++;
+      }
+      if (at >= limit && !ended) return this.incomplete(text);
+
+      if (closing >= 0 && closing + 1 < at && !this.mayFollowQuote(text, start, closing, at))
+        fields.set(count++, start - 1, at, QUOTED);
+      else fields.set(count++, start, closing < 0 ? at : closing, kind);
+      allKinds |= kind;
+      if (breakLength > 0 || at >= end) {
+        fields.count = count;
+        this.hasEscapes = allKinds >= ESCAPED;
+        return this.accept(text, at, breakLength);
+      }
+      if (count === MAX_FIELDS)
+        throw text.problem(text.line, `the record has more than ${MAX_FIELDS} fields`, 'RECORD_SIZE');
+      at += delimiter.length;
+    }
+  }
+
+  /** Whether the last record has nothing but delimiters and padding, as a spreadsheet saves an empty row. */
+  isBlank(bytes: Buffer): boolean {
+    const { count, spans, kinds } = this.fields;
+    for (let field = 0; field < count; field++) {
+      for (let at = spans[field * 2]; at < spans[field * 2 + 1]; at++)
+        if (!isPadding(bytes[at])) return false;
+      if (kinds[field] !== BARE) return false;
+    }
+    return true;
+  }
+
+  /** The place of the quote that ends a field, or -1 if the window ends first. */
+  private closingQuote(text: TextWindow, start: number, limit: number): number {
+    const { bytes, view, end } = text;
+    const { quoteWord, breakWord, escapeWord } = this;
+    const { quote, backslash } = this.dialect;
+    const linesBefore = this.innerLines;
+    this.quotedKind = QUOTED;
+    for (let at = start; at < limit; at++) {
+      let flags;
+      while ((flags = flagSpecial(view.getInt32(at, true), quoteWord, breakWord, escapeWord)) === 0) at += 4;
+      at += firstFlagged(flags);
+      if (at >= limit) break;
+      const byte = bytes[at];
+      if (backslash ? byte === BACKSLASH : byte === quote && bytes[at + 1] === quote) {
+        this.quotedKind = QUOTED | ESCAPED;
+        if (bytes[++at] === quote) continue;
+      } else if (byte === quote) return at;
+      this.countLine(bytes, at, end);
+    }
+    if (!text.ended) return -1;
+    throw text.problem(text.line + linesBefore, `a quote opens here and is never closed. ${QUOTE_ADVICE}`);
+  }
+
+  /** Only padding may. Other text spoils one record, unless the quotes have swallowed the lines between them. */
+  private mayFollowQuote(text: TextWindow, start: number, closing: number, end: number): boolean {
+    if (text.bytes.subarray(closing + 1, end).every(isPadding)) return true;
+    const lastLine = text.line + this.innerLines;
+    for (let at = start; at < closing; at++) this.countLine(text.bytes, at, text.end);
+    const swallowed = text.line + this.innerLines - lastLine;
+    if (swallowed > 0) {
+      const problem = `a quote opens here and is not closed before the one on line ${lastLine}`;
+      throw text.problem(lastLine - swallowed, `${problem}. ${QUOTE_ADVICE}`);
+    }
+    this.hasStrayQuote = true;
+    return false;
+  }
+
+  /** The length of the line break at a place, or 0. */
+  private breakAt(bytes: Buffer, at: number, end: number): number {
+    const { lineBreak } = this.dialect;
+    if (lineBreak.length > 0) return startsWith(bytes, at, end, lineBreak) ? lineBreak.length : 0;
+    const byte = bytes[at];
+    if (byte === CR) return at + 1 < end && bytes[at + 1] === LF ? 2 : 1;
+    return byte === LF ? 1 : 0;
+  }
+
+  /** Counts a line break inside a field. CRLF counts at its LF. */
+  private countLine(bytes: Buffer, at: number, end: number): void {
+    const length = this.breakAt(bytes, at, end);
+    if (length === (this.dialect.lineBreak.length || 1)) this.innerLines++;
+  }
+
+  private accept(text: TextWindow, end: number, breakLength: number): true {
+    this.checkSize(text, end);
+    this.start = text.at;
+    this.end = end;
+    this.line = text.line;
+    text.at = end + breakLength;
+    text.line += this.innerLines + 1;
+    return true;
+  }
+
+  private incomplete(text: TextWindow): false {
+    this.checkSize(text, text.end - this.lookahead);
+    return false;
+  }
+
+  private checkSize(text: TextWindow, end: number): void {
+    const { maxRecordBytes } = this.limits;
+    if (end - text.at <= maxRecordBytes) return;
+    const advice =
+      this.innerLines > 0 ? 'Is a quote left open here? If not, raise it' : 'Raise it to read on';
+    throw text.problem(
+      text.line,
+      `the record is longer than maxRecordBytes (${maxRecordBytes}). ${advice}`,
+      'RECORD_SIZE',
+    );
+  }
+}

@@ -1,0 +1,45 @@
+import type { Split, SplitNeeds } from 'datax-ts/plugin';
+import type { SurveyedFile } from './survey.js';
+import type { Range, SourceFile, TextFiles } from './text-files.js';
+
+// A smaller part is read in less time than a task takes to start.
+const SMALLEST_RANGE_BYTES = 8 << 20;
+
+export interface FileSplit extends Split {
+  files: SourceFile[];
+  /** Only this part of the one file. */
+  range?: Range;
+}
+
+/** A task for each file, and several for one that is more than a channel's share. */
+export async function* splitFiles(
+  texts: TextFiles,
+  files: SurveyedFile[],
+  channels: number,
+  { keepOrder }: SplitNeeds,
+  signal: AbortSignal,
+): AsyncIterable<FileSplit> {
+  if (keepOrder) return yield wholeFiles(files);
+  const totalBytes = files.reduce((sum, { size }) => sum + size, 0);
+  for (const file of files) {
+    const fairCount = Math.round((channels * file.size) / Math.max(1, totalBytes));
+    const ranges = await texts.divide(
+      file,
+      Math.min(fairCount, Math.floor(file.size / SMALLEST_RANGE_BYTES)),
+      signal,
+    );
+    if (ranges.length === 0) yield wholeFiles([file]);
+    for (const range of ranges) {
+      const estimatedRows = Math.ceil((range.end - range.offset) / file.bytesPerRow);
+      yield { ...wholeFiles([file]), range, label: `${file.path} from line ${range.line}`, estimatedRows };
+    }
+  }
+}
+
+function wholeFiles(files: SurveyedFile[]): FileSplit {
+  return {
+    label: files.length > 1 ? `${files[0].path} and ${files.length - 1} more` : files[0].path,
+    estimatedRows: Math.ceil(files.reduce((sum, { size, bytesPerRow }) => sum + size / bytesPerRow, 0)),
+    files: files.map(({ path, size }) => ({ path, size })),
+  };
+}

@@ -1,0 +1,58 @@
+import { equals, isPadding } from '../text/bytes.js';
+import type { Dialect } from '../text/dialect.js';
+import { BARE, ESCAPED, QUOTED, type Fields } from './fields.js';
+
+const ESCAPE = /(?:\\u[\da-fA-F]{4})+|\\(?:x[\da-fA-F]{2}|o?[0-7]{3}|d\d{3}|[^])/g;
+const CONTROLS: Record<string, string | undefined> = {
+  0: '\0',
+  a: '\x07',
+  b: '\b',
+  e: '\x1b',
+  f: '\f',
+  n: '\n',
+  r: '\r',
+  t: '\t',
+  v: '\v',
+};
+
+/** Replaces escapes where they stand, since a value is never longer than its escaped form. */
+export function unescapeFields(bytes: Buffer, fields: Fields, dialect: Dialect, nullText?: Buffer): void {
+  const { count, spans, kinds } = fields;
+  for (let field = 0; field < count; field++) {
+    if (kinds[field] < ESCAPED) continue;
+    const start = spans[field * 2];
+    const end = spans[field * 2 + 1];
+    if (kinds[field] === ESCAPED && nullText && equals(bytes, start, end, nullText)) kinds[field] = BARE;
+    else fields.set(field, start, unescape(bytes, start, end, dialect), QUOTED);
+  }
+}
+
+/** Returns the value's new end. */
+export function unescape(bytes: Buffer, start: number, end: number, { quote, backslash }: Dialect): number {
+  if (backslash)
+    return (
+      start + bytes.write(bytes.toString('latin1', start, end).replace(ESCAPE, meaningOf), start, 'latin1')
+    );
+  let to = start;
+  for (let from = start; from < end; from++) if ((bytes[to++] = bytes[from]) === quote) from++;
+  return to;
+}
+
+export function trimFields(bytes: Buffer, { count, spans, kinds }: Fields): void {
+  for (let field = 0, at = 0; field < count; field++, at += 2) {
+    if (kinds[field] !== BARE) continue;
+    while (spans[at] < spans[at + 1] && isPadding(bytes[spans[at]])) spans[at]++;
+    while (spans[at] < spans[at + 1] && isPadding(bytes[spans[at + 1] - 1])) spans[at + 1]--;
+  }
+}
+
+/** The escapes of DataX's CSV library, as UTF-8 bytes in a Latin-1 string. */
+function meaningOf(escape: string): string {
+  const letter = escape[1];
+  if (escape.length === 2) return CONTROLS[letter] ?? letter;
+  const radix = { u: 16, x: 16, d: 10 }[letter] ?? 8;
+  const numbers = escape.split(/\\[uxod]?/).slice(1);
+  const text = numbers.map((digits) => String.fromCharCode(parseInt(digits, radix))).join('');
+  // Half a surrogate pair is no character, and would become U+FFFD.
+  return /\p{Cs}/u.test(text) ? escape : Buffer.from(text).toString('latin1');
+}

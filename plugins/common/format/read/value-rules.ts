@@ -1,0 +1,47 @@
+import { BadValue, chooseCast, plainScale, textRule } from 'datax-ts/plugin';
+import type { Column, ColumnSettings, Rule } from 'datax-ts/plugin';
+
+const ALREADY_DOUBLE = /^-0$|^-?(0|[1-9]\d*)(\.\d+)?e[+-]?\d{1,3}$/;
+
+const fromBase64 = textRule((text) => {
+  const bytes = Buffer.from(text, 'base64');
+  // Node skips whatever is not base64.
+  if (bytes.toString('base64').replace(/=+$/, '') === text.replace(/\s|=+\s*$/g, '')) return bytes;
+  throw new BadValue('not base64');
+});
+
+/** The rules that turn a field's text into a value of `column`. */
+export function valueRules(
+  column: Column,
+  settings: ColumnSettings,
+  base64: boolean,
+  format?: string,
+): Rule[] {
+  if (column.type === 'bytes' && base64) return [fromBase64];
+  const rules = chooseCast({ name: column.name, type: 'string', format }, column, settings);
+  if (column.type !== 'double') return rules;
+  // The cast would spell 1e308 out, and drop the sign of -0.
+  return rules.map(
+    (rule) => (bytes, start, end, row) =>
+      plainScale(bytes, start, end) >= 0 || ALREADY_DOUBLE.test(bytes.toString('latin1', start, end))
+        ? undefined
+        : rule(bytes, start, end, row),
+  );
+}
+
+/** `MM/dd/yyyy` for `dd/MM/yyyy` and the reverse. Undefined for a pattern that nobody gets the wrong way round. */
+export function withDayAndMonthSwapped(format = ''): string | undefined {
+  const swapped = format.replace(/^(dd?|MM?)([^A-Za-z']*)(dd?|MM?)(?![dM])/, '$3$2$1');
+  return swapped === format ? undefined : swapped;
+}
+
+export function accepts(rules: Rule[], text: string): boolean {
+  const bytes = Buffer.from(text);
+  try {
+    for (const rule of rules) rule(bytes, 0, bytes.length, 0);
+    return true;
+  } catch (error) {
+    if (error instanceof BadValue) return false;
+    throw error;
+  }
+}

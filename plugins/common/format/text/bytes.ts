@@ -1,0 +1,53 @@
+import { isUtf8 } from 'node:buffer';
+import { TOP_BITS, zeroBytes } from '../../bytes/words.js';
+
+export const TAB = 0x09;
+export const LF = 0x0a;
+export const CR = 0x0d;
+export const SPACE = 0x20;
+export const QUOTE = 0x22;
+export const BACKSLASH = 0x5c;
+export const UTF8_BOM = Buffer.from('\uFEFF');
+/** Stands for a byte that a dialect does not have. It equals no byte. */
+export const NO_BYTE = -1;
+
+/**
+ * Flags the first byte of a word that is a control character up to CR, or is the byte that `a`, `b` or `c`
+ * repeats. Flags after the first may be wrong.
+ */
+export function flagSpecial(word: number, a: number, b: number, c: number): number {
+  const controls = (word - 0x0e0e0e0e) & ~word;
+  return (controls | zeroBytes(word ^ a) | zeroBytes(word ^ b) | zeroBytes(word ^ c)) & TOP_BITS;
+}
+
+/** The place, from 0 to 3, of the first flagged byte of a little-endian word. */
+export function firstFlagged(flags: number): number {
+  return (31 - Math.clz32(flags & -flags)) >> 3;
+}
+
+export function startsWith(bytes: Buffer, at: number, end: number, token: Buffer): boolean {
+  if (at + token.length > end) return false;
+  for (let i = 0; i < token.length; i++) if (bytes[at + i] !== token[i]) return false;
+  return true;
+}
+
+export function equals(bytes: Buffer, start: number, end: number, token: Buffer): boolean {
+  return end - start === token.length && startsWith(bytes, start, end, token);
+}
+
+export function isPadding(byte: number): boolean {
+  return byte === SPACE || byte === TAB;
+}
+
+/** Writes `token` at `at`, and returns where it ends. */
+export function put(token: Buffer, out: Buffer, at: number): number {
+  for (let i = 0; i < token.length; i++) out[at + i] = token[i];
+  return at + token.length;
+}
+
+/** Whether bytes are UTF-8, if more may follow that complete the last character. */
+export function isUtf8SoFar(bytes: Buffer): boolean {
+  let last = bytes.length - 1;
+  while (last > 0 && last > bytes.length - 4 && (bytes[last] & 0xc0) === 0x80) last--;
+  return isUtf8(bytes[last] >= 0xc0 ? bytes.subarray(0, last) : bytes);
+}

@@ -1,0 +1,53 @@
+import { BadValue, chooseCast, DataxError } from 'datax-ts/plugin';
+import type { Batch, Column, Rule, Schema } from 'datax-ts/plugin';
+import type { WriteContext } from './options.js';
+
+/** Leaves a row out because the format cannot hold one of its values. */
+export type Refuse = (row: number, column: number, reason: string) => void;
+
+/** Writes one task's rows as UTF-8. */
+export interface RowEncoder {
+  /** The batch's cells are text by now. The next call may reuse the result. */
+  encode(batch: Batch, refuse: Refuse): Buffer;
+  /** What follows the last row. */
+  end?(): Buffer;
+}
+
+export interface OutputFormat {
+  /** What each file starts with. */
+  head?: Buffer;
+  /** Throws if rows of this schema cannot be written. */
+  check(schema: Schema): void;
+  /** The rules that turn a column's values into text. */
+  rulesFor(column: Column): Rule[];
+  encoder(): RowEncoder;
+}
+
+export const toBase64: Rule = (bytes, start, end) => bytes.toString('base64', start, end);
+
+export function textRules(column: Column, { options, columnSettings }: WriteContext): Rule[] {
+  if (column.type === 'bytes' && options.byteEncoding === 'base64') return [toBase64];
+  const format = options.dateFormat ?? options.format;
+  const rules = chooseCast(column, { name: column.name, type: 'string', format }, columnSettings);
+  return column.type === 'bytes' ? rules.map(advisingBase64) : rules;
+}
+
+/** For the formats whose `header` names the columns. */
+export function checkHeaderWidth(header: string[], schema: Schema): void {
+  if (header.length === schema.length) return;
+  throw new DataxError(
+    'SCHEMA',
+    `header has ${header.length} name(s), but the rows have ${schema.length} column(s)`,
+  );
+}
+
+function advisingBase64(decode: Rule): Rule {
+  return (bytes, start, end, row) => {
+    try {
+      return decode(bytes, start, end, row);
+    } catch (error) {
+      if (!(error instanceof BadValue)) throw error;
+      throw new BadValue(`${error.message}. Set "byteEncoding": "base64"`, true);
+    }
+  };
+}

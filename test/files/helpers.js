@@ -1,0 +1,40 @@
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { job, runDatax, tempDir } from '../support/datax.js';
+
+/** A new folder with these files in it. */
+export function folderWith(files = {}) {
+  const folder = tempDir();
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  return folder;
+}
+
+export const namesIn = (folder) => readdirSync(folder).sort();
+export const textsIn = (folder) => namesIn(folder).map((name) => readFileSync(join(folder, name), 'utf8'));
+
+export const fileReader = (path, parameter) => ({ name: 'txtfilereader', parameter: { path, ...parameter } });
+
+export const fileWriter = (path, parameter) => ({
+  name: 'txtfilewriter',
+  parameter: { path, fileName: 'out', writeMode: 'truncate', ...parameter },
+});
+
+/** Prints the rows at `path`, with tabs between the values. */
+export function print(path, parameter, rest) {
+  const printing = job({ reader: fileReader(path, parameter), writer: { name: 'streamwriter' }, ...rest });
+  return runDatax(printing, { args: ['-q'] });
+}
+
+/** A job that copies `files` into the folder `to`. Other keys go to `job`. */
+export function copyJob(files, to, { reader, writer, ...rest } = {}) {
+  return job({ reader: fileReader(folderWith(files), reader), writer: fileWriter(to, writer), ...rest });
+}
+
+export const copy = (...args) => runDatax(copyJob(...args));
+
+/** Lines like `7,value 7`, from 0. */
+export const numberedLines = (count) =>
+  Array.from({ length: count }, (_, id) => `${id},value ${id}\n`).join('');

@@ -1,0 +1,157 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { job, runDatax, tempDir } from '../support/datax.js';
+import { copy, fileReader, folderWith, numberedLines, print, textsIn } from './helpers.js';
+
+describe('path', () => {
+  const files = {
+    'b.csv': 'b',
+    'a.csv': 'a',
+    a1xcsv: 'x',
+    'sub/c.csv': 'c',
+    '.hidden': 'h',
+    '.datax-staging-0-1-2/d.csv': 'd',
+  };
+
+  test.each([
+    [[''], 'h a x b c'],
+    [['*.csv'], 'a b c'],
+    [['a?.csv'], 'a'],
+    [['sub', 'b*', 'sub/c.csv', 'none*'], 'c b'],
+  ])('%j reads each file once, in order, and no staging folder', async (paths, expected) => {
+    const folder = folderWith(files);
+    const { stdout } = await print(paths.map((path) => join(folder, path)));
+    expect(stdout.match(/^\w$/gm).join(' ')).toBe(expected);
+  });
+
+  test.each([
+    ['missing.csv', 'missing.csv does not exist'],
+    ['*.tsv', 'no file was found'],
+    ['${day}.csv', 'not defined'],
+  ])('%s fails before the writer makes anything', async (name, message) => {
+    const out = join(tempDir(), 'out');
+    const { code, output } = await copy({}, out, { reader: { path: join(folderWith(files), name) } });
+    expect([code > 0, output, existsSync(out)]).toEqual([true, expect.stringContaining(message), false]);
+  });
+});
+
+describe('compression', () => {
+  const packed = (program, text) => execFileSync(program, ['-c'], { input: text });
+  const zipOf = (files, ...flags) => {
+    const cwd = folderWith(files);
+    execFileSync('zip', ['-qr', ...flags, 'all.zip', ...Object.keys(files)], { cwd });
+    return readFileSync(join(cwd, 'all.zip'));
+  };
+  const STREAMS = [
+    ['gzip', 'gz'],
+    ['bzip2', 'bz2'],
+    ['zstd', 'zst'],
+  ];
+
+  test.each(STREAMS)(
+    'every member of a %s file is read, by extension or by "compress"',
+    async (compress, extension) => {
+      const content = Buffer.concat([packed(compress, 'h\n1\n2'), packed(compress, '3\n4\n')]);
+      expect((await print(folderWith({ [`a.${extension}`]: content }), { skipHeader: true })).stdout).toBe(
+        '1\n23\n4\n',
+      );
+      const unnamed = folderWith({ a: content });
+      expect((await print(unnamed, { compress, skipHeader: true })).stdout).toBe('1\n23\n4\n');
+      expect((await print(unnamed)).output).toContain(`Set "compress": "${compress}"`);
+    },
+  );
+
+  test('each entry of a zip archive has its own header and lines', async () => {
+    const folder = folderWith({
+      'a.zip': zipOf({ 'x.csv': 'n\n1', 'd/y.csv': 'n\n2\nbad\n', '__MACOSX/._x.csv': '\0\xff' }),
+    });
+    const { report, output } = await print(
+      folder,
+      { column: [{ name: 'n', type: 'long' }] },
+      { setting: { errorLimit: { record: 0 } } },
+    );
+    expect(report.status).toBe('failed');
+    expect(output).toContain('a.zip!d/y.csv, line 3');
+    expect((await print(folder, { skipHeader: true })).stdout).toBe('1\n2\nbad\n');
+  });
+
+  test.each([...STREAMS, ['zip', 'zip']])(
+    'a cut, damaged or empty %s file fails, whatever errorLimit allows',
+    async (program, extension) => {
+      const text = numberedLines(100_000);
+      const whole = program === 'zip' ? zipOf({ a: text }, '-0') : packed(program, text);
+      const damaged = Buffer.from(whole);
+      damaged[whole.length >> 1] ^= 1;
+      for (const content of [whole.subarray(0, whole.length >> 1), whole.subarray(0, -2), damaged, '']) {
+        const out = tempDir();
+        const { code, output } = await copy({ [`a.${extension}`]: content }, out, {
+          setting: { errorLimit: { percentage: 1 } },
+        });
+        expect([code, textsIn(out)]).toEqual([1, []]);
+        expect(output).toMatch(
+          content === damaged ? `a.${extension}` : new RegExp(`a.${extension}.*cut short.*"compress"`),
+        );
+      }
+    },
+  );
+
+  test('"none" reads a misnamed file', async () => {
+    expect((await print(folderWith({ 'a.gz': 'plain' }), { compress: 'none' })).stdout).toBe('plain\n');
+  });
+
+  test('a missing program is named', async () => {
+    const PATH = tempDir();
+    symlinkSync(process.execPath, join(PATH, 'node'));
+    const reader = fileReader(folderWith({ 'a.zst': packed('zstd', 'a') }));
+    const { output } = await runDatax(job({ reader, writer: { name: 'streamwriter' } }), { env: { PATH } });
+    expect(output).toContain('the zstd program is needed');
+  });
+});
+
+test('a large file is divided among threads, and gives the same file and line numbers', async () => {
+  // Each value looks like a row to anything that cuts at a newline.
+  const rows = Array.from({ length: 300_000 }, (_, id) => `${id},"${'x'.repeat(50)}\n${id},""y"""\n`);
+  const content = `id,v\n${rows.toSpliced(299_000, 0, 'bad,z\n').join('')}`;
+  const [out, dirtyFile] = [tempDir(), join(tempDir(), 'dirty.jsonl')];
+  const { report, output } = await copy({ 'big.csv': content }, out, {
+    reader: { column: [{ name: 'id', type: 'long' }, 'v'] },
+    writer: { fileFormat: 'csv', singleFile: true },
+    setting: { speed: { channel: 2 }, dirtyFile },
+  });
+  expect(output).toContain('2 task(s) over 2 channel(s)');
+  expect(report).toMatchObject({ status: 'succeeded', recordsWritten: 300_000, recordsDirty: 1 });
+  expect(textsIn(out)[0] === rows.join('')).toBe(true);
+  expect(JSON.parse(readFileSync(dirtyFile, 'utf8')).origin.line).toBe(598_002);
+});
+
+test('the wrong encoding far into a file fails the job, whatever errorLimit allows', async () => {
+  const content = Buffer.from(`${numberedLines(200_000)}0,café\n`, 'latin1');
+  const { code, output } = await copy({ 'a.csv': content }, tempDir(), {
+    setting: { errorLimit: { record: 100 } },
+  });
+  expect([code, output]).toEqual([1, expect.stringMatching(/a\.csv, line 200001: .*"encoding"/)]);
+});
+
+test('with no errorLimit, a row that DataX rejects is skipped, and one that it alters fails the job', async () => {
+  const column = [
+    { index: 0, type: 'long' },
+    { index: 1, type: 'string' },
+  ];
+  const run = (row) => print(folderWith({ 'a.csv': `1,a\n${row}\n` }), { column });
+  expect((await run('x,b')).report).toMatchObject({ status: 'succeeded', recordsDirty: 1 });
+  expect(await run('2,"b"c')).toMatchObject({ code: 1, output: expect.stringContaining('a.csv, line 2') });
+});
+
+test('a tab is a delimiter, and the keys that change nothing are accepted in silence', async () => {
+  const parameter = {
+    fieldDelimiter: '\t',
+    compress: '',
+    fileFormat: 'text',
+    bufferSize: 8192,
+    csvReaderConfig: { safetySwitch: true, captureRawRecord: false },
+  };
+  const { stdout, report } = await print(folderWith({ a: `a,b\t${'c'.repeat(100_001)}` }), parameter);
+  expect([stdout.length, report.warnings]).toEqual([100_006, []]);
+});

@@ -1,0 +1,419 @@
+import iconv from 'iconv-lite';
+import { describe, expect, test, vi } from 'vitest';
+import { survey } from '../../../plugins/common/format/read/survey.js';
+import { memoryFiles, NEVER, read, rowsOf, typed } from './helpers.js';
+
+vi.setConfig({ testTimeout: 60_000 });
+
+const hex = (digits) => Buffer.from(digits.replaceAll(' ', ''), 'hex');
+const BY_NAME = {
+  column: [{ name: 'id', type: 'long' }, { name: 'fruit' }, { name: 'day', type: 'dateOnly' }],
+};
+const CLEAN = 'id,fruit,day\n7,pear,2024-01-05\n8,"fig\ntree",2024-02-29\n';
+const ROWS = [
+  ['7', 'pear', '2024-01-05'],
+  ['8', 'fig\ntree', '2024-02-29'],
+];
+
+describe('files as people save them', () => {
+  test.each([
+    ['a byte-order mark', `\uFEFF${CLEAN}`],
+    ['CRLF', CLEAN.replace(/(?<!fig)\n/g, '\r\n')],
+    ['CR', CLEAN.replace(/(?<!fig)\n/g, '\r')],
+    ['no last newline', CLEAN.trimEnd()],
+    ['blank rows', `\n,,\n${CLEAN.replace('\n8', '\n\n \t\n,,\n8')}\n\n`],
+    ['header names in another case, and padded', CLEAN.replace('id,fruit,day', ' ID ,"Fruit",Day ')],
+    [
+      'other year-first dates',
+      CLEAN.replace('2024-01-05', '2024/1/5').replace('2024-02-29', '2024-02-29T00:00:00'),
+    ],
+    ['padded numbers and dates', CLEAN.replace('7,', ' 7 ,').replace(',2024-01', ',\t2024-01')],
+    ['spaces around quotes', CLEAN.replace('"fig\ntree"', '  "fig\ntree" ')],
+    ['a delimiter at the end of each row', CLEAN.replace(/(?<=\d)\n/g, ',\n')],
+    ['columns in another order', 'day,x,id,fruit\n2024-01-05,,7,pear\n2024-02-29,,8,"fig\ntree"'],
+  ])('%s', async (_, content) => {
+    expect(await read(content, BY_NAME)).toMatchObject({ rows: ROWS, dirty: [], warnings: [] });
+  });
+
+  test('a byte-order mark before a number', async () => {
+    expect(await read('\uFEFF7,pear\n', typed('long', 'string'))).toMatchObject({
+      rows: [['7', 'pear']],
+      dirty: [],
+    });
+  });
+
+  test('skipLines passes titles, even with an odd quote, and lines still count from the top', async () => {
+    expect(await read(`"Fruit report\n\n${CLEAN}`, { ...BY_NAME, skipLines: 2 })).toMatchObject({
+      rows: ROWS,
+      lines: [4, 5],
+    });
+  });
+
+  test('delimiters alone are a row, with a warning, where they could be one', async () => {
+    const { rows, warnings } = await read('1,a\n,\n', { ...typed('long', 'string'), nullFormat: '' });
+    expect(rows).toEqual([
+      ['1', 'a'],
+      [null, null],
+    ]);
+    expect(warnings).toEqual([expect.stringContaining('line 2 has only delimiters')]);
+  });
+});
+
+describe('a wrongly declared file fails, with its line and the setting to change', () => {
+  const semicolons = 'id;fruit\n7;pear\n8;fig\n';
+  const dayFirst = '1,01/02/2024\n2,25/02/2024\n';
+  test.each([
+    ['semicolons, by index', semicolons, typed('long', 'string'), /line 1: .*"fieldDelimiter": ";"/],
+    ['semicolons, by name', semicolons, BY_NAME, /line 1: .*"fieldDelimiter": ";"/],
+    ['semicolons, all columns', semicolons, {}, /line 1: .*"fieldDelimiter": ";"/],
+    ['quoted semicolons', '"a";"b"\n"c";"d"\n', {}, /line 1: .*"fieldDelimiter": ";"/],
+    ['tabs', '7\tpear\n', typed('long', 'string'), /line 1: .*"fieldDelimiter": "\\t"/],
+    ['an unusual delimiter', '7^pear\n', typed('long', 'string'), /line 1: .*1 field.*fieldDelimiter/],
+    [
+      'day and month',
+      dayFirst,
+      typed('long', { type: 'date', format: 'MM/dd/yyyy' }),
+      /line 2: .*"format": "dd\/MM\/yyyy"/,
+    ],
+    [
+      'dates in no declared order',
+      `${dayFirst}3,01/03/2024`,
+      typed('long', 'date'),
+      /line 1: .*day or the month.*"format"/,
+    ],
+    ['a wrong type', 'a\nb\nc\n', typed('long'), /line 1: .*not a number.*check "column"/],
+    [
+      'GBK as UTF-8',
+      hex('30 7C 61 0A 31 7C 81 7C C9 CF 0A'),
+      { fieldDelimiter: '|' },
+      /line 2: .*not valid UTF-8.*"encoding"/,
+    ],
+    ['UTF-8 as GBK', '1,成都市\n', { encoding: 'GBK' }, /line 1: .*"encoding": "UTF-8"/],
+    ['UTF-8 as Latin-1', '1,café\n', { encoding: 'ISO-8859-1' }, /line 1: .*"encoding": "UTF-8"/],
+    ['UTF-16 as UTF-8', Buffer.from(`\uFEFF${CLEAN}`, 'utf16le'), {}, /line 1: .*"encoding": "UTF-16LE"/],
+    ['UTF-16 without its mark', Buffer.from(CLEAN, 'utf16le'), {}, /line 1: .*"encoding": "UTF-16LE"/],
+    ['UTF-8 as UTF-16', CLEAN, { encoding: 'UTF-16' }, /line 1: .*byte-order mark.*"encoding"/],
+    ['an unclosed quote', '1,a\n2,"b\n3,c\n', {}, /line 2: .*never closed.*useTextQualifier/],
+    [
+      'a quote that a later row closes',
+      '1,a\n2,"b\n3,c\n4,"d"\n',
+      {},
+      /line 2: .*on line 4.*useTextQualifier/,
+    ],
+    ['a title, by name', `Report\n${CLEAN}`, BY_NAME, /line 1: .*no "id".*skipLines/],
+    ['a title, all columns', `Report\n${CLEAN}`, { skipHeader: true }, /line 1: .*skipLines/],
+    ['a name that is there twice', 'a,A ,b\n', { column: ['A'] }, /line 1: .*twice.*"index"/],
+    ['a JSON list as jsonl', '[\n{"a":1}\n]', { fileFormat: 'jsonl' }, /line 1: .*"fileFormat"/],
+    [
+      'jsonl with none of the keys',
+      '{"a":1}',
+      { fileFormat: 'jsonl', column: ['b'] },
+      /line 1: .*\["a"\].*"column"/,
+    ],
+    ['a long record', `a\n${'b'.repeat(11)}\n`, { maxRecordBytes: 10 }, /line 2: .*maxRecordBytes/],
+    ['too many fields', ','.repeat(100_000), {}, /line 1: .*100000 fields/],
+  ])('%s', async (_, content, options, message) => {
+    await expect(read(content, options)).rejects.toThrow(new RegExp(`^in.csv, ${message.source}`));
+  });
+
+  test('an open quote is given up at the size limit, not at the end of the file', async () => {
+    const reading = read(`1,"a\n${'2,b\n'.repeat(1e6)}`, { maxRecordBytes: 100_000 });
+    await expect(reading).rejects.toThrow(/line 1: .*maxRecordBytes \(100000\). Is a quote left open/);
+  });
+
+  test('files with the same header names in another order need columns by name', async () => {
+    const contents = { 'a.csv': 'x,y\n1,2\n', 'b.csv': 'Y,X\n2,1\n' };
+    const check = async (options) => {
+      const { texts, files } = await memoryFiles(contents, options);
+      return (await survey(texts, files, NEVER)).schemas;
+    };
+    await expect(check({ skipHeader: true })).rejects.toThrow(/b.csv has "Y" in another place than a.csv/);
+    expect(await check({ column: ['x', 'y'] })).toHaveLength(1);
+  });
+});
+
+describe('dirty rows', () => {
+  test('name their line, and say whether DataX would have loaded them', async () => {
+    const content = 'id,v\n1,"a\nb"\nx,c\n2\n3,d,e\n4,"f"g\n1.5,h\n,i\n5,j\n';
+    const { rows, dirty } = await read(content, { ...typed('long', 'string'), skipHeader: true });
+    expect(rows).toEqual([
+      ['1', 'a\nb'],
+      ['5', 'j'],
+    ]);
+    expect(dirty.map(({ line, reason, damagedInDatax, row }) => [line, reason, damagedInDatax, row])).toEqual(
+      [
+        [4, 'not a number', false, ['x', 'c']],
+        [5, 'the row has 1 field(s), but 2 are needed', false, ['2', null]],
+        [6, expect.stringContaining('has 3 fields'), true, ['3', 'd']],
+        [7, expect.stringContaining('follows a closing quote'), true, ['4', '"f"g']],
+        [8, expect.stringContaining('fraction'), true, ['1.5', 'h']],
+        [9, expect.stringContaining('"nullFormat": ""'), false, ['', 'i']],
+      ],
+    );
+  });
+
+  test('a header that is not skipped points to skipHeader', async () => {
+    expect((await read('id\n1\n', typed('long'))).dirty[0].reason).toContain('"skipHeader": true');
+  });
+
+  test('without a header, fields past the listed columns are ignored', async () => {
+    expect(await rowsOf('1,a\n2,b,c\n', typed('long'))).toEqual([['1'], ['2']]);
+  });
+});
+
+describe('columns', () => {
+  test('every type', async () => {
+    const cases = [
+      ['String', ' a ', ' a '],
+      ['LONG', '+018446744073709551615', '18446744073709551615'],
+      ['double', '12345678901234567890.123456789010', '12345678901234567890.123456789010'],
+      ['double', '1e308', '1e308'],
+      ['double', '-0', '-0'],
+      ['boolean', 'TRUE', 'true'],
+      ['bool', '0', 'false'],
+      ['date', '2024-02-29', '2024-02-29 00:00:00'],
+      [{ type: 'date', format: 'dd.MM.yyyy HH:mm' }, '05.01.2024 08:30', '2024-01-05 08:30:00'],
+      ['datetime', '2023-12-31T23:59:59.999999', '2023-12-31 23:59:59.999999'],
+      ['dateOnly', '20240229', '2024-02-29'],
+      ['time', '-838:59:59.5', '-838:59:59.5'],
+      ['instant', '2024-02-29T23:30:00+08:00', '2024-02-29 15:30:00'],
+      ['instant', '2024-02-29 23:30:00', '2024-03-01 06:30:00'],
+      ['bytes', '界', Buffer.from('界')],
+    ];
+    const content = cases.map(([, text]) => text).join();
+    expect(await rowsOf(content, typed(...cases.map(([type]) => type)))).toEqual([
+      cases.map(([, , value]) => value),
+    ]);
+  });
+
+  test('base64 is strict', async () => {
+    const { rows, dirty } = await read('AP8=\nAP8\nA*P8\n', { ...typed('bytes'), byteEncoding: 'base64' });
+    expect(rows).toEqual([[hex('00ff')], [hex('00ff')]]);
+    expect(dirty).toMatchObject([{ line: 3, reason: 'not base64' }]);
+  });
+
+  test('constants, repeats and names', async () => {
+    const column = [
+      { index: '1' },
+      { index: 1 },
+      { value: 5, type: 'long', name: 'five' },
+      { value: '\\N' },
+      { index: 0, name: 'own' },
+    ];
+    const result = await read('a, b \n1,"x""y"\n', { column, skipHeader: true, nullFormat: '\\N' });
+    expect(result).toMatchObject({
+      rows: [['x"y', 'x"y', '5', null, '1']],
+      names: ['b', 'b_2', 'five', 'column3', 'own'],
+    });
+  });
+
+  test('a file without rows still gives the schema', async () => {
+    expect(await read('a,b\n', { skipHeader: true })).toMatchObject({ rows: [], names: ['a', 'b'] });
+    expect(await read('', BY_NAME)).toMatchObject({ rows: [], names: ['id', 'fruit', 'day'] });
+    expect(await read('', {})).toMatchObject({ rows: [], schemas: [] });
+  });
+
+  test.each([
+    [typed('int'), /column\[0\] has the type "int"/],
+    [{ column: [{ index: 0, value: 'a' }] }, /both/],
+    [{ column: [{ type: 'long' }] }, /needs an index, a name or a value/],
+    [{ column: [{ index: -1 }] }, /counted 0, 1, 2/],
+    [{ column: ['*', { index: 0 }] }, /stand alone/],
+    [{ column: [{ value: 'x', type: 'long' }] }, /not of its type/],
+    [{ fieldDelimiter: '' }, /"fileFormat": "line"/],
+    [{ fieldDelimiter: '\\t' }, /a backslash too many/],
+    [{ fieldDelimiter: '"' }, /quote character/],
+    [{ encoding: 'hex' }, /"hex" is not known/],
+    [{ csvReaderConfig: { textQualifier: '<>' } }, /one ASCII character/],
+    [{ fileFormat: 'dirty', ...typed('long') }, /Remove "column"/],
+  ])('%j is refused', async (options, message) => {
+    await expect(read('1\n', options)).rejects.toThrow(message);
+  });
+});
+
+describe('dialects', () => {
+  const config = (csvReaderConfig, more) => ({ csvReaderConfig, ...more });
+  test.each([
+    ['padding is kept', ' a\t,b \n', {}, [[' a\t', 'b ']]],
+    [
+      'trimWhitespace',
+      ' a\t," b ", \\N\n',
+      config({ trimWhitespace: true }, { nullFormat: '\\N' }),
+      [['a', ' b ', null]],
+    ],
+    [
+      'a quoted nullFormat is a string',
+      '\\N,"\\N","\\N"',
+      { ...typed('string', 'string', 'long'), nullFormat: '\\N' },
+      [[null, '\\N', null]],
+    ],
+    ['textQualifier', `'a,''b',"c"\n`, config({ textQualifier: "'" }), [["a,'b", '"c"']]],
+    ['useTextQualifier', '"a,b\n', config({ useTextQualifier: false }), [['"a', 'b']]],
+    [
+      'delimiter and recordDelimiter',
+      'a:b\nc;d:e;',
+      config({ delimiter: ':', recordDelimiter: ';' }),
+      [
+        ['a', 'b\nc'],
+        ['d', 'e'],
+      ],
+    ],
+    ['comments are data unless asked for', '#a\nb\n', {}, [['#a'], ['b']]],
+    ['useComments', '%"a\nb\n%c', config({ useComments: true, comment: '%' }), [['b']]],
+    [
+      'a header that starts like a comment',
+      '#id\n1\n',
+      config({ useComments: true }, { skipHeader: true }),
+      [['1']],
+    ],
+    [
+      'escapeMode',
+      String.raw`"a\"\\\n\u754c\x41\101\uD83D\uDE9A",b\c`,
+      config({ escapeMode: 2 }),
+      [['a"\\\n界AA🚚', 'b\\c']],
+    ],
+    [
+      'escapes without quotes',
+      String.raw`a\,b,\N,\\N`,
+      config({ escapeMode: 2, useTextQualifier: false }, { nullFormat: '\\N' }),
+      [['a,b', null, '\\N']],
+    ],
+    ['skipEmptyRecords', 'a\n\nb\n', config({ skipEmptyRecords: false }), [['a'], [''], ['b']]],
+    ['lines', 'a,"b\r\n\n c', { fileFormat: 'line' }, [['a,"b'], [''], [' c']]],
+    [
+      'a delimiter of several characters',
+      'a|b|@|"c|@|"|@|\n',
+      { fieldDelimiter: '|@|' },
+      [['a|b', 'c|@|', '']],
+    ],
+  ])('%s', async (_, content, options, rows) => {
+    expect(await read(content, options)).toMatchObject({ rows, dirty: [] });
+  });
+
+  test('a record larger than a batch, and more cells than a batch holds', async () => {
+    const long = 'x"\n'.repeat(7e5);
+    const { rows, lines } = await read(`1,"${long.replaceAll('"', '""')}"\n${'2,\n'.repeat(100_000)}`);
+    expect(rows[0][1] === long).toBe(true);
+    expect([rows.length, lines.at(-1)]).toEqual([100_001, 800_001]);
+  });
+});
+
+describe('encodings', () => {
+  test('GB18030 loses nothing, wherever a chunk ends in a four-byte character', async () => {
+    for (const value of [`a🚚${'b'.repeat(300)}`, `${'🚚'.repeat(50)}${'b'.repeat(300)}`]) {
+      const content = iconv.encode(value, 'GB18030');
+      for (let chunkSize = 1; chunkSize < 210; chunkSize++)
+        expect(await rowsOf(content, { encoding: 'GB18030' }, { chunkSize })).toEqual([[value]]);
+    }
+  });
+
+  test('a GBK trail byte that equals the delimiter', async () => {
+    expect(await rowsOf(hex('31 7C 81 7C C9 CF 0A'), { encoding: 'GBK', fieldDelimiter: '|' })).toEqual([
+      ['1', '亅上'],
+    ]);
+  });
+
+  test.each([
+    ['GB18030', '𠮷\uFFFD界'],
+    ['Big5', '許功蓋'],
+    ['UTF-16', '🚚\uFFFD'],
+    ['UTF-16LE', '🚚界'],
+    ['UTF-16BE', '🚚界'],
+    ['ISO-8859-1', '\x80é'],
+    ['windows-1252', '€é'],
+  ])('%s, in chunks that cut its characters', async (encoding, value) => {
+    const content = iconv.encode(`1,${value}\n`.repeat(3), encoding);
+    expect(await rowsOf(content, { encoding }, { chunkSize: 3 })).toEqual(Array(3).fill(['1', value]));
+  });
+
+  test.each([
+    ['UTF-8', '61 0A FF 0A 62'],
+    ['GBK', '61 0A 81 0A 62'],
+    ['GB18030', '61 0A FF 0A 62'],
+    ['UTF-16LE', '6100 0A00 3DD8 0A00 6200'],
+    ['windows-1252', '61 0A 81 0A 62'],
+  ])('bad %s fails the job, or on request is dirty', async (encoding, digits) => {
+    await expect(read(hex(digits), { encoding })).rejects.toThrow(
+      `line 2: the bytes are not valid ${encoding}`,
+    );
+    const result = await read(hex(digits), { encoding, decodeErrorPolicy: 'dirty' });
+    expect(result).toMatchObject({ rows: [['a'], ['b']], dirty: [{ line: 2, damagedInDatax: true }] });
+  });
+
+  test.each([
+    ['UTF-8', '61 E7 95'],
+    ['GBK', '61 C9'],
+    ['UTF-16LE', '6100 62'],
+  ])('%s cut inside its last character', async (encoding, digits) => {
+    await expect(read(hex(digits), { encoding })).rejects.toThrow('not valid');
+  });
+});
+
+describe('jsonl', () => {
+  const jsonl = { fileFormat: 'jsonl' };
+
+  test('numbers keep every digit, nested values their text, and keys their order', async () => {
+    const content =
+      '{"n":9007199254740993.10,"2024":{"a": [1e400,"}"]},"s":"\\u754c\\n"}\r\n\n{ "s" : null, "late":true }';
+    expect(await read(content, jsonl)).toMatchObject({
+      names: ['n', '2024', 's', 'late'],
+      rows: [
+        ['9007199254740993.10', '{"a": [1e400,"}"]}', '界\n', null],
+        [null, null, null, 'true'],
+      ],
+      lines: [1, 3],
+    });
+  });
+
+  test('typed columns, by name or by place', async () => {
+    const column = [
+      { name: 'AT', type: 'instant' },
+      { index: 0, type: 'bytes' },
+      { name: 'x', type: 'double' },
+      'rare',
+    ];
+    const { rows, warnings } = await read('{"b":"AP8=","at":"2024-02-29T23:30:00.5Z","x":"NaN","other":1}', {
+      ...jsonl,
+      column,
+    });
+    expect(rows).toEqual([['2024-02-29 23:30:00.5', hex('00ff'), 'NaN', null]]);
+    expect(warnings).toEqual([expect.stringContaining('no key "rare"')]);
+  });
+
+  test('broken lines, repeated keys and late keys are dirty', async () => {
+    const content = `${'{"a":1}\n'.repeat(1000)}{"a":1,"b":2}\n{"a":1,"a":2}\n{"a":"\\ud800"}\n{"a":`;
+    expect((await read(content, jsonl)).dirty.map(({ line, reason, row }) => [line, reason, row])).toEqual([
+      [1001, expect.stringContaining('"b" is not in the first lines'), ['1']],
+      [1002, 'the key "a" appears twice', ['1']],
+      [1003, expect.stringContaining('valid JSON'), ['{"a":"\\ud800"}']],
+      [1004, expect.stringContaining('valid JSON'), ['{"a":']],
+    ]);
+  });
+});
+
+describe('the dirty format', () => {
+  const dirtyFormat = { fileFormat: 'dirty' };
+  const first =
+    '{"version":1,"types":["string","date","bytes"],"values":{"z":"a\\"","2024":"2024-02-29","b":"AP8="}}\n';
+
+  test('lines have their own schemas, in the order written', async () => {
+    const other = '{"version":1,"types":["instant","long"],"values":{"t":"2024-11-03 08:30:00Z","n":12}}\n';
+    const { rows, schemas } = await read(first + other + first, dirtyFormat);
+    const firstRow = ['a"', '2024-02-29', hex('00ff')];
+    expect(rows).toEqual([firstRow, ['2024-11-03 08:30:00', '12'], firstRow]);
+    expect(schemas.map((schema) => schema.map(({ name }) => name))).toEqual([
+      ['z', '2024', 'b'],
+      ['t', 'n'],
+    ]);
+  });
+
+  test.each([
+    [first.replace('}}', '}'), 'not one valid JSON object'],
+    [first.replace(':1', ':2'), 'version 2'],
+    [first.replace('"string",', ''), '2 types for 3 values'],
+    [first.replace('string', 'text'), '"text" is not a type'],
+    ['{"a":1}', 'Is this a dirty file?'],
+  ])('a broken line fails the check: %s', async (line, message) => {
+    await expect(read(first + line, dirtyFormat)).rejects.toThrow(message);
+  });
+});

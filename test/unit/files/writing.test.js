@@ -1,0 +1,201 @@
+import { describe, expect, test } from 'vitest';
+import { rowsOf, write } from './helpers.js';
+
+const csv = { fileFormat: 'csv' };
+const temporal = (kind) => ({ type: 'date', temporal: kind });
+const textOf = async (...args) => (await write(...args)).text;
+
+describe('csv', () => {
+  test('quotes what needs it, and reads back unchanged', async () => {
+    const rows = [['a,b'], ['say "hi"'], ['up\ndown']];
+    const text = await textOf(rows, csv);
+    expect(text).toBe('"a,b"\n"say ""hi"""\n"up\ndown"\n');
+    expect(await rowsOf(text)).toEqual(rows);
+  });
+
+  test.each(['csv', 'text'])(
+    'NULL, the empty string and the word null stay distinct in %s',
+    async (fileFormat) => {
+      const rows = [
+        ['1', null],
+        ['2', ''],
+        ['3', 'null'],
+      ];
+      const text = await textOf(rows, { fileFormat, nullFormat: '\\N' });
+      expect(text).toBe('1,\\N\n2,\n3,null\n');
+      expect(await rowsOf(text, { nullFormat: '\\N' })).toEqual(rows);
+    },
+  );
+
+  test.each([
+    [{}, ['', '', ' a', 'b\r', 'null', null, '#'], '"",," a","b\r","null",null,#\n'],
+    [{ nullFormat: '' }, ['#', '', null], '"#","",\n'],
+    [{ fieldDelimiter: '||', lineDelimiter: '\r\n' }, ['a|', 'b|c', 'd|'], '"a|"||b|c||d|\r\n'],
+    [{ header: ['a,b', 'c'] }, ['1', '2'], '"a,b",c\n1,2\n'],
+    [{ csvWriterConfig: { forceQualifier: true, textQualifier: "'" } }, ["a'", null], "'a''',null\n"],
+    [{ csvWriterConfig: { escapeMode: 2 } }, ['a"', 'b\\'], '"a\\"","b\\\\"\n'],
+    [
+      { csvWriterConfig: { delimiter: ':', recordDelimiter: ';', comment: '%' } },
+      ['%', 'a;', 'b,'],
+      '"%":"a;":b,;',
+    ],
+  ])('%j', async (options, row, text) => {
+    expect(await textOf([row], { ...csv, ...options })).toBe(text);
+  });
+
+  test('escapeFormulas leaves numbers alone, and is off unless set', async () => {
+    const args = [
+      [['=1+1', '@a', '-b', '-5', '-1e-7']],
+      { ...csv, header: ['+h'] },
+      ['string', 'string', 'string', 'string', 'double'],
+    ];
+    expect(await textOf(...args)).toBe('+h\n=1+1,@a,-b,-5,-1e-7\n');
+    args[1].escapeFormulas = true;
+    expect(await textOf(...args)).toBe("'+h\n'=1+1,'@a,'-b,-5,-1e-7\n");
+  });
+});
+
+describe('text and line', () => {
+  test('a value that would be misread makes its row dirty, and points to csv', async () => {
+    const { text, dirty } = await write([
+      ['1', 'a,b'],
+      ['2', 'a "b"'],
+      ['3', 'a\nb'],
+      ['4', 'null'],
+    ]);
+    expect(text).toBe('2,a "b"\n');
+    const refusal = {
+      column: 'c1',
+      damagedInDatax: true,
+      reason: expect.stringContaining('"fileFormat": "csv"'),
+    };
+    expect(dirty).toEqual([0, 2, 3].map((row) => ({ row, ...refusal })));
+  });
+
+  test.each([
+    [['a', ''], { nullFormat: '' }, 'look the same'],
+    [['"a"'], {}, 'useTextQualifier'],
+    [[''], {}, 'skipEmptyRecords'],
+  ])('%j is written, with a warning about reading it back', async (row, options, warning) => {
+    expect(await write([row], options)).toMatchObject({
+      text: `${row.join()}\n`,
+      warnings: [expect.stringContaining(warning)],
+    });
+  });
+
+  test('line takes one column, with commas and empty lines but no NULL', async () => {
+    const result = await write([['a,"b"'], [''], [null], ['null'], ['c\nd']], { fileFormat: 'line' });
+    expect(result).toMatchObject({ text: 'a,"b"\n\nnull\n', dirty: [{ row: 2 }, { row: 4 }], warnings: [] });
+    await expect(write([['a', 'b']], { fileFormat: 'line' })).rejects.toThrow('one column');
+  });
+});
+
+describe('values', () => {
+  const dates = [['2024-02-29', '2023-12-31 23:59:59.999999', '2024-11-03 08:30:00']];
+  const kinds = ['date', 'datetime', 'instant'].map(temporal);
+
+  test('dates keep their fractions, and an instant in a repeated hour its offset', async () => {
+    expect(await textOf(dates, {}, kinds)).toBe(
+      '2024-02-29,2023-12-31 23:59:59.999999,2024-11-03 01:30:00-07:00\n',
+    );
+  });
+
+  test.each(['dateFormat', 'format'])('%s applies to every kind of date', async (key) => {
+    expect(await textOf(dates, { [key]: 'dd.MM.yyyy HH' }, kinds)).toBe(
+      '29.02.2024 00,31.12.2023 23,03.11.2024 01\n',
+    );
+  });
+
+  test('bytes are text or base64, never replaced', async () => {
+    const rows = [[Buffer.from('界')], [Buffer.of(0, 255)]];
+    expect(await write(rows, {}, ['bytes'])).toMatchObject({
+      text: '界\n',
+      dirty: [{ row: 1, reason: expect.stringContaining('base64') }],
+    });
+    expect(await textOf(rows, { byteEncoding: 'base64' }, ['bytes'])).toBe('55WM\nAP8=\n');
+  });
+
+  test.each([
+    ['GBK', '上?', '🚚', 'c9cf3f0a'],
+    ['ISO-8859-1', 'é\x80', '€', 'e9800a'],
+    ['windows-1252', '€', '\uFFFD', '800a'],
+  ])('a character that %s lacks makes its row dirty', async (encoding, held, lacking, digits) => {
+    const { bytes, dirty } = await write([[`a${lacking}`], [held]], { encoding });
+    expect(bytes.toString('hex')).toBe(digits);
+    expect(dirty).toMatchObject([{ row: 0, damagedInDatax: true, reason: expect.stringContaining(lacking) }]);
+  });
+
+  test('UTF-16 has one byte-order mark, and UTF-16LE none', async () => {
+    const hexIn = async (encoding) =>
+      (await write([['a']], { encoding, header: ['h'] })).bytes.toString('hex');
+    expect([await hexIn('UTF-16'), await hexIn('UTF-16LE')]).toEqual([
+      'feff0068000a0061000a',
+      '68000a0061000a00',
+    ]);
+  });
+
+  test('jsonl', async () => {
+    const row = [
+      '18446744073709551615',
+      '0.10',
+      '1e-7',
+      '.5',
+      'NaN',
+      'true',
+      Buffer.of(0, 255),
+      '2024-02-29 23:30:00.5',
+      '2024-02-29',
+      '\0"',
+      null,
+    ];
+    const types = [
+      'long',
+      'double',
+      'double',
+      'double',
+      'double',
+      'bool',
+      'bytes',
+      temporal('instant'),
+      temporal('date'),
+      'string',
+      'long',
+    ];
+    expect(await textOf([row], { fileFormat: 'jsonl', header: [...'abcdefghij"'] }, types)).toBe(
+      '{"a":18446744073709551615,"b":0.10,"c":1e-7,"d":0.5,"e":"NaN","f":true,"g":"AP8=","h":"2024-02-29T23:30:00.5Z","i":"2024-02-29","j":"\\u0000\\"","\\"":null}\n',
+    );
+  });
+});
+
+describe('sql', () => {
+  const sql = { fileFormat: 'sql', table: 'db.t', header: ['v'] };
+
+  test('a commit follows every commitSize rows and the last, and NULL is NULL', async () => {
+    const insert = (value) => `INSERT INTO db.t (v) VALUES(${value});\n`;
+    expect(await textOf([["o'x"], [null], ['null']], { ...sql, commitSize: 2 })).toBe(
+      `${insert("'o''x'")}${insert('NULL')}commit;\n${insert("'null'")}commit;\n`,
+    );
+  });
+
+  test('a backslash is written only for a known dialect', async () => {
+    const rows = [["\\'"]];
+    expect((await write(rows, sql)).dirty[0].reason).toContain('sqlDialect');
+    expect(await textOf(rows, { ...sql, quoteChar: '`', header: ['a`b'] })).toContain(
+      "`db`.`t` (`a``b`) VALUES('\\\\''')",
+    );
+    expect(await textOf(rows, { ...sql, quoteChar: '"' })).toContain(`"db"."t" ("v") VALUES('\\''')`);
+    expect(await textOf(rows, { ...sql, sqlDialect: 'standard' })).toContain(`(v) VALUES('\\''')`);
+  });
+});
+
+test.each([
+  [{ fileFormat: 'sql', header: ['v'] }, 'needs "table"'],
+  [{ fileFormat: 'sql', table: 't; drop table t', header: ['v'] }, 'Set "quoteChar"'],
+  [{ fileFormat: 'jsonl', header: ['a', 'b'] }, 'header has 2 name(s)'],
+  [{ nullFormat: 'a,b' }, 'nullFormat must not hold a delimiter'],
+  [{ lineDelimiter: '' }, 'lineDelimiter is empty'],
+  [{ lineDelimiter: ',' }, 'the end of a line'],
+  [{ encoding: 'ISO-8859-1', header: ['界'] }, 'header has a character that ISO-8859-1 lacks'],
+])('%j is refused', async (options, message) => {
+  await expect(write([['a']], options)).rejects.toThrow(message);
+});
