@@ -10,15 +10,20 @@ const BATCH_OFFSETS = 1 << 18;
 /** Fills one batch, cell by cell or from a block of bytes that already holds the cells. */
 export class BatchBuilder {
   rowCount = 0;
-  private readonly storage = new Storage(BATCH_BYTES * 2);
+  private readonly storage: Storage;
   private readonly stride: number;
   private offsets: Int32Array;
   private next = 0;
   private finished = false;
 
-  constructor(readonly schema: Schema) {
+  /** `expectedBytes` only saves memory: a batch grows past it as needed. */
+  constructor(
+    readonly schema: Schema,
+    expectedBytes = BATCH_BYTES,
+  ) {
+    this.storage = new Storage(Math.min(expectedBytes, BATCH_BYTES) * 2);
     this.stride = schema.length * 2;
-    this.offsets = this.storage.offsets(Math.max(BATCH_OFFSETS, this.stride * 2));
+    this.offsets = this.storage.offsets(Math.max(Math.min(expectedBytes, BATCH_OFFSETS), this.stride * 2));
   }
 
   /** Time to `finish`: larger batches gain no speed. Rows added after this still fit. */

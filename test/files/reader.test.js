@@ -126,6 +126,12 @@ test('a large file is divided among threads, and gives the same file and line nu
   expect(JSON.parse(readFileSync(dirtyFile, 'utf8')).origin.line).toBe(598_002);
 });
 
+test('very many files share tasks, and keep their order', async () => {
+  const ids = Array.from({ length: 1001 }, (_, id) => String(id).padStart(4, '0'));
+  const { stdout, report } = await print(folderWith(Object.fromEntries(ids.map((id) => [id, id]))));
+  expect([stdout, report.tasks.length]).toEqual([`${ids.join('\n')}\n`, 501]);
+});
+
 test('the wrong encoding far into a file fails the job, whatever errorLimit allows', async () => {
   const content = Buffer.from(`${numberedLines(200_000)}0,café\n`, 'latin1');
   const { code, output } = await copy({ 'a.csv': content }, tempDir(), {

@@ -1,5 +1,5 @@
 import { mkdir, open, readdir, rename, rm, stat, type FileHandle } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { DataxError, messageOf } from 'datax-ts/plugin';
 import type { ByteSink, Chunks, Entry, Storage } from './storage.js';
 
@@ -19,9 +19,9 @@ export const localStorage: Storage = {
   async makeFolder(path) {
     await mkdir(path, { recursive: true });
   },
-  async rename(from, to) {
-    await rename(from, to);
-    const folder = await open(dirname(to));
+  rename,
+  async syncFolder(path) {
+    const folder = await open(path);
     await folder.sync().finally(() => folder.close());
   },
   remove: (path) => rm(path, { recursive: true, force: true }),

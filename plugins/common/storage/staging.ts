@@ -42,6 +42,7 @@ export class Staging {
         await this.storage.rename(this.pathOf(name), join(this.folder, name));
         published.push(join(this.folder, name));
       }
+      await this.storage.syncFolder(this.folder);
     } catch (error) {
       await Promise.allSettled(published.map((path) => this.storage.remove(path)));
       throw error;

@@ -28,8 +28,10 @@ export interface Storage {
   create(path: string): Promise<ByteSink>;
   /** Makes its parents too. */
   makeFolder(path: string): Promise<void>;
-  /** Replaces `to` in one durable step. */
+  /** Replaces `to` in one step. */
   rename(from: string, to: string): Promise<void>;
+  /** Makes the renames into a folder durable. */
+  syncFolder(path: string): Promise<void>;
   /** Removes a file or a whole folder, if it is there. */
   remove(path: string): Promise<void>;
 }

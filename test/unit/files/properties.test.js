@@ -56,7 +56,7 @@ const csvFiles = fc
   });
 
 /** Scans a window that is first seen to end at each of `cuts`, with other bytes after it. */
-async function scan(text, dialect, cuts) {
+async function scan(text, dialect, cuts, move = 'next') {
   const whole = Buffer.from(text);
   const window = new TextWindow(
     'in.csv',
@@ -75,7 +75,7 @@ async function scan(text, dialect, cuts) {
     whole.copy(window.bytes, 0, 0, end);
     window.bytes[end] = 0x0a;
     Object.assign(window, { end, ended: end === whole.length });
-    while (scanner.next(window)) {
+    while (scanner[move](window)) {
       const { fields, line, start } = scanner;
       unescapeFields(window.bytes, fields, dialect);
       const values = Array.from({ length: fields.count }, (_, field) =>
@@ -105,22 +105,31 @@ test('the scanner agrees with csv-parse, wherever its input is cut', () =>
     expect(await scan(text, dialect, bytes.keys())).toEqual(records);
   }));
 
+const configs = fc.record({
+  escapeMode: fc.constantFrom(1, 2),
+  useTextQualifier: fc.boolean(),
+  recordDelimiter: fc.constantFrom(undefined, '\r\n', '##'),
+});
 const outcomeOf = (work) => work.catch((error) => error.message);
 
 test('malformed text gives the same records or the same error, wherever it is cut', () =>
+  holds(3000, textOf([...PIECES, ' ', '"'], 25), delimiters, configs, async (text, delimiter, config) => {
+    const dialect = csvDialect(config, delimiter);
+    const cuts = Buffer.from(text).keys();
+    expect(await outcomeOf(scan(text, dialect, cuts))).toEqual(await outcomeOf(scan(text, dialect, [])));
+  }));
+
+test('skimming finds the records that scanning finds', () =>
   holds(
     3000,
-    textOf([...PIECES, ' ', '"'], 25),
+    textOf([...PIECES, ',', ',"', ' '], 30),
     delimiters,
-    fc.record({
-      escapeMode: fc.constantFrom(1, 2),
-      useTextQualifier: fc.boolean(),
-      recordDelimiter: fc.constantFrom(undefined, '\r\n', '##'),
-    }),
+    configs,
     async (text, delimiter, config) => {
-      const dialect = csvDialect(config, delimiter);
+      const starts = async (...args) =>
+        (await scan(text, csvDialect(config, delimiter), ...args)).map(({ start, line }) => [start, line]);
       const cuts = Buffer.from(text).keys();
-      expect(await outcomeOf(scan(text, dialect, cuts))).toEqual(await outcomeOf(scan(text, dialect, [])));
+      expect(await outcomeOf(starts(cuts, 'skim'))).toEqual(await outcomeOf(starts([], 'scan')));
     },
   ));
 

@@ -81,6 +81,12 @@ describe('a wrongly declared file fails, with its line and the setting to change
       typed('long', 'date'),
       /line 1: .*day or the month.*"format"/,
     ],
+    [
+      'a wrong type, below a header',
+      `n,d\n${'1,x\n'.repeat(3)}`,
+      typed('long', 'bool'),
+      /line 2: .*check "column"/,
+    ],
     ['a wrong type', 'a\nb\nc\n', typed('long'), /line 1: .*not a number.*check "column"/],
     [
       'GBK as UTF-8',
@@ -290,6 +296,11 @@ describe('dialects', () => {
     expect(await read(content, options)).toMatchObject({ rows, dirty: [] });
   });
 
+  test('padding in a string column brings a warning, until trimWhitespace is set', async () => {
+    expect((await read('1, a\n')).warnings).toEqual([expect.stringContaining('trimWhitespace')]);
+    expect((await read('1, a\n', config({ trimWhitespace: false }))).warnings).toEqual([]);
+  });
+
   test('a record larger than a batch, and more cells than a batch holds', async () => {
     const long = 'x"\n'.repeat(7e5);
     const { rows, lines } = await read(`1,"${long.replaceAll('"', '""')}"\n${'2,\n'.repeat(100_000)}`);
@@ -378,6 +389,11 @@ describe('jsonl', () => {
     });
     expect(rows).toEqual([['2024-02-29 23:30:00.5', hex('00ff'), 'NaN', null]]);
     expect(warnings).toEqual([expect.stringContaining('no key "rare"')]);
+  });
+
+  test('a broken first line is only dirty, and a bare NaN is taken', async () => {
+    const result = await read('{"a"\n{"a":NaN}\n{"a":-Infinity}', { ...jsonl, ...typed('double') });
+    expect(result).toMatchObject({ rows: [['NaN'], ['-Infinity']], dirty: [{ line: 1 }] });
   });
 
   test('broken lines, repeated keys and late keys are dirty', async () => {

@@ -14,7 +14,7 @@ export async function* unpack(
   storage: Storage,
   { path, size }: { path: string; size: number },
   compression: Compression,
-): AsyncIterable<Content> {
+): AsyncGenerator<Content, void, void> {
   if (compression === 'none') return yield { name: path, chunks: storage.read(path, 0, size) };
 
   const open = (start: number, end: number): Readable =>

@@ -7,10 +7,10 @@ import { likelierDelimiter, type SampledRecord } from './delimiter-check.js';
 import { ESCAPED } from './fields.js';
 import { badBytes, peek, takeRecord, type InputFormat, type RowDecoder } from './format.js';
 import { everyField, placeColumns } from './header.js';
-import { Layouts } from './layout.js';
+import { Layouts, type Layout } from './layout.js';
 import type { ReadContext } from './options.js';
 import { RecordScanner } from './scanner.js';
-import { unescape } from './unescape.js';
+import { paddedFields, unescape } from './unescape.js';
 
 const SAMPLE_RECORDS = 20;
 
@@ -61,6 +61,8 @@ export class DelimitedFormat implements InputFormat {
       throw text.problem(records[0].line, `${problem}. Check fieldDelimiter, and that "index" counts from 0`);
     }
 
+    if (!this.isLines) this.notePadding(records, layout);
+
     // More fields than the header has mean that a value holds the delimiter, and the later ones are shifted.
     const knowsWidth = !this.specs || named.length > 0;
     const width = knowsWidth ? Math.max(first.width, layout.width) : Infinity;
@@ -82,7 +84,13 @@ export class DelimitedFormat implements InputFormat {
     // The encoding comes first: in the wrong one, all else may look wrong too.
     badBytes(text, scanner, this.context.options);
     const filled = scanner.isBlank(text.bytes) ? 0 : Math.max(1, filledWidth(fields));
-    return { line, text: text.bytes.toString('utf8', start, end), width: fields.count, filledWidth: filled };
+    return {
+      line,
+      text: text.bytes.toString('utf8', start, end),
+      width: fields.count,
+      filledWidth: filled,
+      padded: paddedFields(text.bytes, fields),
+    };
   }
 
   /** The first record that is not blank. As in DataX, it may start like a comment. */
@@ -122,6 +130,16 @@ export class DelimitedFormat implements InputFormat {
       throw text.problem(line, specs ? problem : `${problem}, or list the columns if they are not`);
     if (width === 1)
       this.context.log.warn(`${text.problem(line, problem).message} unless whole lines are wanted.`);
+  }
+
+  private notePadding(records: SampledRecord[], { sources, takesAnyText }: Layout): void {
+    const { options, log } = this.context;
+    if (options.csvReaderConfig?.trimWhitespace !== undefined) return;
+    const padded = new Set(records.flatMap((record) => record.padded));
+    if (!sources.some((field, column) => takesAnyText[column] && padded.has(field))) return;
+    log.warn(
+      'Spaces around unquoted values are kept, where DataX removes them. Set csvReaderConfig.trimWhitespace to choose.',
+    );
   }
 
   private noteTitle(text: TextWindow, header: Header, next: SampledRecord): void {

@@ -8,6 +8,8 @@ export interface SampledRecord {
   width: number;
   /** Its width without the empty fields at its end. */
   filledWidth: number;
+  /** The unquoted fields that start or end with a space or tab. */
+  padded: number[];
 }
 
 /** Another usual delimiter, if one cuts the first record into more fields, and most others into as many. */

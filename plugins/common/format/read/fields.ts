@@ -12,6 +12,8 @@ export class Fields {
   /** The start and end of each field. NULL is -1, -1. */
   spans = new Int32Array(128);
   kinds = new Uint8Array(64);
+  /** For an `ESCAPED` field, a place before which it has no escape. */
+  firstEscapes = new Int32Array(64);
 
   set(index: number, start: number, end: number, kind: number): void {
     if (index >= this.kinds.length) this.grow(index * 2);
@@ -21,10 +23,12 @@ export class Fields {
   }
 
   private grow(capacity: number): void {
-    const { spans, kinds } = this;
+    const { spans, kinds, firstEscapes } = this;
     this.spans = new Int32Array(capacity * 2);
     this.spans.set(spans);
     this.kinds = new Uint8Array(capacity);
     this.kinds.set(kinds);
+    this.firstEscapes = new Int32Array(capacity);
+    this.firstEscapes.set(firstEscapes);
   }
 }

@@ -38,7 +38,9 @@ export async function peek<T>(
       if (description !== undefined) sample.push(description);
       enough = sample.length === most || (sample.length > 0 && text.at - at > SAMPLE_BYTES);
     }
-    Object.assign(text, { at, line });
+    // What gave no description is blank or a comment, and need not pile up in memory.
+    enough ||= sample.length > 0 && text.at - at > SAMPLE_BYTES;
+    if (sample.length > 0) Object.assign(text, { at, line });
     if (enough || !(await text.more())) return sample;
   }
 }

@@ -4,7 +4,8 @@ import { BARE, ESCAPED, Fields, MAX_FIELDS, QUOTED } from './fields.js';
 
 const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST, COLON, COMMA] = Buffer.from('{}[]:,');
 const NULL = Buffer.from('null');
-const SCALAR = /^(?:true|false|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
+// Python writes NaN and Infinity bare.
+const SCALAR = /^(?:true|false|NaN|-?Infinity|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
 const FAILED = -1;
 
 /**
@@ -17,12 +18,15 @@ export class JsonObjectScanner {
   private bytes: Buffer = NULL;
   private end = 0;
   private stringKind = QUOTED;
+  /** The meaning of each string with escapes, by where its text starts. */
+  private readonly unescaped = new Map<number, string>();
 
   /** False unless the bytes are one valid object. */
   scan(bytes: Buffer, start: number, end: number): boolean {
     this.bytes = bytes;
     this.end = end;
     this.keys.count = this.values.count = 0;
+    if (this.unescaped.size > 0) this.unescaped.clear();
     let at = this.after(OPEN_OBJECT, start);
     if (at === FAILED) return false;
     if (bytes[at] !== CLOSE_OBJECT) {
@@ -56,9 +60,9 @@ export class JsonObjectScanner {
     fields.set(field, start, end, QUOTED);
   }
 
-  private textOf({ spans, kinds }: Fields, member: number): string {
-    const text = this.bytes.toString('utf8', spans[member * 2], spans[member * 2 + 1]);
-    return kinds[member] < ESCAPED ? text : (JSON.parse(`"${text}"`) as string);
+  private textOf({ spans }: Fields, member: number): string {
+    const start = spans[member * 2];
+    return this.unescaped.get(start) ?? this.bytes.toString('utf8', start, spans[member * 2 + 1]);
   }
 
   /** The place after `sign` and the white space around it. */
@@ -95,7 +99,9 @@ export class JsonObjectScanner {
     if (end === FAILED || this.stringKind === QUOTED) return end;
     const value = this.parsed(start, end);
     // Half a surrogate pair has no UTF-8 form.
-    return typeof value === 'string' && !/\p{Cs}/u.test(value) ? end : FAILED;
+    if (typeof value !== 'string' || /\p{Cs}/u.test(value)) return FAILED;
+    this.unescaped.set(start + 1, value);
+    return end;
   }
 
   private string(start: number): number {

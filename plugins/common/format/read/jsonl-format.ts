@@ -32,9 +32,10 @@ export class JsonlFormat implements InputFormat {
   async open(text: TextWindow): Promise<RowDecoder | undefined> {
     const sample = await peek(text, this.scanner, SAMPLE_LINES, () => this.describe(text));
     const line = sample.at(0)?.line ?? 1;
-    if (sample.length > 0 && !sample[0].keys) {
+    const broken = sample.filter(({ keys }) => !keys);
+    if (broken.length * 2 > sample.length) {
       const advice = 'The jsonl format has one on each line, with no list around them. Check "fileFormat"';
-      throw text.problem(line, `${NOT_AN_OBJECT}. ${advice}`);
+      throw text.problem(broken[0].line, `${NOT_AN_OBJECT}. ${advice}`);
     }
     const seen = [...new Set(sample.flatMap(({ keys = [] }) => keys))];
     const specs = this.specs ?? everyField(seen.length);

@@ -30,7 +30,7 @@ export class RowCollector {
     private readonly start: number,
     private readonly nullText?: Buffer,
   ) {
-    const builder = (this.builder = new BatchBuilder(layout.textSchema));
+    const builder = (this.builder = new BatchBuilder(layout.textSchema, text.end - start));
     for (const constant of layout.constants) {
       const at = builder.byteLength;
       if (constant) builder.append(constant, 0, constant.length);
@@ -96,7 +96,8 @@ export class RowCollector {
     const { shift, nullText, constantSpans } = this;
     const { sources, takesAnyText } = this.layout;
     const { bytes } = this.text;
-    for (let column = 0; column < sources.length; column++) {
+    const nullLength = nullText?.length ?? -1;
+    for (let column = 0, width = sources.length; column < width; column++) {
       const field = sources[column];
       if (field === CONSTANT) {
         row.addSpan(constantSpans[column * 2], constantSpans[column * 2 + 1]);
@@ -106,7 +107,8 @@ export class RowCollector {
       const end = field < count ? spans[field * 2 + 1] : -1;
       const isNull =
         start < 0 ||
-        (nullText !== undefined &&
+        (end - start === nullLength &&
+          nullText !== undefined &&
           equals(bytes, start, end, nullText) &&
           (kinds[field] === BARE || !takesAnyText[column]));
       row.addSpan(isNull ? -1 : start + shift, isNull ? -1 : end + shift);

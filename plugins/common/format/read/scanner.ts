@@ -28,8 +28,10 @@ export class RecordScanner {
 
   private innerLines = 0;
   private quotedKind = QUOTED;
+  private firstEscape = 0;
   private readonly lookahead: number;
-  private readonly delimiterByte: number;
+  /** A byte that is a delimiter whatever follows it. */
+  private readonly sureDelimiter: number;
   private readonly bareEscape: number;
   private readonly indent: number;
   private readonly delimiterWord: number;
@@ -44,7 +46,7 @@ export class RecordScanner {
   ) {
     const { delimiter, lineBreak, quote, backslash, comment } = dialect;
     this.lookahead = Math.max(delimiter.length, lineBreak.length, '\r\n'.length);
-    this.delimiterByte = delimiter[0] ?? NO_BYTE;
+    this.sureDelimiter = delimiter.length === 1 && delimiter[0] !== lineBreak[0] ? delimiter[0] : NO_BYTE;
     this.bareEscape = backslash && quote === NO_BYTE ? BACKSLASH : NO_BYTE;
     this.indent = delimiter[0] === SPACE || lineBreak[0] === SPACE ? NO_BYTE : SPACE;
     this.delimiterWord = repeated(delimiter[0] ?? LF);
@@ -72,15 +74,28 @@ export class RecordScanner {
     }
   }
 
-  /** Like `next`, but it skips nothing. */
-  scan(text: TextWindow): boolean {
+  /** Moves past one record or comment, faster than `next` since it leaves out most fields. */
+  skim(text: TextWindow): boolean {
+    const { bytes, view } = text;
+    const { sureDelimiter, quoteWord, breakWord, escapeWord } = this;
+    if (this.commentScanner && bytes[text.at] === this.dialect.comment) return this.commentScanner.scan(text);
+    if (sureDelimiter === NO_BYTE) return this.scan(text);
+    // Before the first quote, escape or line break, every delimiter starts a field.
+    let at = text.at;
+    while (flagSpecial(view.getInt32(at, true), quoteWord, breakWord, escapeWord) === 0) at += 4;
+    while (at > text.at && bytes[at - 1] !== sureDelimiter) at--;
+    return this.scan(text, at);
+  }
+
+  /** Like `next`, but it skips nothing. `at` is the start of any field of the record. */
+  scan(text: TextWindow, at = text.at): boolean {
     const { bytes, view, end, ended } = text;
-    const { fields, delimiterByte, delimiterWord, breakWord, escapeWord } = this;
+    const { fields, sureDelimiter, indent, delimiterWord, breakWord, escapeWord } = this;
     const { delimiter, quote } = this.dialect;
+    const delimiterLength = delimiter.length;
     // Nearer the end than this, a delimiter or line break may be only partly read.
     const limit = ended ? end : end - this.lookahead;
-    let at = text.at;
-    if (at >= end) return false;
+    if (text.at >= end) return false;
     let allKinds = BARE;
     this.innerLines = 0;
     this.hasStrayQuote = false;
@@ -90,7 +105,7 @@ export class RecordScanner {
       let closing = -1;
       let kind = BARE;
       // As in DataX, spaces may stand before an opening quote.
-      while (bytes[at] === this.indent) at++;
+      while (bytes[at] === indent) at++;
       if (bytes[at] === quote) {
         start = at + 1;
         closing = this.closingQuote(text, start, limit);
@@ -107,9 +122,8 @@ export class RecordScanner {
         at += firstFlagged(flags);
         if (at >= limit) break;
         const byte = bytes[at];
-        if ((breakLength = this.breakAt(bytes, at, end)) > 0) break;
-        if (byte === delimiterByte && (delimiter.length === 1 || startsWith(bytes, at, end, delimiter)))
-          break;
+        if (byte === sureDelimiter || (breakLength = this.breakAt(bytes, at, end)) > 0) break;
+        if (delimiterLength > 0 && startsWith(bytes, at, end, delimiter)) break;
         if (byte === this.bareEscape && at + 1 < end) {
           kind = ESCAPED;
           this.countLine(bytes, ++at, end);
@@ -121,6 +135,7 @@ export class RecordScanner {
       if (closing >= 0 && closing + 1 < at && !this.mayFollowQuote(text, start, closing, at))
         fields.set(count++, start - 1, at, QUOTED);
       else fields.set(count++, start, closing < 0 ? at : closing, kind);
+      if (kind >= ESCAPED) fields.firstEscapes[count - 1] = closing < 0 ? start : this.firstEscape;
       allKinds |= kind;
       if (breakLength > 0 || at >= end) {
         fields.count = count;
@@ -129,7 +144,7 @@ export class RecordScanner {
       }
       if (count === MAX_FIELDS)
         throw text.problem(text.line, `the record has more than ${MAX_FIELDS} fields`, 'RECORD_SIZE');
-      at += delimiter.length;
+      at += delimiterLength;
     }
   }
 
@@ -158,6 +173,7 @@ export class RecordScanner {
       if (at >= limit) break;
       const byte = bytes[at];
       if (backslash ? byte === BACKSLASH : byte === quote && bytes[at + 1] === quote) {
+        if (this.quotedKind === QUOTED) this.firstEscape = at;
         this.quotedKind = QUOTED | ESCAPED;
         if (bytes[++at] === quote) continue;
       } else if (byte === quote) return at;

@@ -4,6 +4,8 @@ import type { Range, SourceFile, TextFiles } from './text-files.js';
 
 // A smaller part is read in less time than a task takes to start.
 const SMALLEST_RANGE_BYTES = 8 << 20;
+// Each task costs a connection or an output file.
+const MOST_FILE_TASKS = 1000;
 
 export interface FileSplit extends Split {
   files: SourceFile[];
@@ -11,16 +13,18 @@ export interface FileSplit extends Split {
   range?: Range;
 }
 
-/** A task for each file, and several for one that is more than a channel's share. */
+/** A task for each file, unless there are very many, and several for one that is more than a channel's share. */
 export async function* splitFiles(
   texts: TextFiles,
   files: SurveyedFile[],
   channels: number,
   { keepOrder }: SplitNeeds,
   signal: AbortSignal,
-): AsyncIterable<FileSplit> {
+): AsyncGenerator<FileSplit, void, void> {
   if (keepOrder) return yield wholeFiles(files);
   const totalBytes = files.reduce((sum, { size }) => sum + size, 0);
+  const filesPerTask = Math.ceil(files.length / MOST_FILE_TASKS);
+  const waiting: SurveyedFile[] = [];
   for (const file of files) {
     const fairCount = Math.round((channels * file.size) / Math.max(1, totalBytes));
     const ranges = await texts.divide(
@@ -28,7 +32,9 @@ export async function* splitFiles(
       Math.min(fairCount, Math.floor(file.size / SMALLEST_RANGE_BYTES)),
       signal,
     );
-    if (ranges.length === 0) yield wholeFiles([file]);
+    if (ranges.length === 0) waiting.push(file);
+    const mustGo = ranges.length > 0 || waiting.length === filesPerTask || file === files.at(-1);
+    if (mustGo && waiting.length > 0) yield wholeFiles(waiting.splice(0));
     for (const range of ranges) {
       const estimatedRows = Math.ceil((range.end - range.offset) / file.bytesPerRow);
       yield { ...wholeFiles([file]), range, label: `${file.path} from line ${range.line}`, estimatedRows };

@@ -57,14 +57,13 @@ async function readSample({ text, decoder }: OpenText): Promise<{ rows: number; 
     sound += batch?.rowCount ?? 0;
     if (batch) schemas.add(batch.schema);
   }
-  if (sound === 0 && rejections.length >= ROWS_THAT_PROVE_A_MISFIT) {
-    const [{ line, column, reason }] = rejections;
+  // The first row may be a header, which is dirty in its own way.
+  const alike = rejections.filter(({ column }) => column === rejections.at(-1)?.column);
+  if (sound === 0 && alike.length >= Math.max(ROWS_THAT_PROVE_A_MISFIT, rejections.length - 1)) {
+    const [{ line, column, reason }] = alike;
     const where = column === undefined ? '' : `column "${column}": `;
-    if (rejections.every((other) => other.column === column))
-      throw text.problem(
-        line,
-        `${where}${reason}. All of the first ${rejections.length} rows are dirty, so check "column"`,
-      );
+    const verdict = `All of the first ${rejections.length} rows are dirty, so check "column"`;
+    throw text.problem(line, `${where}${reason}. ${verdict}`);
   }
   return { rows: sound + rejections.length, schemas };
 }

@@ -87,7 +87,7 @@ export class TextFiles {
         const { offset, line } = text;
         const goal = (file.size * part) / count;
         while (part < count && text.offset < goal) {
-          if (scanner.next(text)) continue;
+          if (scanner.skim(text)) continue;
           signal.throwIfAborted();
           if (!(await text.more())) break;
         }

@@ -23,7 +23,7 @@ export function unescapeFields(bytes: Buffer, fields: Fields, dialect: Dialect, 
     const start = spans[field * 2];
     const end = spans[field * 2 + 1];
     if (kinds[field] === ESCAPED && nullText && equals(bytes, start, end, nullText)) kinds[field] = BARE;
-    else fields.set(field, start, unescape(bytes, start, end, dialect), QUOTED);
+    else fields.set(field, start, unescape(bytes, fields.firstEscapes[field], end, dialect), QUOTED);
   }
 }
 
@@ -36,6 +36,13 @@ export function unescape(bytes: Buffer, start: number, end: number, { quote, bac
   let to = start;
   for (let from = start; from < end; from++) if ((bytes[to++] = bytes[from]) === quote) from++;
   return to;
+}
+
+export function paddedFields(bytes: Buffer, { count, spans, kinds }: Fields): number[] {
+  return Array.from({ length: count }, (_, field) => field).filter((field) => {
+    const [start, end] = [spans[field * 2], spans[field * 2 + 1]];
+    return kinds[field] === BARE && end > start && (isPadding(bytes[start]) || isPadding(bytes[end - 1]));
+  });
 }
 
 export function trimFields(bytes: Buffer, { count, spans, kinds }: Fields): void {

@@ -1,5 +1,4 @@
 import { isUtf8 } from 'node:buffer';
-import { TOP_BITS, zeroBytes } from '../../bytes/words.js';
 
 export const TAB = 0x09;
 export const LF = 0x0a;
@@ -16,8 +15,12 @@ export const NO_BYTE = -1;
  * repeats. Flags after the first may be wrong.
  */
 export function flagSpecial(word: number, a: number, b: number, c: number): number {
-  const controls = (word - 0x0e0e0e0e) & ~word;
-  return (controls | zeroBytes(word ^ a) | zeroBytes(word ^ b) | zeroBytes(word ^ c)) & TOP_BITS;
+  // This is `zeroBytes` three times over. Imported names are looked up on every use, which shows in this loop.
+  const x = word ^ a;
+  const y = word ^ b;
+  const z = word ^ c;
+  const matches = ((x - 0x01010101) & ~x) | ((y - 0x01010101) & ~y) | ((z - 0x01010101) & ~z);
+  return (matches | ((word - 0x0e0e0e0e) & ~word)) & 0x80808080;
 }
 
 /** The place, from 0 to 3, of the first flagged byte of a little-endian word. */

@@ -27,76 +27,69 @@ export class DelimitedEncoder implements RowEncoder {
   private readonly warned = new Set<keyof typeof WARNINGS>();
   /** The first bytes that send a cell to `putCarefully`. */
   private readonly oddStarts = new Uint8Array(256);
-  private readonly delimiterWord: number;
-  private readonly quoteWord: number;
-  private readonly otherWord: number;
-  /** The three words above are enough to find every byte that needs care. */
-  private readonly wordsSuffice: boolean;
+  /** The bytes, other than control characters, that need care inside a cell. Each fills a word. */
+  private readonly firstWord: number;
+  private readonly secondWord: number;
+  private readonly thirdWord: number;
+
+  private readonly newlinesMatter: boolean;
   private bytes: Buffer = Buffer.alloc(0);
   private view = viewOf(this.bytes);
   private refusal = '';
+  private refusedColumn = 0;
 
   constructor(private readonly style: DelimitedStyle) {
-    const { delimiter, lineBreak, quote, backslash, comment } = style;
+    const { delimiter, lineBreak, quote, backslash, comment, nullText, alwaysQuote } = style;
     const special = [...new Set([delimiter[0], quote, lineBreak[0], backslash ? BACKSLASH : LF])];
     const words = special.filter((byte) => byte > CR).map(repeated);
-    [this.delimiterWord = 0, this.quoteWord = 0, this.otherWord = 0] = words;
-    this.wordsSuffice = words.length <= 3;
-    for (const byte of [SPACE, TAB, QUOTE, UTF8_BOM[0], comment]) this.oddStarts[byte] = 1;
+    [this.firstWord = 0, this.secondWord = 0, this.thirdWord = 0] = words;
+    for (const byte of [SPACE, TAB, QUOTE, UTF8_BOM[0], comment, nullText?.[0] ?? TAB])
+      this.oddStarts[byte] = 1;
+    if (alwaysQuote || words.length > 3) this.oddStarts.fill(1);
+    // A job that ends its lines in another way does so to keep newlines in values.
+    this.newlinesMatter = quote !== NO_BYTE || lineBreak.includes(LF) || lineBreak.includes(CR);
   }
 
   encode(batch: Batch, refuse: Refuse): Buffer {
     const { bytes, offsets, rowCount } = batch;
-    const { oddStarts } = this;
-    const { delimiter, lineBreak, nullText, alwaysQuote } = this.style;
+    const { delimiter, lineBreak, nullText } = this.style;
     const width = batch.schema.length;
-    const nullLength = nullText?.length ?? 0;
-    const perCell = Math.max(nullLength, '""'.length) + delimiter.length;
+    const perCell = Math.max(nullText?.length ?? 0, '""'.length) + delimiter.length;
     const out = this.output.reserve(batch.byteSize() * 2 + rowCount * (width * perCell + lineBreak.length));
-    const mayBePlain = this.wordsSuffice && !alwaysQuote;
     this.bytes = bytes;
     this.view = viewOf(bytes);
-
     let length = 0;
-    rows: for (let row = 0; row < rowCount; row++) {
-      const rowStart = length;
-      for (let column = 0, at = row * width * 2; column < width; column++, at += 2) {
-        if (column > 0) length = put(delimiter, out, length);
-        const start = offsets[at];
-        const end = offsets[at + 1];
-        const isOrdinary =
-          mayBePlain &&
-          end > start &&
-          oddStarts[bytes[start]] === 0 &&
-          bytes[end - 1] !== SPACE &&
-          !(end - start === nullLength && this.isNullText(start, end));
-        const stop = isOrdinary ? this.copyUntilSpecial(start, end, length) : start;
-        if (isOrdinary && stop === end) length += end - start;
-        else if (start < 0)
-          length = nullText ? put(nullText, out, length) : this.refuse('it is NULL. Set nullFormat');
-        else length = this.putCarefully(start, stop, end, length, column, width);
-        if (length !== REFUSED) continue;
-        refuse(row, column, this.refusal);
-        length = rowStart;
-        continue rows;
-      }
-      if (length === rowStart && delimiter.length > 0) this.warnOnce('blank');
-      length = put(lineBreak, out, length);
+    for (let row = 0; row < rowCount; row++) {
+      const end = this.putRow(offsets, row * width * 2, width, length);
+      if (end === length && delimiter.length > 0) this.warnOnce('blank');
+      if (end === REFUSED) refuse(row, this.refusedColumn, this.refusal);
+      else length = put(lineBreak, out, end);
     }
     return out.subarray(0, length);
   }
 
-  /** The hot loop. It copies a word at a time, and returns the place of the first byte that may need care. */
-  private copyUntilSpecial(from: number, end: number, at: number): number {
-    const { view, delimiterWord, quoteWord, otherWord } = this;
-    const out = this.output.view;
-    for (; from < end; from += 4, at += 4) {
-      const word = view.getInt32(from, true);
-      out.setInt32(at, word, true);
-      const flags = flagSpecial(word, delimiterWord, quoteWord, otherWord);
-      if (flags !== 0) return Math.min(end, from + firstFlagged(flags));
+  /** Returns where the output ends, or `REFUSED`. */
+  private putRow(offsets: Int32Array, cell: number, width: number, at: number): number {
+    const { bytes, view, oddStarts, firstWord, secondWord, thirdWord } = this;
+    const { bytes: out, view: outView } = this.output;
+    const { delimiter } = this.style;
+    const shortDelimiter = delimiter.length === 1 ? delimiter[0] : NO_BYTE;
+    for (let column = 0; ; cell += 2) {
+      const start = offsets[cell];
+      const end = offsets[cell + 1];
+      const isOrdinary = end > start && oddStarts[bytes[start]] === 0 && bytes[end - 1] !== SPACE;
+      const stop = isOrdinary
+        ? copyUntilSpecial(view, start, end, outView, at, firstWord, secondWord, thirdWord)
+        : start;
+      if (isOrdinary && stop === end) at += end - start;
+      else if ((at = this.putCarefully(start, stop, end, at, column, width)) === REFUSED) {
+        this.refusedColumn = column;
+        return REFUSED;
+      }
+      if (++column === width) return at;
+      if (shortDelimiter === NO_BYTE) at = put(delimiter, out, at);
+      else out[at++] = shortDelimiter;
     }
-    return end;
   }
 
   /** The bytes before `from` are known to be plain. Returns where the output ends, or `REFUSED`. */
@@ -109,7 +102,9 @@ export class DelimitedEncoder implements RowEncoder {
     width: number,
   ): number {
     const { bytes } = this;
-    const { quote, backslash, alwaysQuote, comment } = this.style;
+    const { quote, backslash, alwaysQuote, comment, nullText } = this.style;
+    if (start < 0)
+      return nullText ? put(nullText, this.output.bytes, at) : this.refuse('it is NULL. Set nullFormat');
     const isLast = column === width - 1;
     const startsOddly =
       column === 0 && (start === end || bytes[start] === comment || startsWith(bytes, start, end, UTF8_BOM));
@@ -141,19 +136,24 @@ export class DelimitedEncoder implements RowEncoder {
   private holdsSeparator(from: number, end: number, isLast: boolean): boolean {
     const { bytes } = this;
     const { delimiter, lineBreak, quote, backslash } = this.style;
-    // A job that ends its lines in another way does so to keep newlines in values.
-    const newlinesMatter = quote !== NO_BYTE || lineBreak.includes(LF) || lineBreak.includes(CR);
+    const firstOfDelimiter = delimiter.length > 0 ? delimiter[0] : NO_BYTE;
+    const firstOfBreak = lineBreak[0];
     const following = isLast ? lineBreak : delimiter;
-    const isAt = (at: number, sign: Buffer): boolean =>
-      sign.every((byte, i) => byte === (at + i < end ? bytes[at + i] : following[at + i - end]));
+
     for (let at = from; at < end; at++) {
       const byte = bytes[at];
       if (byte === quote || (backslash && byte === BACKSLASH)) return true;
-      if ((byte === LF || byte === CR) && newlinesMatter) return true;
-      if ((byte === delimiter[0] && isAt(at, delimiter)) || (byte === lineBreak[0] && isAt(at, lineBreak)))
-        return true;
+      if ((byte === LF || byte === CR) && this.newlinesMatter) return true;
+      if (byte === firstOfDelimiter && this.spells(delimiter, at, end, following)) return true;
+      if (byte === firstOfBreak && this.spells(lineBreak, at, end, following)) return true;
     }
     return false;
+  }
+
+  private spells(sign: Buffer, at: number, end: number, following: Buffer): boolean {
+    for (let i = 0; i < sign.length; i++, at++)
+      if (sign[i] !== (at < end ? this.bytes[at] : following[at - end])) return false;
+    return true;
   }
 
   private putBare(start: number, end: number, at: number): number {
@@ -164,13 +164,15 @@ export class DelimitedEncoder implements RowEncoder {
   }
 
   private putQuoted(start: number, end: number, at: number): number {
-    const { bytes, wordsSuffice } = this;
+    const { bytes, view } = this;
     const { quote, backslash } = this.style;
-    const out = this.output.bytes;
+    const { bytes: out, view: outView } = this.output;
     const escape = backslash ? BACKSLASH : quote;
+    const quotes = repeated(quote);
+    const escapes = repeated(escape);
     out[at++] = quote;
     for (let from = start; from < end; from++) {
-      const stop = wordsSuffice && quote > CR ? this.copyUntilSpecial(from, end, at) : from;
+      const stop = copyUntilSpecial(view, from, end, outView, at, quotes, escapes, escapes);
       at += stop - from;
       if ((from = stop) === end) break;
       if (bytes[from] === quote || bytes[from] === escape) out[at++] = escape;
@@ -211,4 +213,24 @@ export class DelimitedEncoder implements RowEncoder {
     if (!this.warned.has(kind)) this.style.warn(WARNINGS[kind]);
     this.warned.add(kind);
   }
+}
+
+/** The hot loop. It copies a word at a time, and returns the place of the first byte that may need care. */
+function copyUntilSpecial(
+  source: DataView,
+  from: number,
+  end: number,
+  out: DataView,
+  at: number,
+  a: number,
+  b: number,
+  c: number,
+): number {
+  for (; from < end; from += 4, at += 4) {
+    const word = source.getInt32(from, true);
+    out.setInt32(at, word, true);
+    const flags = flagSpecial(word, a, b, c);
+    if (flags !== 0) return Math.min(end, from + firstFlagged(flags));
+  }
+  return end;
 }
