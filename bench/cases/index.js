@@ -3,6 +3,8 @@ import { insert, loadData } from './mysql-copy.js';
 import { memoryStalled, memoryTenfold } from './mysql-memory.js';
 import { mysqlToPostgresql, pgloader, postgresqlMemory, postgresqlToPostgresql } from './postgresql.js';
 import { smallJob } from './mysql-small-job.js';
+import { csvMemoryTenfold, csvToTsv } from './text-convert.js';
+import { csvToMysql, mysqlToText } from './text-mysql.js';
 
 /**
  * A case is `{ name, fixture, measure(running, { rows, runs }) }` and returns lines made by `summarize`.
@@ -21,4 +23,8 @@ export const CASES = [
   postgresqlToPostgresql,
   pgloader,
   postgresqlMemory,
+  mysqlToText,
+  csvToMysql,
+  csvToTsv,
+  csvMemoryTenfold,
 ];

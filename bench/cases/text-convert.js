@@ -1,0 +1,81 @@
+import { linkSync } from 'node:fs';
+import { join } from 'node:path';
+import { job } from '../../test/support/jobs.js';
+import { alternate, summarize } from '../compare.js';
+import { measureDatax } from '../datax.js';
+import { measure } from '../measure.js';
+import { checkLines, textFiles } from './text-fixture.js';
+
+const CHANNELS = 2;
+const DUCKDB = {
+  against: 'DuckDB `COPY`',
+  note: `DuckDB runs in a Node process of its own, on ${CHANNELS} threads that each write a file, in any order.`,
+};
+
+async function convertWithDatax({ freshFolder, rows, checksums }, path, { copies, memory } = {}) {
+  const output = freshFolder('output');
+  const nullFormat = '\\N';
+  const conversion = job({
+    reader: { name: 'txtfilereader', parameter: { path, nullFormat } },
+    writer: {
+      name: 'txtfilewriter',
+      parameter: {
+        path: output,
+        fileName: 'orders',
+        writeMode: 'truncate',
+        fileFormat: 'csv',
+        fieldDelimiter: '\t',
+        nullFormat,
+      },
+    },
+    setting: { speed: { channel: CHANNELS }, errorLimit: { record: 0 } },
+  });
+  const result = await measureDatax(conversion, { memory });
+  await checkLines(output, rows, checksums.tsv, copies);
+  return result;
+}
+
+async function convertWithDuckdb({ freshFolder, rows, checksums }, files) {
+  const output = freshFolder('output');
+  const program = join(import.meta.dirname, 'text-duckdb.js');
+  const result = await measure([[process.execPath, program, String(CHANNELS), output, ...files]]);
+  await checkLines(output, rows, checksums.tsv);
+  return result;
+}
+
+export const csvToTsv = {
+  name: 'csv-to-tsv',
+  fixture: textFiles,
+  async measure(running, { runs }) {
+    const lines = [];
+    for (const [source, files] of [
+      ['two files', running.halves],
+      ['one file', [running.whole]],
+    ]) {
+      const pairs = await alternate(runs, {
+        ours: () => convertWithDatax(running, files),
+        baseline: () => convertWithDuckdb(running, files),
+      });
+      lines.push(summarize(pairs, { work: `CSV → TSV, ${source}`, ...DUCKDB, metric: 'wall', maxRatio: 1 }));
+    }
+    return lines;
+  },
+};
+
+export const csvMemoryTenfold = {
+  name: 'csv-memory-tenfold',
+  fixture: textFiles,
+  async measure(running, { runs }) {
+    const copies = 10;
+    const links = running.freshFolder('tenfold');
+    for (let copy = 0; copy < copies; copy++) linkSync(running.whole, join(links, `${copy}.csv`));
+    const pairs = await alternate(runs, {
+      ours: () => convertWithDatax(running, links, { copies, memory: true }),
+      baseline: () => convertWithDatax(running, running.whole, { memory: true }),
+    });
+    const work = 'CSV → TSV, ten copies of the file';
+    return [
+      summarize(pairs, { work, against: 'our normal run', metric: 'memory', maxRatio: 1.2, maxValue: 250 }),
+    ];
+  },
+};
