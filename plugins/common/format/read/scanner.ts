@@ -1,7 +1,6 @@
-import { repeated } from '../../bytes/words.js';
-import { BACKSLASH, CR, firstFlagged, flagSpecial, isPadding, LF } from '../text/bytes.js';
-import { NO_BYTE, SPACE, startsWith } from '../text/bytes.js';
+import { BACKSLASH, CR, isPadding, LF, NO_BYTE, SPACE, startsWith } from '../text/bytes.js';
 import { linesDialect, type Dialect } from '../text/dialect.js';
+import { SpecialBytes } from '../text/special-bytes.js';
 import type { TextWindow } from '../text/window.js';
 import { BARE, ESCAPED, Fields, MAX_FIELDS, QUOTED } from './fields.js';
 
@@ -34,10 +33,8 @@ export class RecordScanner {
   private readonly sureDelimiter: number;
   private readonly bareEscape: number;
   private readonly indent: number;
-  private readonly delimiterWord: number;
-  private readonly breakWord: number;
-  private readonly quoteWord: number;
-  private readonly escapeWord: number;
+  private readonly inBareField: SpecialBytes;
+  private readonly inQuotes: SpecialBytes;
   private readonly commentScanner?: RecordScanner;
 
   constructor(
@@ -49,10 +46,8 @@ export class RecordScanner {
     this.sureDelimiter = delimiter.length === 1 && delimiter[0] !== lineBreak[0] ? delimiter[0] : NO_BYTE;
     this.bareEscape = backslash && quote === NO_BYTE ? BACKSLASH : NO_BYTE;
     this.indent = delimiter[0] === SPACE || lineBreak[0] === SPACE ? NO_BYTE : SPACE;
-    this.delimiterWord = repeated(delimiter[0] ?? LF);
-    this.breakWord = repeated(lineBreak[0] ?? LF);
-    this.quoteWord = repeated(quote);
-    this.escapeWord = repeated(backslash ? BACKSLASH : LF);
+    this.inBareField = new SpecialBytes([delimiter[0], lineBreak[0], this.bareEscape]);
+    this.inQuotes = new SpecialBytes([quote, lineBreak[0], backslash ? BACKSLASH : NO_BYTE]);
     if (comment !== NO_BYTE) this.commentScanner = this.forLines();
   }
 
@@ -77,12 +72,11 @@ export class RecordScanner {
   /** Moves past one record or comment, faster than `next` since it leaves out most fields. */
   skim(text: TextWindow): boolean {
     const { bytes, view } = text;
-    const { sureDelimiter, quoteWord, breakWord, escapeWord } = this;
+    const { sureDelimiter } = this;
     if (this.commentScanner && bytes[text.at] === this.dialect.comment) return this.commentScanner.scan(text);
     if (sureDelimiter === NO_BYTE) return this.scan(text);
     // Before the first quote, escape or line break, every delimiter starts a field.
-    let at = text.at;
-    while (flagSpecial(view.getInt32(at, true), quoteWord, breakWord, escapeWord) === 0) at += 4;
+    let at = this.inQuotes.find(view, text.at);
     while (at > text.at && bytes[at - 1] !== sureDelimiter) at--;
     return this.scan(text, at);
   }
@@ -90,7 +84,7 @@ export class RecordScanner {
   /** Like `next`, but it skips nothing. `at` is the start of any field of the record. */
   scan(text: TextWindow, at = text.at): boolean {
     const { bytes, view, end, ended } = text;
-    const { fields, sureDelimiter, indent, delimiterWord, breakWord, escapeWord } = this;
+    const { fields, sureDelimiter, indent, inBareField } = this;
     const { delimiter, quote } = this.dialect;
     const delimiterLength = delimiter.length;
     // Nearer the end than this, a delimiter or line break may be only partly read.
@@ -116,10 +110,7 @@ export class RecordScanner {
 
       let breakLength = 0;
       for (;;) {
-        let flags;
-        while ((flags = flagSpecial(view.getInt32(at, true), delimiterWord, breakWord, escapeWord)) === 0)
-          at += 4;
-        at += firstFlagged(flags);
+        at = inBareField.find(view, at);
         if (at >= limit) break;
         const byte = bytes[at];
         if (byte === sureDelimiter || (breakLength = this.breakAt(bytes, at, end)) > 0) break;
@@ -162,14 +153,12 @@ export class RecordScanner {
   /** The place of the quote that ends a field, or -1 if the window ends first. */
   private closingQuote(text: TextWindow, start: number, limit: number): number {
     const { bytes, view, end } = text;
-    const { quoteWord, breakWord, escapeWord } = this;
+
     const { quote, backslash } = this.dialect;
     const linesBefore = this.innerLines;
     this.quotedKind = QUOTED;
     for (let at = start; at < limit; at++) {
-      let flags;
-      while ((flags = flagSpecial(view.getInt32(at, true), quoteWord, breakWord, escapeWord)) === 0) at += 4;
-      at += firstFlagged(flags);
+      at = this.inQuotes.find(view, at);
       if (at >= limit) break;
       const byte = bytes[at];
       if (backslash ? byte === BACKSLASH : byte === quote && bytes[at + 1] === quote) {

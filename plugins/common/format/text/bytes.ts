@@ -10,24 +10,6 @@ export const UTF8_BOM = Buffer.from('\uFEFF');
 /** Stands for a byte that a dialect does not have. It equals no byte. */
 export const NO_BYTE = -1;
 
-/**
- * Flags the first byte of a word that is a control character up to CR, or is the byte that `a`, `b` or `c`
- * repeats. Flags after the first may be wrong.
- */
-export function flagSpecial(word: number, a: number, b: number, c: number): number {
-  // This is `zeroBytes` three times over. Imported names are looked up on every use, which shows in this loop.
-  const x = word ^ a;
-  const y = word ^ b;
-  const z = word ^ c;
-  const matches = ((x - 0x01010101) & ~x) | ((y - 0x01010101) & ~y) | ((z - 0x01010101) & ~z);
-  return (matches | ((word - 0x0e0e0e0e) & ~word)) & 0x80808080;
-}
-
-/** The place, from 0 to 3, of the first flagged byte of a little-endian word. */
-export function firstFlagged(flags: number): number {
-  return (31 - Math.clz32(flags & -flags)) >> 3;
-}
-
 export function startsWith(bytes: Buffer, at: number, end: number, token: Buffer): boolean {
   if (at + token.length > end) return false;
   for (let i = 0; i < token.length; i++) if (bytes[at + i] !== token[i]) return false;

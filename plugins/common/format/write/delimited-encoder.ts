@@ -1,9 +1,10 @@
 import type { Batch } from 'datax-ts/plugin';
 import { OutputBuffer } from '../../bytes/output-buffer.js';
-import { repeated, viewOf } from '../../bytes/words.js';
-import { BACKSLASH, CR, equals, firstFlagged, flagSpecial, isPadding, LF, NO_BYTE } from '../text/bytes.js';
+import { viewOf } from '../../bytes/words.js';
+import { BACKSLASH, CR, equals, isPadding, LF, NO_BYTE } from '../text/bytes.js';
 import { put, QUOTE, SPACE, startsWith, TAB, UTF8_BOM } from '../text/bytes.js';
 import type { Dialect } from '../text/dialect.js';
+import { SpecialBytes } from '../text/special-bytes.js';
 import type { Refuse, RowEncoder } from './format.js';
 
 const REFUSED = -1;
@@ -27,10 +28,8 @@ export class DelimitedEncoder implements RowEncoder {
   private readonly warned = new Set<keyof typeof WARNINGS>();
   /** The first bytes that send a cell to `putCarefully`. */
   private readonly oddStarts = new Uint8Array(256);
-  /** The bytes, other than control characters, that need care inside a cell. Each fills a word. */
-  private readonly firstWord: number;
-  private readonly secondWord: number;
-  private readonly thirdWord: number;
+  private readonly inBareField: SpecialBytes;
+  private readonly inQuotes: SpecialBytes;
 
   private readonly newlinesMatter: boolean;
   private bytes: Buffer = Buffer.alloc(0);
@@ -40,12 +39,12 @@ export class DelimitedEncoder implements RowEncoder {
 
   constructor(private readonly style: DelimitedStyle) {
     const { delimiter, lineBreak, quote, backslash, comment, nullText, alwaysQuote } = style;
-    const special = [...new Set([delimiter[0], quote, lineBreak[0], backslash ? BACKSLASH : LF])];
-    const words = special.filter((byte) => byte > CR).map(repeated);
-    [this.firstWord = 0, this.secondWord = 0, this.thirdWord = 0] = words;
+    const escape = backslash ? BACKSLASH : NO_BYTE;
+    this.inBareField = new SpecialBytes([delimiter[0], lineBreak[0], quote, escape]);
+    this.inQuotes = new SpecialBytes([quote, escape]);
     for (const byte of [SPACE, TAB, QUOTE, UTF8_BOM[0], comment, nullText?.[0] ?? TAB])
       this.oddStarts[byte] = 1;
-    if (alwaysQuote || words.length > 3) this.oddStarts.fill(1);
+    if (alwaysQuote) this.oddStarts.fill(1);
     // A job that ends its lines in another way does so to keep newlines in values.
     this.newlinesMatter = quote !== NO_BYTE || lineBreak.includes(LF) || lineBreak.includes(CR);
   }
@@ -70,7 +69,7 @@ export class DelimitedEncoder implements RowEncoder {
 
   /** Returns where the output ends, or `REFUSED`. */
   private putRow(offsets: Int32Array, cell: number, width: number, at: number): number {
-    const { bytes, view, oddStarts, firstWord, secondWord, thirdWord } = this;
+    const { bytes, view, oddStarts, inBareField } = this;
     const { bytes: out, view: outView } = this.output;
     const { delimiter } = this.style;
     const shortDelimiter = delimiter.length === 1 ? delimiter[0] : NO_BYTE;
@@ -78,9 +77,7 @@ export class DelimitedEncoder implements RowEncoder {
       const start = offsets[cell];
       const end = offsets[cell + 1];
       const isOrdinary = end > start && oddStarts[bytes[start]] === 0 && bytes[end - 1] !== SPACE;
-      const stop = isOrdinary
-        ? copyUntilSpecial(view, start, end, outView, at, firstWord, secondWord, thirdWord)
-        : start;
+      const stop = isOrdinary ? inBareField.copyUntil(view, start, end, outView, at) : start;
       if (isOrdinary && stop === end) at += end - start;
       else if ((at = this.putCarefully(start, stop, end, at, column, width)) === REFUSED) {
         this.refusedColumn = column;
@@ -116,7 +113,7 @@ export class DelimitedEncoder implements RowEncoder {
         this.isNullText(start, end) ||
         // DataX's reader would trim it.
         (end > start && (isPadding(bytes[start]) || isPadding(bytes[end - 1])));
-      return mustQuote ? this.putQuoted(start, end, at) : this.putBare(start, end, at);
+      return mustQuote ? this.putQuoted(start, from, end, at) : this.putBare(start, end, at);
     }
     if (backslash) return this.putBackslashed(start, end, at, startsOddly);
 
@@ -163,16 +160,16 @@ export class DelimitedEncoder implements RowEncoder {
     return at;
   }
 
-  private putQuoted(start: number, end: number, at: number): number {
+  private putQuoted(start: number, from: number, end: number, at: number): number {
     const { bytes, view } = this;
     const { quote, backslash } = this.style;
     const { bytes: out, view: outView } = this.output;
     const escape = backslash ? BACKSLASH : quote;
-    const quotes = repeated(quote);
-    const escapes = repeated(escape);
+
     out[at++] = quote;
-    for (let from = start; from < end; from++) {
-      const stop = copyUntilSpecial(view, from, end, outView, at, quotes, escapes, escapes);
+    for (let i = 0; i < from - start; i += 4) outView.setInt32(at + i, view.getInt32(start + i, true), true);
+    for (at += from - start; from < end; from++) {
+      const stop = this.inQuotes.copyUntil(view, from, end, outView, at);
       at += stop - from;
       if ((from = stop) === end) break;
       if (bytes[from] === quote || bytes[from] === escape) out[at++] = escape;
@@ -213,24 +210,4 @@ export class DelimitedEncoder implements RowEncoder {
     if (!this.warned.has(kind)) this.style.warn(WARNINGS[kind]);
     this.warned.add(kind);
   }
-}
-
-/** The hot loop. It copies a word at a time, and returns the place of the first byte that may need care. */
-function copyUntilSpecial(
-  source: DataView,
-  from: number,
-  end: number,
-  out: DataView,
-  at: number,
-  a: number,
-  b: number,
-  c: number,
-): number {
-  for (; from < end; from += 4, at += 4) {
-    const word = source.getInt32(from, true);
-    out.setInt32(at, word, true);
-    const flags = flagSpecial(word, a, b, c);
-    if (flags !== 0) return Math.min(end, from + firstFlagged(flags));
-  }
-  return end;
 }
