@@ -9,7 +9,7 @@ export type Refuse = (row: number, column: number, reason: string) => void;
 export interface RowEncoder {
   /** The batch's cells are text by now. The next call may reuse the result. */
   encode(batch: Batch, refuse: Refuse): Buffer;
-  /** What follows the last row. */
+  /** What follows the last row. After it, the encoder may serve another task. */
   end?(): Buffer;
 }
 

@@ -3,7 +3,7 @@ import type { Batch, ColumnRules, Rule, Schema, TaskContext, WriterTask } from '
 import type { ByteSink } from '../../storage/storage.js';
 import { loadCharset, type Charset } from '../text/charset.js';
 import { DelimitedFormat } from './delimited-format.js';
-import type { OutputFormat } from './format.js';
+import type { OutputFormat, RowEncoder } from './format.js';
 import { JsonlFormat } from './jsonl-format.js';
 import type { WriteContext } from './options.js';
 import { SqlFormat } from './sql-format.js';
@@ -22,6 +22,8 @@ export class RowWriter {
   readonly head: Buffer;
   private readonly format: OutputFormat;
   private readonly charsetRules: Rule[];
+  /** The next task takes over a finished one's buffers, which would otherwise pile up until a collection. */
+  private readonly idleEncoders: RowEncoder[] = [];
   private readonly rulesBySchema = new WeakMap<Schema, ColumnRules[]>();
 
   private constructor(
@@ -59,7 +61,7 @@ export class RowWriter {
   }
 
   writeTo(sink: ByteSink, task: TaskContext): WriterTask {
-    const encoder = this.format.encoder();
+    const encoder = this.idleEncoders.pop() ?? this.format.encoder();
     return {
       write: (source: Batch) => {
         const { schema } = source;
@@ -79,6 +81,7 @@ export class RowWriter {
       close: async () => {
         if (encoder.end) await sink.write(this.inCharset(encoder.end()));
         await sink.close();
+        this.idleEncoders.push(encoder);
       },
       abort: () => sink.abort(),
     };

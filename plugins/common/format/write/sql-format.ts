@@ -69,7 +69,11 @@ export class SqlFormat implements OutputFormat {
         }
         return Buffer.from(text);
       },
-      end: () => Buffer.from(uncommitted > 0 ? commit : ''),
+      end() {
+        const last = uncommitted > 0 ? commit : '';
+        uncommitted = 0;
+        return Buffer.from(last);
+      },
     };
   }
 }
