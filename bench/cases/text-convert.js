@@ -4,6 +4,7 @@ import { job } from '../../test/support/jobs.js';
 import { alternate, summarize } from '../compare.js';
 import { measureDatax } from '../datax.js';
 import { measure } from '../measure.js';
+import { againstNormalRun, TENFOLD } from '../memory.js';
 import { checkLines, textFiles } from './text-fixture.js';
 
 const CHANNELS = 2;
@@ -69,13 +70,8 @@ export const csvMemoryTenfold = {
     const copies = 10;
     const links = running.freshFolder('tenfold');
     for (let copy = 0; copy < copies; copy++) linkSync(running.whole, join(links, `${copy}.csv`));
-    const pairs = await alternate(runs, {
-      ours: () => convertWithDatax(running, links, { copies, memory: true }),
-      baseline: () => convertWithDatax(running, running.whole, { memory: true }),
-    });
-    const work = 'CSV → TSV, ten copies of the file';
-    return [
-      summarize(pairs, { work, against: 'our normal run', metric: 'memory', maxRatio: 1.2, maxValue: 250 }),
-    ];
+    const line = { ...TENFOLD, work: `CSV → TSV, ${TENFOLD.work}` };
+    const convert = (options) => convertWithDatax(running, options.copies ? links : running.whole, options);
+    return [await againstNormalRun(runs, line, convert, { copies })];
   },
 };

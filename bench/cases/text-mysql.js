@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { job } from '../../test/support/jobs.js';
-import { installation } from '../../test/support/servers/installations.js';
 import { alternate, summarize } from '../compare.js';
 import { measureDatax } from '../datax.js';
-import { measure } from '../measure.js';
+import { measureAll } from '../measure.js';
+import { clientCommand, keyRanges } from '../mysql/client-pipe.js';
 import { checkCopy, createOrders } from '../mysql/orders.js';
 import { checkLines, textFiles } from './text-fixture.js';
 
@@ -11,30 +11,12 @@ const SETTING = { speed: { channel: 2 }, errorLimit: { record: 0 } };
 const TYPES = ['long', 'long', 'string', 'double', 'double', 'date', 'date', 'string', 'string', 'string'];
 
 /** Runs the database's own client once for each `{ sql, output }`, all at the same time. */
-async function runClients({ server, name }, runs) {
-  const { client, env } = await installation(server.flavor);
-  const login = {
-    host: '127.0.0.1',
-    port: server.port,
-    user: server.username,
-    password: server.password,
-    database: name,
-  };
-  const options = Object.entries({ ...login, 'default-character-set': 'utf8mb4', 'local-infile': 1 });
-  const command = [
-    client,
-    '--no-defaults',
-    ...options.map(([key, value]) => `--${key}=${value}`),
-    '-B',
-    '-N',
-    '--quick',
-  ];
-  const results = await Promise.all(
-    runs.map(({ sql, output = '/dev/null' }) =>
-      measure([['bash', '-c', 'exec "$@" > "$0"', output, ...command, '-e', sql]], env),
-    ),
-  );
-  return { wall: Math.max(...results.map(({ wall }) => wall)) };
+async function runClients(db, runs) {
+  const { command, env } = await clientCommand(db);
+  const pipelines = runs.map(({ sql, output = '/dev/null' }) => [
+    ['bash', '-c', 'exec "$@" > "$0"', output, ...command, '-B', '-N', '--quick', '-e', sql],
+  ]);
+  return measureAll(pipelines, env);
 }
 
 export const mysqlToText = {
@@ -49,7 +31,6 @@ export const mysqlToText = {
     };
     const parameter = { fileName: 'orders', writeMode: 'truncate', fieldDelimiter: '\t', nullFormat: 'NULL' };
     const reader = source.reader({ table: 'orders', splitPk: 'id' });
-    const ranges = ['<=', '>'].map((side) => `select * from orders where id ${side} ${Math.floor(rows / 2)}`);
     const pairs = await alternate(runs, {
       ours: checked((path) =>
         measureDatax(
@@ -63,7 +44,7 @@ export const mysqlToText = {
       baseline: checked((path) =>
         runClients(
           source,
-          ranges.map((sql, index) => ({ sql, output: join(path, `${index}`) })),
+          keyRanges(rows).map((sql, index) => ({ sql, output: join(path, `${index}`) })),
         ),
       ),
     });

@@ -59,7 +59,7 @@ export class JobContainer {
   }
 
   private async fullRun(): Promise<void> {
-    const { contents, setting } = this.config;
+    const { contents } = this.config;
     const channels = this.channelCount();
     if (this.dirtyFile) new DirtyFile(this.dirtyFile).probe();
     if (this.content === contents[0]) await this.handle('preHandler');
@@ -69,6 +69,19 @@ export class JobContainer {
     await this.prepareWriter(reader, writer, postponed !== undefined);
     const tasks = await this.split(reader, writer, channels);
 
+    const firstTask = this.environment.trace.tasks.length;
+    await this.load(reader, writer, tasks, channels).catch((error: unknown) => {
+      if (writer.stages)
+        for (const task of this.environment.trace.tasks.slice(firstTask)) task.recordsWritten = 0;
+      throw error;
+    });
+    await this.step('post', this.content.reader, () => reader.post?.());
+    if (this.content === contents.at(-1)) await this.handle('postHandler');
+  }
+
+  /** From the first row to the writer's `post`. */
+  private async load(reader: Reader, writer: Writer, tasks: TaskPlan[], channels: number): Promise<void> {
+    const { setting } = this.config;
     const totals = await this.environment.trace.time('schedule', () =>
       this.schedule(reader, writer, tasks, channels),
     );
@@ -82,8 +95,6 @@ export class JobContainer {
     }
 
     await this.step('post', this.content.writer, () => writer.post?.());
-    await this.step('post', this.content.reader, () => reader.post?.());
-    if (this.content === contents.at(-1)) await this.handle('postHandler');
   }
 
   private channelCount(): number {
@@ -113,6 +124,7 @@ export class JobContainer {
       if (!(mayPostpone && error instanceof DataxError && writer.reshapes?.(error.tables))) throw error;
       postponed = error;
     };
+    writer.connect?.().catch(() => {});
     const schemas = await this.step('check', this.content.reader, () => reader.check?.()).catch(postpone);
     await this.step('check', this.content.writer, () => writer.check?.(schemas ?? [])).catch(postpone);
     return postponed;

@@ -30,7 +30,7 @@ export function exceededSoFar(limit: ErrorLimit, totals: Totals): DataxError | u
   // Skipping here would turn our strictness into rows missing from a job that used to load them.
   return new DataxError(
     'DIRTY_LIMIT',
-    `a record cannot be written unchanged (${describeRejection(totals.firstDamaged)}). DataX would have loaded it altered. Fix the value or the column, or set job.setting.errorLimit to skip such records`,
+    `a record cannot be written unchanged (${describeRejection(totals.firstDamaged)}). Such a record is never skipped by default. Fix the value or the column, or set job.setting.errorLimit to skip such records`,
   );
 }
 

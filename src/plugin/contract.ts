@@ -74,6 +74,10 @@ export interface Reader<S extends Split = Split> extends Lifecycle {
 export interface Writer<Target extends Json = Json> extends Lifecycle {
   /** How many channels one thread can keep busy. More than 1 if the writer mostly waits for a server. */
   readonly channelsPerThread?: number;
+  /** Set if rows reach the target only in `post`, so that a job that fails has written none. */
+  readonly stages?: boolean;
+  /** Runs beside the reader's `check`, to save time. Its failure is ignored, so `check` must meet it again. */
+  connect?(): Promise<void>;
   /** Tests all it can without changing anything, including that it can take these schemas. */
   check?(schemas: Schema[]): Awaitable<void>;
   /** Whether `prepare` creates or alters one of these tables. If so, a failed check is repeated after it. */

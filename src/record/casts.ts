@@ -11,6 +11,8 @@ import {
   temporalToTemporal,
 } from './time/casts.js';
 
+// Spelling these out would drop the sign of zero, or add hundreds of digits.
+const DOUBLE_AS_IT_IS = /^(NaN|-?Infinity|-0|-?(0|[1-9]\d*)(\.\d+)?e[+-]?\d{1,3})$/;
 const LOWER_T = 0x74;
 const ONE = Buffer.from('1');
 const ZERO = Buffer.from('0');
@@ -27,7 +29,7 @@ const numberToLong: Rule = (bytes, start, end) => {
 const stringToDouble: Rule = (bytes, start, end) => {
   if (plainScale(bytes, start, end) >= 0) return undefined;
   const text = bytes.toString('utf8', start, end).trim();
-  return /^(NaN|-?Infinity)$/.test(text) ? text : formatDecimal(parseDecimal(text));
+  return DOUBLE_AS_IT_IS.test(text) ? text : formatDecimal(parseDecimal(text));
 };
 
 // The shortest text of a 32-bit float (1.1) names another number when it is read with 64 bits.

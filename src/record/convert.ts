@@ -5,7 +5,7 @@ import type { Cell, Schema } from './column.js';
 export interface Rejection {
   reason: string;
   column?: string;
-  /** DataX would have loaded this row, damaged. Skipping it takes an explicit `errorLimit`. */
+  /** DataX would have loaded this row, damaged, or has no such format. Skipping it takes an explicit `errorLimit`. */
   damagedInDatax?: boolean;
 }
 

@@ -20,7 +20,7 @@ export const COLUMNS = {
     fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n }),
   ],
   wide: [
-    ['bigint unsigned', 'numeric(20)', 'decimal_text(20,0)', 'long'],
+    ['bigint unsigned', 'numeric(20)', 'decimal_text(20,0)', 'double'],
     ['18446744073709551615', '9007199254740993'],
     fc.bigInt({ min: 0n, max: 2n ** 64n - 1n }),
   ],

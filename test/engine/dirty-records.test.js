@@ -28,7 +28,7 @@ test.each([
   ],
   [{ percentage: 0.2 }, true, null],
   [{ percentage: 0.19 }, false, '2 of 10 records are dirty'],
-  [{}, true, 'DataX would have loaded it altered'],
+  [{}, true, 'never skipped by default'],
 ])('errorLimit %j with 2 of 10 dirty (damaged in DataX: %s)', async (errorLimit, damagedInDatax, problem) => {
   const { code, report, steps } = await runProbe({
     setting: { errorLimit },

@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { job, runDatax, tempDir } from '../support/datax.js';
-import { copy, fileReader, folderWith, numberedLines, print, textsIn } from './helpers.js';
+import { copy, copyJob, fileReader, folderWith, numberedLines, print, textsIn } from './helpers.js';
 
 describe('path', () => {
   const files = {
@@ -38,7 +39,7 @@ describe('path', () => {
 });
 
 describe('compression', () => {
-  const packed = (program, text) => execFileSync(program, ['-c'], { input: text });
+  const packed = (program, text) => execFileSync(program, ['-c'], { input: text, maxBuffer: 1e8 });
   const zipOf = (files, ...flags) => {
     const cwd = folderWith(files);
     execFileSync('zip', ['-qr', ...flags, 'all.zip', ...Object.keys(files)], { cwd });
@@ -101,12 +102,31 @@ describe('compression', () => {
     expect((await print(folderWith({ 'a.gz': 'plain' }), { compress: 'none' })).stdout).toBe('plain\n');
   });
 
-  test('a missing program is named', async () => {
+  test.each(STREAMS.slice(1))(
+    'a large %s file is read with Node alone, and one changed bit is noticed',
+    async (compress, extension) => {
+      const PATH = tempDir();
+      symlinkSync(process.execPath, join(PATH, 'node'));
+      const read = (content) => {
+        const reader = fileReader(folderWith({ [`a.${extension}`]: content }), { fileFormat: 'line' });
+        return runDatax(job({ reader, writer: { name: 'streamwriter' } }), { env: { PATH }, args: ['-q'] });
+      };
+      const digest = (id) => createHash('sha512').update(String(id)).digest('base64');
+      const text = `${Array.from({ length: 50_000 }, (_, id) => `${digest(id)}\n`).join('')}${'x'.repeat(2e6)}\n`;
+      const content = packed(compress, text);
+      expect((await read(content)).stdout === text).toBe(true);
+      content[content.length >> 1] ^= 1;
+      expect((await read(content)).report.status).toBe('failed');
+    },
+  );
+
+  test('writing bzip2 without its program names the program', async () => {
     const PATH = tempDir();
     symlinkSync(process.execPath, join(PATH, 'node'));
-    const reader = fileReader(folderWith({ 'a.zst': packed('zstd', 'a') }));
-    const { output } = await runDatax(job({ reader, writer: { name: 'streamwriter' } }), { env: { PATH } });
-    expect(output).toContain('the zstd program is needed');
+    const { stderr } = await runDatax(copyJob({ a: 'a' }, tempDir(), { writer: { compress: 'bzip2' } }), {
+      env: { PATH },
+    });
+    expect(stderr).toContain('the bzip2 program is needed');
   });
 });
 

@@ -164,3 +164,12 @@ test.each([{}, { singleFile: true }, ...TOOLS.map(([compress]) => ({ compress })
     expect([namesIn(out), readFileSync(join(out, 'out__old'), 'utf8')]).toEqual([['out__old'], 'old']);
   },
 );
+
+test('a job that fails reports no row as written', async () => {
+  const { report, stderr } = await copy({ a: numberedLines(10) }, tempDir(), { setting: { minRecords: 11 } });
+  expect([report.recordsRead, report.recordsWritten, stderr.includes('stay in the target')]).toEqual([
+    10,
+    0,
+    false,
+  ]);
+});

@@ -1,8 +1,9 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { column, copied, copy, copyJob, count, printed, tables, warnings } from '../support/copy.js';
-import { startDatax } from '../support/datax.js';
+import { runCommand, startDatax, tempDir } from '../support/datax.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 
 const ON_THREADS = { container: { taskGroup: { channel: 2 } } };
@@ -237,7 +238,7 @@ test('a job killed in mid-write leaves whole batches, and a file that the next j
   await running.waitFor(/Writing dst/);
   await vi.waitUntil(() => existsSync(`${to.path}-journal`), { timeout: 20000, interval: 1 });
   running.child.kill('SIGKILL');
-  await running.finished.catch(() => {});
+  await running.finished;
   expect(await printed(to, { querySql: 'select count(*) % 100 from dst' })).toEqual(['0']);
 });
 
@@ -313,4 +314,19 @@ test('hooks may hold several statements', async () => {
   const preSql = ['pragma journal_mode = wal; create table @table (id int); insert into @table values (0)'];
   await copied(db, { write: { preSql, postSql: ['begin', 'insert into @table values (2)'] } });
   expect(await column(db, 'select id from dst')).toEqual([0n, 1n, 2n]);
+});
+
+test('the example job loads the sample file, and can be run again', async () => {
+  const cwd = tempDir();
+  cpSync(new URL('../../job', import.meta.url), join(cwd, 'job'), { recursive: true });
+  for (let run = 0; run < 2; run++)
+    expect((await runCommand(['job/csv-to-sqlite.json'], { cwd })).code).toBe(0);
+  expect(
+    await createSqliteDatabase(join(cwd, 'out/shop.db')).query('select id, placed, amount from orders'),
+  ).toEqual([
+    [1n, '2025-03-01 08:15:00', 19.9],
+    [2n, '2025-03-01 09:02:41.250', 1250],
+    [3n, '2025-03-02 17:30:00', 0.1],
+    [9007199254740993n, '2025-03-03 23:59:59', '12345678901234567890.12'],
+  ]);
 });

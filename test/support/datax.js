@@ -38,7 +38,7 @@ export function startDatax(job, { args = [], ...options } = {}) {
   const command = startCommand(['-job', jobFile, '--report', reportFile, ...args], options);
   const finished = command.finished.then((result) => ({
     ...result,
-    report: existsSync(reportFile) ? JSON.parse(readFileSync(reportFile, 'utf8')) : undefined,
+    report: existsSync(reportFile) ? JSON.parse(readFileSync(reportFile, 'utf8') || 'null') : undefined,
   }));
   return { ...command, finished };
 }

@@ -1,4 +1,11 @@
-import { chooseCast, DataxError, findEncoding, plainScale } from 'datax-ts/plugin';
+import {
+  chooseCast,
+  DataxError,
+  findEncoding,
+  formatDecimal,
+  parseDecimal,
+  plainScale,
+} from 'datax-ts/plugin';
 import type { Cell, Column, ColumnSettings, Rule } from 'datax-ts/plugin';
 import type { Value } from '../../common/sqlite/connection.js';
 
@@ -11,6 +18,7 @@ export function cellMaker({ name, type, float }: Column, encoding: string): (val
       ? undefined
       : new TextDecoder(encoding, { fatal: true, ignoreBOM: true });
   return (value) => {
+    if (typeof value === 'number' && !float) return withoutExponent(String(value));
     if (typeof value !== 'object') return Object.is(value, -0) ? '-0' : String(value);
     if (value === null) return null;
     if (float)
@@ -27,9 +35,12 @@ export function storedRules(column: Column, settings: ColumnSettings): Rule[] {
   if (column.type === 'bytes' || column.float) return [];
   if (column.type === 'string') return [findEncoding('utf-8').decode];
   const cast = chooseCast({ name: column.name, type: 'string', format: STORED_FORMAT }, column, settings);
-  const scale =
-    column.type === 'double' ? Number(/,\s*(\d{1,3})\s*\)/.exec(column.declared ?? '')?.[1] ?? 0) : 0;
-  return scale > 0 ? [...cast, padTo(scale)] : cast;
+  const scale = Number(/,\s*(\d{1,3})\s*\)/.exec(column.declared ?? '')?.[1] ?? 0);
+  return column.type === 'double' && scale > 0 ? [...cast, padTo(scale)] : cast;
+}
+
+function withoutExponent(number: string): string {
+  return number.includes('e') ? formatDecimal(parseDecimal(number)) : number;
 }
 
 /** SQLite stores 12.50 in a DECIMAL(10,2) as 12.5. */

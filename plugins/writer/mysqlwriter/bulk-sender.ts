@@ -3,6 +3,7 @@ import { DataxError, type Batch, type Rejection } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Outcome } from '../../common/mysql/driver.js';
 import { ER, type ServerError } from '../../common/mysql/errors.js';
+import { unlessRefused } from '../../common/rdbms/session.js';
 import { writeIsolating, type Refusal } from '../../common/rdbms/writer/isolate.js';
 import { numbersRows } from '../../common/rdbms/writer/target-table.js';
 import { encodeFile, encodeStatement, statementBound } from './encoder.js';
@@ -11,10 +12,14 @@ import { isAboutRow, readComplaints, refusalOfError, toRefusal } from './verdict
 
 // While bad rows are being isolated, short runs are quicker as INSERTs, which fail without a rollback.
 const SHORTEST_RELOAD = 256;
+// MySQL parses statements of about this many values a fifth faster than those of a whole batch.
+const VALUES_PER_STATEMENT = 2000;
 const SAVEPOINT = 'datax_rows';
 
 /** Connections on which the server or a proxy has turned LOAD DATA down. */
 const refusedLoadData = new WeakSet<Connection>();
+/** Connections that take one statement at a time, or whose statements give warnings that must be read. */
+const refusedSeries = new WeakSet<Connection>();
 
 /** Why rows must go by INSERT, if they must. */
 export function loadDataObstacle(
@@ -46,8 +51,41 @@ export class BulkSender implements Sender {
     private readonly load: Load,
   ) {}
 
-  send(batch: Batch, reject: (row: number, rejection: Rejection) => void): Promise<void> {
-    return writeIsolating(0, batch.rowCount, (from, to) => this.attempt(batch, from, to), reject);
+  async send(batch: Batch, reject: (row: number, rejection: Rejection) => void): Promise<void> {
+    if (await this.sendSeries(batch)) return;
+    await writeIsolating(0, batch.rowCount, (from, to) => this.attempt(batch, from, to), reject);
+  }
+
+  /** Tries a whole batch as a series of short INSERTs. At any error or warning, it undoes them and returns false. */
+  private async sendSeries(batch: Batch): Promise<boolean> {
+    const { connection, load } = this;
+    const rowsPerStatement = Math.ceil(VALUES_PER_STATEMENT / load.columns.length);
+    const inserts = refusedLoadData.has(connection) || loadDataObstacle(connection, load) !== undefined;
+    // Undoing would use up numbers, or miss what a trigger did elsewhere.
+    const isUndoable =
+      !this.hasRows &&
+      !load.table.hasTriggers &&
+      !numbersRows(
+        load.table,
+        load.columns.map(({ target }) => target),
+      );
+    if (!inserts || !isUndoable || batch.rowCount <= rowsPerStatement || refusedSeries.has(connection))
+      return false;
+    const sql = encodeStatement(connection, batch, load.columns, load.statements.insert, rowsPerStatement);
+    if (sql.length > longestStatement(connection)) return false;
+    if (!(await connection.allowMultiStatements().then(() => true, unlessRefused))) {
+      refusedSeries.add(connection);
+      return false;
+    }
+
+    const { outcomes, refusal } = await connection.send(sql);
+    if (refusal?.transient) throw refusal;
+    this.hasRows = !refusal && outcomes.every(({ warningCount }) => warningCount === 0);
+    this.savepointIsCurrent = false;
+    if (this.hasRows) return true;
+    if (!refusal || !isAboutRow(refusal)) refusedSeries.add(connection);
+    await this.undo();
+    return false;
   }
 
   private async attempt(batch: Batch, from: number, to: number): Promise<Refusal | undefined> {
@@ -85,7 +123,7 @@ export class BulkSender implements Sender {
     // A row that INSERT could not carry must not get in by LOAD DATA either.
     const limit = longestStatement(connection);
     return (
-      batch.bytes.length * 4 < limit || statementBound(rows, load.columns, load.statements.single) <= limit
+      batch.bytes.length * 4 < limit || statementBound(rows, load.columns, load.statements.single, 1) <= limit
     );
   }
 

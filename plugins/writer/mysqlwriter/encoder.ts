@@ -12,6 +12,7 @@ const COMMA = 0x2c;
 const BACKSLASH = 0x5c;
 const FOUR_QUOTES = 0x27272727;
 const NULL = Buffer.from('NULL');
+const BETWEEN_ROWS = Buffer.from('),(');
 const BINARY_PREFIX = Buffer.from('_binary');
 const CELL_OVERHEAD = BINARY_PREFIX.length + "'',".length;
 const ESCAPES = new Uint8Array(256).map((_, byte) => (byte === QUOTE || byte === BACKSLASH ? byte : 0));
@@ -20,8 +21,9 @@ const LINE_RULES = { hexPrefix: Buffer.alloc(0), refusesNull: true };
 /** The text around the rows of an INSERT. */
 export interface Frame {
   head: Buffer;
-  between: Buffer;
   tail: Buffer;
+  /** Ends one statement and starts the next. */
+  again: Buffer;
 }
 
 /**
@@ -45,16 +47,17 @@ export function encodeStatement(
   rows: Batch,
   columns: WrittenColumn[],
   frame: Frame,
+  rowsPerStatement = Infinity,
 ): Buffer {
   const { bytes, offsets, rowCount } = rows;
   const source = viewOf(bytes);
   const stride = rows.schema.length * 2;
   const output = outputOf(connection);
-  const out = output.reserve(statementBound(rows, columns, frame));
+  const out = output.reserve(statementBound(rows, columns, frame, rowsPerStatement));
   const { view } = output;
   let length = put(frame.head, out, 0);
   for (let row = 0; row < rowCount; row++) {
-    if (row > 0) length = put(frame.between, out, length);
+    if (row > 0) length = put(row % rowsPerStatement === 0 ? frame.again : BETWEEN_ROWS, out, length);
     for (let column = 0; column < columns.length; column++) {
       const { index, binary } = columns[column];
       const start = offsets[row * stride + index * 2];
@@ -75,7 +78,14 @@ export function encodeStatement(
 }
 
 /** The most bytes that a statement for these rows can take. */
-export function statementBound(rows: Batch, columns: WrittenColumn[], frame: Frame): number {
-  const perRow = columns.length * CELL_OVERHEAD + frame.between.length;
-  return frame.head.length + rows.byteSize() * 2 + rows.rowCount * perRow + frame.tail.length;
+export function statementBound(
+  rows: Batch,
+  columns: WrittenColumn[],
+  frame: Frame,
+  rowsPerStatement: number,
+): number {
+  const perRow = columns.length * CELL_OVERHEAD + BETWEEN_ROWS.length;
+  const frames =
+    frame.head.length + Math.floor(rows.rowCount / rowsPerStatement) * frame.again.length + frame.tail.length;
+  return frames + rows.byteSize() * 2 + rows.rowCount * perRow;
 }

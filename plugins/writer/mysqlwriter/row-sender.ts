@@ -27,7 +27,7 @@ export class RowSender implements Sender {
     // Starting with one row shows which warnings are usual.
     for (let from = 0, count = 1; from < batch.rowCount;) {
       const to = Math.min(batch.rowCount, from + count);
-      const sql = encodeStatement(connection, batch.slice(from, to), load.columns, load.statements.single);
+      const sql = encodeStatement(connection, batch.slice(from, to), load.columns, load.statements.single, 1);
       if (sql.length > longestStatement(connection)) {
         if (to - from === 1) reject(from++, tooLarge(connection));
         count = Math.ceil(count / 2);

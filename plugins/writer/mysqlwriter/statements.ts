@@ -7,9 +7,8 @@ import type { WrittenColumn } from './target-table.js';
 const VERBS = { insert: 'INSERT', ignore: 'INSERT IGNORE', replace: 'REPLACE', update: 'INSERT' };
 
 export interface Statements {
-  /** Many rows in one statement. */
   insert: Frame;
-  /** One statement for each row. It never says IGNORE, so that what is wrong with a row is an error. */
+  /** For one row at a time. It never says IGNORE, so that what is wrong with a row is an error. */
   single: Frame;
   /** Absent for `update`, which LOAD DATA cannot do. */
   load?: Buffer;
@@ -28,17 +27,17 @@ export function buildStatements(
   const tail = mode === 'update' ? `)${onDuplicate(names, server)}` : ')';
   const head = `${VERBS[mode]} ${into} VALUES (`;
   const singleHead = `${VERBS[mode === 'ignore' ? 'insert' : mode]} ${into} VALUES (`;
-  const frame = (start: string, between: string): Frame => ({
+  const frame = (start: string): Frame => ({
     head: Buffer.from(start),
-    between: Buffer.from(between),
+    again: Buffer.from(`${tail};${start}`),
     tail: Buffer.from(tail),
   });
   const noRows = `SELECT ${names.map(() => 'NULL').join(', ')} FROM DUAL WHERE FALSE`;
   const probeUpdate =
     mode === 'update' ? ` ON DUPLICATE KEY UPDATE ${names.map((name) => `${name} = NULL`).join(', ')}` : '';
   return {
-    insert: frame(head, '),('),
-    single: frame(singleHead, `${tail};${singleHead}`),
+    insert: frame(head),
+    single: frame(singleHead),
     load: mode === 'update' ? undefined : Buffer.from(loadData(table, columns, mode)),
     probe: `${mode === 'replace' ? 'REPLACE' : 'INSERT'} ${into} ${noRows}${probeUpdate}`,
   };

@@ -2,7 +2,9 @@ import { extname } from 'node:path';
 import { pipeline, type Readable } from 'node:stream';
 import { createGunzip, createGzip } from 'node:zlib';
 import type { Chunks } from '../../storage/storage.js';
+import { unbzip2 } from './bzip2.js';
 import { throughProgram } from './program.js';
+import { unzstd, zstdFrames } from './zstd.js';
 
 export type Compression = 'none' | 'gzip' | 'bzip2' | 'zip' | 'zstd';
 
@@ -27,19 +29,12 @@ export const CODECS: Record<Exclude<Compression, 'none' | 'zip'>, Codec> = {
     compress: (input) => pipeline(input, createGzip(ZLIB_OPTIONS), () => {}),
     decompress: (input) => pipeline(input, createGunzip(ZLIB_OPTIONS), () => {}),
   },
-  bzip2: programCodec('bzip2'),
-  // The libraries that run on Node 20 without a compiler let a damaged frame pass.
-  zstd: programCodec('zstd'),
+  // No library that writes bzip2 has a licence that we can use.
+  bzip2: { compress: (input) => throughProgram('bzip2', ['-c'], input), decompress: unbzip2 },
+  zstd: { compress: zstdFrames, decompress: unzstd },
 };
 
 /** What the job says, or else the file's extension. */
 export function compressionOf(fileName: string, declared?: Compression): Compression {
   return declared ?? BY_EXTENSION[extname(fileName).toLowerCase()] ?? 'none';
-}
-
-function programCodec(program: string): Codec {
-  return {
-    compress: (input) => throughProgram(program, ['-c'], input),
-    decompress: (input) => throughProgram(program, ['-d', '-c'], input),
-  };
 }

@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { DataxError, messageOf } from 'datax-ts/plugin';
 import type { Chunks } from '../../storage/storage.js';
 
-/** Filters bytes through a program. Even a warning from it is an error: bzip2 only warns of bytes it skips. */
+/** Filters bytes through a program. Even a warning from it is an error. */
 export async function* throughProgram(program: string, args: string[], input: Readable): Chunks {
   const child = spawn(program, args);
   try {

@@ -1,7 +1,5 @@
-import { BadValue, chooseCast, plainScale, textRule } from 'datax-ts/plugin';
+import { BadValue, chooseCast, textRule } from 'datax-ts/plugin';
 import type { Column, ColumnSettings, Rule } from 'datax-ts/plugin';
-
-const ALREADY_DOUBLE = /^-0$|^-?(0|[1-9]\d*)(\.\d+)?e[+-]?\d{1,3}$/;
 
 const fromBase64 = textRule((text) => {
   const bytes = Buffer.from(text, 'base64');
@@ -18,15 +16,7 @@ export function valueRules(
   format?: string,
 ): Rule[] {
   if (column.type === 'bytes' && base64) return [fromBase64];
-  const rules = chooseCast({ name: column.name, type: 'string', format }, column, settings);
-  if (column.type !== 'double') return rules;
-  // The cast would spell 1e308 out, and drop the sign of -0.
-  return rules.map(
-    (rule) => (bytes, start, end, row) =>
-      plainScale(bytes, start, end) >= 0 || ALREADY_DOUBLE.test(bytes.toString('latin1', start, end))
-        ? undefined
-        : rule(bytes, start, end, row),
-  );
+  return chooseCast({ name: column.name, type: 'string', format }, column, settings);
 }
 
 /** `MM/dd/yyyy` for `dd/MM/yyyy` and the reverse. Undefined for a pattern that nobody gets the wrong way round. */

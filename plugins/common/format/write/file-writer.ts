@@ -75,6 +75,7 @@ export async function fileWriter(
   }
 
   return {
+    stages: true,
     async check(schemas) {
       for (const schema of schemas) rows.plan(schema);
       await earlierOutput();

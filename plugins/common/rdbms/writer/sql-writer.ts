@@ -33,6 +33,7 @@ export function createSqlWriter<S extends Session, Table extends TargetTable>(
 
   return {
     channelsPerThread: dialect.channelsPerThread,
+    connect: () => targets.choose(),
     async check(given) {
       schemas = given;
       await targets.choose();

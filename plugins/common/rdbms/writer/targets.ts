@@ -17,6 +17,7 @@ export class Targets<S extends Session> {
   /** For each table, its target on each host. */
   private readonly candidates: Target<S>[][];
   private readonly hosts: number[] = [];
+  private choosing?: Promise<void>;
 
   constructor(
     private readonly context: PluginContext<WriterOptions>,
@@ -54,14 +55,18 @@ export class Targets<S extends Session> {
     return this.candidates[table][host];
   }
 
-  async choose(): Promise<void> {
+  choose(): Promise<void> {
+    return (this.choosing ??= this.findHosts());
+  }
+
+  private async findHosts(): Promise<void> {
     const { log, signal } = this.context;
     for (const [table, targets] of this.candidates.entries()) {
       const attempts = targets.map(({ pools }, host) => async () => {
         await (await pools.rows.leaseOnce(signal)).release();
         return host;
       });
-      this.hosts[table] ??= await firstAvailable(attempts, log, signal);
+      this.hosts[table] = await firstAvailable(attempts, log, signal);
     }
   }
 

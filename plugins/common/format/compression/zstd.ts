@@ -1,0 +1,86 @@
+import type { Chunks } from '../../storage/storage.js';
+
+const FRAME_MAGIC = 0xfd2fb528;
+const SKIPPABLE_MAGIC = 0x184d2a5;
+const HAS_CHECKSUM = 0x04;
+const SINGLE_SEGMENT = 0x20;
+const REPEATED_BYTE_BLOCK = 1;
+const FRAME_BYTES = 1 << 20;
+
+/** One frame for each megabyte, which needs no state between calls. */
+export async function* zstdFrames(input: Chunks): Chunks {
+  const zstd = await (await import('@hpcc-js/wasm-zstd')).Zstd.load();
+  const bytes = new ByteReader(input);
+  do yield Buffer.from(zstd.compress(await bytes.upTo(FRAME_BYTES)));
+  while (await bytes.hasMore());
+}
+
+/** fzstd checks no checksum and decodes all it is given at once, so it gets one block at a time. */
+export async function* unzstd(input: Chunks): Chunks {
+  const [{ Decompress }, xxhash] = [await import('fzstd'), await (await import('xxhash-wasm')).default()];
+  const bytes = new ByteReader(input);
+  while (await bytes.hasMore()) {
+    const magic = await bytes.exactly(4);
+    if (magic.readUInt32LE() >>> 4 === SKIPPABLE_MAGIC) {
+      await bytes.exactly((await bytes.exactly(4)).readUInt32LE());
+      continue;
+    }
+    if (magic.readUInt32LE() !== FRAME_MAGIC) throw new Error('no frame starts here');
+    const [flags] = await bytes.exactly(1);
+    const single = flags & SINGLE_SEGMENT ? 1 : 0;
+    const headerRest = 1 - single + [0, 1, 2, 4][flags & 3] + [single, 2, 4, 8][flags >> 6];
+
+    const hash = xxhash.create64();
+    const plain: Uint8Array[] = [];
+    const frame = new Decompress((block) => plain.push(block));
+    frame.push(Buffer.concat([magic, Buffer.of(flags), await bytes.exactly(headerRest)]));
+    for (let isLast = false; !isLast;) {
+      const head = await bytes.exactly(3);
+      const word = head.readUIntLE(0, 3);
+      isLast = (word & 1) === 1;
+      const body = await bytes.exactly(((word >> 1) & 3) === REPEATED_BYTE_BLOCK ? 1 : word >> 3);
+      const checksum = await bytes.exactly(isLast && flags & HAS_CHECKSUM ? 4 : 0);
+      frame.push(Buffer.concat([head, body, checksum]), isLast);
+      for (const block of plain) hash.update(block);
+      if (checksum.length > 0 && BigInt(checksum.readUInt32LE()) !== BigInt.asUintN(32, hash.digest()))
+        throw new Error('wrong checksum');
+      for (const block of plain.splice(0)) if (block.length > 0) yield Buffer.from(block);
+    }
+  }
+}
+
+/** Reads given amounts from chunks that last. */
+class ByteReader {
+  private readonly chunks: AsyncIterator<Buffer>;
+  private rest: Buffer = Buffer.alloc(0);
+
+  constructor(input: Chunks) {
+    this.chunks = input[Symbol.asyncIterator]();
+  }
+
+  async hasMore(): Promise<boolean> {
+    while (this.rest.length === 0) {
+      const next = await this.chunks.next();
+      if (next.done) return false;
+      this.rest = next.value;
+    }
+    return true;
+  }
+
+  async upTo(count: number): Promise<Buffer> {
+    const pieces: Buffer[] = [];
+    for (let left = count; left > 0 && (await this.hasMore());) {
+      const piece = this.rest.subarray(0, left);
+      this.rest = this.rest.subarray(piece.length);
+      left -= piece.length;
+      pieces.push(piece);
+    }
+    return Buffer.concat(pieces);
+  }
+
+  async exactly(count: number): Promise<Buffer> {
+    const bytes = await this.upTo(count);
+    if (bytes.length < count) throw new Error('it ends inside a frame');
+    return bytes;
+  }
+}
