@@ -28,3 +28,9 @@ export function outputOf(owner: object): OutputBuffer {
   outputs.set(owner, output);
   return output;
 }
+
+/** Writes `token` at `at`, and returns where it ends. */
+export function put(token: Buffer, out: Buffer, at: number): number {
+  for (let i = 0; i < token.length; i++) out[at + i] = token[i];
+  return at + token.length;
+}

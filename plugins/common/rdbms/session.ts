@@ -13,7 +13,9 @@ export interface Session {
   open(): Promise<void>;
   /** Every value is text. A statement with no result set gives no rows. */
   query(sql: string): Promise<Row[]>;
+  /** With no transaction open, these two do nothing. */
   commit(): Promise<void>;
+  rollback(): Promise<void>;
   /** Ends the session at once, along with whatever the database is doing for it. */
   cancel(): Promise<void>;
   /** Ends the session, which rolls back an open transaction. */

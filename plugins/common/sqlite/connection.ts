@@ -109,6 +109,10 @@ export class Connection implements Session {
     if (this.inTransaction || this.stopped) await this.query('COMMIT');
   }
 
+  async rollback(): Promise<void> {
+    if (this.inTransaction) await this.query('ROLLBACK');
+  }
+
   cancel(): Promise<void> {
     return this.close();
   }

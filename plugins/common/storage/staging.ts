@@ -42,11 +42,11 @@ export class Staging {
         await this.storage.rename(this.pathOf(name), join(this.folder, name));
         published.push(join(this.folder, name));
       }
-      await this.storage.syncFolder(this.folder);
     } catch (error) {
       await Promise.allSettled(published.map((path) => this.storage.remove(path)));
       throw error;
     }
+    await this.storage.syncFolder(this.folder);
   }
 
   async remove(): Promise<void> {

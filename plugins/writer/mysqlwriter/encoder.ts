@@ -1,8 +1,8 @@
 import type { Batch } from 'datax-ts/plugin';
-import { outputOf } from '../../common/bytes/output-buffer.js';
+import { outputOf, put } from '../../common/bytes/output-buffer.js';
 import { viewOf } from '../../common/bytes/words.js';
 import type { Connection } from '../../common/mysql/connection.js';
-import { copyPlain, encodeLines, put, putEscaped } from '../../common/rdbms/writer/tab-lines.js';
+import { copyPlain, encodeLines, putEscaped } from '../../common/rdbms/writer/tab-lines.js';
 import type { WrittenColumn } from '../../common/rdbms/writer/target-table.js';
 
 // What these functions return is valid until the next call for the same connection.

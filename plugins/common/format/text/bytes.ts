@@ -24,12 +24,6 @@ export function isPadding(byte: number): boolean {
   return byte === SPACE || byte === TAB;
 }
 
-/** Writes `token` at `at`, and returns where it ends. */
-export function put(token: Buffer, out: Buffer, at: number): number {
-  for (let i = 0; i < token.length; i++) out[at + i] = token[i];
-  return at + token.length;
-}
-
 /** Whether bytes are UTF-8, if more may follow that complete the last character. */
 export function isUtf8SoFar(bytes: Buffer): boolean {
   let last = bytes.length - 1;

@@ -1,8 +1,8 @@
 import type { Batch } from 'datax-ts/plugin';
-import { OutputBuffer } from '../../bytes/output-buffer.js';
+import { OutputBuffer, put } from '../../bytes/output-buffer.js';
 import { viewOf } from '../../bytes/words.js';
 import { BACKSLASH, CR, equals, isPadding, LF, NO_BYTE } from '../text/bytes.js';
-import { put, QUOTE, SPACE, startsWith, TAB, UTF8_BOM } from '../text/bytes.js';
+import { QUOTE, SPACE, startsWith, TAB, UTF8_BOM } from '../text/bytes.js';
 import type { Dialect } from '../text/dialect.js';
 import { SpecialBytes } from '../text/special-bytes.js';
 import type { Refuse, RowEncoder } from './format.js';

@@ -44,6 +44,10 @@ export abstract class NetworkSession<Driver extends NetworkDriver> implements Se
     await (this.committing = this.query('COMMIT'));
   }
 
+  async rollback(): Promise<void> {
+    await this.query('ROLLBACK');
+  }
+
   /** Stops reading from the server. Silence is then no stall. */
   pause(): void {
     this.watchdog?.stop();

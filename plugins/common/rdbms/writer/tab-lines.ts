@@ -1,5 +1,5 @@
 import type { Batch } from 'datax-ts/plugin';
-import type { OutputBuffer } from '../../bytes/output-buffer.js';
+import { put, type OutputBuffer } from '../../bytes/output-buffer.js';
 import { TOP_BITS, viewOf, zeroBytes } from '../../bytes/words.js';
 import type { WrittenColumn } from './target-table.js';
 
@@ -56,11 +56,6 @@ export function encodeLines(
     out[length - 1] = NEWLINE;
   }
   return out.subarray(0, length);
-}
-
-export function put(text: Buffer, out: Buffer, at: number): number {
-  for (let i = 0; i < text.length; i++) out[at + i] = text[i];
-  return at + text.length;
 }
 
 function putHex(bytes: Buffer, start: number, end: number, out: Buffer, at: number): number {

@@ -107,7 +107,7 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
     return this.pools.rows.use(this.context.signal, async (session) => {
       try {
         await work(session);
-        await session.commit();
+        await session.rollback();
       } catch (error) {
         await session.close();
         throw aboutTables(error, [this.name.name]);
@@ -142,7 +142,6 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
         ? new DataxError(error.code, `cannot write to ${this.table}: ${error.message}`)
         : error;
     });
-    await session.query('ROLLBACK');
 
     const { verb, keys } = parseWriteMode(options.writeMode);
     const keysAreNotNull = keys.every((key) => !syntax.findColumn(columns, key)?.nullable);
