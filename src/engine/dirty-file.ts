@@ -1,5 +1,14 @@
 import { isUtf8 } from 'node:buffer';
-import { closeSync, fdatasyncSync, fstatSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  fdatasyncSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 import { DataxError, messageOf } from '../errors.js';
 import type { Side } from '../perf/dirty-record.js';
@@ -9,6 +18,7 @@ import type { Rejection } from '../record/convert.js';
 import { secondsOf } from '../record/time/datetime-cell.js';
 
 const FORMAT_VERSION = 1;
+const HEAD_BYTES = 256;
 
 export interface DirtyFileSettings {
   path: string;
@@ -25,11 +35,16 @@ export class DirtyFile {
   /** Fails now if the file cannot be written. */
   probe(): void {
     this.attempt(() => mkdirSync(dirname(this.settings.path), { recursive: true }));
+    // Such as the job's own input.
+    if (this.attempt(() => this.holdsOtherData())) {
+      const problem = `job.setting.dirtyFile ${this.settings.path} exists and is not a dirty file`;
+      throw new DataxError('CONFIG', `${problem}. Choose another path`);
+    }
     this.open();
     this.close();
   }
 
-  add(side: Side, split: string, batch: Batch, row: number, { column, reason }: Rejection): void {
+  add(side: Side, split: string, batch: Batch, row: number, { column, reason, raw }: Rejection): void {
     const names = uniqueNames(batch.schema.map(({ name }) => name));
     const cells = batch.schema.map((source, index) => storedCell(batch, row, index, source));
     // Written by hand, since an object would put names such as "2024" first.
@@ -43,6 +58,7 @@ export class DirtyFile {
       side,
       column: column ?? null,
       reason,
+      raw,
       types: cells.map(({ type }) => type),
     });
     const descriptor = this.open();
@@ -57,6 +73,15 @@ export class DirtyFile {
       if (fstatSync(descriptor).isFile()) fdatasyncSync(descriptor);
       closeSync(descriptor);
     });
+  }
+
+  private holdsOtherData(): boolean {
+    if (!statSync(this.settings.path, { throwIfNoEntry: false })?.isFile()) return false;
+    const head = Buffer.alloc(HEAD_BYTES);
+    const descriptor = openSync(this.settings.path, 'r');
+    const text = head.toString('utf8', 0, readSync(descriptor, head));
+    closeSync(descriptor);
+    return text.trim() !== '' && !/^\s*\{.*"version"/s.test(text);
   }
 
   private open(): number {

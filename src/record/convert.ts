@@ -5,6 +5,8 @@ import type { Cell, Schema } from './column.js';
 export interface Rejection {
   reason: string;
   column?: string;
+  /** The record as its file has it, if the row's cells may not hold all of it. */
+  raw?: string;
   /** DataX would have loaded this row, damaged, or has no such format. Skipping it takes an explicit `errorLimit`. */
   damagedInDatax?: boolean;
 }

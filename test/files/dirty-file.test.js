@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ON_THREADS, streamJob } from '../fixtures/probe.js';
 import { job, runDatax, tempDir } from '../support/datax.js';
-import { copy, fileReader, fileWriter, folderWith, namesIn, textsIn } from './helpers.js';
+import { copy, fileReader, fileWriter, folderWith, namesIn, print, textsIn } from './helpers.js';
 
 const newPath = () => join(tempDir(), 'new/dirty.jsonl');
 const lenient = (dirtyFile) => ({ errorLimit: { percentage: 1 }, dirtyFile });
@@ -97,4 +97,30 @@ test('fixed rows load with the same writer, and unfixed ones are dirty again', a
     origin: { file: dirtyFile, line: 2 },
     values: { id: 'three' },
   });
+});
+
+test('a row that does not fit the columns is kept whole, and loads again only once it is repaired', async () => {
+  const [dirtyFile, setting, line] = [newPath(), { errorLimit: { record: 1 } }, '2,"S ""x""",J'];
+  await print(
+    folderWith({ a: `id,name\n1,Ann\n${line}\n` }),
+    { skipHeader: true },
+    { setting: { ...setting, dirtyFile } },
+  );
+  const { raw, ...entry } = JSON.parse(readFileSync(dirtyFile, 'utf8'));
+  expect(raw).toBe(line);
+  expect((await print(dirtyFile, { fileFormat: 'dirty' }, { setting })).report).toMatchObject({
+    recordsWritten: 0,
+    recordsDirty: 1,
+  });
+  writeFileSync(dirtyFile, JSON.stringify({ ...entry, values: { id: '2', name: 'S, J' } }));
+  expect((await print(dirtyFile, { fileFormat: 'dirty' })).stdout).toBe('2\tS, J\n');
+});
+
+test('a file that holds something else is not taken for the dirty file', async () => {
+  const dirtyFile = join(folderWith({ a: '1,x\n' }), 'a');
+  const { stderr } = await print(dirtyFile, {}, { setting: { dirtyFile } });
+  expect([stderr, readFileSync(dirtyFile, 'utf8')]).toEqual([
+    expect.stringContaining('not a dirty file'),
+    '1,x\n',
+  ]);
 });

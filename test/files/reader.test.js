@@ -98,6 +98,15 @@ describe('compression', () => {
     },
   );
 
+  test('zeros after a gzip member are padding only if nothing follows them', async () => {
+    const read = (...parts) =>
+      print(folderWith({ 'a.gz': Buffer.concat([packed('gzip', '1\n'), ...parts]) }));
+    for (const padding of [Buffer.alloc(1), Buffer.alloc(3e6)]) {
+      expect(await read(padding)).toMatchObject({ code: 0, stdout: '1\n' });
+      expect((await read(padding, packed('gzip', '2\n'))).code).toBe(1);
+    }
+  });
+
   test('"none" reads a misnamed file', async () => {
     expect((await print(folderWith({ 'a.gz': 'plain' }), { compress: 'none' })).stdout).toBe('plain\n');
   });
@@ -180,4 +189,25 @@ test('a tab is a delimiter, and the keys that change nothing are accepted in sil
   };
   const { stdout, report } = await print(folderWith({ a: `a,b\t${'c'.repeat(100_001)}` }), parameter);
   expect([stdout.length, report.warnings]).toEqual([100_006, []]);
+});
+
+test('files with other columns than the first are refused as JSON, and named as CSV', async () => {
+  const json = await print(folderWith({ a: '{"id":1,"name":"Ann"}', b: '{"id":2,"city":"Oslo"}' }), {
+    fileFormat: 'jsonl',
+  });
+  expect([json.code, json.stderr]).toEqual([1, expect.stringContaining('has the columns (id, city)')]);
+  const csv = await print(folderWith({ a: 'id,name\n1,Ann', b: 'id,city\n2,Oslo' }), { skipHeader: true });
+  expect([csv.code, csv.report.warnings]).toEqual([0, [expect.stringContaining('matched by position')]]);
+});
+
+test('a JSON key is found in another case, unless the line has it as named too', async () => {
+  const lines = '{"id":1}\n{"ID":2}\n{"ID":0,"id":3}\n{"x":0}';
+  expect((await print(folderWith({ lines }), { fileFormat: 'jsonl', column: ['id'] })).stdout).toBe(
+    '1\n2\n3\nnull\n',
+  );
+});
+
+test('semicolons with decimal commas and no header get a warning', async () => {
+  const { report } = await print(folderWith({ a: 'Ann;1,5;Rome\nBob;2,5;Oslo\n' }));
+  expect(report.warnings).toEqual([expect.stringContaining('Set "fieldDelimiter": ";"')]);
 });

@@ -164,6 +164,7 @@ describePostgresql('PostgreSQL values', (server) => {
     ['text', '1.005', 'money', '$1.01', 'rounded to 2 decimals'],
     ['bigint', '16777217', 'real', '1.6777216e+07', 'floating-point'],
     ['timestamp', '2020-01-01 00:00:00.26', 'timestamp(1)', '2020-01-01 00:00:00.3', 'to 1 decimals'],
+    ['numeric[]', '{1.26}', 'numeric(4,1)[]', '{1.3}', 'values inside it'],
     ['interval', '1 day 2 hours', 'interval day', '1 day', 'finer part'],
   ])('%s %s into the coarser %s rounds, with a warning', async (from, value, to, stored, warning) => {
     const db = await server.database();

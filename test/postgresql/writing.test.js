@@ -19,6 +19,10 @@ const FLAWS = [
   ['numeric(4,1)', '999.9', '999.96'],
   ['double precision', '1e3', '1e400'],
   ['money', '$1,000.00', 'NaN'],
+  ['money', '1.5', '1,50'],
+  ['date[]', '{"2024-01-05 00:00:00"}', '{"2024-01-05 10:00"}'],
+  ['daterange', '[2024-01-02,2024-03-04)', '[01/02/2024,03/04/2024)'],
+  ['timetz', '10:00:00.25-03', '2024-01-05 10:00'],
   ['boolean', 'yes', 'perhaps'],
   ['date', '2024/2/29', '2023-02-29'],
   ['date', '2024-02-29 00:00:00', '2024-02-29 10:00:00'],
@@ -38,7 +42,7 @@ describePostgresql('postgresqlwriter', (server) => {
       `create table dst (id int primary key, ${FLAWS.map(([type], i) => `c${i} ${type}`)})`,
     );
     const badIds = FLAWS.map((_, i) => i * 37);
-    const rows = Array.from({ length: 750 }, (_, id) => ({
+    const rows = Array.from({ length: 900 }, (_, id) => ({
       id,
       ...Object.fromEntries(FLAWS.map(([, good, bad], i) => [`c${i}`, id === badIds[i] ? bad : good])),
     }));
@@ -141,6 +145,23 @@ describePostgresql('postgresqlwriter', (server) => {
     await db.run('create table src as select generate_series(1, 3) id', ...statements);
     await copied(db);
     expect(await count(db, 'real')).toBe(3);
+  });
+
+  test('a number that looks like bits is a number', async () => {
+    const db = await server.database();
+    await tables(db, 'v int', '(10), (3)', 'v bit(2)');
+    const { report } = await copied(db);
+    expect([await column(db, 'select v from dst'), report.recordsDirty]).toEqual([['11'], 1]);
+  });
+
+  test('rows that a trigger drops are named in a warning', async () => {
+    const db = await server.database();
+    await tables(db, 'id int', '(1), (2), (3)');
+    await db.run(
+      'create function sieve() returns trigger language plpgsql as $$ begin return case when new.id <> 2 then new end; end $$',
+      'create trigger sieve before insert on dst for each row execute function sieve()',
+    );
+    expect((await copied(db)).report.warnings).toEqual([expect.stringContaining('dropped 1 row(s)')]);
   });
 
   test('a deadlock is retried, and no row is dirty', async () => {

@@ -178,6 +178,17 @@ test('a trigger that fails a statement halfway costs one row, and repeats none',
   expect(await db.query('select count(*), count(distinct id) from dst')).toEqual([[19n, 19n]]);
 });
 
+test.each([
+  ['integer primary key', 'insert', 0],
+  ['integer primary key', 'update(id)', 1],
+  ['integer not null primary key', 'insert', 1],
+])('a NULL for an %s under %s makes %i rows dirty', async (type, writeMode, dirty) => {
+  const db = createSqliteDatabase();
+  await tables(db, 'id int', '(5), (null)', `id ${type}`);
+  const { report } = await copied(db, { write: { writeMode } });
+  expect([report.recordsDirty, await count(db)]).toEqual([dirty, 2 - dirty]);
+});
+
 test('foreign keys are enforced only if the URL says so', async () => {
   const db = createSqliteDatabase();
   await db.run('create table parent (id integer primary key)');

@@ -14,7 +14,7 @@ export default defineReader<ReadOptions & { path: string[] }, FileSplit>(async (
   return {
     async check() {
       const paths = options.path.map((path) => resolve(path));
-      const surveyed = await survey(texts, await findFiles(localStorage, paths, log), signal);
+      const surveyed = await survey(texts, await findFiles(localStorage, paths, log), context);
       files = surveyed.files;
       return surveyed.schemas;
     },

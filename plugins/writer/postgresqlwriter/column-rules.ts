@@ -13,6 +13,7 @@ import {
   type Watch,
 } from '../../common/rdbms/writer/value-rules.js';
 import { isZeroDate } from '../../common/rdbms/zero-date.js';
+import { innerRules } from './inner-rules.js';
 
 export interface Options extends WriterOptions {
   stripNul: boolean;
@@ -20,6 +21,7 @@ export interface Options extends WriterOptions {
 
 // These types cut longer text without a word.
 const MOST_BYTES: Record<string, number> = { name: 63, '"char"': 1 };
+const DOLLARS = /^-?\$\d{1,3}(,\d{3})*(\.\d+)?$/;
 const UTC = Buffer.from('+00');
 const markedInstant = Buffer.alloc(64);
 
@@ -70,6 +72,9 @@ export function columnRules(
         ),
         ...(options.stripNul ? [stripNul] : []),
         ...textRules(from, to, watch),
+        ...(to.nativeType === undefined && from.declared !== to.declared
+          ? innerRules(to.declared, watch)
+          : []),
       ];
     default:
       return [
@@ -104,7 +109,7 @@ function bitRules(from: Column, to: TargetColumn, cast: (target: Column) => Rule
   const size = to.length ?? (from.nativeType === 'bit' ? from.length : undefined);
   if (size === undefined) return cast({ ...to, type: 'string' });
   const toBits = textRule((text) => {
-    if (text.length === size && /^[01]+$/.test(text)) return undefined;
+    if (from.type === 'string' && text.length === size && /^[01]+$/.test(text)) return undefined;
     const digits = { true: '1', false: '0' }[text] ?? text;
     if (!/^\d+$/.test(digits)) throw new BadValue(`neither ${size} bits nor a number`);
     return bitsOf(digits, size).toString(2).padStart(size, '0');
@@ -112,15 +117,12 @@ function bitRules(from: Column, to: TargetColumn, cast: (target: Column) => Rule
   return [...(from.type === 'string' ? [] : cast({ ...to, type: 'long' })), toBits];
 }
 
-/** The server reads money in its locale, where a point may group thousands. Text with a currency sign is left to it. */
+/** The server reads money in its locale, and passes over group separators wherever they stand: 1,50 would be 150. */
 function toMoney({ point }: MoneyFormat, watches: Rule[]): Rule {
   return (bytes, start, end, row) => {
     const text = bytes.toString('utf8', start, end);
-    if (!/^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i.test(text)) {
-      if (/\d/.test(text)) return undefined;
-      throw new BadValue('not an amount of money');
-    }
-    const plain = Buffer.from(formatDecimal(parseDecimal(text)));
+    const number = DOLLARS.test(text) ? text.replace(/[$,]/g, '') : text;
+    const plain = Buffer.from(formatDecimal(parseDecimal(number)));
     for (const watch of watches) watch(plain, 0, plain.length, row);
     return plain.toString().replace('.', point);
   };

@@ -45,7 +45,7 @@ export function createLoader(
             load,
             encodeLines(outputOf(connection), rows, columns, LINE_RULES) as Buffer,
           );
-          if (mode.verb === 'ignore') skipped += rows.rowCount - insertedRows(tags);
+          if (mode.verb !== 'update') skipped += rows.rowCount - storedRows(tags);
           return undefined;
         } catch (error) {
           const refusal = error instanceof ServerError ? toRefusal(error.fields, table) : undefined;
@@ -65,6 +65,12 @@ export function createLoader(
   };
 }
 
-function insertedRows(tags: string[]): number {
-  return Number(/^INSERT \d+ (\d+)$/m.exec(tags.join('\n'))?.[1]);
+/** An INSERT follows the COPY if that went into a temporary table. */
+function storedRows(tags: string[]): number {
+  return Number(
+    tags
+      .findLast((tag) => /^(COPY|INSERT) /.test(tag))
+      ?.split(' ')
+      .at(-1),
+  );
 }

@@ -87,8 +87,8 @@ export function storingOf(
   const { guard, toValue } = storageOf(stored, affinity);
   return {
     rules: guard && !asItIs ? [...rules, guard] : rules,
-    // REPLACE would put in the default.
-    onNull: to.nullable || to.autoIncrement ? undefined : new BadValue('the column cannot be NULL'),
+    // SQLite would put in a number, or under REPLACE the default.
+    onNull: to.nullable ? undefined : new BadValue('the column cannot be NULL'),
     toValue,
   };
 }

@@ -1,5 +1,5 @@
 import { defineWriter } from 'datax-ts/plugin';
-import type { WriterOptions } from '../../common/rdbms/writer/options.js';
+import { parseWriteMode, type WriterOptions } from '../../common/rdbms/writer/options.js';
 import { createSqlWriter } from '../../common/rdbms/writer/sql-writer.js';
 import type { TargetTable } from '../../common/rdbms/writer/target-table.js';
 import type { TargetKey } from '../../common/rdbms/writer/targets.js';
@@ -21,7 +21,8 @@ export default defineWriter<WriterOptions, TargetKey>((context) => {
       const connect = (statements: string[]): Connection => new Connection(endpoint, { access, statements });
       return [{ forRows: () => connect(options.session), forHooks: connect }];
     },
-    describeTable,
+    describeTable: (connection, table) =>
+      describeTable(connection, table, parseWriteMode(options.writeMode).verb),
     // Preparing a PRAGMA can run it.
     parse: async (connection, sql) => /^\s*pragma\b/i.test(sql) || connection.prepare(sql),
     execute: (connection, sql) => connection.runScript(sql),

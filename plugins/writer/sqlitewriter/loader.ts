@@ -72,7 +72,7 @@ export function createLoader(
           await connection.query('RELEASE datax_rows');
         }
         if (typeof outcome !== 'number') return outcome;
-        if (mode.verb === 'ignore') skipped += to - from - outcome;
+        if (mode.verb === 'ignore' || mode.verb === 'insert') skipped += to - from - outcome;
         return undefined;
       };
       for (let from = 0; from < batch.rowCount; from += rowsPerStatement) {

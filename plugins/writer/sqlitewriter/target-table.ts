@@ -1,3 +1,4 @@
+import type { Verb } from '../../common/rdbms/writer/options.js';
 import type { TargetTable } from '../../common/rdbms/writer/target-table.js';
 import { findTable, pragmaOn, rowidOf } from '../../common/sqlite/catalog.js';
 import type { Connection } from '../../common/sqlite/connection.js';
@@ -6,7 +7,8 @@ import { suggestedType } from '../../common/sqlite/types.js';
 
 const HIDDEN = { IN_VIRTUAL_TABLE: '1', VIRTUAL: '2', STORED: '3' };
 
-export async function describeTable(connection: Connection, table: string): Promise<TargetTable> {
+/** A NULL rowid asks for the next number. Unless the job only inserts, a later row with that number would displace it. */
+export async function describeTable(connection: Connection, table: string, verb: Verb): Promise<TargetTable> {
   const { name, columns } = await findTable(connection, table);
   const rowid = rowidOf(columns);
   const uniqueKeys = new Map<string, string[]>(rowid ? [['rowid', [rowid.name ?? '']]] : []);
@@ -25,7 +27,7 @@ export async function describeTable(connection: Connection, table: string): Prom
       name: column.name ?? '',
       ...(suggestedType(column.type ?? '') ?? { type: 'string' }),
       declared: column.type ?? '',
-      nullable: column.notnull === '0' && column !== rowid,
+      nullable: column.notnull === '0' && (column !== rowid || verb === 'insert'),
       hasDefault: column.dflt_value !== null,
       autoIncrement: column === rowid,
       generated: column.hidden === HIDDEN.VIRTUAL || column.hidden === HIDDEN.STORED,

@@ -153,12 +153,14 @@ export function stringToTemporal(to: Temporal, settings: ColumnSettings, format?
   const { datetimeFormat, dateFormat, timeFormat, extraFormats } = settings.options;
   const patternTexts = format ? [format] : [datetimeFormat, dateFormat, timeFormat, ...extraFormats];
   const patterns = patternTexts.map((pattern) => settings.pattern(pattern));
+  // Beside a pattern such as yyyy-dd-MM, the year-first forms would be read the other way round.
+  const takesYearFirst = !patternTexts.some((pattern) => /[yY][^Md]*d[^M]*M/.test(pattern));
   const parse = (text: string): Moment => {
     for (const pattern of patterns) {
       const moment = pattern.parse(text);
       if (moment) return moment;
     }
-    const moment = parseYearFirst(text);
+    const moment = takesYearFirst ? parseYearFirst(text) : undefined;
     if (moment) return moment;
     // DataX takes any text that starts like a date, and rolls 30 February over into March.
     const advice = DAY_OR_MONTH_FIRST.test(text)
@@ -188,14 +190,7 @@ export function stringToTemporal(to: Temporal, settings: ColumnSettings, format?
     const datetime = toText(text);
     return to === 'date' ? dropMidnight(Buffer.from(datetime), 0, datetime.length, 0) : datetime;
   });
-  // A pattern such as yyyy-dd-MM reads canonical text in another way.
-  const sample = '2001-02-03 04:05:06.789';
-  const readsCanonical = [DATE_LENGTH, DATETIME_LENGTH, sample.length].every(
-    (length) =>
-      JSON.stringify(parse(sample.slice(0, length))) ===
-      JSON.stringify(parseYearFirst(sample.slice(0, length))),
-  );
-  if (!readsCanonical) return [readSlowly];
+  if (!takesYearFirst) return [readSlowly];
   const read: Rule = (bytes, start, end, row) => {
     if (!isCanonical(bytes, start, end)) return readSlowly(bytes, start, end, row);
     const isDate = end - start === DATE_LENGTH;

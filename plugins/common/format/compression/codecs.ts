@@ -1,8 +1,8 @@
 import { extname } from 'node:path';
-import { pipeline, type Readable } from 'node:stream';
-import { createGunzip, createGzip } from 'node:zlib';
+import type { Readable } from 'node:stream';
 import type { Chunks } from '../../storage/storage.js';
 import { unbzip2 } from './bzip2.js';
+import { gunzip, gzip } from './gzip.js';
 import { throughProgram } from './program.js';
 import { unzstd, zstdFrames } from './zstd.js';
 
@@ -21,14 +21,10 @@ const BY_EXTENSION: Record<string, Compression | undefined> = {
   '.zst': 'zstd',
   '.zstd': 'zstd',
 };
-const ZLIB_OPTIONS = { chunkSize: 1 << 18 };
 
-/** The kinds that are one stream of bytes. A pipeline's error reaches whoever reads its last stream. */
+/** The kinds that are one stream of bytes. */
 export const CODECS: Record<Exclude<Compression, 'none' | 'zip'>, Codec> = {
-  gzip: {
-    compress: (input) => pipeline(input, createGzip(ZLIB_OPTIONS), () => {}),
-    decompress: (input) => pipeline(input, createGunzip(ZLIB_OPTIONS), () => {}),
-  },
+  gzip: { compress: gzip, decompress: gunzip },
   // No library that writes bzip2 has a licence that we can use.
   bzip2: { compress: (input) => throughProgram('bzip2', ['-c'], input), decompress: unbzip2 },
   zstd: { compress: zstdFrames, decompress: unzstd },

@@ -1,7 +1,7 @@
 import type { Batch, Rejection, Schema } from 'datax-ts/plugin';
 import type { TextWindow } from '../text/window.js';
 import type { Fields } from './fields.js';
-import { badBytes, type Reject, type RowDecoder } from './format.js';
+import { badBytes, withRaw, type Reject, type RowDecoder } from './format.js';
 import { CONSTANT, type Layout } from './layout.js';
 import type { ReadContext } from './options.js';
 import { RowCollector } from './row-collector.js';
@@ -50,7 +50,7 @@ export class DelimitedDecoder implements RowDecoder {
     const rows = new RowCollector(this.layout, text, scanner.start, nullText);
     do {
       if (this.shape.skipBlank && scanner.isBlank(text.bytes) && this.skipsBlank(text)) continue;
-      const flaw = badBytes(text, scanner, this.context.options) ?? this.shapeFlaw();
+      const flaw = badBytes(text, scanner, this.context.options) ?? withRaw(this.shapeFlaw(), text, scanner);
       if (scanner.hasEscapes) unescapeFields(text.bytes, fields, scanner.dialect, nullText);
       if (this.trims) trimFields(text.bytes, fields);
       if (flaw) rows.addFlawed(fields, scanner.line, flaw);

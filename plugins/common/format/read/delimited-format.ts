@@ -128,8 +128,8 @@ export class DelimitedFormat implements InputFormat {
       : width === 1 || sample.some((record) => record.width !== width);
     if (misfits)
       throw text.problem(line, specs ? problem : `${problem}, or list the columns if they are not`);
-    if (width === 1)
-      this.context.log.warn(`${text.problem(line, problem).message} unless whole lines are wanted.`);
+    const wanted = width === 1 ? 'whole lines are wanted' : `${shown} is part of the values`;
+    this.context.log.warn(`${text.problem(line, problem).message} unless ${wanted}.`);
   }
 
   private notePadding(records: SampledRecord[], { sources, takesAnyText }: Layout): void {

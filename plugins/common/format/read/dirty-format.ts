@@ -1,4 +1,4 @@
-import type { Batch } from 'datax-ts/plugin';
+import type { Batch, Rejection } from 'datax-ts/plugin';
 import { linesDialect } from '../text/dialect.js';
 import type { TextWindow } from '../text/window.js';
 import { typeNamed } from './column-specs.js';
@@ -43,13 +43,27 @@ export class DirtyFormat implements InputFormat, RowDecoder {
         Object.assign(text, { at: scanner.start, line: scanner.line });
         break;
       }
-      const flaw = badBytes(text, scanner, this.context.options);
+      const flaw = badBytes(text, scanner, this.context.options) ?? this.unrepaired();
       fields.count = values.keys.count;
       for (let member = 0; member < fields.count; member++) values.moveValue(member, fields, member);
       if (flaw) rows.addFlawed(fields, scanner.line, flaw);
       else rows.add(fields, scanner.line);
     }
     return rows?.finish(reject);
+  }
+
+  /** A row that did not fit its file's columns may have values that are shifted or missing. */
+  private unrepaired(): Rejection | undefined {
+    const { entry } = this;
+    for (let member = 0; member < entry.keys.count; member++) {
+      if (entry.keyAt(member) !== 'raw') continue;
+      return {
+        reason: 'correct "values" from "raw", then remove "raw"',
+        raw: entry.valueAt(member),
+        damagedInDatax: true,
+      };
+    }
+    return undefined;
   }
 
   /** A line that an editor's slip has broken stops the job, which has then loaded nothing. */

@@ -70,3 +70,12 @@ export function badBytes(
     'If only a few rows are damaged, set "decodeErrorPolicy": "dirty"';
   throw text.problem(scanner.line, `${reason}. ${advice}`);
 }
+
+/** Adds the last record's text, for the dirty file. Call it before any escape is undone. */
+export function withRaw(
+  flaw: Rejection | undefined,
+  text: TextWindow,
+  { start, end }: RecordScanner,
+): Rejection | undefined {
+  return flaw && { ...flaw, raw: text.bytes.toString('utf8', start, end) };
+}

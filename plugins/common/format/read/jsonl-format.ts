@@ -1,9 +1,9 @@
 import type { Batch, Rejection, Schema } from 'datax-ts/plugin';
 import { linesDialect } from '../text/dialect.js';
 import type { TextWindow } from '../text/window.js';
-import { isChosenByName, placesOf, type ColumnSpec } from './column-specs.js';
+import { isChosenByName, looseName, placesOf, type ColumnSpec } from './column-specs.js';
 import { BARE, Fields } from './fields.js';
-import { badBytes, peek, type InputFormat, type Reject, type RowDecoder } from './format.js';
+import { badBytes, peek, withRaw, type InputFormat, type Reject, type RowDecoder } from './format.js';
 import { everyField, placeColumns } from './header.js';
 import { JsonObjectScanner } from './json-object.js';
 import { Layouts, type Layout } from './layout.js';
@@ -55,7 +55,7 @@ export class JsonlFormat implements InputFormat {
     }
     const keys = [...seen, ...unseen];
     const layout = this.layouts.of(placeColumns(specs, keys, (message) => text.problem(line, message)));
-    return new JsonlDecoder(this.scanner, layout, keys, this.context.options, !this.specs);
+    return new JsonlDecoder(this.scanner, layout, keys, this.context.options, this.specs && wanted);
   }
 
   private describe(text: TextWindow): { line: number; keys?: string[] } | undefined {
@@ -75,20 +75,27 @@ class JsonlDecoder implements RowDecoder {
   readonly schema: Schema;
   private readonly object = new JsonObjectScanner();
   private readonly fields = new Fields();
+  /** For each field, the member of the line's object that has it, or -1. */
+  private readonly members: Int32Array;
   private readonly keyBytes: Buffer[];
   private readonly fieldsByKey: Map<string, number>;
+  /** The field of each wanted name, for a line that spells its key in another case. */
+  private readonly fieldsByLooseKey: Map<string, number>;
 
   constructor(
     private readonly scanner: RecordScanner,
     private readonly layout: Layout,
     keys: string[],
     private readonly options: ReadOptions,
-    private readonly wantsEveryKey: boolean,
+    /** The names in `column`. Without `column`, every key is wanted. */
+    private readonly wanted: string[] | undefined,
   ) {
     this.schema = layout.schema;
     this.keyBytes = keys.map((key) => Buffer.from(key));
     this.fieldsByKey = new Map(keys.map((key, field) => [key, field]));
+    this.fieldsByLooseKey = new Map(wanted?.map((name) => [looseName(name), placesOf(name, keys)[0]]));
     this.fields.count = keys.length;
+    this.members = new Int32Array(keys.length);
   }
 
   decode(text: TextWindow, reject: Reject): Batch | undefined {
@@ -103,29 +110,43 @@ class JsonlDecoder implements RowDecoder {
         rows.addUnparsed(start, end, line, unreadable ?? flaw(NOT_AN_OBJECT));
         continue;
       }
-      const misfit = this.fillFields();
+      const misfit = withRaw(this.findMembers(), text, scanner);
+      for (let field = 0; field < fields.count; field++) {
+        if (this.members[field] < 0) fields.set(field, -1, -1, BARE);
+        else object.moveValue(this.members[field], fields, field);
+      }
       if (misfit) rows.addFlawed(fields, line, misfit);
       else rows.add(fields, line);
     } while (!rows.full && scanner.next(text));
     return rows.finish(reject);
   }
 
-  private fillFields(): Rejection | undefined {
-    const { object, fields, keyBytes } = this;
+  private findMembers(): Rejection | undefined {
+    const { object, members, keyBytes } = this;
     let misfit: Rejection | undefined;
-    for (let field = 0; field < fields.count; field++) fields.set(field, -1, -1, BARE);
+    members.fill(-1);
     for (let member = 0; member < object.keys.count; member++) {
       const isInPlace = member < keyBytes.length && object.hasKey(member, keyBytes[member]);
       const field = isInPlace ? member : this.fieldsByKey.get(object.keyAt(member));
       if (field === undefined) {
-        if (this.wantsEveryKey)
+        if (!this.wanted)
           misfit ??= flaw(
             `the key "${object.keyAt(member)}" is not in the first lines. List the keys in "column"`,
           );
-      } else if (fields.kinds[field] === BARE) object.moveValue(member, fields, field);
+      } else if (members[field] < 0) members[field] = member;
       else misfit ??= flaw(`the key "${object.keyAt(member)}" appears twice`);
     }
+    if (this.wanted && this.layout.sources.some((field) => members[field] < 0)) this.findMembersLoosely();
     return misfit;
+  }
+
+  private findMembersLoosely(): void {
+    const { object, members, wanted } = this;
+    for (let member = 0; member < object.keys.count; member++) {
+      const key = object.keyAt(member);
+      const field = wanted?.includes(key) ? undefined : this.fieldsByLooseKey.get(looseName(key));
+      if (field !== undefined && members[field] < 0) members[field] = member;
+    }
   }
 }
 

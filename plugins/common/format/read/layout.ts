@@ -22,13 +22,16 @@ export class Layout {
   readonly takesAnyText: boolean[];
   /** The fewest fields that a record must have. */
   readonly width: number;
+  readonly mayHaveHeader: boolean;
 
   constructor(
     private readonly specs: PlacedSpec[],
     private readonly context: ReadContext,
   ) {
     const { options, columnSettings } = context;
-    const base64 = options.byteEncoding === 'base64' || ['jsonl', 'dirty'].includes(options.fileFormat);
+    const isJson = ['jsonl', 'dirty'].includes(options.fileFormat);
+    const base64 = options.byteEncoding === 'base64' || isJson;
+    this.mayHaveHeader = !isJson;
     const names = uniqueNames(specs.map(({ name }) => name));
     this.schema = specs.map(({ type }, column) => ({ name: names[column], ...type }));
     this.textSchema = names.map((name) => ({ name, type: 'string' }));

@@ -141,7 +141,7 @@ export class RowCollector {
     }
     if (value === '')
       return { ...rejection, reason: 'the field is empty. If that means NULL, set "nullFormat": ""' };
-    if (line > 1) return rejection;
+    if (line > 1 || !this.layout.mayHaveHeader) return rejection;
     return { ...rejection, reason: `${rejection.reason}. If this line is a header, set "skipHeader": true` };
   }
 }

@@ -1,5 +1,6 @@
 import { DataxError, type Rejection, type Schema } from 'datax-ts/plugin';
 import { looseName } from './column-specs.js';
+import type { ReadContext } from './options.js';
 import type { OpenText, SourceFile, TextFiles } from './text-files.js';
 
 const TYPICAL_COMPRESSION_RATIO = 5;
@@ -16,14 +17,18 @@ export interface Survey {
 }
 
 /** Reads the start of every file, so that one that is not as declared fails before anything is written. */
-export async function survey(texts: TextFiles, found: SourceFile[], signal: AbortSignal): Promise<Survey> {
+export async function survey(
+  texts: TextFiles,
+  found: SourceFile[],
+  context: ReadContext & { signal: AbortSignal },
+): Promise<Survey> {
   const files: SurveyedFile[] = [];
   const firstFileWith = new Map<Schema, string>();
   const ofEmptyFiles: Schema[] = [];
   for (const file of found) {
     let [rows, bytes] = [0, 0];
     for await (const opened of texts.open(file)) {
-      signal.throwIfAborted();
+      context.signal.throwIfAborted();
       const { text, decoder } = opened;
       const sample = await readSample(opened);
       rows += sample.rows;
@@ -31,7 +36,7 @@ export async function survey(texts: TextFiles, found: SourceFile[], signal: Abor
       for (const schema of sample.schemas)
         if (!firstFileWith.has(schema)) firstFileWith.set(schema, text.file);
       if (decoder.schema && sample.rows === 0) ofEmptyFiles.push(decoder.schema);
-      if (decoder.schema && sample.rows > 0) checkOrder(decoder.schema, text.file, firstFileWith);
+      if (decoder.schema && sample.rows > 0) checkNames(decoder.schema, text.file, firstFileWith, context);
     }
     const ratio = texts.isCompressed(file) ? TYPICAL_COMPRESSION_RATIO : 1;
     files.push({
@@ -68,13 +73,25 @@ async function readSample({ text, decoder }: OpenText): Promise<{ rows: number; 
   return { rows: sound + rejections.length, schemas };
 }
 
-/** Writers take columns by position, so the same names in another order would land in the wrong ones. */
-function checkOrder(schema: Schema, file: string, firstFileWith: Map<Schema, string>): void {
+/** Writers take columns by position, so under other names the values may land in the wrong ones. */
+function checkNames(
+  schema: Schema,
+  file: string,
+  firstFileWith: Map<Schema, string>,
+  { options, log }: ReadContext,
+): void {
   const [[first, firstFile]] = firstFileWith;
-  if (schema === first) return;
-  const places = new Map(first.map(({ name }, column) => [looseName(name), column]));
-  const moved = schema.find(({ name }, column) => (places.get(looseName(name)) ?? column) !== column);
-  if (!moved) return;
-  const problem = `${file} has "${moved.name}" in another place than ${firstFile}`;
-  throw new DataxError('SCHEMA', `${problem}. Choose the columns by "name" in "column"`);
+  const [expected, found] = [first, schema].map((columns) => columns.map(({ name }) => looseName(name)));
+  if (JSON.stringify(expected) === JSON.stringify(found)) return;
+  const advice = 'Choose the columns by "name" in "column"';
+  const moved = schema.find((_, column) => ![column, -1].includes(expected.indexOf(found[column])));
+  if (moved)
+    throw new DataxError(
+      'SCHEMA',
+      `${file} has "${moved.name}" in another place than ${firstFile}. ${advice}`,
+    );
+  const problem = `${file} has the columns (${found.join(', ')}), but ${firstFile} has (${expected.join(', ')})`;
+  // DataX never looks at a header, so its jobs may skip one that differs from file to file.
+  if (options.fileFormat === 'jsonl') throw new DataxError('SCHEMA', `${problem}. ${advice}`);
+  log.warn(`${problem}. They are matched by position.`);
 }

@@ -51,7 +51,10 @@ export class TextFiles {
         await text.more();
         if (startsWith(text.bytes, 0, text.end, UTF8_BOM)) text.at = UTF8_BOM.length;
         const titles = this.format.scanner.forLines();
-        for (let left = skipLines; left > 0 && (await takeRecord(text, titles, () => true));) left--;
+        let left = skipLines;
+        while (left > 0 && (await takeRecord(text, titles, () => true))) left--;
+        if (left > 0 && left < skipLines)
+          this.context.log.warn(`${name} has fewer lines than skipLines (${skipLines}).`);
         const decoder = await this.format.open(text);
         if (decoder) yield { text, decoder };
       } finally {

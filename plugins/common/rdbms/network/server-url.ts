@@ -41,6 +41,11 @@ export function parseServerUrl<T>(
   const [optionUser, optionPassword] = [options.text('user'), options.text('password')];
   const user = login.username ?? optionUser ?? urlUser;
   if (user === undefined) throw new DataxError('CONFIG', 'username is missing or blank');
+  if (login.password?.startsWith('addax:enc:'))
+    throw new DataxError(
+      'CONFIG',
+      "Addax's encrypted passwords are not supported. Use ${env:NAME} or ${file:PATH}",
+    );
   const shared = {
     ...readOptions(options),
     database: database ? percentDecode(database) : undefined,

@@ -6,7 +6,7 @@ import type { TargetTable } from './target-table.js';
 /** What became of a batch's rows, apart from those that were stored. */
 export interface Sent {
   rejected: Map<number, Rejection>;
-  /** Rows that `insert ignore` skipped. */
+  /** Rows that the database did not store: under `insert ignore` for their key, under `insert` by a trigger or rule. */
   skipped: number;
 }
 

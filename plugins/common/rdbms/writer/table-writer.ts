@@ -4,6 +4,7 @@ import type { Lease } from '../pool.js';
 import { retryTransient } from '../retry.js';
 import { StatementError, type Session } from '../session.js';
 import type { Loader, Sent } from './dialect.js';
+import { parseWriteMode } from './options.js';
 import type { TargetTable } from './target-table.js';
 import type { Target } from './target.js';
 
@@ -38,9 +39,14 @@ export class TableWriter<S extends Session> implements WriterTask {
   async close(): Promise<void> {
     await this.lease.release();
     if (this.skipped === 0) return;
-    this.target.context.log.info(
-      `Task ${this.task.id} skipped ${this.skipped} row(s) whose key exists already (insert ignore).`,
-    );
+    const { options, log } = this.target.context;
+    const rows = `${this.skipped} row(s)`;
+    if (parseWriteMode(options.writeMode).verb === 'ignore')
+      log.info(`Task ${this.task.id} skipped ${rows} whose key exists already (insert ignore).`);
+    else
+      log.warn(
+        `A trigger or rule of ${this.target.table} dropped ${rows} of task ${this.task.id}, or stored them elsewhere.`,
+      );
   }
 
   async abort(): Promise<void> {
