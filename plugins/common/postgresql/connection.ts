@@ -54,8 +54,8 @@ export class Connection extends NetworkSession<Driver> {
   }
 
   /** `shown` is the statement to name in an error. */
-  copyOut(sql: string, shown: string, onRow: RowHandler): Promise<void> {
-    return this.statement(shown, () => this.driver.copyOut(sql, onRow));
+  copyOut(sql: string, shown: string, onRow: RowHandler, onChunkEnd: () => void): Promise<void> {
+    return this.statement(shown, () => this.driver.copyOut(sql, onRow, onChunkEnd));
   }
 
   copyIn(sql: string, lines: Buffer): Promise<string[]> {

@@ -15,7 +15,7 @@ export interface Receivers {
 
 /** Divides the server's bytes into messages. pg's own parser would make an object and a buffer for each row. */
 export class CopyFramer {
-  /** The start of a message that ends in a later chunk. */
+  /** A copy of the start of a message that ends in a later chunk. */
   private pieces: Buffer[] = [];
   private held = 0;
   private wanted = HEADER;
@@ -27,7 +27,7 @@ export class CopyFramer {
     while (this.held > 0 && at < chunk.length) {
       const piece = chunk.subarray(at, at + this.wanted - this.held);
       at += piece.length;
-      this.pieces.push(piece);
+      this.pieces.push(Buffer.from(piece));
       if ((this.held += piece.length) === this.wanted) this.scan(Buffer.concat(this.pieces), 0);
     }
     if (at < chunk.length) this.scan(chunk, at);
@@ -44,7 +44,7 @@ export class CopyFramer {
       if (bytes[at] === COPY_DATA) receivers.onRow(bytes, at + HEADER, at + size);
       else receivers.onMessage(bytes.subarray(at, at + size));
     }
-    this.pieces = at < bytes.length ? [bytes.subarray(at)] : [];
+    this.pieces = at < bytes.length ? [Buffer.from(bytes.subarray(at))] : [];
     this.held = bytes.length - at;
     this.wanted = size;
   }

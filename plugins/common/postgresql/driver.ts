@@ -1,6 +1,6 @@
 // The only file that uses pg's internals. Its version is pinned, and tests compare this with its public API.
 
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import pg from 'pg';
 import { recordTooLarge } from '../rdbms/network/errors.js';
 import type { NetworkDriver, RowHandler } from '../rdbms/network/protocol.js';
@@ -36,6 +36,9 @@ interface Handlers {
 }
 
 const AS_TEXT = { getTypeParser: () => (text: string) => text };
+const READ_BYTES = 1 << 18;
+// The server starts on a message only once it has all of it.
+const MESSAGE_BYTES = 1 << 16;
 const COPY_DATA = 0x64;
 const NOT_AUTHORIZED = '28000';
 
@@ -43,6 +46,8 @@ export class Driver implements NetworkDriver {
   readonly connected: Promise<void>;
   private client!: pg.Client;
   private onRow: RowHandler = malformed;
+  private onChunkEnd = (): void => {};
+  private receive?: (chunk: Buffer) => void;
   private destroyed = false;
 
   constructor(
@@ -80,9 +85,10 @@ export class Driver implements NetworkDriver {
     return fields;
   }
 
-  /** Runs a COPY TO STDOUT, and hands over each line unparsed. */
-  async copyOut(sql: string, onRow: RowHandler): Promise<void> {
+  /** Runs a COPY TO STDOUT, and hands over each line unparsed. Its bytes last until `onChunkEnd` returns. */
+  async copyOut(sql: string, onRow: RowHandler, onChunkEnd: () => void): Promise<void> {
     this.onRow = onRow;
+    this.onChunkEnd = onChunkEnd;
     await this.command({ submit: (wire) => wire.query(sql) }).finally(() => (this.onRow = malformed));
   }
 
@@ -90,16 +96,21 @@ export class Driver implements NetworkDriver {
   async copyIn(sql: string, lines: Buffer): Promise<string[]> {
     const tags: string[] = [];
     await this.command({
-      submit: (wire) => wire.query(sql),
-      handleCopyInResponse(wire) {
-        const header = Buffer.of(COPY_DATA, 0, 0, 0, 0);
-        header.writeUInt32BE(lines.length + 4, 1);
+      // The server passes over the lines if the statements fail before they are due.
+      submit(wire) {
         wire.stream.cork();
-        wire.stream.write(header);
-        wire.stream.write(lines);
+        wire.query(sql);
+        for (let at = 0; at < lines.length; at += MESSAGE_BYTES) {
+          const part = lines.subarray(at, at + MESSAGE_BYTES);
+          const header = Buffer.of(COPY_DATA, 0, 0, 0, 0);
+          header.writeUInt32BE(part.length + 4, 1);
+          wire.stream.write(header);
+          wire.stream.write(part);
+        }
         wire.endCopyFrom();
         wire.stream.uncork();
       },
+      handleCopyInResponse: () => {},
       handleCommandComplete: ({ text }) => tags.push(text),
     });
     return tags;
@@ -129,6 +140,7 @@ export class Driver implements NetworkDriver {
         keepAlive: this.endpoint.keepAlive,
         keepAliveInitialDelayMillis: 60_000,
         types: AS_TEXT,
+        stream: () => this.createSocket(),
       });
       this.client.on('error', this.onError);
       try {
@@ -145,6 +157,18 @@ export class Driver implements NetworkDriver {
     throw refusal as DriverError;
   }
 
+  /** It reads into one buffer. Node's own, one for each read, keep the garbage collector busy. TLS bypasses this. */
+  private createSocket(): Socket {
+    const buffer = Buffer.allocUnsafeSlow(READ_BYTES);
+    const callback = (length: number): boolean => {
+      if (this.receive) this.receive(buffer.subarray(0, length));
+      else socket.emit('data', Buffer.from(buffer.subarray(0, length)));
+      return true;
+    };
+    const socket: Socket = new Socket({ onread: { buffer, callback } });
+    return socket;
+  }
+
   private takeOverRows(): void {
     const { socket } = this;
     const [parse] = socket.listeners('data') as ((bytes: Buffer) => void)[];
@@ -155,13 +179,15 @@ export class Driver implements NetworkDriver {
         throw recordTooLarge(this.endpoint.address);
       },
     });
-    socket.off('data', parse).on('data', (chunk: Buffer) => {
+    this.receive = (chunk) => {
       try {
         framer.push(chunk);
+        this.onChunkEnd();
       } catch (error) {
         socket.destroy(error as Error);
       }
-    });
+    };
+    socket.off('data', parse).on('data', this.receive);
   }
 
   private command(handlers: Handlers): Promise<void> {

@@ -22,10 +22,10 @@ export async function* readQuery(
 
   const rows = new RowStream(connection);
   const copy = `COPY (${syntax.bare(sql)}) TO STDOUT${decodeText ? " (ENCODING 'SQL_ASCII')" : ''}`;
+  const decoder = new LineDecoder(schema);
   let started: number | undefined = performance.now();
-  for await (const wire of rows.batches(
-    connection.copyOut(copy, sql, rows.decodeWith(new LineDecoder(schema))),
-  )) {
+  const copying = connection.copyOut(copy, sql, rows.decodeWith(decoder), () => decoder.copyStretch());
+  for await (const wire of rows.batches(copying)) {
     if (started !== undefined) task.trace('SQL_QUERY', performance.now() - started);
     started = undefined;
     const { batch, rejected } = convertBatch(wire, schema, columns);

@@ -8,7 +8,6 @@ import type { TargetKey } from '../../common/rdbms/writer/targets.js';
 import type { Options } from './column-rules.js';
 import { createLoader } from './loader.js';
 import { newTypes } from './new-types.js';
-import { BEGIN } from './statements.js';
 import { describeTable, type TargetTable } from './target-table.js';
 
 export default defineWriter<Options, TargetKey>((context) => {
@@ -29,6 +28,5 @@ export default defineWriter<Options, TargetKey>((context) => {
     execute: (connection, sql) => connection.query(sql),
     newTypes,
     loader: (connection, table, schema, targets) => createLoader(context, connection, table, schema, targets),
-    beginSql: BEGIN,
   });
 });

@@ -8,7 +8,7 @@ import { parseWriteMode } from '../../common/rdbms/writer/options.js';
 import { encodeLines } from '../../common/rdbms/writer/tab-lines.js';
 import { writtenColumns, type TargetColumn } from '../../common/rdbms/writer/target-table.js';
 import { columnRules, type Options } from './column-rules.js';
-import { buildStatements, UNDO } from './statements.js';
+import { BEGIN, buildStatements, UNDO } from './statements.js';
 import type { TargetTable } from './target-table.js';
 import { toRefusal } from './verdicts.js';
 
@@ -34,15 +34,17 @@ export function createLoader(
 
   return {
     method,
-    probe: async (connection) => void (await connection.query(probe)),
+    probe: async (connection) => void (await connection.query(`${BEGIN}; ${probe}`)),
     async send(connection, source) {
       const converted = convertBatch(source, targets, rules);
       const { batch, rejected } = converted;
       let skipped = 0;
+      let attempts = 0;
       const attempt = async (rows: Batch): Promise<Refusal | undefined> => {
         try {
           const tags = await connection.copyIn(
-            load,
+            // BEGIN travels with the rows, which saves waiting for its answer.
+            attempts++ === 0 ? `${BEGIN}; ${load}` : load,
             encodeLines(outputOf(connection), rows, columns, LINE_RULES) as Buffer,
           );
           if (mode.verb !== 'update') skipped += rows.rowCount - storedRows(tags);

@@ -47,7 +47,8 @@ export abstract class RowDecoder {
     return this.builder.byteLength - this.stretchStart;
   }
 
-  private copyStretch(): void {
+  /** Call this before the memory of a chunk is used again. */
+  copyStretch(): void {
     if (this.chunk) this.builder.append(this.chunk, this.stretchStart, this.stretchEnd);
     this.chunk = undefined;
   }

@@ -49,7 +49,7 @@ export interface WriteDialect<S extends Session, Table extends TargetTable> {
   tableOptions?: string;
   /** `targets` has the table's column for each of `schema`. Types that never convert are refused here. */
   loader(session: S, table: Table, schema: Schema, targets: Table['columns']): Loader<S>;
-  /** Starts a transaction, where the session does not by itself. */
+  /** Starts a transaction, unless the session or the loader does. */
   beginSql?: string;
   /** The most bytes of rows in one transaction. */
   maxBytes?(session: S): number;
