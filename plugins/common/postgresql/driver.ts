@@ -1,6 +1,6 @@
 // The only file that uses pg's internals. Its version is pinned, and tests compare this with its public API.
 
-import { Socket } from 'node:net';
+import { Socket, type SocketConstructorOpts } from 'node:net';
 import pg from 'pg';
 import { recordTooLarge } from '../rdbms/network/errors.js';
 import type { NetworkDriver, RowHandler } from '../rdbms/network/protocol.js';
@@ -165,7 +165,7 @@ export class Driver implements NetworkDriver {
       else socket.emit('data', Buffer.from(buffer.subarray(0, length)));
       return true;
     };
-    const socket: Socket = new Socket({ onread: { buffer, callback } });
+    const socket: Socket = new Socket({ onread: { buffer, callback } } as SocketConstructorOpts);
     return socket;
   }
 
