@@ -65,6 +65,15 @@ describePostgresql('PostgreSQL failures', (server) => {
     expect([code, report.error.code, await finished(db)]).toEqual([1, 'CONNECTION_LOST', false]);
   });
 
+  test('failover repeats a failed query on a sound session', async () => {
+    const db = await server.database();
+    await tables(db, 'id bigint');
+    await db.run('create sequence calls');
+    const core = { container: { task: { failOver: { maxRetryTimes: 2, retryIntervalInMsec: 10 } } } };
+    await copied(db, { read: { querySql: "select 1 / (nextval('calls') - 1)" }, core });
+    expect(await count(db)).toBe(1);
+  });
+
   test('an error after the first rows fails the job', async () => {
     const db = await withManyRows();
     const { code, stderr } = await copy(db, { read: { column: [`id / (id - ${ROWS})`, 'v'] } });

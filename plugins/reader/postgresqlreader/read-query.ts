@@ -21,7 +21,8 @@ export async function* readQuery(
   const columns = schema.map((column) => ({ rules: wireRules(column, decodeText) }));
 
   const rows = new RowStream(connection);
-  const copy = `COPY (${syntax.bare(sql)}) TO STDOUT${decodeText ? " (ENCODING 'SQL_ASCII')" : ''}`;
+  // With COMMIT in the same trip, a slow writer cannot leave the server idle in a transaction.
+  const copy = `COPY (${syntax.bare(sql)}) TO STDOUT${decodeText ? " (ENCODING 'SQL_ASCII')" : ''}; COMMIT`;
   const decoder = new LineDecoder(schema);
   let started: number | undefined = performance.now();
   const copying = connection.copyOut(copy, sql, rows.decodeWith(decoder), () => decoder.copyStretch());
@@ -32,5 +33,4 @@ export async function* readQuery(
     for (const [row, rejection] of rejected) task.dirty(wire, row, rejection);
     yield batch;
   }
-  await connection.commit();
 }

@@ -18,7 +18,7 @@ const [READER, WRITER] = ['reader/txtfilereader', 'writer/txtfilewriter'].map((f
 function contextOf(options) {
   const warnings = [];
   const log = { warn: (message) => warnings.includes(message) || warnings.push(message) };
-  return { options, log, warnings, columnSettings: new ColumnSettings(COLUMN, () => {}) };
+  return { options, log, signal: NEVER, warnings, columnSettings: new ColumnSettings(COLUMN, () => {}) };
 }
 
 /** Opens files that exist only in memory. Like a real storage, it reuses its chunks' memory. */
@@ -31,7 +31,7 @@ export async function memoryFiles(contents, options = {}, chunkSize = 1 << 16) {
       yield chunk.subarray(0, bytes.get(path).copy(chunk, 0, at, Math.min(end, at + chunkSize)));
   }
   const files = [...bytes].map(([path, { length }]) => ({ path, size: length }));
-  return { texts: await TextFiles.create({ read }, context), files, warnings: context.warnings };
+  return { texts: await TextFiles.create({ read }, context), files, context, warnings: context.warnings };
 }
 
 /** The `rows` of a file or of some ranges of it, their `lines`, and the `dirty` ones. */
@@ -53,8 +53,8 @@ export async function collect(texts, file, ranges = []) {
 
 /** Checks and reads one file as a job would. */
 export async function read(content, options, { name = 'in.csv', chunkSize } = {}) {
-  const { texts, files, warnings } = await memoryFiles({ [name]: content }, options, chunkSize);
-  const { schemas } = await survey(texts, files, NEVER);
+  const { texts, files, warnings, context } = await memoryFiles({ [name]: content }, options, chunkSize);
+  const { schemas } = await survey(texts, files, context);
   return {
     ...(await collect(texts, files[0])),
     schemas,

@@ -1,7 +1,7 @@
 import iconv from 'iconv-lite';
 import { describe, expect, test, vi } from 'vitest';
 import { survey } from '../../../plugins/common/format/read/survey.js';
-import { memoryFiles, NEVER, read, rowsOf, typed } from './helpers.js';
+import { memoryFiles, read, rowsOf, typed } from './helpers.js';
 
 vi.setConfig({ testTimeout: 60_000 });
 
@@ -130,8 +130,8 @@ describe('a wrongly declared file fails, with its line and the setting to change
   test('files with the same header names in another order need columns by name', async () => {
     const contents = { 'a.csv': 'x,y\n1,2\n', 'b.csv': 'Y,X\n2,1\n' };
     const check = async (options) => {
-      const { texts, files } = await memoryFiles(contents, options);
-      return (await survey(texts, files, NEVER)).schemas;
+      const { texts, files, context } = await memoryFiles(contents, options);
+      return (await survey(texts, files, context)).schemas;
     };
     await expect(check({ skipHeader: true })).rejects.toThrow(/b.csv has "Y" in another place than a.csv/);
     expect(await check({ column: ['x', 'y'] })).toHaveLength(1);

@@ -25,6 +25,10 @@ export function createSqlReader<S extends Session>(
           task,
           schema === undefined ? undefined : (JSON.parse(schema) as Schema),
         );
+      } catch (error) {
+        // It may be left inside a failed transaction, which must not meet the task's next attempt.
+        await lease.session.close();
+        throw error;
       } finally {
         await lease.release();
       }
