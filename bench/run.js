@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { isAvailable } from '../test/support/servers/installations.js';
 import { CASES } from './cases/index.js';
 import { parseOptions } from './options.js';
@@ -13,6 +14,8 @@ async function runCases(fixture, server) {
   try {
     for (const benchmark of options.cases.filter((candidate) => candidate.fixture === fixture)) {
       console.error(`${benchmark.name} on ${server}`);
+      // What the set-up left unwritten would slow down every commit.
+      execFileSync('sync');
       section.results.push(...(await benchmark.measure(running, options)));
     }
   } finally {

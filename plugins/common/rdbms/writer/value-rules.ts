@@ -58,6 +58,8 @@ export function losesDigits(text: string, float: 32 | 64 = 64): boolean {
   const number = float === 32 ? Math.fround(Number(text)) : Number(text);
   // What overflows is refused, not rounded.
   if (!Number.isFinite(number)) return false;
+  // Most long numbers were printed from a float, and what follows is slow.
+  if (String(number) === text) return false;
   const stored = float === 32 ? [formatFloat32(number), String(number)] : [String(number)];
   const exact = formatDecimal(parseDecimal(text));
   return stored.every((form) => formatDecimal(parseDecimal(form)) !== exact);
