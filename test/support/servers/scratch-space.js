@@ -49,7 +49,7 @@ export function createScratchSpace(name) {
       exited = new Promise((resolve) => child.on('close', resolve));
       return {
         exited,
-        kill: () => process.kill(-child.pid, 'SIGKILL'),
+        kill: (signal = 'SIGKILL') => process.kill(-child.pid, signal),
         log: () => log,
         logged: (text) => new Promise((resolve) => child.on('log', () => log.includes(text) && resolve())),
       };

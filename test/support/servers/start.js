@@ -33,10 +33,10 @@ export async function startServer(flavor, { args = [], env = {} } = {}) {
       stopping = true;
       return space.remove();
     };
-    /** Kills the server, and starts it again on the same data and port. */
-    const restart = async () => {
+    /** Ends the server, by default with SIGKILL, and starts it again on the same data and port. */
+    const restart = async (signal) => {
       stopping = true;
-      server.kill();
+      server.kill(signal);
       await server.exited;
       server = steps.serve(port);
       if (!(await isReady(server, steps))) throw new Error(`${flavor} did not restart:\n${server.log()}`);
