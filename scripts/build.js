@@ -97,9 +97,9 @@ await build({
   ...TARGET,
   entryPoints: {
     cli: 'src/cli/main.ts',
-    worker: 'src/executor/worker.ts',
+    worker: 'src/executor/thread.ts',
     step: 'src/distribute/worker/step-process.ts',
-    watchdog: 'src/cli/watchdog.ts',
+    'timeout-thread': 'src/cli/timeout-thread.ts',
     negotiate: 'plugins/common/hdfs/negotiate.ts',
     'abort-worker': 'src/testing/abort-worker.ts',
     reference: 'src/plugin/reference.ts',

@@ -1,10 +1,10 @@
 // The package's main entry, `datax-ts`. What is here must keep working in every later release.
 
 import { Engine } from './engine/engine.js';
-import { createStopper } from './engine/stopping.js';
 import { DataxError } from './errors.js';
 import { JobLog } from './log/job-log.js';
 import type { Report } from './perf/report.js';
+import { createStopper } from './stopping.js';
 
 export type { Report };
 

@@ -1,13 +1,13 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import type { ChannelPlan } from '../buffer/plan.js';
-import type { ErrorLimit } from '../engine/record-limits.js';
 import { DataxError } from '../errors.js';
+import type { ChannelPlan } from '../file-channel/task/paths.js';
 import type { Json } from '../json.js';
 import type { CheckpointSettings, Feed, Ledger, WriterCheckpoints } from '../plugin/checkpoints.js';
 import type { FeedReader, Reader, Writer } from '../plugin/contract.js';
 import { FolderLedger } from '../storage/folder-ledger.js';
 import { localStorage } from '../storage/local.js';
+import type { ErrorLimit } from '../task/record-limits.js';
 
 /** What every thread needs to know of a job's checkpoints. */
 export interface CheckpointPlan {

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { Content, JobConfig } from '../config/job-config.js';
-import type { Plugins } from '../engine/plugins.js';
 import type { PluginSpec } from '../plugin/catalog.js';
 import type { Place } from '../plugin/checkpoints.js';
 import type { Lifecycle, Reader } from '../plugin/contract.js';
+import type { Plugins } from '../task/plugins.js';
 
 // Stored progress is found by these hashes, so what goes into them is part of the stored format.
 

@@ -1,10 +1,10 @@
 import { isAbsolute } from 'node:path';
-import { foldersOf, type ChannelPlan } from '../buffer/plan.js';
 import type { Content, JobConfig } from '../config/job-config.js';
-import { isUnlimited } from '../engine/record-limits.js';
-import type { Plugins } from '../engine/plugins.js';
 import { DataxError, during } from '../errors.js';
+import { foldersOf, type ChannelPlan } from '../file-channel/task/paths.js';
 import type { Feed } from '../plugin/checkpoints.js';
+import type { Plugins } from '../task/plugins.js';
+import { isUnlimited } from '../task/record-limits.js';
 import { Checkpoints, feedOf } from './checkpoints.js';
 import { identify, type Identity } from './identity.js';
 

@@ -1,6 +1,6 @@
 import type { Ledger, LedgerEntry } from '../plugin/checkpoints.js';
 import type { Split } from '../plugin/contract.js';
-import type { Mark } from './claim.js';
+import type { Mark } from '../task/checkpointed/claim.js';
 
 /** The ledger's entry for the latest run in a slot. */
 export type RunRecord = {

@@ -2,13 +2,13 @@
 
 import { CORE_PATH, readCore, type JobRequest } from '../config/load.js';
 import { checkInstalled, noAddress, parseAsWritten, temporalSettings } from '../distribute/settings.js';
-import type { RemoteEngine } from '../distribute/submit/remote-engine.js';
+import { RemoteEngine } from '../distribute/submit/remote-engine.js';
 import { readForSubmission } from '../distribute/submit/submission.js';
 import type { WorkerOptions } from '../distribute/worker/worker.js';
-import { createStopper } from '../engine/stopping.js';
 import { messageOf } from '../errors.js';
 import type { JsonObject } from '../json.js';
 import { JobLog } from '../log/job-log.js';
+import { createStopper } from '../stopping.js';
 import type { LogOptions, RunOptions } from './arguments.js';
 import { openLogging } from './logging.js';
 

@@ -1,11 +1,11 @@
 import { pipeline } from 'node:stream/promises';
-import { exportBacklog } from '../buffer/export.js';
-import { channelStatus, examineChannel } from '../buffer/maintenance.js';
-import { markStatus, statusOf } from '../checkpoint/status.js';
 import type { JobRequest } from '../config/load.js';
 import { messageOf } from '../errors.js';
+import { exportBacklog } from '../file-channel/job/export.js';
+import { channelStatus, examineChannel } from '../file-channel/job/maintenance.js';
 import type { JsonObject } from '../json.js';
 import { printable } from '../perf/text-table.js';
+import { markStatus, statusOf } from '../run/status.js';
 import { distributedStatus } from './distribute.js';
 import { forEachContent, warnOnStderr } from './with-job.js';
 

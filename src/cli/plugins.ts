@@ -1,7 +1,7 @@
 import { DataxError } from '../errors.js';
-import { didYouMean } from '../config/spelling.js';
 import { allPlugins, type Found, type PluginSearch } from '../plugin/catalog.js';
 import { referenceOf, typesOf } from '../plugin/reference.js';
+import { didYouMean } from '../spelling.js';
 
 /** The text of `datax plugins`. */
 export function listPlugins(search: PluginSearch): string {

@@ -1,7 +1,7 @@
 import type { JobRequest } from '../config/load.js';
-import { takeSample, type Sample } from '../engine/sample.js';
 import { printable, table } from '../perf/text-table.js';
 import { describeDeclaration, type Cell, type Column } from '../record/column.js';
+import { takeSample, type Sample } from '../run/sample.js';
 import { forEachContent, warnOnStderr } from './with-job.js';
 
 const LONGEST_CELL = 40;

@@ -1,11 +1,11 @@
 import { constants } from 'node:os';
 import { Engine } from '../engine/engine.js';
-import { createStopper } from '../engine/stopping.js';
 import { DataxError, toFailure, type ErrorCode } from '../errors.js';
 import { JobLog } from '../log/job-log.js';
 import type { Report } from '../perf/report.js';
 import { dataxSummary, englishSummary, perfTraceSummary } from '../perf/summary.js';
 import { findTimeZone } from '../record/time/time-zone.js';
+import { createStopper } from '../stopping.js';
 import type { RunOptions } from './arguments.js';
 import { openLogging, type Logging } from './logging.js';
 import type { Outcome } from './metrics.js';

@@ -5,7 +5,7 @@ import { Worker } from 'node:worker_threads';
 import { DataxError } from '../errors.js';
 import { homePath } from '../home.js';
 import type { Duration } from './duration.js';
-import type { WatchdogOrders } from './watchdog.js';
+import type { TimeoutOrders } from './timeout-thread.js';
 
 // Node fires a longer timer at once.
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -22,7 +22,7 @@ const EXIT_GUARD = `
 export function enforceTimeout(
   { text, milliseconds }: Duration,
   stopper: AbortController,
-  outputs: Pick<WatchdogOrders, 'logFormat' | 'logFile' | 'metricsFile'>,
+  outputs: Pick<TimeoutOrders, 'logFormat' | 'logFile' | 'metricsFile'>,
 ): void {
   const message = `the job did not finish within --timeout ${text}`;
   const stop = (): void => stopper.abort(new DataxError('TIMEOUT', message));
@@ -38,12 +38,12 @@ export function enforceTimeout(
   process.once('exit', (status) => {
     if (status !== 0) guardExit(Math.max(deadline - performance.now(), 0) + EXIT_GRACE_MS);
   });
-  const workerData: WatchdogOrders = { ...outputs, milliseconds, message, event: OVERDUE_EVENT };
-  new Worker(homePath('dist/watchdog.js'), { workerData, execArgv: [] }).unref();
+  const workerData: TimeoutOrders = { ...outputs, milliseconds, message, event: OVERDUE_EVENT };
+  new Worker(homePath('dist/timeout-thread.js'), { workerData, execArgv: [] }).unref();
 }
 
 /**
- * On exit Node stops the watchdog and waits for its other threads, for ever if one is reading from a dead mount.
+ * On exit Node stops the timeout thread and waits for its other threads, for ever if one is reading from a dead mount.
  * Only another process can end that.
  */
 function guardExit(delayMs: number): void {

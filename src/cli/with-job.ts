@@ -1,10 +1,10 @@
 import type { JobConfig } from '../config/job-config.js';
 import { loadJob, type JobRequest } from '../config/load.js';
 import { JobContainer } from '../engine/job-container.js';
-import { createStopper } from '../engine/stopping.js';
 import { DataxError } from '../errors.js';
 import { JobLog } from '../log/job-log.js';
 import { PerfTrace } from '../perf/perf-trace.js';
+import { createStopper } from '../stopping.js';
 
 export interface OpenJob {
   container: JobContainer;

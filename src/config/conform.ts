@@ -1,6 +1,6 @@
-import type { OptionSchema } from './option-schema.js';
+import type { OptionSchema } from '../plugin/option-schema.js';
+import { didYouMean } from '../spelling.js';
 import { isEncryptedName, type Secrets } from './secrets.js';
-import { didYouMean } from './spelling.js';
 import { childPath, Scalar, toJson, type Branch, type Tree } from './tree.js';
 
 export const MOST_WARNINGS = 100;

@@ -1,4 +1,4 @@
-import type { OptionSchema } from './option-schema.js';
+import type { OptionSchema } from '../plugin/option-schema.js';
 import { isSecretName } from './secrets.js';
 import { childPath, Scalar, type Tree } from './tree.js';
 

@@ -10,9 +10,9 @@ import {
   type PluginSpec,
 } from '../plugin/catalog.js';
 import { checkNeeds } from '../plugin/needs.js';
+import type { OptionSchema } from '../plugin/option-schema.js';
 import type { Findings } from './conform.js';
 import { decisivePart } from './decisive.js';
-import type { OptionSchema } from './option-schema.js';
 import { lookUp, merge, Scalar, type Tree } from './tree.js';
 import { applySchema, loadValidator } from './validate.js';
 

@@ -1,5 +1,5 @@
 import { mapTexts } from '../json.js';
-import { closest } from './spelling.js';
+import { closest } from '../spelling.js';
 import { Scalar, type Tree } from './tree.js';
 
 const MASK = '******';

@@ -1,9 +1,9 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import { DataxError, messageOf } from '../errors.js';
+import type { OptionSchema } from '../plugin/option-schema.js';
 import { requirePrecompiled } from '../precompiled.js';
 import ajvOptions from './ajv-options.json' with { type: 'json' };
 import { conform, type Findings } from './conform.js';
-import type { OptionSchema } from './option-schema.js';
 import { childPath, type Tree } from './tree.js';
 
 const TYPE_NAMES: Record<string, string> = {

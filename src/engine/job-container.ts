@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
-import type { Buffering } from '../buffer/buffering.js';
-import type { ResumableRun } from '../checkpoint/resumable-run.js';
 import { withCheckpoints } from '../checkpoint/lazy.js';
 import { channelPlanOf, setUpCheckpoints, type JobCheckpoints } from '../checkpoint/set-up.js';
 import type { Content } from '../config/job-config.js';
+import type { Buffering } from '../file-channel/job/buffering.js';
 import type { Lifecycle } from '../plugin/contract.js';
 import { PluginHost } from '../plugin/plugin-host.js';
+import { runPlain } from '../run/plain-run.js';
+import type { ResumableRun } from '../run/resumable-run.js';
+import { channelsOf, dirtyFileOf, runStep, Steps, type JobEnvironment } from '../steps/steps.js';
+import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../stopping.js';
+import { DirtyFile } from '../task/dirty-file.js';
+import { createPlugins } from '../task/plugins.js';
 import { assertVerifiable } from '../verify/obstacle.js';
-import { DirtyFile } from './dirty-file.js';
-import { runPlain } from './plain-run.js';
-import { channelsOf, dirtyFileOf, runStep, Steps, type JobEnvironment } from './steps.js';
-import { settlesWithin, STOP_GRACE_MS, untilStopped } from './stopping.js';
-import { createPlugins } from './plugins.js';
 
 /** Holds the plugins of one entry of `job.content`, and chooses the kind of run for them. */
 export class JobContainer {
@@ -131,5 +131,5 @@ async function openBuffering(steps: Steps, checkpoints: JobCheckpoints): Promise
   const { plan, identity, feed } = checkpoints;
   const folders = plan.channel ?? channelPlanOf(steps.environment.config, identity, feed);
   if (!plan.channel && !existsSync(folders.checkpointDir)) return undefined;
-  return (await import('../buffer/buffering.js')).startBuffering(steps, checkpoints, folders);
+  return (await import('../file-channel/job/buffering.js')).startBuffering(steps, checkpoints, folders);
 }

@@ -1,6 +1,5 @@
 import type { CheckpointPlan } from '../checkpoint/checkpoints.js';
 import type { Content, CoreConfig, Rates } from '../config/job-config.js';
-import type { DirtyFileSettings } from '../engine/dirty-file.js';
 import type { Failure } from '../errors.js';
 import type { Json } from '../json.js';
 import type { LogEntry } from '../log/logger.js';
@@ -8,6 +7,7 @@ import type { DirtyRecord } from '../perf/dirty-record.js';
 import type { TaskStats, Totals } from '../perf/task-stats.js';
 import type { Split } from '../plugin/contract.js';
 import type { ColumnOptions } from '../record/column-settings.js';
+import type { DirtyFileSettings } from '../task/dirty-file.js';
 
 // Everything here is plain JSON, so that a task group can run anywhere. Batches never leave their group.
 

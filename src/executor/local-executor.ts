@@ -1,6 +1,6 @@
-import { runTaskGroup } from '../engine/task-group.js';
-import type { Plugins } from '../engine/plugins.js';
+import type { Plugins } from '../task/plugins.js';
 import type { Executor, TransferPlan } from './executor.js';
+import { runTaskGroup } from './task-group.js';
 
 /** Runs groups on this thread, with plugins that exist already and so keep their connections. */
 export function localExecutor(plan: TransferPlan, plugins: Plugins): Executor {

@@ -1,10 +1,10 @@
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
-import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../engine/stopping.js';
 import { DataxError, toFailure, type Failure } from '../errors.js';
 import { homePath } from '../home.js';
+import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../stopping.js';
 import type { Executor, GroupEvent, GroupPlan, TransferPlan } from './executor.js';
-import type { FromWorker, ToWorker } from './worker-messages.js';
+import type { FromWorker, ToWorker } from './thread-messages.js';
 
 // Socket buffers are freed only by a collection; a small young generation makes those frequent and cheap.
 const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 4 };

@@ -1,12 +1,12 @@
 // What the engine adds around a reader's and a writer's own methods.
 
-import { settlesWithin, STOP_GRACE_MS } from '../engine/stopping.js';
 import { DataxError, toFailure } from '../errors.js';
 import { Batch } from '../record/batch.js';
 import type { ColumnSettings } from '../record/column-settings.js';
 import type { Schema } from '../record/column.js';
 import { BadValue } from '../record/convert.js';
 import { reportRow, RowPacker } from '../record/row-packer.js';
+import { settlesWithin, STOP_GRACE_MS } from '../stopping.js';
 import type { Reader, Rows, Split, Writer, WriterTask } from './contract.js';
 
 const CLOSE_TIMEOUT_SEC = 20;

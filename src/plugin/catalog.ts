@@ -2,11 +2,11 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, join, resolve } from 'node:path';
 import type { Decisive } from '../config/decisive.js';
-import type { OptionSchema } from '../config/option-schema.js';
-import { didYouMean } from '../config/spelling.js';
 import { DataxError, messageOf } from '../errors.js';
 import { homePath } from '../home.js';
 import type { JsonObject } from '../json.js';
+import { didYouMean } from '../spelling.js';
+import type { OptionSchema } from './option-schema.js';
 
 const API_VERSION = 1;
 export const KINDS = ['reader', 'writer', 'transformer', 'format', 'storage'] as const;

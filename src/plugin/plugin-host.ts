@@ -1,8 +1,8 @@
-import { settlesWithin } from '../engine/stopping.js';
 import { DataxError, during, messageOf } from '../errors.js';
 import type { JsonObject } from '../json.js';
 import { createLogger, type LogSink } from '../log/logger.js';
 import { ColumnSettings, type ColumnOptions } from '../record/column-settings.js';
+import { settlesWithin } from '../stopping.js';
 import { completeStorage } from '../storage/complete.js';
 import { localStorage } from '../storage/local.js';
 import { adaptHelper, adaptReader, adaptWriter } from './adapters.js';

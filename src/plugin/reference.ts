@@ -1,7 +1,7 @@
 // What is made from a plugin's schema for people and editors: its reference, and the type of its options.
 
-import type { OptionSchema } from '../config/option-schema.js';
 import type { Manifest } from './catalog.js';
+import type { OptionSchema } from './option-schema.js';
 
 export const GENERATED = '// Made from plugin.json by "npm run types". Do not edit it.';
 

@@ -5,7 +5,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { parentPort, workerData } from 'node:worker_threads';
-import { settlesWithin, STOP_GRACE_MS } from '../engine/stopping.js';
+import { settlesWithin, STOP_GRACE_MS } from '../stopping.js';
 import type { AbortScene } from './abort.js';
 import { assertThat } from './check.js';
 import { batchesOf, splitsOf } from './reading.js';

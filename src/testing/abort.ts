@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import { settlesWithin } from '../engine/stopping.js';
 import { homePath } from '../home.js';
 import type { Schema } from '../record/column.js';
 import type { Row } from '../record/row-packer.js';
+import { settlesWithin } from '../stopping.js';
 import { assertThat } from './check.js';
 import type { Subject } from './rig.js';
 

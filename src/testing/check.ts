@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { settlesWithin } from '../engine/stopping.js';
 import { allPlugins } from '../plugin/catalog.js';
 import { GENERATED, typesOf } from '../plugin/reference.js';
 import type { Row } from '../record/row-packer.js';
+import { settlesWithin } from '../stopping.js';
 
 const CHECK_SEC = 30;
 const MOST_SHOWN = 3;

@@ -1,8 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadJob } from '../config/load.js';
-import { createPlugins, type Plugins } from '../engine/plugins.js';
-import { createStopper } from '../engine/stopping.js';
 import { DataxError } from '../errors.js';
 import { JobLog } from '../log/job-log.js';
 import { allPlugins } from '../plugin/catalog.js';
@@ -11,6 +9,8 @@ import { PluginHost } from '../plugin/plugin-host.js';
 import type { Batch } from '../record/batch.js';
 import type { Cell, Schema } from '../record/column.js';
 import { RowPacker, type Row } from '../record/row-packer.js';
+import { createStopper } from '../stopping.js';
+import { createPlugins, type Plugins } from '../task/plugins.js';
 import { assertThat } from './check.js';
 
 /** A plugin under test: its folder or name, and its `parameter`. It is JSON, so that it can go to another thread. */

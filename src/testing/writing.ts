@@ -1,7 +1,7 @@
 import type { WriterTask } from '../plugin/contract.js';
-import { runsOf } from '../engine/pace.js';
 import type { Schema } from '../record/column.js';
 import type { Row } from '../record/row-packer.js';
+import { runsOf } from '../task/pace.js';
 import type { Rig } from './rig.js';
 
 /** Takes a writer as far as a job would, and returns how to open each of its tasks. */

@@ -1,6 +1,6 @@
-import type { Steps } from '../engine/steps.js';
 import { DataxError } from '../errors.js';
 import { describeDeclaration, type Column } from '../record/column.js';
+import type { Steps } from '../steps/steps.js';
 import { withTargetReader } from './read-back.js';
 
 const FLOAT_DIGITS = { 32: 6, 64: 15 };

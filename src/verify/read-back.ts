@@ -1,12 +1,12 @@
 import { dirname } from 'node:path';
 import { PluginResolver } from '../config/resolve-plugin.js';
 import { fromJson } from '../config/tree.js';
-import type { Steps } from '../engine/steps.js';
 import { DataxError } from '../errors.js';
 import type { LogSink } from '../log/logger.js';
 import type { ReadBack, Reader } from '../plugin/contract.js';
 import { PluginHost } from '../plugin/plugin-host.js';
 import type { Schema } from '../record/column.js';
+import type { Steps } from '../steps/steps.js';
 
 export interface TargetReader {
   label: string;

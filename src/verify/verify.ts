@@ -1,6 +1,4 @@
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
-import { splitsOf, type Steps } from '../engine/steps.js';
-import { allOrStop, untilStopped, withStopper } from '../engine/stopping.js';
 import { DataxError, during } from '../errors.js';
 import type { VerifiedTable } from '../perf/perf-trace.js';
 import { formatCount } from '../perf/units.js';
@@ -8,6 +6,8 @@ import type { Reader, Split } from '../plugin/contract.js';
 import type { Batch } from '../record/batch.js';
 import { ColumnSettings } from '../record/column-settings.js';
 import type { Schema } from '../record/column.js';
+import { splitsOf, type Steps } from '../steps/steps.js';
+import { allOrStop, untilStopped, withStopper } from '../stopping.js';
 import type { Sign } from './checksums.js';
 import { Comparable } from './comparable.js';
 import { Comparison } from './comparison.js';

@@ -1,10 +1,10 @@
 import { defaultPayloadConverter, type Payload } from '@temporalio/client';
 import type { JobOutline } from '../../config/job-config.js';
-import { logDirty } from '../../engine/transfer.js';
 import { DataxError, type ErrorCode, type Failure } from '../../errors.js';
 import type { JobLog } from '../../log/job-log.js';
 import type { PerfTrace, TracedTask } from '../../perf/perf-trace.js';
 import { addTime, noFiles, totalOf } from '../../perf/task-stats.js';
+import { logDirty } from '../../steps/transfer.js';
 import { VERSION } from '../../version.js';
 import { unpack } from '../packing.js';
 import type { Order, Packed, Recount, Snapshot, StepResult, Submission } from '../protocol.js';

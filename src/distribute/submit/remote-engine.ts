@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JobOutline } from '../../config/job-config.js';
 import type { JobRequest } from '../../config/load.js';
-import { settlesWithin, untilStopped } from '../../engine/stopping.js';
 import { DataxError, messageOf, toFailure, type Failure } from '../../errors.js';
 import type { JsonObject } from '../../json.js';
 import type { JobLog } from '../../log/job-log.js';
-import type { Logger } from '../../plugin/contract.js';
 import { PerfTrace } from '../../perf/perf-trace.js';
 import { logProgress } from '../../perf/progress-line.js';
 import { buildReport, type Report } from '../../perf/report.js';
+import type { Logger } from '../../plugin/contract.js';
+import { settlesWithin, untilStopped } from '../../stopping.js';
 import { VERSION } from '../../version.js';
 import { homeQueueOf, machineId } from '../machine.js';
 import { clusterKey } from '../packing.js';

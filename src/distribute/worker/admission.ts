@@ -4,9 +4,9 @@ import { isAbsolute, sep } from 'node:path';
 import { stateFolder } from '../../checkpoint/checkpoints.js';
 import type { JobCheckpoints } from '../../checkpoint/set-up.js';
 import { JobContainer } from '../../engine/job-container.js';
-import { dirtyFileOf, type JobEnvironment, type Steps } from '../../engine/steps.js';
 import { DataxError } from '../../errors.js';
 import type { Lifecycle, Reader } from '../../plugin/contract.js';
+import { dirtyFileOf, type JobEnvironment, type Steps } from '../../steps/steps.js';
 import { machineId } from '../machine.js';
 import type { Assignment } from './messages.js';
 

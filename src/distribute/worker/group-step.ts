@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readRun, totalOfMarks } from '../../checkpoint/stored-run.js';
-import { exceededSoFar } from '../../engine/record-limits.js';
-import type { JobEnvironment } from '../../engine/steps.js';
-import { withStopper } from '../../engine/stopping.js';
-import { runTaskGroup } from '../../engine/task-group.js';
+import { runTaskGroup } from '../../executor/task-group.js';
 import { totalOf } from '../../perf/task-stats.js';
+import type { JobEnvironment } from '../../steps/steps.js';
+import { withStopper } from '../../stopping.js';
+import { exceededSoFar } from '../../task/record-limits.js';
 import type { SentGroup, Standing } from '../protocol.js';
 import { withAdmitted, type Admitted } from './admission.js';
 import type { Assignment } from './messages.js';

@@ -1,9 +1,9 @@
 import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
 import { loadJob } from '../../config/load.js';
-import type { JobEnvironment } from '../../engine/steps.js';
 import { PerfTrace } from '../../perf/perf-trace.js';
-import { isShared } from './admission.js';
+import type { JobEnvironment } from '../../steps/steps.js';
 import { machineId } from '../machine.js';
+import { isShared } from './admission.js';
 import type { Assignment } from './messages.js';
 import type { Reporter } from './reporter.js';
 

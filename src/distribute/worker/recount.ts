@@ -1,9 +1,9 @@
 import { Backoff } from '../../checkpoint/backoff.js';
-import type { Mark } from '../../checkpoint/claim.js';
-import { FILE } from '../../checkpoint/feed-rounds.js';
 import { readRun } from '../../checkpoint/stored-run.js';
 import { noFiles, type Totals } from '../../perf/task-stats.js';
 import { seniorityOf } from '../../storage/lineage.js';
+import type { Mark } from '../../task/checkpointed/claim.js';
+import { FILE } from '../../task/checkpointed/feed-rounds.js';
 import type { Recount } from '../protocol.js';
 import type { Admitted } from './admission.js';
 

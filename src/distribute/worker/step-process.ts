@@ -1,8 +1,8 @@
 // The entry point of the process that runs one step.
 
 import { once } from 'node:events';
-import { createStopper } from '../../engine/stopping.js';
 import { DataxError, toFailure } from '../../errors.js';
+import { createStopper } from '../../stopping.js';
 import { enlist } from '../../storage/lineage.js';
 import { runControlStep } from './control-step.js';
 import { runGroupStep } from './group-step.js';

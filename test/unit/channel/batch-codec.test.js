@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { BatchCodec } from '../../../src/channel/file/batch-codec.js';
+import { BatchCodec } from '../../../src/file-channel/log/batch-codec.js';
 import { BatchBuilder } from '../../../src/record/batch-builder.js';
 
 const SCHEMA = [

@@ -1,5 +1,5 @@
-import { dataBytesOf } from '../../../src/channel/file/frame.js';
-import { Log } from '../../../src/channel/file/log.js';
+import { dataBytesOf } from '../../../src/file-channel/log/frame.js';
+import { Log } from '../../../src/file-channel/log/log.js';
 
 export const placeOn = (disk) => ({
   disk: disk.attach(),

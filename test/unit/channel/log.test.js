@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Inspector } from '../../../src/channel/file/inspect.js';
+import { Inspector } from '../../../src/file-channel/log/inspect.js';
 import { seeded } from '../../support/seeded.js';
 import { FlakyDisk } from './flaky-disk.js';
 import { backlogOf, idsIn, openLog, placeOn, put } from './helpers.js';

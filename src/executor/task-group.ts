@@ -1,0 +1,105 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { withCheckpoints } from '../checkpoint/lazy.js';
+import { DataxError, messageOf } from '../errors.js';
+import { createLogger } from '../log/logger.js';
+import { newTaskStats } from '../perf/task-stats.js';
+import type { Logger, Reader } from '../plugin/contract.js';
+import { allOrStop, settlesWithin, untilStopped, withStopper } from '../stopping.js';
+import { groupPaces, type Pace } from '../task/pace.js';
+import { Task, type TaskEnvironment } from '../task/plain-task.js';
+import type { GroupPlan, TaskPlan } from './executor.js';
+
+/** Runs a group's tasks in order, one on each free channel. The first task to fail for good stops the rest. */
+export async function runTaskGroup(
+  group: GroupPlan,
+  environment: TaskEnvironment,
+  signal: AbortSignal,
+): Promise<void> {
+  const { checkpoints } = environment;
+  if (!checkpoints?.plan.channel) return runTasks(group, environment, signal);
+  const { runBuffered } = await import('../file-channel/task/buffered-group.js');
+  const deliver: Parameters<typeof runBuffered>[3] = (buffers, own) =>
+    runTasks(group, { ...environment, buffers }, own);
+  return runBuffered(
+    group,
+    { ...environment, checkpoints },
+    loggerOf(group.id, environment),
+    deliver,
+    signal,
+  );
+}
+
+function runTasks(group: GroupPlan, environment: TaskEnvironment, signal: AbortSignal): Promise<void> {
+  const waiting = group.tasks.values();
+  return withStopper(signal, async (stopper) => {
+    const channels = groupPaces(group, environment.plan.core).map(async (pace) => {
+      for (const task of waiting) await runWithFailover(task, group.id, environment, pace, stopper.signal);
+    });
+    await allOrStop(channels, stopper);
+    stopper.signal.throwIfAborted();
+  });
+}
+
+function loggerOf(groupId: number, { emit }: TaskEnvironment): Logger {
+  return createLogger((entry) => emit({ type: 'log', entry }), `taskGroup-${groupId}`, 'TaskGroupContainer');
+}
+
+async function runWithFailover(
+  plan: TaskPlan,
+  groupId: number,
+  environment: TaskEnvironment,
+  pace: Pace,
+  signal: AbortSignal,
+): Promise<void> {
+  const { emit, reader, checkpoints } = environment;
+  const { maxRetryTimes, retryIntervalInMsec, maxWaitInMsec } = environment.plan.core.container.task.failOver;
+  const log = loggerOf(groupId, environment);
+  let hasSent = false;
+
+  const attempt = (number: number): Promise<boolean> =>
+    withStopper(signal, async (stopper) => {
+      const stats = { ...newTaskStats(plan, groupId), attempts: number };
+      const setStatus = (status: typeof stats.status): void =>
+        emit({ type: 'task', stats: Object.assign(stats, { status }) });
+      const task = checkpoints
+        ? new (await withCheckpoints()).CheckpointedTask(
+            plan,
+            stats,
+            { ...environment, checkpoints },
+            pace,
+            log,
+            stopper.signal,
+          )
+        : new Task(plan, stats, { ...environment, reader: reader as Reader }, pace, stopper);
+      log.debug(`Task ${plan.id} starts: ${stats.label}`);
+      setStatus('running');
+      const ended = task.run();
+      try {
+        await untilStopped(ended, stopper.signal);
+        setStatus('succeeded');
+        return true;
+      } catch (error) {
+        setStatus(error === signal.reason ? 'stopped' : 'failed');
+        // Under checkpoints, a task has tried again by itself.
+        if (signal.aborted || number >= maxRetryTimes || !(task instanceof Task)) throw error;
+        hasSent ||= task.hasSent;
+        if (hasSent && !environment.plan.repeatable) {
+          log.warn(
+            `Task ${plan.id} is not tried again, since ${environment.plan.writer.name} might write its rows twice.`,
+          );
+          throw error;
+        }
+        log.warn(
+          `Task ${plan.id} failed on attempt ${number} of ${maxRetryTimes} and will start again: ${messageOf(error)}`,
+        );
+        if (await settlesWithin(ended, maxWaitInMsec)) return false;
+        throw new DataxError(
+          'STALLED',
+          `task ${plan.id} failed and did not stop within failOver.maxWaitInMsec: ${messageOf(error)}`,
+        );
+      }
+    });
+
+  for (let number = 1; !(await attempt(number)); number++)
+    await sleep(retryIntervalInMsec, undefined, { signal });
+}

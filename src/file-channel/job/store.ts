@@ -1,0 +1,66 @@
+import { basename, dirname } from 'node:path';
+import type { Identity } from '../../checkpoint/identity.js';
+import type { JobConfig } from '../../config/job-config.js';
+import { formatBytes, formatCount } from '../../perf/units.js';
+import { localDisk } from '../log/disk.js';
+import { Inspector, type Backlog } from '../log/inspect.js';
+import { foldersOf, placeOf, type ChannelFolders } from '../task/paths.js';
+import { readManifest, type Manifest } from './manifest.js';
+
+export function describeBacklog({ rows, bytes }: Backlog): string {
+  return `${formatCount(rows)} row(s), ${formatBytes(bytes)}`;
+}
+
+/** What lies in a channel's folders. Looking needs no lock. */
+export class Store {
+  readonly manifest?: Manifest;
+  /** With the data folders of earlier runs, as long as they have logs. */
+  readonly folders: ChannelFolders;
+
+  constructor(configured: ChannelFolders) {
+    this.manifest = readManifest(configured);
+    const earlier = this.manifest?.dataDirs.filter((folder) => logsIn([folder]).length > 0) ?? [];
+    this.folders = { ...configured, dataDirs: [...new Set([...configured.dataDirs, ...earlier])] };
+  }
+
+  get allFolders(): string[] {
+    return [...new Set([...this.folders.dataDirs, this.folders.checkpointDir])];
+  }
+
+  logs(): number[] {
+    return logsIn(this.allFolders);
+  }
+
+  backlog(): Backlog {
+    const total = { rows: 0, bytes: 0 };
+    for (const log of this.logs()) {
+      const { rows, bytes } = Inspector.backlogOf(placeOf(this.folders, log));
+      total.rows += rows;
+      total.bytes += bytes;
+    }
+    return total;
+  }
+}
+
+function logsIn(folders: string[]): number[] {
+  const ids = folders
+    .flatMap((folder) => localDisk.names(folder))
+    .flatMap((name) => /^(?:log|checkpoint)-(\d+)/.exec(name)?.[1] ?? []);
+  return [...new Set(ids.map(Number))].sort((a, b) => a - b);
+}
+
+/** The channels with a backlog that have this job's source, and differ from its own in only this. */
+export function siblingsOf(
+  own: ChannelFolders,
+  config: JobConfig,
+  { source }: Identity,
+  difference: 'target' | 'variables',
+): Store[] {
+  const shared = (name: string): string => name.split('-')[difference === 'target' ? 1 : 0];
+  const ownName = basename(own.checkpointDir);
+  return localDisk
+    .names(dirname(own.checkpointDir))
+    .filter((name) => name !== ownName && shared(name) === shared(ownName))
+    .map((name) => new Store(foldersOf(config.core.transport.channel.file, source, name)))
+    .filter((store) => store.backlog().bytes > 0);
+}

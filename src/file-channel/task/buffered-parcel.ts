@@ -1,0 +1,137 @@
+import { DataxError } from '../../errors.js';
+import type { Json } from '../../json.js';
+import type { Parcel, Ticket } from '../../plugin/checkpoints.js';
+import type { TaskContext } from '../../plugin/contract.js';
+import type { Batch } from '../../record/batch.js';
+import type { Point } from '../log/frame.js';
+import type { Extent } from './extent.js';
+import { Playback, type Stretch } from './playback.js';
+import { saveRows } from './saved-rows.js';
+
+/** A file whose rows come from a lane's log. The file itself is read only where the log does not serve. */
+export class BufferedParcel implements Parcel {
+  readonly name: string;
+  readonly isLeftover: boolean;
+  readonly doubt?: string;
+  readonly ticket: Ticket;
+  private playback?: Playback;
+  /** The target's mark, as far as it is known here. */
+  private mark?: Json;
+  private knownContentId?: string;
+  private fate?: 'retired' | 'set aside' | 'left';
+
+  constructor(
+    private readonly file: Parcel,
+    private readonly extent: Extent,
+    /** No earlier file's frames are unsettled. */
+    private readonly isFirst: boolean,
+    private readonly signal: AbortSignal,
+    private readonly onRelease: (ending: { end?: Point; isFinal: boolean }) => Promise<void>,
+  ) {
+    ({ name: this.name, isLeftover: this.isLeftover, doubt: this.doubt } = file);
+    this.ticket = extent.ticket;
+  }
+
+  isPresent(): Promise<boolean> {
+    return this.file.isPresent();
+  }
+
+  /** A file that is gone is ours if the log has it to its end. */
+  async isHeld(): Promise<boolean> {
+    const { file, extent } = this;
+    if (await file.isPresent()) {
+      if (await file.isHeld()) return true;
+    } else if (extent.scan() && (extent.lastFrame ?? extent.hasGap)) return true;
+    else if (!this.playback)
+      extent.log.group.log.warn(`${this.name} is gone, and was buffered only in part. That part is dropped.`);
+    this.fate = 'left';
+    return false;
+  }
+
+  async contentId(): Promise<string> {
+    const { extent, file } = this;
+    const inLog = (): string | undefined =>
+      extent.scan() && extent.lastFrame && extent.log.noteOf(extent.lastFrame).end?.contentId;
+    // The filler may retire the file while it is read here.
+    const inFile = (): Promise<string> =>
+      file.contentId().catch(async (error: unknown) => {
+        if (await file.isPresent()) throw error;
+        return inLog() ?? `unknown-${this.ticket.id}`;
+      });
+    return (this.knownContentId ??= inLog() ?? (await inFile()));
+  }
+
+  begin(): Promise<boolean> {
+    return Promise.resolve(true);
+  }
+
+  async *read(task: TaskContext): AsyncIterable<Batch> {
+    const { extent, file } = this;
+    const { start, number, isComing } = extent;
+    this.mark = task.checkpoint?.from;
+    const stretch: Stretch = {
+      start: start.at,
+      number,
+      isComing,
+      awaitsMark: true,
+      label: this.name,
+      atGap: async () => ((await this.keepFile()) ? 'lost' : undefined),
+    };
+    const playback = (this.playback = new Playback(extent.log, stretch, task));
+    yield* playback.batches();
+    this.knownContentId = playback.contentId;
+    if (playback.ending === 'done') return;
+    if (await this.keepFile()) {
+      const checkpoint = { maxRows: Infinity, ...task.checkpoint, from: playback.position ?? undefined };
+      yield* file.read({ ...task, checkpoint });
+      this.knownContentId = await file.contentId();
+    } else if (playback.ending === 'lost' || !extent.hasGap)
+      throw new DataxError(
+        'STATE',
+        'its rows in the file channel do not go on from what the target has under this name, and the file is gone',
+      );
+  }
+
+  async committed(position: Json, rows: number): Promise<void> {
+    this.mark = position;
+    await this.file.committed(position, rows);
+    if (this.isFirst) await this.playback?.settle(position);
+  }
+
+  async retire(): Promise<boolean> {
+    const { file } = this;
+    const isPresent = await this.keepFile();
+    // A copy that has changed is taken again as it is now.
+    this.fate = 'left';
+    if (isPresent && !(await file.retire(this.knownContentId))) return false;
+    this.fate = 'retired';
+    return true;
+  }
+
+  async setAside(reason: string): Promise<string> {
+    const { extent, file } = this;
+    this.fate = undefined;
+    const place = (await this.keepFile())
+      ? await file.setAside(reason)
+      : await saveRows(extent, await extent.close(this.signal), this.name, this.mark, reason);
+    this.fate = 'set aside';
+    return place;
+  }
+
+  postpone(): boolean {
+    return this.file.postpone();
+  }
+
+  async release(): Promise<void> {
+    const { extent, fate, signal } = this;
+    const end = fate && (extent.scan() ?? (await extent.close(signal).catch(() => undefined)));
+    await this.file.release(!end);
+    await this.onRelease({ end, isFinal: fate === 'set aside' });
+  }
+
+  /** Whether the file is there. If so, it stays until we move it. */
+  private async keepFile(): Promise<boolean> {
+    await this.extent.filler.letGo(this.extent.number);
+    return (await this.file.isPresent()) && this.file.isHeld();
+  }
+}

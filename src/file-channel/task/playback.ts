@@ -1,0 +1,103 @@
+import type { Json } from '../../json.js';
+import type { TaskContext } from '../../plugin/contract.js';
+import type { Batch } from '../../record/batch.js';
+import type { Frame, Point } from '../log/frame.js';
+import { isSamePosition, replayDirty } from './note.js';
+import { readAgain, type TaskLog } from './task-log.js';
+
+/** The frames of one split or file. */
+export interface Stretch {
+  start: number;
+  number: number;
+  /** Whether the filler may add to it. */
+  isComing(): boolean;
+  label: string;
+  /** How to end at what a repair took out. Undefined skips it, as only a source that is gone justifies. */
+  atGap(): Promise<Ending | undefined>;
+  /** Whether to wait for the mark's frame, if the log ends before it. */
+  awaitsMark: boolean;
+}
+
+/**
+ * - `done`: the source's last frame was played.
+ * - `drained`: every frame was played, but the source has more.
+ * - `lost`: the frames do not go on from `position`.
+ */
+export type Ending = 'done' | 'drained' | 'lost';
+
+/** One reading of a stretch, from the target's mark on. */
+export class Playback {
+  ending?: Ending;
+  /** How far it has come, or undefined if that is between two positions. */
+  position: Json | undefined;
+  contentId?: string;
+  private readonly played: { position: Json; end: Point }[] = [];
+
+  constructor(
+    private readonly log: TaskLog,
+    private readonly stretch: Stretch,
+    private readonly task: Pick<TaskContext, 'signal' | 'dirty' | 'checkpoint'>,
+  ) {
+    this.position = task.checkpoint?.from ?? null;
+  }
+
+  async *batches(): AsyncIterable<Batch> {
+    const { log, stretch, task } = this;
+    const { rollbacks } = log.frames;
+    const mark = this.position ?? null;
+    const start = Math.max(stretch.start, log.frames.head.at);
+    let isFound = false;
+    for (let at = start; !this.ending;) {
+      if (log.frames.rollbacks !== rollbacks) throw readAgain();
+      const waits = isFound || at === start || stretch.awaitsMark;
+      const frame = await log.next(at, () => waits && stretch.isComing(), task.signal);
+      if (!frame || !this.isOwn(frame))
+        return void (this.ending = isFound || at === start ? 'drained' : 'lost');
+      if (frame.kind === 'gap' && (isFound || (at === start && !this.comesLater(frame, mark)))) {
+        if ((this.ending = await stretch.atGap())) return;
+        log.group.log.warn(
+          `The rows of ${stretch.label} that a repair took out of the file channel are not delivered.`,
+        );
+        isFound = true;
+      }
+      at = frame.end.at;
+      if (frame.kind === 'gap') continue;
+      const note = log.noteOf(frame);
+      if (isFound || isSamePosition(note.from, mark)) {
+        isFound = true;
+        replayDirty(note, task.dirty);
+        this.position = note.position;
+        if (note.position !== undefined) this.played.push({ position: note.position, end: frame.end });
+        if (!note.end) yield log.batchOf(frame, note);
+      } else isFound = isSamePosition(note.position, mark);
+      if (note.end) [this.ending, this.contentId] = [isFound ? 'done' : 'lost', note.end.contentId];
+    }
+  }
+
+  /** The target has committed this position. */
+  async settle(position: Json): Promise<void> {
+    const index = this.played.findIndex((played) => isSamePosition(played.position, position));
+    const { end } = this.played.splice(0, index + 1).at(-1) ?? {};
+    if (!end) return;
+    this.log.isPressed = false;
+    await this.log.frames.settle(end);
+  }
+
+  private isOwn(frame: Frame): boolean {
+    return frame.kind === 'gap' || frame.source === this.stretch.number;
+  }
+
+  /** Whether the mark lies after a gap. */
+  private comesLater(gap: Frame, mark: Json): boolean {
+    const { log } = this;
+    for (
+      let frame: Frame | undefined = gap;
+      frame && this.isOwn(frame);
+      frame = log.frames.frameAt(frame.end.at)
+    ) {
+      const note = frame.kind === 'data' ? log.noteOf(frame) : undefined;
+      if (note && [note.from, note.position].some((position) => isSamePosition(position, mark))) return true;
+    }
+    return false;
+  }
+}

@@ -1,0 +1,36 @@
+import { existsSync } from 'node:fs';
+import { stateFolder } from '../checkpoint/checkpoints.js';
+import { identify } from '../checkpoint/identity.js';
+import { RunNote } from '../checkpoint/run-note.js';
+import type { Steps } from '../steps/steps.js';
+import { checkMinRecords, exceededAtEnd, exceededSoFar, isUnlimited } from '../task/record-limits.js';
+
+/** A run without checkpoints. A failure skips all later steps. */
+export async function runPlain(steps: Steps): Promise<void> {
+  const { config, trace } = steps.environment;
+  const { errorLimit } = config.setting;
+  const postponed = await steps.check(true);
+  if (existsSync(stateFolder()) && new RunNote(identify(config, steps.content, steps.plugins)).overtake())
+    steps.log.warn(
+      'This job has an unfinished run, which is discarded with any backlog of its file channel, since this one has no checkpoints.',
+    );
+  await steps.prepare(postponed !== undefined);
+  const tasks = await steps.tasksFor(await steps.split());
+  const firstTask = trace.tasks.length;
+  try {
+    const totals = await steps.schedule(tasks, (soFar) => exceededSoFar(errorLimit, soFar));
+    const exceeded = exceededAtEnd(errorLimit, totals);
+    if (exceeded) throw exceeded;
+    checkMinRecords(config.setting, totals.recordsWritten);
+    if (totals.recordsDirty > 0 && isUnlimited(errorLimit)) {
+      const skipped = `${totals.recordsDirty} dirty record(s) were skipped and are not in the target.`;
+      steps.log.warn(`${skipped} Set job.setting.errorLimit to fail the job instead.`);
+    }
+    await steps.endReading();
+    await steps.post('writer');
+  } catch (error) {
+    if (steps.plugins.writer.stages) for (const task of trace.tasks.slice(firstTask)) task.recordsWritten = 0;
+    throw error;
+  }
+  await steps.post('reader');
+}

@@ -1,0 +1,158 @@
+import type { DataxError } from '../../errors.js';
+import type { Json } from '../../json.js';
+import type { PlacedRejection, TaskStats } from '../../perf/task-stats.js';
+import type { LedgerChange, Parcel } from '../../plugin/checkpoints.js';
+import type { Reader, Split, TaskContext } from '../../plugin/contract.js';
+import type { Batch } from '../../record/batch.js';
+import { isEnlisted, seniorityOf } from '../../storage/lineage.js';
+import type { DirtyRow, DirtyRows } from '../dirty-rows.js';
+import type { DirtyCounts } from '../record-limits.js';
+
+// More are reported at once, at the price of reporting them again if their commit fails.
+const MOST_HELD_ROWS = 10_000;
+
+/** The ledger's entry for one split or file. The counts are of everything before the position. */
+export type Mark = {
+  label: string;
+  /** The claim that wrote it. */
+  by?: string;
+  position?: Json;
+  read: number;
+  written: number;
+  dirty: number;
+  bytes?: number;
+  done: boolean;
+  /** The counts when the distributed run of `by` first claimed it. */
+  before?: Pick<Mark, 'read' | 'written' | 'dirty' | 'bytes'>;
+  /** The content ids of the files that were loaded under this name, oldest first. */
+  delivered?: string[];
+  /** The file was set aside. */
+  isBad?: boolean;
+  /** The id of the ticket under which a file channel delivered it. */
+  ticket?: string;
+};
+
+export function newMark(label: string): Mark {
+  return { label, read: 0, written: 0, dirty: 0, done: false };
+}
+
+export function claimedBy(mark: Mark, by: string): Mark {
+  const { read, written, dirty, bytes } = mark;
+  const isFirst = isEnlisted() && seniorityOf(mark.by) === undefined;
+  return { ...mark, by, ...(isFirst && { before: { read, written, dirty, bytes } }) };
+}
+
+export interface Source {
+  read(task: TaskContext): AsyncIterable<Batch> | Iterable<Batch>;
+  parcel?: Parcel;
+  /** Asked after `read`: whether that ended before the source did. */
+  isCutShort?(): boolean;
+  /** Runs after each commit but the last. */
+  committed?(position: Json, rows: number): Promise<void>;
+}
+
+export function sourceOf(reader: Reader, split: Split): Source {
+  return { read: reader.read.bind(reader, split) };
+}
+
+export function sourceOfParcel(parcel: Parcel): Source {
+  return {
+    read: parcel.read.bind(parcel),
+    committed: parcel.committed.bind(parcel),
+    parcel,
+  };
+}
+
+/** One task's hold on a split or file: its mark as committed, and as it will be at the next commit. */
+export class Claim {
+  mark: Mark;
+  /** 0 until it is claimed. */
+  revision = 0;
+  draft: Mark;
+  /** False while rows are written that the draft's position does not cover. */
+  isAtPosition = true;
+  /** Why it cannot be loaded. */
+  failure?: DataxError;
+  /** The dirty records that were committed before this task. */
+  earlierDirty = 0;
+  private firstDirty?: PlacedRejection;
+  private held: DirtyRow[] = [];
+
+  constructor(
+    readonly key: string,
+    label: string,
+    readonly source: Source,
+    private readonly stats: TaskStats,
+    private readonly dirtyRows: DirtyRows,
+  ) {
+    this.mark = this.draft = newMark(label);
+  }
+
+  get counts(): DirtyCounts {
+    return { recordsRead: this.draft.read, recordsDirty: this.draft.dirty, firstDirty: this.firstDirty };
+  }
+
+  /** Takes up a mark that others have written, of which nothing counts as this task's work. */
+  start(mark: Mark, revision: number): void {
+    this.rollBack();
+    this.mark = this.draft = mark;
+    this.revision = revision;
+    this.earlierDirty = mark.dirty;
+  }
+
+  /** Goes back to this claim's own mark as the ledger has it. A commit whose reply was lost may have moved it. */
+  recover(mark: Mark, revision: number): void {
+    this.committed(mark, revision);
+    this.rollBack();
+  }
+
+  addRows(rows: number, bytes = 0): void {
+    const { read, written, bytes: earlier = 0 } = this.draft;
+    this.setDraft({ ...this.draft, read: read + rows, written: written + rows, bytes: earlier + bytes });
+  }
+
+  /** A row that the writer rejects has been added before. */
+  addDirty(row: DirtyRow): void {
+    const { read, written, dirty } = this.draft;
+    const moved = row.side === 'reader' ? { read: read + 1 } : { written: written - 1 };
+    this.setDraft({ ...this.draft, ...moved, dirty: dirty + 1 });
+    this.firstDirty ??= row.rejection;
+    this.stats.firstDirty ??= row.rejection;
+    if (this.held.push(row) > MOST_HELD_ROWS) this.reportDirty();
+  }
+
+  reportDirty(): void {
+    for (const row of this.held.splice(0)) this.dirtyRows.report(row);
+  }
+
+  /** The change that commits the draft. */
+  toChange(): LedgerChange & { value: Mark } {
+    this.reportDirty();
+    const isHistory = this.draft.done && this.source.parcel !== undefined;
+    return {
+      key: this.key,
+      revision: this.revision,
+      value: this.draft,
+      finishedAt: isHistory ? Date.now() : undefined,
+    };
+  }
+
+  committed(mark: Mark, revision: number): void {
+    this.stats.recordsWritten += mark.written - this.mark.written;
+    this.mark = mark;
+    this.revision = revision;
+  }
+
+  private rollBack(): void {
+    this.setDraft(this.mark);
+    this.held = [];
+    this.isAtPosition = true;
+  }
+
+  private setDraft(draft: Mark): void {
+    this.stats.recordsRead += draft.read - this.draft.read;
+    this.stats.recordsDirty += draft.dirty - this.draft.dirty;
+    this.stats.bytes += (draft.bytes ?? 0) - (this.draft.bytes ?? 0);
+    this.draft = draft;
+  }
+}

@@ -1,0 +1,62 @@
+import { describeDirty, type DirtyRecord, type Side } from '../perf/dirty-record.js';
+import type { PlacedRejection, TaskStats } from '../perf/task-stats.js';
+import type { Batch } from '../record/batch.js';
+import type { Rejection } from '../record/convert.js';
+import { DirtyFile } from './dirty-file.js';
+import type { TaskEnvironment } from './plain-task.js';
+
+/** A dirty row that no longer needs its batch. */
+export interface DirtyRow {
+  side: Side;
+  bytes: number;
+  rejection: PlacedRejection;
+  /** For the log, unless that has had enough. */
+  record?: DirtyRecord;
+  /** For the dirty file. */
+  line?: string;
+}
+
+/** Takes one task's dirty rows to the log and the dirty file. */
+export class DirtyRows {
+  private readonly logged = { reader: 0, writer: 0 };
+  private readonly file?: DirtyFile;
+
+  constructor(
+    private readonly stats: TaskStats,
+    private readonly environment: TaskEnvironment,
+  ) {
+    this.file = environment.plan.dirtyFile && new DirtyFile(environment.plan.dirtyFile);
+  }
+
+  describe(side: Side, batch: Batch, row: number, rejection: Rejection): DirtyRow {
+    return {
+      side,
+      bytes: batch.byteSize(row, row + 1),
+      rejection: { ...rejection, origin: batch.origin?.(row) },
+      record: this.logs(side) ? describeDirty(side, batch, row, rejection) : undefined,
+      line: this.file?.lineFor(side, this.stats.label, batch, row, rejection),
+    };
+  }
+
+  report({ side, bytes, rejection, record, line }: DirtyRow): void {
+    const { stats, environment } = this;
+    stats.bytesDirty += bytes;
+    stats.firstDirty ??= rejection;
+    if (rejection.damagedInDatax) stats.firstDamaged ??= rejection;
+    if (line !== undefined) this.file?.add(line);
+    if (!record || !this.logs(side)) return;
+    this.logged[side]++;
+    const thread = `${environment.plan.jobId}-${stats.group}-${stats.id}-${side}`;
+    environment.emit({ type: 'dirty', thread, record });
+  }
+
+  /** Makes the rows reported so far durable. */
+  sync(): void {
+    this.file?.close();
+  }
+
+  private logs(side: Side): boolean {
+    const { maxDirtyNumber } = this.environment.plan.core.statistics.collector.plugin;
+    return this.logged[side] < maxDirtyNumber || maxDirtyNumber < 0;
+  }
+}

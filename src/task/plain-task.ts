@@ -1,0 +1,132 @@
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
+import type { Channel } from '../channel/channel.js';
+import { during } from '../errors.js';
+import type { GroupEvent, TaskPlan, TransferPlan } from '../executor/executor.js';
+import type { TaskBuffer } from '../file-channel/task/task-buffer.js';
+import type { Side } from '../perf/dirty-record.js';
+import { addTime, timed, type TaskStats } from '../perf/task-stats.js';
+import type { Reader, TaskContext, WriterTask } from '../plugin/contract.js';
+import type { Batch } from '../record/batch.js';
+import { allOrStop } from '../stopping.js';
+import { DirtyRows } from './dirty-rows.js';
+import { MemoryChannel } from './memory-channel.js';
+import { runsOf, type Pace } from './pace.js';
+import type { Plugins } from './plugins.js';
+
+export interface TaskEnvironment extends Plugins {
+  plan: TransferPlan;
+  emit: (event: GroupEvent) => void;
+  /** Under a file channel, by task id. */
+  buffers?: Map<number, TaskBuffer>;
+}
+
+/** One attempt at a task without checkpoints: its reader and writer run side by side, with a channel between them. */
+export class Task {
+  private readonly channel: Channel;
+  private readonly signal: AbortSignal;
+  private readonly dirtyRows: DirtyRows;
+  private rejectedByWriter = 0;
+  private sentRecords = 0;
+
+  constructor(
+    private readonly task: TaskPlan,
+    private readonly stats: TaskStats,
+    private readonly environment: TaskEnvironment & { reader: Reader },
+    private readonly pace: Pace,
+    private readonly stopper: AbortController,
+  ) {
+    this.signal = stopper.signal;
+    this.channel = new MemoryChannel(environment.plan.core.transport.channel, this.signal);
+    this.dirtyRows = new DirtyRows(stats, environment);
+  }
+
+  /** Whether the writer may have received any row. */
+  get hasSent(): boolean {
+    return this.sentRecords > 0;
+  }
+
+  /** Resolves when both sides have ended. A failure of either becomes the stopper's reason. */
+  async run(): Promise<void> {
+    const { reader, writer } = this.environment.plan;
+    const sides = [
+      during(`${writer.name}, task ${this.task.id}`, () => this.write()),
+      during(`${reader.name}, task ${this.task.id}`, () => this.read()),
+    ];
+    await timed(this.stats.phases, 'TASK_TOTAL', () => allOrStop(sides, this.stopper));
+    this.dirtyRows.sync();
+  }
+
+  private async read(): Promise<void> {
+    const context = this.context('reader');
+    let asked = performance.now();
+    for await (const batch of this.environment.reader.read(this.task.split, context)) {
+      addTime(this.stats.phases, 'READ_TASK_DATA', performance.now() - asked);
+      await this.send(
+        this.environment.transformers?.apply(batch, context.dirty.bind(context), this.stats) ?? batch,
+        context,
+      );
+      // A reader and writer that never wait would otherwise starve timers and signals.
+      await yieldToEvents();
+      asked = performance.now();
+    }
+    addTime(this.stats.phases, 'READ_TASK_DATA', performance.now() - asked);
+    this.channel.end();
+  }
+
+  private async send(batch: Batch, context: TaskContext): Promise<void> {
+    for (const offered of runsOf(batch, this.pace.maxRows, this.pace.maxBytes)) {
+      const [run, bytes] = await this.pace.admit(offered, context, this.stats.phases);
+      this.sentRecords += run.rowCount;
+      this.stats.recordsRead += run.rowCount;
+      this.stats.bytes += bytes;
+      run.memory.retain();
+      await timed(this.stats.phases, 'WAIT_WRITE_TIME', () => this.channel.put(run));
+      this.report();
+    }
+    batch.memory.release();
+  }
+
+  private async write(): Promise<void> {
+    const { phases } = this.stats;
+    const open = (): WriterTask | Promise<WriterTask> =>
+      this.environment.writer.open(this.context('writer'), this.task.target);
+    const writer = await timed(phases, 'WRITE_TASK_INIT', open);
+    try {
+      for (let batch; (batch = await timed(phases, 'WAIT_READ_TIME', () => this.channel.take()));) {
+        for (const run of runsOf(batch, writer.maxRows, writer.maxBytes)) {
+          this.signal.throwIfAborted();
+          const dirtyBefore = this.rejectedByWriter;
+          if (run.rowCount > 0) await timed(phases, 'WRITE_TASK_DATA', () => writer.write(run));
+          this.stats.recordsWritten += run.rowCount - (this.rejectedByWriter - dirtyBefore);
+          this.stats.position = run.position ?? this.stats.position;
+          this.report();
+        }
+        this.channel.settle(batch);
+      }
+      await timed(phases, 'WRITE_TASK_POST', () => writer.close?.());
+    } catch (error) {
+      // The first error is the cause; one from cleaning up would only hide it.
+      await during('abort', () => writer.abort?.()).catch(() => {});
+      throw error;
+    }
+  }
+
+  private context(side: Side): TaskContext {
+    const { stats, dirtyRows } = this;
+    return {
+      id: this.task.id,
+      signal: this.signal,
+      trace: (phase, milliseconds) => addTime(stats.phases, phase, milliseconds),
+      dirty: (batch, row, rejection) => {
+        if (side === 'reader') stats.recordsRead++;
+        else this.rejectedByWriter++;
+        stats.recordsDirty++;
+        dirtyRows.report(dirtyRows.describe(side, batch, row, rejection));
+      },
+    };
+  }
+
+  private report(): void {
+    this.environment.emit({ type: 'task', stats: this.stats });
+  }
+}
