@@ -2,6 +2,26 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
+import { layersRule } from './scripts/layers-rule.js';
+
+// From the top. Each part imports only from itself and from the rows below its own.
+const LAYERS = [
+  ['src/cli'],
+  ['src/distribute', 'src/library.ts', 'src/testing'],
+  ['src/engine'],
+  ['src/run'],
+  ['src/verify', 'src/file-channel/job'],
+  ['src/steps'],
+  ['src/executor'],
+  ['src/file-channel/task'],
+  ['src/task/checkpointed'],
+  ['src/task', 'src/file-channel/log'],
+  ['src/checkpoint', 'src/perf'],
+  ['src/config'],
+  ['src/plugin'],
+  ['src/record', 'src/storage', 'src/log'],
+  ['src/*.ts'],
+];
 
 const forbidImports = (regex, message) => ({
   'no-restricted-imports': ['error', { patterns: [{ regex, message }] }],
@@ -21,6 +41,11 @@ export default defineConfig(
     rules: {
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
     },
+  },
+  {
+    files: ['src/**/*.ts'],
+    plugins: { datax: { rules: { layers: layersRule } } },
+    rules: { 'datax/layers': ['error', LAYERS] },
   },
   {
     files: ['plugins/**'],

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DataxError } from '../errors.js';
+import type { Logger } from '../log/logger.js';
 import type { Side } from '../plugin/catalog.js';
-import type { Logger } from '../plugin/contract.js';
 import type { Checkpoints } from './checkpoints.js';
 
 const FIRST_WAIT_MS = 250;

@@ -1,13 +1,14 @@
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { DataxError } from '../errors.js';
-import type { ChannelPlan } from '../file-channel/task/paths.js';
+import { join } from 'node:path';
+import type { ErrorLimit } from '../config/job-config.js';
 import type { Json } from '../json.js';
-import type { CheckpointSettings, Feed, Ledger, WriterCheckpoints } from '../plugin/checkpoints.js';
+import type { CheckpointSettings, WriterCheckpoints } from '../plugin/checkpoints.js';
 import type { FeedReader, Reader, Writer } from '../plugin/contract.js';
+import type { Feed } from '../plugin/feed.js';
 import { FolderLedger } from '../storage/folder-ledger.js';
+import type { Ledger } from '../storage/ledger.js';
 import { localStorage } from '../storage/local.js';
-import type { ErrorLimit } from '../task/record-limits.js';
+import { stateFolder } from '../storage/state-folder.js';
+import type { ChannelPlan } from './channel-plan.js';
 
 /** What every thread needs to know of a job's checkpoints. */
 export interface CheckpointPlan {
@@ -28,15 +29,6 @@ export interface CheckpointPlan {
 
 export function feedOf(reader: Reader | FeedReader): Feed | undefined {
   return 'feed' in reader ? reader.feed : undefined;
-}
-
-export function stateFolder(): string {
-  const { DATAX_STATE_DIR, XDG_STATE_HOME } = process.env;
-  try {
-    return resolve(DATAX_STATE_DIR || join(XDG_STATE_HOME || join(homedir(), '.local/state'), 'datax'));
-  } catch {
-    throw new DataxError('CONFIG', 'this user has no home folder to keep state in. Set DATAX_STATE_DIR');
-  }
 }
 
 /** Puts one thread's writer under checkpoints, and finds the ledger. */

@@ -1,9 +1,8 @@
-import { createHash } from 'node:crypto';
 import type { Content, JobConfig } from '../config/job-config.js';
+import { hashOf } from '../hash.js';
 import type { PluginSpec } from '../plugin/catalog.js';
 import type { Place } from '../plugin/checkpoints.js';
 import type { Lifecycle, Reader } from '../plugin/contract.js';
-import type { Plugins } from '../task/plugins.js';
 
 // Stored progress is found by these hashes, so what goes into them is part of the stored format.
 
@@ -19,11 +18,11 @@ export interface Identity {
   memory: { job: string; fingerprint: Record<string, string> };
 }
 
-export function hashOf(value: unknown, digits = 16): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, digits);
-}
-
-export function identify(config: JobConfig, content: Content, { reader, writer }: Plugins): Identity {
+export function identify(
+  config: JobConfig,
+  content: Content,
+  { reader, writer }: { reader: Lifecycle; writer: Lifecycle },
+): Identity {
   const [source, target] = [placeOf(reader, content.reader), placeOf(writer, content.writer)];
   const route = [content.reader.name, source.servers, source.names, content.writer.name, target.names];
   const job = hashOf([config.name ?? route, config.contents.indexOf(content)]);

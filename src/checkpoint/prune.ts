@@ -1,4 +1,4 @@
-import type { Ledger } from '../plugin/checkpoints.js';
+import type { Ledger } from '../storage/ledger.js';
 
 const DAY_MS = 24 * 3600 * 1000;
 const KEY = 'pruned';

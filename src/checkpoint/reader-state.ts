@@ -1,11 +1,12 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { DataxError } from '../errors.js';
+import { hashOf } from '../hash.js';
 import type { Json } from '../json.js';
 import { localStorage } from '../storage/local.js';
 import { seal, unseal } from '../storage/sealed.js';
-import { stateFolder } from './checkpoints.js';
-import { differences, hashOf, type Identity } from './identity.js';
+import { stateFolder } from '../storage/state-folder.js';
+import { differences, type Identity } from './identity.js';
 
 const RESET = 'run with --reset-mark to read the source from its start';
 

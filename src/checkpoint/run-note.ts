@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { stateFolder } from './checkpoints.js';
+import { stateFolder } from '../storage/state-folder.js';
 import type { Identity } from './identity.js';
 
 /** Tells a resumable run that the job has run without checkpoints since, which leaves no trace in the target. */

@@ -1,15 +1,12 @@
 import { isAbsolute } from 'node:path';
-import type { Content, JobConfig } from '../config/job-config.js';
+import { isUnlimited, type Content, type JobConfig } from '../config/job-config.js';
 import { DataxError, during } from '../errors.js';
-import { foldersOf, type ChannelPlan } from '../file-channel/task/paths.js';
-import type { Feed } from '../plugin/checkpoints.js';
-import type { Plugins } from '../task/plugins.js';
-import { isUnlimited } from '../task/record-limits.js';
+import type { FeedReader, Reader, Writer } from '../plugin/contract.js';
+import { channelPlanOf } from './channel-plan.js';
 import { Checkpoints, feedOf } from './checkpoints.js';
 import { identify, type Identity } from './identity.js';
 
 const RUN_IDLE_SEC = 300;
-const WRITER_RETRY_SEC = 60;
 
 export type JobCheckpoints = Checkpoints & { identity: Identity };
 
@@ -17,7 +14,7 @@ export type JobCheckpoints = Checkpoints & { identity: Identity };
 export async function setUpCheckpoints(
   config: JobConfig,
   content: Content,
-  plugins: Plugins,
+  plugins: { reader: Reader | FeedReader; writer: Writer },
   assumeThem: boolean,
 ): Promise<JobCheckpoints | undefined> {
   const { resume, delivery, errorLimit, retrySec } = config.setting;
@@ -82,20 +79,4 @@ export async function setUpCheckpoints(
     throw new DataxError('CONFIG', `${name} cannot commit a position together with its rows. ${advice}`);
   }
   return Object.assign(checkpoints, { identity });
-}
-
-/** The file channel that the job has, or would have. */
-export function channelPlanOf(
-  config: JobConfig,
-  { source, localJob, slot }: Identity,
-  feed?: Feed,
-): ChannelPlan {
-  const { file } = config.core.transport.channel;
-  const watches = feed?.rules.pollMs !== undefined;
-  return {
-    writerRetrySec: watches ? undefined : WRITER_RETRY_SEC,
-    ...file,
-    ...foldersOf(file, source, `${localJob}-${feed ? 'feed' : slot}`),
-    ...{ id: '', fills: true, delivers: true, channels: 1 },
-  };
 }

@@ -1,6 +1,6 @@
-import type { Ledger, LedgerEntry } from '../plugin/checkpoints.js';
 import type { Split } from '../plugin/contract.js';
-import type { Mark } from '../task/checkpointed/claim.js';
+import type { Ledger, LedgerEntry } from '../storage/ledger.js';
+import type { Mark } from './mark.js';
 
 /** The ledger's entry for the latest run in a slot. */
 export type RunRecord = {

@@ -1,49 +1,12 @@
 import { delimiter, dirname } from 'node:path';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import type { JobRequest } from '../config/load.js';
-import type { WorkerOptions } from '../distribute/worker/worker.js';
 import { DataxError } from '../errors.js';
-import type { JsonObject } from '../json.js';
-import type { Level } from '../log/logger.js';
-import type { LogFormat } from '../log/output.js';
-import type { PluginSearch } from '../plugin/catalog.js';
 import { VERSION } from '../version.js';
 import { parseDefines } from './defines.js';
 import { parseDuration, type Duration } from './duration.js';
-import type { Inspection } from './inspect.js';
+import type { Inspection, Invocation, RunOptions } from './invocation.js';
 import { addTemporalFlags, temporalKeysOf, type TemporalFlags } from './temporal-flags.js';
-
-export interface LogOptions {
-  level: Level | 'silent';
-  quiet: boolean;
-  logFormat: LogFormat;
-  logFile?: string;
-  request?: JobRequest;
-}
-
-export interface RunOptions extends LogOptions {
-  request: JobRequest;
-  /** Set for `-mode distribute`, to the keys of `core.temporal` that flags give. */
-  temporal?: JsonObject;
-  report?: string;
-  metricsFile?: string;
-  timeout?: Duration;
-  summary: 'english' | 'datax';
-  /** The summary was asked for by name, so it is printed at any log level. */
-  summaryRequested: boolean;
-}
-
-export type Invocation =
-  | { command: 'run'; options: RunOptions }
-  | { command: 'detach'; options: RunOptions; temporal: JsonObject }
-  | { command: 'worker'; options: WorkerOptions & LogOptions; temporal: JsonObject }
-  | { command: 'inspect'; inspection: Inspection; request: JobRequest; temporal: JsonObject }
-  | { command: 'check'; requests: JobRequest[]; isOffline: boolean }
-  | { command: 'preview'; request: JobRequest; rows: number }
-  | { command: 'template'; reader: string; writer: string; pluginFolders: string[] }
-  | { command: 'new'; kind: string; name: string; parent: string }
-  | { command: 'plugins'; name?: string; search: PluginSearch; asTypes: boolean }
-  | { command: 'none' };
 
 interface Flags
   extends TemporalFlags, Pick<RunOptions, 'logFormat' | 'logFile' | 'report' | 'metricsFile' | 'timeout'> {

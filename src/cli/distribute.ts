@@ -4,12 +4,12 @@ import { CORE_PATH, readCore, type JobRequest } from '../config/load.js';
 import { checkInstalled, noAddress, parseAsWritten, temporalSettings } from '../distribute/settings.js';
 import { RemoteEngine } from '../distribute/submit/remote-engine.js';
 import { readForSubmission } from '../distribute/submit/submission.js';
-import type { WorkerOptions } from '../distribute/worker/worker.js';
+import type { WorkerOptions } from '../distribute/worker/messages.js';
 import { messageOf } from '../errors.js';
 import type { JsonObject } from '../json.js';
 import { JobLog } from '../log/job-log.js';
 import { createStopper } from '../stopping.js';
-import type { LogOptions, RunOptions } from './arguments.js';
+import type { LogOptions, RunOptions } from './invocation.js';
 import { openLogging } from './logging.js';
 
 export async function remoteEngine(

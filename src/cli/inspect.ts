@@ -7,9 +7,8 @@ import type { JsonObject } from '../json.js';
 import { printable } from '../perf/text-table.js';
 import { markStatus, statusOf } from '../run/status.js';
 import { distributedStatus } from './distribute.js';
+import type { Inspection } from './invocation.js';
 import { forEachContent, warnOnStderr } from './with-job.js';
-
-export type Inspection = 'status' | 'verify' | 'repair' | 'export';
 
 /** `datax status JOB` and `datax channel verify|repair|export JOB`. Returns the exit status. */
 export async function inspectCommand(

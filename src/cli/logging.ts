@@ -1,7 +1,7 @@
 import { messageOf } from '../errors.js';
 import type { LogSink } from '../log/logger.js';
 import { createOutput, type Destination } from '../log/output.js';
-import type { LogOptions } from './arguments.js';
+import type { LogOptions } from './invocation.js';
 import { openOutputFile } from './output-file.js';
 
 export interface Logging {

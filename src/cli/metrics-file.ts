@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { DataxError } from '../errors.js';
-import type { RunOptions } from './arguments.js';
+import type { RunOptions } from './invocation.js';
 import { formatMetrics, type Outcome } from './metrics.js';
 import { isSameFile, writingTo } from './output-file.js';
 

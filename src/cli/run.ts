@@ -6,7 +6,7 @@ import type { Report } from '../perf/report.js';
 import { dataxSummary, englishSummary, perfTraceSummary } from '../perf/summary.js';
 import { findTimeZone } from '../record/time/time-zone.js';
 import { createStopper } from '../stopping.js';
-import type { RunOptions } from './arguments.js';
+import type { RunOptions } from './invocation.js';
 import { openLogging, type Logging } from './logging.js';
 import type { Outcome } from './metrics.js';
 import { openOutputFile } from './output-file.js';

@@ -4,7 +4,7 @@ import { appendFileSync, writeSync } from 'node:fs';
 import { Session } from 'node:inspector';
 import { workerData } from 'node:worker_threads';
 import { createOutput } from '../log/output.js';
-import type { RunOptions } from './arguments.js';
+import type { RunOptions } from './invocation.js';
 import { writeMetrics } from './metrics-file.js';
 
 export interface TimeoutOrders extends Pick<RunOptions, 'logFormat' | 'logFile' | 'metricsFile'> {

@@ -1,6 +1,7 @@
+import type { Secrets } from '../log/secrets.js';
 import type { OptionSchema } from '../plugin/option-schema.js';
 import { didYouMean } from '../spelling.js';
-import { isEncryptedName, type Secrets } from './secrets.js';
+import { isEncryptedName, learnSecrets } from './tree-secrets.js';
 import { childPath, Scalar, toJson, type Branch, type Tree } from './tree.js';
 
 export const MOST_WARNINGS = 100;
@@ -21,7 +22,7 @@ export function conform(tree: Tree, schema: OptionSchema, path: string, findings
   if (schema.deferred) return tree;
   if (schema.type?.[0] === 'string' && !(tree instanceof Map))
     return conform(tree, { ...schema, type: 'string' }, path, findings);
-  if (schema.secret) findings.secrets.addFromTree(tree, true);
+  if (schema.secret) learnSecrets(tree, findings.secrets, true);
   if (schema.type === 'array') {
     const items = (Array.isArray(tree) ? tree : [tree]).map((item, index) =>
       conform(item, schema.items ?? {}, childPath(path, index), findings),

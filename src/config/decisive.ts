@@ -1,14 +1,7 @@
+import { isSecretName } from '../log/secrets.js';
+import type { Decisive } from '../plugin/catalog.js';
 import type { OptionSchema } from '../plugin/option-schema.js';
-import { isSecretName } from './secrets.js';
 import { childPath, Scalar, type Tree } from './tree.js';
-
-/** The part of a plugin's parameters that decides which rows go where: all but secrets and `tuning`. */
-export interface Decisive {
-  /** By key, in sorted order and as text. Defaults are left out, since a later release may add some. */
-  options: Record<string, string>;
-  /** The values among them that came from variables, with their paths. */
-  variables: string[];
-}
 
 export function decisivePart(parameter: Tree, schema: OptionSchema): Decisive {
   const variables: string[] = [];

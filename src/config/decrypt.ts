@@ -1,6 +1,7 @@
 import { DataxError } from '../errors.js';
+import type { Secrets } from '../log/secrets.js';
 import { decipherFor } from './secret-keys.js';
-import { isEncryptedName, type Secrets } from './secrets.js';
+import { isEncryptedName } from './tree-secrets.js';
 import { childPath, Scalar, type Branch, type Tree } from './tree.js';
 
 // Like DataX, this takes the URL-safe alphabet and missing padding too.

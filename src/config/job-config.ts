@@ -119,3 +119,9 @@ export interface JobOutline extends Pick<JobConfig, 'id' | 'name' | 'jobInfo'> {
   column: Pick<ColumnOptions, 'timeZone'>;
   core: Pick<CoreConfig, 'container'>;
 }
+
+export type ErrorLimit = JobSetting['errorLimit'];
+
+export function isUnlimited({ record, percentage }: ErrorLimit): boolean {
+  return record === undefined && percentage === undefined;
+}

@@ -2,13 +2,14 @@ import { dirname, resolve } from 'node:path';
 import { DataxError } from '../errors.js';
 import { homePath } from '../home.js';
 import type { JobLog } from '../log/job-log.js';
+import { isSecretName, type Secrets } from '../log/secrets.js';
 import { MOST_WARNINGS } from './conform.js';
 import type { JobConfig } from './job-config.js';
 import { parseJob } from './parse.js';
 import type { PluginSource } from './resolve-plugin.js';
 import { resolveJob } from './resolve.js';
-import { isSecretName, type Secrets } from './secrets.js';
 import { fetchJob, isUrl, jobIdInUrl, readTextFile } from './source.js';
+import { learnSecrets, maskedText } from './tree-secrets.js';
 import { lookUp, merge, Scalar, type Tree } from './tree.js';
 import { variableExpander } from './variables.js';
 
@@ -89,7 +90,7 @@ export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSig
     const expand = variableExpander({ defined: variables, folder, secrets });
     const tree = parseJob(text, { source, expand, warn: (message) => warnings.push(message) });
     if (!(tree instanceof Map)) throw new DataxError('CONFIG', `${source} must hold one JSON object`);
-    secrets.addFromTree(tree);
+    learnSecrets(tree, secrets);
     return tree;
   };
   const [folder, source] = originOf(request);
@@ -104,7 +105,7 @@ export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSig
       errors: [],
     });
     config.column.timeZone ??= request.defaultTimeZone;
-    log.exact('info', 'main', 'Engine', `Job: ${secrets.echo(job)}`);
+    log.exact('info', 'main', 'Engine', `Job: ${maskedText(job, secrets)}`);
     config.setting.resume ||= request.unfinished !== undefined;
     const id = request.jobId === -1 ? (jobIdInUrl(location) ?? 0) : request.jobId;
     const { resetsMark = false, onlyVerifies = false } = request;

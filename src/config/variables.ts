@@ -1,7 +1,7 @@
 import { basename, resolve } from 'node:path';
 import { DataxError } from '../errors.js';
 import { MAX_JOB_BYTES, MAX_JOB_VALUES } from '../limits.js';
-import { isSecretName, type Secrets } from './secrets.js';
+import { isSecretName, type Secrets } from '../log/secrets.js';
 import { readTextFile } from './source.js';
 import { Scalar, type MissingVariable } from './tree.js';
 

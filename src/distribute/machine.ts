@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { hashOf } from '../checkpoint/identity.js';
+import { hashOf } from '../hash.js';
 
 const MACHINE_ID = '/etc/machine-id';
 const MOUNTS = '/proc/self/ns/mnt';

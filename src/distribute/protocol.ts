@@ -3,10 +3,10 @@
 import type { JobOutline } from '../config/job-config.js';
 import type { JobRequest } from '../config/load.js';
 import type { Failure } from '../errors.js';
-import type { GroupEvent, GroupPlan } from '../executor/executor.js';
 import type { PerfTrace } from '../perf/perf-trace.js';
 import type { TaskStats, Totals } from '../perf/task-stats.js';
-import type { RunState } from '../steps/steps.js';
+import type { RunState } from '../steps/environment.js';
+import type { GroupEvent, GroupPlan } from '../task/plan.js';
 
 /** Compressed JSON as text, which is encrypted if the submitter has a cluster key. */
 export type Packed<T> = string & { readonly holds?: T };

@@ -1,13 +1,16 @@
 import { existsSync } from 'node:fs';
-import { withCheckpoints } from '../checkpoint/lazy.js';
-import { channelPlanOf, setUpCheckpoints, type JobCheckpoints } from '../checkpoint/set-up.js';
+import { channelPlanOf } from '../checkpoint/channel-plan.js';
+import { setUpCheckpoints, type JobCheckpoints } from '../checkpoint/set-up.js';
 import type { Content } from '../config/job-config.js';
 import type { Buffering } from '../file-channel/job/buffering.js';
 import type { Lifecycle } from '../plugin/contract.js';
 import { PluginHost } from '../plugin/plugin-host.js';
+import type * as CheckpointedRuns from '../run/checkpointed.js';
+import { endReading } from '../run/end-reading.js';
 import { runPlain } from '../run/plain-run.js';
 import type { ResumableRun } from '../run/resumable-run.js';
-import { channelsOf, dirtyFileOf, runStep, Steps, type JobEnvironment } from '../steps/steps.js';
+import { channelsOf, dirtyFileOf, runStep, type JobEnvironment } from '../steps/environment.js';
+import { Steps } from '../steps/steps.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../stopping.js';
 import { DirtyFile } from '../task/dirty-file.js';
 import { createPlugins } from '../task/plugins.js';
@@ -33,15 +36,17 @@ export class JobContainer {
       const { config, remote, trace } = this.environment;
       const { setting, onlyVerifies } = config;
       const [steps, checkpoints] = await this.begin(!setting.dryRun && !onlyVerifies);
-      if (onlyVerifies) await steps.endReading();
+      if (onlyVerifies) await endReading(steps);
       else if (setting.dryRun) await this.dryRun(steps, checkpoints);
       else {
         buffering = checkpoints && (await openBuffering(steps, checkpoints));
         if (checkpoints?.feed) {
           if (trace.content >= (remote?.after?.content ?? 0))
-            await (await withCheckpoints()).runFeed(steps, checkpoints, checkpoints.feed, buffering?.channel);
+            await (
+              await checkpointedRuns()
+            ).runFeed(steps, checkpoints, checkpoints.feed, buffering?.channel);
         } else if (checkpoints)
-          await (resumable = new (await withCheckpoints()).ResumableRun(
+          await (resumable = new (await checkpointedRuns()).ResumableRun(
             steps,
             checkpoints,
             buffering?.run,
@@ -99,9 +104,9 @@ export class JobContainer {
     if (feed)
       return steps
         .run('check', 'reader', () => feed.status())
-        .then(async () => (await withCheckpoints()).checkFeed(steps, [feed]));
+        .then(async () => (await checkpointedRuns()).checkFeed(steps, [feed]));
     const postponed = await steps.check(true);
-    if (checkpoints) await (await withCheckpoints()).checkRun(steps, checkpoints);
+    if (checkpoints) await (await checkpointedRuns()).checkRun(steps, checkpoints);
     if (postponed) steps.log.warn(`This can be checked only after preSql has run: ${postponed.message}`);
     else await (await import('../verify/lossy-pairs.js')).warnOfLossyPairs(steps);
   }
@@ -124,6 +129,11 @@ export class JobContainer {
 export async function runContents(environment: JobEnvironment, from = 0): Promise<void> {
   const content = environment.config.contents.at(from);
   if (content) await new JobContainer(content, environment).run(() => runContents(environment, from + 1));
+}
+
+/** A small job's time is mostly the loading of code, so one without checkpoints leaves this out. */
+function checkpointedRuns(): Promise<typeof CheckpointedRuns> {
+  return import('../run/checkpointed.js');
 }
 
 /** Only a job that has a file channel, or has had one, loads the code for it. */

@@ -1,5 +1,6 @@
+import type { TransferPlan } from '../task/plan.js';
 import type { Plugins } from '../task/plugins.js';
-import type { Executor, TransferPlan } from './executor.js';
+import type { Executor } from './executor.js';
 import { runTaskGroup } from './task-group.js';
 
 /** Runs groups on this thread, with plugins that exist already and so keep their connections. */

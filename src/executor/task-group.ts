@@ -1,13 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { withCheckpoints } from '../checkpoint/lazy.js';
 import { DataxError, messageOf } from '../errors.js';
-import { createLogger } from '../log/logger.js';
+import { createLogger, type Logger } from '../log/logger.js';
 import { newTaskStats } from '../perf/task-stats.js';
-import type { Logger, Reader } from '../plugin/contract.js';
+import type { Reader } from '../plugin/contract.js';
 import { allOrStop, settlesWithin, untilStopped, withStopper } from '../stopping.js';
+import type { Outlet } from '../task/checkpointed/source.js';
+import type { TaskEnvironment } from '../task/environment.js';
 import { groupPaces, type Pace } from '../task/pace.js';
-import { Task, type TaskEnvironment } from '../task/plain-task.js';
-import type { GroupPlan, TaskPlan } from './executor.js';
+import { PlainTask } from '../task/plain-task.js';
+import type { GroupPlan, TaskPlan } from '../task/plan.js';
+
+interface GroupEnvironment extends TaskEnvironment {
+  /** Under a file channel, by task id. */
+  outlets?: Map<number, Outlet>;
+}
 
 /** Runs a group's tasks in order, one on each free channel. The first task to fail for good stops the rest. */
 export async function runTaskGroup(
@@ -18,18 +24,16 @@ export async function runTaskGroup(
   const { checkpoints } = environment;
   if (!checkpoints?.plan.channel) return runTasks(group, environment, signal);
   const { runBuffered } = await import('../file-channel/task/buffered-group.js');
-  const deliver: Parameters<typeof runBuffered>[3] = (buffers, own) =>
-    runTasks(group, { ...environment, buffers }, own);
   return runBuffered(
     group,
     { ...environment, checkpoints },
     loggerOf(group.id, environment),
-    deliver,
+    (outlets, own) => runTasks(group, { ...environment, outlets }, own),
     signal,
   );
 }
 
-function runTasks(group: GroupPlan, environment: TaskEnvironment, signal: AbortSignal): Promise<void> {
+function runTasks(group: GroupPlan, environment: GroupEnvironment, signal: AbortSignal): Promise<void> {
   const waiting = group.tasks.values();
   return withStopper(signal, async (stopper) => {
     const channels = groupPaces(group, environment.plan.core).map(async (pace) => {
@@ -47,7 +51,7 @@ function loggerOf(groupId: number, { emit }: TaskEnvironment): Logger {
 async function runWithFailover(
   plan: TaskPlan,
   groupId: number,
-  environment: TaskEnvironment,
+  environment: GroupEnvironment,
   pace: Pace,
   signal: AbortSignal,
 ): Promise<void> {
@@ -62,15 +66,16 @@ async function runWithFailover(
       const setStatus = (status: typeof stats.status): void =>
         emit({ type: 'task', stats: Object.assign(stats, { status }) });
       const task = checkpoints
-        ? new (await withCheckpoints()).CheckpointedTask(
+        ? new (await import('../task/checkpointed/checkpointed-task.js')).CheckpointedTask(
             plan,
             stats,
             { ...environment, checkpoints },
             pace,
             log,
             stopper.signal,
+            environment.outlets?.get(plan.id),
           )
-        : new Task(plan, stats, { ...environment, reader: reader as Reader }, pace, stopper);
+        : new PlainTask(plan, stats, { ...environment, reader: reader as Reader }, pace, stopper);
       log.debug(`Task ${plan.id} starts: ${stats.label}`);
       setStatus('running');
       const ended = task.run();
@@ -81,7 +86,7 @@ async function runWithFailover(
       } catch (error) {
         setStatus(error === signal.reason ? 'stopped' : 'failed');
         // Under checkpoints, a task has tried again by itself.
-        if (signal.aborted || number >= maxRetryTimes || !(task instanceof Task)) throw error;
+        if (signal.aborted || number >= maxRetryTimes || !(task instanceof PlainTask)) throw error;
         hasSent ||= task.hasSent;
         if (hasSent && !environment.plan.repeatable) {
           log.warn(

@@ -3,7 +3,8 @@ import { Worker } from 'node:worker_threads';
 import { DataxError, toFailure, type Failure } from '../errors.js';
 import { homePath } from '../home.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../stopping.js';
-import type { Executor, GroupEvent, GroupPlan, TransferPlan } from './executor.js';
+import type { GroupEvent, GroupPlan, TransferPlan } from '../task/plan.js';
+import type { Executor } from './executor.js';
 import type { FromWorker, ToWorker } from './thread-messages.js';
 
 // Socket buffers are freed only by a collection; a small young generation makes those frequent and cheap.

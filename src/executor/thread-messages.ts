@@ -1,5 +1,5 @@
 import type { Failure } from '../errors.js';
-import type { GroupEvent, GroupPlan } from './executor.js';
+import type { GroupEvent, GroupPlan } from '../task/plan.js';
 
 export type ToWorker = { type: 'run'; group: GroupPlan } | { type: 'abort' } | { type: 'close' };
 

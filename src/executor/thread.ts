@@ -5,8 +5,8 @@ import { Checkpoints } from '../checkpoint/checkpoints.js';
 import { DataxError, toFailure } from '../errors.js';
 import { PluginHost } from '../plugin/plugin-host.js';
 import { createStopper } from '../stopping.js';
+import type { GroupPlan, TransferPlan } from '../task/plan.js';
 import { createPlugins, type Plugins } from '../task/plugins.js';
-import type { GroupPlan, TransferPlan } from './executor.js';
 import { runTaskGroup } from './task-group.js';
 import type { FromWorker, ToWorker } from './thread-messages.js';
 

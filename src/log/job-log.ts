@@ -1,7 +1,6 @@
-import { Secrets } from '../config/secrets.js';
 import { DataxError, toFailure } from '../errors.js';
-import type { Logger } from '../plugin/contract.js';
-import { createLogger, type Level, type LogSink } from './logger.js';
+import { createLogger, type Level, type Logger, type LogSink } from './logger.js';
+import { Secrets } from './secrets.js';
 
 const MOST_REMEMBERED = 10_000;
 

@@ -1,9 +1,8 @@
+import type { Side } from '../plugin/catalog.js';
 import type { Batch, RowOrigin } from '../record/batch.js';
 import type { Rejection } from '../record/convert.js';
 
 const MOST_BYTES_SHOWN = 256;
-
-export type Side = 'reader' | 'writer';
 
 /** A dirty row as the log and the report show it. Long values are cut, and bytes are in hex. */
 export interface DirtyRecord {

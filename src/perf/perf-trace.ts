@@ -1,6 +1,13 @@
-import type { GroupPlan } from '../executor/executor.js';
 import type { DirtyRecord } from './dirty-record.js';
-import { newTaskStats, timed, totalOf, type Phases, type TaskStats, type Totals } from './task-stats.js';
+import {
+  newTaskStats,
+  timed,
+  totalOf,
+  type Phases,
+  type TaskOutline,
+  type TaskStats,
+  type Totals,
+} from './task-stats.js';
 
 const MOST_DIRTY_SAMPLES = 100;
 
@@ -62,7 +69,7 @@ export class PerfTrace {
   }
 
   /** Adds the tasks of one content entry, and returns their counters for the caller to update. */
-  addTasks(groups: GroupPlan[]): TracedTask[] {
+  addTasks(groups: { id: number; tasks: TaskOutline[] }[]): TracedTask[] {
     const { content } = this;
     const added = groups
       .flatMap((group) => group.tasks.map((task) => ({ content, ...newTaskStats(task, group.id) })))

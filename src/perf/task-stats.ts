@@ -1,4 +1,3 @@
-import type { TaskPlan } from '../executor/executor.js';
 import type { Json } from '../json.js';
 import type { RowOrigin } from '../record/batch.js';
 import type { Rejection } from '../record/convert.js';
@@ -67,7 +66,14 @@ function noTotals(): Totals {
   return { recordsRead: 0, recordsWritten: 0, recordsDirty: 0, bytes: 0, bytesDirty: 0, phases: {} };
 }
 
-export function newTaskStats({ id, label, split }: TaskPlan, group: number): TaskStats {
+/** What the counters say about their task. */
+export interface TaskOutline {
+  id: number;
+  label: string;
+  split: { estimatedRows?: number; table?: string };
+}
+
+export function newTaskStats({ id, label, split }: TaskOutline, group: number): TaskStats {
   const { estimatedRows, table } = split;
   // The undefined members clear those of an earlier attempt when these counters are copied over it.
   const unset = {

@@ -1,7 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, join, resolve } from 'node:path';
-import type { Decisive } from '../config/decisive.js';
 import { DataxError, messageOf } from '../errors.js';
 import { homePath } from '../home.js';
 import type { JsonObject } from '../json.js';
@@ -143,4 +142,12 @@ function read(folder: string, isBuiltIn: boolean, name?: string): Found {
     const error = new DataxError('PLUGIN', `cannot use ${path}: ${messageOf(cause)}`);
     return { name: name ?? manifest?.name ?? basename(folder), folder, isBuiltIn, error };
   }
+}
+
+/** The part of a plugin's parameters that decides which rows go where: all but secrets and `tuning`. */
+export interface Decisive {
+  /** By key, in sorted order and as text. Defaults are left out, since a later release may add some. */
+  options: Record<string, string>;
+  /** The values among them that came from variables, with their paths. */
+  variables: string[];
 }

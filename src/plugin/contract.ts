@@ -1,28 +1,17 @@
 import type { Json, JsonObject } from '../json.js';
+import type { Logger } from '../log/logger.js';
 import type { Batch } from '../record/batch.js';
 import type { ColumnSettings } from '../record/column-settings.js';
 import type { Schema } from '../record/column.js';
-import type { Rejection } from '../record/convert.js';
 import type { Row } from '../record/row-packer.js';
+import type { LedgerChange } from '../storage/ledger.js';
 import type { Storage } from '../storage/storage.js';
-import type { Format } from './extensions.js';
-import type {
-  CheckpointSettings,
-  Feed,
-  LedgerChange,
-  Place,
-  Progress,
-  WriterCheckpoints,
-} from './checkpoints.js';
+import type { CheckpointSettings, Place, Progress, WriterCheckpoints } from './checkpoints.js';
+import type { Feed } from './feed.js';
+import type { Format } from './format.js';
+import type { TaskContext } from './task-context.js';
 
 export type Awaitable<T> = T | Promise<T>;
-
-/** A message is logged once per job, however many tasks repeat it. Secrets in it are masked. */
-export interface Logger {
-  debug(message: string): void;
-  info(message: string): void;
-  warn(message: string): void;
-}
 
 /** What a plugin is created with, once on each thread that runs it. */
 export interface PluginContext<Options> {
@@ -36,22 +25,6 @@ export interface PluginContext<Options> {
   readonly storage: Storage;
   /** Set if an option marked `"plugin": "format"` names a format plugin. */
   readonly format?: Format;
-}
-
-export interface TaskContext {
-  readonly id: number;
-  /** Aborted when this attempt at the task must stop, for the job's sake or the other side's. */
-  readonly signal: AbortSignal;
-  /** Set for a reader under checkpoints. It must start after the position `from`, if there is one. */
-  readonly checkpoint?: {
-    from?: Json;
-    /** Commits fall between batches, so these should be no larger. */
-    maxRows: number;
-  };
-  /** Counts and logs a row that will not be delivered. A writer calls it once the rest of the batch is safe. */
-  dirty(batch: Batch, row: number, rejection: Rejection): void;
-  /** Adds time to a PerfTrace phase of the plugin's own, such as `SQL_QUERY`. */
-  trace(phase: string, milliseconds: number): void;
 }
 
 /** One task's share of the source. It is JSON, since the task may run on another thread. Keep secrets out. */

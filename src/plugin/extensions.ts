@@ -3,16 +3,12 @@
 import type { Batch } from '../record/batch.js';
 import type { Cell, Schema } from '../record/column.js';
 import type { ReportDirty, Row } from '../record/row-packer.js';
-import type { Storage } from '../storage/storage.js';
+import type { StorageDriver } from '../storage/storage.js';
 import type { Awaitable, PluginContext } from './contract.js';
-
-interface Destroyable {
-  /** Runs last on every thread, whatever happened. */
-  destroy?(): Awaitable<void>;
-}
+import type { Format } from './format.js';
 
 /** It has either `row` or `batch`. */
-export interface Transformer extends Destroyable {
+export interface Transformer {
   /**
    * The columns that it makes of these, or undefined if only the rows can tell. Without it they stay the same. It
    * is asked once for each schema, before any of its rows.
@@ -22,35 +18,9 @@ export interface Transformer extends Destroyable {
   row?(cells: Cell[], input: Schema): Row | null;
   /** The fast form. Rows that are neither returned nor reported count as filtered. */
   batch?(batch: Batch, dirty: ReportDirty): Batch;
+  /** Runs last on every thread, whatever happened. */
+  destroy?(): Awaitable<void>;
 }
-
-/** Parses one file. Each method returns undefined if it needs more bytes than it was given. */
-export interface FormatParser {
-  header?(bytes: Buffer, isEnd: boolean): { length: number; columns: Schema } | undefined;
-  /** The record at `start`. Without `fields` it is skipped, and with an `error` it is dirty. */
-  record(
-    bytes: Buffer,
-    start: number,
-    isEnd: boolean,
-  ): { end: number; fields?: Cell[]; error?: string } | undefined;
-}
-
-/** A `fileFormat`. Compression, encodings, `column` and checkpoints are taken care of. */
-export interface Format extends Destroyable {
-  /** Its bytes are not text, so `encoding` and `skipLines` do not apply. */
-  readonly isBinary?: boolean;
-  /** For files without a header. */
-  readonly columns?: Schema;
-  /** After the header, a parser may be started at any record. */
-  parser?(): FormatParser;
-  /** What each written file starts with. */
-  readonly head?: string | Uint8Array;
-  /** One record, with whatever ends it. Throwing `BadValue` makes the row dirty. */
-  encode?(cells: Cell[], columns: Schema): string | Uint8Array;
-}
-
-/** Three methods are enough to read files. Writing them, and a spool, need the rest. */
-export type StorageDriver = Pick<Storage, 'stat' | 'list' | 'read'> & Partial<Storage> & Destroyable;
 
 type Factory<Context, Plugin> = (context: Context) => Awaitable<Plugin>;
 /** `address` is the URL without its path. */

@@ -11,18 +11,10 @@ export { BadValue, convertBatch } from '../record/convert.js';
 export type { ColumnRules, Rejection, Rule } from '../record/convert.js';
 export type { Row, Value } from '../record/row-packer.js';
 export type { ByteSink, Chunks, Entry, Storage } from '../storage/storage.js';
-export type {
-  CheckpointSettings,
-  Ledger,
-  LedgerChange,
-  LedgerEntry,
-  Place,
-  Progress,
-  WriterCheckpoints,
-} from './checkpoints.js';
+export type { CheckpointSettings, Place, Progress, WriterCheckpoints } from './checkpoints.js';
+export type { Ledger, LedgerChange, LedgerEntry } from '../storage/ledger.js';
 export { defineReader, defineWriter } from './contract.js';
 export type {
-  Logger,
   PluginContext,
   ReadBack,
   Reader,
@@ -30,9 +22,12 @@ export type {
   Rows,
   Split,
   SplitNeeds,
-  TaskContext,
   Writer,
   WriterTask,
 } from './contract.js';
+export type { Logger } from '../log/logger.js';
+export type { TaskContext } from './task-context.js';
 export { defineFormat, defineStorage, defineTransformer } from './extensions.js';
-export type { Format, FormatParser, StorageDriver, Transformer } from './extensions.js';
+export type { Transformer } from './extensions.js';
+export type { StorageDriver } from '../storage/storage.js';
+export type { Format, FormatParser } from './format.js';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { stateFolder } from '../checkpoint/checkpoints.js';
 import { DataxError, messageOf } from '../errors.js';
+import { stateFolder } from '../storage/state-folder.js';
 import type { PluginSpec } from './catalog.js';
 
 /** A plugin's default export. Another's plugin may be TypeScript, and need not have datax-ts installed. */

@@ -5,10 +5,11 @@ import { ColumnSettings, type ColumnOptions } from '../record/column-settings.js
 import { settlesWithin } from '../stopping.js';
 import { completeStorage } from '../storage/complete.js';
 import { localStorage } from '../storage/local.js';
+import type { StorageDriver } from '../storage/storage.js';
 import { adaptHelper, adaptReader, adaptWriter } from './adapters.js';
 import type { PluginSpec } from './catalog.js';
 import type { Lifecycle, PluginContext, Reader, Writer } from './contract.js';
-import type { Format, StorageDriver } from './extensions.js';
+import type { Format } from './format.js';
 import { loadFactory } from './load-module.js';
 
 // Less than the grace that the whole of a job's end gets, so that the warning is still logged.

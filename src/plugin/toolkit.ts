@@ -1,7 +1,7 @@
 // `#toolkit`: helpers that the built-in plugins share with the engine, and the spool reader's contract. It is not
 // exported, so that it can change.
 
-export { stateFolder } from '../checkpoint/checkpoints.js';
+export { stateFolder } from '../storage/state-folder.js';
 export { messageOf } from '../errors.js';
 export { homePath } from '../home.js';
 export { MAX_RECORD_BYTES } from '../limits.js';
@@ -20,5 +20,5 @@ export { lockExclusively } from '../storage/os-lock.js';
 export { isEnlisted, isReplaced } from '../storage/lineage.js';
 export { describeProcess, hasDied, newOwner } from '../storage/owner.js';
 export { seal, unseal } from '../storage/sealed.js';
-export type { Feed, FeedRules, FeedStatus, Holder, Parcel, Ticket } from './checkpoints.js';
+export type { Feed, FeedRules, FeedStatus, Holder, Parcel, Ticket } from './feed.js';
 export { checkNeeds } from './needs.js';

@@ -1,12 +1,12 @@
 import { Backoff } from '../checkpoint/backoff.js';
 import type { Checkpoints } from '../checkpoint/checkpoints.js';
+import { DUE } from '../checkpoint/mark.js';
 import { hasPruned, prune } from '../checkpoint/prune.js';
 import { DataxError } from '../errors.js';
 import type { FileChannel } from '../file-channel/job/file-channel.js';
-import type { Feed } from '../plugin/checkpoints.js';
 import type { Split } from '../plugin/contract.js';
+import type { Feed } from '../plugin/feed.js';
 import type { Steps } from '../steps/steps.js';
-import { DUE } from '../task/checkpointed/committer.js';
 
 type Waiting = Awaited<ReturnType<Feed['waiting']>>;
 

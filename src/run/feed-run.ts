@@ -4,7 +4,7 @@ import type { Checkpoints } from '../checkpoint/checkpoints.js';
 import { DataxError } from '../errors.js';
 import type { FileChannel } from '../file-channel/job/file-channel.js';
 import { totalOf } from '../perf/task-stats.js';
-import type { Feed } from '../plugin/checkpoints.js';
+import type { Feed } from '../plugin/feed.js';
 import type { Steps } from '../steps/steps.js';
 import { checkMinRecords } from '../task/record-limits.js';
 import { Drainer } from './drainer.js';

@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
-import { stateFolder } from '../checkpoint/checkpoints.js';
 import { identify } from '../checkpoint/identity.js';
 import { RunNote } from '../checkpoint/run-note.js';
+import { isUnlimited } from '../config/job-config.js';
 import type { Steps } from '../steps/steps.js';
-import { checkMinRecords, exceededAtEnd, exceededSoFar, isUnlimited } from '../task/record-limits.js';
+import { stateFolder } from '../storage/state-folder.js';
+import { checkMinRecords, exceededAtEnd, exceededSoFar } from '../task/record-limits.js';
+import { endReading } from './end-reading.js';
 
 /** A run without checkpoints. A failure skips all later steps. */
 export async function runPlain(steps: Steps): Promise<void> {
@@ -26,7 +28,7 @@ export async function runPlain(steps: Steps): Promise<void> {
       const skipped = `${totals.recordsDirty} dirty record(s) were skipped and are not in the target.`;
       steps.log.warn(`${skipped} Set job.setting.errorLimit to fail the job instead.`);
     }
-    await steps.endReading();
+    await endReading(steps);
     await steps.post('writer');
   } catch (error) {
     if (steps.plugins.writer.stages) for (const task of trace.tasks.slice(firstTask)) task.recordsWritten = 0;

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { Backoff } from '../checkpoint/backoff.js';
-import { stateFolder } from '../checkpoint/checkpoints.js';
 import { differences } from '../checkpoint/identity.js';
+import { newMark } from '../checkpoint/mark.js';
 import { prune } from '../checkpoint/prune.js';
 import { ReaderState } from '../checkpoint/reader-state.js';
 import { RunNote } from '../checkpoint/run-note.js';
@@ -17,17 +17,19 @@ import {
   type StoredRun,
 } from '../checkpoint/stored-run.js';
 import { DataxError } from '../errors.js';
-import type { TaskPlan } from '../executor/executor.js';
 import type { RunBuffer } from '../file-channel/job/run-buffer.js';
 import type { Json } from '../json.js';
 import type { Totals } from '../perf/task-stats.js';
-import type { LedgerChange, Progress } from '../plugin/checkpoints.js';
+import type { Progress } from '../plugin/checkpoints.js';
 import type { Reader, Split } from '../plugin/contract.js';
 import type { Steps } from '../steps/steps.js';
+import type { LedgerChange } from '../storage/ledger.js';
 import { lockExclusively } from '../storage/os-lock.js';
 import { describeProcess, newOwner } from '../storage/owner.js';
-import { newMark } from '../task/checkpointed/claim.js';
+import { stateFolder } from '../storage/state-folder.js';
+import type { TaskPlan } from '../task/plan.js';
 import { checkMinRecords, exceededAtEnd, exceededSoFar } from '../task/record-limits.js';
+import { endReading } from './end-reading.js';
 
 const KEEP_FINISHED_DAYS = 30;
 const MOST_IDLE_ROUNDS = 5;
@@ -106,7 +108,7 @@ export class ResumableRun {
     }
     try {
       await this.checkLimits(totals);
-      await steps.endReading(!isPosting);
+      await endReading(steps, !isPosting);
     } catch (error) {
       if (!(current.isResumed && error instanceof DataxError && FINAL_CHECKS.includes(error.code)))
         throw error;

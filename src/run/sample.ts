@@ -2,7 +2,8 @@ import { ReaderState } from '../checkpoint/reader-state.js';
 import type { JobCheckpoints } from '../checkpoint/set-up.js';
 import { during } from '../errors.js';
 import { newTaskStats } from '../perf/task-stats.js';
-import type { Reader, Split, TaskContext } from '../plugin/contract.js';
+import type { Reader, Split } from '../plugin/contract.js';
+import type { TaskContext } from '../plugin/task-context.js';
 import type { Batch } from '../record/batch.js';
 import type { Cell, Schema } from '../record/column.js';
 import type { Steps } from '../steps/steps.js';
@@ -38,7 +39,7 @@ export async function takeSample(
       if (sample.dirty.length < MOST_DIRTY_NOTED) sample.dirty.push([...place, reason].join(': '));
     },
   };
-  const stats = newTaskStats({ id: 0, label: '', split: {}, target: null }, 0);
+  const stats = newTaskStats({ id: 0, label: '', split: {} }, 0);
   const batches =
     checkpoints?.feed?.peek(task) ?? batchesOf(steps, await splitsOf(steps, checkpoints, sample), task);
   await during(steps.content.reader.name, async () => {

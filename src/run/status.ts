@@ -1,13 +1,12 @@
+import { FILE, type Mark } from '../checkpoint/mark.js';
 import { ReaderState } from '../checkpoint/reader-state.js';
 import type { JobCheckpoints } from '../checkpoint/set-up.js';
 import { readRun } from '../checkpoint/stored-run.js';
 import { messageOf } from '../errors.js';
 import { printable } from '../perf/text-table.js';
 import { formatCount } from '../perf/units.js';
-import type { Feed } from '../plugin/checkpoints.js';
+import type { Feed } from '../plugin/feed.js';
 import type { Steps } from '../steps/steps.js';
-import type { Mark } from '../task/checkpointed/claim.js';
-import { FILE } from '../task/checkpointed/feed-rounds.js';
 
 const MOST_SHOWN = 50;
 

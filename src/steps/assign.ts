@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { CoreConfig, JobSetting, Rates } from '../config/job-config.js';
 import { DataxError } from '../errors.js';
-import type { GroupPlan, TaskPlan } from '../executor/executor.js';
+import type { GroupPlan, TaskPlan } from '../task/plan.js';
 import { limitOf } from '../task/throttle.js';
 
 // Below this, starting threads takes longer than they save.

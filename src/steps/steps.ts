@@ -1,63 +1,19 @@
-import { resolve } from 'node:path';
-import type { Content, JobConfig } from '../config/job-config.js';
-import { DataxError, during } from '../errors.js';
-import type { Executor, Remote, TaskPlan, TransferPlan } from '../executor/executor.js';
+import type { Content } from '../config/job-config.js';
+import { DataxError } from '../errors.js';
+import type { Executor, Remote } from '../executor/executor.js';
 import { localExecutor } from '../executor/local-executor.js';
 import type { Json } from '../json.js';
 import { MAX_TASKS } from '../limits.js';
-import type { JobLog } from '../log/job-log.js';
-import type { PerfTrace } from '../perf/perf-trace.js';
+import type { Logger } from '../log/logger.js';
 import type { Totals } from '../perf/task-stats.js';
-import type { PluginSpec, Side } from '../plugin/catalog.js';
-import type { Logger, Reader, ReadNeeds, Split, SplitNeeds } from '../plugin/contract.js';
+import type { Side } from '../plugin/catalog.js';
+import type { Reader, ReadNeeds, Split, SplitNeeds } from '../plugin/contract.js';
 import type { Schema } from '../record/column.js';
-import { untilStopped } from '../stopping.js';
-import type { DirtyFileSettings } from '../task/dirty-file.js';
+import type { TaskPlan, TransferPlan } from '../task/plan.js';
 import type { Plugins } from '../task/plugins.js';
-import { assignTasks, countChannels, countGroups } from './assign.js';
+import { assignTasks, countGroups } from './assign.js';
+import { channelsOf, dirtyFileOf, runStep, type JobEnvironment } from './environment.js';
 import { transfer, type Transfer } from './transfer.js';
-
-export interface JobEnvironment {
-  config: JobConfig;
-  log: JobLog;
-  trace: PerfTrace;
-  signal: AbortSignal;
-  run: RunState;
-  remote?: Remote;
-}
-
-/** Shared by the entries of `job.content`, and by the steps of a distributed run. */
-export interface RunState {
-  /** When the run began that the first entry continues. */
-  resumedFrom?: string;
-  /** The resumable run that is loading. It lags if rows may have come since its splits were made. */
-  current?: { id: string; isResumed: boolean; mayLag: boolean };
-}
-
-export function dirtyFileOf({ config, trace }: JobEnvironment): DirtyFileSettings | undefined {
-  const { dirtyFile } = config.setting;
-  return dirtyFile === undefined
-    ? undefined
-    : { path: resolve(dirtyFile), run: trace.startedAt.toISOString() };
-}
-
-export function channelsOf({ setting, core }: JobConfig): number {
-  return countChannels(setting.speed, core.transport.channel.speed);
-}
-
-/** Times a call into a plugin, and names the plugin and the phase in its error. */
-export function runStep<T>(
-  { config, log, trace, signal }: JobEnvironment,
-  phase: string,
-  plugin: PluginSpec,
-  work: () => T | Promise<T>,
-): Promise<T> {
-  return trace.time(phase, () => {
-    signal.throwIfAborted();
-    log.logger(`job-${config.id}`, 'JobContainer').debug(`${phase}: ${plugin.name}`);
-    return untilStopped(during(`${plugin.name}, ${phase}`, work), signal);
-  });
-}
 
 /** The steps of DataX's lifecycle for one entry of `job.content`, from which each kind of run is put together. */
 export class Steps {
@@ -169,14 +125,6 @@ export class Steps {
     if (totals.recordsDirty > 0 && dirtyFile)
       this.log.info(`The dirty records were added to ${dirtyFile.path}.`);
     return totals;
-  }
-
-  /** The last step that reads the source. `verifies` is false once `post` may have changed the target. */
-  async endReading(verifies = true): Promise<void> {
-    const { setting, onlyVerifies } = this.environment.config;
-    const method = setting.verify ?? (onlyVerifies ? 'checksum' : undefined);
-    if (method && verifies) await (await import('../verify/verify.js')).verify(this, method);
-    await this.run('post', 'reader', () => (this.plugins.reader as Reader).release?.());
   }
 
   post(side: Side): Promise<void> {

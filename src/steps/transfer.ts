@@ -1,9 +1,10 @@
 import { DataxError, type Failure } from '../errors.js';
-import type { Executor, GroupEvent, GroupPlan } from '../executor/executor.js';
+import type { Executor } from '../executor/executor.js';
 import type { JobLog } from '../log/job-log.js';
 import type { PerfTrace } from '../perf/perf-trace.js';
 import { totalOf, type TaskStats, type Totals } from '../perf/task-stats.js';
 import { allOrStop, STOP_GRACE_MS, untilStopped, withStopper } from '../stopping.js';
+import type { GroupEvent, GroupPlan } from '../task/plan.js';
 
 export interface Transfer {
   groups: GroupPlan[];

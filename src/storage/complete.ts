@@ -1,7 +1,6 @@
 import { basename } from 'node:path';
 import { DataxError } from '../errors.js';
-import type { StorageDriver } from '../plugin/extensions.js';
-import type { Storage } from './storage.js';
+import type { Storage, StorageDriver } from './storage.js';
 
 /** A storage plugin with what follows from its own methods, and a clear refusal for what does not. */
 export function completeStorage(name: string, address: string, driver: StorageDriver): Storage {

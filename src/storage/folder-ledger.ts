@@ -1,6 +1,6 @@
 import { dirname, join, relative } from 'node:path';
 import { DataxError } from '../errors.js';
-import type { Ledger, LedgerChange, LedgerEntry } from '../plugin/checkpoints.js';
+import type { Ledger, LedgerChange, LedgerEntry } from './ledger.js';
 import { hasDied, newOwner } from './owner.js';
 import { seal, unseal } from './sealed.js';
 import type { Storage } from './storage.js';

@@ -64,3 +64,10 @@ export interface Storage {
   /** Removes a file or a whole folder, if it is there. */
   remove(path: string): Promise<void>;
 }
+
+/** Three methods are enough to read files. Writing them, and a spool, need the rest. */
+export type StorageDriver = Pick<Storage, 'stat' | 'list' | 'read'> &
+  Partial<Storage> & {
+    /** Runs last on every thread, whatever happened. */
+    destroy?(): void | Promise<void>;
+  };

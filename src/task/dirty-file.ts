@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { DataxError, messageOf } from '../errors.js';
-import type { Side } from '../perf/dirty-record.js';
+import type { Side } from '../plugin/catalog.js';
 import type { Batch } from '../record/batch.js';
 import { uniqueNames, type Column, type Schema } from '../record/column.js';
 import type { Rejection } from '../record/convert.js';

@@ -1,9 +1,10 @@
-import { describeDirty, type DirtyRecord, type Side } from '../perf/dirty-record.js';
+import { describeDirty, type DirtyRecord } from '../perf/dirty-record.js';
 import type { PlacedRejection, TaskStats } from '../perf/task-stats.js';
+import type { Side } from '../plugin/catalog.js';
 import type { Batch } from '../record/batch.js';
 import type { Rejection } from '../record/convert.js';
 import { DirtyFile } from './dirty-file.js';
-import type { TaskEnvironment } from './plain-task.js';
+import type { TaskEnvironment } from './environment.js';
 
 /** A dirty row that no longer needs its batch. */
 export interface DirtyRow {

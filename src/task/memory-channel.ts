@@ -1,4 +1,3 @@
-import type { Channel } from '../channel/channel.js';
 import type { Batch } from '../record/batch.js';
 
 // Two full batches keep a writer fed. More would only cost memory.
@@ -10,8 +9,8 @@ export interface Capacity {
   byteCapacity: number;
 }
 
-/** A bounded queue for one reader and one writer. An empty one admits any batch, however large. */
-export class MemoryChannel implements Channel {
+/** A bounded queue for one reader and one writer. An empty one admits any batch, however large. Waits end with the signal's reason. */
+export class MemoryChannel {
   private readonly queue: Batch[] = [];
   private ended = false;
   // The reader waits only on a full queue and the writer only on an empty one, so one waker serves both.
@@ -24,6 +23,7 @@ export class MemoryChannel implements Channel {
     signal.addEventListener('abort', () => this.wake?.(), { once: true });
   }
 
+  /** Takes over the batch. */
   async put(batch: Batch): Promise<void> {
     await this.until(() => this.hasRoomFor(batch));
     this.queue.push(batch);
@@ -35,15 +35,12 @@ export class MemoryChannel implements Channel {
     this.wake?.();
   }
 
+  /** Undefined after the end. */
   async take(): Promise<Batch | undefined> {
     await this.until(() => this.queue.length > 0 || this.ended);
     const batch = this.queue.shift();
     this.wake?.();
     return batch;
-  }
-
-  settle(batch: Batch): void {
-    batch.memory.release();
   }
 
   private hasRoomFor(batch: Batch): boolean {

@@ -1,8 +1,8 @@
 import type { ChannelConfig, CoreConfig } from '../config/job-config.js';
-import type { GroupPlan } from '../executor/executor.js';
 import { timed, type Phases } from '../perf/task-stats.js';
-import type { TaskContext } from '../plugin/contract.js';
+import type { TaskContext } from '../plugin/task-context.js';
 import type { Batch } from '../record/batch.js';
+import type { GroupPlan } from './plan.js';
 import { pass, Throttle } from './throttle.js';
 
 /** Holds one channel to its limits of speed and record size. */

@@ -1,28 +1,20 @@
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
-import type { Channel } from '../channel/channel.js';
 import { during } from '../errors.js';
-import type { GroupEvent, TaskPlan, TransferPlan } from '../executor/executor.js';
-import type { TaskBuffer } from '../file-channel/task/task-buffer.js';
-import type { Side } from '../perf/dirty-record.js';
 import { addTime, timed, type TaskStats } from '../perf/task-stats.js';
-import type { Reader, TaskContext, WriterTask } from '../plugin/contract.js';
+import type { Side } from '../plugin/catalog.js';
+import type { Reader, WriterTask } from '../plugin/contract.js';
+import type { TaskContext } from '../plugin/task-context.js';
 import type { Batch } from '../record/batch.js';
 import { allOrStop } from '../stopping.js';
 import { DirtyRows } from './dirty-rows.js';
+import type { TaskEnvironment } from './environment.js';
 import { MemoryChannel } from './memory-channel.js';
 import { runsOf, type Pace } from './pace.js';
-import type { Plugins } from './plugins.js';
-
-export interface TaskEnvironment extends Plugins {
-  plan: TransferPlan;
-  emit: (event: GroupEvent) => void;
-  /** Under a file channel, by task id. */
-  buffers?: Map<number, TaskBuffer>;
-}
+import type { TaskPlan } from './plan.js';
 
 /** One attempt at a task without checkpoints: its reader and writer run side by side, with a channel between them. */
-export class Task {
-  private readonly channel: Channel;
+export class PlainTask {
+  private readonly channel: MemoryChannel;
   private readonly signal: AbortSignal;
   private readonly dirtyRows: DirtyRows;
   private rejectedByWriter = 0;
@@ -101,7 +93,7 @@ export class Task {
           this.stats.position = run.position ?? this.stats.position;
           this.report();
         }
-        this.channel.settle(batch);
+        batch.memory.release();
       }
       await timed(phases, 'WRITE_TASK_POST', () => writer.close?.());
     } catch (error) {

@@ -1,13 +1,8 @@
-import type { JobSetting } from '../config/job-config.js';
+import { isUnlimited, type ErrorLimit, type JobSetting } from '../config/job-config.js';
 import { DataxError } from '../errors.js';
 import type { PlacedRejection, Totals } from '../perf/task-stats.js';
 
-export type ErrorLimit = JobSetting['errorLimit'];
 export type DirtyCounts = Pick<Totals, 'recordsRead' | 'recordsDirty' | 'firstDirty' | 'firstDamaged'>;
-
-export function isUnlimited({ record, percentage }: ErrorLimit): boolean {
-  return record === undefined && percentage === undefined;
-}
 
 function describeRejection({ origin, column, reason }: PlacedRejection): string {
   const place = [

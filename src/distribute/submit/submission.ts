@@ -1,17 +1,18 @@
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
-import { stateFolder } from '../../checkpoint/checkpoints.js';
-import { hashOf } from '../../checkpoint/identity.js';
 import { CORE_PATH, originOf, readCore, readJob, type JobFiles, type JobRequest } from '../../config/load.js';
 import { parseJob } from '../../config/parse.js';
 import { resolveJob } from '../../config/resolve.js';
-import { isSecretName, Secrets } from '../../config/secrets.js';
 import { isUrl, jobIdInUrl } from '../../config/source.js';
+import { learnSecrets, maskedText } from '../../config/tree-secrets.js';
 import { lookUp, merge, Scalar, toText, type Tree } from '../../config/tree.js';
 import { variableExpander } from '../../config/variables.js';
 import { DataxError } from '../../errors.js';
+import { hashOf } from '../../hash.js';
 import type { JsonObject } from '../../json.js';
 import type { JobLog } from '../../log/job-log.js';
+import { isSecretName, Secrets } from '../../log/secrets.js';
+import { stateFolder } from '../../storage/state-folder.js';
 import { machineId } from '../machine.js';
 import { pack } from '../packing.js';
 import type { Packed, Submission } from '../protocol.js';
@@ -53,7 +54,7 @@ export async function readForSubmission(
   const [jobTree, coreTree] = [files.job, files.core].map((text) =>
     parseJob(text, { source: location, expand }),
   );
-  for (const tree of [jobTree, coreTree]) secrets.addFromTree(tree);
+  for (const tree of [jobTree, coreTree]) learnSecrets(tree, secrets);
   const whole = merge(jobTree, coreTree);
   // This finds the options that only a plugin's schema calls secret. What is wrong with the job is for a worker to say.
   await resolveJob(whole, source, { secrets, warnings: [], errors: [] }).catch(() => {});
@@ -80,7 +81,7 @@ function workOf(job: Tree, secrets: Secrets): unknown {
   const parts = [['job', 'name'], ['job', 'content'], ['plugin']].map((path) => lookUp(job, ...path) ?? null);
   const isDry = toText(lookUp(job, 'job', 'setting', 'dryRun') ?? false).replaceAll('"', '');
   // A database may be named like its password, and then the mask hides it too.
-  return [secrets.echo(parts), hashOf(new Secrets().echo(parts), UNMASKED_DIGITS), isDry];
+  return [maskedText(parts, secrets), hashOf(maskedText(parts, new Secrets()), UNMASKED_DIGITS), isDry];
 }
 
 export function homeOf(): Submission['home'] {

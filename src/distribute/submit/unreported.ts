@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { stateFolder } from '../../checkpoint/checkpoints.js';
-import { hashOf } from '../../checkpoint/identity.js';
+import { hashOf } from '../../hash.js';
 import { seal, unseal } from '../../storage/sealed.js';
+import { stateFolder } from '../../storage/state-folder.js';
 import type { TemporalSettings } from '../settings.js';
 import type { JobToSubmit } from './submission.js';
 

@@ -7,9 +7,9 @@ import { describeProcess } from '../../storage/owner.js';
 import { VERSION } from '../../version.js';
 import { isEncrypted, unpack } from '../packing.js';
 import type { ControlInput, GroupInput, Order, Round, StepResult } from '../protocol.js';
+import type { WorkerOptions } from './messages.js';
 import { Slots } from './slots.js';
 import { Step } from './step.js';
-import type { WorkerOptions } from './worker.js';
 
 const MOST_MISHAPS = 3;
 // Temporal takes 2 MB in one result, and 50 MB in a history.

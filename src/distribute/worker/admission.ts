@@ -1,12 +1,13 @@
 // What a distributed run refuses, and where it may run.
 
 import { isAbsolute, sep } from 'node:path';
-import { stateFolder } from '../../checkpoint/checkpoints.js';
 import type { JobCheckpoints } from '../../checkpoint/set-up.js';
 import { JobContainer } from '../../engine/job-container.js';
 import { DataxError } from '../../errors.js';
 import type { Lifecycle, Reader } from '../../plugin/contract.js';
-import { dirtyFileOf, type JobEnvironment, type Steps } from '../../steps/steps.js';
+import { dirtyFileOf, type JobEnvironment } from '../../steps/environment.js';
+import type { Steps } from '../../steps/steps.js';
+import { stateFolder } from '../../storage/state-folder.js';
 import { machineId } from '../machine.js';
 import type { Assignment } from './messages.js';
 

@@ -1,7 +1,8 @@
 import { runContents } from '../../engine/job-container.js';
-import type { Executor, GroupPlan, Remote, TaskPlan, TransferPlan } from '../../executor/executor.js';
+import type { Executor, Remote } from '../../executor/executor.js';
 import { totalOf } from '../../perf/task-stats.js';
-import type { JobEnvironment } from '../../steps/steps.js';
+import type { JobEnvironment } from '../../steps/environment.js';
+import type { GroupPlan, TaskPlan, TransferPlan } from '../../task/plan.js';
 import type { Recount } from '../protocol.js';
 import { withAdmitted, type Admitted } from './admission.js';
 import type { Assignment, Outcome } from './messages.js';

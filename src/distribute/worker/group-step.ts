@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { readRun, totalOfMarks } from '../../checkpoint/stored-run.js';
 import { runTaskGroup } from '../../executor/task-group.js';
 import { totalOf } from '../../perf/task-stats.js';
-import type { JobEnvironment } from '../../steps/steps.js';
+import type { JobEnvironment } from '../../steps/environment.js';
 import { withStopper } from '../../stopping.js';
 import { exceededSoFar } from '../../task/record-limits.js';
 import type { SentGroup, Standing } from '../protocol.js';

@@ -32,3 +32,10 @@ export type ToStep = { type: 'start'; assignment: Assignment } | { type: 'tick' 
 
 export type FromStep =
   { type: 'log'; entry: LogEntry } | { type: 'snapshot'; snapshot: Snapshot; outcome?: Outcome };
+
+export interface WorkerOptions {
+  channels: number;
+  pluginFolders: string[];
+  /** The folders that all workers see at the same path. */
+  shared: string[];
+}

@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
 import { loadJob } from '../../config/load.js';
 import { PerfTrace } from '../../perf/perf-trace.js';
-import type { JobEnvironment } from '../../steps/steps.js';
+import type { JobEnvironment } from '../../steps/environment.js';
 import { machineId } from '../machine.js';
 import { isShared } from './admission.js';
 import type { Assignment } from './messages.js';

@@ -1,9 +1,8 @@
 import { Backoff } from '../../checkpoint/backoff.js';
+import { FILE, type Mark } from '../../checkpoint/mark.js';
 import { readRun } from '../../checkpoint/stored-run.js';
 import { noFiles, type Totals } from '../../perf/task-stats.js';
 import { seniorityOf } from '../../storage/lineage.js';
-import type { Mark } from '../../task/checkpointed/claim.js';
-import { FILE } from '../../task/checkpointed/feed-rounds.js';
 import type { Recount } from '../protocol.js';
 import type { Admitted } from './admission.js';
 

@@ -1,7 +1,7 @@
-import type { GroupEvent } from '../../executor/executor.js';
 import { JobLog } from '../../log/job-log.js';
 import type { LogSink } from '../../log/logger.js';
 import { totalOf, type TaskStats } from '../../perf/task-stats.js';
+import type { GroupEvent } from '../../task/plan.js';
 import type { Snapshot } from '../protocol.js';
 import type { Assignment } from './messages.js';
 

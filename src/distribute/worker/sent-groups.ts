@@ -1,11 +1,11 @@
 // A split may hold a secret, as when `where` uses `${env:TOKEN}`. It travels as a reference to the worker's own value.
 
 import { readFileSync } from 'node:fs';
-import { hashOf } from '../../checkpoint/identity.js';
 import { DataxError } from '../../errors.js';
-import type { GroupPlan } from '../../executor/executor.js';
+import { hashOf } from '../../hash.js';
 import { mapTexts } from '../../json.js';
 import type { PluginSpec } from '../../plugin/catalog.js';
+import type { GroupPlan } from '../../task/plan.js';
 import type { SentGroup } from '../protocol.js';
 import type { Admitted } from './admission.js';
 

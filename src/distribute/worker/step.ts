@@ -1,8 +1,8 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { defaultPayloadConverter } from '@temporalio/client';
 import type { NativeConnection } from '@temporalio/worker';
-import { hashOf } from '../../checkpoint/identity.js';
 import { messageOf, type Failure } from '../../errors.js';
+import { hashOf } from '../../hash.js';
 import type { JobLog } from '../../log/job-log.js';
 import type { Level } from '../../log/logger.js';
 import type { Lineage } from '../../storage/lineage.js';
@@ -10,9 +10,8 @@ import { describeProcess } from '../../storage/owner.js';
 import { pack, unpack } from '../packing.js';
 import type { Order, Packed, Snapshot, StepResult, Submission } from '../protocol.js';
 import { runInChild } from './child.js';
-import type { Assignment, Outcome } from './messages.js';
+import type { Assignment, Outcome, WorkerOptions } from './messages.js';
 import type { Slots } from './slots.js';
-import type { WorkerOptions } from './worker.js';
 
 const HEARTBEAT_MS = 500;
 

@@ -10,6 +10,7 @@ import { homeQueueOf, temporalIdentity } from '../machine.js';
 import { clusterKey } from '../packing.js';
 import { connectionOptions, type TemporalSettings } from '../settings.js';
 import { Activities } from './activities.js';
+import type { WorkerOptions } from './messages.js';
 
 const POLLING = {
   // Each open poll of a frozen worker swallows a task until that times out.
@@ -21,13 +22,6 @@ const POLLING = {
 
 // The home queue has no workflows, and a failed job is reported as such.
 const EXPECTED = /^(No workflows registered|Workflow failed)/;
-
-export interface WorkerOptions {
-  channels: number;
-  pluginFolders: string[];
-  /** The folders that all workers see at the same path. */
-  shared: string[];
-}
 
 /** Takes steps until `signal` aborts. Then its task groups move to other workers, and its control steps finish. */
 export async function runWorker(

@@ -1,4 +1,5 @@
-import { channelPlanOf, type JobCheckpoints } from '../../checkpoint/set-up.js';
+import { channelPlanOf } from '../../checkpoint/channel-plan.js';
+import type { JobCheckpoints } from '../../checkpoint/set-up.js';
 import type { Steps } from '../../steps/steps.js';
 import { DirtyFile } from '../../task/dirty-file.js';
 import { BatchCodec } from '../log/batch-codec.js';

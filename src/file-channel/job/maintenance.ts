@@ -1,12 +1,13 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { channelPlanOf, type JobCheckpoints } from '../../checkpoint/set-up.js';
+import { channelPlanOf, type ChannelFolders } from '../../checkpoint/channel-plan.js';
+import type { JobCheckpoints } from '../../checkpoint/set-up.js';
 import { formatCount } from '../../perf/units.js';
 import type { Steps } from '../../steps/steps.js';
 import { localDisk } from '../log/disk.js';
 import { Inspector, type Damage, type NotedFrame } from '../log/inspect.js';
 import type { Note } from '../task/note.js';
-import { placeOf, repairedMarkerOf, setAsideFolderOf, type ChannelFolders } from '../task/paths.js';
+import { placeOf, repairedMarkerOf, setAsideFolderOf } from '../task/paths.js';
 import { FileChannel } from './file-channel.js';
 import { describeBacklog, siblingsOf, Store } from './store.js';
 

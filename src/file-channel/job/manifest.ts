@@ -1,11 +1,11 @@
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { ChannelFolders } from '../../checkpoint/channel-plan.js';
 import type { Progress } from '../../plugin/checkpoints.js';
 import type { Split } from '../../plugin/contract.js';
 import type { Schema } from '../../record/column.js';
 import { seal, unseal } from '../../storage/sealed.js';
 import { localDisk } from '../log/disk.js';
-import type { ChannelFolders } from '../task/paths.js';
 
 /** A run as its channel knows it, which is enough to fill without the target and to deliver without the source. */
 export interface BufferedRun {

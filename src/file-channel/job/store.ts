@@ -1,10 +1,11 @@
 import { basename, dirname } from 'node:path';
+import { foldersOf, type ChannelFolders } from '../../checkpoint/channel-plan.js';
 import type { Identity } from '../../checkpoint/identity.js';
 import type { JobConfig } from '../../config/job-config.js';
 import { formatBytes, formatCount } from '../../perf/units.js';
 import { localDisk } from '../log/disk.js';
 import { Inspector, type Backlog } from '../log/inspect.js';
-import { foldersOf, placeOf, type ChannelFolders } from '../task/paths.js';
+import { placeOf } from '../task/paths.js';
 import { readManifest, type Manifest } from './manifest.js';
 
 export function describeBacklog({ rows, bytes }: Backlog): string {

@@ -1,21 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Parcel, Ticket } from '../../plugin/checkpoints.js';
+import type { Parcel, Ticket } from '../../plugin/feed.js';
 import type { Point } from '../log/frame.js';
 import { BufferedParcel } from './buffered-parcel.js';
-import { Extent } from './extent.js';
+import { Extent, type Filler } from './extent.js';
 import type { TaskLog } from './task-log.js';
 
 const MOST_BYTES_AT_ONCE = 1 << 22;
 const POSTPONED_MS = 1000;
-
-/** What a lane's deliverer needs of its filler. */
-export interface Filler {
-  readonly state: 'starting' | 'running' | 'ended';
-  /** The number of the file that it is reading. */
-  readonly current?: number;
-  /** After this, the filler neither reads on in that file nor retires it. */
-  letGo(number: number): Promise<void>;
-}
 
 /** Gives out the files in a lane's log, in order, and settles their frames when they are dealt with. */
 export class BufferedFeed {

@@ -1,6 +1,5 @@
-import type { Ticket } from '../../plugin/checkpoints.js';
+import type { Ticket } from '../../plugin/feed.js';
 import type { Frame, Point } from '../log/frame.js';
-import type { Filler } from './buffered-feed.js';
 import type { Note } from './note.js';
 import type { TaskLog } from './task-log.js';
 
@@ -67,4 +66,13 @@ export class Extent {
       await this.log.next(this.known.at, this.isComing, signal);
     }
   }
+}
+
+/** What a lane's deliverer needs of its filler. */
+export interface Filler {
+  readonly state: 'starting' | 'running' | 'ended';
+  /** The number of the file that it is reading. */
+  readonly current?: number;
+  /** After this, the filler neither reads on in that file nor retires it. */
+  letGo(number: number): Promise<void>;
 }

@@ -1,6 +1,6 @@
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { Json } from '../../json.js';
-import type { Source } from '../../task/checkpointed/claim.js';
+import type { Source } from '../../task/checkpointed/source.js';
 import type { Pace } from '../../task/pace.js';
 import { DirtyNotes, type Note } from './note.js';
 import type { TaskLog } from './task-log.js';

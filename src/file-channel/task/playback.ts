@@ -1,5 +1,5 @@
 import type { Json } from '../../json.js';
-import type { TaskContext } from '../../plugin/contract.js';
+import type { TaskContext } from '../../plugin/task-context.js';
 import type { Batch } from '../../record/batch.js';
 import type { Frame, Point } from '../log/frame.js';
 import { isSamePosition, replayDirty } from './note.js';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Json } from '../../json.js';
-import type { TaskContext } from '../../plugin/contract.js';
+import type { TaskContext } from '../../plugin/task-context.js';
 import type { Batch } from '../../record/batch.js';
 import { DirtyFile } from '../../task/dirty-file.js';
 import { localDisk } from '../log/disk.js';

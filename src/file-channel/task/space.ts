@@ -1,7 +1,7 @@
 import { statfsSync } from 'node:fs';
+import type { ChannelPlan } from '../../checkpoint/channel-plan.js';
 import { formatBytes } from '../../perf/units.js';
 import type { Log } from '../log/log.js';
-import type { ChannelPlan } from './paths.js';
 
 // Nothing says when another program frees space.
 const LOW_DISK_POLL_MS = 500;

@@ -1,12 +1,13 @@
+import type { ChannelPlan } from '../../checkpoint/channel-plan.js';
 import { DataxError, messageOf } from '../../errors.js';
-import type { Logger } from '../../plugin/contract.js';
+import type { Logger } from '../../log/logger.js';
 import type { Batch } from '../../record/batch.js';
 import { BatchCodec } from '../log/batch-codec.js';
 import { dataBytesOf, type Frame } from '../log/frame.js';
 import { Inspector } from '../log/inspect.js';
 import { Log } from '../log/log.js';
 import type { Note } from './note.js';
-import { placeOf, type ChannelPlan } from './paths.js';
+import { placeOf } from './paths.js';
 import type { Space } from './space.js';
 
 // Settled frames leave the disk only with their segment, so a small channel gets small segments.

@@ -1,11 +1,12 @@
+import type { ErrorLimit } from '../../config/job-config.js';
 import { DataxError, toFailure } from '../../errors.js';
 import type { Json } from '../../json.js';
-import type { TaskContext } from '../../plugin/contract.js';
+import type { TaskContext } from '../../plugin/task-context.js';
 import { BatchBuilder } from '../../record/batch-builder.js';
 import type { Batch } from '../../record/batch.js';
 import { concatBatches } from '../../record/concat.js';
 import type { DirtyRow } from '../dirty-rows.js';
-import { exceededAtEnd, type ErrorLimit } from '../record-limits.js';
+import { exceededAtEnd } from '../record-limits.js';
 import type { Claim } from './claim.js';
 
 // Files up to this size travel together, since each statement costs a trip to the target.

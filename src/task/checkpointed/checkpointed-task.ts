@@ -1,20 +1,23 @@
 import { Backoff } from '../../checkpoint/backoff.js';
 import type { Checkpoints } from '../../checkpoint/checkpoints.js';
+import { claimedBy, type Mark } from '../../checkpoint/mark.js';
 import { during } from '../../errors.js';
-import type { TaskPlan } from '../../executor/executor.js';
-import type { TaskBuffer } from '../../file-channel/task/task-buffer.js';
+import type { Logger } from '../../log/logger.js';
 import { timed, type TaskStats } from '../../perf/task-stats.js';
-import type { Logger, Reader } from '../../plugin/contract.js';
+import type { Reader } from '../../plugin/contract.js';
 import { withStopper } from '../../stopping.js';
 import { seniorityOf } from '../../storage/lineage.js';
 import { newOwner } from '../../storage/owner.js';
 import { DirtyRows } from '../dirty-rows.js';
+import type { TaskEnvironment } from '../environment.js';
 import type { Pace } from '../pace.js';
-import type { TaskEnvironment } from '../plain-task.js';
-import { Claim, claimedBy, sourceOf, type Mark, type Source } from './claim.js';
+import type { TaskPlan } from '../plan.js';
+import { Claim } from './claim.js';
 import { Fenced } from './committer.js';
+import type { PassEnvironment } from './environment.js';
 import { consumeFeed } from './feed-rounds.js';
-import { Pass, type PassEnvironment } from './pass.js';
+import { Pass } from './pass.js';
+import { sourceOf, type Load, type Outlet, type Source } from './source.js';
 
 /** A task that reads from a mark, commits as it goes, and goes back to the mark after a transient error. */
 export class CheckpointedTask {
@@ -28,6 +31,7 @@ export class CheckpointedTask {
     pace: Pace,
     private readonly log: Logger,
     private readonly signal: AbortSignal,
+    private readonly outlet?: Outlet,
   ) {
     const { checkpoints, emit } = shared;
     const { commitCount = Infinity, maxOutstanding = Infinity } = checkpoints.feed?.rules ?? {};
@@ -38,7 +42,7 @@ export class CheckpointedTask {
       dirtyRows: new DirtyRows(stats, shared),
       ledger: checkpoints.ledger(task.target),
       rowsPerCommit: Math.min(commitCount, maxOutstanding),
-      isPressed: () => shared.buffers?.get(task.id)?.log.isPressed ?? false,
+      isPressed: () => outlet?.log.isPressed ?? false,
       onCommit: () => {
         this.backoff.reset();
         emit({ type: 'task', stats });
@@ -52,12 +56,12 @@ export class CheckpointedTask {
     try {
       await timed(stats.phases, 'TASK_TOTAL', async () => {
         await during(plan.writer.name, () => backoff.retry(() => ledger.open()));
-        const work: Parameters<TaskBuffer['deliver']>[0] = async ({ feed, source }) => {
+        const work: Load = async ({ feed, source }) => {
           if (!feed) return this.copySplit(source ?? sourceOf(environment.reader as Reader, task.split));
           await consumeFeed(feed, { environment, backoff, log, signal });
           return true;
         };
-        await (environment.buffers?.get(task.id)?.deliver(work) ?? work({ feed: checkpoints.feed }));
+        await (this.outlet?.deliver(work) ?? work({ feed: checkpoints.feed }));
       });
     } finally {
       dirtyRows.sync();

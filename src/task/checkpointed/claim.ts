@@ -1,67 +1,13 @@
+import { newMark, type Mark } from '../../checkpoint/mark.js';
 import type { DataxError } from '../../errors.js';
-import type { Json } from '../../json.js';
 import type { PlacedRejection, TaskStats } from '../../perf/task-stats.js';
-import type { LedgerChange, Parcel } from '../../plugin/checkpoints.js';
-import type { Reader, Split, TaskContext } from '../../plugin/contract.js';
-import type { Batch } from '../../record/batch.js';
-import { isEnlisted, seniorityOf } from '../../storage/lineage.js';
+import type { LedgerChange } from '../../storage/ledger.js';
 import type { DirtyRow, DirtyRows } from '../dirty-rows.js';
 import type { DirtyCounts } from '../record-limits.js';
+import type { Source } from './source.js';
 
 // More are reported at once, at the price of reporting them again if their commit fails.
 const MOST_HELD_ROWS = 10_000;
-
-/** The ledger's entry for one split or file. The counts are of everything before the position. */
-export type Mark = {
-  label: string;
-  /** The claim that wrote it. */
-  by?: string;
-  position?: Json;
-  read: number;
-  written: number;
-  dirty: number;
-  bytes?: number;
-  done: boolean;
-  /** The counts when the distributed run of `by` first claimed it. */
-  before?: Pick<Mark, 'read' | 'written' | 'dirty' | 'bytes'>;
-  /** The content ids of the files that were loaded under this name, oldest first. */
-  delivered?: string[];
-  /** The file was set aside. */
-  isBad?: boolean;
-  /** The id of the ticket under which a file channel delivered it. */
-  ticket?: string;
-};
-
-export function newMark(label: string): Mark {
-  return { label, read: 0, written: 0, dirty: 0, done: false };
-}
-
-export function claimedBy(mark: Mark, by: string): Mark {
-  const { read, written, dirty, bytes } = mark;
-  const isFirst = isEnlisted() && seniorityOf(mark.by) === undefined;
-  return { ...mark, by, ...(isFirst && { before: { read, written, dirty, bytes } }) };
-}
-
-export interface Source {
-  read(task: TaskContext): AsyncIterable<Batch> | Iterable<Batch>;
-  parcel?: Parcel;
-  /** Asked after `read`: whether that ended before the source did. */
-  isCutShort?(): boolean;
-  /** Runs after each commit but the last. */
-  committed?(position: Json, rows: number): Promise<void>;
-}
-
-export function sourceOf(reader: Reader, split: Split): Source {
-  return { read: reader.read.bind(reader, split) };
-}
-
-export function sourceOfParcel(parcel: Parcel): Source {
-  return {
-    read: parcel.read.bind(parcel),
-    committed: parcel.committed.bind(parcel),
-    parcel,
-  };
-}
 
 /** One task's hold on a split or file: its mark as committed, and as it will be at the next commit. */
 export class Claim {

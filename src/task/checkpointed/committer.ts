@@ -1,13 +1,11 @@
+import { DUE } from '../../checkpoint/mark.js';
 import { DataxError } from '../../errors.js';
-import type { LedgerChange } from '../../plugin/checkpoints.js';
 import type { WriterTask } from '../../plugin/contract.js';
+import type { LedgerChange } from '../../storage/ledger.js';
 import { newOwner } from '../../storage/owner.js';
 import type { Cargo } from './cargo.js';
 import type { Claim } from './claim.js';
-import type { PassEnvironment } from './pass.js';
-
-/** Entries that say that files were loaded since `postSql` last ran. */
-export const DUE = 'due:';
+import type { PassEnvironment } from './environment.js';
 
 // A run's first commits come early, so that even a short one has something to resume from.
 const FIRST_INTERVAL_MS = 100;

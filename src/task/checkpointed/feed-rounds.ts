@@ -1,16 +1,18 @@
 import type { Backoff } from '../../checkpoint/backoff.js';
-import { hashOf } from '../../checkpoint/identity.js';
+import { claimedBy, FILE, newMark, type Mark } from '../../checkpoint/mark.js';
 import { DataxError, during } from '../../errors.js';
+import { hashOf } from '../../hash.js';
+import type { Logger } from '../../log/logger.js';
 import { noFiles, timed, type FileCounts } from '../../perf/task-stats.js';
-import type { Feed, LedgerEntry, Parcel } from '../../plugin/checkpoints.js';
-import type { Logger } from '../../plugin/contract.js';
+import type { Feed, Parcel } from '../../plugin/feed.js';
 import { withStopper } from '../../stopping.js';
+import type { LedgerEntry } from '../../storage/ledger.js';
 import { newOwner } from '../../storage/owner.js';
 import { asFileFailure } from './cargo.js';
-import { Claim, claimedBy, newMark, sourceOfParcel, type Mark } from './claim.js';
-import { Pass, type PassEnvironment } from './pass.js';
-
-export const FILE = 'file:';
+import { Claim } from './claim.js';
+import type { PassEnvironment } from './environment.js';
+import { Pass } from './pass.js';
+import { sourceOfParcel } from './source.js';
 
 // Rounds start with one file, so that channels share a short queue, and grow while they are quick.
 const MOST_FILES = 256;

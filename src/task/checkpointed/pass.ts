@@ -1,40 +1,24 @@
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
-import type { Channel } from '../../channel/channel.js';
-import type { Checkpoints } from '../../checkpoint/checkpoints.js';
 import { DataxError, during } from '../../errors.js';
-import type { TaskPlan } from '../../executor/executor.js';
-import { addTime, timed, type TaskStats } from '../../perf/task-stats.js';
-import type { Ledger } from '../../plugin/checkpoints.js';
-import type { TaskContext, WriterTask } from '../../plugin/contract.js';
+import { addTime, timed } from '../../perf/task-stats.js';
+import type { WriterTask } from '../../plugin/contract.js';
+import type { TaskContext } from '../../plugin/task-context.js';
 import type { Batch } from '../../record/batch.js';
 import { allOrStop } from '../../stopping.js';
-import type { DirtyRow, DirtyRows } from '../dirty-rows.js';
+import type { DirtyRow } from '../dirty-rows.js';
 import { MemoryChannel } from '../memory-channel.js';
-import { runsOf, type Pace } from '../pace.js';
-import type { TaskEnvironment } from '../plain-task.js';
+import { runsOf } from '../pace.js';
 import { exceededAtEnd, exceededSoFar } from '../record-limits.js';
 import { readCargo, type Cargo, type Stretch } from './cargo.js';
 import type { Claim } from './claim.js';
 import { Committer } from './committer.js';
+import type { PassEnvironment } from './environment.js';
 
 const MOST_DELIVERED_IDS = 100;
 
-export interface PassEnvironment extends TaskEnvironment {
-  checkpoints: Checkpoints;
-  task: TaskPlan;
-  stats: TaskStats;
-  pace: Pace;
-  dirtyRows: DirtyRows;
-  ledger: Ledger;
-  rowsPerCommit: number;
-  onCommit(): void;
-  /** A file channel needs the room that a commit would free. */
-  isPressed(): boolean;
-}
-
 /** Takes some claims from their marks to their ends, or to the first failure. Then uncommitted rows are undone. */
 export class Pass {
-  private readonly channel: Channel;
+  private readonly channel: MemoryChannel;
   private readonly signal: AbortSignal;
   private readonly stretchesOf = new WeakMap<Batch, Stretch[]>();
   /** The cargo that is being written, and the first of its rows that the writer has been given. */
@@ -106,7 +90,7 @@ export class Pass {
         if (failure && !environment.checkpoints.isAtomic) await committer.finish();
         // Stopping would cut off a commit that is under way.
         if (failure) throw await committer.settled().then(() => this.stopWith(failure));
-        this.channel.settle(batch);
+        batch.memory.release();
       }
       await timed(phases, 'WRITE_TASK_DATA', () => committer.finish());
       await timed(phases, 'WRITE_TASK_POST', () => writer.close?.());

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseJob } from '../../../src/config/parse.js';
-import { Secrets } from '../../../src/config/secrets.js';
+import { Secrets } from '../../../src/log/secrets.js';
 import { merge, toJson } from '../../../src/config/tree.js';
 import { applySchema, loadValidator } from '../../../src/config/validate.js';
 import { variableExpander } from '../../../src/config/variables.js';

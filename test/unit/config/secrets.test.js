@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseJob } from '../../../src/config/parse.js';
-import { isSecretName, Secrets } from '../../../src/config/secrets.js';
+import { learnSecrets, maskedText } from '../../../src/config/tree-secrets.js';
+import { isSecretName, Secrets } from '../../../src/log/secrets.js';
 
 function knowing(...values) {
   const secrets = new Secrets();
@@ -67,8 +68,8 @@ test.each([
 test('the echo hides secrets and their length, and keeps numbers exact', () => {
   const tree = parseJob('{password:123456, pwd:"", sql:["by 123456"], n:1.50, on:true}', { source: 'job' });
   const secrets = new Secrets();
-  secrets.addFromTree(tree);
-  expect(secrets.echo(tree)).toBe(
+  learnSecrets(tree, secrets);
+  expect(maskedText(tree, secrets)).toBe(
     '{"password":"******","pwd":"******","sql":["by ******"],"n":1.50,"on":true}',
   );
   expect(secrets.maskJson({ count: 123456, text: ['123456'] })).toEqual({ count: 123456, text: ['******'] });

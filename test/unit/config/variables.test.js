@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { parseJob } from '../../../src/config/parse.js';
-import { Secrets } from '../../../src/config/secrets.js';
+import { Secrets } from '../../../src/log/secrets.js';
 import { toJson } from '../../../src/config/tree.js';
 import { variableExpander } from '../../../src/config/variables.js';
 import { tempDir } from '../../support/datax.js';

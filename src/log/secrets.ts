@@ -1,8 +1,7 @@
 import { mapTexts } from '../json.js';
 import { closest } from '../spelling.js';
-import { Scalar, type Tree } from './tree.js';
 
-const MASK = '******';
+export const MASK = '******';
 const SECRET_WORD =
   'passw(?:or)?d|passphrase|pwd|secret|token|credential|signature|(?:access|api|private)[_.]?key|account\\.key';
 const SECRET_NAME = new RegExp(`${SECRET_WORD}|(?:^|_)(?:pass|pw)$|^\\*\\w`, 'i');
@@ -16,11 +15,6 @@ const WORD_CHARACTER = /[A-Za-z0-9]/;
 /** Includes misspellings, since the value of "pasword" is no less secret. */
 export function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) || closest(name, ['password']) !== undefined;
-}
-
-/** DataX's mark for an encrypted value: one star before the name. */
-export function isEncryptedName(name: string): boolean {
-  return /^\*[^*]/.test(name);
 }
 
 /** Knows the secrets of one run and removes them from text. */
@@ -57,14 +51,6 @@ export class Secrets {
     }
   }
 
-  addFromTree(tree: Tree, secret = false): void {
-    if (Array.isArray(tree)) for (const item of tree) this.addFromTree(item, secret);
-    else if (tree instanceof Map)
-      for (const [key, value] of tree) this.addFromTree(value, secret || isSecretName(key));
-    else if (tree instanceof Scalar && secret) this.add(tree.text);
-    else if (tree instanceof Scalar) this.addFromUrl(tree.text);
-  }
-
   mask(text: string): string {
     if (this.values.size === 0) return text;
     let masked = '';
@@ -93,20 +79,6 @@ export class Secrets {
   /** Masks the strings inside a JSON value, leaving its numbers and structure alone. */
   maskJson<T>(value: T): T {
     return mapTexts(value, (text) => this.mask(text));
-  }
-
-  /** The job as one line of JSON, for the log. */
-  echo(tree: Tree, secret = false): string {
-    if (Array.isArray(tree)) return `[${tree.map((item) => this.echo(item, secret)).join(',')}]`;
-    if (tree instanceof Map) {
-      const members = [...tree].map(
-        ([key, value]) => `${JSON.stringify(key)}:${this.echo(value, isSecretName(key))}`,
-      );
-      return `{${members.join(',')}}`;
-    }
-    if (!(tree instanceof Scalar)) return String(tree);
-    const shown = secret ? MASK : this.mask(tree.text);
-    return tree.isNumber && shown === tree.text ? shown : JSON.stringify(shown);
   }
 
   private remember(value: string): void {
