@@ -1,0 +1,108 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { FTP_SERVERS } from './servers.js';
+
+const COMMITS = {
+  s3: /PUT \S+\.manifest|x-amz-copy-source:/i,
+  hdfs: /op=RENAME/,
+  ftp: /RNTO /,
+};
+const STOP_SIGNALS = { postgresql: 'SIGINT', mariadb: 'SIGTERM', mysql: 'SIGTERM' };
+const TAKEOVER_MS = 10_000;
+
+/** Sleeps, but no longer than the process lives. */
+const wait = (ms, attempt) => Promise.race([sleep(ms, undefined, { ref: false }), attempt.ended]);
+
+/** Has a proxy act in the middle of the traffic, and counts a hit only if it did. */
+async function onTraffic({ fault, ends, attempt, hit }, act) {
+  const { proxy, end } = ends[fault.side];
+  // FTP's data goes around the proxy, and leaves it only short commands.
+  const afterBytes = FTP_SERVERS.includes(end.server) ? fault.bytes % 300 : fault.bytes;
+  const direction = fault.side === 'source' ? 'toClient' : 'toServer';
+  await Promise.race([act(proxy, { afterBytes, direction }).then(hit), attempt.ended]);
+}
+
+const signalling = (name) => (scene) => {
+  scene.hit();
+  scene.attempt.signal(name);
+};
+
+/** Each calls `hit` at the moment when it strikes. The round heals what they leave broken. */
+const FAULTS = {
+  kill: signalling('SIGKILL'),
+  terminate: signalling('SIGTERM'),
+
+  async pause(scene) {
+    signalling('SIGSTOP')(scene);
+    await sleep(scene.fault.lastsMs);
+    scene.attempt.signal('SIGCONT');
+  },
+
+  async takeover(scene) {
+    signalling('SIGSTOP')(scene);
+    const rival = await scene.startRival();
+    // A harsh one wakes the first process while the second is writing.
+    const isDue = () => scene.fault.isHarsh && rival.rowsMoved > 0;
+    await Promise.race([rival.until(isDue), wait(TAKEOVER_MS, rival)]);
+    scene.attempt.signal('SIGCONT');
+  },
+
+  drop: (scene) => onTraffic(scene, (proxy, when) => proxy.drop(when)),
+  stall: (scene) =>
+    onTraffic(scene, (proxy, when) => proxy.stall({ ...when, existingOnly: !scene.fault.isHarsh })),
+
+  async outage(scene) {
+    const { proxy } = scene.ends[scene.fault.side];
+    await onTraffic(scene, (_, when) => proxy.drop(when).then(proxy.refuse));
+    await wait(scene.fault.lastsMs, scene.attempt);
+    proxy.accept();
+  },
+
+  async 'lost commit'({ fault, ends, attempt, hit }) {
+    const { proxy, end } = ends.target;
+    const lost = proxy.drop({ afterClientSends: COMMITS[end.kind] ?? /\bcommit\b/i }).then(() => {
+      hit();
+      if (fault.isHarsh) attempt.signal('SIGKILL');
+    });
+    await Promise.race([lost, attempt.ended]);
+  },
+
+  async restart({ fault, ends, hit }) {
+    const { server, end } = ends[fault.side];
+    hit();
+    if (end.kind !== 'hdfs') return server.restart(STOP_SIGNALS[end.kind]);
+    await server.activate(1);
+    await sleep(fault.lastsMs);
+    await server.activate(0);
+  },
+
+  crash({ fault, ends, hit }) {
+    hit();
+    return ends[fault.side].server.restart('SIGKILL');
+  },
+
+  async 'full disk'({ fault, disks, attempt, hit }) {
+    hit();
+    disks[fault.side].fill(fault.isHarsh ? 0 : fault.bytes, attempt.pid);
+    await wait(4 * fault.lastsMs, attempt);
+    disks[fault.side].free(attempt.pid);
+  },
+};
+
+/**
+ * Waits for the fault's moment and strikes. Gives 'moving' if the process had by then reported some of its
+ * `rowsDue` but not all, 'idle' if it had reported none or all, and 'missed' if it ended untouched.
+ */
+export async function inflict(scene) {
+  const { fault, attempt, rowsDue } = scene;
+  const least = { start: 0, midway: Math.max(1, fault.share * rowsDue), end: rowsDue }[fault.when];
+  // A small source is soon read to its end, so its connections are watched from the first byte or the first row.
+  const isEarly = fault.side === 'source' && fault.when === 'midway' && fault.kind !== 'full disk';
+  await attempt.until(() => attempt.output !== '' && attempt.rowsMoved >= (isEarly ? 1 : least));
+  await wait(fault.when === 'end' ? fault.delayMs / 10 : fault.delayMs, attempt);
+  let outcome = 'missed';
+  const hit = () => {
+    if (attempt.isAlive()) outcome = attempt.rowsMoved > 0 && attempt.rowsMoved < rowsDue ? 'moving' : 'idle';
+  };
+  if (attempt.isAlive()) await FAULTS[fault.kind]({ ...scene, hit });
+  return outcome;
+}

@@ -1,0 +1,143 @@
+import { diceFor } from './dice.js';
+import { VALUE_COLUMNS } from './rows.js';
+import { FTP_SERVERS, SFTP_SERVERS } from './servers.js';
+
+const DATABASES = { mariadb: 3, mysql: 2, postgresql: 5, sqlite: 3 };
+const STORAGES = { local: 4, s3: 2, hdfs: 2, ftp: 3 };
+const PLUGINS = { mariadb: 'mysql', local: 'txtfile' };
+const SERVERLESS = ['local', 'sqlite', 'stream'];
+
+/** All that is random in a round, but for its values. It depends on nothing but the seed and the number. */
+export function planRound(seed, number) {
+  const dice = diceFor(seed, number);
+  const isSpool = dice.chance(0.25);
+  const source = planEnd(dice, isSpool ? STORAGES : { ...DATABASES, ...STORAGES, stream: 2 });
+  const target = planEnd(dice, { ...DATABASES, ...STORAGES, stream: 1 });
+  const mode = isSpool ? 'spool' : dice.weighted({ plain: 3, resume: 5, incremental: source.isSql && 3 });
+  const channel = mode !== 'plain' && dice.chance(0.5) ? 'file' : 'memory';
+  const [isConstant, isPlain] = [source, target].map(({ kind }) => kind === 'stream');
+  const unfit = [...(isConstant ? ['body', 'moment', 'day'] : []), ...(isPlain ? ['body'] : [])];
+  const channels = dice.int(1, 3);
+  const plan = {
+    seed,
+    number,
+    reader: `${isSpool ? 'spooldir' : (PLUGINS[source.kind] ?? source.kind)}reader`,
+    writer: `${PLUGINS[target.kind] ?? target.kind}writer`,
+    mode,
+    channel,
+    channels,
+    hasThreads: channels > 1 && dice.chance(0.15),
+    columns: ['id', 'step', ...VALUE_COLUMNS.filter((name) => !unfit.includes(name) && dice.chance(0.85))],
+    rowCount: 6 * dice.int(100, 300),
+    isConstant,
+    isPlain,
+    source: Object.assign(source, planSource(dice, source, mode)),
+    target: Object.assign(target, planTarget(dice, target, mode, isConstant)),
+    segmentBytes: dice.pick(1 << 16, 1 << 20),
+    capacityBytes: dice.pick(1 << 18, 1 << 24),
+    taskAttempts: mode === 'plain' ? dice.pick(1, 3) : 1,
+  };
+  // A spool and an increment get their rows in two deliveries, each with its own faults.
+  const deliveries = mode === 'spool' || mode === 'incremental' ? dice.int(1, 2) : 1;
+  plan.deliveries = Array.from({ length: deliveries }, () =>
+    Array.from({ length: dice.int(1, 3 - deliveries + 1) }, () => planFault(dice, plan)),
+  );
+  return plan;
+}
+
+function planEnd(dice, weights) {
+  const kind = dice.weighted(weights);
+  const own = SERVERLESS.includes(kind) ? undefined : kind;
+  const server = kind === 'ftp' ? dice.pick(...FTP_SERVERS, ...SFTP_SERVERS, 'openssh') : own;
+  // The NameNodes redirect to the DataNode, so only HttpFS can be reached through a proxy.
+  const end = { kind, server, hasProxy: server !== undefined && (kind !== 'hdfs' || dice.chance(0.7)) };
+  if (kind in DATABASES) return { ...end, isSql: true, hasSocketTimeout: dice.chance(0.7) };
+  if (kind === 'stream') return end;
+  const format = dice.pick('csv', 'csv', 'jsonl', 'parquet');
+  return { ...end, format, isGzip: format !== 'parquet' && dice.chance(0.3) };
+}
+
+function planSource(dice, { isSql }, mode) {
+  if (isSql) {
+    const isQuery = mode !== 'incremental' && dice.chance(0.15);
+    const splitPk = !isQuery && dice.chance(0.7) ? 'id' : undefined;
+    return { isQuery, splitPk, hasKey: dice.chance(0.8) };
+  }
+  const fileCount = dice.int(1, 6);
+  if (mode !== 'spool') return { fileCount };
+  const retiring = dice.pick({}, {}, { archiveDir: 'loaded' }, { deletePolicy: 'immediate' }, null);
+  const spool = {
+    ...(retiring ?? { trackingPolicy: 'tracker_dir' }),
+    retireOn: dice.pick('written', 'buffered'),
+    commitCount: dice.pick(50, 150, 1000),
+  };
+  return { fileCount, spool };
+}
+
+function planTarget(dice, { kind, isSql }, mode, isConstant) {
+  const adds = mode === 'spool' || mode === 'incremental';
+  if (!isSql) return { isCleared: !adds && (mode === 'plain' || kind === 'stream' || dice.chance(0.6)) };
+  const hasKey = !isConstant && dice.chance(0.5);
+  const replace = kind !== 'postgresql' && 1;
+  return {
+    hasKey,
+    isCleared: !adds && (mode === 'plain' || hasKey || dice.chance(0.5)),
+    writeMode: hasKey ? dice.weighted({ insert: 2, update: 2, 'insert ignore': 1, replace }) : 'insert',
+    refusesRows: !isConstant && dice.chance(0.25),
+  };
+}
+
+function planFault(dice, { mode, source, target }) {
+  const ends = { source, target };
+  const sidesThat = (test) => Object.keys(ends).filter((side) => test(ends[side], side));
+  const proxied = sidesThat((end) => end.hasProxy);
+  const restartable = sidesThat((end) => end.server && (end.isSql || end.kind === 'hdfs'));
+  const onDisk = sidesThat(
+    (end, side) => ['local', 'sqlite', 'ftp'].includes(end.kind) && (side === 'target' || mode === 'spool'),
+  );
+  const disks = [...onDisk, ...(mode !== 'plain' || target.refusesRows ? ['state'] : [])];
+  const hasOpenCommits = target.hasProxy && !['proftpd-tls', ...SFTP_SERVERS].includes(target.server);
+  const kind = dice.weighted({
+    kill: 8,
+    terminate: 2,
+    pause: 2,
+    takeover: mode !== 'plain' && 6,
+    drop: proxied.length > 0 && 6,
+    stall: proxied.length > 0 && 3,
+    outage: proxied.length > 0 && 3,
+    'lost commit': hasOpenCommits && 5,
+    restart: restartable.length > 0 && 1,
+    crash: restartable.some((side) => ends[side].isSql) && 2,
+    'full disk': disks.length > 0 && 6,
+  });
+  const sides = {
+    drop: proxied,
+    stall: proxied,
+    outage: proxied,
+    'lost commit': ['target'],
+    restart: restartable,
+    crash: restartable.filter((side) => ends[side].isSql),
+    'full disk': disks,
+  }[kind];
+  return {
+    kind,
+    side: sides && dice.pick(...sides),
+    // A second run that starts before or after the first is no takeover.
+    when: kind === 'takeover' ? 'midway' : dice.weighted({ start: 1, midway: 8, end: 1 }),
+    share: dice.int(5, 60) / 100,
+    delayMs: dice.int(0, 120),
+    lastsMs: dice.pick(300, 1500, 6000),
+    bytes: dice.int(0, 20_000),
+    isHarsh: dice.chance(0.4),
+  };
+}
+
+export const faultsOf = (plan) => plan.deliveries.flat();
+
+export const serversOf = ({ source, target }) => [source.server, target.server].filter(Boolean);
+
+/** The servers that the round takes down, and so cannot share. */
+export const serversStoppedBy = (plan) =>
+  faultsOf(plan)
+    .filter(({ kind }) => kind === 'restart' || kind === 'crash')
+    .map(({ side }) => plan[side].server);

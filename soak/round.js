@@ -1,0 +1,208 @@
+import { chmodSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { requireOrderlyEnd, startAttempt } from './attempt.js';
+import { compare, requireMatch } from './compare.js';
+import { diceFor } from './dice.js';
+import { inflict } from './faults.js';
+import { makeRows } from './rows.js';
+import { FTP_SERVERS } from './servers.js';
+import { jobOf, setStage } from './stage.js';
+import { isRefused } from './stores/table.js';
+
+// On a busy machine, the short timeouts of these jobs can pass with no fault.
+const CALM_TRIES = 3;
+
+/** Plays a plan. Gives what became of its `faults` and processes, and for a failure the `error` and `folder`. */
+export async function playRound(plan, servers) {
+  const folder = mkdtempSync(join(tmpdir(), `datax-soak-${plan.seed}-${plan.number}-`));
+  chmodSync(folder, 0o755);
+  const result = { plan, faults: [], attempts: [], folder };
+  const closers = [];
+  const noteError = (error) => void (result.error ??= error);
+  try {
+    const stage = await setStage(plan, servers, folder, (close) => closers.unshift(close));
+    await new Round(stage, result).play();
+  } catch (error) {
+    noteError(error);
+  }
+  for (const close of closers) await Promise.resolve().then(close).catch(noteError);
+  if (!result.error) rmSync(folder, { recursive: true, force: true });
+  return result;
+}
+
+class Round {
+  expected = [];
+  refused = [];
+  rowsInTarget = 0;
+  /** Whether a run that only adds has finished unseen, so that the next is a new one and adds all again. */
+  mayStartOver = false;
+
+  constructor(stage, result) {
+    Object.assign(this, { stage, result, plan: result.plan, stateDirs: new Set([stage.state]) });
+    this.source = stage.ends.source.store;
+    this.target = stage.ends.target.store;
+    const logins = Object.values(stage.ends).flatMap(({ server }) => [server, server?.options]);
+    this.secrets = logins.flatMap((login) => [login?.password, login?.accessKey]).filter(Boolean);
+  }
+
+  async play() {
+    const { plan } = this;
+    this.save('plan.json', plan);
+    const rows = makeRows(diceFor(plan.seed, plan.number, 'rows'), plan);
+    const size = rows.length / plan.deliveries.length;
+    for (const [index, faults] of plan.deliveries.entries()) {
+      const delivery = rows.slice(index * size, (index + 1) * size);
+      await this.source.add(delivery);
+      for (const row of delivery)
+        (plan.target.refusesRows && isRefused(row) ? this.refused : this.expected).push(row);
+      this.save('job.json', jobOf(plan, this.stage));
+      await this.deliver(faults, size);
+    }
+  }
+
+  async deliver(faults, rowCount) {
+    const { mode } = this.plan;
+    let isDone = false;
+    for (const fault of faults) {
+      // A plain job always starts over, so it can meet its next fault even after a success.
+      if ((isDone && mode !== 'plain') || this.mayStartOver) break;
+      const rowsDue =
+        mode === 'plain'
+          ? rowCount
+          : Math.min(rowCount, this.expected.length + this.refused.length - this.rowsInTarget);
+      isDone = await this.runUnder(fault, rowsDue);
+    }
+    if (mode === 'spool') {
+      // Each state folder has its own file channel, which may hold the only copy of some rows.
+      for (const stateDir of [...this.stateDirs].reverse()) await this.runCalmly(stateDir);
+      const left = await this.source.unretired();
+      if (left.length > 0) throw new Error(`The drained spool still has ${left}`);
+    } else if (!isDone || mode === 'incremental') await this.runCalmly(this.stage.state);
+    await this.check('at the end', true);
+  }
+
+  /** Gives whether the job succeeded all the same. */
+  async runUnder(fault, rowsDue) {
+    const { ends, disks, state } = this.stage;
+    const attempts = [this.start(state, fault.kind)];
+    const startRival = async () => {
+      // A frozen process may hold SQLite's lock, and is then not finished.
+      await this.noteProgress(await this.target.read().catch(() => []));
+      attempts.push(this.start(this.rivalStateDir(), 'rival'));
+      return attempts[1];
+    };
+    const record = { kind: fault.kind, outcome: 'missed' };
+    this.result.faults.push(record);
+    try {
+      const safeRival =
+        this.plan.mode === 'resume' && !this.plan.target.isCleared
+          ? startRival
+          : async () => (attempts.push(this.start(this.rivalStateDir(), 'rival')), attempts[1]);
+      record.outcome = await inflict({
+        fault,
+        attempt: attempts[0],
+        rowsDue,
+        ends,
+        disks,
+        startRival: safeRival,
+      });
+    } finally {
+      await Promise.all(attempts.map(({ ended }) => ended));
+      for (const { proxy } of Object.values(ends)) proxy?.reset();
+    }
+    for (const attempt of attempts) requireOrderlyEnd(attempt, this.secrets);
+    // Copies of a spool share its files, so the success of one says nothing of the whole.
+    const isShared = this.plan.mode === 'spool' && (attempts.length > 1 || this.stateDirs.size > 1);
+    const isDone = !isShared && attempts.some(({ code }) => code === 0);
+    await this.check(`after the ${fault.kind}`, isDone);
+    return isDone;
+  }
+
+  async runCalmly(stateDir) {
+    for (let tries = 1; ; tries++) {
+      const attempt = this.start(stateDir, 'calm');
+      await attempt.ended;
+      requireOrderlyEnd(attempt, this.secrets);
+      if (attempt.code === 0) return;
+      if (attempt.errorCode !== 'STALLED' || tries === CALM_TRIES)
+        throw new Error(
+          `The job failed with no fault. See ${attempt.logFile}, which ends:\n${attempt.output.slice(-700)}`,
+        );
+      await this.check('after a timeout', false);
+    }
+  }
+
+  /** Another state folder stands for another machine, where the manual allows one. */
+  rivalStateDir() {
+    const { mode, source, target } = this.plan;
+    const isSingle = ({ server }) => FTP_SERVERS.includes(server);
+    const isBound =
+      mode === 'incremental' ||
+      target.kind === 'stream' ||
+      isSingle(target) ||
+      (mode === 'spool' && (isSingle(source) || source.kind === 's3'));
+    const stateDir = isBound ? this.stage.state : join(this.stage.state, 'rival');
+    this.stateDirs.add(stateDir);
+    return stateDir;
+  }
+
+  start(stateDir, label) {
+    const { attempts, folder } = this.result;
+    const logFile = join(folder, `${attempts.length + 1}-${label.replace(' ', '-')}.log`);
+    attempts.push(startAttempt({ args: [join(folder, 'job.json')], stateDir, logFile }));
+    return attempts.at(-1);
+  }
+
+  noteProgress(actual) {
+    const { mode, target } = this.plan;
+    this.rowsInTarget = actual.length;
+    this.mayStartOver ||= mode === 'resume' && !target.isCleared && actual.length >= this.expected.length;
+  }
+
+  /** No value is ever altered. Rows may be missing until the job is done. */
+  async check(when, isDone) {
+    const { target } = this.plan;
+    const actual = await this.target.read();
+    const hasStartedOver = this.mayStartOver && actual.length > this.expected.length;
+    const expected = hasStartedOver ? [...this.expected, ...this.expected] : this.expected;
+    // A kill while files are replaced can leave the old beside the new.
+    const isReplacing = !isDone && target.isCleared && !target.isSql;
+    const allowed = {
+      missing: !isDone,
+      repeated: isReplacing || (target.kind === 'stream' && this.plan.mode !== 'plain'),
+    };
+    try {
+      requireMatch(when, compare(expected, actual), allowed);
+    } catch (error) {
+      this.save('expected.json', expected);
+      this.save('actual.json', actual);
+      throw error;
+    }
+    if (isDone && target.refusesRows) this.checkDirtyFile(when);
+    if (!isDone) this.noteProgress(actual);
+    else this.rowsInTarget = actual.length;
+  }
+
+  /** It has every refused row. Checkpoints may repeat lines, but a plain run lists each once. */
+  checkDirtyFile(when) {
+    const { dirtyFile } = this.stage;
+    const lines = existsSync(dirtyFile) ? readFileSync(dirtyFile, 'utf8').split('\n').filter(Boolean) : [];
+    const entries = lines.map((line) => JSON.parse(line));
+    const isPlain = this.plan.mode === 'plain';
+    const listed = entries.filter(({ run }) => !isPlain || run === entries.at(-1).run);
+    const ids = listed.map(({ values }) => Object.values(values)[0]);
+    requireMatch(
+      `in the dirty file ${when}`,
+      compare(
+        this.refused.map(({ id }) => id),
+        ids,
+      ),
+      { repeated: !isPlain },
+    );
+  }
+
+  save(name, value) {
+    writeFileSync(join(this.result.folder, name), JSON.stringify(value, null, 1));
+  }
+}

@@ -1,0 +1,97 @@
+// A row is an object of canonical texts and nulls, with bytes in hex.
+
+const PIECES = [
+  ...['"', '""', "'", ',', '\t', '\n', '\r\n', '\r', '\\', '\\\\', '\\N', '\\.', '\\n', 'NULL', 'null', '#'],
+  ...[' ', '%', '\u001a', '\u0001', '\u2028', '\ufeff', 'é', '漢字', '😀', '👩‍👩‍👧', '\ufffd', '007', 'plain'],
+];
+const PLAIN_PIECES = PIECES.filter((piece) => !/[\t\n\r]|null/.test(piece));
+const BYTES = ['00', 'ff', '5c', '0a', '0d', '09', '22', '27', '1a', '5c4e', 'c3', '80', '5c2e'];
+
+const digits = (dice, count) => Array.from({ length: count }, () => dice.int(0, 9)).join('');
+const several = (dice, pieces) => {
+  const count = dice.chance(0.01) ? dice.int(500, 3000) : dice.int(0, 6);
+  return Array.from({ length: count }, () => dice.pick(...pieces)).join('');
+};
+const dayOf = (dice) =>
+  dice.pick('1000-01-01', '9999-12-31', '1969-12-31', '2024-02-29', '2024-03-10', '2024-11-03', '2038-01-19');
+
+function decimal(text) {
+  const [, sign, whole, fraction = ''] = /^(-?)0*(\d+?)(?:\.(\d*?)0*)?$/.exec(text) ?? [];
+  if (whole === undefined) return text;
+  return whole === '0' && !fraction ? '0' : `${sign}${whole}${fraction && '.'}${fraction}`;
+}
+
+const same = (text) => text;
+const TRUTH = { t: 'true', 1: 'true', f: 'false', 0: 'false' };
+
+/** How each column's values are made, and how the spellings of one value are brought to one. */
+const COLUMNS = {
+  id: { tidy: same },
+  // Runs of equal values, so that an incremental mark falls among ties.
+  step: { tidy: same },
+  note: { make: (dice, isPlain) => several(dice, isPlain ? PLAIN_PIECES : PIECES), tidy: same },
+  big: {
+    make: (dice) =>
+      dice.pick(
+        '9223372036854775807',
+        '-9223372036854775808',
+        '9007199254740993',
+        '0',
+        `1${digits(dice, 17)}`,
+      ),
+    tidy: same,
+  },
+  amount: {
+    make: (dice) =>
+      dice.pick(
+        '99999999999999999999.9999999999',
+        '-0.0000000001',
+        '0',
+        `-${digits(dice, 20)}.${digits(dice, 10)}`,
+        `${digits(dice, 3)}.${digits(dice, 2)}`,
+      ),
+    tidy: decimal,
+  },
+  ratio: {
+    make: (dice) =>
+      dice.pick(
+        '1.7976931348623157e+308',
+        '-2.2250738585072014e-308',
+        '5e-324',
+        '0.30000000000000004',
+        `${dice.int(1, 9)}.${digits(dice, 16)}e${dice.int(-30, 30)}`,
+      ),
+    tidy: (text) => (text === '' ? text : String(Number(text))),
+  },
+  body: { make: (dice) => several(dice, BYTES), tidy: (hex) => hex.toLowerCase() },
+  moment: {
+    make: (dice) =>
+      `${dayOf(dice)} ${dice.pick('00:00:00', '01:30:00', '02:30:00', '23:59:59')}.${dice.pick('0', '000001', '999999', '5', digits(dice, 6))}`,
+    tidy: (text) => text.replace('T', ' ').replace(/\.0*$|(\.\d*[1-9])0+$/, '$1'),
+  },
+  day: { make: dayOf, tidy: same },
+  flag: { make: (dice) => dice.pick('true', 'false'), tidy: (text) => TRUTH[text] ?? text },
+};
+
+export const VALUE_COLUMNS = Object.keys(COLUMNS).filter((name) => COLUMNS[name].make);
+
+/** `isPlain` keeps out what a file without quoting cannot hold. */
+export function makeRows(dice, { columns, rowCount, isPlain, isConstant }) {
+  const makeRow = (id) => {
+    const given = { id: String(id), step: String(Math.floor(id / 7)) };
+    const valueOf = (name) => (!isConstant && dice.chance(0.1) ? null : COLUMNS[name].make(dice, isPlain));
+    return rowOf(
+      columns,
+      columns.map((name) => given[name] ?? valueOf(name)),
+    );
+  };
+  if (isConstant) return Array(rowCount).fill(makeRow(1));
+  return Array.from({ length: rowCount }, (_, index) => makeRow(index + 1));
+}
+
+/** A row from cells as any store spells them. */
+export function rowOf(columns, cells) {
+  if (cells.length !== columns.length) return { malformed: cells };
+  const tidy = (name, cell) => (cell === null ? null : COLUMNS[name].tidy(String(cell)));
+  return Object.fromEntries(columns.map((name, index) => [name, tidy(name, cells[index])]));
+}

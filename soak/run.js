@@ -1,0 +1,89 @@
+import { randomInt } from 'node:crypto';
+import { Command, InvalidArgumentError } from 'commander';
+import { canMount } from './disk.js';
+import { faultsOf, planRound, serversOf, serversStoppedBy } from './plan.js';
+import { playRound } from './round.js';
+import { startServers } from './servers.js';
+import { summarize } from './summary.js';
+
+function wholeNumber(text) {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(text);
+}
+
+const options = new Command('npm run soak --')
+  .option('--seed <n>', 'decides every round; random unless set', wholeNumber)
+  .option('--rounds <n>', 'how many rounds to plan', wholeNumber, 100)
+  .option('--round <n...>', 'play only these rounds', (text, list = []) => [...list, wholeNumber(text)])
+  .option('--only <words...>', 'play only the rounds whose line has all these words')
+  .option('--parallel <n>', 'how many rounds run at once', wholeNumber, 6)
+  .option('--minutes <n>', 'start no round after this long', wholeNumber, 30)
+  .parse()
+  .opts();
+const seed = options.seed ?? randomInt(1, 1e6);
+
+function describe(plan) {
+  const end = ({ server, format }) => [server, format].filter(Boolean).join(' ');
+  const faults = faultsOf(plan).map(({ kind, side }) => (side ? `${kind} (${side})` : kind));
+  const line = `${plan.reader} ${end(plan.source)} > ${plan.channel} > ${plan.writer} ${end(plan.target)}`;
+  return `${line.replace(/ +/g, ' ').trim()}, ${plan.mode}: ${faults.join(', ')}`;
+}
+
+function report({ plan, error, folder }, seconds) {
+  console.log(`${error ? 'FAILED' : 'ok'} ${plan.number} ${describe(plan)} (${seconds.toFixed(0)} s)`);
+  if (!error) return;
+  const repeat = `npm run soak -- --seed ${seed} --round ${plan.number}`;
+  console.log(
+    `${error.message}\nIts files are in ${folder}\nRepeat it with: ${repeat}`.replace(/^/gm, '    '),
+  );
+}
+
+const disturbs = (one, other) => serversStoppedBy(one).some((name) => serversOf(other).includes(name));
+
+async function playAll(waiting, servers) {
+  const deadline = Date.now() + options.minutes * 60_000;
+  const playing = new Map();
+  const results = [];
+  async function play(plan) {
+    const startedAt = Date.now();
+    const result = await playRound(plan, servers);
+    report(result, (Date.now() - startedAt) / 1000);
+    results.push(result);
+    playing.delete(plan);
+  }
+  const fits = (plan) =>
+    [...playing.keys()].every((other) => !disturbs(plan, other) && !disturbs(other, plan));
+  while (waiting.length > 0 && Date.now() < deadline) {
+    const next = playing.size < options.parallel ? waiting.findIndex(fits) : -1;
+    if (next < 0) await Promise.race(playing.values());
+    else for (const plan of waiting.splice(next, 1)) playing.set(plan, play(plan));
+  }
+  await Promise.all(playing.values());
+  return results;
+}
+
+// Exit handlers end the jobs and unmount the disks.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
+const numbers = options.round ?? Array.from({ length: options.rounds }, (_, index) => index + 1);
+const plans = [...new Set(numbers)]
+  .map((number) => planRound(seed, number))
+  .filter((plan) => (options.only ?? []).every((word) => describe(plan).includes(word)));
+console.log(
+  `Seed ${seed}. A full disk is ${canMount ? 'a small tmpfs' : "a limit on the size of the job's files"}.`,
+);
+const servers = await startServers(plans.flatMap(serversOf));
+try {
+  const results = await playAll(
+    plans.filter((plan) => serversOf(plan).every((name) => servers[name])),
+    servers,
+  );
+  const failed = results.filter(({ error }) => error).map(({ plan }) => plan.number);
+  console.log(`\n${summarize(results)}\n`);
+  console.log(
+    `Seed ${seed}: ${results.length} of ${plans.length} rounds played, ${failed.length} failed. ${failed.join(' ')}`.trim(),
+  );
+  process.exitCode = failed.length > 0 || results.length === 0 ? 1 : 0;
+} finally {
+  await Promise.all(Object.values(servers).map((server) => server.stop()));
+}

@@ -1,0 +1,40 @@
+import { isFtpAvailable, startFtp } from '../test/support/servers/ftp.js';
+import { HADOOP, hadoopClasspath } from '../test/support/servers/hadoop-jars.js';
+import { startHdfs } from '../test/support/servers/hdfs.js';
+import { isAvailable, orSkip } from '../test/support/servers/installations.js';
+import { isS3Available, startS3 } from '../test/support/servers/s3.js';
+import { startServer } from '../test/support/servers/start.js';
+
+// Each commit reaches the operating system, so it outlives the server's process without the cost of a sync.
+const MYSQL_ARGS = [
+  '--innodb-flush-log-at-trx-commit=2',
+  '--innodb-buffer-pool-size=64M',
+  '--skip-log-bin',
+  '--performance-schema=OFF',
+  '--max-connections=500',
+  '--max-connect-errors=1000000',
+];
+const DATABASE_ARGS = {
+  // One server with LOAD DATA and one that takes INSERT only.
+  mariadb: [...MYSQL_ARGS, '--local-infile=ON'],
+  mysql: [...MYSQL_ARGS, '--local-infile=OFF'],
+  postgresql: ['--fsync=off', '--max_connections=300'],
+};
+
+export const FTP_SERVERS = ['vsftpd', 'proftpd', 'proftpd-tls'];
+export const SFTP_SERVERS = ['openssh', 'proftpd-sftp'];
+
+async function start(name) {
+  if (name in DATABASE_ARGS)
+    return (await isAvailable(name)) && startServer(name, { args: DATABASE_ARGS[name] });
+  if (name === 's3') return (await isS3Available()) && startS3();
+  if (name !== 'hdfs') return (await isFtpAvailable()) && startFtp(name);
+  const classpath = await orSkip(HADOOP, hadoopClasspath);
+  return classpath && startHdfs(classpath);
+}
+
+/** Starts each of these servers once. One that cannot be installed is left out, after a line of advice. */
+export async function startServers(names) {
+  const started = await Promise.all([...new Set(names)].map(async (name) => [name, await start(name)]));
+  return Object.fromEntries(started.filter(([, server]) => server));
+}

@@ -1,0 +1,77 @@
+import { chmodSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { job } from '../test/support/jobs.js';
+import { openProxy } from '../test/support/open-proxy.js';
+import { openDisk } from './disk.js';
+import { faultsOf } from './plan.js';
+import { openFiles } from './stores/files.js';
+import { openStream } from './stores/stream.js';
+import { openTable } from './stores/table.js';
+
+const TRANSFER_SEC = 2;
+
+/** A round's folders, small disks, proxies, source and target. `onClose` takes what undoes each. */
+export async function setStage(plan, servers, folder, onClose) {
+  const disks = {};
+  function folderFor(side) {
+    const disk = join(folder, side);
+    mkdirSync(disk);
+    if (faultsOf(plan).some((fault) => fault.kind === 'full disk' && fault.side === side)) {
+      disks[side] = openDisk(disk);
+      onClose(disks[side].close);
+    }
+    const files = join(disk, 'files');
+    mkdirSync(files);
+    // The FTP servers may run as another user.
+    if (plan[side]?.kind === 'ftp') chmodSync(files, 0o777);
+    return files;
+  }
+
+  async function openEnd(side) {
+    const end = plan[side];
+    const server = servers[end.server];
+    const proxy = end.hasProxy ? await openProxy({ port: server.httpfsPort ?? server.port }) : undefined;
+    if (proxy) onClose(proxy.close);
+    const place = { end, server, port: proxy?.port, name: `${side}_${plan.number}`, folder: folderFor(side) };
+    const open = end.isSql ? openTable : end.kind === 'stream' ? openStream : openFiles;
+    const store = await open(place, plan);
+    if (store.remove) onClose(store.remove);
+    return { end, server, proxy, store };
+  }
+
+  const state = folderFor('state');
+  const ends = { source: await openEnd('source'), target: await openEnd('target') };
+  return { ends, disks, state, dirtyFile: join(state, 'dirty.jsonl') };
+}
+
+export function jobOf(plan, { ends, dirtyFile }) {
+  const file = {
+    maxFileSize: plan.segmentBytes,
+    capacityBytes: plan.capacityBytes,
+    minimumRequiredSpace: 0,
+    writerRetrySec: 15,
+  };
+  return job({
+    reader: ends.source.store.reader(),
+    writer: ends.target.store.writer(),
+    setting: {
+      // The limit makes a small job last long enough to be hit.
+      speed: {
+        channel: plan.channels,
+        record: Math.ceil(plan.rowCount / plan.deliveries.length / TRANSFER_SEC),
+      },
+      resume: plan.mode === 'resume',
+      retrySec: 15,
+      errorLimit: { record: plan.target.refusesRows ? 1000 : 0 },
+      ...(plan.target.refusesRows && { dirtyFile }),
+    },
+    core: {
+      transport: { channel: plan.channel === 'file' ? { class: 'file', file } : {} },
+      container: {
+        job: { reportInterval: 100 },
+        taskGroup: { channel: plan.hasThreads ? 1 : 'auto' },
+        task: { failOver: { maxRetryTimes: plan.taskAttempts, retryIntervalInMsec: 200 } },
+      },
+    },
+  });
+}

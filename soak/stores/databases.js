@@ -1,0 +1,95 @@
+import { join } from 'node:path';
+import Database from 'libsql';
+import { connectAsRoot } from '../../test/support/connection.js';
+import { connectAsPostgres } from '../../test/support/postgresql-connection.js';
+
+export const SILENCE_SEC = 5;
+
+const COMMON_TYPES = {
+  id: 'bigint not null',
+  step: 'bigint not null',
+  big: 'bigint',
+  day: 'date',
+  flag: 'boolean',
+};
+const hexOf = (text) => Buffer.from(text).toString('hex');
+
+const mysql = ({ server, port, name, end }) => ({
+  types: {
+    ...COMMON_TYPES,
+    note: 'longtext',
+    amount: 'decimal(30,10)',
+    ratio: 'double',
+    body: 'longblob',
+    moment: 'datetime(6)',
+    flag: 'bit(1)',
+  },
+  table: `${name}.t`,
+  create: [`create database ${name} character set utf8mb4`],
+  drop: [`drop database ${name}`],
+  truncate: 'truncate table t',
+  connect: () => connectAsRoot(server.port),
+  text: (text) => `convert(x'${hexOf(text)}' using utf8mb4)`,
+  bytes: (hex) => `x'${hex}'`,
+  selected: { body: 'hex(body)', flag: 'flag + 0' },
+  // Without TLS, so that the proxy can see a COMMIT.
+  url: `jdbc:mysql://127.0.0.1:${port}/${name}?useSSL=false&allowPublicKeyRetrieval=true${end.hasSocketTimeout ? `&socketTimeout=${SILENCE_SEC * 1000}` : ''}`,
+});
+
+const postgresql = ({ server, port, name, end }) => ({
+  types: {
+    ...COMMON_TYPES,
+    note: 'text',
+    amount: 'numeric(30,10)',
+    ratio: 'float8',
+    body: 'bytea',
+    moment: 'timestamp',
+  },
+  table: `${name}.t`,
+  create: [`create schema ${name} authorization ${server.username}`, `set role ${server.username}`],
+  drop: [`drop schema ${name} cascade`],
+  truncate: 'truncate table t',
+  connect: () => connectAsPostgres(server.port),
+  text: (text) => `convert_from('\\x${hexOf(text)}', 'UTF8')`,
+  bytes: (hex) => `'\\x${hex}'`,
+  selected: { body: "encode(body, 'hex')" },
+  url: `jdbc:postgresql://127.0.0.1:${port}/postgres?currentSchema=${name}${end.hasSocketTimeout ? `&socketTimeout=${SILENCE_SEC}` : ''}`,
+});
+
+const sqlite = ({ folder }) => ({
+  types: {
+    ...COMMON_TYPES,
+    note: 'text',
+    amount: 'decimal_text(30,10)',
+    ratio: 'real',
+    body: 'blob',
+    moment: 'datetime',
+  },
+  table: 't',
+  create: [],
+  drop: [],
+  truncate: 'delete from t',
+  connect() {
+    const database = new Database(join(folder, 'soak.db'), { timeout: 0 });
+    return {
+      query: (sql) => database.prepare(sql).safeIntegers().raw().all(),
+      run: (...statements) => statements.forEach((sql) => database.exec(sql)),
+      close: () => database.close(),
+    };
+  },
+  text: (text) => `cast(x'${hexOf(text)}' as text)`,
+  bytes: (hex) => `x'${hex}'`,
+  // SQLite's own parser may miss a float by its last bit, so it gets a whole number and powers of two.
+  float(text) {
+    let [value, exponent] = [Number(text), 0];
+    for (; !Number.isInteger(value); exponent--) value *= 2;
+    for (; !Number.isSafeInteger(value); exponent++) value /= 2;
+    const steps = [...Array(Math.floor(Math.abs(exponent) / 62)).fill(62), Math.abs(exponent) % 62];
+    return [`${value}.0`, ...steps.map((bits) => `(1 << ${bits})`)].join(exponent < 0 ? ' / ' : ' * ');
+  },
+  selected: { body: 'iif(body is null, null, hex(body))' },
+  url: `jdbc:sqlite:${join(folder, 'soak.db')}?busy_timeout=${SILENCE_SEC * 1000}`,
+});
+
+/** For each kind, what its SQL and its driver need. */
+export const DATABASES = { mariadb: mysql, mysql, postgresql, sqlite };

@@ -1,0 +1,88 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { rowOf } from '../rows.js';
+import { FORMATS, NULL_TEXT } from './formats.js';
+import { STORAGES } from './storages.js';
+
+const READ_AS = {
+  id: 'long',
+  step: 'long',
+  note: 'string',
+  big: 'long',
+  amount: 'double',
+  ratio: 'double',
+  body: 'bytes',
+  moment: 'datetime',
+  day: 'dateOnly',
+  flag: 'boolean',
+};
+const HIVE_TYPES = {
+  id: 'bigint',
+  step: 'bigint',
+  note: 'string',
+  big: 'bigint',
+  amount: 'decimal(30,10)',
+  ratio: 'double',
+  body: 'binary',
+  moment: 'datetime',
+  day: 'date',
+  flag: 'boolean',
+};
+const SPOOL_TIMING = { minFileAgeSec: 0, lockTimeoutSec: 3, commitSec: 0.3 };
+
+/** A folder of files on any storage. */
+export async function openFiles(place, { columns, channel, reader, writer }) {
+  const { kind, format, isGzip, fileCount, spool, isCleared } = place.end;
+  const storage = await STORAGES[kind](place);
+  const suffix = `.${format}${isGzip ? '.gz' : ''}`;
+  const dialect = {
+    [kind === 'hdfs' && !spool ? 'fileType' : 'fileFormat']: format,
+    ...(format === 'csv' && { fieldDelimiter: ',', nullFormat: NULL_TEXT, byteEncoding: 'base64' }),
+  };
+  const field = (name, index) => ({ name, type: READ_AS[name], ...(format === 'csv' && { index }) });
+  const visible = async () => (await storage.names()).filter((name) => !name.startsWith('.'));
+  const added = [];
+
+  return {
+    reader: () => ({
+      name: reader,
+      parameter: {
+        ...dialect,
+        column: format === 'parquet' ? columns : columns.map(field),
+        ...(spool ? { ...storage.spool, ...SPOOL_TIMING, ...spool } : storage.reader),
+        ...(channel !== 'file' && { retireOn: undefined }),
+      },
+    }),
+    writer: () => ({
+      name: writer,
+      parameter: {
+        ...dialect,
+        ...storage.writer(suffix),
+        writeMode: isCleared ? 'truncate' : 'append',
+        ...(isGzip && { compress: 'gzip' }),
+        ...(format === 'parquet' && { column: columns.map((name) => ({ name, type: HIVE_TYPES[name] })) }),
+      },
+    }),
+    async add(rows) {
+      const size = Math.ceil(rows.length / fileCount);
+      for (let start = 0; start < rows.length; start += size) {
+        const bytes = await FORMATS[format].encode(columns, rows.slice(start, start + size));
+        added.push(`in-${added.length}${suffix}`);
+        await storage.put(added.at(-1), isGzip ? gzipSync(bytes) : bytes);
+      }
+    },
+    async read() {
+      const rows = [];
+      for (const name of await visible()) {
+        const bytes = await storage.get(name);
+        const records = await FORMATS[format].decode(columns, isGzip ? gunzipSync(bytes) : bytes);
+        rows.push(...records.map((cells) => rowOf(columns, cells)));
+      }
+      return rows;
+    },
+    /** The files that a drained spool should have retired. */
+    async unretired() {
+      if (spool.trackingPolicy) return [];
+      return (await visible()).filter((name) => added.includes(name) || name.endsWith('.inprogress'));
+    },
+  };
+}

@@ -1,0 +1,77 @@
+import { parse } from 'csv-parse/sync';
+import { parquetOf, queryFile } from '../../test/support/duckdb.js';
+
+export const NULL_TEXT = '\\N';
+
+const DUCKDB_TYPES = {
+  id: 'bigint',
+  step: 'bigint',
+  big: 'bigint',
+  amount: 'decimal(30,10)',
+  ratio: 'double',
+  moment: 'timestamp',
+  day: 'date',
+  flag: 'boolean',
+};
+const UNQUOTED_IN_JSON = ['id', 'step', 'big', 'amount', 'ratio', 'flag'];
+
+const recode = (from, to) => (name, cell) =>
+  name === 'body' && cell !== null ? Buffer.from(cell, from).toString(to) : cell;
+const [toText, fromText] = [recode('hex', 'base64'), recode('base64', 'hex')];
+const lines = (rows, lineOf) => Buffer.from(rows.map((row) => `${lineOf(row)}\n`).join(''));
+const strictText = (bytes) => new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+
+const csv = {
+  encode(columns, rows) {
+    const field = (cell) => (cell === null ? NULL_TEXT : `"${cell.replaceAll('"', '""')}"`);
+    return lines(rows, (row) => columns.map((name) => field(toText(name, row[name]))).join());
+  },
+  decode(columns, bytes) {
+    const cast = (text, { quoting }) => (text === NULL_TEXT && !quoting ? null : text);
+    const records = parse(strictText(bytes), { cast, record_delimiter: '\n' });
+    return records.map((cells) => cells.map((cell, index) => fromText(columns[index], cell)));
+  },
+};
+
+const jsonl = {
+  encode(columns, rows) {
+    const value = (name, cell) =>
+      UNQUOTED_IN_JSON.includes(name) ? cell : JSON.stringify(toText(name, cell));
+    return lines(rows, (row) => `{${columns.map((name) => `"${name}":${value(name, row[name])}`)}}`);
+  },
+  decode(columns, bytes) {
+    // Numbers are put in quotes first, or JSON.parse would round them.
+    const quoted = strictText(bytes).replace(/"(?:[^"\\]|\\.)*"|(-?\d[\d.eE+-]*)/g, (text, number) =>
+      number ? `"${number}"` : text,
+    );
+    const records = quoted
+      .split('\n')
+      .filter(Boolean)
+      .map((line) => Object.values(JSON.parse(line)));
+    return records.map((cells) => cells.map((cell, index) => fromText(columns[index], cell)));
+  },
+};
+
+const parquet = {
+  encode(columns, rows) {
+    const hex = (name, cell) => (name === 'note' ? Buffer.from(cell).toString('hex') : cell);
+    const tuples = rows.map(
+      (row) => `(${columns.map((name) => (row[name] === null ? 'null' : `'${hex(name, row[name])}'`))})`,
+    );
+    const typed = (name) =>
+      ({ note: 'decode(unhex(note))', body: 'unhex(body)' })[name] ??
+      `cast("${name}" as ${DUCKDB_TYPES[name]})`;
+    const selected = columns.map((name) => `${typed(name)} as "${name}"`);
+    return parquetOf(`select ${selected} from (values ${tuples}) t(${columns.map((name) => `"${name}"`)})`);
+  },
+  async decode(columns, bytes) {
+    const asText = (name) => ({ note: 'hex(note)', body: 'hex(body)' })[name] ?? `cast("${name}" as varchar)`;
+    const records = await queryFile(bytes, `select ${columns.map(asText)} from read_parquet(FILE)`);
+    const cellOf = (cell, index) =>
+      columns[index] === 'note' && cell ? Buffer.from(cell, 'hex').toString() : cell;
+    return records.map((cells) => cells.map(cellOf));
+  },
+};
+
+/** Rows to a file's bytes, and bytes to lists of cells, by other code than the product's. */
+export const FORMATS = { csv, jsonl, parquet };

@@ -1,0 +1,80 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { userInfo } from 'node:os';
+import { join } from 'node:path';
+import { SILENCE_SEC } from './databases.js';
+
+const onDisk = (folder) => ({
+  put: (name, bytes) => writeFileSync(join(folder, name), bytes),
+  names: () => readdirSync(folder),
+  get: (name) => readFileSync(join(folder, name)),
+});
+
+const local = ({ folder }) => ({
+  ...onDisk(folder),
+  spool: { spoolDir: folder },
+  reader: { path: [folder] },
+  writer: (suffix) => ({ path: folder, fileName: 'part', suffix }),
+});
+
+// These servers serve local paths as they are.
+function ftp({ folder, server, port }) {
+  const { protocol, host, ...rest } = server.options;
+  const login = { ...rest, port: undefined, timeout: SILENCE_SEC * 1000 };
+  const access = { ...login, protocol, host, port };
+  return {
+    ...onDisk(folder),
+    spool: { spoolDir: `${protocol}://${host}:${port}${folder}`, storageOptions: login },
+    reader: { ...access, path: [folder] },
+    writer: (suffix) => ({ ...access, path: folder, fileName: 'part', suffix }),
+  };
+}
+
+function s3({ name, server, port }) {
+  const { bucket } = server;
+  const access = { ...server.options, endpoint: `http://127.0.0.1:${port}`, timeoutSec: SILENCE_SEC };
+  return {
+    put: (file, bytes) => server.put(`${name}/${file}`, bytes),
+    async names() {
+      const listing = await server.request('GET', '', {
+        query: `list-type=2&delimiter=%2F&prefix=${name}%2F`,
+      });
+      return [...String(listing).matchAll(/<Key>[^<]*\/([^<]+)<\/Key>/g)].map(([, file]) => file);
+    },
+    get: (file) => server.get(`${name}/${file}`),
+    spool: { spoolDir: `s3://${bucket}/${name}`, storageOptions: access },
+    reader: { ...access, bucket, object: [`${name}/`] },
+    writer: (suffix) => ({ ...access, bucket, object: `${name}/part${suffix}` }),
+  };
+}
+
+async function hdfs({ name, server, port, end }) {
+  async function request(method, file, operation, body) {
+    const url = `http://127.0.0.1:${server.httpfsPort}/webhdfs/v1/${name}/${file}`;
+    const headers = { 'Content-Type': 'application/octet-stream', 'X-XSRF-HEADER': '1' };
+    const response = await fetch(`${url}?user.name=${userInfo().username}&op=${operation}`, {
+      method,
+      headers,
+      body,
+    });
+    const bytes = Buffer.from(await response.arrayBuffer());
+    if (!response.ok) throw new Error(`${operation} ${name}/${file}: ${response.status} ${bytes}`);
+    return bytes;
+  }
+  await request('PUT', '', 'MKDIRS');
+  const defaultFS = end.hasProxy ? `webhdfs://127.0.0.1:${port}` : 'hdfs://test';
+  const access = { timeoutSec: 2 * SILENCE_SEC, ...(!end.hasProxy && { hadoopConfig: server.hadoopConfig }) };
+  return {
+    put: (file, bytes) => request('PUT', file, 'CREATE&data=true', bytes),
+    names: async () =>
+      JSON.parse(await request('GET', '', 'LISTSTATUS')).FileStatuses.FileStatus.map(
+        (file) => file.pathSuffix,
+      ),
+    get: (file) => request('GET', file, 'OPEN'),
+    spool: { spoolDir: `${defaultFS}/${name}`, storageOptions: access },
+    reader: { ...access, defaultFS, path: [`/${name}`] },
+    writer: () => ({ ...access, defaultFS, path: `/${name}`, fileName: 'part' }),
+  };
+}
+
+/** For each kind, a folder: the keys by which a job names it, and ways into it that avoid the product. */
+export const STORAGES = { local, ftp, s3, hdfs };

@@ -1,0 +1,32 @@
+const OUTCOMES = ['moving', 'idle', 'missed'];
+
+function countsBy(items, keyOf) {
+  const counts = new Map();
+  for (const key of items.map(keyOf).sort()) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return [...counts].map(([key, count]) => `${key} ${count}`).join(', ');
+}
+
+/** What the rounds covered, and how many of their faults found rows on the move. */
+export function summarize(results) {
+  const plans = results.map(({ plan }) => plan);
+  const faults = results.flatMap((result) => result.faults);
+  const attempts = results.flatMap((result) => result.attempts);
+  const row = (name, cells) => name.padEnd(12) + cells.map((cell) => String(cell).padStart(8)).join('');
+  const faultRow = (kind) => {
+    const rounds = results.filter((result) => result.faults.some((fault) => fault.kind === kind));
+    const own = faults.filter((fault) => fault.kind === kind);
+    return row(kind, [
+      rounds.length,
+      ...OUTCOMES.map((name) => own.filter(({ outcome }) => outcome === name).length),
+    ]);
+  };
+  return [
+    ...['reader', 'writer', 'channel', 'mode'].map(
+      (key) => `${key}: ${countsBy(plans, (plan) => plan[key])}`,
+    ),
+    `processes: ${countsBy(attempts, ({ errorCode, endedBy }) => endedBy ?? errorCode ?? 'success')}`,
+    '',
+    row('fault', ['rounds', ...OUTCOMES]),
+    ...[...new Set(faults.map(({ kind }) => kind))].sort().map(faultRow),
+  ].join('\n');
+}
