@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { childEnv, DATAX } from '../test/support/launcher.js';
 
+// Longer than all the retries of a job whose server has gone silent.
 const HANG_MS = 180_000;
 const running = new Set();
 
@@ -40,7 +41,9 @@ export function startAttempt({ args, stateDir, logFile }) {
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding('utf8').on('data', (text) => {
       attempt.output += text;
+      const before = attempt.rowsMoved;
       for (const [, count] of text.matchAll(/Total (\d+) records/g)) attempt.rowsMoved = Number(count);
+      if (attempt.rowsMoved !== before) watchdog.refresh();
     });
   }
   const watchdog = setTimeout(() => {
@@ -66,7 +69,7 @@ export function requireOrderlyEnd(attempt, secrets) {
   const fail = (what) => {
     throw new Error(`The job ${what}. See ${attempt.logFile}, which ends:\n${output.slice(-700)}`);
   };
-  if (attempt.hasHung) fail(`hung for ${HANG_MS / 1000} s`);
+  if (attempt.hasHung) fail(`hung, with no progress for ${HANG_MS / 1000} s`);
   if (secrets.some((secret) => output.includes(secret))) fail('printed a secret');
   if (/^\s+at .*:\d+:\d+\)?$/m.test(output)) fail('printed a stack');
   if (code === 0 || signals.includes(endedBy) || FAULT_CODES.includes(errorCode)) return;

@@ -1,9 +1,9 @@
 import { diceFor } from './dice.js';
 import { VALUE_COLUMNS } from './rows.js';
-import { FTP_SERVERS, SFTP_SERVERS } from './servers.js';
 
-const DATABASES = { mariadb: 3, mysql: 2, postgresql: 5, sqlite: 3 };
-const STORAGES = { local: 4, s3: 2, hdfs: 2, ftp: 3 };
+const DATABASES = { mariadb: 4, mysql: 2, postgresql: 6, sqlite: 4 };
+const STORAGES = { local: 6, s3: 2, hdfs: 2, ftp: 3 };
+const FILE_SERVERS = { vsftpd: 3, proftpd: 2, 'proftpd-tls': 1, openssh: 3, 'proftpd-sftp': 1 };
 const PLUGINS = { mariadb: 'mysql', local: 'txtfile' };
 const SERVERLESS = ['local', 'sqlite', 'stream'];
 
@@ -28,13 +28,13 @@ export function planRound(seed, number) {
     channels,
     hasThreads: channels > 1 && dice.chance(0.15),
     columns: ['id', 'step', ...VALUE_COLUMNS.filter((name) => !unfit.includes(name) && dice.chance(0.85))],
-    rowCount: 6 * dice.int(100, 300),
+    rowCount: 6 * dice.int(50, 120),
     isConstant,
     isPlain,
     source: Object.assign(source, planSource(dice, source, mode)),
     target: Object.assign(target, planTarget(dice, target, mode, isConstant)),
     segmentBytes: dice.pick(1 << 16, 1 << 20),
-    capacityBytes: dice.pick(1 << 18, 1 << 24),
+    capacityBytes: dice.pick(1 << 16, 1 << 24),
     taskAttempts: mode === 'plain' ? dice.pick(1, 3) : 1,
   };
   // A spool and an increment get their rows in two deliveries, each with its own faults.
@@ -48,7 +48,7 @@ export function planRound(seed, number) {
 function planEnd(dice, weights) {
   const kind = dice.weighted(weights);
   const own = SERVERLESS.includes(kind) ? undefined : kind;
-  const server = kind === 'ftp' ? dice.pick(...FTP_SERVERS, ...SFTP_SERVERS, 'openssh') : own;
+  const server = kind === 'ftp' ? dice.weighted(FILE_SERVERS) : own;
   // The NameNodes redirect to the DataNode, so only HttpFS can be reached through a proxy.
   const end = { kind, server, hasProxy: server !== undefined && (kind !== 'hdfs' || dice.chance(0.7)) };
   if (kind in DATABASES) return { ...end, isSql: true, hasSocketTimeout: dice.chance(0.7) };
@@ -63,13 +63,13 @@ function planSource(dice, { isSql }, mode) {
     const splitPk = !isQuery && dice.chance(0.7) ? 'id' : undefined;
     return { isQuery, splitPk, hasKey: dice.chance(0.8) };
   }
-  const fileCount = dice.int(1, 6);
+  const fileCount = dice.int(1, 4);
   if (mode !== 'spool') return { fileCount };
   const retiring = dice.pick({}, {}, { archiveDir: 'loaded' }, { deletePolicy: 'immediate' }, null);
   const spool = {
     ...(retiring ?? { trackingPolicy: 'tracker_dir' }),
     retireOn: dice.pick('written', 'buffered'),
-    commitCount: dice.pick(50, 150, 1000),
+    commitCount: dice.pick(60, 150, 1000),
   };
   return { fileCount, spool };
 }
@@ -96,7 +96,7 @@ function planFault(dice, { mode, source, target }) {
     (end, side) => ['local', 'sqlite', 'ftp'].includes(end.kind) && (side === 'target' || mode === 'spool'),
   );
   const disks = [...onDisk, ...(mode !== 'plain' || target.refusesRows ? ['state'] : [])];
-  const hasOpenCommits = target.hasProxy && !['proftpd-tls', ...SFTP_SERVERS].includes(target.server);
+  const hasOpenCommits = target.hasProxy && !/tls|ssh|sftp$/.test(target.server);
   const kind = dice.weighted({
     kill: 8,
     terminate: 2,

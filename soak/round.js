@@ -40,6 +40,7 @@ class Round {
 
   constructor(stage, result) {
     Object.assign(this, { stage, result, plan: result.plan, stateDirs: new Set([stage.state]) });
+    this.canStartOver = this.plan.mode === 'resume' && !this.plan.target.isCleared;
     this.source = stage.ends.source.store;
     this.target = stage.ends.target.store;
     const logins = Object.values(stage.ends).flatMap(({ server }) => [server, server?.options]);
@@ -88,25 +89,14 @@ class Round {
     const attempts = [this.start(state, fault.kind)];
     const startRival = async () => {
       // A frozen process may hold SQLite's lock, and is then not finished.
-      await this.noteProgress(await this.target.read().catch(() => []));
+      if (this.canStartOver) this.noteProgress(await this.target.read().catch(() => []));
       attempts.push(this.start(this.rivalStateDir(), 'rival'));
       return attempts[1];
     };
     const record = { kind: fault.kind, outcome: 'missed' };
     this.result.faults.push(record);
     try {
-      const safeRival =
-        this.plan.mode === 'resume' && !this.plan.target.isCleared
-          ? startRival
-          : async () => (attempts.push(this.start(this.rivalStateDir(), 'rival')), attempts[1]);
-      record.outcome = await inflict({
-        fault,
-        attempt: attempts[0],
-        rowsDue,
-        ends,
-        disks,
-        startRival: safeRival,
-      });
+      record.outcome = await inflict({ fault, attempt: attempts[0], rowsDue, ends, disks, startRival });
     } finally {
       await Promise.all(attempts.map(({ ended }) => ended));
       for (const { proxy } of Object.values(ends)) proxy?.reset();
@@ -155,9 +145,8 @@ class Round {
   }
 
   noteProgress(actual) {
-    const { mode, target } = this.plan;
     this.rowsInTarget = actual.length;
-    this.mayStartOver ||= mode === 'resume' && !target.isCleared && actual.length >= this.expected.length;
+    this.mayStartOver ||= this.canStartOver && actual.length >= this.expected.length;
   }
 
   /** No value is ever altered. Rows may be missing until the job is done. */

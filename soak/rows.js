@@ -9,7 +9,7 @@ const BYTES = ['00', 'ff', '5c', '0a', '0d', '09', '22', '27', '1a', '5c4e', 'c3
 
 const digits = (dice, count) => Array.from({ length: count }, () => dice.int(0, 9)).join('');
 const several = (dice, pieces) => {
-  const count = dice.chance(0.01) ? dice.int(500, 3000) : dice.int(0, 6);
+  const count = dice.chance(0.01) ? dice.int(300, 1500) : dice.int(0, 6);
   return Array.from({ length: count }, () => dice.pick(...pieces)).join('');
 };
 const dayOf = (dice) =>

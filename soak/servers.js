@@ -22,7 +22,6 @@ const DATABASE_ARGS = {
 };
 
 export const FTP_SERVERS = ['vsftpd', 'proftpd', 'proftpd-tls'];
-export const SFTP_SERVERS = ['openssh', 'proftpd-sftp'];
 
 async function start(name) {
   if (name in DATABASE_ARGS)

@@ -8,7 +8,7 @@ import { openFiles } from './stores/files.js';
 import { openStream } from './stores/stream.js';
 import { openTable } from './stores/table.js';
 
-const TRANSFER_SEC = 2;
+const TRANSFER_SEC = 1.5;
 
 /** A round's folders, small disks, proxies, source and target. `onClose` takes what undoes each. */
 export async function setStage(plan, servers, folder, onClose) {
@@ -49,7 +49,7 @@ export function jobOf(plan, { ends, dirtyFile }) {
     maxFileSize: plan.segmentBytes,
     capacityBytes: plan.capacityBytes,
     minimumRequiredSpace: 0,
-    writerRetrySec: 15,
+    writerRetrySec: 10,
   };
   return job({
     reader: ends.source.store.reader(),
@@ -61,7 +61,7 @@ export function jobOf(plan, { ends, dirtyFile }) {
         record: Math.ceil(plan.rowCount / plan.deliveries.length / TRANSFER_SEC),
       },
       resume: plan.mode === 'resume',
-      retrySec: 15,
+      retrySec: 10,
       errorLimit: { record: plan.target.refusesRows ? 1000 : 0 },
       ...(plan.target.refusesRows && { dirtyFile }),
     },

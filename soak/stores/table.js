@@ -40,7 +40,7 @@ export async function openTable(place, { columns, mode, reader, writer }) {
       name: reader,
       parameter: {
         ...login,
-        ...(!end.isQuery && { column: columns, splitPk: end.splitPk, splitFactor: 3 }),
+        ...(!end.isQuery && { column: columns, splitPk: end.splitPk, splitFactor: 2 }),
         ...(mode === 'incremental' && { incremental: { column: 'step' } }),
         connection: [{ jdbcUrl: [database.url], ...selection }],
       },
