@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
-import { HdfsStorage } from '../../plugins/common/hdfs/storage.ts';
+import { HdfsStorage } from '../../plugins/common/hdfs/driver.ts';
 import { driverContext, readFile, writeFile } from '../storage/conformance.js';
 import { job, runDatax } from '../support/datax.js';
 import { HADOOP, hadoopClasspath } from '../support/servers/hadoop-jars.js';

@@ -5,3 +5,9 @@ import { messageOf } from '#toolkit';
 export function asReadError(error: unknown): DataxError {
   return error instanceof DataxError ? error : new DataxError('IO', messageOf(error), { transient: true });
 }
+
+export function tooLarge(what: string, maxRecordBytes: number): Error {
+  return new Error(
+    `${what} is larger than maxRecordBytes (${maxRecordBytes}). If the file is sound, raise that`,
+  );
+}

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Entry } from 'datax-ts/plugin';
-import { childPath } from '../storage/remote.js';
+import { childPath } from '../storage/paths.js';
 import { unlessRefused, type Listed, type Session } from './session.js';
 
 export type Child = Listed & { path: string };

@@ -2,7 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { join, posix } from 'node:path';
 import { DataxError } from 'datax-ts/plugin';
 import { lockExclusively, stateFolder } from '#toolkit';
-import { HIDDEN_PREFIX } from '../storage/staging.js';
+import { HIDDEN_PREFIX } from '../storage/paths.js';
 import { Refusal, unlessRefused, type Session } from './session.js';
 
 export function hiddenBeside(path: string): string {

@@ -1,6 +1,7 @@
 import type { Logger } from 'datax-ts/plugin';
+import type { Login } from '../rdbms/jdbc-url.js';
 import type { Timeouts } from '../rdbms/network/protocol.js';
-import { parseServerUrl, type Login, type ServerAddress } from '../rdbms/network/server-url.js';
+import { parseServerUrl, type ServerAddress } from '../rdbms/network/server-url.js';
 import type { UrlOptions } from '../rdbms/url-options.js';
 import { readTlsOptions, type TlsSettings } from './tls-options.js';
 

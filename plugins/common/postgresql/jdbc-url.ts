@@ -1,7 +1,8 @@
 import type { ConnectionOptions } from 'node:tls';
 import type { Logger } from 'datax-ts/plugin';
+import type { Login } from '../rdbms/jdbc-url.js';
 import type { Timeouts } from '../rdbms/network/protocol.js';
-import { parseServerUrl, type Login, type ServerAddress } from '../rdbms/network/server-url.js';
+import { parseServerUrl, type ServerAddress } from '../rdbms/network/server-url.js';
 import { refuseOption, type UrlOptions } from '../rdbms/url-options.js';
 
 /** One server and how to talk to it. */

@@ -1,8 +1,8 @@
 import { isMainThread } from 'node:worker_threads';
 import { DataxError, type ByteSink, type Chunks, type Entry, type StorageDriver } from 'datax-ts/plugin';
 import { isEnlisted } from '#toolkit';
-import { childPath, type Retrying } from '../storage/remote.js';
-import { HIDDEN_PREFIX } from '../storage/staging.js';
+import { childPath, HIDDEN_PREFIX } from '../storage/paths.js';
+import type { Retrying } from '../storage/remote.js';
 import { Client } from './client.js';
 import { copyObject } from './copy.js';
 import { download, downloadWhole } from './download.js';

@@ -1,7 +1,7 @@
 // The path /a/b is the key a/b, and as a folder it is the prefix a/b/.
 
 import { DataxError } from 'datax-ts/plugin';
-import { childPath } from '../storage/remote.js';
+import { childPath } from '../storage/paths.js';
 
 /** Servers and proxies differ on what an empty part, `.` or `..` in a key means, so no request has one. */
 export function isPlainKey(key: string): boolean {

@@ -1,7 +1,6 @@
-import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Logger } from 'datax-ts/plugin';
-import { refuseUrl } from '../rdbms/network/server-url.js';
+import { refuseUrl } from '../rdbms/jdbc-url.js';
 import { percentDecode, refuseOption, UrlOptions } from '../rdbms/url-options.js';
 
 export interface Endpoint {
@@ -16,9 +15,6 @@ const PRAGMA_VALUES = {
   journal_mode: /^(delete|truncate|persist|wal)$/i,
   synchronous: /^(off|normal|full|extra)$/i,
 };
-
-/** The files that this thread's sqlitewriter writes to. */
-export const writtenFiles = new Set<string>();
 
 export function parseJdbcUrl(url: string, log: Logger): Endpoint {
   const [, isUri, location, query = ''] =
@@ -41,13 +37,4 @@ export function parseJdbcUrl(url: string, log: Logger): Endpoint {
     busyTimeoutMs,
     pragmas: pragmas.map((pragma) => `PRAGMA ${pragma}`),
   };
-}
-
-/** Whether the job writes to this file, under any of its names. */
-export function isWritten(path: string): boolean {
-  const identity = (file: string): string | undefined => {
-    const stats = statSync(file, { throwIfNoEntry: false });
-    return stats && `${stats.dev} ${stats.ino}`;
-  };
-  return [...writtenFiles].some((written) => identity(written) === identity(path));
 }

@@ -1,6 +1,5 @@
 // What every storage behind a network needs.
 
-import { posix } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DataxError, type Chunks, type Logger } from 'datax-ts/plugin';
 
@@ -80,11 +79,6 @@ export async function* gathered(pieces: Chunks, size: number): Chunks {
     throw error;
   }
   if (filled > 0) yield chunk.subarray(0, filled);
-}
-
-/** The path of a name in a server's listing, or undefined for one that would lead out of the folder. */
-export function childPath(folder: string, name: string): string | undefined {
-  return /^\.{0,2}$|[/\0]/.test(name) ? undefined : posix.join(folder, name);
 }
 
 async function pauseAfter(error: unknown, failures: number, context: Retrying): Promise<void> {

@@ -1,9 +1,7 @@
 import { basename, join } from 'node:path';
 import { DataxError, type Logger, type Entry, type Storage } from 'datax-ts/plugin';
 import { hasDied, messageOf, newOwner } from '#toolkit';
-
-/** Readers skip folders whose names start like this. */
-export const HIDDEN_PREFIX = '.datax-';
+import { HIDDEN_PREFIX } from './paths.js';
 
 const STAGING_PREFIX = `${HIDDEN_PREFIX}staging-`;
 const ABANDONED_AFTER_MS = 7 * 24 * 3600 * 1000;

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { DataxError, type Entry, type Logger, type Storage } from 'datax-ts/plugin';
-import { filesUnder } from '../../common/storage/find-files.js';
+import { filesUnder } from '../../common/files/find-files.js';
 
 const WILDCARD = /[*?]/;
 

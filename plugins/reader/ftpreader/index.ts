@@ -1,5 +1,5 @@
 import { defineReader } from 'datax-ts/plugin';
-import { fileReader } from '../../common/format/read/file-reader.js';
+import { fileReader } from '../../common/files/file-reader.js';
 import type { ReadOptions } from '../../common/format/read/options.js';
 import type { FileSplit } from '../../common/format/read/splits.js';
 import { absolutePath, type FtpOptions } from '../../common/ftp/options.js';

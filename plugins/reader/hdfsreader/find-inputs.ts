@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { DataxError, type Entry, type Logger, type Storage } from 'datax-ts/plugin';
-import { filesUnder } from '../../common/storage/find-files.js';
-import { HIDDEN_PREFIX } from '../../common/storage/staging.js';
+import { filesUnder } from '../../common/files/find-files.js';
+import { HIDDEN_PREFIX } from '../../common/storage/paths.js';
 import { expandGlob, isGlob, rootOf } from './glob.js';
 
 const HIDDEN_FROM_HIVE = /(^|\/)[._]/;

@@ -1,7 +1,7 @@
 import { defineReader } from 'datax-ts/plugin';
-import { fileReader } from '../../common/format/read/file-reader.js';
+import { fileReader } from '../../common/files/file-reader.js';
 import type { FileSplit } from '../../common/format/read/splits.js';
-import { absolutePath, onFileSystem, type FileSystemOptions } from '../../common/hdfs/file-system.js';
+import { absolutePath, onFileSystem, type FileSystemOptions } from '../../common/hdfs/plugin.js';
 import { findInputs } from './find-inputs.js';
 import { readOptionsOf, type HdfsReadOptions } from './read-options.js';
 

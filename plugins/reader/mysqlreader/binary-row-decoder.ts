@@ -1,6 +1,6 @@
 import type { Schema } from 'datax-ts/plugin';
 import type { Field } from '../../common/mysql/driver.js';
-import { formatFloat32 } from '../../common/rdbms/float.js';
+import { formatFloat32 } from '../../common/values/float.js';
 import { malformed, RowDecoder } from '../../common/rdbms/network/row-stream.js';
 import { FLAG, TYPE } from './fields.js';
 import { extraLengthBytes, readLongLength } from './row-decoder.js';

@@ -3,7 +3,7 @@ import type { Field } from '../../common/mysql/driver.js';
 import { ER, isServerError } from '../../common/mysql/errors.js';
 import { uniqueKeysOf } from '../../common/mysql/indexes.js';
 import { syntax } from '../../common/mysql/syntax.js';
-import type { SourceTable } from '../../common/rdbms/reader/dialect.js';
+import type { SourceTable } from '../../common/rdbms/reader/source-table.js';
 
 export async function listTables(
   connection: Connection,

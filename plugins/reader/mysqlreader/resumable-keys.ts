@@ -1,6 +1,6 @@
 import type { Column } from 'datax-ts/plugin';
 import { quoteText } from '../../common/mysql/syntax.js';
-import type { KeyType } from '../../common/rdbms/reader/dialect.js';
+import type { KeyType } from '../../common/rdbms/reader/source-table.js';
 
 // The server sorts longer values by their start alone.
 const LONGEST_TEXT = 255;

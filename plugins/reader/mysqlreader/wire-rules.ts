@@ -2,7 +2,7 @@ import { BadValue } from 'datax-ts/plugin';
 import type { Cell, Rule } from 'datax-ts/plugin';
 import { firstInstant, isRepeated, secondsOf, withSeconds, type TimeZone } from '#toolkit';
 import type { Field } from '../../common/mysql/driver.js';
-import { isZeroDate } from '../../common/rdbms/zero-date.js';
+import { isZeroDate } from '../../common/values/zero-date.js';
 import { FLAG, toColumn, TYPE } from './fields.js';
 
 export interface WireSettings {

@@ -5,9 +5,9 @@ import type { Field } from '../../common/postgresql/driver.js';
 import { isDenied } from '../../common/postgresql/errors.js';
 import { quoteText, syntax } from '../../common/postgresql/syntax.js';
 import { toColumn } from '../../common/postgresql/types.js';
-import type { SourceTable } from '../../common/rdbms/reader/dialect.js';
 import { sampledBoundaries } from '../../common/rdbms/reader/key-ranges.js';
 import { sampleShare } from '../../common/rdbms/reader/key-splits.js';
+import type { SourceTable } from '../../common/rdbms/reader/source-table.js';
 import type { TableQuery } from '../../common/rdbms/reader/table-query.js';
 import { unlessRefused } from '../../common/rdbms/session.js';
 

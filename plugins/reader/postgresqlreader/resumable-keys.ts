@@ -1,6 +1,7 @@
 import type { Column } from 'datax-ts/plugin';
 import { quoteText } from '../../common/postgresql/syntax.js';
-import type { Cursor, KeyType } from '../../common/rdbms/reader/dialect.js';
+import type { Cursor } from '../../common/rdbms/reader/dialect.js';
+import type { KeyType } from '../../common/rdbms/reader/source-table.js';
 
 const EXACT_TYPES = /^(smallint|integer|bigint|numeric|text|character|uuid|bytea|date|timestamp)\b[^[]*$/;
 

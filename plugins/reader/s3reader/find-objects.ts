@@ -1,6 +1,6 @@
 import { DataxError, type Entry, type Logger, type Storage } from 'datax-ts/plugin';
 import type { S3Driver } from '../../common/s3/driver.js';
-import { filesUnder, wildcardPattern } from '../../common/storage/find-files.js';
+import { filesUnder, wildcardPattern } from '../../common/files/find-files.js';
 
 /** The objects with data that the paths name, each once: in the order of the paths, and by name within each. */
 export async function findObjects(

@@ -1,6 +1,6 @@
 import { defineReader } from 'datax-ts/plugin';
 import { completeStorage } from '#toolkit';
-import { fileReader } from '../../common/format/read/file-reader.js';
+import { fileReader } from '../../common/files/file-reader.js';
 import type { ReadOptions } from '../../common/format/read/options.js';
 import type { FileSplit } from '../../common/format/read/splits.js';
 import { S3Driver } from '../../common/s3/driver.js';

@@ -12,7 +12,7 @@ import {
   type Ticket,
 } from '#toolkit';
 import type { RowFiles } from '../../common/format/read/row-files.js';
-import { HIDDEN_PREFIX } from '../../common/storage/staging.js';
+import { HIDDEN_PREFIX } from '../../common/storage/paths.js';
 import { badFiles } from './bad-files.js';
 import { Listing } from './listing.js';
 import type { Lock } from './lock.js';

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { defineReader } from 'datax-ts/plugin';
-import { rowFiles } from '../../common/format/read/row-files.js';
-import { serversOf } from '../../common/storage/place.js';
+import { rowFiles } from '../../common/files/input-formats.js';
+import { serversOf } from '../../common/storage/paths.js';
 import { SpoolFeed } from './feed.js';
 import { readOptionsOf, type SpoolOptions } from './options.js';
 import { Spool } from './spool.js';

@@ -1,7 +1,7 @@
 import { basename, join, sep } from 'node:path';
 import { DataxError, type Entry } from 'datax-ts/plugin';
 import { wholeMatch } from '../../common/java-pattern.js';
-import { HIDDEN_PREFIX } from '../../common/storage/staging.js';
+import { HIDDEN_PREFIX } from '../../common/storage/paths.js';
 import { REASON_SUFFIX } from './bad-files.js';
 import { IN_PROGRESS, nameWithin, type Spool, type SpoolFile } from './spool.js';
 

@@ -1,7 +1,7 @@
 import { join, relative, resolve, sep } from 'node:path';
 import { DataxError, type Logger, type Storage } from 'datax-ts/plugin';
 import { messageOf } from '#toolkit';
-import { HIDDEN_PREFIX } from '../../common/storage/staging.js';
+import { HIDDEN_PREFIX } from '../../common/storage/paths.js';
 import type { SpoolOptions } from './options.js';
 
 export const IN_PROGRESS = '.inprogress';

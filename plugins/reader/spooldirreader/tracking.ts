@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import { newOwner, seal, unseal } from '#toolkit';
 import type { RowFiles } from '../../common/format/read/row-files.js';
-import { HIDDEN_PREFIX } from '../../common/storage/staging.js';
+import { HIDDEN_PREFIX } from '../../common/storage/paths.js';
 import { forgetReason, noteReason } from './bad-files.js';
 import type { Keeper } from './keeper.js';
 import { filesBelow } from './paths.js';

@@ -1,7 +1,7 @@
 import { BatchBuilder, convertBatch } from 'datax-ts/plugin';
 import type { Batch, ColumnSettings, Schema, TaskContext } from 'datax-ts/plugin';
 import type { Connection, Value } from '../../common/sqlite/connection.js';
-import { isWritten } from '../../common/sqlite/jdbc-url.js';
+import { isWritten } from '../../common/sqlite/written-files.js';
 import { overColumns } from './over-columns.js';
 import { cellMaker, storedRules } from './stored-values.js';
 

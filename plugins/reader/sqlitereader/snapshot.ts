@@ -1,7 +1,7 @@
 import { DataxError } from 'datax-ts/plugin';
 import type { SnapshotDialect } from '../../common/rdbms/reader/dialect.js';
 import type { Connection } from '../../common/sqlite/connection.js';
-import { isWritten } from '../../common/sqlite/jdbc-url.js';
+import { isWritten } from '../../common/sqlite/written-files.js';
 
 /** One read transaction, on which the tasks take turns. */
 export const snapshot: SnapshotDialect<Connection> = {

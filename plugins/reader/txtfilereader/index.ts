@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { defineReader } from 'datax-ts/plugin';
-import { fileReader } from '../../common/format/read/file-reader.js';
+import { fileReader } from '../../common/files/file-reader.js';
 import type { ReadOptions } from '../../common/format/read/options.js';
 import type { FileSplit } from '../../common/format/read/splits.js';
 

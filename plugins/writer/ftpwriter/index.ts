@@ -1,5 +1,5 @@
 import { defineWriter } from 'datax-ts/plugin';
-import { fileWriter } from '../../common/format/write/file-writer.js';
+import { fileWriter } from '../../common/files/file-writer.js';
 import type { WriteOptions } from '../../common/format/write/options.js';
 import type { FileTarget } from '../../common/format/write/output-files.js';
 import { absolutePath, type FtpOptions } from '../../common/ftp/options.js';

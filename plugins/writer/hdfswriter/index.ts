@@ -1,8 +1,8 @@
 import { DataxError, defineWriter } from 'datax-ts/plugin';
-import { fileWriter } from '../../common/format/write/file-writer.js';
+import { fileWriter } from '../../common/files/file-writer.js';
 import type { WriteOptions } from '../../common/format/write/options.js';
 import type { FileTarget } from '../../common/format/write/output-files.js';
-import { absolutePath, onFileSystem, type FileSystemOptions } from '../../common/hdfs/file-system.js';
+import { absolutePath, onFileSystem, type FileSystemOptions } from '../../common/hdfs/plugin.js';
 
 /** Hadoop tells a text file's codec by the end of its name. */
 const ENDINGS = new Map(

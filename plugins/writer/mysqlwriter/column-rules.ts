@@ -1,13 +1,8 @@
 import { BadValue, chooseCast } from 'datax-ts/plugin';
 import type { Column, ColumnRules, ColumnSettings, Logger, Rule } from 'datax-ts/plugin';
-import {
-  emptyRules,
-  isNumeric,
-  watchOf,
-  watchSeconds,
-  type Watch,
-} from '../../common/rdbms/writer/value-rules.js';
-import { isZeroDate } from '../../common/rdbms/zero-date.js';
+import { emptyRules, isNumeric, watchOf, watchSeconds } from '../../common/rdbms/writer/value-rules.js';
+import type { Watch } from '../../common/values/rounding.js';
+import { isZeroDate } from '../../common/values/zero-date.js';
 import { numberRules } from './number-rules.js';
 import type { TargetColumn } from './target-table.js';
 import { textRules } from './text-rules.js';

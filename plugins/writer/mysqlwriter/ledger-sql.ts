@@ -1,4 +1,4 @@
-import type { LedgerSql } from '../../common/rdbms/writer/sql-ledger.js';
+import type { LedgerSql } from '../../common/rdbms/writer/ledger-sql.js';
 
 export const ledgerSql: LedgerSql = {
   keyType: 'varchar(128) CHARACTER SET ascii COLLATE ascii_bin',

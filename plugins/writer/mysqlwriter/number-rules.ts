@@ -1,12 +1,8 @@
 import { BadValue } from 'datax-ts/plugin';
 import type { Column, Rule } from 'datax-ts/plugin';
 import { formatDecimal, parseDecimal, plainScale, roundDecimal, textRule } from '#toolkit';
-import {
-  bitsOf,
-  mayHaveMoreDecimals,
-  watchRounding,
-  type Watch,
-} from '../../common/rdbms/writer/value-rules.js';
+import { bitsOf } from '../../common/rdbms/writer/value-rules.js';
+import { mayHaveMoreDecimals, watchRounding, type Watch } from '../../common/values/rounding.js';
 import type { TargetColumn } from './target-table.js';
 
 const BITS = { true: Buffer.of(1), false: Buffer.of(0) };

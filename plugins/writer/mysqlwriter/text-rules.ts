@@ -1,6 +1,7 @@
 import { BadValue, type Column, type Rule } from 'datax-ts/plugin';
 import { textRule } from '#toolkit';
-import { losesDigits, refuseCutSpaces, type Watch } from '../../common/rdbms/writer/value-rules.js';
+import { refuseCutSpaces } from '../../common/rdbms/writer/value-rules.js';
+import { losesDigits, type Watch } from '../../common/values/rounding.js';
 import type { TargetColumn } from './target-table.js';
 
 const SPACE = 0x20;

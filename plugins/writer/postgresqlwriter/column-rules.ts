@@ -9,11 +9,10 @@ import {
   emptyRules,
   refuseCutSpaces,
   watchOf,
-  watchRounding,
   watchSeconds,
-  type Watch,
 } from '../../common/rdbms/writer/value-rules.js';
-import { isZeroDate } from '../../common/rdbms/zero-date.js';
+import { watchRounding, type Watch } from '../../common/values/rounding.js';
+import { isZeroDate } from '../../common/values/zero-date.js';
 import { innerRules } from './inner-rules.js';
 
 export interface Options extends WriterOptions {

@@ -1,6 +1,6 @@
 import { BadValue, type Rule } from 'datax-ts/plugin';
 import { textRule } from '#toolkit';
-import type { Watch } from '../../common/rdbms/writer/value-rules.js';
+import type { Watch } from '../../common/values/rounding.js';
 
 const HOLDS_DATES = /^(date|time).*\[\]$|^(date|ts|tstz)(multi)?range|^time(\(\d\))? with time zone/;
 const MAY_ROUND = /\(\d|^(real|double precision|money|name|"char"|interval \w.*)\[\]$/;

@@ -1,5 +1,5 @@
 import { quoteText } from '../../common/postgresql/syntax.js';
-import { onConflictUpdate, type LedgerSql } from '../../common/rdbms/writer/sql-ledger.js';
+import { onConflictUpdate, type LedgerSql } from '../../common/rdbms/writer/ledger-sql.js';
 
 export const ledgerSql: LedgerSql = {
   keyType: 'varchar(128) COLLATE "C"',

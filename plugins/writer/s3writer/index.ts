@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { DataxError, defineWriter } from 'datax-ts/plugin';
 import { completeStorage } from '#toolkit';
-import { fileWriter } from '../../common/format/write/file-writer.js';
+import { fileWriter } from '../../common/files/file-writer.js';
 import type { WriteOptions } from '../../common/format/write/options.js';
 import type { FileTarget } from '../../common/format/write/output-files.js';
 import { S3Driver } from '../../common/s3/driver.js';

@@ -3,9 +3,10 @@ import type { Column, ColumnRules, PluginContext, Rule } from 'datax-ts/plugin';
 import { formatDecimal, parseDecimal, plainScale, secondsOf, textRule } from '#toolkit';
 import type { WriterOptions } from '../../common/rdbms/writer/options.js';
 import type { TargetColumn } from '../../common/rdbms/writer/target-table.js';
-import { emptyRules, losesDigits, watchOf, watchRounding } from '../../common/rdbms/writer/value-rules.js';
+import { emptyRules, watchOf } from '../../common/rdbms/writer/value-rules.js';
 import type { Value } from '../../common/sqlite/connection.js';
 import { affinityOf, DIALECT, suggestedType, type Affinity } from '../../common/sqlite/types.js';
+import { losesDigits, watchRounding } from '../../common/values/rounding.js';
 
 /** How a column's values reach SQLite. Nothing is left to its own conversions, which never fail. */
 export interface Storing extends ColumnRules {

@@ -1,4 +1,4 @@
-import { onConflictUpdate, type LedgerSql } from '../../common/rdbms/writer/sql-ledger.js';
+import { onConflictUpdate, type LedgerSql } from '../../common/rdbms/writer/ledger-sql.js';
 import { quoteText } from '../../common/sqlite/syntax.js';
 import { BEGIN } from './loader.js';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { rowFiles } from '../../../plugins/common/format/read/row-files.js';
+import { rowFiles } from '../../../plugins/common/files/input-formats.js';
+import { rowWriter } from '../../../plugins/common/files/output-formats.js';
 import { survey } from '../../../plugins/common/format/read/survey.js';
-import { RowWriter } from '../../../plugins/common/format/write/row-writer.js';
 import { BatchBuilder } from '../../../src/record/batch-builder.js';
 import { ColumnSettings } from '../../../src/record/column-settings.js';
 
@@ -73,7 +73,7 @@ export const typed = (...types) => ({
 /** Writes rows as one task would. `columns` are types or column objects; strings unless given. */
 export async function write(rows, options, columns = rows[0].map(() => 'string')) {
   const context = contextOf({ ...WRITER, ...options });
-  const writer = await RowWriter.create(context);
+  const writer = await rowWriter(context);
   const builder = new BatchBuilder(
     columns.map((type, index) => ({ name: `c${index}`, ...(typeof type === 'string' ? { type } : type) })),
   );

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formatFloat32 } from '../../../plugins/common/rdbms/float.ts';
+import { formatFloat32 } from '../../../plugins/common/values/float.ts';
 import { syntax } from '../../../plugins/common/mysql/syntax.ts';
 import { writeIsolating } from '../../../plugins/common/rdbms/writer/isolate.ts';
 import { integerBoundaries } from '../../../plugins/common/rdbms/reader/key-ranges.ts';

@@ -1,10 +1,11 @@
 // Records, arrays, maps and unions of several types become JSON text.
 
 import { JSON_TEXT, STRING, withLength } from '../container/decoders.js';
-import { Input, tooLarge } from '../container/input.js';
+import { Input } from '../container/input.js';
 import { CellSink, type Decoder, type ValueSink } from '../container/values.js';
-import { GrowingBuffer } from '../parquet/growing-buffer.js';
-import { toJson } from '../parquet/nested-reader.js';
+import { GrowingBuffer } from '../../bytes/growing-buffer.js';
+import { toJson } from '../plain/to-json.js';
+import { tooLarge } from '../read-error.js';
 import { readCount, readItemCount } from './longs.js';
 import type { AvroType } from './schema.js';
 

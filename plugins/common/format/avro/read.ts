@@ -2,10 +2,11 @@
 
 import { crc32 } from 'node:zlib';
 import { snappySize, unsnappy } from '../compression/snappy.js';
-import { BLOCK_CODECS, notUnpacked, type BlockCodec } from '../container/block-codecs.js';
-import { Input, tooLarge, type FileInput } from '../container/input.js';
+import { BLOCK_CODECS, notUnpacked, type BlockCodec } from '../compression/block-codecs.js';
+import { Input, type FileInput } from '../container/input.js';
 import { recordFormat, type Block } from '../container/records.js';
 import { DISCARD } from '../container/values.js';
+import { tooLarge } from '../read-error.js';
 import { columnsOf } from './columns.js';
 import { LONGEST_LONG, readCount, readItemCount } from './longs.js';
 import { parseSchema } from './schema.js';

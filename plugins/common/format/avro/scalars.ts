@@ -2,7 +2,7 @@ import type { LogicalType, ParquetType } from 'hyparquet';
 import { annotatedType, number, plainType, STRING, withLength } from '../container/decoders.js';
 import { Input } from '../container/input.js';
 import { ALWAYS_NULL, type Decoder } from '../container/values.js';
-import type { ValueType } from '../parquet/value-types.js';
+import type { ValueType } from '../plain/value-types.js';
 import { passInt, passLong, readCount } from './longs.js';
 
 /** A type in a file's schema. Nothing in it has been checked. */

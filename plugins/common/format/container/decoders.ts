@@ -1,7 +1,7 @@
 // Avro and SequenceFiles describe their values as Parquet's types, so that all three give the same columns and cells.
 
 import type { LogicalType, ParquetType } from 'hyparquet';
-import { valueType, type ValueType } from '../parquet/value-types.js';
+import { valueType, type ValueType } from '../plain/value-types.js';
 import type { Input } from './input.js';
 import { NUMBER, type Decoder } from './values.js';
 

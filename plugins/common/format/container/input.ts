@@ -1,4 +1,5 @@
 import { viewOf } from '../../bytes/words.js';
+import { tooLarge } from '../read-error.js';
 import type { ContainerFile } from './container.js';
 
 const CUT_SHORT = 'it is cut short, or a length in it is damaged';
@@ -39,12 +40,6 @@ export class Input {
   part(count: number): Input {
     return new Input(this.bytes, this.pass(count), this.at, this.view);
   }
-}
-
-export function tooLarge(what: string, maxRecordBytes: number): Error {
-  return new Error(
-    `${what} is larger than maxRecordBytes (${maxRecordBytes}). If the file is sound, raise that`,
-  );
 }
 
 /** A file from an offset on, in one request. Bytes that it has given stay valid. */

@@ -2,8 +2,9 @@
 
 import { BatchBuilder, DataxError, type Rejection, type Schema } from 'datax-ts/plugin';
 import { messageOf } from '#toolkit';
+import { tooLarge } from '../read-error.js';
 import type { BlockRows, Container, ContainerFile, OpenContainer } from './container.js';
-import { FileInput, tooLarge } from './input.js';
+import { FileInput } from './input.js';
 import type { ReadContext } from '../read/options.js';
 import { CellSink, type Decoder } from './values.js';
 

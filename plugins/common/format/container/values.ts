@@ -3,7 +3,7 @@
 import { isUtf8 } from 'node:buffer';
 import { BadValue, type Column } from 'datax-ts/plugin';
 import { TOP_BITS } from '../../bytes/words.js';
-import type { ValueType } from '../parquet/value-types.js';
+import type { ValueType } from '../plain/value-types.js';
 import { Input } from './input.js';
 
 /** A type as its format encodes it. */

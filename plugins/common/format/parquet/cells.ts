@@ -1,4 +1,4 @@
-import { GrowingBuffer } from './growing-buffer.js';
+import { GrowingBuffer } from '../../bytes/growing-buffer.js';
 
 /** The texts of consecutive values, without NULLs. */
 export class Cells {

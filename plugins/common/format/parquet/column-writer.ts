@@ -5,7 +5,7 @@ import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { serializeTCompactProtocol } from 'hyparquet-writer/src/thrift.js';
 import { viewOf } from '../../bytes/words.js';
 import type { Compress } from './codecs.js';
-import { GrowingBuffer } from './growing-buffer.js';
+import { GrowingBuffer } from '../../bytes/growing-buffer.js';
 import type { StoredType } from './stored-types.js';
 
 const PAGE_BYTES = 1 << 18;

@@ -1,6 +1,6 @@
 import type { Column, Temporal } from 'datax-ts/plugin';
 import type { SchemaElement } from 'hyparquet';
-import { valueType, type ValueType } from './value-types.js';
+import { valueType, type ValueType } from '../plain/value-types.js';
 
 const MOST_DEPTH = 100;
 

@@ -6,7 +6,7 @@ import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
 import type { RowEncoder } from '../write/format.js';
 import type { Compress } from './codecs.js';
 import { ColumnWriter } from './column-writer.js';
-import { MAGIC } from './constants.js';
+import { MAGIC } from './magic.js';
 import { storedType } from './stored-types.js';
 
 /** Before compression. Each channel holds one group in memory. */

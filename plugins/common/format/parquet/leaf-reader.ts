@@ -4,7 +4,7 @@ import { HybridReader } from './hybrid.js';
 import type { PageBudget } from './page-budget.js';
 import { PageReader, type ChunkSource, type Page } from './page-reader.js';
 import { toPlain } from './to-plain.js';
-import type { ValueType } from './value-types.js';
+import type { ValueType } from '../plain/value-types.js';
 import { Dictionary, DictionaryValues, PlainValues } from './values.js';
 
 /** Gives a column's rows in runs. */

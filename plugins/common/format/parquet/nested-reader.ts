@@ -1,6 +1,6 @@
 // Lists, maps and structs are put together from their leaves' levels, as JSON text.
 
-import type { Column } from 'datax-ts/plugin';
+import { toJson } from '../plain/to-json.js';
 import { Cells } from './cells.js';
 import type { Field } from './fields.js';
 import type { ColumnReader, LeafReader } from './leaf-reader.js';
@@ -206,18 +206,6 @@ export class NestedReader implements ColumnReader {
 function isItem({ element, children }: Field, list: Field): boolean {
   if (children.length !== 1 || children[0].element.repetition_type === 'REPEATED') return true;
   return element.name === 'array' || element.name === `${list.element.name}_tuple`;
-}
-
-/** As the jsonl format writes values. */
-export function toJson(
-  { type, temporal }: Omit<Column, 'name'>,
-  bytes: Buffer,
-  start: number,
-  end: number,
-): string {
-  const text = bytes.toString(type === 'bytes' ? 'base64' : 'utf8', start, end);
-  if (type === 'long' || type === 'bool' || (type === 'double' && /\d$/.test(text))) return text;
-  return JSON.stringify(temporal === 'instant' ? `${text.replace(' ', 'T')}Z` : text);
 }
 
 function tooLarge(limit: number): Error {

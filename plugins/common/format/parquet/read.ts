@@ -2,11 +2,11 @@ import { DataxError } from 'datax-ts/plugin';
 import { messageOf } from '#toolkit';
 import type { Container, ContainerFile, OpenContainer } from '../container/container.js';
 import type { ReadOptions } from '../read/options.js';
-import { MAGIC } from './constants.js';
 import { columnOf, fieldsOf } from './fields.js';
-import { readRange } from './file-bytes.js';
+import { readRange } from '../container/file-bytes.js';
 import { readFooter } from './footer.js';
 import { GroupReader } from './group-reader.js';
+import { MAGIC } from './magic.js';
 import { rowGroupsOf } from './row-groups.js';
 
 export const openParquet: OpenContainer = (file, { options }) =>

@@ -1,7 +1,7 @@
 import type { ColumnChunk, CompressionCodec } from 'hyparquet';
-import { MAGIC } from './constants.js';
 import type { Leaf } from './fields.js';
 import type { Footer } from './footer.js';
+import { MAGIC } from './magic.js';
 
 export interface Chunk {
   start: number;

@@ -3,9 +3,9 @@
 import { BadValue, type Column, type Logger, type Rule } from 'datax-ts/plugin';
 import { secondsOf } from '#toolkit';
 import type { ConvertedType, SchemaElement } from 'hyparquet';
-import { isZeroDate } from '../../rdbms/zero-date.js';
-import { MINUS, ZERO } from './constants.js';
-import * as put from './put.js';
+import { isZeroDate } from '../../values/zero-date.js';
+import { MINUS, ZERO } from '../plain/constants.js';
+import * as put from '../plain/put.js';
 
 const DIGITS_IN_64_BITS = 18;
 const LAST_SECOND_IN_NANOS = 9_223_372_035;

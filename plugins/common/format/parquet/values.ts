@@ -3,8 +3,8 @@ import { BadValue } from 'datax-ts/plugin';
 import { viewOf } from '../../bytes/words.js';
 import { Cells, type Values } from './cells.js';
 import type { HybridReader } from './hybrid.js';
-import type { Print } from './print.js';
-import type { ValueType } from './value-types.js';
+import type { Print } from '../plain/print.js';
+import type { ValueType } from '../plain/value-types.js';
 
 const TOO_FEW = 'a page has fewer values than it states';
 

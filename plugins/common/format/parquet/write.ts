@@ -5,9 +5,9 @@ import { checkHeaderWidth, type OutputFormat } from '../write/format.js';
 import { limitRules } from '../write/limit-rules.js';
 import type { WriteContext, WriteOptions } from '../write/options.js';
 import { compressorOf } from './codecs.js';
-import { MAGIC } from './constants.js';
 import { FileEncoder } from './file-encoder.js';
 import { joinParts } from './join.js';
+import { MAGIC } from './magic.js';
 import { parseMessageType } from './message-type.js';
 import { calendarRules, storedType } from './stored-types.js';
 

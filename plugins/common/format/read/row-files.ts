@@ -1,9 +1,6 @@
-import type { Batch, Schema, Storage } from 'datax-ts/plugin';
-import { openerOf } from '../container/formats.js';
+import type { Batch, Schema } from 'datax-ts/plugin';
 import type { Bookmark } from './bookmark.js';
 import type { Reject } from './format.js';
-import type { ReadContext } from './options.js';
-import { TextFiles } from './text-files.js';
 
 /** A file as far as it went when it was listed. What is added later, as to a dirty file, is not read. */
 export type SourceFile = {
@@ -44,11 +41,4 @@ export interface RowFiles {
   contentId(file: SourceFile): Promise<string>;
   /** Cuts a file into about equal ranges, or none if it can only be read from its start. */
   divide(file: SourceFile, count: number, signal: AbortSignal): Promise<Range[]>;
-}
-
-export async function rowFiles(storage: Storage, context: ReadContext): Promise<RowFiles> {
-  const open = await openerOf(context.options.fileFormat);
-  if (!open) return TextFiles.create(storage, context);
-  const { ContainerFiles } = await import('../container/container-files.js');
-  return new ContainerFiles(storage, context, open);
 }

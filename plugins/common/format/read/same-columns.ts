@@ -1,5 +1,5 @@
 import { DataxError, type Logger, type Schema } from 'datax-ts/plugin';
-import { isContainer } from '../container/formats.js';
+import { isContainer } from '../container-kinds.js';
 import { looseName } from './column-specs.js';
 import type { ReadOptions } from './options.js';
 

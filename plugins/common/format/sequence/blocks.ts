@@ -1,4 +1,4 @@
-import type { BlockCodec } from '../container/block-codecs.js';
+import type { BlockCodec } from '../compression/block-codecs.js';
 import { Input, type FileInput } from '../container/input.js';
 import type { Header } from './header.js';
 import { LONGEST_VLONG, readVint } from './writables.js';

@@ -1,4 +1,4 @@
-import { BLOCK_CODECS, type BlockCodec } from '../container/block-codecs.js';
+import { BLOCK_CODECS, type BlockCodec } from '../compression/block-codecs.js';
 import type { FileInput } from '../container/input.js';
 import { LONGEST_VLONG, readVint } from './writables.js';
 

@@ -3,7 +3,7 @@
 import type { Input } from '../container/input.js';
 import { ALWAYS_NULL, NUMBER, type Decoder } from '../container/values.js';
 import { number, plainType, STRING, withLength } from '../container/decoders.js';
-import type { ValueType } from '../parquet/value-types.js';
+import type { ValueType } from '../plain/value-types.js';
 
 export const LONGEST_VLONG = 9;
 

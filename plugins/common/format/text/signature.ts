@@ -1,5 +1,5 @@
 import { DataxError } from 'datax-ts/plugin';
-import { otherContainer } from '../container/formats.js';
+import { otherContainer } from '../container-kinds.js';
 import { isUtf8SoFar } from './bytes.js';
 import type { Charset } from './charset.js';
 

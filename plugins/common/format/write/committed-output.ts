@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { DataxError } from 'datax-ts/plugin';
 import type { CheckpointSettings, TaskContext, WriterCheckpoints, WriterTask } from 'datax-ts/plugin';
 import { FolderLedger } from '#toolkit';
-import { HIDDEN_PREFIX } from '../../storage/staging.js';
+import { HIDDEN_PREFIX } from '../../storage/paths.js';
 import type { FileTarget, OutputFiles } from './output-files.js';
 import type { FileRows } from './row-writer.js';
 import type { Output } from './staged-output.js';

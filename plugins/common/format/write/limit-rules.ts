@@ -2,8 +2,8 @@
 
 import { BadValue, type Column, type Rule } from 'datax-ts/plugin';
 import { formatDecimal, parseDecimal, plainScale, roundDecimal } from '#toolkit';
-import { isShortestDouble } from '../../rdbms/plain-double.js';
-import { watchRounding } from '../../rdbms/writer/value-rules.js';
+import { isShortestDouble } from '../../values/plain-double.js';
+import { watchRounding } from '../../values/rounding.js';
 
 /** Hears of a value with more digits than its column. If it returns, values are rounded and it is not told again. */
 export type OnRounding = (effect: string) => void;

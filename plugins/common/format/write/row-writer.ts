@@ -1,22 +1,10 @@
 import { BadValue, convertBatch, DataxError, type ByteSink } from 'datax-ts/plugin';
 import type { Batch, ColumnRules, Rule, Schema, TaskContext, WriterTask } from 'datax-ts/plugin';
-import { reportRejected } from '../../rejections.js';
+import { reportRejected } from '../../values/rejections.js';
 import { loadCharset, type Charset } from '../text/charset.js';
 import { declaredRules, declaredSchema } from './declared-columns.js';
-import { DelimitedFormat } from './delimited-format.js';
 import type { Encoded, OutputFormat, RowEncoder } from './format.js';
-import { JsonlFormat } from './jsonl-format.js';
 import type { WriteContext } from './options.js';
-import { pluginFormat } from './plugin-format.js';
-import { SqlFormat } from './sql-format.js';
-
-const TEXT_FORMATS = {
-  text: DelimitedFormat,
-  csv: DelimitedFormat,
-  line: DelimitedFormat,
-  jsonl: JsonlFormat,
-  sql: SqlFormat,
-};
 
 /** The schema that the encoder gets, and how the source's cells come to fit it. */
 interface Plan {
@@ -56,8 +44,7 @@ export class RowWriter {
     this.head = this.inCharset(Buffer.concat([Buffer.from(mark), this.format.head ?? Buffer.alloc(0)]));
   }
 
-  static async create(context: WriteContext): Promise<RowWriter> {
-    const format = await formatOf(context);
+  static async create(context: WriteContext, format: OutputFormat): Promise<RowWriter> {
     const isBinary = format.isContainer ?? context.format?.isBinary;
     return new RowWriter(context, format, await loadCharset(isBinary ? 'UTF-8' : context.options.encoding));
   }
@@ -119,19 +106,6 @@ export class RowWriter {
     if (this.charset.foreign?.holds(text) === false)
       throw new DataxError('CONFIG', `${what} has a character that ${this.charset.name} lacks`);
   }
-}
-
-async function formatOf(context: WriteContext): Promise<OutputFormat> {
-  if (context.format) return pluginFormat(context, context.format);
-  const { fileFormat } = context.options;
-  if (fileFormat === 'orc' || fileFormat === 'rc')
-    throw new DataxError(
-      'CONFIG',
-      `${fileFormat === 'orc' ? 'ORC' : 'RCFile'} cannot be written. Write parquet, which Hive and Spark read too`,
-    );
-  if (fileFormat === 'parquet' || fileFormat === 'par')
-    return (await import('../parquet/write.js')).parquetFormat(context);
-  return new TEXT_FORMATS[fileFormat](context);
 }
 
 /** Asks the encoding about each character only once. */

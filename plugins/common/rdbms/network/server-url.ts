@@ -1,10 +1,6 @@
 import { DataxError } from 'datax-ts/plugin';
+import { refuseUrl, type Login } from '../jdbc-url.js';
 import { percentDecode, UrlOptions } from '../url-options.js';
-
-export interface Login {
-  username?: string;
-  password?: string;
-}
 
 /** One server, and the account on it. */
 export interface ServerAddress {
@@ -61,11 +57,4 @@ export function parseServerUrl<T>(
     const host = ipv6 ?? (hostName || 'localhost');
     return { ...shared, host, port, address: `${ipv6 ? `[${host}]` : host}:${port}` };
   });
-}
-
-/** A URL that cannot be connected to, which does not rule out the alternatives beside it. */
-export function refuseUrl(url: string, problem: string): never {
-  // A URL that cannot be parsed may hold a password anywhere, so only its harmless start is shown.
-  const shown = url.includes('@') ? '' : ` ${url.split(/[?;&]/)[0]}`;
-  throw new DataxError('CONNECT', `cannot use the jdbcUrl${shown}: ${problem}`);
 }

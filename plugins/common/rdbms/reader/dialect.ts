@@ -1,21 +1,8 @@
 import type { Batch, Column, Schema, TaskContext } from 'datax-ts/plugin';
 import type { Lend } from '../pool.js';
 import type { Session } from '../session.js';
-import type { Syntax } from '../syntax.js';
+import type { TableDialect } from './source-table.js';
 import type { TableQuery } from './table-query.js';
-
-/** What only the table knows about a column, and a query's description does not tell. */
-export type ColumnFacts = Pick<Column, 'name' | 'nullable' | 'keyIndex' | 'declared' | 'dialect'>;
-
-export type KeyType = Pick<Column, 'type' | 'temporal'>;
-
-export interface SourceTable {
-  /** Its name, quoted. */
-  sql: string;
-  columns: ColumnFacts[];
-  /** Its rows can share a primary key after all, as through a child table. */
-  repeatsKeys?: boolean;
-}
 
 export type Comparison = '<' | '<=' | '=' | '>=' | '>';
 
@@ -47,8 +34,7 @@ export interface SnapshotDialect<S> {
 }
 
 /** What a reader must know about one kind of database. */
-export interface ReadDialect<S extends Session> {
-  syntax: Syntax;
+export interface ReadDialect<S extends Session> extends TableDialect<S> {
   /** For each server in a URL, the function that makes a session on it. */
   servers(url: string): (() => S)[];
   /** Names a URL's server in the job's identity. Without it, the URL does, less its login and options. */
@@ -60,11 +46,8 @@ export interface ReadDialect<S extends Session> {
    * If they are `merged`, no table whose rows another shows.
    */
   listTables(session: S, schema: string | undefined, pattern: RegExp, merged: boolean): Promise<string[]>;
-  describeTable(session: S, table: string): Promise<SourceTable>;
   /** The schema in which this session finds a quoted table, or else the tables of a join. */
   schemaOf?(session: S, table: string | undefined): Promise<string | null>;
-  /** The columns of a query, if they can be known without running it. `ours` is false for a `querySql`. */
-  describeQuery(session: S, sql: string, ours: boolean): Promise<Schema | undefined>;
   /** Fails if the account may not run this query, for a database that describes it anyway. */
   assertReadable?(session: S, sql: string): Promise<void>;
   /** Set if the types are found from the data. Each task is then given the schema of the whole. */
@@ -79,11 +62,6 @@ export interface ReadDialect<S extends Session> {
     column: Column,
     count: number,
   ): Promise<string[] | undefined>;
-  /** Whether a key of this type sorts as it compares, and `keyLiteral` gives its values back exactly. */
-  isResumableKey(column: Column): boolean;
-  /** `value` is a cell's text, or its bytes in hex. */
-  keyLiteral(column: KeyType, value: string): string;
-  quoteText(text: string): string;
   /** For a column that a plain comparison with `keyLiteral` does not suit. */
   cursorOf?(key: string, column: Column): Cursor | undefined;
   /** A text that is equal for two rows if these quoted columns are. */

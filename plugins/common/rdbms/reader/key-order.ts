@@ -1,7 +1,7 @@
 import { convertBatch, DataxError, type Batch, type Json, type TaskContext } from 'datax-ts/plugin';
 import { secondsOf } from '#toolkit';
 import type { Session } from '../session.js';
-import type { KeyType, ReadDialect } from './dialect.js';
+import type { KeyType, TableDialect } from './source-table.js';
 
 /** How a split is read in the order of its table's primary key, whose last value is then its position. */
 export type KeyOrder = {
@@ -17,7 +17,7 @@ export function orderedSql(
   sql: string,
   order: KeyOrder,
   from: Json | undefined,
-  dialect: Pick<ReadDialect<Session>, 'keyLiteral'>,
+  dialect: Pick<TableDialect<Session>, 'keyLiteral'>,
 ): string {
   const { columns, hasWhere } = order;
   const orderBy = `\nORDER BY ${columns.map((column) => column.sql).join(', ')}`;

@@ -1,5 +1,5 @@
 import type { Batch, PluginContext, Reader, Schema, TaskContext } from 'datax-ts/plugin';
-import { serverOfUrl } from '../place.js';
+import { serverOfUrl } from '../jdbc-url.js';
 import { withLease, type Lease } from '../pool.js';
 import { unlessRefused, type Session } from '../session.js';
 import type { Syntax } from '../syntax.js';

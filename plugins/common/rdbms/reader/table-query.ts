@@ -1,9 +1,9 @@
 import { DataxError, type Column, type Schema } from 'datax-ts/plugin';
 import { aboutTables, StatementError, type Session } from '../session.js';
 import { withoutSemicolon, type Syntax } from '../syntax.js';
-import type { ColumnFacts, ReadDialect, SourceTable } from './dialect.js';
 import type { KeyOrder } from './key-order.js';
 import { isStar, type ReaderOptions } from './options.js';
+import type { ColumnFacts, SourceTable, TableDialect } from './source-table.js';
 
 const LITERAL = /^(-?[\d.]+|null|true|false|'[^'\\]*')$/i;
 // The same for every table, so that one target column holds all their names.
@@ -42,7 +42,7 @@ export class TableQuery {
 
   /** `label` is how messages and `{"meta": "table"}` name the table. */
   static async describe<S extends Session>(
-    dialect: ReadDialect<S>,
+    dialect: TableDialect<S>,
     session: S,
     { table, label }: { table: string; label: string },
     options: ReaderOptions,
@@ -109,7 +109,7 @@ export class TableQuery {
 
   /** The list to select and the order to read it in, if a split of this table can go on after any row. */
   async keyOrder<S extends Session>(
-    dialect: ReadDialect<S>,
+    dialect: TableDialect<S>,
     session: S,
   ): Promise<ResumableSelect | undefined> {
     const { source, entries, schema, options, syntax, uniqueKey: key } = this;

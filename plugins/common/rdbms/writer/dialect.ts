@@ -1,7 +1,7 @@
 import type { Batch, Column, Rejection, Schema } from 'datax-ts/plugin';
 import type { Session } from '../session.js';
 import type { Syntax, TableName } from '../syntax.js';
-import type { LedgerSql } from './sql-ledger.js';
+import type { LedgerSql } from './ledger-sql.js';
 import type { TargetTable } from './target-table.js';
 
 /** What became of a batch's rows, apart from those that were stored. */

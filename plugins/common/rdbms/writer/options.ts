@@ -1,5 +1,5 @@
 import { DataxError } from 'datax-ts/plugin';
-import type { Login } from '../network/server-url.js';
+import type { Login } from '../jdbc-url.js';
 
 export interface WriterOptions extends Login {
   connection: { jdbcUrl: string; table: string[] }[];

@@ -1,8 +1,9 @@
 import { DataxError, type CheckpointSettings, type WriterCheckpoints } from 'datax-ts/plugin';
+import { AT_LEAST_ONCE } from '../progress-table.js';
 import type { Session } from '../session.js';
 import type { WriteDialect } from './dialect.js';
 import type { WriterOptions } from './options.js';
-import { AT_LEAST_ONCE, SqlLedger } from './sql-ledger.js';
+import { SqlLedger } from './sql-ledger.js';
 import type { TargetTable } from './target-table.js';
 import type { Target } from './target.js';
 import type { TargetKey, Targets } from './targets.js';

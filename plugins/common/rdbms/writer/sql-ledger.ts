@@ -1,35 +1,12 @@
 import { DataxError } from 'datax-ts/plugin';
 import type { CheckpointSettings, Json, Ledger, LedgerChange, LedgerEntry } from 'datax-ts/plugin';
-import { PROGRESS_TABLE as TABLE } from '../progress-table.js';
+import { AT_LEAST_ONCE, PROGRESS_TABLE as TABLE } from '../progress-table.js';
 import { isMissingTable, StatementError, type Row, type Session } from '../session.js';
+import type { LedgerSql } from './ledger-sql.js';
 import type { Target } from './target.js';
 
 const VERSION = '1';
 const ROWS_PER_STATEMENT = 256;
-
-export const AT_LEAST_ONCE =
-  'To accept repeated rows after a crash, set job.setting.delivery to "at-least-once"';
-
-/** How a database spells the progress table. */
-export interface LedgerSql {
-  /** Types of ASCII text. The key's compares byte by byte. */
-  keyType: string;
-  valueType: string;
-  tableOptions?: string;
-  quoteText(text: string): string;
-  /** Starts a transaction, unless the session does. */
-  begin?: string;
-  /** A SELECT of these rows that keeps others from changing them. */
-  lock(columns: string, table: string, condition: string): string;
-  /** Follows an INSERT, so that it replaces these columns of a row with the same id. */
-  orUpdate(columns: string[]): string;
-  /** Has the server end this session if it stays silent in a transaction. */
-  idleTimeout?(seconds: number): string;
-}
-
-export function onConflictUpdate(columns: string[]): string {
-  return `ON CONFLICT (id) DO UPDATE SET ${columns.map((name) => `${name} = excluded.${name}`).join(', ')}`;
-}
 
 /** A job's rows of `datax_progress`, which lies beside the table that it writes to. */
 export class SqlLedger<S extends Session> implements Ledger {

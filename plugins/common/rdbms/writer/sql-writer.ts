@@ -1,5 +1,5 @@
 import { DataxError, type PluginContext, type Schema, type Writer } from 'datax-ts/plugin';
-import { serverOfUrl } from '../place.js';
+import { serverOfUrl } from '../jdbc-url.js';
 import type { Session } from '../session.js';
 import { CommittingWriter } from './committing-writer.js';
 import type { WriteDialect } from './dialect.js';

@@ -1,5 +1,5 @@
 import type { Batch, Schema, TaskContext } from 'datax-ts/plugin';
-import { reportRejected } from '../../rejections.js';
+import { reportRejected } from '../../values/rejections.js';
 import type { Lease } from '../pool.js';
 import type { Session } from '../session.js';
 import type { Loader, Sent } from './dialect.js';

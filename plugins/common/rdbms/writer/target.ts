@@ -1,11 +1,11 @@
 import { DataxError, type CheckpointSettings, type PluginContext, type Schema } from 'datax-ts/plugin';
 import type { Pool } from '../pool.js';
+import { AT_LEAST_ONCE } from '../progress-table.js';
 import { aboutTables, isMissingTable, StatementError, type Session } from '../session.js';
 import type { TableName } from '../syntax.js';
 import { createTableSql, newColumns } from './create-table.js';
 import type { Loader, WriteDialect } from './dialect.js';
 import { parseWriteMode, type WriteMode, type WriterOptions } from './options.js';
-import { AT_LEAST_ONCE } from './sql-ledger.js';
 import { coversUniqueKey, matchColumns, numbersRows, selectColumns, unfilledColumn } from './target-table.js';
 import type { TargetColumn, TargetTable } from './target-table.js';
 

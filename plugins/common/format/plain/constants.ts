@@ -1,5 +1,3 @@
-export const MAGIC = Buffer.from('PAR1');
-
 export const DAY = 86_400;
 export const BILLION = 1e9;
 export const TWO_TO_32 = 2 ** 32;

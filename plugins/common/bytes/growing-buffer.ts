@@ -1,4 +1,4 @@
-import { viewOf } from '../../bytes/words.js';
+import { viewOf } from './words.js';
 
 // Short values are copied four bytes at a time, which may run past their end.
 const SLACK = 4;

@@ -1,10 +1,10 @@
 import type { Storage, Writer } from 'datax-ts/plugin';
-import { serversOf } from '../../storage/place.js';
-import { CommittedOutput } from './committed-output.js';
-import type { WriteContext } from './options.js';
-import { OutputFiles, type FileTarget } from './output-files.js';
-import { RowWriter } from './row-writer.js';
-import { stagedOutput } from './staged-output.js';
+import { serversOf } from '../storage/paths.js';
+import { CommittedOutput } from '../format/write/committed-output.js';
+import type { WriteContext } from '../format/write/options.js';
+import { OutputFiles, type FileTarget } from '../format/write/output-files.js';
+import { stagedOutput } from '../format/write/staged-output.js';
+import { rowWriter } from './output-formats.js';
 
 /** Writes rows to files in `folder`, none of which is ever seen half written. */
 export async function fileWriter(
@@ -12,7 +12,7 @@ export async function fileWriter(
   folder: string,
   context: WriteContext & { signal: AbortSignal },
 ): Promise<Writer<FileTarget>> {
-  const files = new OutputFiles(storage, folder, context, await RowWriter.create(context));
+  const files = new OutputFiles(storage, folder, context, await rowWriter(context));
   let output = stagedOutput(files);
   let expected: FileTarget['expected'];
   return {

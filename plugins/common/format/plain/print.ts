@@ -2,7 +2,7 @@
 
 import { BadValue } from 'datax-ts/plugin';
 import { withSeconds } from '#toolkit';
-import { formatFloat32 } from '../../rdbms/float.js';
+import { formatFloat32 } from '../../values/float.js';
 import { BILLION, DAY, JULIAN_EPOCH, MINUS, POINT, TWO_TO_32, ZERO } from './constants.js';
 
 /** Writes the value of `size` bytes at `at` to `out` from `to`, and returns where it ends. It may throw a `BadValue`. */

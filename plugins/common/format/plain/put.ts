@@ -1,7 +1,7 @@
 // From a cell's text to a plain Parquet value, without a string or bigint for the usual ones.
 
 import { secondsOf } from '#toolkit';
-import { plainDouble } from '../../rdbms/plain-double.js';
+import { plainDouble } from '../../values/plain-double.js';
 import { BILLION, DAY, JULIAN_EPOCH, MINUS, POINT, TWO_TO_32, ZERO } from './constants.js';
 
 /** Writes a cell that rules have found to fit. */

@@ -2,10 +2,10 @@ import { Readable } from 'node:stream';
 import { gunzipSync, inflateRawSync, inflateSync, type Zlib } from 'node:zlib';
 import { DataxError, type Chunks } from 'datax-ts/plugin';
 import { messageOf } from '#toolkit';
-import { unbzip2 } from '../compression/bzip2.js';
-import { unsnappyBlocks } from '../compression/snappy.js';
-import { unzstd } from '../compression/zstd.js';
-import { tooLarge } from './input.js';
+import { unbzip2 } from './bzip2.js';
+import { unsnappyBlocks } from './snappy.js';
+import { unzstd } from './zstd.js';
+import { tooLarge } from '../read-error.js';
 
 /** Decompresses a whole block. It fails before it holds much more than `limit`. */
 export type BlockCodec = (packed: Buffer, limit: number) => Buffer | Promise<Buffer>;

@@ -5,7 +5,7 @@ import { DataxError, type Storage } from 'datax-ts/plugin';
 import { owning, type Destroyable } from '../storage/owning.js';
 import type { Retrying } from '../storage/remote.js';
 import type { HdfsOptions } from './options.js';
-import { HdfsStorage } from './storage.js';
+import { HdfsStorage } from './driver.js';
 
 export interface FileSystemOptions extends HdfsOptions {
   defaultFS: string;

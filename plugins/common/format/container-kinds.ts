@@ -1,11 +1,8 @@
-import { DataxError } from 'datax-ts/plugin';
-import type { OpenContainer } from './container.js';
+// The binary formats, by their names in a job and by their first bytes.
 
-const OPENERS: Record<string, (() => Promise<OpenContainer>) | undefined> = {
-  seq: async () => (await import('../sequence/read.js')).openSequenceFile,
-  avro: async () => (await import('../avro/read.js')).openAvro,
-  parquet: async () => (await import('../parquet/read.js')).openParquet,
-};
+import { DataxError } from 'datax-ts/plugin';
+
+const READABLE = ['seq', 'avro', 'parquet'] as const;
 
 const ALIASES: Record<string, string | undefined> = { sequence: 'seq', par: 'parquet' };
 
@@ -27,15 +24,18 @@ const UNREADABLE =
 const formatNamed = (fileFormat: string): string => ALIASES[fileFormat] ?? fileFormat;
 
 export function isContainer(fileFormat: string): boolean {
-  return formatNamed(fileFormat) in OPENERS;
+  return READABLE.some((format) => format === formatNamed(fileFormat));
 }
 
 /** Undefined for a format that is not a container. */
-export function openerOf(fileFormat: string): Promise<OpenContainer> | undefined {
-  const format = formatNamed(fileFormat);
-  const kind = KINDS.find((known) => known.format === format);
-  if (kind && !isContainer(format)) throw new DataxError('CONFIG', `${kind.title} ${UNREADABLE}`);
-  return kind && OPENERS[format]?.();
+export function containerToRead(fileFormat: string): (typeof READABLE)[number] | undefined {
+  const kind = KINDS.find(({ format }) => format === formatNamed(fileFormat));
+  if (kind && !isContainer(kind.format)) throw new DataxError('CONFIG', `${kind.title} ${UNREADABLE}`);
+  return READABLE.find((format) => format === kind?.format);
+}
+
+export function isParquet(fileFormat: string): boolean {
+  return formatNamed(fileFormat) === 'parquet';
 }
 
 /** What is wrong, if a file starts like a container other than `fileFormat`. Nothing is read on that guess. */

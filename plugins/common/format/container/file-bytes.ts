@@ -1,4 +1,4 @@
-import type { ContainerFile } from '../container/container.js';
+import type { ContainerFile } from './container.js';
 import { asReadError } from '../read-error.js';
 
 /** Fills `target` with the file's bytes from `start`. */

@@ -1,6 +1,6 @@
 import { basename, dirname } from 'node:path';
 import { DataxError, type Logger, type Entry, type Storage } from 'datax-ts/plugin';
-import { HIDDEN_PREFIX } from './staging.js';
+import { HIDDEN_PREFIX } from '../storage/paths.js';
 
 const WILDCARD = /[*?]/;
 

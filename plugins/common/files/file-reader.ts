@@ -1,11 +1,12 @@
 import type { Entry, Reader, Storage } from 'datax-ts/plugin';
-import { findFiles } from '../../storage/find-files.js';
-import { serversOf } from '../../storage/place.js';
-import type { ReadContext } from './options.js';
-import { readSplit, resumeSplit } from './resume.js';
-import { rowFiles, type SourceFile } from './row-files.js';
-import { splitFiles, type FileSplit } from './splits.js';
-import { survey, type SurveyedFile } from './survey.js';
+import { findFiles } from './find-files.js';
+import { serversOf } from '../storage/paths.js';
+import type { ReadContext } from '../format/read/options.js';
+import { readSplit, resumeSplit } from '../format/read/resume.js';
+import type { SourceFile } from '../format/read/row-files.js';
+import { splitFiles, type FileSplit } from '../format/read/splits.js';
+import { survey, type SurveyedFile } from '../format/read/survey.js';
+import { rowFiles } from './input-formats.js';
 
 /** Reads rows from the files at absolute paths. `find` lists them, if the plugin has rules of its own for that. */
 export async function fileReader(

@@ -1,0 +1,1 @@
+export const MAGIC = Buffer.from('PAR1');

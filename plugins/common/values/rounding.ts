@@ -1,0 +1,56 @@
+// Finds the numbers that a coarser column would round.
+
+import type { Column, Rule } from 'datax-ts/plugin';
+import { formatDecimal, parseDecimal, plainScale } from '#toolkit';
+import { formatFloat32 } from './float.js';
+import { isShortestDouble } from './plain-double.js';
+
+const NINE = 0x39;
+
+export type Test = (bytes: Buffer, start: number, end: number) => boolean;
+
+/** Makes a rule that changes nothing, and warns the first time that `alters` is true of a value. */
+export type Watch = (effect: string, alters: Test) => Rule;
+
+const SURE_DIGITS = { 32: 6, 64: 15 };
+
+export function mayHaveMoreDecimals(from: Column, scale: number): boolean {
+  return (from.type === 'long' || from.type === 'bool' ? 0 : (from.scale ?? Infinity)) > scale;
+}
+
+/** A negative scale rounds to tens, hundreds and so on. */
+function hasMoreDecimals(scale: number): Test {
+  return (bytes, start, end) => {
+    const plain = plainScale(bytes, start, end);
+    // NaN and Infinity end in a letter.
+    if ((plain >= 0 && plain <= scale) || bytes[end - 1] > NINE) return false;
+    const { whole, fraction } = parseDecimal(bytes.toString('latin1', start, end));
+    return scale < 0 ? /[1-9]/.test(whole.slice(scale) + fraction) : fraction.length > scale;
+  };
+}
+
+export function losesDigits(text: string, float: 32 | 64 = 64): boolean {
+  const number = float === 32 ? Math.fround(Number(text)) : Number(text);
+  // What overflows is refused, not rounded.
+  if (!Number.isFinite(number)) return false;
+  // Most long numbers were printed from a float, and what follows is slow.
+  if (String(number) === text) return false;
+  const stored = float === 32 ? [formatFloat32(number), String(number)] : [String(number)];
+  const exact = formatDecimal(parseDecimal(text));
+  return stored.every((form) => formatDecimal(parseDecimal(form)) !== exact);
+}
+
+/** Warns if a numeric column is declared coarser than a value. */
+export function watchRounding(from: Column, { scale, float }: Column, watch: Watch): Rule[] {
+  const rules: Rule[] = [];
+  if (scale !== undefined && mayHaveMoreDecimals(from, scale))
+    rules.push(watch(`values are rounded to ${scale} decimals`, hasMoreDecimals(scale)));
+  if (float && (from.float ?? Infinity) > float) {
+    const alters: Test = (bytes, start, end) =>
+      (end - start > SURE_DIGITS[float] || plainScale(bytes, start, end) < 0) &&
+      !(float === 64 && isShortestDouble(bytes, start, end)) &&
+      losesDigits(bytes.toString('latin1', start, end), float);
+    rules.push(watch('values are rounded to the nearest floating-point number', alters));
+  }
+  return rules;
+}
