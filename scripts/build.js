@@ -8,6 +8,7 @@ import { setFlagsFromString } from 'node:v8';
 import { Ajv } from 'ajv';
 import standaloneCode from 'ajv/dist/standalone/index.js';
 import { build } from 'esbuild';
+import { buildKernel } from './kernel.js';
 import { builtInPlugins } from './manifests.js';
 
 process.chdir(join(import.meta.dirname, '..'));
@@ -93,6 +94,7 @@ async function writeBytecode(paths) {
 }
 
 rmSync('dist', { recursive: true, force: true });
+const kernel = buildKernel('dist/kernel.wasm');
 await build({
   ...TARGET,
   entryPoints: {
@@ -151,3 +153,4 @@ execFileSync(
   ],
   { stdio: 'inherit' },
 );
+await kernel;

@@ -64,24 +64,40 @@ export class BatchBuilder {
   }
 
   endRow(): void {
+    this.endRows(1);
+  }
+
+  /** Adds whole rows from the starts and ends of their cells, as `addSpan` and `endRow` would. */
+  addRows(spans: Int32Array): void {
+    this.reserve(spans.length);
+    this.offsets.set(spans, this.next);
+    this.next += spans.length;
+    this.endRows(Math.ceil(spans.length / this.stride));
+  }
+
+  finish(position?: Json, origin?: Origin): Batch {
+    this.finished = true;
+    return new Batch(this.schema, this.rowCount, this.storage, this.offsets, position, origin);
+  }
+
+  private endRows(count: number): void {
     // By now its memory may hold another batch.
     if (this.finished)
       throw new DataxError('PLUGIN', 'a BatchBuilder was used after finish(). Make one for each batch');
-    if (this.next !== ++this.rowCount * this.stride) {
+    if (this.next !== (this.rowCount += count) * this.stride) {
       const width = (this.next - (this.rowCount - 1) * this.stride) / 2;
       throw new DataxError(
         'PLUGIN',
         `a row has ${width} values, but its schema has ${this.schema.length} columns`,
       );
     }
-    if (this.next + this.stride <= this.offsets.length) return;
-    const larger = this.storage.offsets(this.offsets.length * 2);
-    larger.set(this.offsets);
-    this.offsets = larger;
+    this.reserve(this.stride);
   }
 
-  finish(position?: Json, origin?: Origin): Batch {
-    this.finished = true;
-    return new Batch(this.schema, this.rowCount, this.storage, this.offsets, position, origin);
+  private reserve(count: number): void {
+    if (this.next + count <= this.offsets.length) return;
+    const larger = this.storage.offsets(Math.max(this.offsets.length * 2, this.next + count));
+    larger.set(this.offsets);
+    this.offsets = larger;
   }
 }

@@ -1,21 +1,15 @@
 import type { Batch } from 'datax-ts/plugin';
-import { outputOf, put } from '../../common/bytes/output-buffer.js';
-import { viewOf } from '../../common/bytes/words.js';
+import type { PlacedRows } from '../../common/kernel/kernel.js';
+import { outputOf } from '../../common/kernel/output-buffer.js';
+import { Workspace } from '../../common/kernel/workspace.js';
 import type { Connection } from '../../common/mysql/connection.js';
-import { copyPlain, encodeLines, putEscaped } from '../../common/rdbms/writer/tab-lines.js';
+import { encodeLines, putColumns } from '../../common/rdbms/writer/tab-lines.js';
 import type { WrittenColumn } from '../../common/rdbms/writer/target-table.js';
 
 // What these functions return is valid until the next call for the same connection.
 
-const QUOTE = 0x27;
-const COMMA = 0x2c;
-const BACKSLASH = 0x5c;
-const FOUR_QUOTES = 0x27272727;
-const NULL = Buffer.from('NULL');
 const BETWEEN_ROWS = Buffer.from('),(');
-const BINARY_PREFIX = Buffer.from('_binary');
-const CELL_OVERHEAD = BINARY_PREFIX.length + "'',".length;
-const ESCAPES = new Uint8Array(256).map((_, byte) => (byte === QUOTE || byte === BACKSLASH ? byte : 0));
+const CELL_OVERHEAD = "_binary'',".length;
 const LINE_RULES = { hexPrefix: Buffer.alloc(0), refusesNull: true };
 
 /** The text around the rows of an INSERT. */
@@ -47,34 +41,19 @@ export function encodeStatement(
   rows: Batch,
   columns: WrittenColumn[],
   frame: Frame,
-  rowsPerStatement = Infinity,
+  rowsPerStatement = rows.rowCount,
 ): Buffer {
-  const { bytes, offsets, rowCount } = rows;
-  const source = viewOf(bytes);
-  const stride = rows.schema.length * 2;
-  const output = outputOf(connection);
-  const out = output.reserve(statementBound(rows, columns, frame, rowsPerStatement));
-  const { view } = output;
-  let length = put(frame.head, out, 0);
-  for (let row = 0; row < rowCount; row++) {
-    if (row > 0) length = put(row % rowsPerStatement === 0 ? frame.again : BETWEEN_ROWS, out, length);
-    for (let column = 0; column < columns.length; column++) {
-      const { index, binary } = columns[column];
-      const start = offsets[row * stride + index * 2];
-      const end = offsets[row * stride + index * 2 + 1];
-      if (column > 0) out[length++] = COMMA;
-      if (start < 0) {
-        length = put(NULL, out, length);
-        continue;
-      }
-      if (binary) length = put(BINARY_PREFIX, out, length);
-      out[length++] = QUOTE;
-      if (copyPlain(source, start, end, view, length, 0, FOUR_QUOTES)) length += end - start;
-      else length = putEscaped(bytes, start, end, out, length, ESCAPES);
-      out[length++] = QUOTE;
-    }
-  }
-  return out.subarray(0, put(frame.tail, out, length));
+  const workspace = Workspace.open();
+  const table = putColumns(workspace, columns);
+  const [betweenRows, again] = [BETWEEN_ROWS, frame.again].map((text) => workspace.putToken(text));
+  const { bytes, cells, size } = workspace.putBatch(rows);
+  const start = workspace.reserve(statementBound(rows, columns, frame, rowsPerStatement, size));
+  const to = start + frame.head.copy(workspace.bytes, start);
+  const placed: PlacedRows = [bytes, cells, rows.rowCount, rows.schema.length, to];
+  const end =
+    workspace.kernel.encodeValues(...placed, table, columns.length, betweenRows, again, rowsPerStatement) >>>
+    0;
+  return outputOf(connection).take(workspace, start, end + frame.tail.copy(workspace.bytes, end));
 }
 
 /** The most bytes that a statement for these rows can take. */
@@ -83,9 +62,10 @@ export function statementBound(
   columns: WrittenColumn[],
   frame: Frame,
   rowsPerStatement: number,
+  size = rows.byteSize(),
 ): number {
   const perRow = columns.length * CELL_OVERHEAD + BETWEEN_ROWS.length;
   const frames =
     frame.head.length + Math.floor(rows.rowCount / rowsPerStatement) * frame.again.length + frame.tail.length;
-  return frames + rows.byteSize() * 2 + rows.rowCount * perRow;
+  return frames + size * 2 + rows.rowCount * perRow;
 }

@@ -1,5 +1,5 @@
 import { convertBatch, type Batch, type PluginContext, type Schema } from 'datax-ts/plugin';
-import { outputOf } from '../../common/bytes/output-buffer.js';
+import { outputOf } from '../../common/kernel/output-buffer.js';
 import type { Connection } from '../../common/postgresql/connection.js';
 import { ServerError } from '../../common/postgresql/errors.js';
 import type { Loader } from '../../common/rdbms/writer/dialect.js';

@@ -4,6 +4,7 @@ import type { Fields } from './fields.js';
 import { badBytes, withRaw, type Reject, type RowDecoder } from './format.js';
 import { CONSTANT, type Layout } from './layout.js';
 import type { ReadContext } from './options.js';
+import { RecordRuns } from './record-runs.js';
 import { RowCollector } from './row-collector.js';
 import { STRAY_QUOTE, type RecordScanner } from './scanner.js';
 import { trimFields, unescapeFields } from './unescape.js';
@@ -44,23 +45,27 @@ export class DelimitedDecoder implements RowDecoder {
   }
 
   decode(text: TextWindow, reject: Reject, maxRows?: number): Batch | undefined {
-    const { scanner, nullText } = this;
-    const { fields } = scanner;
+    const { scanner, nullText, trims } = this;
     if (!scanner.next(text)) return undefined;
     const rows = new RowCollector(this.layout, text, scanner.start, maxRows, nullText);
+    const runs = RecordRuns.forRows(scanner, text, rows, { mostFields: this.shape.width, trims, nullText });
     do {
-      if (scanner.isOverlong) {
-        rows.addOverlong(scanner);
-        continue;
-      }
-      if (this.shape.skipBlank && scanner.isBlank(text.bytes) && this.skipsBlank(text)) continue;
-      const flaw = badBytes(text, scanner, this.context.options) ?? withRaw(this.shapeFlaw(), text, scanner);
-      if (scanner.hasEscapes) unescapeFields(text.bytes, fields, scanner.dialect, nullText);
-      if (this.trims) trimFields(text.bytes, fields);
-      if (flaw) rows.addFlawed(fields, scanner, flaw);
-      else rows.add(fields, scanner);
+      this.addScanned(text, rows);
+      runs?.collect(rows);
     } while (!rows.full && scanner.next(text));
     return rows.finish(reject);
+  }
+
+  private addScanned(text: TextWindow, rows: RowCollector): void {
+    const { scanner } = this;
+    const { fields } = scanner;
+    if (scanner.isOverlong) return rows.addOverlong(scanner);
+    if (this.shape.skipBlank && scanner.isBlank(text.bytes) && this.skipsBlank(text)) return;
+    const flaw = badBytes(text, scanner, this.context.options) ?? withRaw(this.shapeFlaw(), text, scanner);
+    if (scanner.hasEscapes) unescapeFields(text.bytes, fields, scanner.dialect, this.nullText);
+    if (this.trims) trimFields(text.bytes, fields);
+    if (flaw) rows.addFlawed(fields, scanner, flaw);
+    else rows.add(fields, scanner);
   }
 
   /** Delimiters alone are a spreadsheet's empty row, unless they could be a real row of empty values. */

@@ -23,24 +23,24 @@ interface Flawed extends RecordStart {
   isUnparsed: boolean;
 }
 
-/** Makes one batch of the records that follow in a window. Their text is copied in one piece, at the end. */
+/** Makes one batch of the records that follow in a window. Their text is copied late, in as few pieces as can be. */
 export class RowCollector {
+  readonly constantSpans: number[] = [];
+  /** What to add to a place in the window to get its place in the batch. */
+  readonly shift: number;
   private readonly builder: BatchBuilder;
-  private readonly constantSpans: number[] = [];
   private readonly lines: number[] = [];
   private readonly starts: number[] = [];
   private readonly flawed: Flawed[] = [];
-  /** What to add to a place in the window to get its place in the batch. */
-  private readonly shift: number;
 
   constructor(
     readonly layout: Layout,
     private readonly text: TextWindow,
-    private readonly start: number,
+    private uncopied: number,
     private readonly maxRows = Infinity,
     private readonly nullText?: Buffer,
   ) {
-    const builder = (this.builder = new BatchBuilder(layout.textSchema, text.end - start));
+    const builder = (this.builder = new BatchBuilder(layout.textSchema, text.end - uncopied));
     for (const [column, meta] of layout.metas.entries()) {
       // A line or an offset is filled in at the end.
       const constant = meta
@@ -50,13 +50,18 @@ export class RowCollector {
       if (constant) builder.append(constant, 0, constant.length);
       this.constantSpans.push(constant ? at : -1, constant ? builder.byteLength : -1);
     }
-    this.shift = builder.byteLength - start;
+    this.shift = builder.byteLength - uncopied;
+  }
+
+  /** How many more records it may take. */
+  get room(): number {
+    return this.maxRows - this.lines.length - this.flawed.length;
   }
 
   get full(): boolean {
     return (
       (this.builder.full && this.lines.length > 0) ||
-      this.lines.length + this.flawed.length >= this.maxRows ||
+      this.room <= 0 ||
       this.flawed.length * this.layout.sources.length > 1 << 16
     );
   }
@@ -64,8 +69,20 @@ export class RowCollector {
   add(fields: Fields, record: RecordStart): void {
     this.addCells(fields, this.builder);
     this.builder.endRow();
-    this.lines.push(record.line);
-    if (this.layout.numbersRows) this.starts.push(record.start);
+    this.noteStart(record.line, record.start);
+  }
+
+  /** Adds sound rows, whose `text` replaces the window's from `start` on. Each then needs its `noteStart`. */
+  addRun(start: number, text: Buffer, spans: Int32Array): void {
+    this.builder.append(this.text.bytes, this.uncopied, start);
+    this.builder.append(text, 0, text.length);
+    this.uncopied = start + text.length;
+    this.builder.addRows(spans);
+  }
+
+  noteStart(line: number, start: number): void {
+    this.lines.push(line);
+    if (this.layout.numbersRows) this.starts.push(start);
   }
 
   addFlawed(fields: Fields, { line, start }: RecordStart, rejection: Rejection): void {
@@ -99,7 +116,7 @@ export class RowCollector {
       lines.push(line);
       this.starts.push(start);
     }
-    builder.append(text.bytes, this.start, text.at);
+    builder.append(text.bytes, this.uncopied, text.at);
     const { file } = text;
     const all = this.numbered(builder.finish(undefined, (row) => ({ file, line: lines[row] })));
     const { batch, rejected } = convertBatch(all.slice(0, soundRows), layout.schema, layout.rules);

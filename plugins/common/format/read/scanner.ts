@@ -78,20 +78,15 @@ export class RecordScanner {
     }
   }
 
-  /** Moves past one record or comment, faster than `next` since it leaves out most fields. */
-  skim(text: TextWindow): boolean {
-    const { bytes, view } = text;
-    const { sureDelimiter } = this;
-    if (this.commentScanner && bytes[text.at] === this.dialect.comment) return this.commentScanner.scan(text);
-    if (sureDelimiter === NO_BYTE) return this.scan(text);
-    // Before the first quote, escape or line break, every delimiter starts a field.
-    let at = this.inQuotes.find(view, text.at);
-    while (at > text.at && bytes[at - 1] !== sureDelimiter) at--;
-    return this.scan(text, at);
+  /** Moves past one record or comment. */
+  skip(text: TextWindow): boolean {
+    const isComment = text.bytes[text.at] === this.dialect.comment;
+    return ((isComment && this.commentScanner) || this).scan(text);
   }
 
-  /** Like `next`, but it skips nothing. `at` is the start of any field of the record. */
-  scan(text: TextWindow, at = text.at): boolean {
+  /** Like `next`, but it skips nothing. */
+  scan(text: TextWindow): boolean {
+    let { at } = text;
     const { bytes, view, end, ended } = text;
     const { fields, sureDelimiter, indent, inBareField } = this;
     const { delimiter, quote } = this.dialect;

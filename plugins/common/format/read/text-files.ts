@@ -16,6 +16,7 @@ import { takeRecord, type InputFormat, type Reject, type RowDecoder } from './fo
 import { JsonlFormat } from './jsonl-format.js';
 import type { ReadContext } from './options.js';
 import { PluginFormat } from './plugin-format.js';
+import { RecordRuns } from './record-runs.js';
 import type { Range, RowFiles, Sample, SourceFile } from './row-files.js';
 import { sampleText } from './sample.js';
 
@@ -100,8 +101,7 @@ export class TextFiles implements RowFiles {
       for (let part = 1; part <= count && text.offset < file.size; part++) {
         const { offset, line } = text;
         const goal = (file.size * part) / count;
-        while (part < count && text.offset < goal) {
-          if (scanner.skim(text)) continue;
+        while (part < count && !RecordRuns.skipTo(scanner, text, goal)) {
           signal.throwIfAborted();
           if (!(await text.more())) break;
         }

@@ -2,8 +2,8 @@ import { repeated } from '../../bytes/words.js';
 import { CR } from './bytes.js';
 
 /**
- * Finds the bytes that may mean something in a dialect, four at a time: these are the hot loops of reading and
- * writing. Control characters up to CR always count, and so may other bytes, so callers look at what they find.
+ * Finds the bytes that may mean something in a dialect, four at a time.
+ * Control characters up to CR always count, and so may other bytes, so callers look at what they find.
  */
 export class SpecialBytes {
   private readonly first: number;
@@ -26,18 +26,6 @@ export class SpecialBytes {
       const flags = flag(source.getInt32(at, true), first, second) | everything;
       if (flags !== 0) return at + firstFlagged(flags);
     }
-  }
-
-  /** Copies to `at` in `out`, perhaps three bytes too many, and returns the place of the next one, or `end`. */
-  copyUntil(source: DataView, from: number, end: number, out: DataView, at: number): number {
-    const { first, second, everything } = this;
-    for (; from < end; from = (from + 4) | 0, at = (at + 4) | 0) {
-      const word = source.getInt32(from, true);
-      out.setInt32(at, word, true);
-      const flags = flag(word, first, second) | everything;
-      if (flags !== 0) return Math.min(end, from + firstFlagged(flags));
-    }
-    return end;
   }
 }
 

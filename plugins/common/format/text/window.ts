@@ -38,7 +38,7 @@ export class TextWindow {
   /** The bytes that `squeeze` has taken out of the record at the start of `bytes`. */
   squeezedOut = 0;
   readonly path: string;
-  private allUtf8 = true;
+  allUtf8 = true;
   private offsetOfBytes: number;
   private readonly source: AsyncIterator<Buffer>;
   private readonly checksum?: Checksum;

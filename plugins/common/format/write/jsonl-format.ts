@@ -1,11 +1,12 @@
 import type { Batch, Column, Rule, Schema } from 'datax-ts/plugin';
 import { formatDecimal, parseDecimal, plainScale, secondsOf, uniqueNames } from '#toolkit';
-import { OutputBuffer, put } from '../../bytes/output-buffer.js';
-import { BACKSLASH, QUOTE, SPACE } from '../text/bytes.js';
+import { OutputBuffer } from '../../kernel/output-buffer.js';
+import { LITERAL } from '../../kernel/wasm/codes.js';
+import { Workspace } from '../../kernel/workspace.js';
+import { BACKSLASH } from '../text/bytes.js';
 import { checkHeaderWidth, textRules, toBase64, type OutputFormat, type RowEncoder } from './format.js';
 import type { WriteContext } from './options.js';
 
-const NULL = Buffer.from('null');
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 const ESCAPES = Array.from({ length: BACKSLASH + 1 }, (_, byte) =>
   Buffer.from(JSON.stringify(String.fromCharCode(byte)).slice(1, -1)),
@@ -58,32 +59,28 @@ export class JsonlFormat implements OutputFormat {
 }
 
 function encodeObjects(batch: Batch, keys: Buffer[], lineEnd: Buffer, output: OutputBuffer): Buffer {
-  const { bytes, offsets, rowCount, schema } = batch;
-  const isLiteral = schema.map(({ type }) => type === 'long' || type === 'double' || type === 'bool');
-  const perRow = keys.reduce((sum, key) => sum + key.length + NULL.length, lineEnd.length);
-  const out = output.reserve(batch.byteSize() * LONGEST_ESCAPE + rowCount * perRow);
-  let length = 0;
-  for (let row = 0, at = 0; row < rowCount; row++) {
-    for (let column = 0; column < keys.length; column++, at += 2) {
-      length = put(keys[column], out, length);
-      const start = offsets[at];
-      const end = offsets[at + 1];
-      if (start < 0) length = put(NULL, out, length);
-      else if (isLiteral[column]) for (let from = start; from < end; from++) out[length++] = bytes[from];
-      else length = putString(bytes, start, end, out, length);
-    }
-    length = put(lineEnd, out, length);
-  }
-  return out.subarray(0, length);
-}
-
-function putString(bytes: Buffer, start: number, end: number, out: Buffer, at: number): number {
-  out[at++] = QUOTE;
-  for (let from = start; from < end; from++) {
-    const byte = bytes[from];
-    if (byte < SPACE || byte === QUOTE || byte === BACKSLASH) at = put(ESCAPES[byte], out, at);
-    else out[at++] = byte;
-  }
-  out[at++] = QUOTE;
-  return at;
+  const { rowCount, schema } = batch;
+  const workspace = Workspace.open();
+  const columns = workspace.putNumbers(
+    schema.flatMap(({ type }, column) => [
+      workspace.putToken(keys[column]),
+      type === 'long' || type === 'double' || type === 'bool' ? LITERAL : 0,
+    ]),
+  );
+  const escapes = workspace.putNumbers(ESCAPES.map((escape) => workspace.putToken(escape)));
+  const ending = workspace.putToken(lineEnd);
+  const { bytes, cells, size } = workspace.putBatch(batch);
+  const perRow = keys.reduce((sum, key) => sum + key.length + 'null'.length, lineEnd.length);
+  const to = workspace.reserve(size * LONGEST_ESCAPE + rowCount * perRow);
+  const end = workspace.kernel.encodeJsonLines(
+    bytes,
+    cells,
+    rowCount,
+    schema.length,
+    to,
+    columns,
+    ending,
+    escapes,
+  );
+  return output.take(workspace, to, end);
 }

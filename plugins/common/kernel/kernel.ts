@@ -1,0 +1,93 @@
+import { readFileSync } from 'node:fs';
+import { DataxError } from 'datax-ts/plugin';
+import { homePath, messageOf } from '#toolkit';
+
+// TypeScript declares it only together with the browser's API.
+declare const WebAssembly: {
+  Module: new (bytes: Uint8Array) => object;
+  Instance: new (module: object) => { exports: Kernel };
+};
+
+/** Where a batch's bytes and offsets lie, its size, and where the output goes. */
+export type PlacedRows = [bytes: number, cells: number, rowCount: number, width: number, to: number];
+
+interface Result {
+  readonly value: number;
+}
+
+/** What `wasm/index.ts` exports. Its files explain each. */
+export interface Kernel {
+  memory: { buffer: ArrayBuffer; grow(pages: number): void };
+
+  measureCells(cells: number, count: number): number;
+  extentStart: Result;
+  extentEnd: Result;
+
+  encodeTabLines(...args: [...PlacedRows, columns: number, columnCount: number, hexPrefix: number]): number;
+  encodeValues(
+    ...args: [
+      ...PlacedRows,
+      columns: number,
+      columnCount: number,
+      betweenRows: number,
+      betweenStatements: number,
+      rowsPerStatement: number,
+    ]
+  ): number;
+  encodeJsonLines(...args: [...PlacedRows, columns: number, lineEnd: number, escapes: number]): number;
+
+  setDelimitedStyle(
+    delimiter: number,
+    lineBreak: number,
+    nullText: number,
+    quote: number,
+    comment: number,
+    usesBackslash: boolean,
+    alwaysQuote: boolean,
+    newlinesMatter: boolean,
+  ): void;
+  encodeDelimited(...args: [...PlacedRows, oddStarts: number, refusals: number]): number;
+  refusalCount: Result;
+  warnings: Result;
+
+  setRecordSyntax(
+    delimiter: number,
+    quote: number,
+    comment: number,
+    usesBackslash: boolean,
+    trims: boolean,
+    longest: number,
+  ): void;
+  setRecordShape(
+    columns: number,
+    width: number,
+    fewestFields: number,
+    mostFields: number,
+    nullText: number,
+  ): void;
+  scanRecords(
+    at: number,
+    end: number,
+    maxRows: number,
+    fields: number,
+    cells: number,
+    rows: number,
+    shift: number,
+  ): number;
+  scannedEnd: Result;
+  scannedLines: Result;
+}
+
+let compiled: object | undefined;
+
+/** A kernel with an empty memory of its own. */
+export function createKernel(): Kernel {
+  compiled ??= new WebAssembly.Module(readFileSync(homePath('dist/kernel.wasm')));
+  try {
+    return new WebAssembly.Instance(compiled).exports;
+  } catch (error) {
+    // V8 reserves 10 GB of addresses around each memory.
+    const advice = 'Under "ulimit -v", set NODE_OPTIONS=--disable-wasm-trap-handler';
+    throw new DataxError('IO', `${messageOf(error)}. ${advice}`);
+  }
+}

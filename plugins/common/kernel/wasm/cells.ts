@@ -1,0 +1,41 @@
+// A batch's table of offsets: the start and end of each cell in four bytes each. NULL is -1, -1.
+
+export const CELL: usize = 8;
+
+export let extentStart: u32 = 0;
+export let extentEnd: i32 = 0;
+
+export function isNull(cell: usize): bool {
+  return load<i32>(cell) < 0;
+}
+
+export function startOf(cell: usize, bytes: usize): usize {
+  return bytes + load<u32>(cell);
+}
+
+export function endOf(cell: usize, bytes: usize): usize {
+  return bytes + load<u32>(cell, 4);
+}
+
+/** Returns the sum of the cells' lengths, and sets the extent to the part of the batch's bytes in which they lie. */
+export function measureCells(cells: usize, count: usize): f64 {
+  // NULL is the highest of starts when read as unsigned, and the lowest of ends.
+  let lowest = i32x4.splat(-1);
+  let highest = i32x4.splat(0);
+  let sums = i64x2.splat(0);
+  const end = cells + count * CELL;
+  // Two cells at a time. An odd one out is paired with a NULL.
+  store<i64>(end, -1);
+  for (let at = cells; at < end; at += 2 * CELL) {
+    const pair = v128.load(at);
+    lowest = i32x4.min_u(lowest, pair);
+    highest = i32x4.max_s(highest, pair);
+    sums = i64x2.add(sums, i64x2.shr_u(i32x4.sub(pair, i64x2.shl(pair, 32)), 32));
+  }
+  extentEnd = max(i32x4.extract_lane(highest, 1), i32x4.extract_lane(highest, 3));
+  extentStart = min(
+    u32(extentEnd),
+    min(u32(i32x4.extract_lane(lowest, 0)), u32(i32x4.extract_lane(lowest, 2))),
+  );
+  return f64(i64x2.extract_lane(sums, 0) + i64x2.extract_lane(sums, 1));
+}

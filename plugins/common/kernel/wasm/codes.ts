@@ -1,0 +1,18 @@
+// Numbers that pass between the kernel and its callers. This file is compiled into both.
+
+/** Bits that describe a column. */
+export const BINARY = 1;
+export const REFUSES_NULL = 2;
+export const LITERAL = 4;
+export const TAKES_ANY_TEXT = 8;
+
+/** Why a delimited file cannot hold a value. */
+export const IS_NULL = 1;
+export const HOLDS_SEPARATOR = 2;
+export const EQUALS_NULL_TEXT = 3;
+export const ESCAPES_TO_NULL_TEXT = 4;
+
+/** Bits for what a reader of a delimited file could mistake. */
+export const EMPTY_LIKE_NULL = 1;
+export const STARTS_WITH_QUOTE = 2;
+export const BLANK_LINE = 4;

@@ -1,0 +1,8 @@
+// The loops that touch every byte, in AssemblyScript, which scripts/build.js compiles to WebAssembly with SIMD.
+// They allocate nothing: workspace.ts places what they read and write, and kernel.ts declares each export.
+
+export { extentEnd, extentStart, measureCells } from './cells';
+export { encodeDelimited, refusalCount, setDelimitedStyle, warnings } from './delimited-rows';
+export { encodeJsonLines } from './json-rows';
+export { scannedEnd, scannedLines, scanRecords, setRecordShape, setRecordSyntax } from './records';
+export { encodeTabLines, encodeValues } from './sql-rows';

@@ -1,0 +1,117 @@
+import { BACKSLASH, BLOCK, byteAt, CR, either, firstOf, LF, putByte, putToken, repeated, TAB } from './bytes';
+import { CELL, endOf, isNull, startOf } from './cells';
+import { BINARY, REFUSES_NULL } from './codes';
+
+// Each written column is two numbers: its index in a row, and its bits.
+const COLUMN: usize = 8;
+const APOSTROPHE: i32 = 0x27;
+const COMMA: i32 = 0x2c;
+// Texts as little-endian numbers.
+const BACKSLASH_N: u16 = 0x4e5c;
+const NULL: u32 = 0x4c4c554e;
+const BINARY_PREFIX: u64 = 0x7972616e69625f;
+
+/** Returns where the lines end, or 0 if a column that refuses NULL would get one. */
+export function encodeTabLines(
+  bytes: usize,
+  cells: usize,
+  rowCount: usize,
+  width: usize,
+  to: usize,
+  columns: usize,
+  columnCount: usize,
+  hexPrefix: usize,
+): usize {
+  const tab = repeated(TAB);
+  const lf = repeated(LF);
+  const cr = repeated(CR);
+  const backslash = repeated(BACKSLASH);
+  const lastColumn = columns + columnCount * COLUMN;
+  for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
+    for (let column = columns; column < lastColumn; column += COLUMN) {
+      const cell = cells + load<usize>(column) * CELL;
+      const bits = load<u32>(column, 4);
+      if (isNull(cell)) {
+        if (bits & REFUSES_NULL) return 0;
+        store<u16>(to, BACKSLASH_N);
+        to += 2;
+      } else if (bits & BINARY)
+        to = putHex(startOf(cell, bytes), endOf(cell, bytes), putToken(hexPrefix, to));
+      else
+        to = inline.always(putEscaped(startOf(cell, bytes), endOf(cell, bytes), to, tab, lf, cr, backslash));
+      to = putByte(TAB, to);
+    }
+    putByte(LF, to - 1);
+  }
+  return to;
+}
+
+/** The rows of INSERTs, without the first head and the last tail. Returns where they end. */
+export function encodeValues(
+  bytes: usize,
+  cells: usize,
+  rowCount: usize,
+  width: usize,
+  to: usize,
+  columns: usize,
+  columnCount: usize,
+  betweenRows: usize,
+  betweenStatements: usize,
+  rowsPerStatement: usize,
+): usize {
+  const apostrophe = repeated(APOSTROPHE);
+  const backslash = repeated(BACKSLASH);
+  const lastColumn = columns + columnCount * COLUMN;
+  for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
+    if (row > 0) to = putToken(row % rowsPerStatement === 0 ? betweenStatements : betweenRows, to);
+    for (let column = columns; column < lastColumn; column += COLUMN) {
+      const cell = cells + load<usize>(column) * CELL;
+      if (column > columns) to = putByte(COMMA, to);
+      if (isNull(cell)) {
+        store<u32>(to, NULL);
+        to += 4;
+        continue;
+      }
+      if (load<u32>(column, 4) & BINARY) {
+        store<u64>(to, BINARY_PREFIX);
+        to += 7;
+      }
+      const start = startOf(cell, bytes);
+      const end = endOf(cell, bytes);
+      to = putByte(APOSTROPHE, to);
+      to = inline.always(putEscaped(start, end, to, apostrophe, backslash, apostrophe, backslash));
+      to = putByte(APOSTROPHE, to);
+    }
+  }
+  return to;
+}
+
+/** Copies a cell, with a backslash before each of four bytes. */
+function putEscaped(from: usize, end: usize, to: usize, a: v128, b: v128, c: v128, d: v128): usize {
+  for (;;) {
+    const block = v128.load(from);
+    v128.store(to, block);
+    const plain = firstOf(v128.or(either(block, a, b), either(block, c, d)));
+    if (plain >= end - from) break;
+    from += plain;
+    to += plain;
+    if (plain < BLOCK) to = putByte(letterOf(byteAt(from++)), putByte(BACKSLASH, to));
+  }
+  return to + (end - from);
+}
+
+function letterOf(byte: i32): i32 {
+  return byte === TAB ? 0x74 : byte === LF ? 0x6e : byte === CR ? 0x72 : byte;
+}
+
+function putHex(from: usize, end: usize, to: usize): usize {
+  const digits = i8x16(48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 65, 66, 67, 68, 69, 70);
+  const nibble = i16x8.splat(0x0f0f);
+  const last = to + (end - from) * 2;
+  for (; to < last; from += BLOCK / 2, to += BLOCK) {
+    const widened = v128.load8x8_u(from);
+    const halves = v128.and(v128.or(i16x8.shr_u(widened, 4), i16x8.shl(widened, 8)), nibble);
+    v128.store(to, i8x16.swizzle(digits, halves));
+  }
+  return last;
+}

@@ -1,0 +1,24 @@
+// Compiles the AssemblyScript kernel. That takes seconds, so the result is kept until a source changes.
+
+import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+
+const SOURCES = 'plugins/common/kernel/wasm';
+// Warning 112 is about vectors that cross to JavaScript, which none does.
+const FLAGS = '--runtime stub --enable simd -O3 --noAssert --disableWarning 112'.split(' ');
+const resolve = (name) => fileURLToPath(import.meta.resolve(name));
+
+export async function buildKernel(path) {
+  const inputs = readdirSync(SOURCES).map((name) => `${SOURCES}/${name}`);
+  const hash = createHash('sha256').update(FLAGS.join());
+  for (const input of [...inputs, resolve('assemblyscript/package.json')]) hash.update(readFileSync(input));
+  const kept = `node_modules/.cache/kernel-${hash.digest('hex').slice(0, 16)}.wasm`;
+  const command = [resolve('assemblyscript/bin/asc.js'), `${SOURCES}/index.ts`, '--outFile', kept, ...FLAGS];
+  // The compiler is WebAssembly itself, and optimising that would take longer than it saves.
+  if (!existsSync(kept))
+    await promisify(execFile)(process.execPath, ['--liftoff-only', '--enable-source-maps', ...command]);
+  cpSync(kept, path);
+}

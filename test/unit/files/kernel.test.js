@@ -1,0 +1,85 @@
+import fc from 'fast-check';
+import { afterEach, expect, test, vi } from 'vitest';
+import { RecordRuns } from '../../../plugins/common/format/read/record-runs.js';
+import { RowCollector } from '../../../plugins/common/format/read/row-collector.js';
+import { collect, memoryFiles, NEVER, rowsOf, SEED, write } from './helpers.js';
+
+vi.setConfig({ testTimeout: 60_000 });
+afterEach(() => vi.restoreAllMocks());
+
+const PLAIN = ['a', 'seventeen letters', '7', ' ', '\t', '界', '#', '\\N'];
+const textOf = (pieces) => fc.string({ unit: fc.constantFrom(...pieces), maxLength: 4 });
+const field = fc.oneof(
+  { weight: 12, arbitrary: textOf(PLAIN) },
+  { weight: 12, arbitrary: textOf([...PLAIN, ',', '""', '\n', '\r', '\r\n']).map((text) => `"${text}"`) },
+  { weight: 1, arbitrary: textOf([...PLAIN, ',', ' "x"', '"y" ', 'z"', '\\']) },
+);
+const record = fc
+  .tuple(fc.array(field, { minLength: 3, maxLength: 3 }), fc.constantFrom('\n', '\r\n', '\r', ',\n', '\n\n'))
+  .map(([fields, ending]) => fields.join(',') + ending);
+const options = fc.record(
+  {
+    nullFormat: fc.constantFrom('\\N', '', 'a'),
+    maxLineLength: fc.constant(40),
+    fileFormat: fc.constantFrom('csv', 'csv', 'line'),
+    column: fc.constantFrom(
+      [{ index: 0, type: 'string' }, { value: 'k', type: 'string' }, { meta: 'offset' }, { meta: 'line' }],
+      [
+        { index: 2, type: 'string' },
+        { index: 0, type: 'long' },
+      ],
+    ),
+    csvReaderConfig: fc.record(
+      {
+        trimWhitespace: fc.boolean(),
+        useComments: fc.boolean(),
+        skipEmptyRecords: fc.boolean(),
+        useTextQualifier: fc.boolean(),
+        escapeMode: fc.constantFrom(1, 1, 2),
+      },
+      { requiredKeys: [] },
+    ),
+  },
+  { requiredKeys: [] },
+);
+
+async function outcome(text, given, parts = 1) {
+  const { texts, files, warnings } = await memoryFiles({ 'in.csv': text }, given);
+  try {
+    return { ...(await collect(texts, files[0], await texts.divide(files[0], parts, NEVER))), warnings };
+  } catch (error) {
+    if (!error.code) throw error;
+    return error.message;
+  }
+}
+
+async function byScannerAlone(text, given) {
+  const off = vi.spyOn(RecordRuns, 'forRows').mockReturnValue(undefined);
+  return outcome(text, given).finally(() => off.mockRestore());
+}
+
+test('the kernel reads any text as the scanner does, flaws and all', async () => {
+  const runs = vi.spyOn(RowCollector.prototype, 'addRun');
+  const property = fc.asyncProperty(fc.array(record, { minLength: 6 }), options, async (records, given) => {
+    const text = `x,y,z\n${records.join('')}`;
+    expect(await outcome(text, given)).toEqual(await byScannerAlone(text, given));
+  });
+  await fc.assert(property, { seed: SEED, numRuns: 400 });
+  expect(runs.mock.calls.length).toBeGreaterThan(400);
+});
+
+test('so it does where records cross the pieces that it is given, and where a file is cut', async () => {
+  const lengths = fc.sample(fc.oneof(fc.nat(20), fc.nat(300), fc.nat(4000)), { seed: SEED, numRuns: 300 });
+  const text = lengths.map((length, id) => `${id},"${'"",\n'.repeat(length)}",end\r\n`).join('');
+  const expected = await byScannerAlone(text, {});
+  expect(expected.rows).toHaveLength(lengths.length);
+  for (const parts of [1, 3]) expect(await outcome(text, {}, parts)).toEqual(expected);
+});
+
+test.each(['csv', 'jsonl'])('a huge row is written as %s, and small ones after it', async (fileFormat) => {
+  const given = { fileFormat, nullFormat: '\\N' };
+  for (const value of [`${'x'.repeat(12 << 20)}"`, 'a "small" one']) {
+    const rows = await rowsOf((await write([[value, null]], given)).bytes, given);
+    expect(rows.length === 1 && rows[0][0] === value && rows[0][1] === null).toBe(true);
+  }
+});
