@@ -29,6 +29,7 @@ export interface Kernel {
       ...PlacedRows,
       columns: number,
       columnCount: number,
+      binaryPrefix: number,
       betweenRows: number,
       betweenStatements: number,
       rowsPerStatement: number,

@@ -9,7 +9,8 @@ import type { WrittenColumn } from '../../common/rdbms/writer/target-table.js';
 // What these functions return is valid until the next call for the same connection.
 
 const BETWEEN_ROWS = Buffer.from('),(');
-const CELL_OVERHEAD = "_binary'',".length;
+const BINARY_PREFIX = Buffer.from('_binary');
+const CELL_OVERHEAD = BINARY_PREFIX.length + "'',".length;
 const LINE_RULES = { hexPrefix: Buffer.alloc(0), refusesNull: true };
 
 /** The text around the rows of an INSERT. */
@@ -45,14 +46,23 @@ export function encodeStatement(
 ): Buffer {
   const workspace = Workspace.open();
   const table = putColumns(workspace, columns);
-  const [betweenRows, again] = [BETWEEN_ROWS, frame.again].map((text) => workspace.putToken(text));
+  const [prefix, betweenRows, again] = [BINARY_PREFIX, BETWEEN_ROWS, frame.again].map((text) =>
+    workspace.putToken(text),
+  );
   const { bytes, cells, size } = workspace.putBatch(rows);
   const start = workspace.reserve(statementBound(rows, columns, frame, rowsPerStatement, size));
   const to = start + frame.head.copy(workspace.bytes, start);
   const placed: PlacedRows = [bytes, cells, rows.rowCount, rows.schema.length, to];
   const end =
-    workspace.kernel.encodeValues(...placed, table, columns.length, betweenRows, again, rowsPerStatement) >>>
-    0;
+    workspace.kernel.encodeValues(
+      ...placed,
+      table,
+      columns.length,
+      prefix,
+      betweenRows,
+      again,
+      rowsPerStatement,
+    ) >>> 0;
   return outputOf(connection).take(workspace, start, end + frame.tail.copy(workspace.bytes, end));
 }
 

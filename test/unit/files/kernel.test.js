@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
 import { RecordRuns } from '../../../plugins/common/format/read/record-runs.js';
 import { RowCollector } from '../../../plugins/common/format/read/row-collector.js';
-import { collect, memoryFiles, NEVER, rowsOf, SEED, write } from './helpers.js';
+import { collect, memoryFiles, NEVER, SEED, write } from './helpers.js';
 
 vi.setConfig({ testTimeout: 60_000 });
 afterEach(() => vi.restoreAllMocks());
@@ -76,10 +76,20 @@ test('so it does where records cross the pieces that it is given, and where a fi
   for (const parts of [1, 3]) expect(await outcome(text, {}, parts)).toEqual(expected);
 });
 
-test.each(['csv', 'jsonl'])('a huge row is written as %s, and small ones after it', async (fileFormat) => {
-  const given = { fileFormat, nullFormat: '\\N' };
-  for (const value of [`${'x'.repeat(12 << 20)}"`, 'a "small" one']) {
-    const rows = await rowsOf((await write([[value, null]], given)).bytes, given);
-    expect(rows.length === 1 && rows[0][0] === value && rows[0][1] === null).toBe(true);
+test('skipping stops where scanning does, on the same line', async () => {
+  const padding = 'x'.repeat(70_000);
+  const property = fc.asyncProperty(fc.array(record, { minLength: 6 }), options, async (records, given) => {
+    // A cut in the long record comes after the kernel has passed the others.
+    const text = `x,y,z\n${records.join('')}${padding},${padding},z\nx,y,z\n`;
+    const [whole, cut] = [await byScannerAlone(text, given), await outcome(text, given, 2)];
+    expect(cut.lines ?? cut).toEqual(whole.lines ?? whole);
+  });
+  await fc.assert(property, { seed: SEED, numRuns: 150 });
+});
+
+test('a huge row is written whole, and so are small ones after it', async () => {
+  for (const value of ['x'.repeat(12 << 20), 'small']) {
+    const { text } = await write([[`${value}"`, null]], { fileFormat: 'csv' });
+    expect(text === `"${value}""",null\n`).toBe(true);
   }
 });

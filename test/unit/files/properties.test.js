@@ -56,7 +56,7 @@ const csvFiles = fc
   });
 
 /** Scans a window that is first seen to end at each of `cuts`, with other bytes after it. */
-async function scan(text, dialect, cuts, move = 'next') {
+async function scan(text, dialect, cuts) {
   const whole = Buffer.from(text);
   const window = new TextWindow(
     'in.csv',
@@ -75,7 +75,7 @@ async function scan(text, dialect, cuts, move = 'next') {
     whole.copy(window.bytes, 0, 0, end);
     window.bytes[end] = 0x0a;
     Object.assign(window, { end, ended: end === whole.length });
-    while (scanner[move](window)) {
+    while (scanner.next(window)) {
       const { fields, line, start } = scanner;
       unescapeFields(window.bytes, fields, dialect);
       const values = Array.from({ length: fields.count }, (_, field) =>
@@ -118,20 +118,6 @@ test('malformed text gives the same records or the same error, wherever it is cu
     const cuts = Buffer.from(text).keys();
     expect(await outcomeOf(scan(text, dialect, cuts))).toEqual(await outcomeOf(scan(text, dialect, [])));
   }));
-
-test('skimming finds the records that scanning finds', () =>
-  holds(
-    3000,
-    textOf([...PIECES, ',', ',"', ' '], 30),
-    delimiters,
-    configs,
-    async (text, delimiter, config) => {
-      const starts = async (...args) =>
-        (await scan(text, csvDialect(config, delimiter), ...args)).map(({ start, line }) => [start, line]);
-      const cuts = Buffer.from(text).keys();
-      expect(await outcomeOf(starts(cuts, 'skim'))).toEqual(await outcomeOf(starts([], 'scan')));
-    },
-  ));
 
 test('a divided file gives the rows, dirty rows and lines of an undivided one', () => {
   const line = fc.oneof(

@@ -9,7 +9,6 @@ const COMMA: i32 = 0x2c;
 // Texts as little-endian numbers.
 const BACKSLASH_N: u16 = 0x4e5c;
 const NULL: u32 = 0x4c4c554e;
-const BINARY_PREFIX: u64 = 0x7972616e69625f;
 
 /** Returns where the lines end, or 0 if a column that refuses NULL would get one. */
 export function encodeTabLines(
@@ -55,6 +54,7 @@ export function encodeValues(
   to: usize,
   columns: usize,
   columnCount: usize,
+  binaryPrefix: usize,
   betweenRows: usize,
   betweenStatements: usize,
   rowsPerStatement: usize,
@@ -72,10 +72,7 @@ export function encodeValues(
         to += 4;
         continue;
       }
-      if (load<u32>(column, 4) & BINARY) {
-        store<u64>(to, BINARY_PREFIX);
-        to += 7;
-      }
+      if (load<u32>(column, 4) & BINARY) to = putToken(binaryPrefix, to);
       const start = startOf(cell, bytes);
       const end = endOf(cell, bytes);
       to = putByte(APOSTROPHE, to);
