@@ -1,46 +1,30 @@
-const UNITS = { wall: 's', cpu: 's', memory: 'MB' };
+const perGigabyte = (time) => (result) => (result[time] / result.bytes) * 1e9;
 
-/** Measures both sides `runs` times. They take turns to go first, so that drift favours neither. */
-export async function alternate(runs, sides) {
-  const pairs = [];
-  for (let run = 0; run < runs; run++) {
-    const pair = {};
-    for (const side of run % 2 ? ['ours', 'baseline'] : ['baseline', 'ours'])
-      pair[side] = await sides[side]();
-    pairs.push(pair);
-  }
-  return pairs;
-}
+const METRICS = {
+  wall: { unit: 's', of: ({ wall }) => wall },
+  cpu: { unit: 's', of: ({ cpu }) => cpu },
+  memory: { unit: 'MB', of: ({ memory }) => memory },
+  'wall per byte': { unit: 's/GB', of: perGigabyte('wall') },
+  'cpu per byte': { unit: 's/GB', of: perGigabyte('cpu') },
+};
 
-/**
- * One line of the report: the median of the pairs' ratios, against `maxRatio`. `maxValue` caps both sides, and
- * `maxExcess` how much more ours may be.
- */
-export function summarize(pairs, { work, against, metric, maxRatio, maxValue, maxExcess, note }) {
-  const ours = median(pairs.map((pair) => pair.ours[metric]));
-  const baseline = median(pairs.map((pair) => pair.baseline[metric]));
-  const ratios = pairs.map((pair) => pair.ours[metric] / pair.baseline[metric]);
-  const ratio = median(ratios);
+/** A line's figures. Runs of the same round are compared, and a side with fewer runs is used again. */
+export function summarize(line, oursRuns, baselineRuns) {
+  const { metric = 'wall', maxRatio = Infinity, maxValue = Infinity, maxExcess = Infinity } = line;
+  const { unit, of } = METRICS[metric];
+  const sides = [oursRuns.map(of), baselineRuns.map(of)];
+  const ratios = Array.from({ length: Math.max(oursRuns.length, baselineRuns.length) }, (_, run) => {
+    const [ours, baseline] = sides.map((values) => values[run % values.length]);
+    return ours / baseline;
+  });
+  const [ours, baseline, ratio] = [...sides, ratios].map(median);
+  const peak = Math.max(...oursRuns.map(({ memory }) => memory));
+  const misses = [
+    (ratio > maxRatio || ours - baseline > maxExcess || Math.max(ours, baseline) > maxValue) && metric,
+    peak > line.maxPeak && 'peak',
+  ].filter(Boolean);
   const range = [Math.min(...ratios), Math.max(...ratios)];
-  const met =
-    ratio <= (maxRatio ?? Infinity) &&
-    ours - baseline <= (maxExcess ?? Infinity) &&
-    (maxValue === undefined || Math.max(ours, baseline) <= maxValue);
-  return {
-    work,
-    against,
-    metric,
-    unit: UNITS[metric],
-    ours,
-    baseline,
-    ratio,
-    range,
-    maxRatio,
-    maxValue,
-    maxExcess,
-    met,
-    note,
-  };
+  return { ...line, metric, unit, ours, baseline, ratio, range, peak, misses };
 }
 
 function median(values) {

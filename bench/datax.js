@@ -4,26 +4,26 @@ import { join } from 'node:path';
 import { DATAX } from '../test/support/launcher.js';
 import { measure } from './measure.js';
 
-const MEMORY_PROBE = new URL('memory-probe.js', import.meta.url);
+const MEMORY_PROBE = join(import.meta.dirname, 'memory-probe.cjs');
 
-/** Runs a job and gives `{ wall, cpu, report }`. Peak `memory` is on request, as its probe slows the start. */
-export async function measureDatax(job, { memory = false, command = [] } = {}) {
+export const CHANNELS = 2;
+export const SETTING = { speed: { channel: CHANNELS }, errorLimit: { record: 0 } };
+
+/** Runs a job and gives `{ wall, cpu, memory, report }`. */
+export async function measureDatax(job, { command = [] } = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'datax-bench-'));
   const [jobFile, reportFile, memoryFile] = ['job.json', 'report.json', 'memory'].map((name) =>
     join(folder, name),
   );
-  const probe = {
-    NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --import=${MEMORY_PROBE}`,
-    PEAK_MEMORY_FILE: memoryFile,
-  };
   try {
     await writeFile(jobFile, JSON.stringify(job));
     const times = await measure([[DATAX, ...command, '--quiet', '--report', reportFile, '-job', jobFile]], {
       DATAX_STATE_DIR: join(folder, 'state'),
-      ...(memory && probe),
+      NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --require=${JSON.stringify(MEMORY_PROBE)}`,
+      PEAK_MEMORY_FILE: memoryFile,
     });
     const report = JSON.parse(await readFile(reportFile, 'utf8'));
-    return { ...times, report, ...(memory && { memory: await totalMegabytes(memoryFile) }) };
+    return { ...times, report, memory: await totalMegabytes(memoryFile) };
   } finally {
     await rm(folder, { recursive: true });
   }

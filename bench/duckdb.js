@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { literal } from '../test/support/duckdb.js';
+import { CHANNELS } from './datax.js';
 import { measure } from './measure.js';
 
-export const THREADS = 2;
 export const DUCKDB = {
   against: 'DuckDB `COPY`',
-  note: `DuckDB runs in a Node process of its own, on ${THREADS} threads that each write a file, in any order.`,
+  note: `DuckDB runs in a Node process of its own, on ${CHANNELS} threads that each write a file, in any order.`,
 };
 
 export const fromCsv = (files, options) =>
@@ -15,6 +15,6 @@ export const fromCsv = (files, options) =>
 export function measureCopy(query, folder, options) {
   const statement = `copy (${query}) to ${literal(folder)} (${options}, per_thread_output true)`;
   return measure([
-    [process.execPath, join(import.meta.dirname, 'duckdb-program.js'), String(THREADS), statement],
+    [process.execPath, join(import.meta.dirname, 'duckdb-program.js'), String(CHANNELS), statement],
   ]);
 }

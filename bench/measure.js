@@ -33,6 +33,11 @@ export async function measureAll(pipelines, env) {
   };
 }
 
+/** The total of steps that ran one after the other. */
+export function inTurn(first, second) {
+  return { wall: first.wall + second.wall, cpu: first.cpu + second.cpu };
+}
+
 function shellQuote(word) {
   return `'${word.replaceAll("'", `'\\''`)}'`;
 }

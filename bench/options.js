@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option, program } from 'commander';
+import { InvalidArgumentError, program } from 'commander';
 
 const atLeast = (least) => (text) => {
   if (!/^\d+$/.test(text) || Number(text) < least) {
@@ -7,28 +7,34 @@ const atLeast = (least) => (text) => {
   return Number(text);
 };
 
-const someOf = (known) => (text) => {
-  const names = text.split(',');
-  if (names.every((name) => known.includes(name))) return names;
-  throw new InvalidArgumentError(`Choose from ${known.join(', ')}.`);
-};
+const namesOf = (table, line) => [table.name, line.name, `${table.name}:${line.name}`];
 
-export function parseOptions(cases) {
-  const names = cases.map(({ name }) => name);
-  const servers = [...new Set(cases.flatMap(({ fixture }) => fixture.servers))];
-  const { rows, runs, server, only } = program
+/** Gives `{ rows, runs, tables }`, where the tables keep only their chosen lines. */
+export function parseOptions(tables) {
+  const known = tables.flatMap((table) => table.lines.flatMap((line) => namesOf(table, line)));
+  const names = (text) => {
+    const unknown = text.split(',').find((name) => !known.includes(name));
+    if (unknown === undefined) return text.split(',');
+    throw new InvalidArgumentError(`No table or line is named "${unknown}". --help lists them.`);
+  };
+  const listing = tables.map(
+    ({ name, lines }) => `  ${name}: ${[...new Set(lines.map((line) => line.name))].join(', ')}`,
+  );
+  const { rows, runs, only, skip } = program
     .name('node bench/run.js')
     .description('Measures datax against its baselines and prints the results as Markdown.')
-    .option('--rows <n>', 'rows in the source table', atLeast(1000), 2_000_000)
-    .option('--runs <n>', 'alternated runs of each side', atLeast(1), 5)
-    .addOption(new Option('--server <name>', 'only this server').choices(servers))
-    .option('--only <name,name>', `only these cases: ${names.join(', ')}`, someOf(names))
+    .option('--rows <n>', 'rows in the source table; some tables take a quarter', atLeast(4000), 2_000_000)
+    .option('--runs <n>', 'alternated runs of each side', atLeast(1), 3)
+    .option('--only <name,name>', 'only these, each a table, a line or table:line', names)
+    .option('--skip <name,name>', 'none of these', names)
+    .addHelpText('after', `\nTables and their lines:\n${listing.join('\n')}`)
     .parse()
     .opts();
-  return {
-    rows,
-    runs,
-    servers: server ? [server] : servers,
-    cases: cases.filter(({ name, isAvailable = () => true }) => (only ? only.includes(name) : isAvailable())),
-  };
+  const chosenLines = (table) =>
+    table.lines.filter((line) => {
+      const isIn = (list) => list?.some((name) => namesOf(table, line).includes(name));
+      return (isIn(only) ?? true) && !isIn(skip);
+    });
+  const chosen = tables.map((table) => ({ share: 1, ...table, lines: chosenLines(table) }));
+  return { rows, runs, tables: chosen.filter(({ lines }) => lines.length > 0) };
 }

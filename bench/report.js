@@ -1,48 +1,47 @@
 import os from 'node:os';
 
-const HEADINGS = ['Work', 'Against', 'Measure', 'Ours', 'Baseline', 'Ratio (range)', 'Target', 'Result'];
+const HEADINGS = [
+  'Work',
+  'Against',
+  'Measure',
+  'Ours',
+  'Baseline',
+  'Ratio (range)',
+  'Our peak',
+  'Target',
+  'Result',
+];
 
-/** Markdown: the machine, a table for each server, then each distinct note once. */
-export function formatReport(sections, { runs }) {
-  const notes = sections.flatMap((section) => [...section.notes, ...section.results.map(({ note }) => note)]);
-  return [
-    `${describeMachine()}\nMedians of ${runs} alternated runs; a ratio is the median of the runs' ratios.`,
-    ...sections.map(({ title, results }) => `### ${title}\n\n${formatTable(results)}`),
-    [...new Set(notes.filter(Boolean))].map((note) => `- ${note}`).join('\n'),
-  ].join('\n\n');
-}
-
-function describeMachine() {
+export function formatPreface(runs) {
   const cores = `${os.availableParallelism()} cores (${os.cpus()[0]?.model.trim()}, ${os.arch()})`;
   const memory = `${Math.round(os.totalmem() / 2 ** 30)} GiB`;
-  return `${cores} shared with the servers, ${memory}, ${os.type()} ${os.release()}, Node ${process.versions.node}.`;
+  return (
+    `${cores} shared with the servers, ${memory}, ${os.type()} ${os.release()}, Node ${process.versions.node}.\n` +
+    `Medians of ${runs} alternated runs; a ratio is the median of the runs' ratios. ` +
+    'Our peak is the largest resident size in any of them.\n'
+  );
 }
 
-function formatTable(results) {
-  const lines = [HEADINGS, HEADINGS.map(() => '---'), ...results.map(formatCells)];
-  return lines.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+export function formatTable(title, rows, summaries) {
+  const lines = [HEADINGS, HEADINGS.map(() => '---'), ...summaries.map(formatCells)];
+  const table = lines.map((cells) => `| ${cells.join(' | ')} |\n`).join('');
+  return `### ${title}, ${rows.toLocaleString('en')} rows\n\n${table}`;
 }
 
-function formatCells({
-  work,
-  against,
-  metric,
-  unit,
-  ours,
-  baseline,
-  ratio,
-  range,
-  maxRatio,
-  maxValue,
-  maxExcess,
-  met,
-}) {
+export function formatNotes(notes) {
+  return [...new Set(notes.filter(Boolean))].map((note) => `- ${note}`).join('\n');
+}
+
+function formatCells(summary) {
+  const { work, against, metric, unit, ours, baseline, ratio, range, peak, misses } = summary;
+  const { maxRatio, maxValue, maxExcess, maxPeak } = summary;
   const amount = (value) => `${value.toPrecision(value < 1000 ? 3 : 4)} ${unit}`;
-  const target = [
+  const targets = [
     maxRatio && `≤ ${maxRatio.toFixed(2).replace(/0$/, '')}×`,
     maxValue && `≤ ${maxValue} ${unit}`,
     maxExcess && `≤ ${maxExcess} ${unit} more`,
-  ];
+    maxPeak && `≤ ${maxPeak} MB`,
+  ].filter(Boolean);
   return [
     work,
     against,
@@ -50,7 +49,8 @@ function formatCells({
     amount(ours),
     amount(baseline),
     `${ratio.toFixed(2)}× (${range.map((end) => end.toFixed(2)).join('–')})`,
-    target.filter(Boolean).join(', '),
-    !target.some(Boolean) ? '' : met ? 'met' : '**missed**',
+    `${Math.round(peak)} MB`,
+    targets.join(', '),
+    misses.length > 0 ? `**missed** (${misses.join(', ')})` : targets.length > 0 ? 'met' : '',
   ];
 }

@@ -1,35 +1,31 @@
-import { execFileSync } from 'node:child_process';
-import { isAvailable } from '../test/support/servers/installations.js';
-import { CASES } from './cases/index.js';
+import { summarize } from './compare.js';
 import { parseOptions } from './options.js';
-import { formatReport } from './report.js';
+import { formatNotes, formatPreface, formatTable } from './report.js';
+import { Stage } from './stage.js';
+import { TABLES } from './tables/index.js';
+import { runTrials } from './trials.js';
 
-const options = parseOptions(CASES);
-const sections = [];
+const { rows, runs, tables } = parseOptions(TABLES);
+const notes = [];
 
-async function runCases(fixture, server) {
-  const running = await fixture.start(server, options);
-  const section = { title: running.title, notes: running.notes, results: [] };
-  sections.push(section);
+async function printTable(stage, { title, lines }) {
+  const started = performance.now();
+  const results = await runTrials(stage, lines, runs);
+  const summaries = lines
+    .filter(({ ours, baseline }) => results.has(ours) && results.has(baseline))
+    .map((line) => summarize(line, results.get(line.ours), results.get(line.baseline)));
+  if (summaries.length > 0) console.log(formatTable(title, stage.rows, summaries));
+  console.error(`${title}: ${Math.round((performance.now() - started) / 1000)} s\n`);
+  notes.push(...stage.notes, ...summaries.map(({ note }) => note));
+}
+
+console.log(formatPreface(runs));
+for (const share of new Set(tables.map((table) => table.share))) {
+  const stage = new Stage(Math.ceil(rows * share));
   try {
-    for (const benchmark of options.cases.filter((candidate) => candidate.fixture === fixture)) {
-      console.error(`${benchmark.name} on ${server}`);
-      // What the set-up left unwritten would slow down every commit.
-      execFileSync('sync');
-      section.results.push(...(await benchmark.measure(running, options)));
-    }
+    for (const table of tables) if (table.share === share) await printTable(stage, table);
   } finally {
-    await running.stop();
+    await stage.close();
   }
 }
-
-try {
-  for (const fixture of new Set(options.cases.map((benchmark) => benchmark.fixture))) {
-    for (const server of fixture.servers.filter((name) => options.servers.includes(name))) {
-      if (await isAvailable(server)) await runCases(fixture, server);
-    }
-  }
-} finally {
-  // A full run is long, so a late failure must not cost the results before it.
-  console.log(formatReport(sections, options));
-}
+console.log(formatNotes(notes));

@@ -1,3 +1,5 @@
+import { toFingerprint } from '../fingerprint.js';
+
 const COLUMNS = `id bigint not null, customer integer not null, status varchar(16), amount numeric(14,2),
   ratio double precision, placed timestamp, due date, email varchar(80), city varchar(40), note varchar(255)`;
 
@@ -11,8 +13,6 @@ export async function createOrders({ run, server }, { keyed = true } = {}) {
   await run('reset role', 'checkpoint', `set role ${server.username}`);
 }
 
-/** The row count, and a checksum of every column that is a sum, so that the rows' order does not matter. */
 export async function fingerprint(db) {
-  const [[count, checksum]] = await db.query('select count(*), sum(hashtext(orders::text)) from orders');
-  return { count: BigInt(count), checksum: BigInt(checksum ?? 0) };
+  return toFingerprint((await db.query('select count(*), sum(hash_record(orders)) from orders'))[0]);
 }

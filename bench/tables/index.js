@@ -1,0 +1,32 @@
+import { backlog } from './backlog.js';
+import { distribute } from './distribute.js';
+import { memory } from './memory.js';
+import { mariadb, mysql } from './mysql.js';
+import { parquet } from './parquet.js';
+import { postgresql } from './postgresql.js';
+import { remote } from './remote.js';
+import { shapes } from './shapes.js';
+import { text } from './text.js';
+
+/**
+ * A table is `{ name, title, lines }`, with the `share` of the rows that it takes if not all.
+ *
+ * A line is `{ name, work, against, ours, baseline }`. The last two are trials: functions of a `Stage` that do the
+ * work once, check its result and return its measures. Lines that name the same trial share its runs. A line may
+ * also have a `metric`, its own number of `runs`, a `note`, and targets: `maxRatio`, `maxValue` for both sides,
+ * `maxExcess` for how much more ours may be, and `maxPeak` for our memory.
+ *
+ * Servers stay up for the tables that follow with the same share, so those that are never quite idle come last.
+ */
+export const TABLES = [
+  mariadb,
+  postgresql,
+  text,
+  parquet,
+  backlog,
+  mysql,
+  distribute,
+  shapes,
+  memory,
+  remote,
+];

@@ -1,0 +1,102 @@
+import { join } from 'node:path';
+import { literal, query } from '../../test/support/duckdb.js';
+import { job } from '../../test/support/jobs.js';
+import { measureDatax, SETTING } from '../datax.js';
+import { DUCKDB, fromCsv, measureCopy } from '../duckdb.js';
+import { linkInto, NULL_FORMAT, wholeFile } from '../files/csv.js';
+import { assertSame, toFingerprint } from '../fingerprint.js';
+import { ORDERS } from '../mysql/shapes.js';
+import { tenfold } from './common.js';
+
+// Each column's type for reading text, and in Parquet.
+const COLUMNS = Object.entries({
+  id: ['long', 'bigint'],
+  customer: ['long', 'int'],
+  status: ['string', 'string'],
+  amount: ['double', 'decimal(14,2)'],
+  ratio: ['double', 'double'],
+  placed: ['datetime', 'datetime'],
+  due: ['dateOnly', 'date'],
+  email: ['string', 'string'],
+  city: ['string', 'string'],
+  note: ['string', 'string'],
+});
+
+/** How each side reads and writes a format. */
+const CSV = {
+  title: 'CSV',
+  file: (stage) => stage.use(wholeFile, ORDERS),
+  reader: { nullFormat: NULL_FORMAT, column: COLUMNS.map(([, [type]], index) => ({ index, type })) },
+  writer: { fileFormat: 'csv', nullFormat: NULL_FORMAT },
+  from: (files) =>
+    fromCsv(
+      files,
+      `auto_detect = false, columns = {${COLUMNS.map(([name, [, type]]) => `${name}: '${type}'`)}}`,
+    ),
+  to: `format csv, header false, nullstr '${NULL_FORMAT}'`,
+};
+const PARQUET = {
+  title: 'Parquet',
+  file: (stage) => stage.use(parquetFile),
+  reader: { fileFormat: 'parquet' },
+  writer: { fileFormat: 'parquet', column: COLUMNS.map(([name, [, type]]) => ({ name, type })) },
+  from: (files) => `from read_parquet([${files.map(literal)}])`,
+  to: 'format parquet, compression snappy',
+};
+
+async function parquetFile(stage) {
+  const file = join(stage.freshFolder('parquet'), 'orders.parquet');
+  await query(`copy (${CSV.from([await CSV.file(stage)])}) to ${literal(file)} (${PARQUET.to})`);
+  return file;
+}
+
+async function fingerprint(format, file) {
+  return toFingerprint((await query(`select count(*), sum(hash(t)) from (${format.from([file])}) t`))[0]);
+}
+
+const expectedRows = async (stage) => fingerprint(CSV, await CSV.file(stage));
+
+/** The trial of `convert(input, output)`, where the input is a folder if there are several `copies`. */
+function checked(source, target, convert, copies = 1) {
+  return async (stage) => {
+    const [file, expected] = [await source.file(stage), await stage.use(expectedRows)];
+    const input = copies === 1 ? file : linkInto(stage.freshFolder('copies'), Array(copies).fill(file));
+    const output = stage.freshFolder('output');
+    const result = await convert(input, output);
+    assertSame(await fingerprint(target, join(output, '*')), expected, copies);
+    return result;
+  };
+}
+
+function conversion(name, source, target) {
+  const withDatax = (input, output) =>
+    measureDatax(
+      job({
+        reader: { name: 'txtfilereader', parameter: { path: input, ...source.reader } },
+        writer: {
+          name: 'txtfilewriter',
+          parameter: { path: output, fileName: 'orders', writeMode: 'truncate', ...target.writer },
+        },
+        setting: SETTING,
+      }),
+    );
+  const withDuckdb = (input, output) => measureCopy(source.from([input]), output, target.to);
+  const ours = (copies) => checked(source, target, withDatax, copies);
+  const work = `${source.title} → ${target.title}`;
+  return {
+    speed: {
+      name,
+      work,
+      ...DUCKDB,
+      ours: ours(),
+      baseline: checked(source, target, withDuckdb),
+      maxRatio: 2,
+    },
+    memory: { ...tenfold(name, work, ours), maxValue: 400 },
+  };
+}
+
+const conversions = [conversion('csv-to-parquet', CSV, PARQUET), conversion('parquet-to-csv', PARQUET, CSV)];
+
+export const parquet = { name: 'parquet', title: 'Parquet', lines: conversions.map(({ speed }) => speed) };
+export const parquetMemory = conversions.map(({ memory }) => memory);

@@ -1,0 +1,17 @@
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { cachedInstall } from './cache.js';
+import { requireProgram, runProgram } from './programs.js';
+
+/** A class path with the dependencies of a POM, which are fetched from Maven Central the first time. */
+export async function mavenClasspath(name, pom) {
+  requireProgram('java');
+  const edition = createHash('sha256').update(readFileSync(pom)).digest('hex').slice(0, 8);
+  const folder = await cachedInstall(`${name}-${edition}`, (target) => {
+    console.error(`Fetching the jars of ${name} into .cache/ with Maven...`);
+    const goal = 'org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies';
+    return runProgram('mvn', ['-B', '-q', '-f', pom, goal, `-DoutputDirectory=${target}`]);
+  });
+  return join(folder, '*');
+}
