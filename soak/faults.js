@@ -46,6 +46,12 @@ const FAULTS = {
     scene.attempt.signal('SIGCONT');
   },
 
+  async twin({ attempt, startRival, hit }) {
+    const rival = await startRival();
+    await attempt.until(() => attempt.rowsMoved > 0);
+    if (rival.isAlive()) hit();
+  },
+
   drop: (scene) => onTraffic(scene, (proxy, when) => proxy.drop(when)),
   stall: (scene) =>
     onTraffic(scene, (proxy, when) => proxy.stall({ ...when, existingOnly: !scene.fault.isHarsh })),
@@ -88,17 +94,22 @@ const FAULTS = {
   },
 };
 
+async function untilDue({ fault, attempt, rowsDue }) {
+  // A small source is soon read to its end, so its connections are watched from the first row.
+  const isEarly = fault.side === 'source' && fault.kind !== 'full disk';
+  const midway = isEarly ? 1 : Math.max(1, fault.share * rowsDue);
+  const least = { start: 0, midway, end: rowsDue }[fault.when];
+  await attempt.until(() => attempt.output !== '' && attempt.rowsMoved >= least);
+  await wait(fault.when === 'end' ? fault.delayMs / 10 : fault.delayMs, attempt);
+}
+
 /**
  * Waits for the fault's moment and strikes. Gives 'moving' if the process had by then reported some of its
  * `rowsDue` but not all, 'idle' if it had reported none or all, and 'missed' if it ended untouched.
  */
 export async function inflict(scene) {
   const { fault, attempt, rowsDue } = scene;
-  const least = { start: 0, midway: Math.max(1, fault.share * rowsDue), end: rowsDue }[fault.when];
-  // A small source is soon read to its end, so its connections are watched from the first byte or the first row.
-  const isEarly = fault.side === 'source' && fault.when === 'midway' && fault.kind !== 'full disk';
-  await attempt.until(() => attempt.output !== '' && attempt.rowsMoved >= (isEarly ? 1 : least));
-  await wait(fault.when === 'end' ? fault.delayMs / 10 : fault.delayMs, attempt);
+  if (fault.when !== 'launch') await untilDue(scene);
   let outcome = 'missed';
   const hit = () => {
     if (attempt.isAlive()) outcome = attempt.rowsMoved > 0 && attempt.rowsMoved < rowsDue ? 'moving' : 'idle';

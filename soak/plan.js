@@ -5,6 +5,8 @@ const DATABASES = { mariadb: 4, mysql: 2, postgresql: 6, sqlite: 4 };
 const STORAGES = { local: 6, s3: 2, hdfs: 2, ftp: 3 };
 const FILE_SERVERS = { vsftpd: 3, proftpd: 2, 'proftpd-tls': 1, openssh: 3, 'proftpd-sftp': 1 };
 const PLUGINS = { mariadb: 'mysql', local: 'txtfile' };
+// A second process takes over from one that is at work, or races one that has just begun.
+const MOMENTS = { takeover: 'midway', twin: 'launch' };
 const SERVERLESS = ['local', 'sqlite', 'stream'];
 
 /** All that is random in a round, but for its values. It depends on nothing but the seed and the number. */
@@ -13,11 +15,14 @@ export function planRound(seed, number) {
   const isSpool = dice.chance(0.25);
   const source = planEnd(dice, isSpool ? STORAGES : { ...DATABASES, ...STORAGES, stream: 2 });
   const target = planEnd(dice, { ...DATABASES, ...STORAGES, stream: 1 });
-  const mode = isSpool ? 'spool' : dice.weighted({ plain: 3, resume: 5, incremental: source.isSql && 3 });
+  // streamwriter replaces its file in each run.
+  const incremental = source.isSql && target.kind !== 'stream' && 3;
+  const mode = isSpool ? 'spool' : dice.weighted({ plain: 3, resume: 5, incremental });
   const channel = mode !== 'plain' && dice.chance(0.5) ? 'file' : 'memory';
   const [isConstant, isPlain] = [source, target].map(({ kind }) => kind === 'stream');
   const unfit = [...(isConstant ? ['body', 'moment', 'day'] : []), ...(isPlain ? ['body'] : [])];
-  const channels = dice.int(1, 3);
+  // streamreader makes rows for each channel, and under checkpoints SQLite gets only one.
+  const channels = dice.int(1, isConstant && target.kind === 'sqlite' ? 1 : 3);
   const plan = {
     seed,
     number,
@@ -102,6 +107,7 @@ function planFault(dice, { mode, source, target }) {
     terminate: 2,
     pause: 2,
     takeover: mode !== 'plain' && 6,
+    twin: (mode === 'spool' || mode === 'incremental') && 5,
     drop: proxied.length > 0 && 6,
     stall: proxied.length > 0 && 3,
     outage: proxied.length > 0 && 3,
@@ -122,8 +128,7 @@ function planFault(dice, { mode, source, target }) {
   return {
     kind,
     side: sides && dice.pick(...sides),
-    // A second run that starts before or after the first is no takeover.
-    when: kind === 'takeover' ? 'midway' : dice.weighted({ start: 1, midway: 8, end: 1 }),
+    when: MOMENTS[kind] ?? dice.weighted({ start: 1, midway: 8, end: 1 }),
     share: dice.int(5, 60) / 100,
     delayMs: dice.int(0, 120),
     lastsMs: dice.pick(300, 1500, 6000),
