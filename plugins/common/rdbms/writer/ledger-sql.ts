@@ -13,6 +13,8 @@ export interface LedgerSql {
   orUpdate(columns: string[]): string;
   /** Has the server end this session if it stays silent in a transaction. */
   idleTimeout?(seconds: number): string;
+  /** Ends the job's other sessions that have been silent where that timeout does not reach. */
+  endFrozen?(job: string, seconds: number): string;
 }
 
 export function onConflictUpdate(columns: string[]): string {

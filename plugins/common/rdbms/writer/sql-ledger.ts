@@ -73,6 +73,7 @@ export class SqlLedger<S extends Session> implements Ledger {
   async guard(session: S): Promise<void> {
     if (!this.sql.idleTimeout || this.guarded.has(session)) return;
     await session.query(this.sql.idleTimeout(this.idleSec));
+    await this.endFrozen(session);
     this.guarded.add(session);
   }
 
@@ -92,6 +93,14 @@ export class SqlLedger<S extends Session> implements Ledger {
     }
     await session.commit();
     return true;
+  }
+
+  /** Where the server or the account does not allow it, the others just wait for the locks. */
+  private async endFrozen(session: S): Promise<void> {
+    if (!this.sql.endFrozen) return;
+    await session.query(this.sql.endFrozen(this.settings.job, this.idleSec)).catch((error: unknown) => {
+      if (!(error instanceof StatementError) || error.transient) throw error;
+    });
   }
 
   private exists(): Promise<boolean> {
