@@ -5,6 +5,7 @@ import { newTaskStats } from '../perf/task-stats.js';
 import type { Reader } from '../plugin/contract.js';
 import { allOrStop, settlesWithin, untilStopped, withStopper } from '../stopping.js';
 import type { Outlet } from '../task/checkpointed/source.js';
+import { EarlierLines } from '../task/earlier-lines.js';
 import type { TaskEnvironment } from '../task/environment.js';
 import { groupPaces, type Pace } from '../task/pace.js';
 import { PlainTask } from '../task/plain-task.js';
@@ -58,6 +59,7 @@ async function runWithFailover(
   const { emit, reader, checkpoints } = environment;
   const { maxRetryTimes, retryIntervalInMsec, maxWaitInMsec } = environment.plan.core.container.task.failOver;
   const log = loggerOf(groupId, environment);
+  const earlierLines = maxRetryTimes > 1 ? new EarlierLines() : undefined;
   let hasSent = false;
 
   const attempt = (number: number): Promise<boolean> =>
@@ -75,7 +77,15 @@ async function runWithFailover(
             stopper.signal,
             environment.outlets?.get(plan.id),
           )
-        : new PlainTask(plan, stats, { ...environment, reader: reader as Reader }, pace, stopper);
+        : new PlainTask(
+            plan,
+            stats,
+            { ...environment, reader: reader as Reader },
+            pace,
+            stopper,
+            earlierLines,
+          );
+      earlierLines?.startAttempt();
       log.debug(`Task ${plan.id} starts: ${stats.label}`);
       setStatus('running');
       const ended = task.run();

@@ -14,6 +14,7 @@ export { instantText, PLAIN_TYPES } from '../record/plain-values.js';
 export { formatDateTime, secondsOf, withSeconds } from '../record/time/datetime-cell.js';
 export { firstInstant, formatOffset, isRepeated, parseOffset } from '../record/time/time-zone.js';
 export type { TimeZone } from '../record/time/time-zone.js';
+export { appendLines, endLastLine } from '../storage/append-lines.js';
 export { completeStorage } from '../storage/complete.js';
 export { FolderLedger } from '../storage/folder-ledger.js';
 export { lockExclusively } from '../storage/os-lock.js';

@@ -1,14 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import {
-  closeSync,
-  fdatasyncSync,
-  fstatSync,
-  mkdirSync,
-  openSync,
-  readSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { closeSync, fdatasyncSync, fstatSync, mkdirSync, openSync, readSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { DataxError, messageOf } from '../errors.js';
 import type { Side } from '../plugin/catalog.js';
@@ -16,6 +7,7 @@ import type { Batch } from '../record/batch.js';
 import { uniqueNames, type Column, type Schema } from '../record/column.js';
 import type { Rejection } from '../record/convert.js';
 import { secondsOf } from '../record/time/datetime-cell.js';
+import { appendLines, endLastLine } from '../storage/append-lines.js';
 
 const FORMAT_VERSION = 1;
 const HEAD_BYTES = 256;
@@ -41,7 +33,8 @@ export class DirtyFile {
       const problem = `job.setting.dirtyFile ${this.settings.path} exists and is not a dirty file`;
       throw new DataxError('CONFIG', `${problem}. Choose another path`);
     }
-    this.open();
+    const descriptor = this.open();
+    this.attempt(() => endLastLine(descriptor));
     this.close();
   }
 
@@ -68,7 +61,7 @@ export class DirtyFile {
 
   add(line: string): void {
     const descriptor = this.open();
-    this.attempt(() => writeFileSync(descriptor, line));
+    this.attempt(() => appendLines(descriptor, Buffer.from(line)));
   }
 
   close(): void {
@@ -92,7 +85,7 @@ export class DirtyFile {
 
   private open(): number {
     // It holds the rows in full, so it is its owner's alone.
-    return (this.descriptor ??= this.attempt(() => openSync(this.settings.path, 'a', 0o600)));
+    return (this.descriptor ??= this.attempt(() => openSync(this.settings.path, 'a+', 0o600)));
   }
 
   private attempt<T>(work: () => T): T {

@@ -4,6 +4,7 @@ import type { Side } from '../plugin/catalog.js';
 import type { Batch } from '../record/batch.js';
 import type { Rejection } from '../record/convert.js';
 import { DirtyFile } from './dirty-file.js';
+import type { EarlierLines } from './earlier-lines.js';
 import type { TaskEnvironment } from './environment.js';
 
 /** A dirty row that no longer needs its batch. */
@@ -25,6 +26,7 @@ export class DirtyRows {
   constructor(
     private readonly stats: TaskStats,
     private readonly environment: TaskEnvironment,
+    private readonly earlier?: EarlierLines,
   ) {
     this.file = environment.plan.dirtyFile && new DirtyFile(environment.plan.dirtyFile);
   }
@@ -44,7 +46,7 @@ export class DirtyRows {
     stats.bytesDirty += bytes;
     stats.firstDirty ??= rejection;
     if (rejection.damagedInDatax) stats.firstDamaged ??= rejection;
-    if (line !== undefined) this.file?.add(line);
+    if (line !== undefined) this.list(line);
     if (!record || !this.logs(side)) return;
     this.logged[side]++;
     const thread = `${environment.plan.jobId}-${stats.group}-${stats.id}-${side}`;
@@ -54,6 +56,12 @@ export class DirtyRows {
   /** Makes the rows reported so far durable. */
   sync(): void {
     this.file?.close();
+  }
+
+  private list(line: string): void {
+    const add = (): void => this.file?.add(line);
+    if (this.earlier) this.earlier.addOnce(line, add);
+    else add();
   }
 
   private logs(side: Side): boolean {

@@ -7,6 +7,7 @@ import type { TaskContext } from '../plugin/task-context.js';
 import type { Batch } from '../record/batch.js';
 import { allOrStop } from '../stopping.js';
 import { DirtyRows } from './dirty-rows.js';
+import type { EarlierLines } from './earlier-lines.js';
 import type { TaskEnvironment } from './environment.js';
 import { MemoryChannel } from './memory-channel.js';
 import { runsOf, type Pace } from './pace.js';
@@ -26,10 +27,11 @@ export class PlainTask {
     private readonly environment: TaskEnvironment & { reader: Reader },
     private readonly pace: Pace,
     private readonly stopper: AbortController,
+    earlierLines?: EarlierLines,
   ) {
     this.signal = stopper.signal;
     this.channel = new MemoryChannel(environment.plan.core.transport.channel, this.signal);
-    this.dirtyRows = new DirtyRows(stats, environment);
+    this.dirtyRows = new DirtyRows(stats, environment, earlierLines);
   }
 
   /** Whether the writer may have received any row. */

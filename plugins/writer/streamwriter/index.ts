@@ -1,7 +1,8 @@
-import { closeSync, fdatasyncSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, fdatasyncSync, mkdirSync, openSync, rmSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DataxError, defineWriter, type TaskContext, type WriterTask } from 'datax-ts/plugin';
+import { appendLines, endLastLine } from '#toolkit';
 import { LineFormatter } from './lines.js';
 
 interface Options {
@@ -33,17 +34,18 @@ export default defineWriter<Options>(({ options, columnSettings, log }) => {
 
   function openFile(task: TaskContext): WriterTask {
     // Each batch is one append, so the lines of different tasks never mix.
-    const file = openSync(target, 'a');
+    const file = openSync(target, 'a+');
+    endLastLine(file);
     let untilPause = recordNumBeforeSleep;
     return {
       async write(batch) {
         const pauses = untilPause > 0 && untilPause <= batch.rowCount;
         const head = pauses ? untilPause : batch.rowCount;
         untilPause -= batch.rowCount;
-        writeFileSync(file, formatter.format(batch.slice(0, head), task));
+        appendLines(file, formatter.format(batch.slice(0, head), task));
         if (!pauses) return;
         await sleep(sleepTime * 1000, undefined, { signal: task.signal });
-        writeFileSync(file, formatter.format(batch.slice(head, batch.rowCount), task));
+        appendLines(file, formatter.format(batch.slice(head, batch.rowCount), task));
       },
       flush: () => fdatasyncSync(file),
       close: () => closeSync(file),
