@@ -11,6 +11,7 @@ import { jobOf, setStage } from './stage.js';
 import { isRefused } from './stores/table.js';
 
 // On a busy machine, the short timeouts of these jobs can pass with no fault.
+const TIMED_OUT = /^datax: (\[STALLED\]|.*no answer)/m;
 const CALM_TRIES = 3;
 
 /** Plays a plan. Gives what became of its `faults` and processes, and for a failure the `error` and `folder`. */
@@ -115,7 +116,7 @@ class Round {
       await attempt.ended;
       requireOrderlyEnd(attempt, this.secrets);
       if (attempt.code === 0) return;
-      if (attempt.errorCode !== 'STALLED' || tries === CALM_TRIES)
+      if (!TIMED_OUT.test(attempt.output) || tries === CALM_TRIES)
         throw new Error(
           `The job failed with no fault. See ${attempt.logFile}, which ends:\n${attempt.output.slice(-700)}`,
         );

@@ -11,9 +11,18 @@ export async function openTable(place, { columns, mode, reader, writer }) {
   const database = DATABASES[end.kind](place);
   const login = server && { username: server.username, password: server.password };
 
+  async function connect(triesLeft = 3) {
+    try {
+      return await database.connect();
+    } catch (error) {
+      if (error.code !== 'ETIMEDOUT' || triesLeft === 1) throw error;
+      return connect(triesLeft - 1);
+    }
+  }
+
   // A connection for each use, since the server may have been restarted.
   async function connected(use) {
-    const connection = await database.connect();
+    const connection = await connect();
     try {
       return await use(connection);
     } finally {
