@@ -39,6 +39,16 @@ describeEachServer('splitting', (server) => {
     expect(report.tasks.length).toBeLessThanOrEqual(4 * 5 + 1);
   });
 
+  test('a range in which integer keys crowd is cut again', async () => {
+    const db = await server.database();
+    const key = 'case when n <= 5 then -n * 1000000000000000000 when n <= 100 then n * 1000000000 else n end';
+    await tables(db, 'k bigint primary key', `select ${key} from ${sequence(60000)}`);
+    await db.run('analyze table src');
+    const { report } = await copied(db, { read: { splitPk: 'k' }, channel: 2 });
+    expect(await count(db)).toBe(60000);
+    expect(Math.max(...report.tasks.map(({ recordsRead }) => recordsRead))).toBeLessThan(15000);
+  });
+
   test('an indexed text key gives even ranges, on worker threads, and where holds in each', async () => {
     const db = await server.database();
     await tables(

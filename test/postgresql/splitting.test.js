@@ -36,6 +36,16 @@ describePostgresql('PostgreSQL splitting', (server) => {
     expect(warnings(result).includes('one channel')).toBe(type === 'json');
   });
 
+  test('a range in which integer keys crowd is cut again', async () => {
+    const db = await server.database();
+    const keys = 'select generate_series(1, 60000) union values (1e12), (9223372036854775807)';
+    await tables(db, 'k bigint primary key', keys);
+    await db.run('analyze src');
+    const { report } = await copied(db, { read: { splitPk: 'k' }, channel: 2 });
+    expect(await count(db)).toBe(60002);
+    expect(Math.max(...report.tasks.map(({ recordsRead }) => recordsRead))).toBeLessThan(15000);
+  });
+
   test('autoPk divides by the first column of the key, within where, on threads', async () => {
     const db = await server.database();
     await tables(db, 'v int, "Id" int, primary key ("Id", v)', 'select 1, generate_series(1, 5000)');

@@ -12,7 +12,7 @@ export type Part = {
   estimatedRows?: number;
 };
 
-/** Cuts a query of about `rows` rows into up to `count` key ranges. */
+/** Cuts a query of about `rows` rows into about `count` key ranges. */
 export async function divide<S extends Session>(
   { dialect, options, log }: { dialect: ReadDialect<S>; options: ReaderOptions; log: Logger },
   session: S,
@@ -35,7 +35,7 @@ export async function divide<S extends Session>(
     return whole;
   }
 
-  const split = await splitByKey(dialect, session, query, key, count);
+  const split = await splitByKey(dialect, session, query, key, { count, rows });
   if (!split)
     log.warn(
       `${table} is read by one channel, since a column of ${dialect.syntax.unquoteName(key)}'s type cannot be divided into ranges.`,

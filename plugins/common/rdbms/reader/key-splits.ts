@@ -1,6 +1,7 @@
 import type { Session } from '../session.js';
 import type { ReadDialect } from './dialect.js';
-import { integerBoundaries, rangeConditions } from './key-ranges.js';
+import { cutIntegers } from './integer-keys.js';
+import { rangeConditions } from './key-ranges.js';
 import type { TableQuery } from './table-query.js';
 
 const SAMPLES_PER_RANGE = 100;
@@ -17,28 +18,16 @@ export async function splitByKey<S extends Session>(
   session: S,
   query: TableQuery,
   keyName: string,
-  count: number,
+  size: { count: number; rows?: number },
 ): Promise<KeySplit | undefined> {
   const { sql: key, nullable } = query.keyColumn(keyName);
   const [column] = (await dialect.describeQuery(session, query.select(undefined, key), true)) ?? [];
   const boundaries = column.bits
-    ? await cutIntegers(session, query, key, count)
-    : await dialect.findBoundaries?.(session, query, key, column, count);
+    ? await cutIntegers(dialect, session, query, key, size)
+    : await dialect.findBoundaries?.(session, query, key, column, size.count);
   if (!boundaries) return undefined;
   const nulls = nullable && boundaries.length > 0 ? dialect.isNullSql(key) : undefined;
   return { ranges: rangeConditions(key, boundaries), nulls };
-}
-
-async function cutIntegers(
-  session: Session,
-  query: TableQuery,
-  key: string,
-  count: number,
-): Promise<string[]> {
-  const [{ low, high }] = await session.query(
-    query.select(undefined, `MIN(${key}) AS low, MAX(${key}) AS high`),
-  );
-  return low === null || high === null ? [] : integerBoundaries(BigInt(low), BigInt(high), count);
 }
 
 /** The share of keys to sample for `count` even ranges. Only the server knows its collation, so it sorts them. */
