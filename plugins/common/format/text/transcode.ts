@@ -1,10 +1,16 @@
 import { isAscii } from 'node:buffer';
 import type { Chunks } from 'datax-ts/plugin';
+import type { DecodeTable } from './char-tables.js';
 import { holdsAllUnicode, type Charset, type Decoder } from './charset.js';
 import { checkSignature, refuseUtf8 } from './signature.js';
 
 const NEVER_UTF8 = Buffer.of(0xff);
 const MOST_HELD_BYTES = 64;
+
+interface Transcoder {
+  /** Without a chunk, it ends the stream. */
+  convert(chunk?: Buffer): Buffer;
+}
 
 /** A whole file as UTF-8. Bytes that mean nothing in its encoding come out as bytes that are not UTF-8 either. */
 export async function* toUtf8(chunks: Chunks, charset: Charset): Chunks {
@@ -25,15 +31,31 @@ export async function* toUtf8(chunks: Chunks, charset: Charset): Chunks {
 
 function transcoderFor({ id, foreign }: Charset, shown?: string): Transcoder | undefined {
   if (!foreign) return undefined;
-  if (!id.startsWith('utf16'))
-    return new Transcoder(withSafeCuts(foreign.decoder()), holdsAllUnicode(id) ? id : undefined);
+  if (!id.startsWith('utf16')) {
+    const general = new TextTranscoder(withSafeCuts(foreign.decoder()), holdsAllUnicode(id) ? id : undefined);
+    return foreign.table ? tableFirst(foreign.table, general) : general;
+  }
   // iconv-lite lets half a surrogate pair or an odd last byte pass.
   const label = shown ?? id.replace('utf', 'utf-');
   const decoder = new TextDecoder(label, { ignoreBOM: true });
-  return new Transcoder(
+  return new TextTranscoder(
     { write: (bytes) => decoder.decode(bytes, { stream: true }), end: () => decoder.decode() },
     label,
   );
+}
+
+/** Uses the table until a character has no entry there. `general` takes over from that character to the end. */
+function tableFirst(table: DecodeTable, general: Transcoder): Transcoder {
+  let held: Buffer | undefined = Buffer.alloc(0);
+  return {
+    convert(chunk) {
+      if (!held) return general.convert(chunk);
+      if (!chunk) return Buffer.concat([general.convert(held), general.convert()]);
+      const { utf8, rest } = table.convert(held.length > 0 ? Buffer.concat([held, chunk]) : chunk);
+      held = rest.length < 2 ? Buffer.from(rest) : undefined;
+      return held ? utf8 : Buffer.concat([utf8, general.convert(rest)]);
+    },
+  };
 }
 
 /**
@@ -58,7 +80,7 @@ function withSafeCuts(decoder: Decoder): Decoder {
   };
 }
 
-class Transcoder {
+class TextTranscoder implements Transcoder {
   /** Where U+FFFD may be a file's own character, this vouches for it until it meets a bad byte. */
   private witness?: InstanceType<typeof TextDecoder>;
 
@@ -69,7 +91,6 @@ class Transcoder {
     if (unicodeLabel) this.witness = new TextDecoder(unicodeLabel, { fatal: true });
   }
 
-  /** Without a chunk, it ends the stream. */
   convert(chunk?: Buffer): Buffer {
     const text = (chunk ? this.decoder.write(chunk) : this.decoder.end()) ?? '';
     try {

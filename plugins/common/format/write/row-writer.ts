@@ -99,7 +99,7 @@ export class RowWriter {
   }
 
   private inCharset(utf8: Buffer): Buffer {
-    return this.charset.foreign?.encode(utf8.toString()) ?? utf8;
+    return this.charset.foreign?.encode(utf8) ?? utf8;
   }
 
   private checkCharacters(what: string, text: string): void {
@@ -113,6 +113,10 @@ function onlyCharactersOf({ name, foreign }: Charset): Rule {
   const held = new Uint8Array(0x110000);
   return (bytes, start, end) => {
     for (let at = start; at < end;) {
+      if (bytes[at] < 0x80 && held[bytes[at]] === 1) {
+        at++;
+        continue;
+      }
       const length = Math.clz32(~bytes[at] << 24) || 1;
       let code = length === 1 ? bytes[at] : bytes[at] & (0x7f >> length);
       for (let i = 1; i < length; i++) code = (code << 6) | (bytes[at + i] & 0x3f);
