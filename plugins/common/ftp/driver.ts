@@ -69,9 +69,11 @@ export class FtpDriver implements StorageDriver {
 
   async createText(path: string, text: string): Promise<boolean> {
     if (this.lacksExclusiveCreate) {
-      if (await this.stat(path)) return false;
-      await this.put(path, text);
-      return true;
+      return this.aloneBeside(path, async () => {
+        if (await this.stat(path)) return false;
+        await this.put(path, text);
+        return true;
+      });
     }
     return this.sessions.run('create', path, async (session, isAgain) => {
       // A rival's file may be gone again by the time that we look for it.
@@ -113,7 +115,7 @@ export class FtpDriver implements StorageDriver {
   }
 
   renameExclusively(from: string, to: string): Promise<boolean> {
-    return aloneIn(this.sessions.nameOf(posix.dirname(to)), this.context.signal, () =>
+    return this.aloneBeside(to, () =>
       this.sessions.run('create', to, (session, isAgain) => renameIfFree(session, from, to, isAgain)),
     );
   }
@@ -154,6 +156,10 @@ export class FtpDriver implements StorageDriver {
     } finally {
       this.sessions.giveBack(session);
     }
+  }
+
+  private aloneBeside<T>(path: string, work: () => Promise<T>): Promise<T> {
+    return aloneIn(this.sessions.nameOf(posix.dirname(path)), this.context.signal, work);
   }
 
   private async put(path: string, text: string): Promise<void> {
