@@ -36,8 +36,8 @@ export default defineConfig(
   },
   {
     files: ['**/*.ts'],
-    extends: [typescript.configs.recommendedTypeChecked],
-    languageOptions: { parserOptions: { projectService: true } },
+    // The rules that need types are in .oxlintrc.json.
+    extends: [typescript.configs.recommended],
     rules: {
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
     },

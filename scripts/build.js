@@ -3,7 +3,6 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
 import { Ajv } from 'ajv';
 import standaloneCode from 'ajv/dist/standalone/index.js';
@@ -144,7 +143,7 @@ await writeBytecode([
 execFileSync(
   process.execPath,
   [
-    fileURLToPath(import.meta.resolve('typescript/bin/tsc')),
+    'node_modules/.bin/tsc',
     ...'--ignoreConfig --noCheck --declaration --emitDeclarationOnly --stripInternal --resolveJsonModule'.split(
       ' ',
     ),

@@ -30,7 +30,7 @@ function ofZlib(unpack: typeof inflateSync, mostUnused = 0): BlockCodec {
 }
 
 /** Lighter than a stream, for values that are compressed one by one. */
-// eslint-disable-next-line @typescript-eslint/require-await -- the bytes are at hand
+// oxlint-disable-next-line typescript/require-await -- the bytes are at hand
 async function* only(packed: Buffer): Chunks {
   yield packed;
 }

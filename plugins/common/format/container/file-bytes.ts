@@ -23,7 +23,7 @@ export async function prefetched(file: ContainerFile, start: number, end: number
   return {
     name: file.name,
     size: file.size,
-    // eslint-disable-next-line @typescript-eslint/require-await -- the bytes are at hand
+    // oxlint-disable-next-line typescript/require-await -- the bytes are at hand
     async *read(from, to) {
       yield bytes.subarray(from - start, to - start);
     },
