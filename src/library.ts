@@ -10,7 +10,7 @@ export type { Report };
 
 const PROGRESS_MS = 250;
 
-export interface Progress {
+export interface JobProgress {
   recordsRead: number;
   recordsWritten: number;
   recordsDirty: number;
@@ -18,11 +18,11 @@ export interface Progress {
   elapsedMs: number;
 }
 
-export interface RunOptions {
+export interface RunJobOptions {
   /** Stops the job, which then reports the error `INTERRUPTED`. */
   signal?: AbortSignal;
   /** Called four times a second, and once at the end. If it throws, the job stops and `runJob` throws that. */
-  onProgress?: (progress: Progress) => void;
+  onProgress?: (progress: JobProgress) => void;
   /** Gets each log entry, with secrets masked. */
   onLog?: (entry: { level: 'debug' | 'info' | 'warn' | 'error'; message: string }) => void;
   /** The values of `${name}`. */
@@ -32,7 +32,7 @@ export interface RunOptions {
 }
 
 /** Runs a job, given as an object, a path or a URL. A job that fails gives a report too. */
-export async function runJob(job: object | string, options: RunOptions = {}): Promise<Report> {
+export async function runJob(job: object | string, options: RunJobOptions = {}): Promise<Report> {
   const { signal, onProgress, onLog, variables = {}, pluginDirs = [] } = options;
   const stopper = createStopper();
   const stop = (): void => stopper.abort(new DataxError('INTERRUPTED', 'stopped by its caller'));

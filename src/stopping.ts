@@ -1,7 +1,14 @@
 import { setMaxListeners } from 'node:events';
+import { DataxError } from './errors.js';
 
 /** How long work may take to wind down once it is told to stop. After that it is left behind. */
 export const STOP_GRACE_MS = 3000;
+
+export class StoppedBySignal extends DataxError {
+  constructor(readonly signal: NodeJS.Signals) {
+    super('INTERRUPTED', `stopped by ${signal}`);
+  }
+}
 
 export function createStopper(): AbortController {
   const stopper = new AbortController();

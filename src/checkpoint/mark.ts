@@ -37,3 +37,12 @@ export const FILE = 'file:';
 
 /** Entries that say that files were loaded since `postSql` last ran. */
 export const DUE = 'due:';
+
+/** A mark may be pruned once it is done, and also without rows, in case its file never comes back. */
+export function finishedAt({ done, position }: Mark): number | undefined {
+  return done || position === undefined ? Date.now() : undefined;
+}
+
+export function undone(mark: Mark): Mark {
+  return mark.done ? { ...mark, done: false, delivered: mark.delivered?.slice(0, -1) } : mark;
+}

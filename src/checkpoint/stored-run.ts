@@ -1,6 +1,7 @@
 import type { Split } from '../plugin/contract.js';
-import type { Ledger, LedgerEntry } from '../storage/ledger.js';
+import type { LedgerEntry } from '../storage/ledger.js';
 import type { Mark } from './mark.js';
+import type { JobCheckpoints } from './set-up.js';
 
 /** The ledger's entry for the latest run in a slot. */
 export type RunRecord = {
@@ -35,9 +36,9 @@ export function taskKey(slot: string, kind: 'split' | 'mark', runId: string, tas
   return `${recordKey(slot)}:${kind}:${runId}:${String(task).padStart(6, '0')}`;
 }
 
-export async function readRun(ledger: Ledger, slot: string): Promise<StoredRun> {
-  const key = recordKey(slot);
-  const entries = (await ledger.list(key)).sort((a, b) => (a.key < b.key ? -1 : 1));
+export async function readRun(checkpoints: JobCheckpoints): Promise<StoredRun> {
+  const key = recordKey(checkpoints.identity.slot);
+  const entries = (await checkpoints.ledger().list(key)).sort((a, b) => (a.key < b.key ? -1 : 1));
   const under = <Value>(kind: string): Entry<Value>[] =>
     entries.filter((entry) => entry.key.startsWith(`${key}:${kind}:`)) as Entry<Value>[];
   const record = entries.find((entry) => entry.key === key) as Entry<RunRecord> | undefined;

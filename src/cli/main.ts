@@ -1,43 +1,45 @@
 import { toFailure } from '../errors.js';
 import { parseArguments } from './arguments.js';
+import { exitStatusOf } from './exit-status.js';
+import type { Invocation } from './invocation.js';
 import { runCommand } from './run.js';
 import { jobTemplate } from './template.js';
 
+/** Returns the exit status, unless that is 0. A command's code is loaded only when it runs. */
+async function execute(call: Invocation): Promise<number | void> {
+  const print = (text: string): void => void process.stdout.write(text);
+  switch (call.command) {
+    case 'run':
+      return runCommand(call.options);
+    case 'inspect':
+      return (await import('./inspect.js')).inspectCommand(call.inspection, call.request, call.temporal);
+    case 'worker':
+      return (await import('./distribute.js')).workerCommand(call.options, call.temporal);
+    case 'detach':
+      return (await import('./distribute.js')).detachCommand(call.options, call.temporal);
+    case 'check':
+      return (await import('./check.js')).checkCommand(call.requests, call.isOffline);
+    case 'preview':
+      return (await import('./preview.js')).previewCommand(call.request, call.rows);
+    case 'template':
+      return print(jobTemplate(call.reader, call.writer, call.pluginFolders));
+    case 'new':
+      return print((await import('./scaffold.js')).scaffold(call.kind, call.name, call.parent));
+    case 'plugins': {
+      const { name, search, asTypes } = call;
+      const { describePlugin, listPlugins } = await import('./plugins.js');
+      return print(name === undefined ? listPlugins(search) : describePlugin(name, search, asTypes));
+    }
+  }
+}
+
 async function main(): Promise<number> {
   try {
-    const invocation = parseArguments(process.argv.slice(2), process.env);
-    if (invocation.command === 'run') return await runCommand(invocation.options);
-    if (invocation.command === 'inspect')
-      return await (
-        await import('./inspect.js')
-      ).inspectCommand(invocation.inspection, invocation.request, invocation.temporal);
-    if (invocation.command === 'worker')
-      await (await import('./distribute.js')).workerCommand(invocation.options, invocation.temporal);
-    if (invocation.command === 'detach')
-      await (await import('./distribute.js')).detachCommand(invocation.options, invocation.temporal);
-    if (invocation.command === 'check')
-      return await (await import('./check.js')).checkCommand(invocation.requests, invocation.isOffline);
-    if (invocation.command === 'preview')
-      await (await import('./preview.js')).previewCommand(invocation.request, invocation.rows);
-    if (invocation.command === 'template') {
-      process.stdout.write(jobTemplate(invocation.reader, invocation.writer, invocation.pluginFolders));
-    }
-    if (invocation.command === 'new')
-      process.stdout.write(
-        (await import('./scaffold.js')).scaffold(invocation.kind, invocation.name, invocation.parent),
-      );
-    if (invocation.command === 'plugins') {
-      const [{ name, search, asTypes }, { describePlugin, listPlugins }] = [
-        invocation,
-        await import('./plugins.js'),
-      ];
-      process.stdout.write(name === undefined ? listPlugins(search) : describePlugin(name, search, asTypes));
-    }
-    return 0;
+    return (await execute(parseArguments(process.argv.slice(2), process.env))) ?? 0;
   } catch (error) {
     const { code, message } = toFailure(error);
     process.stderr.write(`datax: [${code}] ${message}\n`);
-    return code === 'USAGE' ? 2 : code === 'BUSY' ? 75 : 1;
+    return exitStatusOf(code);
   }
 }
 

@@ -1,19 +1,17 @@
 import { constants } from 'node:os';
 import { Engine } from '../engine/engine.js';
-import { DataxError, toFailure, type ErrorCode } from '../errors.js';
+import { DataxError, toFailure } from '../errors.js';
 import { JobLog } from '../log/job-log.js';
 import type { Report } from '../perf/report.js';
-import { dataxSummary, englishSummary, perfTraceSummary } from '../perf/summary.js';
-import { findTimeZone } from '../record/time/time-zone.js';
-import { createStopper } from '../stopping.js';
+import { createStopper, StoppedBySignal } from '../stopping.js';
+import { exitStatusOf } from './exit-status.js';
 import type { RunOptions } from './invocation.js';
-import { openLogging, type Logging } from './logging.js';
+import { openLogging } from './logging.js';
 import type { Outcome } from './metrics.js';
 import { openOutputFile } from './output-file.js';
+import { printOutcome } from './print-outcome.js';
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
-// 75 is EX_TEMPFAIL, and 124 is what timeout(1) gives. Bad files are no less a failure when a signal ends the watch.
-const STATUS_OF: Partial<Record<ErrorCode, number>> = { USAGE: 2, BUSY: 75, TIMEOUT: 124, BAD_FILES: 1 };
 
 /** Runs a job and returns the exit status. */
 export async function runCommand(options: RunOptions): Promise<number> {
@@ -26,7 +24,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
   } catch (error) {
     // A log file or report that cannot be written fails the run too.
     const { code } = toFailure(error);
-    writeMetrics(metricsFile, { status: code === 'USAGE' ? 2 : 1, code });
+    writeMetrics(metricsFile, { status: exitStatusOf(code), code });
     throw error;
   }
 }
@@ -50,7 +48,7 @@ async function runJob(options: RunOptions, onOutcome?: (outcome: Outcome) => voi
     process.on(name, () => {
       if (signalStatus !== undefined) process.exit(signalStatus);
       signalStatus = 128 + constants.signals[name];
-      stopper.abort(new DataxError('INTERRUPTED', `stopped by ${name}`));
+      stopper.abort(new StoppedBySignal(name));
     });
   }
   // Left to Node, a plugin's stray error would be printed unmasked and leave no report.
@@ -64,7 +62,7 @@ async function runJob(options: RunOptions, onOutcome?: (outcome: Outcome) => voi
     hideBar?.();
     printOutcome(report, options, logging, engine.config?.column.timeZone);
     writeReport?.(`${JSON.stringify(report, null, 2)}\n`);
-    const status = report.error ? (STATUS_OF[report.error.code] ?? signalStatus ?? 1) : 0;
+    const status = report.error ? exitStatusOf(report.error.code, signalStatus) : 0;
     onOutcome?.({ status, code: report.error?.code, report });
     return status;
   };
@@ -78,36 +76,4 @@ async function runJob(options: RunOptions, onOutcome?: (outcome: Outcome) => voi
   const report = await engine.run(request, stopper.signal);
   process.off('exit', onEarlyExit);
   return conclude(report);
-}
-
-function printOutcome(
-  report: Report,
-  options: RunOptions,
-  logging: Logging,
-  timeZone: string | undefined,
-): void {
-  const thread = report.jobId === undefined ? 'main' : `job-${report.jobId}`;
-  const info = (logger: string, message: string, sink = logging.output): void =>
-    sink({ level: 'info', thread, logger, message });
-  const { error } = report;
-  if (error) {
-    const written =
-      report.recordsWritten > 0
-        ? `\n${report.recordsWritten} record(s) had been written and stay in the target.`
-        : '';
-    return logging.final({
-      level: 'error',
-      thread,
-      logger: 'Engine',
-      message: `[${error.code}] ${error.message}${written}`,
-    });
-  }
-  if (report.dryRun) {
-    const passed = options.summary === 'datax' ? 'PreCheck通过' : 'Dry run passed. Nothing was written.';
-    return info('JobContainer', passed);
-  }
-  if (report.tasks.length > 0) info('PerfTrace', perfTraceSummary(report));
-  const summary =
-    options.summary === 'datax' ? dataxSummary(report, findTimeZone(timeZone)) : englishSummary(report);
-  info('JobContainer', summary, options.summaryRequested ? logging.unfiltered : logging.output);
 }

@@ -1,4 +1,4 @@
-export { checkRun } from './check-run.js';
-export { checkFeed } from './drainer.js';
+export { checkFeed, checkRun } from './check-run.js';
+
 export { runFeed } from './feed-run.js';
 export { ResumableRun } from './resumable-run.js';

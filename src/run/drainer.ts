@@ -1,39 +1,21 @@
-import { Backoff } from '../checkpoint/backoff.js';
 import type { Checkpoints } from '../checkpoint/checkpoints.js';
 import { DUE } from '../checkpoint/mark.js';
 import { hasPruned, prune } from '../checkpoint/prune.js';
 import { DataxError } from '../errors.js';
 import type { FileChannel } from '../file-channel/job/file-channel.js';
+import { reachTarget } from '../file-channel/job/reach-target.js';
 import type { Split } from '../plugin/contract.js';
 import type { Feed } from '../plugin/feed.js';
+import { schedule } from '../steps/schedule.js';
 import type { Steps } from '../steps/steps.js';
+import { checkFeed } from './check-run.js';
 
 type Waiting = Awaited<ReturnType<Feed['waiting']>>;
 
 const NOTHING: Waiting = { count: 0, estimatedRows: 0 };
 
-/** The writer must take the rows of at least one waiting file. If it takes none, the job is at fault, not the files. */
-export async function checkFeed(steps: Steps, sources: (Feed | FileChannel)[]): Promise<void> {
-  let misfit: DataxError | undefined;
-  const tried = new Set<string>();
-  for (const source of sources) {
-    for await (const schema of source.schemas()) {
-      if (tried.size === tried.add(JSON.stringify(schema)).size) continue;
-      try {
-        return await steps.checkWriter([schema]);
-      } catch (error) {
-        if (!(error instanceof DataxError && error.misfit)) throw error;
-        misfit ??= error;
-      }
-    }
-  }
-  if (misfit) throw misfit;
-  await steps.checkWriter([]);
-}
-
 /** Takes a feed's waiting files to the target, and does what comes before and after. */
 export class Drainer {
-  private readonly backoff: Backoff;
   private hasStarted = false;
   private hasFitted = false;
   private hasPosted = false;
@@ -43,9 +25,7 @@ export class Drainer {
     private readonly checkpoints: Checkpoints,
     private readonly feed: Feed,
     private readonly channel?: FileChannel,
-  ) {
-    this.backoff = new Backoff(checkpoints, steps.log, steps.environment.signal);
-  }
+  ) {}
 
   /** A backlog comes first. Files that its channel took but never buffered are free only once it is empty. */
   async drain(): Promise<void> {
@@ -71,7 +51,7 @@ export class Drainer {
     const count = waiting?.count ?? 0;
     // An idle tick leaves the target alone, unless a killed run may have left postSql undone.
     if (count + lanes === 0 && !after && (this.hasPosted || !(this.watches || hasPostSql))) return false;
-    if (!this.hasFitted && (await channel?.reachTarget(() => this.planAlone(waiting, lanes))))
+    if (!this.hasFitted && channel && (await reachTarget(channel, () => this.planAlone(waiting, lanes))))
       lanes = await this.lanesWithBacklog();
     if (!this.hasFitted) await this.check(count + lanes > 0);
     if (!this.hasStarted) await this.start();
@@ -79,7 +59,7 @@ export class Drainer {
     const splits = await this.consumersFor(waiting, lanes);
     const began = after ? trace.startedAt.getTime() : Date.now();
     if (splits.length > 0)
-      await steps.schedule(await steps.tasksFor(splits)).finally(() => trace.foldTasks());
+      await schedule(steps, await steps.tasksFor(splits)).finally(() => trace.foldTasks());
     // Only now, since a leftover may have needed an old entry.
     if (splits.length > 0 || after)
       await this.withLedger('post', () => prune(checkpoints.ledger(), feed.rules.keepHistoryDays, began));
@@ -175,7 +155,6 @@ export class Drainer {
 
   /** A watch tries its whole drain again instead, which keeps a file channel filling. */
   private withLedger<T>(phase: string, work: () => Promise<T>): Promise<T> {
-    this.backoff.reset();
-    return this.steps.run(phase, 'writer', () => (this.watches ? work() : this.backoff.retry(work)));
+    return this.watches ? this.steps.run(phase, 'writer', work) : this.steps.persist(phase, work);
   }
 }

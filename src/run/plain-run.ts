@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { identify } from '../checkpoint/identity.js';
 import { RunNote } from '../checkpoint/run-note.js';
 import { isUnlimited } from '../config/job-config.js';
+import { schedule } from '../steps/schedule.js';
 import type { Steps } from '../steps/steps.js';
 import { stateFolder } from '../storage/state-folder.js';
 import { checkMinRecords, exceededAtEnd, exceededSoFar } from '../task/record-limits.js';
@@ -20,7 +21,7 @@ export async function runPlain(steps: Steps): Promise<void> {
   const tasks = await steps.tasksFor(await steps.split());
   const firstTask = trace.tasks.length;
   try {
-    const totals = await steps.schedule(tasks, (soFar) => exceededSoFar(errorLimit, soFar));
+    const totals = await schedule(steps, tasks, (soFar) => exceededSoFar(errorLimit, soFar));
     const exceeded = exceededAtEnd(errorLimit, totals);
     if (exceeded) throw exceeded;
     checkMinRecords(config.setting, totals.recordsWritten);

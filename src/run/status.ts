@@ -50,9 +50,7 @@ async function feedStatus(steps: Steps, checkpoints: JobCheckpoints, feed: Feed)
 }
 
 async function runStatus(steps: Steps, checkpoints: JobCheckpoints): Promise<string[]> {
-  const { record, marks } = await steps.run('status', 'writer', () =>
-    readRun(checkpoints.ledger(), checkpoints.identity.slot),
-  );
+  const { record, marks } = await steps.run('status', 'writer', () => readRun(checkpoints));
   if (!record)
     return ['No run of this job is recorded. Only runs with --resume are, each under its own variables.'];
   const { startedAt, phase, owner, written = 0 } = record.value;

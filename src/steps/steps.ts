@@ -1,19 +1,17 @@
+import { Backoff } from '../checkpoint/backoff.js';
+import type { Checkpoints } from '../checkpoint/checkpoints.js';
 import type { Content } from '../config/job-config.js';
 import { DataxError } from '../errors.js';
-import type { Executor, Remote } from '../executor/executor.js';
-import { localExecutor } from '../executor/local-executor.js';
+import type { Remote } from '../executor/executor.js';
 import type { Json } from '../json.js';
 import { MAX_TASKS } from '../limits.js';
 import type { Logger } from '../log/logger.js';
-import type { Totals } from '../perf/task-stats.js';
 import type { Side } from '../plugin/catalog.js';
 import type { Reader, ReadNeeds, Split, SplitNeeds } from '../plugin/contract.js';
 import type { Schema } from '../record/column.js';
-import type { TaskPlan, TransferPlan } from '../task/plan.js';
+import type { TaskPlan } from '../task/plan.js';
 import type { Plugins } from '../task/plugins.js';
-import { assignTasks, countGroups } from './assign.js';
-import { channelsOf, dirtyFileOf, runStep, type JobEnvironment } from './environment.js';
-import { transfer, type Transfer } from './transfer.js';
+import { channelsOf, runStep, type JobEnvironment } from './environment.js';
 
 /** The steps of DataX's lifecycle for one entry of `job.content`, from which each kind of run is put together. */
 export class Steps {
@@ -39,6 +37,12 @@ export class Steps {
 
   run<T>(phase: string, side: Side, work: () => T | Promise<T>): Promise<T> {
     return runStep(this.environment, phase, this.content[side], work);
+  }
+
+  /** A call to the ledger, which is repeated after transient errors. */
+  persist<T>(phase: string, work: () => Promise<T>): Promise<T> {
+    const backoff = new Backoff(this.plugins.checkpoints as Checkpoints, this.log, this.environment.signal);
+    return this.run(phase, 'writer', () => backoff.retry(work));
   }
 
   /** Returns the failure that must wait until `prepare` has made or changed its table, if there is one. */
@@ -119,56 +123,8 @@ export class Steps {
     }));
   }
 
-  async schedule(tasks: TaskPlan[], exceeded?: Transfer['exceeded']): Promise<Totals> {
-    const totals = await this.environment.trace.time('schedule', () => this.transfer(tasks, exceeded));
-    const dirtyFile = dirtyFileOf(this.environment);
-    if (totals.recordsDirty > 0 && dirtyFile)
-      this.log.info(`The dirty records were added to ${dirtyFile.path}.`);
-    return totals;
-  }
-
   post(side: Side): Promise<void> {
     return this.run('post', side, () => this.plugins[side].post?.());
-  }
-
-  get transferPlan(): TransferPlan {
-    const { id, column, core } = this.environment.config;
-    return {
-      ...this.content,
-      jobId: id,
-      column,
-      core,
-      repeatable: this.plugins.writer.repeatable?.() ?? false,
-      dirtyFile: dirtyFileOf(this.environment),
-      checkpoint: this.plugins.checkpoints?.plan,
-    };
-  }
-
-  private async transfer(tasks: TaskPlan[], exceeded: Transfer['exceeded']): Promise<Totals> {
-    const { config, log, trace, signal, remote } = this.environment;
-    const { id, core, setting } = config;
-    const { reader, writer, checkpoints } = this.plugins;
-    const channels = Math.min(this.channels, tasks.length);
-    const groupCount =
-      remote?.countGroups(tasks, channels) ??
-      ((reader as Reader).staysOnThread
-        ? 1
-        : countGroups(tasks, channels, setting.speed, core, writer.channelsPerThread));
-    const groups = assignTasks(tasks, channels, groupCount, setting.speed);
-    if (checkpoints?.plan.channel) checkpoints.plan.channel.channels = channels;
-    const [executor, place] = await this.executorFor(groupCount, channels);
-    const route = `${this.content.reader.name} -> ${this.content.writer.name}`;
-    const line = `${route}: ${tasks.length} task(s) over ${channels} channel(s), in ${place}.`;
-    log.exact('info', `job-${id}`, 'JobContainer', line);
-    return transfer({ groups, executor, exceeded, log, trace }, signal);
-  }
-
-  private async executorFor(groups: number, channels: number): Promise<[Executor, place: string]> {
-    const [{ remote }, plan] = [this.environment, this.transferPlan];
-    if (remote) return [remote.executor(plan, channels), `${groups} task group(s) on workers`];
-    if (groups === 1) return [localExecutor(plan, this.plugins), '1 task group on the main thread'];
-    const { ThreadExecutor } = await import('../executor/thread-executor.js');
-    return [new ThreadExecutor(plan), `${groups} task groups on worker threads`];
   }
 }
 

@@ -8,7 +8,7 @@ import type { Logger } from '../../log/logger.js';
 import { PerfTrace } from '../../perf/perf-trace.js';
 import { logProgress } from '../../perf/progress-line.js';
 import { buildReport, type Report } from '../../perf/report.js';
-import { settlesWithin, untilStopped } from '../../stopping.js';
+import { settlesWithin, StoppedBySignal, untilStopped } from '../../stopping.js';
 import { VERSION } from '../../version.js';
 import { homeQueueOf, machineId } from '../machine.js';
 import { clusterKey } from '../packing.js';
@@ -167,7 +167,8 @@ export class RemoteEngine {
       if (!signal.aborted) throw error;
       const { code, message } = toFailure(error);
       // A terminal that closes is no wish to stop.
-      if (message.endsWith('SIGHUP')) throw new DataxError(code, `${message}. The run goes on`);
+      if (error instanceof StoppedBySignal && error.signal === 'SIGHUP')
+        throw new DataxError(code, `${message}. The run goes on`);
       await cancel(temporal, execution, follower, ended, settings).catch((cause: unknown) => {
         throw new DataxError(code, `${message}, but the run may go on: ${messageOf(cause)}`);
       });

@@ -7,8 +7,8 @@ import { describeProcess } from '../../storage/owner.js';
 import { VERSION } from '../../version.js';
 import { isEncrypted, unpack } from '../packing.js';
 import type { ControlInput, GroupInput, Order, Round, StepResult } from '../protocol.js';
+import { FreeChannels } from './free-channels.js';
 import type { WorkerOptions } from './messages.js';
-import { Slots } from './slots.js';
 import { Step } from './step.js';
 
 const MOST_MISHAPS = 3;
@@ -18,7 +18,7 @@ const MOST_ROUND_BYTES = 20_000_000;
 
 /** Temporal's side of a step: its payloads, heartbeats, cancellation and further attempts. */
 export class Activities {
-  private readonly slots: Slots;
+  private readonly channels: FreeChannels;
 
   constructor(
     private readonly options: WorkerOptions,
@@ -26,7 +26,7 @@ export class Activities {
     private readonly connection: NativeConnection,
     private readonly log: JobLog,
   ) {
-    this.slots = new Slots(options.channels);
+    this.channels = new FreeChannels(options.channels);
   }
 
   readonly control = async (input: ControlInput): Promise<StepResult> => {
@@ -65,7 +65,7 @@ export class Activities {
       standing: unpack(input.standing, this.key),
       group,
     };
-    const ended = await step.run(assignment, this.slots);
+    const ended = await step.run(assignment, this.channels);
     const failure: Failure | undefined =
       typeof ended === 'string'
         ? { code: 'INTERNAL', message: `${step.name} failed: ${ended}` }

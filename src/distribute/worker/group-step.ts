@@ -3,6 +3,7 @@ import { readRun, totalOfMarks } from '../../checkpoint/stored-run.js';
 import { runTaskGroup } from '../../executor/task-group.js';
 import { totalOf } from '../../perf/task-stats.js';
 import type { JobEnvironment } from '../../steps/environment.js';
+import { transferPlanOf } from '../../steps/schedule.js';
 import { withStopper } from '../../stopping.js';
 import { exceededSoFar } from '../../task/record-limits.js';
 import type { SentGroup, Standing } from '../protocol.js';
@@ -30,7 +31,7 @@ export function runGroupStep(
       return steps.log.info('The files are left to another process.');
     await withStopper(environment.signal, async (stopper) => {
       watchErrorLimit(admitted, reporter, stopper).catch(() => {});
-      const shared = { ...steps.plugins, plan: steps.transferPlan, emit: reporter.emit };
+      const shared = { ...steps.plugins, plan: transferPlanOf(steps), emit: reporter.emit };
       await runTaskGroup({ ...group, tasks }, shared, stopper.signal).finally(() => stopper.abort());
     });
   });
@@ -46,7 +47,7 @@ async function watchErrorLimit(
   while (!checkpoints.feed && errorLimit.record !== undefined) {
     await sleep(LIMIT_CHECK_MS, undefined, { signal: stopper.signal });
     if (!reporter.hasDirty) continue;
-    const { marks } = await readRun(checkpoints.ledger(), checkpoints.identity.slot);
+    const { marks } = await readRun(checkpoints);
     const exceeded = exceededSoFar(errorLimit, {
       ...totalOf(reporter.snapshot.tasks),
       recordsDirty: totalOfMarks(marks, 'dirty'),

@@ -1,4 +1,3 @@
-import { Backoff } from '../../checkpoint/backoff.js';
 import { FILE, type Mark } from '../../checkpoint/mark.js';
 import { readRun } from '../../checkpoint/stored-run.js';
 import { noFiles, type Totals } from '../../perf/task-stats.js';
@@ -8,16 +7,12 @@ import type { Admitted } from './admission.js';
 
 /** A lost worker may have committed rows after its last heartbeat. The marks have them. A feed's `totals` are corrected. */
 export async function recount({ steps, checkpoints }: Admitted, totals: Totals): Promise<Recount[]> {
-  const ask = <T>(work: () => Promise<T>): Promise<T> =>
-    steps.run('checkpoint', 'writer', () =>
-      new Backoff(checkpoints, steps.log, steps.environment.signal).retry(work),
-    );
   const isOwn = (mark: Mark): boolean => seniorityOf(mark.by) !== undefined;
   if (!checkpoints.feed) {
-    const { marks } = await ask(() => readRun(checkpoints.ledger(), checkpoints.identity.slot));
+    const { marks } = await steps.persist('checkpoint', () => readRun(checkpoints));
     return marks.flatMap(({ value }, id) => (isOwn(value) ? [{ id, ...countsOf([value]) }] : []));
   }
-  const marks = (await ask(() => checkpoints.ledger().list(FILE)))
+  const marks = (await steps.persist('checkpoint', () => checkpoints.ledger().list(FILE)))
     .map(({ value }) => value as Mark)
     .filter(isOwn);
   const filesLoaded = marks.filter(({ done }) => done).length;

@@ -10,8 +10,8 @@ import { describeProcess } from '../../storage/owner.js';
 import { pack, unpack } from '../packing.js';
 import type { Order, Packed, Snapshot, StepResult, Submission } from '../protocol.js';
 import { runInChild } from './child.js';
+import type { FreeChannels } from './free-channels.js';
 import type { Assignment, Outcome, WorkerOptions } from './messages.js';
-import type { Slots } from './slots.js';
 
 const HEARTBEAT_MS = 500;
 
@@ -66,20 +66,20 @@ export class Step {
     this.context.heartbeat(this.pack(this.snapshot));
   }
 
-  /** A group waits for one of `slots`, and stops when its worker does. A control step finishes first. */
+  /** A group waits for one of `channels`, and stops when its worker does. A control step finishes first. */
   async run(
     part: Pick<Assignment, 'lineage' | 'standing' | 'group' | 'last'>,
-    slots?: Slots,
+    channels?: FreeChannels,
   ): Promise<Outcome | string> {
     const { context, job, log, options } = this;
     const { workflowExecution, activityId } = context.info;
     const thread = `${workflowExecution?.workflowId} ${activityId}`;
     const stopper = new AbortController();
-    const stop = (): unknown => (slots || !context.cancellationDetails?.workerShutdown) && stopper.abort();
+    const stop = (): unknown => (channels || !context.cancellationDetails?.workerShutdown) && stopper.abort();
     context.cancelled.catch(stop);
     this.beat();
     const heartbeats = setInterval(() => this.beat(), HEARTBEAT_MS);
-    const release = await slots?.take(stopper.signal);
+    const release = await channels?.take(stopper.signal);
     try {
       if (stopper.signal.aborted) return 'it was stopped before it began';
       log.exact('info', thread, 'Worker', 'The step begins.');

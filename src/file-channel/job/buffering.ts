@@ -2,6 +2,7 @@ import type { ChannelFolders } from '../../checkpoint/channel-plan.js';
 import type { JobCheckpoints } from '../../checkpoint/set-up.js';
 import { DataxError, toFailure } from '../../errors.js';
 import type { Steps } from '../../steps/steps.js';
+import { assertOwn } from './assert-own.js';
 import { FileChannel } from './file-channel.js';
 import { RunBuffer } from './run-buffer.js';
 import { describeBacklog, Store } from './store.js';
@@ -33,7 +34,7 @@ export async function startBuffering(
 
   const channel = await FileChannel.open(steps, checkpoints);
   try {
-    if (checkpoints.feed) channel.assertOwn();
+    if (checkpoints.feed) assertOwn(channel);
   } catch (error) {
     channel.close();
     throw error;

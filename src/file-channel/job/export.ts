@@ -8,8 +8,7 @@ import { Log } from '../log/log.js';
 import type { Note } from '../task/note.js';
 import { placeOf } from '../task/paths.js';
 import { eachRow } from '../task/saved-rows.js';
-import { lockChannel } from './file-channel.js';
-import { siblingsOf, Store } from './store.js';
+import { lockChannel, siblingsOf, Store } from './store.js';
 
 /** The waiting rows as the text of a dirty file, also those for a target that the job had before. */
 export async function* exportBacklog(

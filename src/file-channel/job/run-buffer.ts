@@ -8,8 +8,10 @@ import type { Reader, Split } from '../../plugin/contract.js';
 import type { Steps } from '../../steps/steps.js';
 import type { TaskPlan } from '../../task/plan.js';
 import { doneMarkerOf, repairedMarkerOf } from '../task/paths.js';
+import { assertOwn } from './assert-own.js';
 import type { FileChannel, LogState } from './file-channel.js';
 import type { BufferedRun } from './manifest.js';
+import { reachTarget } from './reach-target.js';
 import { describeBacklog } from './store.js';
 
 /** A resumable run's side of its file channel. The target decides which run it is, and the channel follows. */
@@ -34,11 +36,11 @@ export class RunBuffer {
     const { channel } = this;
     const { manifest } = channel.store;
     const isEdited = differences(manifest?.fingerprint ?? {}, record.fingerprint).length > 0;
-    if (!restarts) channel.assertOwn();
+    if (!restarts) assertOwn(channel);
     this.run = manifest?.run;
     if (restarts || isEdited || !this.run) await this.discard('its run is discarded');
     await this.recover();
-    await channel.reachTarget(async () => {
+    await reachTarget(channel, async () => {
       const run = this.run ?? (await this.planAlone(record, restarts));
       onPlanned();
       const isOpen = (id: number): boolean =>

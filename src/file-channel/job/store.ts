@@ -1,8 +1,9 @@
-import { basename, dirname } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { foldersOf, type ChannelFolders } from '../../checkpoint/channel-plan.js';
 import type { Identity } from '../../checkpoint/identity.js';
 import type { JobConfig } from '../../config/job-config.js';
 import { formatBytes, formatCount } from '../../perf/units.js';
+import { lockExclusively } from '../../storage/os-lock.js';
 import { localDisk } from '../log/disk.js';
 import { Inspector, type Backlog } from '../log/inspect.js';
 import { placeOf } from '../task/paths.js';
@@ -64,4 +65,20 @@ export function siblingsOf(
     .filter((name) => name !== ownName && shared(name) === shared(ownName))
     .map((name) => new Store(foldersOf(config.core.transport.channel.file, source, name)))
     .filter((store) => store.backlog().bytes > 0);
+}
+
+/** Returns how to unlock it. */
+export async function lockChannel(store: Store): Promise<() => void> {
+  const unlocks: (() => void)[] = [];
+  const unlock = (): void => unlocks.splice(0).forEach((one) => one());
+  try {
+    for (const folder of store.allFolders)
+      unlocks.push(
+        await lockExclusively(join(folder, 'lock'), `another process has the file channel in ${folder}`),
+      );
+  } catch (error) {
+    unlock();
+    throw error;
+  }
+  return unlock;
 }

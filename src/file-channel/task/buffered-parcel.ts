@@ -5,7 +5,7 @@ import type { TaskContext } from '../../plugin/task-context.js';
 import type { Batch } from '../../record/batch.js';
 import type { Point } from '../log/frame.js';
 import type { Extent } from './extent.js';
-import { Playback, type Stretch } from './playback.js';
+import { Playback, type FrameRange } from './playback.js';
 import { saveRows } from './saved-rows.js';
 
 /** A file whose rows come from a lane's log. The file itself is read only where the log does not serve. */
@@ -69,7 +69,7 @@ export class BufferedParcel implements Parcel {
     const { extent, file } = this;
     const { start, number, isComing } = extent;
     this.mark = task.checkpoint?.from;
-    const stretch: Stretch = {
+    const range: FrameRange = {
       start: start.at,
       number,
       isComing,
@@ -77,7 +77,7 @@ export class BufferedParcel implements Parcel {
       label: this.name,
       atGap: async () => ((await this.keepFile()) ? 'lost' : undefined),
     };
-    const playback = (this.playback = new Playback(extent.log, stretch, task));
+    const playback = (this.playback = new Playback(extent.log, range, task));
     yield* playback.batches();
     this.knownContentId = playback.contentId;
     if (playback.ending === 'done') return;

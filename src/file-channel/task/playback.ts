@@ -6,7 +6,7 @@ import { isSamePosition, replayDirty } from './note.js';
 import { readAgain, type TaskLog } from './task-log.js';
 
 /** The frames of one split or file. */
-export interface Stretch {
+export interface FrameRange {
   start: number;
   number: number;
   /** Whether the filler may add to it. */
@@ -25,7 +25,7 @@ export interface Stretch {
  */
 export type Ending = 'done' | 'drained' | 'lost';
 
-/** One reading of a stretch, from the target's mark on. */
+/** One reading of a range, from the target's mark on. */
 export class Playback {
   ending?: Ending;
   /** How far it has come, or undefined if that is between two positions. */
@@ -35,28 +35,28 @@ export class Playback {
 
   constructor(
     private readonly log: TaskLog,
-    private readonly stretch: Stretch,
+    private readonly range: FrameRange,
     private readonly task: Pick<TaskContext, 'signal' | 'dirty' | 'checkpoint'>,
   ) {
     this.position = task.checkpoint?.from ?? null;
   }
 
   async *batches(): AsyncIterable<Batch> {
-    const { log, stretch, task } = this;
+    const { log, range, task } = this;
     const { rollbacks } = log.frames;
     const mark = this.position ?? null;
-    const start = Math.max(stretch.start, log.frames.head.at);
+    const start = Math.max(range.start, log.frames.head.at);
     let isFound = false;
     for (let at = start; !this.ending;) {
       if (log.frames.rollbacks !== rollbacks) throw readAgain();
-      const waits = isFound || at === start || stretch.awaitsMark;
-      const frame = await log.next(at, () => waits && stretch.isComing(), task.signal);
+      const waits = isFound || at === start || range.awaitsMark;
+      const frame = await log.next(at, () => waits && range.isComing(), task.signal);
       if (!frame || !this.isOwn(frame))
         return void (this.ending = isFound || at === start ? 'drained' : 'lost');
       if (frame.kind === 'gap' && (isFound || (at === start && !this.comesLater(frame, mark)))) {
-        if ((this.ending = await stretch.atGap())) return;
+        if ((this.ending = await range.atGap())) return;
         log.group.log.warn(
-          `The rows of ${stretch.label} that a repair took out of the file channel are not delivered.`,
+          `The rows of ${range.label} that a repair took out of the file channel are not delivered.`,
         );
         isFound = true;
       }
@@ -84,7 +84,7 @@ export class Playback {
   }
 
   private isOwn(frame: Frame): boolean {
-    return frame.kind === 'gap' || frame.source === this.stretch.number;
+    return frame.kind === 'gap' || frame.source === this.range.number;
   }
 
   /** Whether the mark lies after a gap. */

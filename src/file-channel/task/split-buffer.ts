@@ -7,7 +7,7 @@ import type { Pace } from '../../task/pace.js';
 import type { TaskPlan } from '../../task/plan.js';
 import { fill } from './filling.js';
 import { doneMarkerOf } from './paths.js';
-import { Playback, type Stretch } from './playback.js';
+import { Playback, type FrameRange } from './playback.js';
 import type { TaskBuffer } from './task-buffer.js';
 import type { TaskLog } from './task-log.js';
 
@@ -45,7 +45,7 @@ export class SplitBuffer implements TaskBuffer {
   deliver(work: (input: { source: Source }) => Promise<boolean>): Promise<void> {
     const { log } = this;
     const { plan } = log.group;
-    const stretch: Stretch = {
+    const range: FrameRange = {
       start: 0,
       number: 0,
       awaitsMark: false,
@@ -54,7 +54,7 @@ export class SplitBuffer implements TaskBuffer {
       atGap: () => Promise.resolve(plan.fills ? 'lost' : plan.isSourceGone ? undefined : 'drained'),
     };
     const source: Source = {
-      read: (task) => (this.playback = new Playback(log, stretch, task)).batches(),
+      read: (task) => (this.playback = new Playback(log, range, task)).batches(),
       isCutShort: () => this.playback?.ending !== 'done',
       committed: async (position) => this.playback?.settle(position),
     };

@@ -14,8 +14,8 @@ import type { Pace } from '../pace.js';
 import type { TaskPlan } from '../plan.js';
 import { Claim } from './claim.js';
 import { Fenced } from './committer.js';
+import { consumeFeed } from './consume-feed.js';
 import type { PassEnvironment } from './environment.js';
-import { consumeFeed } from './feed-rounds.js';
 import { Pass } from './pass.js';
 import { sourceOf, type Load, type Outlet, type Source } from './source.js';
 

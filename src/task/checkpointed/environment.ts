@@ -1,4 +1,6 @@
+import type { Backoff } from '../../checkpoint/backoff.js';
 import type { Checkpoints } from '../../checkpoint/checkpoints.js';
+import type { Logger } from '../../log/logger.js';
 import type { TaskStats } from '../../perf/task-stats.js';
 import type { Ledger } from '../../storage/ledger.js';
 import type { DirtyRows } from '../dirty-rows.js';
@@ -17,4 +19,12 @@ export interface PassEnvironment extends TaskEnvironment {
   onCommit(): void;
   /** A file channel needs the room that a commit would free. */
   isPressed(): boolean;
+}
+
+/** A task that takes a feed's files. */
+export interface Consumer {
+  environment: PassEnvironment;
+  backoff: Backoff;
+  log: Logger;
+  signal: AbortSignal;
 }

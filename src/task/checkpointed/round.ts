@@ -1,56 +1,23 @@
-import type { Backoff } from '../../checkpoint/backoff.js';
-import { claimedBy, FILE, newMark, type Mark } from '../../checkpoint/mark.js';
+import { claimedBy, FILE, finishedAt, newMark, undone, type Mark } from '../../checkpoint/mark.js';
 import { DataxError, during } from '../../errors.js';
 import { hashOf } from '../../hash.js';
-import type { Logger } from '../../log/logger.js';
-import { noFiles, timed, type FileCounts } from '../../perf/task-stats.js';
-import type { Feed, Parcel } from '../../plugin/feed.js';
+import { timed, type FileCounts } from '../../perf/task-stats.js';
+import type { Parcel } from '../../plugin/feed.js';
 import { withStopper } from '../../stopping.js';
 import type { LedgerEntry } from '../../storage/ledger.js';
 import { newOwner } from '../../storage/owner.js';
 import { asFileFailure } from './cargo.js';
 import { Claim } from './claim.js';
-import type { PassEnvironment } from './environment.js';
+import type { Consumer } from './environment.js';
 import { Pass } from './pass.js';
+import { changedAfterLoading, Settlement, type Fate } from './settlement.js';
 import { sourceOfParcel } from './source.js';
 
-// Rounds start with one file, so that channels share a short queue, and grow while they are quick.
-const MOST_FILES = 256;
-const QUICK_ROUND_MS = 500;
-
-interface Consumer {
-  environment: PassEnvironment;
-  backoff: Backoff;
-  log: Logger;
-  signal: AbortSignal;
-}
-
-/** Takes files, a round at a time, until the feed is drained. */
-export async function consumeFeed(feed: Pick<Feed, 'take'>, consumer: Consumer): Promise<void> {
-  const { environment, signal } = consumer;
-  const { stats, plan } = environment;
-  const files = (stats.files = noFiles());
-  for (let most = 1; ;) {
-    const parcels = await during(plan.reader.name, () => feed.take(most, signal));
-    if (parcels.length === 0) return;
-    const started = performance.now();
-    try {
-      await new Round(parcels, files, consumer).run();
-    } finally {
-      for (const parcel of parcels) await parcel.release();
-    }
-    environment.emit({ type: 'task', stats });
-    most =
-      performance.now() - started < QUICK_ROUND_MS ? Math.min(most * 2, MOST_FILES) : Math.ceil(most / 2);
-  }
-}
-
 /** Claims some files in the ledger, loads them together, and retires or sets aside each. */
-class Round {
+export class Round {
   private readonly owner = newOwner();
   private readonly parcels = new Map<Claim, Parcel>();
-  /** Files with nothing left to load, though not by this round's doing. */
-  private readonly fates = new Map<Claim, 'delivered' | 'unretired' | 'dropped'>();
+  private readonly fates = new Map<Claim, Fate>();
 
   constructor(
     parcels: Parcel[],
@@ -69,9 +36,10 @@ class Round {
 
   async run(): Promise<void> {
     const { plan, stats } = this.consumer.environment;
+    const settlement = new Settlement(this.owner, this.files, this.consumer);
     const settleAll = async (): Promise<void> => {
       for (const [claim, parcel] of this.parcels)
-        await during(plan.reader.name, () => this.settle(claim, parcel));
+        await during(plan.reader.name, () => settlement.settle(claim, parcel, this.fates.get(claim)));
     };
     try {
       await this.load([...this.parcels.keys()]);
@@ -125,7 +93,7 @@ class Round {
       if (value) wanted.push({ claim, key: claim.key, revision: entry?.revision ?? 0, value });
     }
     if (wanted.length === 0) return;
-    // A mark without rows may be pruned, in case its file never comes back.
+
     const changes = wanted.map(({ key, revision, value }) => ({
       key,
       revision,
@@ -174,90 +142,8 @@ class Round {
       ? { ...newMark(parcel.name), delivered, by, ticket }
       : { ...claimedBy(stored, by), isBad: undefined, ticket };
   }
-
-  private async settle(claim: Claim, parcel: Parcel): Promise<void> {
-    const { log } = this.consumer;
-    const fate = this.fates.get(claim);
-    if (claim.mark.done) this.files.loaded++;
-    if (fate === 'dropped' || !(await parcel.isHeld())) return this.leave(claim, parcel);
-    if (claim.failure) return this.setAside(claim, parcel, claim.failure);
-    if (!(await parcel.retire())) {
-      // A copy that was going to be skipped has not been read, and is taken again as it is now.
-      if (fate) return;
-      this.files.loaded--;
-      return this.setAside(claim, parcel, changedAfterLoading());
-    }
-    if (!fate) return log.debug(`${parcel.name} is loaded: ${claim.mark.written} row(s).`);
-    if (fate === 'unretired')
-      return log.info(`${parcel.name} was loaded by an earlier run, and is now retired.`);
-    this.files.skipped++;
-    log.warn(`${parcel.name} is skipped: a file with this name and content has been loaded before.`);
-  }
-
-  private leave(claim: Claim, parcel: Parcel): void {
-    if (claim.mark.done || claim.revision === 0) return;
-    claim.recover(claim.mark, claim.revision);
-    this.consumer.log.warn(`${parcel.name} is left to another process or a later run.`);
-  }
-
-  /** The mark is read again, since a commit whose reply was lost may have moved it. False if it is another's. */
-  private async markAsBad(claim: Claim): Promise<boolean> {
-    const { ledger } = this.consumer.environment;
-    for (;;) {
-      const [entry] = await ledger.get([claim.key]);
-      const stored = entry?.value as Mark | undefined;
-      if (stored?.by !== this.owner) return false;
-      const value = { ...undone(stored), isBad: true };
-      if (!(await ledger.change([{ ...entry, value, finishedAt: finishedAt(value) }]))) continue;
-      claim.committed(value, entry.revision + 1);
-      return true;
-    }
-  }
-
-  private async setAside(claim: Claim, parcel: Parcel, failure: DataxError): Promise<void> {
-    const { environment, backoff, log } = this.consumer;
-    if (failure.transient && parcel.postpone()) {
-      if (claim.revision > 0) claim.recover(claim.mark, claim.revision);
-      return log.warn(`${parcel.name} will be tried again: ${failure.message}`);
-    }
-    if (claim.revision > 0 && !(await backoff.retry(() => this.markAsBad(claim))))
-      return this.leave(claim, parcel);
-    claim.reportDirty();
-    environment.dirtyRows.sync();
-    const { isAtomic, feed } = environment.checkpoints;
-    const sentences = [failure.message.replace(/\.$/, '')];
-    if (claim.revision > 0) sentences.push(aftermath(claim.mark, isAtomic));
-    if (feed?.rules.redelivery) sentences.push(feed.rules.redelivery);
-    const reason = sentences.join('. ');
-    const place = await parcel.setAside(reason);
-    this.files.setAside++;
-    environment.stats.firstSetAside ??= `${parcel.name}: ${reason}`;
-    log.warn(`${parcel.name} is set aside (${place}): ${reason}.`);
-  }
 }
 
 function failing(claim: Claim): (error: unknown) => undefined {
   return (error) => void (claim.failure = asFileFailure(error));
-}
-
-function finishedAt({ done, position }: Mark): number | undefined {
-  return done || position === undefined ? Date.now() : undefined;
-}
-
-function undone(mark: Mark): Mark {
-  return mark.done ? { ...mark, done: false, delivered: mark.delivered?.slice(0, -1) } : mark;
-}
-
-function changedAfterLoading(): DataxError {
-  return new DataxError('IO', 'the file changed after it had been read');
-}
-
-function aftermath({ written, position }: Mark, isAtomic: boolean): string {
-  const committed = `${written} of its rows were committed${isAtomic ? '' : ', and more may have reached the target'}`;
-  if (position === undefined) return `${committed}. Correct it and drop it in again`;
-  return (
-    `${committed}. Dropped in again with those rows unchanged, it goes on after them. ` +
-    'To load it from the start instead, delete them from the target and run the job with --restart, ' +
-    'which does that for every set-aside file in the spool'
-  );
 }
