@@ -1,5 +1,12 @@
+import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { keepTemporaryFilesInMemory } from './test/support/memory-folder.js';
+import { LongestFirst } from './test/support/sequencer.js';
+
+const TOOLS = 'test/support/servers/tools.js';
+
+keepTemporaryFilesInMemory();
 
 export default defineConfig({
   resolve: {
@@ -9,20 +16,27 @@ export default defineConfig({
     },
   },
   test: {
-    maxWorkers: 2,
+    // Many tests mostly wait, for a server or a timeout.
+    maxWorkers: Math.min(availableParallelism() + 3, 8),
+    // A worker keeps its modules and its runners from file to file.
+    isolate: false,
+    restoreMocks: true,
+    unstubEnvs: true,
+    sequence: { sequencer: LongestFirst },
+    // These only end a test that hangs, and must leave time for a busy machine.
+    testTimeout: 240_000,
+    hookTimeout: 240_000,
     // The built package is loaded by Node itself, as a user's would be.
     server: { deps: { external: [/\/dist\//] } },
     projects: [
-      { extends: true, test: { name: 'unit', include: ['test/unit/**/*.test.js'] } },
+      { extends: true, test: { name: 'unit', include: ['test/unit/**/*.test.js'], globalSetup: TOOLS } },
       {
         extends: true,
         test: {
           name: 'integration',
           include: ['test/**/*.test.js'],
           exclude: ['test/unit/**'],
-          globalSetup: 'test/support/global-setup.js',
-          testTimeout: 60_000,
-          hookTimeout: 60_000,
+          globalSetup: [TOOLS, 'test/support/global-setup.js'],
         },
       },
     ],

@@ -5,7 +5,7 @@ import { COLUMNS, expectExit, paced, range, rows, spoolJob } from '../checkpoint
 import { fileReader, folderWith } from '../files/helpers.js';
 import { job, runDatax } from '../support/datax.js';
 import { describePostgresql } from '../support/postgresql.js';
-import { channelCommand, damage, newChannel, switchableTarget } from './helpers.js';
+import { channelCommand, damage, fillBacklog, newChannel, switchableTarget } from './helpers.js';
 
 describePostgresql('a damaged file channel', (server) => {
   /** A backlog of 1,000 rows in frames of 100, three or so to a segment. */
@@ -25,7 +25,7 @@ describePostgresql('a damaged file channel', (server) => {
         : spoolJob(folder, target.writer(), { retireOn: kind, batchSize: 100 });
     const load = channel.on(plain, { maxFileSize: 7000, writerRetrySec: kind === 'run' ? 0.5 : 0 });
     target.down();
-    expect((await runDatax(load)).report.backlog.rows).toBe(1000);
+    expect((await fillBacklog(load, 1000, { endsProcess: kind !== 'run' })).report.backlog.rows).toBe(1000);
     target.up();
     return { folder, target, channel, load };
   }
@@ -101,7 +101,7 @@ describePostgresql('a damaged file channel', (server) => {
       writerRetrySec: 0.5,
     });
     target.down();
-    await runDatax(load);
+    await fillBacklog(load, 1000);
     damage(channel.segments()[0], '😀 450');
     expectExit(await channelCommand('repair', load));
     target.up();

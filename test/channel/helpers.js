@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { tableTarget, throughProxy } from '../checkpoint/helpers.js';
-import { runCommand, tempDir } from '../support/datax.js';
+import { runCommand, runDatax, tempDir } from '../support/datax.js';
 import { startProxy } from '../support/proxy.js';
 
 /** A file channel in a new folder. `on(job, settings)` gives a job that uses it. */
@@ -34,6 +34,17 @@ export async function switchableTarget(server) {
   const [target, proxy] = [await tableTarget(await server.database()), await startProxy(server)];
   const writer = (parameter) => target.writer({ ...throughProxy(server, proxy), ...parameter });
   return { ...target, writer, down: proxy.refuse, up: proxy.accept };
+}
+
+/**
+ * Runs a job whose target is down, until its backlog has that many rows. A job that gives its target up reads on for
+ * only a second, which a busy machine may need several times.
+ */
+export async function fillBacklog(job, rows, options) {
+  for (let runs = 1; ; runs++) {
+    const result = await runDatax(job, options);
+    if (runs === 20 || !(result.report.backlog?.rows < rows)) return result;
+  }
 }
 
 export function channelCommand(action, job) {

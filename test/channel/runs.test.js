@@ -1,6 +1,5 @@
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import {
   COLUMNS,
@@ -24,7 +23,8 @@ import { startProxy } from '../support/proxy.js';
 import { seeded } from '../support/seeded.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 import { textOf } from '../spool/helpers.js';
-import { diskFault, newChannel, switchableTarget } from './helpers.js';
+import { sampledOn, sweepSteps } from '../support/sweep.js';
+import { diskFault, fillBacklog, newChannel, switchableTarget } from './helpers.js';
 
 const fromFiles = (folder, writer, setting) =>
   job({ reader: fileReader(folder, { column: COLUMNS }), writer, setting });
@@ -38,14 +38,15 @@ async function sqliteSource(count) {
   return db;
 }
 
-describeEachTarget('a run over a file channel', (newTarget) => {
+describeEachTarget('a run over a file channel', (newTarget, server) => {
   test('delivers each row once through SIGKILL at random moments, and leaves nothing behind', async () => {
+    sampledOn(server, 'mysql', 'sqlite');
     const folder = folderWith({ a: rows(0, 4000), b: rows(4000, 8000), c: rows(8000, 8010) });
     const [target, channel, random] = [await newTarget(), newChannel(), seeded(11)];
     const copy = (setting) =>
       channel.on(fromFiles(folder, target.writer(), setting), { maxFileSize: 10_000 });
     for (let round = 0; round < 4; round++) {
-      const run = startDatax(copy(paced(2500, 2)));
+      const run = startDatax(copy(paced(1500, 2)));
       await run.waitFor(/task\(s\) over/);
       expect(await kill(run, 100 + random() * 400)).toBe(true);
     }
@@ -57,17 +58,17 @@ describeEachTarget('a run over a file channel', (newTarget) => {
   });
 });
 
-test('a crash at each step loses and repeats nothing', { timeout: 240_000 }, async () => {
+test('a crash at each step loses and repeats nothing', async () => {
   const target = await sqliteTarget();
   const writer = target.writer({ preSql: ['delete from t'] });
-  let step = 0;
-  for (let crashed = true; crashed; step++) {
-    const copy = newChannel().on(fromFiles(folderWith({ a: rows(0, 3), b: rows(3, 4 + step) }), writer));
-    crashed = (await runDatax(copy, crashingAt(step + 1))).signal === 'SIGKILL';
+  const steps = await sweepSteps({ every: 3 }, async (step) => {
+    const copy = newChannel().on(fromFiles(folderWith({ a: rows(0, 3), b: rows(3, 3 + step) }), writer));
+    const crashed = (await runDatax(copy, crashingAt(step))).signal === 'SIGKILL';
     if (crashed) expectExit(await runDatax(copy));
-    await target.expectAll(4 + step);
-  }
-  expect(step).toBeGreaterThan(8);
+    await target.expectAll(3 + step);
+    return crashed;
+  });
+  expect(steps).toBeGreaterThanOrEqual(8);
 });
 
 describeServerTargets('a target that is down', (_, server) => {
@@ -89,7 +90,7 @@ describeServerTargets('a target that is down', (_, server) => {
         { writerRetrySec: 0.5 },
       );
     target.down();
-    const failed = await runDatax(copy(2));
+    const failed = await fillBacklog(copy(2), 5000);
     expectExit(failed, 1);
     expect(failed.stderr).toMatch(/writerRetrySec[^]*backlog of 5,000 row/);
     expect(failed.report).toMatchObject({
@@ -106,13 +107,14 @@ describeServerTargets('a target that is down', (_, server) => {
   });
 
   test('midway leaves the reader to finish', async () => {
+    sampledOn(server, 'mariadb', 'postgresql');
     const [folder, target, channel] = [
       folderWith({ a: rows(0, 4000) }),
       await switchableTarget(server),
       newChannel(),
     ];
-    const copy = (setting) => channel.on(fromFiles(folder, target.writer(), setting), { writerRetrySec: 2 });
-    const run = startDatax(copy(paced(3000)));
+    const copy = (setting) => channel.on(fromFiles(folder, target.writer(), setting), { writerRetrySec: 6 });
+    const run = startDatax(copy(paced(1000)));
     await target.waitForRows();
     target.down();
     const failed = await run.finished;
@@ -135,7 +137,7 @@ describePostgresql('a backlog', (server) => {
     const copy = (writer, settings) =>
       channel.on(fromFiles(folder, target.writer(writer), setting), settings);
     target.down();
-    const { report } = await runDatax(copy({}, file));
+    const { report } = await fillBacklog(copy({}, file), file?.capacityBytes ? 1 : count);
     target.up();
     return { folder, target, channel, copy, backlog: report.backlog };
   }
@@ -221,7 +223,7 @@ describePostgresql('a backlog', (server) => {
     ];
     const folder = folderWith({ a: `${rows(0, 2)}\n"x\ny",z\n${rows(2, 4)}9,${'long'.repeat(30)}\nq,r` });
     target.down();
-    expectExit(await runDatax(channel.on(fromFiles(folder, target.writer()))), 1);
+    expectExit(await fillBacklog(channel.on(fromFiles(folder, target.writer())), 1), 1);
     target.up();
     const result = await runDatax(
       channel.on(fromFiles(folder, target.writer(), { errorLimit: { record: 3 }, dirtyFile })),
@@ -251,14 +253,15 @@ describePostgresql('a backlog', (server) => {
 
   test('a split without a position passes a channel that is smaller, also after a lost connection', async () => {
     const [source, target, channel] = [
-      await sqliteSource(800_000),
+      await sqliteSource(16_000),
       await switchableTarget(server),
       newChannel(),
     ];
+    await target.db.run('alter table t add filler text');
     const copy = job({
-      reader: source.reader({ querySql: 'select * from s' }),
+      reader: source.reader({ querySql: 'select *, hex(zeroblob(500)) from s' }),
       writer: target.writer(),
-      setting: paced(600_000),
+      setting: paced(6000),
     });
     const run = startDatax(channel.on(copy, { capacityBytes: 100_000, writerRetrySec: 30 }));
     let largest = 0;
@@ -270,7 +273,9 @@ describePostgresql('a backlog', (server) => {
       );
     }, 20);
     await run.waitFor(/Writing t/);
-    await sleep(500);
+    const isCopying =
+      "select 1 from pg_stat_activity where datname = current_database() and query like 'COPY%'";
+    await eventually(async () => expect(await target.db.query(isCopying)).toHaveLength(1));
     target.down();
     target.up();
     const result = await run.finished;
@@ -279,9 +284,7 @@ describePostgresql('a backlog', (server) => {
     expect(result.stdout).toContain('Trying again');
     // All of it would be 16 MB.
     expect(largest).toBeLessThan(7_000_000);
-    expect(await target.db.query('select count(*), count(distinct id) from t')).toEqual([
-      ['800000', '800000'],
-    ]);
+    expect(await target.db.query('select count(*), count(distinct id) from t')).toEqual([['16000', '16000']]);
   });
 });
 
@@ -289,7 +292,7 @@ test('a slow target does not hold the source', async () => {
   const [source, target, channel] = [await sqliteSource(50_000), await sqliteTarget(), newChannel()];
   // The target is locked once the job has reached it.
   const writer = target.writer({ urlOptions: 'busy_timeout=30000' });
-  const copy = channel.on(job({ reader: source.reader({ table: 's' }), writer, setting: paced(40_000) }));
+  const copy = channel.on(job({ reader: source.reader({ table: 's' }), writer, setting: paced(15_000) }));
   const run = startDatax(copy);
   await run.waitFor(/task\(s\) over/);
   await target.db.run('begin immediate');
@@ -327,7 +330,7 @@ test('worker threads, many splits and every type come through', async () => {
 
 test('a second process is kept out', async () => {
   const [folder, target, channel] = [folderWith({ a: rows(0, 2000) }), folderTarget(), newChannel()];
-  const copy = channel.on(fromFiles(folder, target.writer(), paced(1000)));
+  const copy = channel.on(fromFiles(folder, target.writer(), paced(50)));
   const first = startDatax(copy);
   await target.waitForRows();
   const second = await runDatax(copy, { env: { DATAX_STATE_DIR: tempDir() } });
@@ -365,7 +368,7 @@ describePostgresql('a target that never answers', (server) => {
     const [target, proxy] = [await tableTarget(await server.database()), await startProxy(server)];
     await proxy.stall();
     const writer = target.writer({ port: proxy.port, urlOptions: 'connectTimeout=1' });
-    const result = await runDatax(newChannel().on(fromFiles(folderWith({ a: rows(0, 10) }), writer)));
+    const result = await fillBacklog(newChannel().on(fromFiles(folderWith({ a: rows(0, 10) }), writer)), 10);
     expect(result.report.backlog.rows).toBe(10);
   });
 });
@@ -376,7 +379,7 @@ test('a SQLite file that stays locked counts as down', async () => {
     fromFiles(folderWith({ a: rows(0, 10) }), target.writer({ urlOptions: 'busy_timeout=50' })),
   );
   await target.db.run('begin immediate');
-  expect((await runDatax(copy)).report.backlog.rows).toBe(10);
+  expect((await fillBacklog(copy, 10)).report.backlog.rows).toBe(10);
   await target.db.run('rollback');
   expectExit(await runDatax(copy));
   await target.expectAll(10);

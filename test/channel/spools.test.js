@@ -17,7 +17,7 @@ import { fileReader, folderWith } from '../files/helpers.js';
 import { drop, textOf } from '../spool/helpers.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { describePostgresql } from '../support/postgresql.js';
-import { channelCommand, newChannel, switchableTarget } from './helpers.js';
+import { channelCommand, fillBacklog, newChannel, switchableTarget } from './helpers.js';
 
 const BUFFERED = { retireOn: 'buffered', deletePolicy: 'immediate' };
 
@@ -27,21 +27,30 @@ describePostgresql('a spool over a file channel', (server) => {
     const inMemory = (setting, more) =>
       spoolJob(spool, target.writer(), { ...options, retireOn: undefined, ...more }, setting);
     const load = (setting, file, more) => channel.on(inMemory(setting, { ...options, ...more }), file);
-    async function buffer(...args) {
+    async function buffer(rows, ...args) {
       target.down();
-      const result = await runDatax(load(...args));
+      const result = await fillBacklog(load(...args), rows, { endsProcess: true });
       expectExit(result, 1);
       target.up();
       return result.report.backlog.rows;
     }
-    return { spool, target, channel, load, inMemory, buffer };
+    /** Buffers until the spool shows only these names. */
+    async function bufferUntil(names, setting) {
+      target.down();
+      const run = startDatax(load(setting, { writerRetrySec: 600 }));
+      await eventually(() => expect(visibleIn(spool)).toEqual(names));
+      run.child.kill('SIGTERM');
+      expectExit(await run.finished, 143);
+      target.up();
+    }
+    return { spool, target, channel, load, inMemory, buffer, bufferUntil };
   }
 
   test('buffers each file once however often it runs, and retires it when it is written', async () => {
     const { spool, target, load, buffer } = await setUp(filesOf(3, 10));
-    expect(await buffer()).toBe(30);
+    expect(await buffer(30)).toBe(30);
     drop(spool, 'later', rows(30, 35));
-    expect(await buffer()).toBe(35);
+    expect(await buffer(35)).toBe(35);
     expect(visibleIn(spool).every((name) => name.endsWith('.inprogress'))).toBe(true);
     expect(await statusOf(load())).toMatch(/Backlog: 35 row[^]*In progress: 4[^]*held by the file channel/);
     expect((await runDatax(load())).report.files).toEqual({ loaded: 4, skipped: 0, setAside: 0 });
@@ -51,7 +60,7 @@ describePostgresql('a spool over a file channel', (server) => {
 
   test('drops the frames of files that another process has loaded since', async () => {
     const { target, load, inMemory, buffer } = await setUp(filesOf(3, 10));
-    await buffer();
+    await buffer(30);
     expect((await runDatax(inMemory())).report.files.loaded).toBe(3);
     expect((await runDatax(load())).report).toMatchObject({
       status: 'succeeded',
@@ -63,7 +72,7 @@ describePostgresql('a spool over a file channel', (server) => {
 
   test('goes on in the file from a mark that lies inside a frame', async () => {
     const { target, load, inMemory, buffer } = await setUp({ a: rows(0, 3000) });
-    await buffer();
+    await buffer(3000);
     const other = startDatax(inMemory(paced(1000), { commitCount: 70 }));
     await target.waitForRows();
     await kill(other);
@@ -74,11 +83,10 @@ describePostgresql('a spool over a file channel', (server) => {
   test.each([1, 3])(
     'retires early, keeps files of one name in order, and needs no spool for %d channel(s)',
     async (channel) => {
-      const { spool, target, load, buffer } = await setUp(filesOf(100, 2), BUFFERED);
+      const { spool, target, load, bufferUntil } = await setUp(filesOf(100, 2), BUFFERED);
       for (const from of [200, 210, 220, 200]) {
         drop(spool, 'same', rows(from, from + 10));
-        await buffer({ speed: { channel: 2 } });
-        expect(visibleIn(spool)).toEqual([]);
+        await bufferUntil([], { speed: { channel: 2 } });
       }
       const gone = channel === 1;
       if (gone) rmSync(spool, { recursive: true });
@@ -95,11 +103,11 @@ describePostgresql('a spool over a file channel', (server) => {
       { a: rows(0, 200_000) },
       { ...BUFFERED, lockTimeoutSec: 0.01 },
     );
-    const buffered = await buffer(undefined, { capacityBytes: 1_500_000 });
+    const buffered = await buffer(1, undefined, { capacityBytes: 1_500_000 });
     expect(buffered).toBeGreaterThan(0);
     expect(buffered).toBeLessThan(200_000);
     expect((await runDatax(inMemory())).report.files.loaded).toBe(0);
-    expect(await buffer()).toBe(200_000);
+    expect(await buffer(200_000)).toBe(200_000);
     expectExit(await runDatax(load()));
     await target.expectAll(200_000);
   });
@@ -119,9 +127,8 @@ describePostgresql('a spool over a file channel', (server) => {
       long: `${rows(5, 10)}99,${'x'.repeat(101)}\n`,
       z: '\0\0\0',
     };
-    const { spool, target, channel, load, buffer } = await setUp(files, BUFFERED);
-    await buffer();
-    expect(visibleIn(spool)).toEqual(['dirty.inprogress', 'open.inprogress', 'z.inprogress']);
+    const { spool, target, channel, load, bufferUntil } = await setUp(files, BUFFERED);
+    await bufferUntil(['dirty.inprogress', 'open.inprogress', 'z.inprogress']);
     const result = await runDatax(load());
     expect(result.report).toMatchObject({
       error: { code: 'BAD_FILES' },
@@ -142,7 +149,7 @@ describePostgresql('a spool over a file channel', (server) => {
 
   test('sets aside a file that has changed since it was buffered', async () => {
     const { spool, target, load, buffer } = await setUp({ a: rows(0, 5) });
-    await buffer();
+    await buffer(5);
     appendFileSync(join(spool, 'a.inprogress'), rows(5, 7));
     expect((await runDatax(load())).stderr).toContain('changed after it had been read. 5 of its rows');
     drop(spool, 'a', rows(0, 7));
@@ -156,14 +163,14 @@ describePostgresql('a spool over a file channel', (server) => {
       trackingPolicy: 'tracker_dir',
       trackerDir: tempDir(),
     });
-    expect([await buffer(), await buffer()]).toEqual([30, 30]);
+    expect([await buffer(30), await buffer(30)]).toEqual([30, 30]);
     for (let run = 0; run < 2; run++) expectExit(await runDatax(load()));
     await target.expectAll(30);
   });
 
   test('refuses another target while it has a backlog', async () => {
     const { spool, channel, buffer } = await setUp({ a: rows(0, 5) }, BUFFERED);
-    await buffer();
+    await buffer(5);
     const other = folderTarget();
     const result = await runDatax(channel.on(spoolJob(spool, other.writer(), BUFFERED)));
     expect(result.stderr).toContain('for the target that this job had before');

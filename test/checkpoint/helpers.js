@@ -49,6 +49,8 @@ export function spoolJob(spoolDir, writer, parameter, setting) {
 export const paced = (record, channel = 1) => ({ speed: { channel, record } });
 
 export function target(writer, read, db) {
+  const count = async () =>
+    db ? Number((await db.query('select count(*) from t'))[0][0]) : (await read()).length;
   const ids = async () => {
     const found = await read();
     expect(found.filter(([id, text]) => text !== `é😀 ${id}`)).toEqual([]);
@@ -58,14 +60,13 @@ export function target(writer, read, db) {
     db,
     writer,
     ids,
-    /** Each id from 0 up to `count` is there exactly once. */
-    async expectAll(count) {
+    /** Each id from 0 up to `total` is there exactly once. */
+    async expectAll(total) {
       const found = await ids();
       const firstWrong = found.findIndex((id, index) => id !== index);
-      expect({ count: found.length, firstWrong }).toEqual({ count, firstWrong: -1 });
+      expect({ count: found.length, firstWrong }).toEqual({ count: total, firstWrong: -1 });
     },
-    waitForRows: (least = 1) =>
-      eventually(async () => expect((await read()).length).toBeGreaterThanOrEqual(least)),
+    waitForRows: (least = 1) => eventually(async () => expect(await count()).toBeGreaterThanOrEqual(least)),
   };
 }
 
@@ -106,10 +107,15 @@ export function describeEachTarget(title, defineTests) {
   describe(`${title} (files)`, () => defineTests(folderTarget, { flavor: 'files' }));
 }
 
-export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
+export const eventually = (check) => vi.waitFor(check, { timeout: 120_000, interval: 40 });
 
 export function expectExit({ code, output }, expected = 0) {
   expect(code, output).toBe(expected);
+}
+
+export function expectRefused({ code, output }, reason) {
+  expect(code, output).not.toBe(0);
+  expect(output).toMatch(reason);
 }
 
 /** Kills a started job. Returns whether it was still running. */
@@ -133,7 +139,5 @@ export const throughProxy = ({ flavor }, { port }) => ({
   urlOptions: flavor === 'postgresql' ? 'sslmode=disable' : 'useSSL=false&allowPublicKeyRetrieval=true',
 });
 
-export function crashingAt(step) {
-  const preload = new URL('../fixtures/crash.js', import.meta.url);
-  return { env: { NODE_OPTIONS: `--import=${preload}`, CRASH_AT: String(step) } };
-}
+/** Options for a job that kills itself at that step. */
+export const crashingAt = (step, env) => ({ env: { ...env, CRASH_AT: String(step) } });

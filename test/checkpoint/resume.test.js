@@ -6,6 +6,7 @@ import { fileReader, folderWith } from '../files/helpers.js';
 import { job, runDatax, startDatax } from '../support/datax.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 import { seeded } from '../support/seeded.js';
+import { sampledOn, sweepSteps } from '../support/sweep.js';
 import {
   COLUMNS,
   crashingAt,
@@ -46,8 +47,9 @@ async function interrupt(content, target, options = RESUME) {
   expect(await kill(run)).toBe(true);
 }
 
-describeEachTarget('--resume from files', (newTarget) => {
+describeEachTarget('--resume from files', (newTarget, server) => {
   test('delivers each row once through SIGKILL at random moments', async () => {
+    sampledOn(server, 'mariadb', 'files');
     const folder = folderWith({
       'a.csv': rows(0, 4000),
       'b.csv.gz': gzipSync(rows(4000, 8000)),
@@ -55,7 +57,7 @@ describeEachTarget('--resume from files', (newTarget) => {
     });
     const [target, random] = [await newTarget(), seeded(7)];
     for (let round = 0; round < 4; round++) {
-      const run = startDatax(fromFiles(folder, target.writer(), paced(2500, 2)), RESUME);
+      const run = startDatax(fromFiles(folder, target.writer(), paced(1500, 2)), RESUME);
       await run.waitFor(/task\(s\) over/);
       // On a busy machine, every kill might come before the first commit.
       if (round === 0) await target.waitForRows();
@@ -130,7 +132,7 @@ test('without --resume a job creates nothing in the target', async () => {
 
 test('a second copy of a run exits 75 and names the first, while other variables make another run', async () => {
   const [folder, target] = [folderWith({ 1: rows(0, 3000), 2: rows(3000, 3005) }), folderTarget()];
-  const content = fromFiles(join(folder, '${day}'), target.writer(), { ...paced(1500), resume: true });
+  const content = fromFiles(join(folder, '${day}'), target.writer(), { ...paced(500), resume: true });
   content.job.name = 'daily';
   const forDay = (day) => ({ args: ['-p', `-Dday=${day}`] });
   const first = startDatax(content, forDay(1));
@@ -193,22 +195,22 @@ test('an interrupted postSql is reported before it is repeated', async () => {
 
 test.each([[false], [true]])(
   'truncate with singleFile %s replaces the old files once, through a crash at each step',
-  { timeout: 180_000 },
+
   async (singleFile) => {
     const target = folderTarget();
     const folder = folderWith();
     const content = fromFiles(folder, target.writer({ writeMode: 'truncate', singleFile }), {
       speed: { channel: 2 },
     });
-    let step = 0;
-    for (let crashed = true; crashed; step++) {
+    const steps = await sweepSteps({ every: 6, first: singleFile ? 5 : 2 }, async (step) => {
       writeFileSync(join(folder, 'a'), rows(0, 3));
-      writeFileSync(join(folder, 'b'), rows(3, 4 + step));
-      crashed = (await runDatax(content, { ...RESUME, ...crashingAt(step + 1) })).signal === 'SIGKILL';
+      writeFileSync(join(folder, 'b'), rows(3, 3 + step));
+      const { signal } = await runDatax(content, { ...RESUME, ...crashingAt(step) });
       expectExit(await runDatax(content, RESUME));
-      await target.expectAll(4 + step);
-    }
-    expect(step).toBeGreaterThan(8);
+      await target.expectAll(3 + step);
+      return signal === 'SIGKILL';
+    });
+    expect(steps).toBeGreaterThanOrEqual(8);
     if (singleFile) expect(visibleIn(target.folder)).toEqual(['out']);
   },
 );

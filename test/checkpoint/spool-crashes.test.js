@@ -1,12 +1,12 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { newChannel } from '../channel/helpers.js';
 import { folderWith } from '../files/helpers.js';
 import { runDatax, startDatax } from '../support/datax.js';
 import { seeded } from '../support/seeded.js';
+import { sampledIf, sweepSteps } from '../support/sweep.js';
 import {
   crashingAt,
   describeEachTarget,
@@ -18,12 +18,31 @@ import {
   spoolJob,
   visibleIn,
 } from './helpers.js';
+import { expectFrozenOwnerFenced, FILE_TO_TAKE_OVER } from './takeover.js';
 
-// The file channel is the same for every target, so its longer tests take only some.
+// For each way: the targets on which `npm test` takes each fault, and for crashes one step in how many.
+// The file channel is the same for every target, so even the full run crashes it with only some.
 const WAYS = [
-  ['the memory channel', undefined, ['mariadb', 'postgresql', 'sqlite', 'files']],
-  ['a file channel', 'written', ['sqlite']],
-  ['a file channel that retires early', 'buffered', ['mariadb']],
+  [
+    'the memory channel',
+    undefined,
+    {
+      kills: ['mysql', 'postgresql', 'files'],
+      crashes: { mariadb: 1, postgresql: 5, sqlite: 1, files: 4 },
+      races: ['mariadb', 'files'],
+      freezes: ['mariadb', 'postgresql', 'files'],
+    },
+  ],
+  [
+    'a file channel',
+    'written',
+    { kills: ['mariadb'], crashes: { sqlite: 4 }, races: ['postgresql'], freezes: ['mysql'] },
+  ],
+  [
+    'a file channel that retires early',
+    'buffered',
+    { kills: ['sqlite'], crashes: { mariadb: 5 }, races: ['sqlite'] },
+  ],
 ];
 
 function expectRetired(spool, names) {
@@ -32,7 +51,7 @@ function expectRetired(spool, names) {
 }
 
 describeEachTarget('a spool delivers each row once', (newTarget, { flavor }) => {
-  describe.each(WAYS)('over %s', (_, retireOn, sweptTargets) => {
+  describe.each(WAYS)('over %s', (_, retireOn, { kills, crashes, races, freezes = [] }) => {
     /** Builds the jobs of one machine, which share a channel. */
     function machine(target) {
       const channel = newChannel();
@@ -43,6 +62,7 @@ describeEachTarget('a spool delivers each row once', (newTarget, { flavor }) => 
     }
 
     test('through SIGKILL at random moments', async () => {
+      sampledIf(kills.includes(flavor));
       const files = {
         ...filesOf(40, 50),
         'long.csv': rows(2000, 8000),
@@ -52,7 +72,7 @@ describeEachTarget('a spool delivers each row once', (newTarget, { flavor }) => 
       const job = machine(target).bind(null, spool, { commitCount: 300, consumeOrder: 'random' });
       const counts = new Set();
       for (let round = 0; round < 6; round++) {
-        const run = startDatax(job(paced(6000, 2)));
+        const run = startDatax(job(paced(4000, 2)));
         await run.waitFor(/task\(s\) over/);
         // On a busy machine, every kill might come before the first commit.
         if (round === 1) await target.waitForRows([...counts][0] + 1);
@@ -65,28 +85,23 @@ describeEachTarget('a spool delivers each row once', (newTarget, { flavor }) => 
       expectRetired(spool, Object.keys(files));
     });
 
-    test.runIf(sweptTargets.includes(flavor))(
-      'through a crash at each step of committing and retiring',
-      { timeout: 240_000 },
-      async () => {
-        const target = await newTarget();
-        let step = 0;
-        for (let crashed = true; crashed; step++) {
-          const spool = folderWith({
-            'a.csv': rows(step * 7, step * 7 + 5),
-            'b.csv': rows(step * 7 + 5, step * 7 + 7),
-          });
-          const job = machine(target)(spool, { commitCount: 3 });
-          crashed = (await runDatax(job, crashingAt(step + 1))).signal === 'SIGKILL';
-          expectExit(await runDatax(job));
-          await target.expectAll(step * 7 + 7);
-          expectRetired(spool, ['a.csv', 'b.csv']);
-        }
-        expect(step).toBeGreaterThan(8);
-      },
-    );
+    test.runIf(flavor in crashes)('through a crash at each step of committing and retiring', async () => {
+      const target = await newTarget();
+      const steps = await sweepSteps({ every: crashes[flavor] }, async (step, round) => {
+        const first = round * 7;
+        const spool = folderWith({ 'a.csv': rows(first, first + 5), 'b.csv': rows(first + 5, first + 7) });
+        const job = machine(target)(spool, { commitCount: 3 });
+        const { signal } = await runDatax(job, crashingAt(step));
+        expectExit(await runDatax(job));
+        await target.expectAll(first + 7);
+        expectRetired(spool, ['a.csv', 'b.csv']);
+        return signal === 'SIGKILL';
+      });
+      expect(steps).toBeGreaterThanOrEqual(8);
+    });
 
     test('with three processes racing', async () => {
+      sampledIf(races.includes(flavor));
       const files = filesOf(150, 40);
       const [spool, target] = [folderWith(files), await newTarget()];
       const run = () => runDatax(machine(target)(spool, { commitCount: 100 }, paced(1500, 2)));
@@ -103,22 +118,11 @@ describeEachTarget('a spool delivers each row once', (newTarget, { flavor }) => 
     test.skipIf(flavor === 'sqlite' || retireOn === 'buffered')(
       'when a frozen owner wakes after a takeover',
       async () => {
-        const [spool, target] = [folderWith({ 'a.csv': rows(0, 3000) }), await newTarget()];
-        const options = { commitCount: 100, lockTimeoutSec: 0.6, clocksInSync: flavor !== 'files' };
-        const old = startDatax(machine(target)(spool, options, paced(1000)));
-        await target.waitForRows(200);
-        old.child.kill('SIGSTOP');
-        await sleep(700);
-        const taker = startDatax(machine(target)(spool, options, paced(3000)));
-        await taker.waitFor(/Took over/);
-        await target.waitForRows(1500);
-        old.child.kill('SIGCONT');
-        const [woken, taken] = await Promise.all([old.finished, taker.finished]);
-        expectExit(woken);
-        expectExit(taken);
-        expect(woken.stdout).toContain('a.csv is left to another process');
-        expect(taken.report.recordsWritten).toBeLessThanOrEqual(2800);
-        await target.expectAll(3000);
+        sampledIf(freezes.includes(flavor));
+        const [spool, target] = [folderWith(FILE_TO_TAKE_OVER), await newTarget()];
+        const jobWith = (options, setting) =>
+          machine(target)(spool, { ...options, clocksInSync: flavor !== 'files' }, setting);
+        await expectFrozenOwnerFenced(target, jobWith, 2);
         expectRetired(spool, ['a.csv']);
       },
     );

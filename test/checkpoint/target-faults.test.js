@@ -8,6 +8,7 @@ import { describeEachServer } from '../support/mysql.js';
 import { connectAsPostgres } from '../support/postgresql-connection.js';
 import { startProxy } from '../support/proxy.js';
 import { startServer } from '../support/servers/start.js';
+import { sampledOn } from '../support/sweep.js';
 import {
   COLUMNS,
   describeServerTargets,
@@ -26,19 +27,25 @@ import {
 describeServerTargets('a target that fails', (newTarget, server) => {
   const through = (proxy) => throughProxy(server, proxy);
   const jobs = {
-    spool: (folder, writer) => spoolJob(folder, writer, { commitCount: 200 }, paced(2000)),
+    spool: (folder, writer) => spoolJob(folder, writer, { commitCount: 200 }, paced(800)),
     'resumable run': (folder, writer) =>
       job({
         reader: fileReader(folder, { column: COLUMNS }),
         writer,
-        setting: { ...paced(1500), resume: true },
+        setting: { ...paced(600), resume: true },
       }),
   };
   for (const [kind, plain] of Object.entries(jobs))
     jobs[`${kind} with a file channel`] = (...args) =>
       newChannel().on(plain(...args), { writerRetrySec: 30 });
 
-  test.each(Object.keys(jobs))('a lost COMMIT reply repeats no row of a %s', async (kind) => {
+  test.each([
+    ['spool', ['mariadb', 'postgresql']],
+    ['resumable run', ['mysql']],
+    ['spool with a file channel', ['mysql']],
+    ['resumable run with a file channel', ['postgresql']],
+  ])('a lost COMMIT reply repeats no row of a %s', async (kind, sample) => {
+    sampledOn(server, ...sample);
     const [target, proxy] = [await newTarget(), await startProxy(server)];
     const folder = folderWith({ ...filesOf(10, 50), 'long.csv': rows(500, 3000) });
     const run = startDatax(jobs[kind](folder, target.writer(through(proxy))));
@@ -52,6 +59,7 @@ describeServerTargets('a target that fails', (newTarget, server) => {
   });
 
   test('the waits double up to maxBackoff, and a signal cuts them short', async () => {
+    sampledOn(server, 'mariadb');
     const [target, proxy] = [await newTarget(), await startProxy(server)];
     const spool = folderWith({ 'a.csv': rows(0, 5000) });
     const options = { commitCount: 100, maxBackoff: 700 };
@@ -65,6 +73,7 @@ describeServerTargets('a target that fails', (newTarget, server) => {
   });
 
   test('a watch waits for a target that is down at its start', async () => {
+    sampledOn(server, 'mysql', 'postgresql');
     const [target, proxy] = [await newTarget(), await startProxy(server)];
     proxy.refuse();
     const run = startDatax(
@@ -76,6 +85,7 @@ describeServerTargets('a target that fails', (newTarget, server) => {
   });
 
   test('after retrySec the job fails, and the next run goes on from the mark', async () => {
+    sampledOn(server, 'mariadb', 'postgresql');
     const [target, proxy] = [await newTarget(), await startProxy(server)];
     const spool = folderWith({ 'a.csv': rows(0, 5000) });
     const options = { commitCount: 100 };
@@ -95,8 +105,9 @@ describeServerTargets('a target that fails', (newTarget, server) => {
 describe.each(['mariadb', 'mysql', 'postgresql'])('%s', (flavor) => {
   test.skipIf(!inject('servers')[flavor])(
     'a job outlives a crash of its database',
-    { timeout: 180_000 },
+
     async () => {
+      sampledOn({ flavor }, 'mariadb', 'postgresql');
       const server = await startServer(flavor);
       onTestFinished(server.stop);
       const isPostgres = flavor === 'postgresql';
@@ -119,7 +130,7 @@ describe.each(['mariadb', 'mysql', 'postgresql'])('%s', (flavor) => {
           folderWith({ ...filesOf(20, 100, first), 'long.csv': rows(first + 2000, first + 5000) }),
           target.writer(),
           { commitCount: 150, maxBackoff: 500 },
-          paced(1500, 2),
+          paced(800, 2),
         );
       const runs = [startDatax(load(0)), startDatax(newChannel().on(load(5000), { writerRetrySec: 120 }))];
       await target.waitForRows(1500);

@@ -5,8 +5,10 @@ import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
 import { streamJob, writeJob } from '../fixtures/probe.js';
-import { runCommand, runDatax, tempDir } from '../support/datax.js';
+import { runCommand, runDatax, tempDir, useOwnProcesses } from '../support/datax.js';
 import { childEnv, DATAX } from '../support/launcher.js';
+
+useOwnProcesses();
 
 const NO_PYTHON = spawnSync('python3', ['--version']).status !== 0 && !process.env.CI;
 const run = (program, args, { env, cwd } = {}) =>

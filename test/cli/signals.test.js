@@ -2,7 +2,9 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { ON_THREADS, PLACES, startProbe, streamJob } from '../fixtures/probe.js';
-import { startDatax } from '../support/datax.js';
+import { startDatax, useOwnProcesses } from '../support/datax.js';
+
+useOwnProcesses();
 
 describe.each(PLACES)('on %s', (_, place) => {
   const startEndless = () =>

@@ -5,9 +5,11 @@ import { expect, test } from 'vitest';
 import { spoolJob, sqliteTarget } from '../checkpoint/helpers.js';
 import { folderWith } from '../files/helpers.js';
 import { ON_THREADS, PLACES, runProbe, startProbe, writeJob } from '../fixtures/probe.js';
-import { runCommand, runDatax, tempDir } from '../support/datax.js';
+import { runCommand, runDatax, tempDir, useOwnProcesses } from '../support/datax.js';
 
-const TIMED_OUT = 'datax: [TIMEOUT] the job did not finish within --timeout 5s\n';
+useOwnProcesses();
+
+const TIMED_OUT = 'datax: [TIMEOUT] the job did not finish within --timeout 12s\n';
 
 /** Starts a job whose writer commits `fault` in its first write, with time enough to get there. */
 function startFaulty(fault, place) {
@@ -17,14 +19,14 @@ function startFaulty(fault, place) {
   const { waitFor, finished } = startProbe({
     ...place,
     writer: { faults: { write: fault } },
-    args: ['--timeout', '5', '--metrics-file', metricsFile],
+    args: ['--timeout', '12', '--metrics-file', metricsFile],
     env: { PROBE_FIFO: fifo },
   });
   const withMetrics = finished.then((result) => ({ ...result, metrics: readFileSync(metricsFile, 'utf8') }));
   return { waitFor, finished: withMetrics };
 }
 
-// Each job mostly waits, so they overlap. One starts when the last is stuck, and those that keep a core busy come last.
+// Each job mostly waits, so they overlap. One starts when the last is stuck.
 test('a timeout ends a job, however it is stuck', async () => {
   const stopped = { code: 124, stderr: TIMED_OUT, report: { error: { code: 'TIMEOUT' } } };
   const asBySignal = {
@@ -46,7 +48,7 @@ test('a timeout ends a job, however it is stuck', async () => {
     ['in a loop on worker threads', 'spin', ON_THREADS, stopped],
   ];
   const watching = spoolJob(folderWith(), (await sqliteTarget()).writer(), { watch: true });
-  const watch = runDatax(watching, { args: ['--timeout', '5s'] });
+  const watch = runDatax(watching, { args: ['--timeout', '12s'] });
   const runs = [];
   for (const [, fault, place] of cases) {
     const { waitFor, finished } = startFaulty(fault, place);

@@ -16,7 +16,7 @@ const { mariadb, postgresql } = inject('servers');
 
 /** Declares a suite with a Temporal server. The object that it gets is filled in before the first test. */
 export function describeCluster(title, defineTests) {
-  describe.skipIf(!(program && mariadb && postgresql))(title, { timeout: 180_000 }, () => {
+  describe.skipIf(!(program && mariadb && postgresql))(title, () => {
     const cluster = {
       flags: (queue = 'datax') => ['--temporal', cluster.address, '--task-queue', queue],
       start: (job, { args = [], queue, env, ...options } = {}) =>
@@ -59,7 +59,7 @@ export function describeCluster(title, defineTests) {
         return { events, storedBytes: stored.length, readable: [stored, ...unpacked].join('\n') };
       },
     };
-    beforeAll(async () => void Object.assign(cluster, await startTemporal(program)), 180_000);
+    beforeAll(async () => void Object.assign(cluster, await startTemporal(program)));
     afterAll(() => cluster.stop?.());
     defineTests(cluster);
   });
@@ -78,7 +78,7 @@ export async function sourceTable(count) {
 export const targetDatabase = () => createPostgresqlDatabase(postgresql);
 
 /** For `core`: each channel is this slow, and a silent worker is soon given up. */
-export const slowly = (record, workerTimeoutSec = 5) => ({
+export const slowly = (record, workerTimeoutSec = 10) => ({
   temporal: { workerTimeoutSec },
   transport: { channel: { speed: { record } } },
 });

@@ -16,6 +16,7 @@ import { streamJob, writeJob } from '../fixtures/probe.js';
 import { job, runCommand, runDatax } from '../support/datax.js';
 import { ACCOUNT } from '../support/servers/account.js';
 import { freePort } from '../support/servers/start.js';
+import { sampleSize } from '../support/sweep.js';
 import { describeCluster, KEY, slowly, sourceTable, targetDatabase } from './helpers.js';
 
 const API_TOKEN = 'tok-3f9a1c77';
@@ -47,6 +48,7 @@ describeCluster('-mode distribute', (cluster) => {
         reader: source.reader({ table: 't', splitPk: 'id' }),
         writer: db.writer({ table: 't' }),
         setting,
+        core: { container: { job: { reportInterval: 3_600_000 } } },
       });
       content.job.content[0].transformer = [
         { name: 'dx_filter', parameter: { columnIndex: 0, paras: ['>=', '400'] } },
@@ -67,7 +69,7 @@ describeCluster('-mode distribute', (cluster) => {
   });
 
   test('holds errorLimit and speed for the job as a whole', async () => {
-    const lines = (from) => `${rows(from, from + 5)}x,1\n${rows(from + 5, from + 100_000)}`;
+    const lines = (from) => `${rows(from, from + 5)}x,1\n${rows(from + 5, from + 30_000)}`;
     const [input, target] = [
       folderWith({ a: lines(0), b: lines(100_000), c: lines(200_000) }),
       await newTarget(),
@@ -226,18 +228,19 @@ describeCluster('-mode distribute', (cluster) => {
     await target.expectAll(1);
   });
 
-  test('takes 10,000 splits in a small history', { timeout: 600_000 }, async () => {
-    const [source, target] = [await sourceTable(10_000), await newTarget()];
-    const querySql = range(0, 10_000).map((id) => `select id, note from t where id = ${id}`);
+  test('takes many splits in a small history', { timeout: 900_000 }, async () => {
+    const splits = sampleSize(600, 10_000);
+    const [source, target] = [await sourceTable(splits), await newTarget()];
+    const querySql = range(0, splits).map((id) => `select id, note from t where id = ${id}`);
     const result = await cluster.run(
       job({ reader: source.reader({ querySql }), writer: target.writer(), setting: TWO }),
     );
     expectExit(result);
-    expect([result.report.tasks.length, result.report.recordsWritten]).toEqual([10_000, 10_000]);
-    await target.expectAll(10_000);
+    expect([result.report.tasks.length, result.report.recordsWritten]).toEqual([splits, splits]);
+    await target.expectAll(splits);
     const { events, storedBytes } = await cluster.historyOf(result);
-    expect(events.length).toBeLessThan(500);
-    expect(storedBytes).toBeLessThan(5e6);
+    expect(events.length).toBeLessThan(Math.min(500, splits / 4));
+    expect(storedBytes).toBeLessThan(500 * splits);
   });
 
   test('leaves the status of a standalone job readable when Temporal is down', async () => {

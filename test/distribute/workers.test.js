@@ -33,7 +33,7 @@ describeCluster('workers', (cluster) => {
     await target.db.run('create sequence calls');
     const calls = async () =>
       (await target.db.query('select case when is_called then last_value else 0 end::int from calls'))[0][0];
-    const stuck = cluster.start(copy({ preSql: ["select nextval('calls'), pg_sleep(60)"] }, slowly(500, 3)), {
+    const stuck = cluster.start(copy({ preSql: ["select nextval('calls'), pg_sleep(60)"] }, slowly(500, 6)), {
       queue,
     });
     await eventually(async () => expect(Number(await calls())).toBe(1));

@@ -8,8 +8,8 @@ test.each(['reader', 'writer'])(
   'a slow %s shows in progress lines, timings and the bottleneck',
   async (side) => {
     const { stdout, report } = await runProbe({
-      reader: { tasks: 2, delayMs: side === 'reader' ? 200 : 0 },
-      writer: { delayMs: side === 'writer' ? 200 : 0 },
+      reader: { tasks: 2, delayMs: side === 'reader' ? 1000 : 0 },
+      writer: { delayMs: side === 'writer' ? 1000 : 0 },
       core: { container: { job: { reportInterval: 30 } } },
       more: { name: 'nightly', jobInfo: { owner: 'ann' } },
     });
@@ -19,7 +19,7 @@ test.each(['reader', 'writer'])(
     expect(report).toMatchObject({ name: 'nightly', jobInfo: { owner: 'ann' }, bottleneck: { side } });
     expect(
       report.tasks[1].phasesMs[side === 'reader' ? 'READ_TASK_DATA' : 'WRITE_TASK_DATA'],
-    ).toBeGreaterThan(190);
+    ).toBeGreaterThan(990);
     for (const text of ['PerfTrace of {"owner":"ann"}', 'TASK_TOTAL', 'part 1', report.bottleneck.sentence])
       expect(stdout).toContain(text);
   },

@@ -61,20 +61,20 @@ test("batches are cut to the writer's size, and the last position is reported", 
   expect(report.tasks).toMatchObject([{ recordsWritten: 20, position: 2 }]);
 });
 
-// Each task has 100 records of 10 bytes, and each limit makes the job take 400 ms.
+// Each task has 100 records of 10 bytes, and each limit makes the job take 2 s, which dwarfs its work on any machine.
 test.each([
-  ['job records', { setting: { speed: { channel: 2, record: 500 } } }],
-  ['job bytes', { setting: { speed: { channel: 2, byte: 5000 } } }],
-  ['job records over threads', { ...ON_THREADS, setting: { speed: { channel: 2, record: 500 } } }],
-  ['channel records', { setting: { speed: { channel: 2 } }, core: perChannel({ speed: { record: 250 } }) }],
-  ['channel bytes', { setting: { speed: { channel: 2 } }, core: perChannel({ speed: { byte: 2500 } }) }],
+  ['job records', { setting: { speed: { channel: 2, record: 100 } } }],
+  ['job bytes', { setting: { speed: { channel: 2, byte: 1000 } } }],
+  ['job records over threads', { ...ON_THREADS, setting: { speed: { channel: 2, record: 100 } } }],
+  ['channel records', { setting: { speed: { channel: 2 } }, core: perChannel({ speed: { record: 50 } }) }],
+  ['channel bytes', { setting: { speed: { channel: 2 } }, core: perChannel({ speed: { byte: 500 } }) }],
   [
     'both, which set the channels',
-    { setting: { speed: { byte: 5000 } }, core: perChannel({ speed: { byte: 2500 } }) },
+    { setting: { speed: { byte: 1000 } }, core: perChannel({ speed: { byte: 500 } }) },
   ],
 ])('a limit on %s throttles evenly', async (_, limits) => {
   const { report, steps } = await runProbe({ ...limits, reader: { rows: 100 } });
   expect(report).toMatchObject({ recordsWritten: 200, bytes: 2000, bottleneck: { side: 'limit' } });
-  expect(report.transferMs).toBeGreaterThanOrEqual(390);
+  expect(report.transferMs).toBeGreaterThanOrEqual(1950);
   expect(steps.filter((step) => step === 'writer.write').length).toBeGreaterThanOrEqual(4);
 });

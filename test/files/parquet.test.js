@@ -120,7 +120,7 @@ test('a spool sets a damaged file aside and loads the others', async () => {
   await target.expectAll(20);
 });
 
-test('a spool into Parquet leaves only whole files, wherever it crashes', { timeout: 120_000 }, async () => {
+test('a spool into Parquet leaves only whole files, wherever it crashes', async () => {
   const [spool, to] = [folderWith(filesOf(4, 50)), tempDir()];
   const spooling = spoolJob(spool, fileWriter(to, { ...PARQUET, writeMode: 'append' }), { commitCount: 30 });
   let crashes = 0;

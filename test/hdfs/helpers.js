@@ -9,11 +9,15 @@ import { orSkip } from '../support/servers/installations.js';
 
 export const classpath = await orSkip(HADOOP, hadoopClasspath);
 
-export const openHdfs = (address, options, logged) =>
-  new HdfsStorage(address, { haveKerberos: false, timeoutSec: 30, ...options }, driverContext(logged));
+export const openHdfs = (address, options, logged, waitsMs) =>
+  new HdfsStorage(
+    address,
+    { haveKerberos: false, timeoutSec: 30, ...options },
+    { ...driverContext(logged), waitsMs },
+  );
 
 /** Declares a suite with a cluster. The object that it gets is filled in before the first test. */
-export function describeHdfs(title, defineTests, settings) {
+export function describeHdfs(title, defineTests) {
   describe.skipIf(!classpath)(title, () => {
     const hdfs = {
       /** A new folder with these files. */
@@ -31,9 +35,9 @@ export function describeHdfs(title, defineTests, settings) {
       },
     };
     beforeAll(async () => {
-      Object.assign(hdfs, await startHdfs(classpath, { settings }));
+      Object.assign(hdfs, await startHdfs(classpath));
       hdfs.storage = openHdfs('hdfs://test', { hadoopConfig: hdfs.hadoopConfig });
-    }, 180_000);
+    });
     afterAll(async () => {
       await hdfs.storage?.destroy();
       await hdfs.stop?.();
@@ -62,9 +66,4 @@ export async function printFrom(reader, options) {
     ...result,
     printed: result.stdout.split('\n').filter((line) => line && !/^\d{4}-.* WARN /.test(line)),
   };
-}
-
-export function expectRefused(result, reason) {
-  expect(result.code, result.output).not.toBe(0);
-  expect(result.output).toMatch(reason);
 }

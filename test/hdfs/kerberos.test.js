@@ -1,13 +1,20 @@
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { eventually, expectExit, folderTarget, rows, spoolJob } from '../checkpoint/helpers.js';
+import {
+  eventually,
+  expectExit,
+  expectRefused,
+  folderTarget,
+  rows,
+  spoolJob,
+} from '../checkpoint/helpers.js';
 import { fileReader, folderWith } from '../files/helpers.js';
 import { job, runDatax, startDatax } from '../support/datax.js';
 import { startHdfs } from '../support/servers/hdfs.js';
 import { orSkip } from '../support/servers/installations.js';
 import { installKerberos, KERBEROS, startKdc } from '../support/servers/kdc.js';
-import { classpath, expectRefused, hdfsReader, hdfsWriter, printFrom } from './helpers.js';
+import { classpath, hdfsReader, hdfsWriter, printFrom } from './helpers.js';
 
 const TOKEN_LIFE_SEC = 8;
 const installed = classpath && (await orSkip(KERBEROS, installKerberos));
@@ -18,7 +25,7 @@ describe.skipIf(!installed)('HDFS with Kerberos and TLS', () => {
     kdc = await startKdc(installed);
     const settings = { 'dfs.namenode.delegation.token.renew-interval': TOKEN_LIFE_SEC * 1000 };
     hdfs = await startHdfs(classpath, { security: kdc.security, settings });
-  }, 180_000);
+  });
   afterAll(() => Promise.all([hdfs?.stop(), kdc?.stop()]));
 
   const newFolder = () => `/${randomBytes(6).toString('hex')}`;

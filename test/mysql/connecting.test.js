@@ -9,6 +9,7 @@ import { createDatabase, describeEachServer } from '../support/mysql.js';
 import { startProxy } from '../support/proxy.js';
 import { startServer } from '../support/servers/start.js';
 import { copied, copy, count, printed, sequence, tables, warnings } from '../support/copy.js';
+import { sampledOn } from '../support/sweep.js';
 
 const CIPHER = "show session status like 'Ssl_cipher'";
 
@@ -82,7 +83,7 @@ describeEachServer('a server with TLS and no local_infile', ({ flavor }) => {
     server = await startServer(flavor, {
       args: [...tls, '--local-infile=0', '--net-write-timeout=1', '--performance-schema=OFF'],
     });
-  }, 120000);
+  });
 
   afterAll(async () => {
     await server?.stop();
@@ -133,12 +134,13 @@ describeEachServer('a server with TLS and no local_infile', ({ flavor }) => {
   });
 
   test('rows go by INSERT, and outlast a net_write_timeout shorter than the writer is locked out', async () => {
+    sampledOn({ flavor }, 'mysql');
     const db = await createDatabase(server);
     await tables(db, 'id int primary key, v text', `select n, repeat(md5(n), 32) from ${sequence(30000)}`);
     const blocker = await db.connect();
     await blocker.run('begin', "insert into dst values (2000, '')");
     const running = copied(db);
-    await vi.waitUntil(async () => (await count(db)) > 0, { timeout: 20000 });
+    await vi.waitUntil(async () => (await count(db)) > 0, { timeout: 120_000 });
     await sleep(4000);
     await blocker.run('rollback');
     expect((await running).stdout).toContain('multi-row INSERT, since local_infile is off');

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { describeEachServer } from '../support/mysql.js';
 import { column, copied, copy, count, sequence, tables, warnings, WRITE_PATHS } from '../support/copy.js';
+import { sampledOn } from '../support/sweep.js';
 
 const ANY_NUMBER = { errorLimit: { record: 100000 } };
 const SHOW_ALL = { statistics: { collector: { plugin: { maxDirtyNumber: 100 } } } };
@@ -253,7 +254,8 @@ describeEachServer('dirty rows', (server) => {
 
   test.each(ENGINES)(
     'a row over max_allowed_packet is dirty on the %s path',
-    async (_, urlOptions, engine) => {
+    async (path, urlOptions, engine) => {
+      sampledOn(server, path === 'INSERT' ? 'mysql' : 'mariadb');
       const db = await server.database();
       await db.run(`create table dst (id int, v longtext) engine ${engine}`);
       // Each quote doubles in a statement, which takes the row over the servers' 64 MiB.

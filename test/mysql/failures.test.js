@@ -4,6 +4,7 @@ import { startDatax } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
 import { startProxy } from '../support/proxy.js';
 import { column, copied, copy, copyJob, count, sequence, tables, warnings } from '../support/copy.js';
+import { sampledOn } from '../support/sweep.js';
 
 const ROWS = 30000;
 const PLAIN = 'useSSL=false&allowPublicKeyRetrieval=true';
@@ -11,7 +12,7 @@ const HALFWAY = { afterBytes: ROWS * 500 };
 const FAILOVER = { container: { task: { failOver: { maxRetryTimes: 3, retryIntervalInMsec: 10 } } } };
 const postSql = ['create table finished (v int)'];
 
-const until = (condition) => vi.waitUntil(condition, { timeout: 20000, interval: 20 });
+const until = (condition) => vi.waitUntil(condition, { timeout: 120_000, interval: 20 });
 const finished = async (db) => (await db.query("show tables like 'finished'")).length > 0;
 const sessions = (db, pattern) =>
   column(
@@ -21,16 +22,18 @@ const sessions = (db, pattern) =>
 
 describeEachServer('failures', (server) => {
   /** Rows of 1 KB, more than the channel and the sockets can hold. */
-  async function withManyRows(target = 'id int, v text') {
+  async function withManyRows(target = 'id int, v text', rows = ROWS) {
     const db = await server.database();
     await tables(
       db,
       'id int primary key, v text',
-      `select n, repeat(md5(n), 32) from ${sequence(ROWS)}`,
+      `select n, repeat(md5(n), 32) from ${sequence(rows)}`,
       target,
     );
     return db;
   }
+  const withOneRow = () => withManyRows(undefined, 1);
+
   async function expectEachRowOnce(db) {
     expect(await db.query('select count(*), count(distinct id) from dst')).toEqual([[`${ROWS}`, `${ROWS}`]]);
   }
@@ -43,11 +46,12 @@ describeEachServer('failures', (server) => {
   const KEYED = 'id int primary key, v text';
 
   test('time spent waiting for the writer does not count against socketTimeout', async () => {
+    sampledOn(server, 'mariadb');
     const db = await withManyRows(KEYED);
     const blocker = await blockRow(db, 2000);
-    const running = copied(db, { read: { urlOptions: 'socketTimeout=1000' } });
+    const running = copied(db, { read: { urlOptions: 'socketTimeout=3000' } });
     await until(async () => (await count(db)) > 0);
-    await sleep(2500);
+    await sleep(5000);
     expect(await sessions(db, 'SELECT%src%')).toHaveLength(1);
     await blocker.run('rollback');
     await running;
@@ -55,6 +59,7 @@ describeEachServer('failures', (server) => {
   });
 
   test("killing the reader's connection fails the job, with no postSql", async () => {
+    sampledOn(server, 'mysql');
     const db = await withManyRows(KEYED);
     const blocker = await blockRow(db, 2000);
     const running = copy(db, { write: { postSql } });
@@ -71,6 +76,7 @@ describeEachServer('failures', (server) => {
   });
 
   test('an error after the first rows fails the job', async () => {
+    sampledOn(server, 'mariadb');
     const db = await withManyRows();
     const { code, stderr } = await copy(db, {
       read: { column: ['id', 'if(id < 9000, v, (select v from src))'] },
@@ -79,16 +85,17 @@ describeEachServer('failures', (server) => {
   });
 
   test.each([
-    ['read', 'toClient', 'mysqlreader'],
-    ['write', 'toServer', 'mysqlwriter'],
+    ['read', 'toClient', 'mysqlreader', 'mysql'],
+    ['write', 'toServer', 'mysqlwriter', 'mariadb'],
   ])(
     'with socketTimeout, a stall on the %s side fails the job and names it',
-    async (side, direction, plugin) => {
+    async (side, direction, plugin, sample) => {
+      sampledOn(server, sample);
       const db = await withManyRows();
       const proxy = await startProxy(server);
       proxy.stall({ ...HALFWAY, direction });
       const { code, stderr } = await copy(db, {
-        [side]: { port: proxy.port, urlOptions: 'socketTimeout=1500' },
+        [side]: { port: proxy.port, urlOptions: 'socketTimeout=3000' },
       });
       expect([code, stderr]).toEqual([
         1,
@@ -98,6 +105,7 @@ describeEachServer('failures', (server) => {
   );
 
   test('without socketTimeout, a dead connection or server fails the job, and a slow query does not', async () => {
+    sampledOn(server, 'mariadb');
     const db = await withManyRows();
     const [deadLink, deadServer] = [await startProxy(server), await startProxy(server)];
     deadLink.stall({ ...HALFWAY, direction: 'toClient', existingOnly: true });
@@ -113,7 +121,7 @@ describeEachServer('failures', (server) => {
   });
 
   test('a server that never greets fails at connectTimeout', async () => {
-    const db = await withManyRows();
+    const db = await withOneRow();
     const proxy = await startProxy(server);
     await proxy.stall();
     const { stderr } = await copy(db, { write: { port: proxy.port, urlOptions: 'connectTimeout=300' } });
@@ -121,6 +129,7 @@ describeEachServer('failures', (server) => {
   });
 
   test("the writer's connection, dropped before a commit, is replaced and no row repeats", async () => {
+    sampledOn(server, 'mysql');
     const db = await withManyRows();
     const proxy = await startProxy(server);
     proxy.drop({ ...HALFWAY, direction: 'toServer' });
@@ -129,7 +138,7 @@ describeEachServer('failures', (server) => {
   });
 
   test('a lost COMMIT reply fails the job rather than repeat its rows', async () => {
-    const db = await withManyRows();
+    const db = await withOneRow();
     const proxy = await startProxy(server);
     proxy.drop({ afterClientSends: /COMMIT/ });
     const { code, stderr } = await copy(db, {
@@ -141,6 +150,7 @@ describeEachServer('failures', (server) => {
   });
 
   test('failover repeats a task only where a unique key makes that harmless', async () => {
+    sampledOn(server, 'mariadb');
     const run = async (db) => {
       const proxy = await startProxy(server);
       proxy.drop({ ...HALFWAY, direction: 'toClient' });
@@ -178,6 +188,7 @@ describeEachServer('failures', (server) => {
   });
 
   test('SIGTERM stops a blocked job, and leaves no session working and no postSql', async () => {
+    sampledOn(server, 'mysql');
     const db = await withManyRows(KEYED);
     await blockRow(db, 5000);
     const running = startDatax(copyJob(db, { write: { postSql } }));
@@ -194,7 +205,7 @@ describeEachServer('failures', (server) => {
   });
 
   test('SIGINT ends a running preSql on the server too', async () => {
-    const db = await withManyRows();
+    const db = await withOneRow();
     const running = startDatax(copyJob(db, { write: { preSql: ['insert into dst select sleep(50), 1'] } }));
     await until(async () => (await sessions(db, '%sleep%')).length > 0);
     running.child.kill('SIGINT');

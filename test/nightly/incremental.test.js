@@ -8,6 +8,7 @@ import { job, runDatax, tempDir } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
 import { describePostgresql } from '../support/postgresql.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
+import { sampledOn, sweepSteps } from '../support/sweep.js';
 import { describeDatabases, describeServers, fill, linesOf, machine } from './helpers.js';
 
 const at = (second) => `'2024-05-01 10:00:${String(second).padStart(2, '0')}'`;
@@ -97,6 +98,7 @@ describeDatabases('an incremental job', (server) => {
   });
 
   test('delivers each row once through a failed run and a kill', async () => {
+    sampledOn(server, 'mariadb', 'postgresql');
     const { db, to, add, here, content, expectRun, expectSame } = await setUp(server);
     const row = (id) => [id, at(Math.floor(id / 500)), "'a'"];
     await fill(db, 'src', 0, 700, row);
@@ -284,19 +286,17 @@ describePostgresql('an incremental job on PostgreSQL', (server) => {
     const { add, here, content, expectRun, expectSame } = await setUp(server);
     await add(0, 0);
     await expectRun(1);
-    let kills = 0;
-    for (let step = 1; ; step++, kills++) {
-      await add(-step, step - 1);
-      await add(step, step);
-      const env = { ...crashingAt(step).env, DATAX_STATE_DIR: here.stateDir };
-      if ((await runDatax(content({ write: { urlOptions: 'sslmode=disable' } }), { env })).signal === null)
-        break;
-      expectExit(await here.run(content()));
+    const steps = await sweepSteps({ every: 4 }, async (step, round) => {
+      await add(-round - 1, round);
+      await add(round + 1, round + 1);
+      const options = crashingAt(step, { DATAX_STATE_DIR: here.stateDir });
+      const { signal } = await runDatax(content({ write: { urlOptions: 'sslmode=disable' } }), options);
+      if (signal) expectExit(await here.run(content()));
       await expectSame();
-    }
-    await expectSame();
-    expect(kills).toBeGreaterThan(10);
-  }, 120_000);
+      return signal === 'SIGKILL';
+    });
+    expect(steps).toBeGreaterThan(10);
+  });
 
   test('follows instants through the hour that comes twice', async () => {
     const [db, here] = [await server.database(), machine()];

@@ -4,6 +4,7 @@ import { copied, copy, copyJob, count, sequence } from '../support/copy.js';
 import { createDatabase, describeEachServer } from '../support/mysql.js';
 import { createPostgresqlDatabase, describePostgresql } from '../support/postgresql.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
+import { sampledOn } from '../support/sweep.js';
 import { describeDatabases, fill, linesOf, machine } from './helpers.js';
 
 const APART = { table: 'ods_@table', createTable: true };
@@ -102,6 +103,7 @@ describeDatabases('a job of many tables', (server) => {
   });
 
   test('resumes, and leaves the progress table out of a glob', async () => {
+    sampledOn(server, 'mysql', 'postgresql');
     const [db, to, here] = [await server.database(), await server.database(), machine()];
     for (const table of ['a', 'b', 'c']) {
       await db.run(`create table ${table} (id integer primary key)`);

@@ -6,6 +6,7 @@ import { copied, copy, copyJob, count } from '../support/copy.js';
 import { describeEachServer } from '../support/mysql.js';
 import { describePostgresql } from '../support/postgresql.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
+import { sampledOn } from '../support/sweep.js';
 import { describeDatabases, describeServers, fill, machine } from './helpers.js';
 
 const ACCOUNTS = 2000;
@@ -80,6 +81,7 @@ describeDatabases('a snapshot', (server) => {
   });
 
   test('is not resumed once it is gone', async () => {
+    sampledOn(server, 'mariadb', 'postgresql');
     const { db, to, options, copiedTotal } = await bank(server);
     const [here, read] = [machine(), { consistentSnapshot: true }];
     const started = here.start(copyJob(db, options(read, paced(1000))), '--resume');

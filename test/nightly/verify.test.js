@@ -4,6 +4,7 @@ import { copied, copy, copyJob, count } from '../support/copy.js';
 import { job, runDatax, tempDir } from '../support/datax.js';
 import { describePostgresql } from '../support/postgresql.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
+import { sampledOn } from '../support/sweep.js';
 import { describeDatabases, fill, machine } from './helpers.js';
 
 const ROWS = 20_000;
@@ -47,6 +48,7 @@ describeDatabases('verification', (server) => {
   });
 
   test('fails the load before postSql, and says that other rows rule it out', async () => {
+    sampledOn(server, 'mariadb', 'sqlite');
     const { db } = await loaded(server);
     const { code, report } = await copy(db, {
       write: { postSql: ['delete from dst'] },

@@ -1,19 +1,22 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { folderWith } from '../files/helpers.js';
 import { tempDir } from '../support/datax.js';
+import { isFullRun } from '../support/sweep.js';
 import { HOME, shell } from './helpers.js';
 
-const SLOW = { timeout: 300_000 };
+const SLOW = { timeout: 600_000 };
+// Most of what the build does not need. Installing from git fetches every development dependency.
+const FOR_TESTS_ONLY = /^(@temporalio\/|@duckdb\/|.*eslint|vitest|prettier|fast-check)/;
 const INSTALL = 'npm install --prefer-offline --no-audit --no-fund --loglevel=error';
 const work = mkdtempSync(join(tmpdir(), 'datax-install-'));
 const checkout = join(work, 'checkout');
 let tarball;
 
-// Packing builds anew, which must not happen under the other tests. So it is done in a copy of the working tree.
+// Packing may build anew, which must not happen under the other tests. So it is done in a copy of the working tree.
 beforeAll(async () => {
   const files = execFileSync('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], {
     cwd: HOME,
@@ -21,14 +24,18 @@ beforeAll(async () => {
   });
   for (const file of files.split('\0').filter((name) => name && existsSync(join(HOME, name))))
     cpSync(join(HOME, file), join(checkout, file));
+  if (!isFullRun) {
+    const manifest = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'));
+    for (const name of Object.keys(manifest.devDependencies))
+      if (FOR_TESTS_ONLY.test(name)) delete manifest.devDependencies[name];
+    writeFileSync(join(checkout, 'package.json'), JSON.stringify(manifest));
+  }
   await shell(
     'git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm test',
     checkout,
   );
-  await shell(
-    `ln -s "${HOME}/node_modules" node_modules && npm pack --silent --pack-destination ..`,
-    checkout,
-  );
+  const pack = `npm pack --silent --pack-destination .. ${isFullRun ? '' : '--ignore-scripts'}`;
+  await shell(`ln -s "${HOME}/node_modules" node_modules && cp -r "${HOME}/dist" dist && ${pack}`, checkout);
   tarball = join(
     work,
     readdirSync(work).find((name) => name.endsWith('.tgz')),

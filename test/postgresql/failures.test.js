@@ -13,7 +13,7 @@ const ROWS = 30000;
 const HALFWAY = { afterBytes: ROWS * 500 };
 const postSql = ['create table finished (v int)'];
 
-const until = (condition) => vi.waitUntil(condition, { timeout: 20000, interval: 20 });
+const until = (condition) => vi.waitUntil(condition, { timeout: 120_000, interval: 20 });
 const finished = async (db) => (await column(db, "select to_regclass('finished')"))[0] !== null;
 const sessions = (db, pattern) =>
   column(
@@ -46,9 +46,9 @@ describePostgresql('PostgreSQL failures', (server) => {
 
   test('a blocked writer holds the reader back, which does not count against socketTimeout', async () => {
     const { db, blocker, blocked } = await withBlockedWriter();
-    const running = copied(db, { read: { urlOptions: 'socketTimeout=1' } });
+    const running = copied(db, { read: { urlOptions: 'socketTimeout=3' } });
     await blocked();
-    await sleep(2500);
+    await sleep(5000);
     expect(await sessions(db, 'COPY (%')).toHaveLength(1);
     await blocker.run('rollback');
     await running;
@@ -86,7 +86,7 @@ describePostgresql('PostgreSQL failures', (server) => {
   ])('a stalled server on the %s side fails the job, naming it', async (side, direction, plugin) => {
     const [db, proxy] = [await withManyRows(), await startProxy(server)];
     proxy.stall({ ...HALFWAY, direction });
-    const { report } = await copy(db, { [side]: { port: proxy.port, urlOptions: 'socketTimeout=1' } });
+    const { report } = await copy(db, { [side]: { port: proxy.port, urlOptions: 'socketTimeout=3' } });
     expect(report.error).toEqual({ code: 'STALLED', message: expect.stringContaining(plugin) });
   });
 

@@ -96,11 +96,11 @@ test('each of several interrupted files resumes at its own place', async () => {
 });
 
 test('a slow target does not make its owner look dead', async () => {
-  const [spool, target] = [folderWith({ a: rows(0, 30) }), folderTarget()];
-  const job = (setting) => spoolJob(spool, target.writer(), { lockTimeoutSec: 1 }, setting);
+  const [spool, target] = [folderWith({ a: rows(0, 60) }), folderTarget()];
+  const job = (setting) => spoolJob(spool, target.writer(), { lockTimeoutSec: 3 }, setting);
   const slow = startDatax(job(paced(10)));
   await slow.waitFor(/task\(s\) over/);
-  await sleep(1300);
+  await sleep(3300);
   expect((await runDatax(job())).report.files.loaded).toBe(0);
   expect((await slow.finished).report.files.loaded).toBe(1);
 });

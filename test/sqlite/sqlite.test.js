@@ -247,7 +247,7 @@ test('a job killed in mid-write leaves whole batches, and a file that the next j
   const write = { createTable: true, batchSize: 100 };
   const running = startDatax(copyJob(db, { to, write }));
   await running.waitFor(/Writing dst/);
-  await vi.waitUntil(() => existsSync(`${to.path}-journal`), { timeout: 20000, interval: 1 });
+  await vi.waitUntil(() => existsSync(`${to.path}-journal`), { timeout: 120_000, interval: 1 });
   running.child.kill('SIGKILL');
   await running.finished;
   expect(await printed(to, { querySql: 'select count(*) % 100 from dst' })).toEqual(['0']);

@@ -1,6 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { expectExit, folderTarget, kill, paced, rows } from '../checkpoint/helpers.js';
+import { expectExit, expectRefused, folderTarget, kill, paced, rows } from '../checkpoint/helpers.js';
 import { fileReader, folderWith } from '../files/helpers.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { startProxy } from '../support/proxy.js';
@@ -10,11 +10,6 @@ import { bucketTarget, prefixWith, refusal, s3Writer, startInterceptor, useS3 } 
 const MB = 1 << 20;
 const longLines = (megabytes) =>
   Array.from({ length: megabytes * 1024 }, (_, id) => `${id},`.padEnd(1023, 'x') + '\n').join('');
-
-function expectFailure(result, message) {
-  expect(result.code, result.output).not.toBe(0);
-  expect(result.output).toMatch(message);
-}
 
 describe.runIf(await isS3Available())('S3', () => {
   const s3 = useS3();
@@ -93,7 +88,7 @@ describe.runIf(await isS3Available())('S3', () => {
       ['in/../in/a.csv', /has a part that is empty, "\." or "\.\."/],
     ])('fails on %s, though another entry has data', async (object, message) => {
       const prefix = await prefixWith(s3, { 'in/a.csv': '1\n' });
-      expectFailure(await print([`${prefix}/in/a.csv`, `${prefix}/${object}`]), message);
+      expectRefused(await print([`${prefix}/in/a.csv`, `${prefix}/${object}`]), message);
     });
 
     test.each([
@@ -103,7 +98,7 @@ describe.runIf(await isS3Available())('S3', () => {
     ])('names the key to check for %o, and shows no secret', async (change, message) => {
       const content = job({ reader: reader(['a.csv'], change), writer: { name: 'streamwriter' } });
       const result = await runDatax(content);
-      expectFailure(result, message);
+      expectRefused(result, message);
       expect(result.output + JSON.stringify(result.report)).not.toContain(
         change.accessKey ?? s3.options.accessKey,
       );
@@ -131,7 +126,7 @@ describe.runIf(await isS3Available())('S3', () => {
       await target.waitForRows();
       expect(await kill(run)).toBe(true);
       await s3.put(`${prefix}/a.csv`, rows(0, 5000).replace('0', '9'));
-      expectFailure(await runDatax(content, options), /a\.csv is not the file that was loaded in part/);
+      expectRefused(await runDatax(content, options), /a\.csv is not the file that was loaded in part/);
     });
   });
 
@@ -170,7 +165,7 @@ describe.runIf(await isS3Available())('S3', () => {
       const write = (text, writeMode) => runDatax(upload({ a: text }, `${prefix}/o.csv`, { writeMode }));
       const own = async () => (await textsAt(prefix)).filter((text) => text !== 'other\n').sort();
 
-      expectFailure(await write('0\n', 'nonConflict'), /nonConflict/);
+      expectRefused(await write('0\n', 'nonConflict'), /nonConflict/);
       expectExit(await write('1\n'));
       expect(await own()).toEqual(['1\n', 'old\n', 'old\n']);
       expectExit(await write('2\n', 'truncate'));
@@ -204,7 +199,7 @@ describe.runIf(await isS3Available())('S3', () => {
         isTarget(request) && passes-- <= 0 ? refusal(403, 'AccessDenied') : undefined,
       );
       const parameter = { ...through, partSizeMB: 5, writeMode: 'truncate' };
-      expectFailure(
+      expectRefused(
         await runDatax(upload({ a: '0,x\n', b: longLines(6) }, `${prefix}/o`, parameter)),
         /AccessDenied/,
       );
@@ -228,7 +223,7 @@ describe.runIf(await isS3Available())('S3', () => {
       ['out/', /object must end in a name/],
       ['out/../o.csv', /has a part that is empty/],
     ])('refuses the object %s', async (object, message) => {
-      expectFailure(await runDatax(upload({ a: '1\n' }, object)), message);
+      expectRefused(await runDatax(upload({ a: '1\n' }, object)), message);
     });
 
     test('writes Parquet that s3reader reads back', async () => {

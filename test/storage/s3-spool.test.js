@@ -14,6 +14,7 @@ import { folderWith } from '../files/helpers.js';
 import { testFormatsInSpool } from '../formats/remote-spool.js';
 import { runDatax, startDatax } from '../support/datax.js';
 import { isS3Available } from '../support/servers/s3.js';
+import { sweepSteps } from '../support/sweep.js';
 import { bucketTarget, prefixWith, startInterceptor, useS3 } from './s3-support.js';
 
 describe.runIf(await isS3Available())('S3', () => {
@@ -33,24 +34,23 @@ describe.runIf(await isS3Available())('S3', () => {
     storageOptions: s3.options,
   }));
 
-  /** Kills a job before each of its changes to the bucket in turn. `round(step)` gives `jobWith` and `check`. */
-  async function crashAtEachChange(round) {
+  /** Kills a job before each of its changes to the bucket in turn. `setUp(round)` gives `jobWith` and `check`. */
+  async function crashAtEachChange(setUp) {
     let run, left;
     const through = await startInterceptor(s3, async ({ method, url }) => {
       const isChange = ['PUT', 'DELETE'].includes(method) && !/(probe|\/)$/.test(url);
       if (isChange && --left === 0) return kill(run).then(() => 'drop');
     });
-    let step = 0;
-    for (let crashed = true; crashed; step++) {
-      const { jobWith, check } = await round(step);
-      left = step + 1;
+    return sweepSteps({ every: 3, first: 2 }, async (step, round) => {
+      const { jobWith, check } = await setUp(round);
+      left = step;
       run = startDatax(jobWith(through));
-      crashed = (await run.finished).signal === 'SIGKILL';
+      const crashed = (await run.finished).signal === 'SIGKILL';
       left = Infinity;
       expectExit(await (crashed ? runDatax(jobWith(through)) : run.finished));
       await check();
-    }
-    return step;
+      return crashed;
+    });
   }
 
   describe('a spool on S3', () => {
@@ -114,14 +114,14 @@ describe.runIf(await isS3Available())('S3', () => {
       expect(await namesIn(prefix)).toEqual(['f0000.csv.COMPLETED', 'f0001.csv.COMPLETED']);
     });
 
-    test('delivers each row once through a crash at each change', { timeout: 240_000 }, async () => {
+    test('delivers each row once through a crash at each change', async () => {
       const target = await sqliteTarget();
-      const steps = await crashAtEachChange(async (step) => {
-        const prefix = await prefixWith(s3, { 'a.csv': rows(step * 5, step * 5 + 5) });
+      const steps = await crashAtEachChange(async (round) => {
+        const prefix = await prefixWith(s3, { 'a.csv': rows(round * 5, round * 5 + 5) });
         return {
           jobWith: (through) => fromBucket(prefix, target, { through, commitCount: 3 }),
           async check() {
-            await target.expectAll(step * 5 + 5);
+            await target.expectAll(round * 5 + 5);
             // A move is a copy and a delete, so a crash may leave a second retired copy.
             expect((await namesIn(prefix)).join(' ')).toMatch(
               /^(a\.csv\.\w+\.COMPLETED )?a\.csv\.COMPLETED$/,
@@ -129,11 +129,11 @@ describe.runIf(await isS3Available())('S3', () => {
           },
         };
       });
-      expect(steps).toBeGreaterThan(8);
+      expect(steps).toBeGreaterThanOrEqual(8);
     });
   });
 
-  test('s3writer commits each row once through a crash at each change', { timeout: 240_000 }, async () => {
+  test('s3writer commits each row once through a crash at each change', async () => {
     const steps = await crashAtEachChange(async () => {
       const [spool, target] = [folderWith(filesOf(1, 5)), await bucketTarget(s3)];
       return {
@@ -141,6 +141,6 @@ describe.runIf(await isS3Available())('S3', () => {
         check: () => target.expectAll(5),
       };
     });
-    expect(steps).toBeGreaterThan(8);
+    expect(steps).toBeGreaterThanOrEqual(8);
   });
 });

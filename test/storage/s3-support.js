@@ -14,7 +14,7 @@ export const DEFAULTS = { partSizeMB: 5, timeoutSec: 60 };
 /** An object that is the running server during the current suite's tests. */
 export function useS3() {
   const s3 = {};
-  beforeAll(async () => void Object.assign(s3, await startS3()), 180_000);
+  beforeAll(async () => void Object.assign(s3, await startS3()));
   afterAll(() => s3.stop?.());
   return s3;
 }

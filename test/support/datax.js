@@ -1,12 +1,22 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
-import { childEnv, DATAX } from './launcher.js';
+import { beforeAll, onTestFinished } from 'vitest';
+import { startInRunner, startOwnProcess, suitsRunner } from './processes.js';
+import { isFullRun } from './sweep.js';
 
 export { job } from './jobs.js';
+
+let needsOwnProcess = false;
+
+/** For a suite about the process itself: each command is a new bin/datax, and `child` is its ChildProcess. */
+export function useOwnProcesses() {
+  beforeAll(() => {
+    needsOwnProcess = true;
+    return () => void (needsOwnProcess = false);
+  });
+}
 
 /** A new folder, removed when the current test finishes. */
 export function tempDir() {
@@ -15,7 +25,7 @@ export function tempDir() {
   return folder;
 }
 
-/** Runs bin/datax with exactly these arguments. Gives `{ code, signal, stdout, stderr, output }`. */
+/** Runs datax with exactly these arguments. Gives `{ code, signal, stdout, stderr, output }`. */
 export function runCommand(args, options) {
   return startCommand(args, options).finished;
 }
@@ -43,16 +53,20 @@ export function startDatax(job, { args = [], ...options } = {}) {
   return { ...command, finished };
 }
 
-function startCommand(args, { env, cwd } = {}) {
-  const child = spawn(DATAX, args, { cwd, env: childEnv(env), stdio: ['ignore', 'pipe', 'pipe'] });
+/**
+ * `options` has `env`, `cwd` and `endsProcess`. The last is for a job that leaves a spool's locks behind, since
+ * only those of a dead process are free at once.
+ */
+function startCommand(args, options = {}) {
+  const start = isFullRun || needsOwnProcess || !suitsRunner(options) ? startOwnProcess : startInRunner;
   const printed = { stdout: '', stderr: '', output: '' };
-  for (const stream of ['stdout', 'stderr']) {
-    child[stream].setEncoding('utf8').on('data', (text) => {
-      printed[stream] += text;
-      printed.output += text;
-    });
-  }
-  const finished = once(child, 'close').then(([code, signal]) => ({ code, signal, ...printed }));
+  const printing = new EventEmitter();
+  const { child, ended } = start(args, options, (stream, text) => {
+    printed[stream] += text;
+    printed.output += text;
+    printing.emit(stream);
+  });
+  const finished = ended.then((outcome) => ({ ...outcome, ...printed }));
   onTestFinished(async () => {
     child.kill('SIGKILL');
     await Promise.allSettled([finished]);
@@ -64,10 +78,10 @@ function startCommand(args, { env, cwd } = {}) {
       const check = () => {
         const match = printed.stdout.match(pattern);
         if (!match) return;
-        child.stdout.off('data', check);
+        printing.off('stdout', check);
         resolve(match);
       };
-      child.stdout.on('data', check);
+      printing.on('stdout', check);
       check();
       finished.then(
         () => reject(new Error(`datax ended without printing ${pattern}:\n${printed.output}`)),

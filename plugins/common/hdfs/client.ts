@@ -44,10 +44,10 @@ export class Client {
   constructor(
     readonly address: string,
     private readonly options: HdfsOptions,
-    { log, signal }: Retrying,
+    { log, signal, waitsMs }: Retrying,
   ) {
     this.nameNodes = findNameNodes(address, options.hadoopConfig);
-    this.retrying = { log, signal, waitsMs: this.nameNodes.hasStandby ? FAILOVER_WAITS_MS : undefined };
+    this.retrying = { log, signal, waitsMs: this.nameNodes.hasStandby ? FAILOVER_WAITS_MS : waitsMs };
     this.pool = new HttpPool(options.timeoutSec);
     if (options.haveKerberos && !options.delegationToken) this.kerberos = new Kerberos(options);
   }

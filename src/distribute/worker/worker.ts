@@ -1,9 +1,8 @@
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { DataxError, messageOf } from '../../errors.js';
-import { homePath } from '../../home.js';
 import type { JobLog } from '../../log/job-log.js';
 import { VERSION } from '../../version.js';
 import { homeQueueOf, temporalIdentity } from '../machine.js';
@@ -11,6 +10,7 @@ import { clusterKey } from '../packing.js';
 import { connectionOptions, type TemporalSettings } from '../settings.js';
 import { Activities } from './activities.js';
 import type { WorkerOptions } from './messages.js';
+import { workflowBundle } from './workflow-bundle.js';
 
 const POLLING = {
   // Each open poll of a frozen worker swallows a task until that times out.
@@ -58,9 +58,9 @@ export async function runWorker(
     maxConcurrentActivityTaskExecutions: options.channels,
     activities: { prepare: activities.control, post: activities.control, group: activities.group },
   };
-  const workflowBundle = await bundleWorkflowCode({ workflowsPath: homePath('dist/workflow.js'), logger });
+  const bundle = await workflowBundle(logger);
   const workers = [
-    await Worker.create({ ...common, taskQueue, workflowBundle }).catch(refusal),
+    await Worker.create({ ...common, taskQueue, workflowBundle: bundle }).catch(refusal),
     await Worker.create({ ...common, taskQueue: homeQueueOf(taskQueue) }).catch(refusal),
   ];
   const running = Promise.all(workers.map((worker) => worker.run()));

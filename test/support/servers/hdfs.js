@@ -20,7 +20,11 @@ log4j.appender.out.layout=org.apache.log4j.SimpleLayout
  */
 export async function startHdfs(
   classpath,
-  { security, settings, javaArgs = ['-XX:TieredStopAtLevel=1'] } = {},
+  {
+    security,
+    settings,
+    javaArgs = ['-XX:TieredStopAtLevel=1', '-XX:-BytecodeVerificationRemote', '-Xmn256m'],
+  } = {},
 ) {
   const space = createScratchSpace('hdfs');
   const { folder } = space;

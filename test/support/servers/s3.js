@@ -34,14 +34,18 @@ export async function startS3() {
     const ports = new Set();
     while (ports.size < LISTENERS.length) ports.add(await freePort());
     const portOf = Object.fromEntries([...ports].map((port, index) => [LISTENERS[index], port]));
-    const server = space.start(weed, [
-      'server',
-      ...['-dir=.', '-ip=127.0.0.1', '-ip.bind=127.0.0.1', '-master.peers=none', '-master.telemetry=false'],
-      ...['-volume.max=100', '-volume.minFreeSpace=0', '-master.volumeSizeLimitMB=1000'],
-      ...['-s3', '-s3.config=s3.json', '-s3.port.iceberg=0'],
-      ...['-s3.localSocket=s3.sock', '-filer.localSocket=filer.sock'],
-      ...LISTENERS.map((name) => `-${name}=${portOf[name]}`),
-    ]);
+    const server = space.start(
+      weed,
+      [
+        'server',
+        ...['-dir=.', '-ip=127.0.0.1', '-ip.bind=127.0.0.1', '-master.peers=none', '-master.telemetry=false'],
+        ...['-volume.max=100', '-volume.minFreeSpace=0', '-master.volumeSizeLimitMB=1000'],
+        ...['-s3', '-s3.config=s3.json', '-s3.port.iceberg=0'],
+        ...['-s3.localSocket=s3.sock', '-filer.localSocket=filer.sock'],
+        ...LISTENERS.map((name) => `-${name}=${portOf[name]}`),
+      ],
+      { TMPDIR: space.folder },
+    );
     const s3 = clientOf(portOf['s3.port']);
     await makeBucket(s3, server);
     async function stop() {

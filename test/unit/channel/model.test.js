@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { seeded } from '../../support/seeded.js';
+import { sampleSize } from '../../support/sweep.js';
 import { FlakyDisk } from './flaky-disk.js';
 import { backlogOf, openLog, put, take } from './helpers.js';
 
@@ -153,9 +154,10 @@ class Game {
   }
 }
 
-test('a log behaves as a queue through kills and losses of power', { timeout: 60_000 }, async () => {
+test('a log behaves as a queue through kills and losses of power', async () => {
+  const seeds = Number(process.env.SEEDS ?? sampleSize(30, 150));
   let crashes = 0;
-  for (let seed = 1; seed <= Number(process.env.SEEDS ?? 150); seed++) {
+  for (let seed = 1; seed <= seeds; seed++) {
     const game = new Game(seed * 7919);
     await game.play(300).catch((error) => {
       error.message = `seed ${seed}: ${error.message}`;
@@ -163,7 +165,7 @@ test('a log behaves as a queue through kills and losses of power', { timeout: 60
     });
     crashes += game.crashes;
   }
-  expect(crashes).toBeGreaterThan(3000);
+  expect(crashes).toBeGreaterThan(20 * seeds);
 });
 
 test('the model notices a log that does not sync', async () => {

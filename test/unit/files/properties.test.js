@@ -8,11 +8,13 @@ import { unescapeFields } from '../../../plugins/common/format/read/unescape.js'
 import { NO_BYTE } from '../../../plugins/common/format/text/bytes.js';
 import { csvDialect } from '../../../plugins/common/format/text/dialect.js';
 import { TextWindow } from '../../../plugins/common/format/text/window.js';
+import { sampleSize } from '../../support/sweep.js';
 import { collect, memoryFiles, NEVER, read, SEED, typed, write } from './helpers.js';
 
 vi.setConfig({ testTimeout: 60_000 });
 
-const holds = (numRuns, ...args) => fc.assert(fc.asyncProperty(...args), { seed: SEED, numRuns });
+const holds = (runs, ...args) =>
+  fc.assert(fc.asyncProperty(...args), { seed: SEED, numRuns: sampleSize(Math.ceil(runs / 5), runs) });
 const textOf = (pieces, maxLength) => fc.string({ unit: fc.constantFrom(...pieces), maxLength });
 
 const PIECES = [

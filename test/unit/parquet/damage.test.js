@@ -122,20 +122,16 @@ test.each([
   'compression uncompressed, parquet_version v2',
   'compression zstd',
   'compression lz4_raw',
-])(
-  'a file without checksums (%s) keeps its row count or is refused',
-  { timeout: 60_000 },
-  async (options) => {
-    const select = "select i, 'n' || i, 'same', i * 0.5, [i, null] from range(12) t(i)";
-    const bytes = await parquetOf(select, options);
-    let refused = 0;
-    for await (const { error, rows, dirty } of outcomes(bytes, bytes.length, [0xff, 1, 0x80], 5)) {
-      if (error) refused++;
-      else expect(rows.length + dirty.length).toBe(12);
-    }
-    expect(refused).toBeGreaterThan(bytes.length / 20);
-  },
-);
+])('a file without checksums (%s) keeps its row count or is refused', async (options) => {
+  const select = "select i, 'n' || i, 'same', i * 0.5, [i, null] from range(12) t(i)";
+  const bytes = await parquetOf(select, options);
+  let refused = 0;
+  for await (const { error, rows, dirty } of outcomes(bytes, bytes.length, [0xff, 1, 0x80], 5)) {
+    if (error) refused++;
+    else expect(rows.length + dirty.length).toBe(12);
+  }
+  expect(refused).toBeGreaterThan(bytes.length / 20);
+});
 
 test('a file without bytes or without rows is empty', async () => {
   expect((await readParquet(Buffer.of())).rows).toEqual([]);

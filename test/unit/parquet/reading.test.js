@@ -19,7 +19,6 @@ describe.each(['v1', 'v2'])('a file that DuckDB writes in %s', (version) => {
 
   test.each(['uncompressed', 'snappy', 'gzip', 'zstd', 'brotli', 'lz4_raw'])(
     'is read under %s',
-    { timeout: 30_000 },
     async (codec) => {
       const options = `parquet_version ${version}, compression ${codec}, row_group_size 4096`;
       const { rows } = await readParquet(await parquetOf(MANY_ROWS, options));

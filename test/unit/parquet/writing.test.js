@@ -62,7 +62,7 @@ test.each([
   ['none', 'UNCOMPRESSED'],
   ['gzip', 'GZIP'],
   ['zstd', 'ZSTD'],
-])('compress %s gives pages in %s', { timeout: 30_000 }, async (compress, codec) => {
+])('compress %s gives pages in %s', async (compress, codec) => {
   const { rows, schemas } = await readParquet(await parquetOf(MANY_ROWS));
   const { bytes } = await writeParquet(rows, schemas[0], { compress });
   expect(await queryFile(bytes, 'select distinct compression from parquet_metadata(FILE)')).toEqual([

@@ -34,7 +34,7 @@ test('changes are made together or not at all', async () => {
   expect(await ledger.list('', 5)).toEqual([]);
 });
 
-test('rivals lose no change, and old manifests give way to a snapshot', { timeout: 60_000 }, async () => {
+test('rivals lose no change, and old manifests give way to a snapshot', async () => {
   const folder = tempDir();
   const rivals = [await open(folder), await open(folder), await open(folder)];
   await Promise.all(

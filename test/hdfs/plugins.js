@@ -1,16 +1,16 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { expectExit, kill, paced, rows } from '../checkpoint/helpers.js';
+import { expectExit, expectRefused, kill, paced, rows } from '../checkpoint/helpers.js';
 import { fileReader, folderWith, namesIn } from '../files/helpers.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { freePort } from '../support/servers/start.js';
-import { describeHdfs, expectRefused, hdfsReader, hdfsWriter, printFrom } from './helpers.js';
+import { hdfsReader, hdfsWriter, printFrom } from './helpers.js';
 
 const declare = (types) => Object.entries(types).map(([name, type]) => ({ name, type }));
 const local = (text, parameter) => fileReader(folderWith({ 'in.csv': text }), parameter);
 const sortedLines = (buffers) => buffers.join('').split('\n').sort();
 
-describeHdfs('HDFS plugins', (hdfs) => {
+export function testPlugins(hdfs) {
   const print = (path, parameter) => printFrom(hdfsReader(hdfs, path, parameter));
   const write = (reader, path, parameter, setting) =>
     runDatax(job({ reader, writer: hdfsWriter(hdfs, path, parameter), setting }));
@@ -173,11 +173,11 @@ describeHdfs('HDFS plugins', (hdfs) => {
       expect((await hdfs.contentsOf(folder)).join('')).toBe(rows(0, 4000));
     });
   });
-});
 
-test('defaultFS file:/// means local files', async () => {
-  const [folder, parameter] = [tempDir(), { defaultFS: 'file:///', fileType: 'parquet' }];
-  expectExit(await runDatax(job({ reader: local('1,a\n'), writer: hdfsWriter({}, folder, parameter) })));
-  expect(namesIn(folder)).toEqual([expect.stringMatching(/^part__\w+\.parquet$/)]);
-  expect((await printFrom(hdfsReader({}, `${folder}/*`, parameter))).printed).toEqual(['1\ta']);
-});
+  test('defaultFS file:/// means local files', async () => {
+    const [folder, parameter] = [tempDir(), { defaultFS: 'file:///', fileType: 'parquet' }];
+    expectExit(await runDatax(job({ reader: local('1,a\n'), writer: hdfsWriter({}, folder, parameter) })));
+    expect(namesIn(folder)).toEqual([expect.stringMatching(/^part__\w+\.parquet$/)]);
+    expect((await printFrom(hdfsReader({}, `${folder}/*`, parameter))).printed).toEqual(['1\ta']);
+  });
+}

@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { loadJob } from '../../../src/config/load.js';
-import { JobLog } from '../../../src/log/job-log.js';
-import { tempDir } from '../../support/datax.js';
+import { loadJob } from '../../src/config/load.js';
+import { JobLog } from '../../src/log/job-log.js';
+import { tempDir } from '../support/datax.js';
 
 const LIMIT = 16 << 20;
 const READER = '"reader":{"name":"streamreader","parameter":{"sliceRecordCount":1,"column":[{"value":"a"}]}}';
@@ -40,7 +40,7 @@ test.each([
   ['URL parameters', () => `a:"${fill('?passwor')}"`, 'loaded'],
   ['URL passwords', () => `a:"${fill('&pwd=a')}"`, 'loaded'],
   ['passwords', () => numbered(50_000, (n) => `pwd${n}:"secret-${n}",a${n}:"secret-"`), 'loaded'],
-])('a job full of %s', { timeout: 30_000 }, async (_, members, outcome) => {
+])('a job full of %s', async (_, members, outcome) => {
   expect((await load(members())).outcome).toContain(outcome);
 });
 

@@ -3,19 +3,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { Client } from '../../plugins/common/hdfs/client.ts';
 import { Upload } from '../../plugins/common/hdfs/upload.ts';
-import { expectExit, range, rows } from '../checkpoint/helpers.js';
+import { expectExit, expectRefused, range, rows } from '../checkpoint/helpers.js';
 import { fileReader, folderWith } from '../files/helpers.js';
 import { driverContext, readFile } from '../storage/conformance.js';
 import { job, runDatax } from '../support/datax.js';
 import { startProxy } from '../support/proxy.js';
-import { describeHdfs, expectRefused, hdfsWriter, openHdfs } from './helpers.js';
+import { hdfsWriter, openHdfs } from './helpers.js';
 
-describeHdfs('HDFS under faults', (hdfs) => {
+export function testFaults(hdfs) {
   /** HttpFS passes the files' bytes too, so one proxy sees everything. */
-  async function behindProxy(options) {
+  async function behindProxy(options, waitsMs) {
     const [proxy, logged] = [await startProxy({ port: hdfs.httpfsPort }), []];
     const defaultFS = `webhdfs://127.0.0.1:${proxy.port}`;
-    const storage = openHdfs(defaultFS, options, logged);
+    const storage = openHdfs(defaultFS, options, logged, waitsMs);
     onTestFinished(() => storage.destroy());
     return { proxy, storage, logged, defaultFS };
   }
@@ -58,7 +58,7 @@ describeHdfs('HDFS under faults', (hdfs) => {
 
   test('a transfer that stays cut fails by name', async () => {
     const folder = await hdfs.folderWith({ a: randomBytes(3 << 20) });
-    const { proxy, storage } = await behindProxy();
+    const { proxy, storage } = await behindProxy({}, [10, 50]);
     proxy.drop({ afterBytes: 1 << 20, direction: 'toClient' }).then(proxy.refuse);
     await expect(readFile(storage, `${folder}/a`)).rejects.toThrow(`${folder}/a`);
   });
@@ -102,9 +102,9 @@ describeHdfs('HDFS under faults', (hdfs) => {
     const upload = new Upload(client, path, async () => (await hdfs.storage.stat(path)).size, 50);
     const pieces = [randomBytes(2 << 20), randomBytes(100)];
     await upload.write(pieces[0]);
-    await expect.poll(() => hdfs.storage.stat(path), { timeout: 20_000 }).toMatchObject({ size: 2 << 20 });
+    await expect.poll(() => hdfs.storage.stat(path), { timeout: 120_000 }).toMatchObject({ size: 2 << 20 });
     await upload.write(pieces[1]);
     await upload.close();
     expect((await readFile(hdfs.storage, path)).equals(Buffer.concat(pieces))).toBe(true);
   });
-});
+}
