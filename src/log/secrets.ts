@@ -6,7 +6,11 @@ const SECRET_WORD =
   'passw(?:or)?d|passphrase|pwd|secret|token|credential|signature|(?:access|api|private)[_.]?key|account\\.key';
 const SECRET_NAME = new RegExp(`${SECRET_WORD}|(?:^|_)(?:pass|pw)$|^\\*\\w`, 'i');
 const URL_LOGIN = /(:\/\/[^\s/:@]*:)([^\s/]+)(?=@)/g;
-const URL_PARAMETER = new RegExp(`([?&;][\\w.-]{0,40}(?:${SECRET_WORD})\\w{0,20}=)([^&\\s]+)`, 'gi');
+const SECRET_PARAMETER = `[?&;][\\w.-]{0,40}(?:${SECRET_WORD})\\w{0,20}=`;
+const URL_PARAMETER = new RegExp(`(${SECRET_PARAMETER})([^&\\s]+)`, 'gi');
+// A JDBC URL is a whole value, so a password in it may hold a slash, a space or an & that nobody escaped.
+const JDBC_LOGIN = /^(\s*jdbc:[^/]*\/\/[^/:@[]*:)(?!\d+[/,?])(.+)@/gis;
+const JDBC_PARAMETER = new RegExp(`(${SECRET_PARAMETER})((?:[^&]|&(?![^&=]*=)){1,1000})`, 'gi');
 // A short secret such as "1" is masked only where it stands alone, or no message would stay readable.
 const SHORT_SECRET = 6;
 const LONGEST_IN_URL = 256;
@@ -41,7 +45,8 @@ export class Secrets {
 
   addFromUrl(text: string): void {
     const found = new Set<string>();
-    for (const pattern of [URL_LOGIN, URL_PARAMETER])
+    const loose = /^\s*jdbc:/i.test(text) ? [JDBC_LOGIN, JDBC_PARAMETER] : [];
+    for (const pattern of [URL_LOGIN, URL_PARAMETER, ...loose])
       for (const match of text.matchAll(pattern)) found.add(match[2]);
     for (const value of found) {
       this.add(value);

@@ -142,6 +142,11 @@ describe('an Avro file that no writer would make', () => {
     expect((await outcomeOf('a.avro', avro('long', long(-5)))).rows).toEqual([['-5']]);
   });
 
+  test('is read without a logical type that makes no sense', async () => {
+    const schema = { type: 'long', logicalType: { toString: 0 } };
+    expect((await outcomeOf('a.avro', avro(schema, long(7)))).rows).toEqual([['7']]);
+  });
+
   test.each([
     ['a length in it is damaged', avro('long', nothing, { size: 2n ** 62n })],
     ['a length in it is damaged', avro('long', nothing, { size: -1 })],

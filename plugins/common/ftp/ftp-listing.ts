@@ -28,7 +28,7 @@ function fromFacts(line: string): Listed[] {
   const fact = (key: string): string | undefined => new RegExp(`(?:^|;)${key}=([^;]*)`, 'i').exec(facts)?.[1];
   const type = fact('type')?.toLowerCase();
   if (type === 'cdir' || type === 'pdir') return [];
-  if (!type || (type === 'file' && !/^\d+$/.test(fact('size') ?? ''))) throw unknownForm(line);
+  if (!type || (type === 'file' && !/^\d{1,15}$/.test(fact('size') ?? ''))) throw unknownForm(line);
   const kind = type === 'file' ? type : type === 'dir' ? 'folder' : /link/.test(type) ? 'link' : 'other';
   return [{ name, kind, size: Number(fact('size') ?? 0), modifiedMs: parseTime(fact('modify')) }];
 }
@@ -42,7 +42,7 @@ function fromColumns(line: string): Listed[] {
   } catch {
     throw unknownForm(line);
   }
-  if (file?.rawModifiedAt)
+  if (file?.rawModifiedAt && Number.isSafeInteger(file.size))
     return [{ name: file.name.replaceAll('\0', '\n'), kind: KINDS[file.type], size: file.size }];
   if (/ \.\.?$/.test(line)) return [];
   throw unknownForm(line);

@@ -17,6 +17,8 @@ const INTEGER_SIZES: Record<number, number> = {
 };
 // The NULL bitmap of a row leaves its first two bits unused.
 const BITMAP_SHIFT = 2;
+const DATE_LENGTHS = [0, 4, 7, 11];
+const TIME_LENGTHS = [0, 8, 12];
 const TWO_DIGITS = Array.from({ length: 256 }, (_, value) => String(value).padStart(2, '0'));
 
 /** Decodes the binary protocol. It costs us more than text, but there the server prints a FLOAT with six digits. */
@@ -45,13 +47,15 @@ export class BinaryRowDecoder extends RowDecoder {
     const unsigned = (flags & FLAG.UNSIGNED) !== 0;
     const fixed =
       (size: number, read: (bytes: Buffer, at: number) => string): CellReader =>
-      (bytes, at) => {
+      (bytes, at, end) => {
+        if (at + size > end) malformed();
         this.builder.addCell(read(bytes, at));
         return at + size;
       };
     const sized =
-      (read: (bytes: Buffer, at: number, length: number) => string): CellReader =>
-      (bytes, at) => {
+      (lengths: number[], read: (bytes: Buffer, at: number, length: number) => string): CellReader =>
+      (bytes, at, end) => {
+        if (at + 1 + bytes[at] > end || !lengths.includes(bytes[at])) malformed();
         this.builder.addCell(read(bytes, at + 1, bytes[at]));
         return at + 1 + bytes[at];
       };
@@ -71,15 +75,16 @@ export class BinaryRowDecoder extends RowDecoder {
       case TYPE.DOUBLE:
         return fixed(8, (bytes, at) => String(bytes.readDoubleLE(at)));
       case TYPE.DATE:
-        return sized(dateText);
+        return sized(DATE_LENGTHS, dateText);
       case TYPE.DATETIME:
       case TYPE.TIMESTAMP:
         return sized(
+          DATE_LENGTHS,
           (bytes, at, length) =>
             `${dateText(bytes, at, length)} ${clockText(bytes, at + 4, length - 4, 0, decimals)}`,
         );
       case TYPE.TIME:
-        return sized((bytes, at, length) => {
+        return sized(TIME_LENGTHS, (bytes, at, length) => {
           const sign = length > 0 && bytes[at] ? '-' : '';
           return (
             sign + clockText(bytes, at + 5, length - 5, length > 0 ? bytes.readUInt32LE(at + 1) : 0, decimals)
@@ -90,7 +95,7 @@ export class BinaryRowDecoder extends RowDecoder {
           const extra = extraLengthBytes(bytes[at]);
           const start = at + 1 + extra;
           const cellEnd = start + (extra === 0 ? bytes[at] : readLongLength(bytes, at + 1, extra, end));
-          if (cellEnd > end) malformed();
+          if (!(cellEnd <= end) || bytes[at] === 0xfb || bytes[at] === 0xff) malformed();
           this.builder.addBytes(bytes, start, cellEnd);
           return cellEnd;
         };
@@ -113,5 +118,6 @@ function clockText(bytes: Buffer, at: number, length: number, days: number, deci
       : '00:00:00';
   if (decimals === 0) return clock;
   const microseconds = length > 3 ? bytes.readUInt32LE(at + 3) : 0;
+  if (microseconds > 999_999) malformed();
   return `${clock}.${String(microseconds).padStart(6, '0').slice(0, decimals)}`;
 }

@@ -2,6 +2,7 @@ import { TOP_BITS, viewOf, zeroBytes } from '../../common/bytes/words.js';
 import { malformed, RowDecoder } from '../../common/rdbms/network/row-stream.js';
 
 const TAB = 0x09;
+const NEWLINE = 0x0a;
 const BACKSLASH = 0x5c;
 const LETTER_N = 0x4e;
 const FOUR_TABS = 0x09090909;
@@ -30,6 +31,7 @@ export class LineDecoder extends RowDecoder {
       else if (at === cellStart && bytes[at + 1] === LETTER_N) {
         builder.addSpan(-1, -1);
         at += 2;
+        if (at < lineEnd && bytes[at] !== TAB) malformed();
       } else {
         let written = at;
         while (at < lineEnd && bytes[at] !== TAB) {
@@ -39,7 +41,7 @@ export class LineDecoder extends RowDecoder {
         builder.addSpan(cellStart + shift, written + shift);
       }
     }
-    if (at !== end) malformed();
+    if (at !== end || bytes[lineEnd] !== NEWLINE) malformed();
     builder.endRow();
   }
 }

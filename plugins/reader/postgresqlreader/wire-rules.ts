@@ -1,5 +1,6 @@
 import type { Column, Rule } from 'datax-ts/plugin';
 import { formatDateTime, parseOffset, secondsOf, textRule, withSeconds } from '#toolkit';
+import { malformed } from '../../common/rdbms/network/row-stream.js';
 
 const TRUE = Buffer.from('true');
 const FALSE = Buffer.from('false');
@@ -7,15 +8,28 @@ const PLUS = 0x2b;
 const MINUS = 0x2d;
 const ZERO = 0x30;
 const ONE = 0x31;
+const BACKSLASH = 0x5c;
+const LOWER_F = 0x66;
 const LOWER_T = 0x74;
+const LOWER_X = 0x78;
 const INSTANT = /^(\d+)(-\d\d-\d\d \d\d:\d\d:\d\d)(\.\d+)?([+-][\d:]+)( BC)?$/;
 // From the year 2 to the year 9998, no offset moves an instant off our calendar.
 const SAFE_SECONDS = { from: -62_104_060_800, to: 253_370_764_800 };
 
-const toBool: Rule = (bytes, start) => (bytes[start] === LOWER_T || bytes[start] === ONE ? TRUE : FALSE);
+const toBool: Rule = (bytes, start, end) => {
+  const sign = end - start === 1 ? bytes[start] : undefined;
+  return sign === LOWER_T || sign === ONE ? TRUE : sign === LOWER_F || sign === ZERO ? FALSE : malformed();
+};
 
-const fromHex: Rule = (bytes, start, end) =>
-  Buffer.from(bytes.toString('latin1', start + '\\x'.length, end), 'hex');
+/** Node stops at what is no hex without a word, and a pooler can lose the session's `bytea_output`. */
+const fromHex: Rule = (bytes, start, end) => {
+  const value = Buffer.from(bytes.toString('latin1', start + 2, end), 'hex');
+  const isHex =
+    bytes[start] === BACKSLASH && bytes[start + 1] === LOWER_X && start + 2 + value.length * 2 === end;
+  return isHex ? value : malformed();
+};
+
+const fromBits = textRule((bits) => (/^[01]+$/.test(bits) ? String(BigInt(`0b${bits}`)) : malformed()));
 
 /** For any year, and offsets with minutes or seconds. The calendar repeats every 400 years. */
 const toUtcSlowly = textRule((text) => {
@@ -55,7 +69,7 @@ export function wireRules({ type, temporal, nativeType, scale = 0 }: Column, dec
   if (type === 'bool') return [toBool];
   if (type === 'bytes') return [fromHex];
   if (type === 'string') return decodeText ? [decodeText] : [];
-  if (nativeType === 'bit') return [textRule((bits) => String(BigInt(`0b${bits}`)))];
+  if (nativeType === 'bit') return [fromBits];
   if (nativeType === 'money') return [fromMoney(scale)];
   return temporal === 'instant' ? [toUtc] : [];
 }

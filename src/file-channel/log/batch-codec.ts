@@ -1,3 +1,4 @@
+import { DataxError } from '../../errors.js';
 import { BatchBuilder } from '../../record/batch-builder.js';
 import { Batch, type Origin } from '../../record/batch.js';
 import type { Schema } from '../../record/column.js';
@@ -60,19 +61,22 @@ export class BatchCodec {
     read: (into: Uint8Array) => void,
   ): Batch {
     const schema = this.intern(note.schema);
+    const { textBytes } = note;
+    if (rowCount * schema.length > dataBytes - textBytes) throw misfit();
     const storage = new Storage(dataBytes + READ_SLACK);
     const { bytes } = storage;
     read(bytes);
-    storage.used = note.textBytes;
+    storage.used = textBytes;
     const count = rowCount * schema.length * 2;
     const offsets = storage.offsets(count);
-    let next = note.textBytes;
+    let next = textBytes;
     const readNumber = (): number => {
       let value = 0;
-      for (let scale = 1; ; scale *= 128) {
+      for (let scale = 1; next < dataBytes; scale *= 128) {
         value += (bytes[next] & 127) * scale;
         if (bytes[next++] < 128) return value;
       }
+      throw misfit();
     };
     for (let at = 0, previous = 0; at < count; at += 2) {
       const code = bytes[next] < 128 ? bytes[next++] : readNumber();
@@ -82,9 +86,14 @@ export class BatchCodec {
         continue;
       }
       const jump = kind === JUMPS ? readNumber() : kind * 2;
-      offsets[at] = previous += jump & 1 ? -(jump + 1) / 2 : jump / 2;
-      offsets[at + 1] = previous += (code - kind) / 4;
+      const start = previous + (jump & 1 ? -(jump + 1) / 2 : jump / 2);
+      previous = start + (code - kind) / 4;
+      // Beyond the text lies what an earlier batch left in the buffer.
+      if (!(start >= 0 && previous <= textBytes)) throw misfit();
+      offsets[at] = start;
+      offsets[at + 1] = previous;
     }
+    if (next !== dataBytes) throw misfit();
     return new Batch(schema, rowCount, storage, offsets, undefined, note.origins && originOf(note.origins));
   }
 
@@ -93,6 +102,10 @@ export class BatchCodec {
     if (!this.schemas.has(key)) this.schemas.set(key, schema);
     return this.schemas.get(key) as Schema;
   }
+}
+
+function misfit(): DataxError {
+  return new DataxError('CHANNEL', 'a frame of the file channel does not hold the rows that it states');
 }
 
 function writeNumber(codes: Buffer, at: number, value: number): number {

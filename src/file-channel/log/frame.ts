@@ -80,16 +80,18 @@ export function decodeHeader(header: Buffer, at: number): Frame | undefined {
   const isIntact =
     header.subarray(0, 4).equals(MAGIC) && header.readUInt32LE(4) === crc32(header.subarray(8));
   if (!isIntact || header.readUIntLE(16, 6) !== at) return undefined;
+  const [length, noteBytes] = [header.readUIntLE(22, 6), header.readUInt32LE(44)];
+  if (header[8] >= KINDS.length || length < HEADER_BYTES + noteBytes) return undefined;
   const start = { at, rows: header.readUIntLE(34, 6) };
   return {
     kind: KINDS[header[8]],
     start,
-    end: { at: at + header.readUIntLE(22, 6), rows: start.rows + header.readUInt32LE(40) },
+    end: { at: at + length, rows: start.rows + header.readUInt32LE(40) },
     commits: (header[9] & COMMITS) > 0,
     ends: (header[9] & ENDS) > 0,
     source: header.readUInt32LE(12),
     synced: header.readUIntLE(28, 6),
-    noteBytes: header.readUInt32LE(44),
+    noteBytes,
     noteSum: header.readUInt32LE(48),
     dataSum: header.readUInt32LE(52),
   };

@@ -24,6 +24,7 @@ export class Frames {
   }
 
   noteOf({ start, noteBytes, noteSum }: Frame): string | undefined {
+    if (!this.reaches(start.at + HEADER_BYTES + noteBytes)) return undefined;
     const note = Buffer.allocUnsafe(noteBytes);
     const isIntact =
       this.segments.read(note, start.at + HEADER_BYTES) === noteBytes && checksumOf([note]) === noteSum;
@@ -64,7 +65,13 @@ export class Frames {
     );
   }
 
+  /** No memory is taken for a length that the files do not bear out. */
+  private reaches(end: number): boolean {
+    return this.segments.read(Buffer.allocUnsafe(1), end - 1) === 1;
+  }
+
   private isIntact(frame: Frame): boolean {
+    if (!this.reaches(frame.end.at)) return false;
     if (frame.kind !== 'data') return true;
     const size = dataBytesOf(frame);
     if (!this.chunk || this.chunk.length < size) this.chunk = Buffer.allocUnsafe(Math.ceil(size * 1.5));

@@ -244,7 +244,7 @@ export class Log {
 
   private headerAt(at: number): Frame {
     const frame = this.frames.headerAt(at);
-    if (!frame) throw this.frames.damage(at);
+    if (!frame || frame.end.at > this.tail.end.at) throw this.frames.damage(at);
     return frame;
   }
 

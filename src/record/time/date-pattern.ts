@@ -30,6 +30,9 @@ interface Field {
 }
 
 const TOKEN = /'((?:[^']|'')*)'|([A-Za-z])\2*|[^A-Za-z']+|'/g;
+// These bound the ways in which the regular expression can try to match.
+const [MOST_CHARACTERS, MOST_FIELDS] = [200, 20];
+const VARYING = ['\\d\\d?', '\\d{1,9}'];
 const NUMERIC_FIELDS = {
   y: 'year',
   Y: 'year',
@@ -45,9 +48,21 @@ export class DatePattern {
   readonly hasOffset: boolean;
   private readonly fields: Field[];
   private readonly regex: RegExp;
+  /** Under `yyyyMd`, 2024111 is in January or in November. */
+  private readonly isAmbiguous: boolean;
 
-  constructor(pattern: string, locale: string) {
-    const tokens = [...pattern.matchAll(TOKEN)];
+  constructor(
+    private readonly pattern: string,
+    locale: string,
+  ) {
+    const tokens = [...pattern.slice(0, MOST_CHARACTERS).matchAll(TOKEN)];
+    if (pattern.length > MOST_CHARACTERS || tokens.filter(([, , letter]) => letter).length > MOST_FIELDS) {
+      const limits = `${MOST_CHARACTERS} characters and ${MOST_FIELDS} fields`;
+      throw new DataxError(
+        'CONFIG',
+        `the date pattern "${pattern.slice(0, 40)}…" is past the limits of ${limits}`,
+      );
+    }
     this.hasOffset = tokens.some(([, , letter]) => /^[XZz]$/.test(letter ?? ''));
     this.fields = tokens.map(([token, quoted, letter], index) => {
       if (!letter && token !== "'")
@@ -62,6 +77,10 @@ export class DatePattern {
       return field;
     });
     this.regex = new RegExp(`^${this.fields.map(({ regex }) => `(${regex})`).join('')}$`, 'i');
+    const widths = this.fields.map(({ regex }) =>
+      VARYING.includes(regex) ? '?' : /^(\\d|\d+$)/.test(regex) ? '' : ' ',
+    );
+    this.isAmbiguous = widths.join('').includes('??');
   }
 
   format({ seconds, fraction, offset }: Moment): string {
@@ -85,6 +104,10 @@ export class DatePattern {
   }
 
   parse(text: string): Moment | undefined {
+    if (this.isAmbiguous) {
+      const problem = 'two of its fields vary in width and nothing parts them. Double their letters';
+      throw new DataxError('CONFIG', `no date can be read with the pattern "${this.pattern}": ${problem}`);
+    }
     const match = this.regex.exec(text);
     if (!match) return undefined;
     const parts: Parts = { year: 1970, month: 1, day: 1, hour: 0, minute: 0, second: 0, fraction: '' };
@@ -197,7 +220,7 @@ function localNames(
   count: number,
   millisecondsOf: (index: number) => number,
 ): string[] {
-  const format = new Intl.DateTimeFormat(locale, { ...options, timeZone: 'UTC' });
+  const format = new Intl.DateTimeFormat(locale, { ...options, timeZone: 'UTC', calendar: 'gregory' });
   return Array.from({ length: count }, (_, index) => {
     const parts = format.formatToParts(millisecondsOf(index));
     return parts.find(({ type }) => type === 'dayPeriod')?.value ?? parts.map(({ value }) => value).join('');

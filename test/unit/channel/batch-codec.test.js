@@ -54,3 +54,17 @@ test('a cell costs about a byte, and a slice only its own rows', () => {
   expect(roundTrip(batch).size).toBe(22_000);
   expect(roundTrip(batch.slice(900, 910)).size).toBe(220);
 });
+
+test.each([
+  ['a cell past the text', 1, '0403'],
+  ['a code without an end', 1, '0380'],
+  ['billions of rows', 2 ** 31, '0303'],
+  ['a row too few', 1, '03030303'],
+])('a frame with %s is refused', (_, rowCount, hex) => {
+  const bytes = Buffer.from(hex, 'hex');
+  expect(() =>
+    new BatchCodec().decode({ schema: SCHEMA, textBytes: 0 }, rowCount, bytes.length, (into) =>
+      bytes.copy(into),
+    ),
+  ).toThrow('does not hold the rows');
+});

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { decodeHeader, encodeHeader, HEADER_BYTES } from '../../../src/file-channel/log/frame.js';
 import { Inspector } from '../../../src/file-channel/log/inspect.js';
 import { seeded } from '../../support/seeded.js';
 import { FlakyDisk } from './flaky-disk.js';
@@ -105,3 +106,16 @@ test.each([true, false])(
     }
   },
 );
+
+test.each([
+  ['no length', { end: { at: 0, rows: 1 } }],
+  ['terabytes', { end: { at: 2 ** 42, rows: 1 } }],
+  ['a note longer than itself', { noteBytes: 2 ** 32 - 1 }],
+])('a header that states %s under a good checksum is damage', async (_, change) => {
+  const { disk, log } = await filled(2);
+  await log.close();
+  const { bytes } = disk.live.get(segmentsOn(disk)[0]);
+  encodeHeader({ ...decodeHeader(bytes.subarray(0, HEADER_BYTES), 0), ...change }).copy(bytes);
+  expect(new Inspector(placeOn(disk)).verify().damage).toHaveLength(1);
+  await expect(openLog(disk).then(idsIn)).rejects.toMatchObject({ code: 'CHANNEL' });
+});

@@ -74,3 +74,16 @@ test('the echo hides secrets and their length, and keeps numbers exact', () => {
   );
   expect(secrets.maskJson({ count: 123456, text: ['123456'] })).toEqual({ count: 123456, text: ['******'] });
 });
+
+test.each([
+  ['jdbc:mysql://etl:Plum/Pear@db/shop', 'jdbc:mysql://etl:******@db/shop'],
+  [
+    'jdbc:mysql://db/shop?password=Plum Pear&Fig&useSSL=true',
+    'jdbc:mysql://db/shop?password=******&useSSL=true',
+  ],
+  ['jdbc:mysql://db:3306/shop?user=etl@db', 'jdbc:mysql://db:3306/shop?user=etl@db'],
+])('a password that nobody escaped is masked whole in %s', (url, masked) => {
+  const secrets = new Secrets();
+  secrets.addFromUrl(url);
+  expect(secrets.mask(url)).toBe(masked);
+});

@@ -78,6 +78,7 @@ test.each([
     withPage(gzipSync(Buffer.alloc(1e6)), { codec: 'GZIP' }),
     'not have the size',
   ],
+  ['a page without its levels', withPage(Buffer.of(1), {}), 'a page ends before its values do'],
   ['a page of billions of values', withPage(FILLER, { count: HUGE }), 'more values than the footer'],
   [
     'a dictionary of billions of values',

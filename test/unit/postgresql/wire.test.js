@@ -74,3 +74,17 @@ test('a semicolon inside any kind of quotes does not end a statement', () => {
   expect(syntax.tokensOf(sql).map(({ text }) => text)).not.toContain(';');
   expect(syntax.bare(`${sql}; -- done`)).toBe(sql);
 });
+
+test.each([
+  [{ type: 'bytes' }, 'ab\\000'],
+  [{ type: 'bytes' }, '\\x61z2'],
+  [{ type: 'bool' }, 'yes'],
+  [{ type: 'long', nativeType: 'bit' }, '12'],
+])('%j is not made of the text %s', (column, text) => {
+  expect(() => wireRules(column)[0](Buffer.from(text), 0, text.length)).toThrow('does not match its columns');
+});
+
+test.each(['a\tbc', '\\Nab\n'])('the line %j is not taken for two cells', (line) => {
+  const decoder = new LineDecoder(['a', 'b'].map((name) => ({ name, type: 'string' })));
+  expect(() => decoder.add(Buffer.from(line), 0, line.length)).toThrow('does not match its columns');
+});

@@ -108,3 +108,16 @@ describe('date patterns', () => {
     expect(() => new DatePattern(text, 'en')).toThrow('not supported');
   });
 });
+
+test.each([
+  ['Hm'.repeat(30), 'past the limits'],
+  ['-'.repeat(100_000), 'past the limits'],
+  ['yyyyMd', 'vary in width'],
+])('no text is guessed at or searched without end under a pattern (%#)', (pattern, cause) => {
+  expect(() => new DatePattern(pattern, 'en').parse('2024111')).toThrow(cause);
+});
+
+test("month names are those of our calendar, whatever the locale's own", () => {
+  const names = (locale) => new DatePattern('MMMM', locale).format({ seconds: 0, fraction: '' });
+  expect(names('fa')).toBe(names('fa-u-ca-gregory'));
+});

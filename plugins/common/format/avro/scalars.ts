@@ -10,6 +10,8 @@ export type Declaration = Partial<Record<string, unknown>>;
 
 const UNITS = { millis: 'MILLIS', micros: 'MICROS', nanos: 'NANOS' } as const;
 
+const numberIn = (json: unknown): number => (typeof json === 'object' ? NaN : Number(json));
+
 /** Undefined for a name that is not such a type. */
 export function scalarDecoder(name: string, declaration: Declaration): Decoder | undefined {
   const logical = logicalTypeOf(name, declaration);
@@ -50,14 +52,15 @@ function logicalTypeOf(
   name: string,
   { logicalType, precision, scale = 0 }: Declaration,
 ): LogicalType | undefined {
-  const kind = `${name} ${String(logicalType)}`;
+  if (typeof logicalType !== 'string') return undefined;
+  const kind = `${name} ${logicalType}`;
   if (kind === 'int date') return { type: 'DATE' };
   if (kind === 'int time-millis') return { type: 'TIME', unit: 'MILLIS', isAdjustedToUTC: false };
   if (kind === 'long time-micros') return { type: 'TIME', unit: 'MICROS', isAdjustedToUTC: false };
   if (kind === 'fixed uuid') return { type: 'UUID' };
   if (kind === 'fixed duration') return { type: 'INTERVAL' };
   if (kind === 'bytes decimal' || kind === 'fixed decimal')
-    return { type: 'DECIMAL', precision: Number(precision), scale: Number(scale) };
+    return { type: 'DECIMAL', precision: numberIn(precision), scale: numberIn(scale) };
   const [, local, unit] = /^long (local-)?timestamp-(millis|micros|nanos)$/.exec(kind) ?? [];
   if (!unit) return undefined;
   return { type: 'TIMESTAMP', unit: UNITS[unit as keyof typeof UNITS], isAdjustedToUTC: !local };

@@ -18,8 +18,11 @@ export async function* unpack(
 ): AsyncGenerator<Content, void, void> {
   if (compression === 'none') return yield { name: shown, chunks: storage.read(path, 0, size) };
 
+  // A damaged archive can point past its end, which a storage would take for a fault that may pass.
   const open = (start: number, end: number): Readable =>
-    Readable.from(copies(storage.read(path, start, end)), { objectMode: false });
+    Readable.from(start < size ? copies(storage.read(path, start, Math.min(end, size))) : [], {
+      objectMode: false,
+    });
   const damage = (error: unknown): string =>
     `the file is cut short, damaged or not ${compression} (${messageOf(error)}). Get it again, or set "compress"`;
   async function* explained(chunks: () => Chunks): Chunks {

@@ -108,7 +108,11 @@ export class GroupReader {
     } catch (error) {
       if (error instanceof DataxError) throw error;
       const place = `column "${this.schema[current].name}" of the row group at byte ${offset}`;
-      throw new Error(`${messageOf(error)} (${place})`, { cause: error });
+      // The decoders leave it to Buffer and DataView to notice the end of a page.
+      const isOverrun = error instanceof RangeError && /out of range|bounds/.test(error.message);
+      throw new Error(`${isOverrun ? 'a page ends before its values do' : messageOf(error)} (${place})`, {
+        cause: error,
+      });
     }
     addRows(this.spans, count, builder);
     return count;

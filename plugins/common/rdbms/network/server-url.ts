@@ -32,6 +32,16 @@ export function parseServerUrl<T>(
 ): (ServerAddress & T)[] {
   const [, scheme = '', userInfo, hosts, database, query = ''] = SERVER_URL.exec(url.trim()) ?? [];
   if (!prefix.test(scheme)) refuseUrl(url, `it must look like jdbc:${name}://host:${defaultPort}/database`);
+  // Before the options, for what is taken for one in a broken URL may be part of a password.
+  const servers = hosts.split(',').map((entry) => {
+    const [, ipv6, hostName, digits] =
+      HOST.exec(entry.trim()) ?? refuseUrl(url, 'its host or port is not valid');
+    const port = Number(digits ?? defaultPort);
+    if (port < 1 || port > 65535) refuseUrl(url, 'its port is not valid');
+    const host = ipv6 ?? (hostName || 'localhost');
+    return { host, port, address: `${ipv6 ? `[${host}]` : host}:${port}` };
+  });
+  if (/;\w*=/.test(database ?? '')) refuseUrl(url, 'its options must follow a ?, with & between them');
   const options = new UrlOptions(query);
   const [urlUser, ...urlPassword] = userInfo?.split(':').map(percentDecode) ?? [];
   const [optionUser, optionPassword] = [options.text('user'), options.text('password')];
@@ -49,12 +59,5 @@ export function parseServerUrl<T>(
     password: login.password || (optionPassword ?? urlPassword.join(':')),
   };
 
-  return hosts.split(',').map((entry) => {
-    const [, ipv6, hostName, digits] =
-      HOST.exec(entry.trim()) ?? refuseUrl(url, 'its host or port is not valid');
-    const port = Number(digits ?? defaultPort);
-    if (port < 1 || port > 65535) refuseUrl(url, 'its port is not valid');
-    const host = ipv6 ?? (hostName || 'localhost');
-    return { ...shared, host, port, address: `${ipv6 ? `[${host}]` : host}:${port}` };
-  });
+  return servers.map((server) => ({ ...shared, ...server }));
 }

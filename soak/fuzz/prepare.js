@@ -1,0 +1,46 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { extname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { build } from 'esbuild';
+import { parquetOf } from '../../test/support/duckdb.js';
+
+const FOLDER = join(import.meta.dirname, '../../out/fuzz');
+
+const TABLES = [
+  "select i::int as a, 'n' || i % 5 as b, case when i % 3 > 0 then i * 1000000007 end as c from range(40) t(i)",
+  "select i % 2 = 0, i * 0.37, (i * 1.5)::decimal(30,2), i / 7, date '2024-02-28' + i::int, to_timestamp(i), time '01:02:03', 'x'::blob from range(9) t(i)",
+  "select [i, null], {'k': i, 'l': [['x'], []]}, map {'m': i} from range(9) t(i)",
+];
+const CODECS = ['uncompressed', 'snappy', 'zstd', 'lz4_raw', 'gzip', 'brotli'];
+
+/** Sources find their files from where they lie, and not from the bundle. */
+const ownUrls = {
+  name: 'own-urls',
+  setup({ onLoad }) {
+    onLoad({ filter: /\.[jt]s$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', JSON.stringify(pathToFileURL(path))),
+      loader: extname(path).slice(1),
+    }));
+  },
+};
+
+/** Bundles the child with the sources, and has DuckDB, which would not fit under the cap, write the Parquet samples. */
+export async function prepare() {
+  mkdirSync(join(FOLDER, 'parquet'), { recursive: true });
+  for (const [table, select] of TABLES.entries())
+    for (const codec of CODECS)
+      for (const version of ['v1', 'v2'])
+        writeFileSync(
+          join(FOLDER, `parquet/${table}-${codec}-${version}`),
+          await parquetOf(select, `compression ${codec}, parquet_version ${version}`),
+        );
+  const program = join(FOLDER, 'child.js');
+  await build({
+    entryPoints: [join(import.meta.dirname, 'child.js')],
+    outfile: program,
+    ...{ bundle: true, platform: 'node', format: 'esm', packages: 'external', target: 'node20' },
+    tsconfig: join(import.meta.dirname, '../../tsconfig.json'),
+    plugins: [ownUrls],
+  });
+  return { program, progressFile: join(FOLDER, 'progress') };
+}

@@ -1,0 +1,100 @@
+import assert from 'node:assert/strict';
+import { isUtf8 } from 'node:buffer';
+import { parse } from 'csv-parse/sync';
+import { typed, write } from '../../../test/unit/files/helpers.js';
+import { mutate } from '../mutate.js';
+import { assertRows, orUndefined } from '../oracle.js';
+import { outcomeOf, readFile } from './files.js';
+
+const DELIMITERS = [',', ',', '\t', '|', '||', '，', '\x01'];
+const NEWLINES = ['\r\n', '\n', '\r'];
+
+const table = (random, width, cell) =>
+  random.list(1, random.pick([3, 12, 60]), () => random.list(width, width, cell));
+
+/** Damaged CSV, against csv-parse and against itself in other chunks. */
+export const reading = {
+  make(random) {
+    const [delimiter, newline, width] = [random.pick(DELIMITERS), random.pick(NEWLINES), 2 + random.below(3)];
+    const field = () => {
+      const value = random.text();
+      const needsQuotes = /["\r\n]/.test(value) || value.includes(delimiter[0]);
+      return needsQuotes || random.chance(0.2) ? `"${value.replaceAll('"', '""')}"` : value;
+    };
+    const lines = table(random, width, field).map((row) => row.join(delimiter) + newline);
+    const words = ['"', '""', delimiter, ...NEWLINES, '\\', ' ', '\0', `${delimiter}"`, 'x'.repeat(70)];
+    const config = random.pick([{}, {}, {}, { escapeMode: 2 }, { useComments: true, trimWhitespace: true }]);
+    const bytes = mutate(random, Buffer.from(lines.join('')), words);
+    return { bytes, delimiter, width, config, chunkSize: 1 + random.below(70) };
+  },
+
+  async check({ bytes, delimiter, width, config, chunkSize }) {
+    const columns = typed(...Array(width).fill('string'));
+    const options = { ...columns, fieldDelimiter: delimiter, csvReaderConfig: config };
+    const whole = await readFile(bytes, options);
+    const pieces = await readFile(bytes, options, { chunkSize });
+    assert.deepEqual(pieces.value?.rows, whole.value?.rows, 'the rows depend on the chunks');
+    if (!whole.value || Object.keys(config).length > 0) return outcomeOf(whole);
+
+    assert(isUtf8(bytes), 'it takes bytes that are not UTF-8');
+    const settings = {
+      delimiter,
+      record_delimiter: NEWLINES,
+      relax_column_count: true,
+      skip_empty_lines: true,
+    };
+    // csv-parse takes a NUL after a closing quote for the end of its input.
+    const text = bytes.toString().replaceAll('\0', '␀');
+    const records = orUndefined(() => parse(text, settings));
+    const { rows, dirty } = whole.value;
+    const fitting = records?.filter((record) => record.length >= width);
+    if (fitting) {
+      const restored = (record) => record.slice(0, width).map((field) => field.replaceAll('␀', '\0'));
+      assertRows(rows, fitting.map(restored));
+      const short = records.filter((record) => record.length < width && /\S/.test(record.join('')));
+      assert(dirty.length >= short.length, 'a short row is lost');
+    }
+    return outcomeOf(whole);
+  },
+};
+
+/** What the encoder writes, the scanner and csv-parse read back. */
+export const roundTrip = {
+  make(random) {
+    const cell = () =>
+      random.chance(0.1) ? random.pick([null, '\\N', '\uFEFF']) : random.text(random.pick([2, 20]));
+    return {
+      rows: table(random, 2 + random.below(3), cell),
+      shared: { fieldDelimiter: random.pick(DELIMITERS), nullFormat: random.pick(['\\N', 'null', '']) },
+      fileFormat: random.pick(['csv', 'csv', 'text']),
+      config: random.pick([{}, {}, { escapeMode: 2 }, { forceQualifier: true }, { textQualifier: "'" }]),
+      lineDelimiter: random.pick(['\n', '\r\n', '##']),
+    };
+  },
+
+  async check({ rows, shared, fileFormat, config, lineDelimiter }) {
+    if (fileFormat === 'text')
+      [config, shared] = [{ useTextQualifier: false }, { ...shared, nullFormat: '\\N' }];
+    const header = rows[0].map((_, index) => `c${index}`);
+    const own = {
+      fileFormat,
+      header,
+      lineDelimiter,
+      ...(fileFormat === 'csv' && { csvWriterConfig: config }),
+    };
+    const { bytes, dirty } = await write(rows, { ...shared, ...own });
+    assert(fileFormat === 'text' || dirty.length === 0, 'csv refuses a row');
+    const kept = rows.filter((_, index) => !dirty.some(({ row }) => row === index));
+    const csvReaderConfig = { ...config, recordDelimiter: lineDelimiter, skipEmptyRecords: false };
+    const columns = typed(...header.map(() => 'string'));
+    const back = await readFile(bytes, { ...shared, ...columns, skipHeader: true, csvReaderConfig });
+    assert.ifError(back.error);
+    assertRows(back.value.rows, kept);
+    if (Object.keys(config).length === 0) {
+      const records = parse(bytes, { delimiter: shared.fieldDelimiter, record_delimiter: lineDelimiter });
+      const shown = rows.map((row) => row.map((cell) => cell ?? shared.nullFormat));
+      assertRows(records.slice(1), shown);
+    }
+    return dirty.length > 0 ? 'dirty' : 'read';
+  },
+};

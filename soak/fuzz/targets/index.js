@@ -1,0 +1,26 @@
+// A target has `make(random)`, which gives an input, and `check(input)`, which throws at a fault and otherwise says
+// what became of it: "read", "dirty" or "refused".
+
+const TARGETS = {
+  csv: [10_000, async () => (await import('./delimited.js')).reading],
+  'csv-round-trip': [4000, async () => (await import('./delimited.js')).roundTrip],
+  jsonl: [10_000, () => import('./jsonl.js')],
+  compression: [4000, () => import('./compression.js')],
+  seq: [10_000, () => import('./sequence-file.js')],
+  avro: [10_000, () => import('./avro.js')],
+  parquet: [10_000, () => import('./parquet.js')],
+  frames: [4000, () => import('./frames.js')],
+  'batch-codec': [20_000, () => import('./batch-codec.js')],
+  'mysql-text': [2000, async () => (await import('./mysql-rows.js')).text],
+  'mysql-binary': [2000, async () => (await import('./mysql-rows.js')).binary],
+  'postgresql-copy': [2000, () => import('./postgresql-rows.js')],
+  jdbc: [30_000, () => import('./jdbc-url.js')],
+  job: [5000, () => import('./job.js')],
+  dates: [20_000, () => import('./date-pattern.js')],
+  'ftp-listing': [20_000, () => import('./ftp-listing.js')],
+};
+
+/** How many inputs each gets. */
+export const INPUTS = Object.fromEntries(Object.entries(TARGETS).map(([name, [count]]) => [name, count]));
+
+export const loadTarget = (name) => TARGETS[name][1]();
