@@ -27,6 +27,12 @@ describe('path', () => {
     expect(stdout.match(/^\w$/gm).join(' ')).toBe(expected);
   });
 
+  test.each(['', '*.csv'])('%j in a folder without data gives a warning and no rows', async (name) => {
+    const { code, output } = await print([join(folderWith({ '.datax-staging-0-1-2/d.csv': 'd' }), name)]);
+    expect([code, output]).toEqual([0, expect.stringContaining('has no data')]);
+    expect(output).not.toMatch(/^d$/m);
+  });
+
   test.each([
     ['missing.csv', 'missing.csv does not exist'],
     ['*.tsv', 'no file was found'],

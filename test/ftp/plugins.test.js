@@ -111,7 +111,7 @@ describe.runIf(isAvailable)('the path of ftpreader', () => {
   test('matches names in one folder, and gives each file once', async () => {
     const result = await read(['@/a?.csv', '@/*1.csv', '@/*.txt'], { connectPattern: 'PORT' });
     expect(result.lines).toEqual(['a1', 'part']);
-    expect(result.output).toMatch(/PORT is ignored[^]*No file was found at \S+\*\.txt/);
+    expect(result.output).toMatch(/PORT is ignored[^]*\*\.txt has no data/);
   });
 
   test('leaves out hidden files unless it names them', async () => {
@@ -122,7 +122,7 @@ describe.runIf(isAvailable)('the path of ftpreader', () => {
   test.each(['@/none', '@/none/*.csv'])('may be an empty folder, as %s', async (path) => {
     const result = await read(path, { column: COLUMNS });
     expectExit(result);
-    expect(result.output).toContain('No file was found at');
+    expect(result.output).toContain('has no data');
   });
 
   test.each([

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
-import { HdfsStorage } from '../../plugins/common/hdfs/driver.ts';
+import { HdfsDriver } from '../../plugins/common/hdfs/driver.ts';
+import { completeStorage } from '../../src/storage/complete.ts';
 import { driverContext, readFile, writeFile } from '../storage/conformance.js';
 import { job, runDatax } from '../support/datax.js';
 import { HADOOP, hadoopClasspath } from '../support/servers/hadoop-jars.js';
@@ -9,12 +10,14 @@ import { orSkip } from '../support/servers/installations.js';
 
 export const classpath = await orSkip(HADOOP, hadoopClasspath);
 
-export const openHdfs = (address, options, logged, waitsMs) =>
-  new HdfsStorage(
+export function openHdfs(address, options, logged, waitsMs) {
+  const driver = new HdfsDriver(
     address,
     { haveKerberos: false, timeoutSec: 30, ...options },
     { ...driverContext(logged), waitsMs },
   );
+  return { ...completeStorage('hdfs', address, driver), destroy: () => driver.destroy() };
+}
 
 /** Declares a suite with a cluster. The object that it gets is filled in before the first test. */
 export function describeHdfs(title, defineTests) {

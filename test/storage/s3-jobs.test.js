@@ -82,7 +82,7 @@ describe.runIf(await isS3Available())('S3', () => {
     });
 
     test.each([
-      ['in/b*.csv', /s3:\/\/datax\/\w+\/in\/b\*\.csv matches no object\. Check "object"/],
+      ['in/b*.csv', /no file was found at s3:\/\/datax\/\w+\/in\/b\*\.csv.* Check "object"/],
       ['in/b.csv', /in\/b\.csv does not exist/],
       ['out/*', /\/out does not exist/],
       ['in/../in/a.csv', /has a part that is empty, "\." or "\.\."/],

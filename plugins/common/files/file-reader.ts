@@ -1,5 +1,5 @@
-import type { Entry, Reader, Storage } from 'datax-ts/plugin';
-import { findFiles } from './find-files.js';
+import type { Reader, Storage } from 'datax-ts/plugin';
+import { findFiles, type PathRules } from './find-files.js';
 import { serversOf } from '../storage/paths.js';
 import type { ReadContext } from '../format/read/options.js';
 import { readSplit, resumeSplit } from '../format/read/resume.js';
@@ -8,12 +8,12 @@ import { splitFiles, type FileSplit } from '../format/read/splits.js';
 import { survey, type SurveyedFile } from '../format/read/survey.js';
 import { rowFiles } from './input-formats.js';
 
-/** Reads rows from the files at absolute paths. `find` lists them, if the plugin has rules of its own for that. */
+/** Reads rows from the files at absolute paths. */
 export async function fileReader(
   storage: Storage,
   paths: string[],
   context: ReadContext & { signal: AbortSignal },
-  find = (): Promise<Entry[]> => findFiles(storage, paths, context.log),
+  rules: PathRules,
 ): Promise<Reader<FileSplit>> {
   // In a file that has been replaced since it was listed, the offsets of a split mean nothing.
   const versions = new Map<string, string | undefined>();
@@ -27,7 +27,8 @@ export async function fileReader(
   return {
     place: () => ({ servers: serversOf(storage), names: paths }),
     async check() {
-      const surveyed = await survey(reader, pin(await find()), context);
+      const found = pin(await findFiles(storage, paths, rules, context.log));
+      const surveyed = await survey(reader, found, context, rules.filesAtOnce);
       files = surveyed.files;
       return surveyed.schemas;
     },

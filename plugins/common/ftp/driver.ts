@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { DataxError, type ByteSink, type Chunks, type Entry, type StorageDriver } from 'datax-ts/plugin';
-import { gathered, readResuming, type Retrying } from '../storage/remote.js';
+import type { Retrying } from '../retry.js';
+import { gathered, readResuming } from '../storage/downloads.js';
 import { childrenOf, entryOf, type Skip } from './listing.js';
 import { refuseContradictions, type FtpOptions } from './options.js';
 import { aloneIn, hiddenBeside, renameIfFree, renameOver } from './renaming.js';
@@ -18,7 +19,6 @@ export class FtpDriver implements StorageDriver {
   /** Two logins often see different files under one path. */
   readonly server: string;
   private readonly sessions: Sessions;
-  private readonly skipped = new Set<string>();
 
   constructor(
     options: FtpOptions,
@@ -178,10 +178,8 @@ export class FtpDriver implements StorageDriver {
     await session.removeFolder(folder);
   }
 
-  private readonly skip: Skip = (path, reason) => {
-    if (!this.skipped.has(path)) this.context.log.warn(`Skipped ${this.sessions.nameOf(path)}: ${reason}.`);
-    this.skipped.add(path);
-  };
+  private readonly skip: Skip = (path, reason) =>
+    this.context.log.warn(`Skipped ${this.sessions.nameOf(path)}: ${reason}.`);
 }
 
 /** Undefined if the work is refused and nothing has that path. */

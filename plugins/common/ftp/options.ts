@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
-import { posix } from 'node:path';
 import { DataxError } from 'datax-ts/plugin';
 import { messageOf } from '#toolkit';
 
@@ -63,11 +62,6 @@ export function refuseContradictions(options: FtpOptions): void {
     if (!password && !keyPath) refuse('sftp needs a password or a keyPath');
   } else if (/[\r\n\0]/.test(username + password))
     refuse('FTP cannot send a line break in username or password');
-}
-
-export function absolutePath(path: string): string {
-  if (!path.startsWith('/')) throw new DataxError('CONFIG', `path must start with /, unlike ${path}`);
-  return posix.resolve(path);
 }
 
 export function readOptionFile(key: 'caFile' | 'keyPath', path: string): Buffer {

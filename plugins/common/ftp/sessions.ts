@@ -1,5 +1,5 @@
 import { DataxError } from 'datax-ts/plugin';
-import { withRetries, type Retrying } from '../storage/remote.js';
+import { withRetries, type Retrying } from '../retry.js';
 import { addressOf, type FtpOptions } from './options.js';
 import type { Session } from './session.js';
 

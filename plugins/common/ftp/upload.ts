@@ -1,5 +1,5 @@
 import { DataxError, type ByteSink } from 'datax-ts/plugin';
-import { withRetries } from '../storage/remote.js';
+import { withRetries } from '../retry.js';
 import type { Session, Transfer } from './session.js';
 import type { Sessions } from './sessions.js';
 

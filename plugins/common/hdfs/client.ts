@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { userInfo } from 'node:os';
 import { DataxError } from 'datax-ts/plugin';
+import type { Retrying } from '../retry.js';
 import { HttpPool, NetworkFault, type Exchange } from '../storage/http.js';
-import type { Retrying } from '../storage/remote.js';
 import { Kerberos } from './kerberos.js';
 import { findNameNodes, type NameNodes } from './name-nodes.js';
 import type { HdfsOptions } from './options.js';

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
-import { DataxError, type ByteSink, type Chunks, type Entry, type Storage } from 'datax-ts/plugin';
-import { readResuming, withRetries, type Retrying } from '../storage/remote.js';
+import { DataxError, type ByteSink, type Chunks, type Entry, type StorageDriver } from 'datax-ts/plugin';
+import { withRetries, type Retrying } from '../retry.js';
+import { readResuming } from '../storage/downloads.js';
 import { Client, type Call } from './client.js';
 import { entryOf, listFolder, type FileStatus } from './listing.js';
 import type { HdfsOptions } from './options.js';
@@ -10,16 +11,12 @@ import { Upload } from './upload.js';
 type Outcome = { boolean?: boolean };
 
 /** HDFS, through WebHDFS or HttpFS. After a lost reply, what became of the files says whether a change was made. */
-export class HdfsStorage implements Storage {
+export class HdfsDriver implements StorageDriver {
   private readonly client: Client;
   /** HDFS lets one writer at a time append to a file. */
   private appending: Promise<unknown> = Promise.resolve();
 
-  constructor(
-    readonly address: string,
-    options: HdfsOptions,
-    context: Retrying,
-  ) {
+  constructor(address: string, options: HdfsOptions, context: Retrying) {
     this.client = new Client(address, options, context);
   }
 
@@ -28,10 +25,6 @@ export class HdfsStorage implements Storage {
       this.ask<{ FileStatus: FileStatus }>({ method: 'GET', op: 'GETFILESTATUS', path }),
     );
     return found && entryOf(path, found.FileStatus);
-  }
-
-  realPath(path: string): Promise<string> {
-    return Promise.resolve(path);
   }
 
   list(folder: string): Promise<Entry[]> {
@@ -112,9 +105,6 @@ export class HdfsStorage implements Storage {
     if ((await this.stat(from)) && (await this.stat(posix.dirname(to)))) return false;
     throw this.notRenamed(from, to);
   }
-
-  /** The NameNode logs a change before it answers. */
-  async syncFolder(): Promise<void> {}
 
   async remove(path: string): Promise<void> {
     await unlessMissing(this.ask({ method: 'DELETE', op: 'DELETE', path, query: { recursive: 'true' } }));

@@ -1,6 +1,6 @@
 import { DataxError, type Entry } from 'datax-ts/plugin';
+import { withRetries } from '../retry.js';
 import { childPath } from '../storage/paths.js';
-import { withRetries } from '../storage/remote.js';
 import type { Call, Client } from './client.js';
 import { Refusal } from './refusal.js';
 

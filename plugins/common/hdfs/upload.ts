@@ -1,6 +1,6 @@
 import { DataxError, type ByteSink } from 'datax-ts/plugin';
+import { withRetries } from '../retry.js';
 import type { Exchange } from '../storage/http.js';
-import { withRetries } from '../storage/remote.js';
 import type { Call, Client } from './client.js';
 
 // Up to this size a file is sent when it is closed, in a request that can be repeated.

@@ -1,9 +1,9 @@
 import type { Logger } from 'datax-ts/plugin';
 import { messageOf } from '#toolkit';
-import { retryTransient } from './retry.js';
+import { withRetries } from '../retry.js';
 import type { Session } from './session.js';
 
-const CONNECT_WAITS_MS = [1000, 2000];
+const CONNECT_WAITS_MS = [750, 1500];
 
 /** A session, lent until `release`. If the borrower's signal aborts, it is cancelled. */
 export interface Lease<S> {
@@ -37,7 +37,7 @@ export class Pool<S extends Session> {
 
   /** Tries again briefly if the server is starting or full. */
   lease(signal: AbortSignal): Promise<Lease<S>> {
-    return retryTransient({ waitsMs: CONNECT_WAITS_MS, log: this.log, signal }, () => this.leaseOnce(signal));
+    return withRetries({ waitsMs: CONNECT_WAITS_MS, log: this.log, signal }, () => this.leaseOnce(signal));
   }
 
   async leaseOnce(signal: AbortSignal): Promise<Lease<S>> {
@@ -78,7 +78,7 @@ export function firstAvailable<T>(
   signal: AbortSignal,
   waitsMs = CONNECT_WAITS_MS,
 ): Promise<T> {
-  return retryTransient({ waitsMs, log, signal }, async () => {
+  return withRetries({ waitsMs, log, signal }, async () => {
     for (const attempt of attempts.slice(0, -1)) {
       try {
         return await attempt();

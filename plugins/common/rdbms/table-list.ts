@@ -1,4 +1,5 @@
 import { DataxError } from 'datax-ts/plugin';
+import { WILDCARD, wildcardSource } from '../wildcards.js';
 import type { Syntax } from './syntax.js';
 
 const RANGE = /^([\p{L}\p{N}_$.`"-]+)\[(\d+)-(\d+)\]([^[\]]*)$/u;
@@ -33,9 +34,6 @@ function expandRange(name: string): string[] {
 export function globIn(entry: string, syntax: Syntax): { schema?: string; pattern: RegExp } | undefined {
   const { schema, name } = syntax.parseTableName(entry);
   // A quoted name is meant as it stands, and a subquery may hold a star.
-  if (!/[*?]/.test(name) || !/[^`"\]]$/.test(entry) || /[\s()]/.test(name)) return undefined;
-  const source = name.replace(/\*+|[\^$\\.+?[\]{}|/]/g, (sign) =>
-    sign === '?' ? '.' : sign.startsWith('*') ? '.*' : `\\${sign}`,
-  );
-  return { schema, pattern: new RegExp(`^${source}$`, 'isu') };
+  if (!WILDCARD.test(name) || !/[^`"\]]$/.test(entry) || /[\s()]/.test(name)) return undefined;
+  return { schema, pattern: new RegExp(wildcardSource(name), 'isu') };
 }

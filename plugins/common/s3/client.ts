@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import aws4 from 'aws4';
 import { DataxError } from 'datax-ts/plugin';
+import { withRetries, type Retrying } from '../retry.js';
 import { HttpPool, NetworkFault, type Exchange } from '../storage/http.js';
-import { withRetries, type Retrying } from '../storage/remote.js';
 import { bucketUrl, type S3Options } from './endpoint.js';
 import { encodeKey, encodeText } from './keys.js';
 import { Refusal, type Answer } from './refusal.js';

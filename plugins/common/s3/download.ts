@@ -1,7 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { DataxError, type Chunks } from 'datax-ts/plugin';
-import { gathered, readResuming, withRetries } from '../storage/remote.js';
+import { withRetries } from '../retry.js';
+import { gathered, readResuming } from '../storage/downloads.js';
 import type { Client, Request } from './client.js';
 import { versionOf } from './listing.js';
 import { hasStatus, unlessMissing } from './refusal.js';

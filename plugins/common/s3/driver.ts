@@ -1,8 +1,8 @@
 import { isMainThread } from 'node:worker_threads';
 import { DataxError, type ByteSink, type Chunks, type Entry, type StorageDriver } from 'datax-ts/plugin';
 import { isEnlisted } from '#toolkit';
+import type { Retrying } from '../retry.js';
 import { childPath, HIDDEN_PREFIX } from '../storage/paths.js';
-import type { Retrying } from '../storage/remote.js';
 import { Client } from './client.js';
 import { copyObject } from './copy.js';
 import { download, downloadWhole } from './download.js';
@@ -24,7 +24,6 @@ export class S3Driver implements StorageDriver {
   readonly server: string;
   private readonly client: Client;
   private readonly uploads: Uploads = { idleBuffers: [], unfinished: new Set() };
-  private readonly skipped = new Set<string>();
   private hasConditions?: boolean;
   private mayDelete = false;
   private appending: Promise<unknown> = Promise.resolve();
@@ -234,8 +233,6 @@ export class S3Driver implements StorageDriver {
   }
 
   private skip(key: string): void {
-    if (this.skipped.has(key)) return;
-    this.skipped.add(key);
     const what = `${JSON.stringify(this.client.nameOf(key))}${key.endsWith('/') ? ' and all under it' : ''}`;
     this.client.context.log.warn(`Skipped ${what}: a part of the key is empty, "." or "..".`);
   }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { withRetries } from '../storage/remote.js';
+import { withRetries } from '../retry.js';
 import type { Client } from './client.js';
 import { hasStatus, unlessMissing } from './refusal.js';
 

@@ -1,6 +1,6 @@
 import { DataxError } from 'datax-ts/plugin';
 import { messageOf } from '#toolkit';
-import { withRetries } from '../storage/remote.js';
+import { withRetries } from '../retry.js';
 import type { Client, Request } from './client.js';
 import { Refusal, unlessMissing } from './refusal.js';
 import { escapeXml } from './xml.js';

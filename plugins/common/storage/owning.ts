@@ -1,16 +1,24 @@
+import type { Storage, StorageDriver } from 'datax-ts/plugin';
+import { completeStorage } from '#toolkit';
+
 export interface Destroyable {
   destroy?(): unknown;
 }
 
-/** The plugin, with a storage of its own that is closed after it. */
-export function owning<Plugin extends Destroyable>(plugin: Plugin, storage: Required<Destroyable>): Plugin {
+/** Makes a reader or writer on a storage of its own, which is closed after it. */
+export async function owning<Plugin extends Destroyable>(
+  address: string,
+  driver: StorageDriver & Required<Destroyable>,
+  create: (storage: Storage) => Promise<Plugin>,
+): Promise<Plugin> {
+  const plugin = await create(completeStorage(address.split(':')[0], address, driver));
   return {
     ...plugin,
     async destroy() {
       try {
         await plugin.destroy?.();
       } finally {
-        await storage.destroy();
+        await driver.destroy();
       }
     },
   };

@@ -1,17 +1,18 @@
+// Hadoop's globs. As in DataX, a path is one only if it has `*` or `?`.
+
 import { posix } from 'node:path';
 import { DataxError, type Entry, type Storage } from 'datax-ts/plugin';
+import { byPath } from '../../common/files/find-files.js';
+import { HIDDEN_PREFIX } from '../../common/storage/paths.js';
 
 const GLOB_SIGN = /[*?[{\\]/;
-
-/** As in DataX, brackets and braces are plain text in a path that has neither of these. */
-export const isGlob = (path: string): boolean => /[*?]/.test(path);
 
 /** The folder that a glob starts from. */
 export function rootOf(glob: string): string {
   return posix.dirname(glob.slice(0, glob.search(GLOB_SIGN) + 1));
 }
 
-/** What a Hadoop glob matches. It lists only the folders that the glob leads through. */
+/** What a glob matches, in order. It lists only the folders that the glob leads through. */
 export async function expandGlob(storage: Storage, glob: string): Promise<Entry[]> {
   const matches: Entry[][] = [];
   for (const plain of withoutBraces(glob)) {
@@ -26,7 +27,12 @@ export async function expandGlob(storage: Storage, glob: string): Promise<Entry[
     }
     matches.push(found);
   }
-  return matches.flat();
+  const isOurs = ({ path }: Entry): boolean =>
+    path.slice(rootOf(glob).length - 1).includes(`/${HIDDEN_PREFIX}`);
+  return matches
+    .flat()
+    .filter((match) => !isOurs(match))
+    .sort(byPath);
 }
 
 /** An alternative may hold a slash, so they are spelled out first. */

@@ -1,16 +1,17 @@
 import { defineReader } from 'datax-ts/plugin';
 import { fileReader } from '../../common/files/file-reader.js';
 import type { FileSplit } from '../../common/format/read/splits.js';
-import { absolutePath, onFileSystem, type FileSystemOptions } from '../../common/hdfs/plugin.js';
-import { findInputs } from './find-inputs.js';
+import { onFileSystem, type FileSystemOptions } from '../../common/hdfs/plugin.js';
+import { remotePath } from '../../common/storage/paths.js';
+import { pathRules } from './path-rules.js';
 import { readOptionsOf, type HdfsReadOptions } from './read-options.js';
 
 export default defineReader<HdfsReadOptions & FileSystemOptions & { path: string[] }, FileSplit>(
   (context) => {
-    const paths = context.options.path.map(absolutePath);
+    const paths = context.options.path.map((path) => remotePath(path, 'defaultFS'));
     const options = readOptionsOf(context.options);
     return onFileSystem(context, (storage) =>
-      fileReader(storage, paths, { ...context, options }, () => findInputs(storage, paths, context.log)),
+      fileReader(storage, paths, { ...context, options }, pathRules(storage, context.log)),
     );
   },
 );

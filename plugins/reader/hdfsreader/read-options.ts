@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { DataxError, type Json } from 'datax-ts/plugin';
+import { isParquet } from '../../common/format/container-kinds.js';
 import type { ReadOptions } from '../../common/format/read/options.js';
 
 const HIVE_DELIMITER = '\u0001';
@@ -17,7 +18,7 @@ export function readOptionsOf(options: HdfsReadOptions): ReadOptions {
   // Hive quotes nothing, so a quote is part of its value.
   if (fileFormat === 'text' && fieldDelimiter === HIVE_DELIMITER)
     return { ...options, fileFormat, csvReaderConfig: { useTextQualifier: false, ...csvReaderConfig } };
-  if (fileFormat !== 'parquet' && fileFormat !== 'par') return { ...options, fileFormat };
+  if (!isParquet(fileFormat)) return { ...options, fileFormat };
   // A constant that equals nullFormat is NULL.
   const nullFormat = options.nullFormat ?? (ignoreIndex?.length ? randomUUID() : undefined);
   return { ...options, fileFormat, nullFormat, column: parquetColumns(options, nullFormat) };

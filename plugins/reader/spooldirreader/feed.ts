@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DataxError } from 'datax-ts/plugin';
 import type { Batch, Ledger, Schema, TaskContext } from 'datax-ts/plugin';
@@ -12,7 +11,7 @@ import {
   type Ticket,
 } from '#toolkit';
 import type { RowFiles } from '../../common/format/read/row-files.js';
-import { HIDDEN_PREFIX } from '../../common/storage/paths.js';
+import { ledgerFolder } from '../../common/storage/paths.js';
 import { badFiles } from './bad-files.js';
 import { Listing } from './listing.js';
 import type { Lock } from './lock.js';
@@ -53,7 +52,7 @@ export class SpoolFeed implements Feed {
   }
 
   ledger(job: string): Ledger {
-    return new FolderLedger(this.spool.storage, join(this.spool.home, `${HIDDEN_PREFIX}progress`, job));
+    return new FolderLedger(this.spool.storage, ledgerFolder(this.spool.home, job));
   }
 
   async waiting(channel?: string): Promise<{ count: number; estimatedRows: number }> {

@@ -1,7 +1,7 @@
 import { basename, join, sep } from 'node:path';
 import { DataxError, type Entry } from 'datax-ts/plugin';
 import { wholeMatch } from '../../common/java-pattern.js';
-import { HIDDEN_PREFIX } from '../../common/storage/paths.js';
+import { ledgerFolder } from '../../common/storage/paths.js';
 import { REASON_SUFFIX } from './bad-files.js';
 import { IN_PROGRESS, nameWithin, type Spool, type SpoolFile } from './spool.js';
 
@@ -57,7 +57,7 @@ export class Listing {
     const { storage, folder: root } = this.spool;
     for (const [folder, job] of this.outputs) {
       if (nameWithin(root, folder) === undefined || !(await this.covers(folder))) continue;
-      if (await storage.stat(join(folder, `${HIDDEN_PREFIX}progress`, job)))
+      if (await storage.stat(ledgerFolder(folder, job)))
         throw new DataxError(
           'CONFIG',
           `the job writes to ${folder}, which it would then read under another address. Move it out of the spool`,

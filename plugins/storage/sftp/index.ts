@@ -1,1 +1,1 @@
-export { default } from '../ftp/index.js';
+export { ftpStorage as default } from '../../common/ftp/plugin.js';

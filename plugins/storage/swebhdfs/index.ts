@@ -1,1 +1,1 @@
-export { default } from '../webhdfs/index.js';
+export { hdfsStorage as default } from '../../common/hdfs/plugin.js';

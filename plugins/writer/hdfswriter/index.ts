@@ -1,8 +1,11 @@
 import { DataxError, defineWriter } from 'datax-ts/plugin';
 import { fileWriter } from '../../common/files/file-writer.js';
+import { isParquet } from '../../common/format/container-kinds.js';
 import type { WriteOptions } from '../../common/format/write/options.js';
 import type { FileTarget } from '../../common/format/write/output-files.js';
-import { absolutePath, onFileSystem, type FileSystemOptions } from '../../common/hdfs/plugin.js';
+import { onFileSystem, type FileSystemOptions } from '../../common/hdfs/plugin.js';
+import { remotePath } from '../../common/storage/paths.js';
+import { WILDCARD } from '../../common/wildcards.js';
 
 /** Hadoop tells a text file's codec by the end of its name. */
 const ENDINGS = new Map(
@@ -18,8 +21,8 @@ interface Options extends Omit<WriteOptions, 'fileFormat' | 'writeMode' | 'compr
 
 export default defineWriter<Options, FileTarget>((context) => {
   const { path, writeMode, createPath } = context.options;
-  if (/[*?]/.test(path)) throw new DataxError('CONFIG', `path must name one folder, but is ${path}`);
-  const folder = absolutePath(path);
+  if (WILDCARD.test(path)) throw new DataxError('CONFIG', `path must name one folder, but is ${path}`);
+  const folder = remotePath(path, 'defaultFS');
   const options = writeOptionsOf(context.options);
   const isOutput = writeMode === 'overwrite' ? (): boolean => true : undefined;
   return onFileSystem(context, async (storage) => {
@@ -42,13 +45,12 @@ function writeOptionsOf(options: Options): WriteOptions {
   // For these the format's refusal says more.
   if (ending === undefined && fileFormat !== 'orc' && fileFormat !== 'rc')
     throw new DataxError('CONFIG', `compress must be one of ${[...ENDINGS.keys()].join(', ')}, not ${codec}`);
-  const isParquet = fileFormat === 'parquet' || fileFormat === 'par';
-  const tail = isParquet ? `${ending && `.${codec}`}.parquet` : (ending ?? '');
+  const tail = isParquet(fileFormat) ? `${ending && `.${codec}`}.parquet` : (ending ?? '');
   return {
     ...options,
     fileFormat,
     writeMode: writeMode === 'overwrite' ? 'truncate' : writeMode,
     compress: codec as WriteOptions['compress'],
-    suffix: suffix.endsWith(isParquet ? '.parquet' : tail) ? suffix : suffix + tail,
+    suffix: suffix.endsWith(isParquet(fileFormat) ? '.parquet' : tail) ? suffix : suffix + tail,
   };
 }

@@ -1,6 +1,6 @@
 import type { Schema } from 'datax-ts/plugin';
 import type { ReadContext } from './options.js';
-import type { RowFiles, SourceFile } from './row-files.js';
+import type { RowFiles, Sample, SourceFile } from './row-files.js';
 import { checkNames } from './same-columns.js';
 
 const TYPICAL_COMPRESSION_RATIO = 5;
@@ -19,14 +19,14 @@ export async function survey(
   reader: RowFiles,
   found: SourceFile[],
   context: ReadContext & { signal: AbortSignal },
+  filesAtOnce = 1,
 ): Promise<Survey> {
   const files: SurveyedFile[] = [];
   const firstFileWith = new Map<Schema, string>();
   const ofEmptyFiles: Schema[] = [];
-  for (const file of found) {
+  for await (const [file, samples] of sampled(reader, found, filesAtOnce, context.signal)) {
     let [rows, bytes] = [0, 0];
-    for await (const sample of reader.samples(file)) {
-      context.signal.throwIfAborted();
+    for (const sample of samples) {
       rows += sample.rows;
       bytes += sample.bytes;
       for (const schema of sample.schemas)
@@ -47,4 +47,26 @@ export async function survey(
   }
   const schemas = firstFileWith.size > 0 ? [...firstFileWith.keys()] : ofEmptyFiles.slice(0, 1);
   return { files, schemas: [...new Map(schemas.map((schema) => [JSON.stringify(schema), schema])).values()] };
+}
+
+/** In order, and so is the first failure. The first file goes alone, since it may spare the others some reading. */
+async function* sampled(
+  reader: RowFiles,
+  files: SourceFile[],
+  atOnce: number,
+  signal: AbortSignal,
+): AsyncIterable<[SourceFile, Sample[]]> {
+  const samplesOf = async (file: SourceFile): Promise<[SourceFile, Sample[]]> => {
+    const samples = [];
+    for await (const sample of reader.samples(file)) {
+      signal.throwIfAborted();
+      samples.push(sample);
+    }
+    return [file, samples];
+  };
+  for (let from = 0, to = 1; from < files.length; from = to, to += atOnce) {
+    const some = files.slice(from, to).map(samplesOf);
+    await Promise.allSettled(some);
+    for (const result of some) yield await result;
+  }
 }

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { DataxError } from 'datax-ts/plugin';
 import type { CheckpointSettings, TaskContext, WriterCheckpoints, WriterTask } from 'datax-ts/plugin';
 import { FolderLedger } from '#toolkit';
-import { HIDDEN_PREFIX } from '../../storage/paths.js';
+import { ledgerFolder } from '../../storage/paths.js';
 import type { FileTarget, OutputFiles } from './output-files.js';
 import type { FileRows } from './row-writer.js';
 import type { Output } from './staged-output.js';
@@ -41,7 +41,7 @@ export class CommittedOutput implements Output {
         `writeMode ${writeMode} cannot be used with a spool: each run would ${harm}. Use append`,
       );
     }
-    const own = join(files.folder, `${HIDDEN_PREFIX}progress`, job);
+    const own = ledgerFolder(files.folder, job);
     this.ledger = new FolderLedger(files.storage, own);
     if (run && writeMode !== 'append') this.held = join(own, `held-${run.slot}`);
   }

@@ -1,5 +1,5 @@
 import { DataxError, type Batch, type WriterTask } from 'datax-ts/plugin';
-import { retryTransient } from '../retry.js';
+import { withRetries } from '../../retry.js';
 import { StatementError, type Session } from '../session.js';
 import type { Sent } from './dialect.js';
 import { TableLoad } from './table-load.js';
@@ -12,9 +12,11 @@ export class TableWriter<S extends Session> extends TableLoad<S> implements Writ
     if (batch.rowCount === 0) return;
     const { context, checkpoint } = this.target;
     await this.target.createOnDemand(batch.schema);
+    // Two tasks that deadlocked must not come back at the same moment.
+    const waitsMs = RETRY_WAITS_MS.map((wait) => wait * (0.5 + Math.random() / 2));
     // With a mark to go back to, the engine tries again.
-    const policy = { waitsMs: checkpoint ? [] : RETRY_WAITS_MS, log: context.log, signal: this.task.signal };
-    this.report(batch, await retryTransient(policy, () => this.transaction(batch)));
+    const policy = { waitsMs: checkpoint ? [] : waitsMs, log: context.log, signal: this.task.signal };
+    this.report(batch, await withRetries(policy, () => this.transaction(batch)));
   }
 
   private async transaction(batch: Batch): Promise<Sent> {

@@ -1,28 +1,7 @@
-// What every storage behind a network needs.
+import { DataxError, type Chunks } from 'datax-ts/plugin';
+import { pauseAfter, type Retrying } from '../retry.js';
 
-import { setTimeout as sleep } from 'node:timers/promises';
-import { DataxError, type Chunks, type Logger } from 'datax-ts/plugin';
-
-const RETRY_WAITS_MS = [200, 500, 1000, 2000, 4000];
 const OVERLAP_BYTES = 256;
-
-export interface Retrying {
-  log: Logger;
-  signal: AbortSignal;
-  /** The pause before each further attempt, if not the usual ones. */
-  waitsMs?: number[];
-}
-
-/** Repeats work after a transient error. It is told when an earlier attempt may have had its effect. */
-export async function withRetries<T>(context: Retrying, work: (isAgain: boolean) => Promise<T>): Promise<T> {
-  for (let failures = 0; ; failures++) {
-    try {
-      return await work(failures > 0);
-    } catch (error) {
-      await pauseAfter(error, failures, context);
-    }
-  }
-}
 
 /**
  * Exactly the bytes of a range. After a transient error or an early end it goes on where it stopped, and reads a
@@ -79,12 +58,4 @@ export async function* gathered(pieces: Chunks, size: number): Chunks {
     throw error;
   }
   if (filled > 0) yield chunk.subarray(0, filled);
-}
-
-async function pauseAfter(error: unknown, failures: number, context: Retrying): Promise<void> {
-  const { log, signal, waitsMs = RETRY_WAITS_MS } = context;
-  const wait = waitsMs.at(failures);
-  if (wait === undefined || signal.aborted || !(error instanceof DataxError && error.transient)) throw error;
-  log.warn(`Trying again: ${error.message}`);
-  await sleep(wait, undefined, { signal });
 }

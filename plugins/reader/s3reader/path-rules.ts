@@ -1,0 +1,33 @@
+import type { Entry, Storage } from 'datax-ts/plugin';
+import { entryAt, filesUnder, matching, missingPath, type PathRules } from '../../common/files/find-files.js';
+import type { S3Driver } from '../../common/s3/driver.js';
+import { WILDCARD } from '../../common/wildcards.js';
+
+const OPTION = 'object';
+
+export function pathRules(storage: Storage, driver: S3Driver): PathRules {
+  /** Lists only the keys that start as the pattern does, since a bucket may hold millions. */
+  async function matches(pattern: string): Promise<Entry[]> {
+    const { folder, stem } = startOf(pattern);
+    const list: Storage['list'] = (path) => driver.list(path, path === folder ? stem : '');
+    const root: Entry = { path: folder, kind: 'folder', size: 0, modifiedMs: 0 };
+    const files = matching(await filesUnder({ list }, root), pattern);
+    if (files.length > 0 || folder === '/' || (await driver.folderAt(folder))) return files;
+    throw missingPath(storage, folder, OPTION);
+  }
+
+  return {
+    option: OPTION,
+    skipsEmptyFiles: true,
+    filesAtOnce: 8,
+    filesAt: async (path) =>
+      WILDCARD.test(path) ? matches(path) : filesUnder(storage, await entryAt(storage, path, OPTION)),
+    hasDataAround: (pattern) => driver.hasData(startOf(pattern).folder),
+  };
+}
+
+function startOf(pattern: string): { folder: string; stem: string } {
+  const start = pattern.slice(0, pattern.search(WILDCARD));
+  const slash = start.lastIndexOf('/');
+  return { folder: start.slice(0, slash) || '/', stem: start.slice(slash + 1) };
+}

@@ -1,0 +1,25 @@
+import { dirname } from 'node:path';
+import type { Storage } from 'datax-ts/plugin';
+import {
+  entryAt,
+  filesUnder,
+  folderAt,
+  hasData,
+  matching,
+  type PathRules,
+} from '../../common/files/find-files.js';
+import { WILDCARD } from '../../common/wildcards.js';
+
+const folderOf = (pattern: string): string => dirname(pattern.slice(0, pattern.search(WILDCARD) + 1));
+
+export function pathRules(storage: Storage): PathRules {
+  return {
+    option: 'path',
+    allowsSparePatterns: true,
+    async filesAt(path) {
+      if (!WILDCARD.test(path)) return filesUnder(storage, await entryAt(storage, path));
+      return matching(await filesUnder(storage, await folderAt(storage, folderOf(path))), path);
+    },
+    hasDataAround: (pattern) => hasData(storage, folderOf(pattern)),
+  };
+}
