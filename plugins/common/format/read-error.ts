@@ -11,3 +11,9 @@ export function tooLarge(what: string, maxRecordBytes: number): Error {
     `${what} is larger than maxRecordBytes (${maxRecordBytes}). If the file is sound, raise that`,
   );
 }
+
+/** Our decoders and the libraries throw plain errors at bytes that make no sense. The storage's pass as they are. */
+export function asDamage(error: unknown, file: string, format: string): DataxError {
+  if (error instanceof DataxError) return error;
+  return new DataxError('IO', `${file} cannot be read as ${format}: ${messageOf(error)}`, { cause: error });
+}

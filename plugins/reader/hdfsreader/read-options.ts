@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { DataxError, type Json } from 'datax-ts/plugin';
 import { isParquet } from '../../common/format/container-kinds.js';
+import { fieldNamesOf } from '../../common/format/parquet/message-type.js';
 import type { ReadOptions } from '../../common/format/read/options.js';
 
 const HIVE_DELIMITER = '\u0001';
@@ -42,13 +43,4 @@ function parquetColumns(options: HdfsReadOptions, nullText = ''): Json[] | undef
     if (name && Number(index) >= 0) return { ...rest, name };
     throw new DataxError('CONFIG', `parquetSchema has no field with the index ${JSON.stringify(index)}`);
   });
-}
-
-/** Only the names matter, since each file states its own types. */
-function fieldNamesOf(message: string): string[] {
-  let fields = /^\s*message\s+\S+?\s*\{(.*)\}\s*$/is.exec(message)?.[1] ?? '';
-  for (let before; before !== fields;) [before, fields] = [fields, fields.replace(/\{[^{}]*\}/g, ';')];
-  const names = [...fields.matchAll(/\b(?:optional|required|repeated)\s+\w+(?:\s*\(\d+\))?\s+([^\s(;]+)/gi)];
-  if (names.length > 0) return names.map(([, name]) => name);
-  throw new DataxError('CONFIG', 'parquetSchema must be like "message m { optional int64 id; }"');
 }

@@ -1,12 +1,9 @@
 // Avro is decoded here, since the libraries round longs, repair bad UTF-8 and trust the counts in a file.
 
-import { crc32 } from 'node:zlib';
-import { snappySize, unsnappy } from '../compression/snappy.js';
-import { BLOCK_CODECS, notUnpacked, type BlockCodec } from '../compression/block-codecs.js';
+import { BLOCK_CODECS, type BlockCodec } from '../compression/block-codecs.js';
 import { Input, type FileInput } from '../container/input.js';
 import { recordFormat, type Block } from '../container/records.js';
 import { DISCARD } from '../container/values.js';
-import { tooLarge } from '../read-error.js';
 import { columnsOf } from './columns.js';
 import { LONGEST_LONG, readCount, readItemCount } from './longs.js';
 import { parseSchema } from './schema.js';
@@ -17,18 +14,10 @@ const MOST_SCHEMA_BYTES = 8 << 20;
 // A record takes a byte or more, unless it can hold nothing but NULL.
 const MOST_EMPTY_RECORDS = 1 << 16;
 
-const checkedSnappy: BlockCodec = async (block, limit) => {
-  const packed = block.subarray(0, -4);
-  if (snappySize(packed) > limit) throw tooLarge('a block', limit);
-  const plain = await unsnappy(packed).catch((error: unknown) => Promise.reject(notUnpacked(error)));
-  if (crc32(plain) !== block.readUInt32BE(packed.length)) throw notUnpacked('wrong checksum');
-  return plain;
-};
-
 const CODECS = new Map<string, BlockCodec>([
   ['null', (block) => block],
   ['deflate', BLOCK_CODECS.rawDeflate],
-  ['snappy', checkedSnappy],
+  ['snappy', BLOCK_CODECS.checkedSnappy],
   ['bzip2', BLOCK_CODECS.bzip2],
   ['zstandard', BLOCK_CODECS.zstd],
 ]);

@@ -1,19 +1,16 @@
 import { Readable } from 'node:stream';
-import { gunzipSync, inflateRawSync, inflateSync, type Zlib } from 'node:zlib';
+import { crc32, gunzipSync, inflateRawSync, inflateSync, type Zlib } from 'node:zlib';
 import { DataxError, type Chunks } from 'datax-ts/plugin';
 import { messageOf } from '#toolkit';
 import { unbzip2 } from './bzip2.js';
-import { unsnappyBlocks } from './snappy.js';
+import { snappySize, unsnappy, unsnappyBlocks } from './snappy.js';
 import { unzstd } from './zstd.js';
 import { tooLarge } from '../read-error.js';
 
 /** Decompresses a whole block. It fails before it holds much more than `limit`. */
 export type BlockCodec = (packed: Buffer, limit: number) => Buffer | Promise<Buffer>;
 
-// The most that the zstd library accepts unless it is told otherwise.
-const ZSTD_WINDOW_BYTES = 128 << 20;
-
-export const notUnpacked = (error: unknown): Error =>
+const notUnpacked = (error: unknown): Error =>
   new Error(`its compressed data is damaged: ${messageOf(error)}`, { cause: error });
 
 function ofZlib(unpack: typeof inflateSync, mostUnused = 0): BlockCodec {
@@ -52,12 +49,22 @@ function ofStream(unpack: (packed: Buffer) => Chunks): BlockCodec {
   };
 }
 
+/** Raw snappy data, then the CRC-32 of the plain bytes. */
+const checkedSnappy: BlockCodec = async (block, limit) => {
+  const packed = block.subarray(0, -4);
+  if (snappySize(packed) > limit) throw tooLarge('a block', limit);
+  const plain = await unsnappy(packed).catch((error: unknown) => Promise.reject(notUnpacked(error)));
+  if (crc32(plain) !== block.readUInt32BE(packed.length)) throw notUnpacked('wrong checksum');
+  return plain;
+};
+
 export const BLOCK_CODECS = {
   zlib: ofZlib(inflateSync),
   // Some writers make it by cutting the header off zlib's output, and leave its checksum.
   rawDeflate: ofZlib(inflateRawSync, 4),
   gzip: ofZlib(gunzipSync),
   bzip2: ofStream((packed) => unbzip2(() => Readable.from(packed))),
-  zstd: ofStream((packed) => unzstd(only(packed), ZSTD_WINDOW_BYTES)),
+  zstd: ofStream((packed) => unzstd(only(packed))),
+  checkedSnappy,
   hadoopSnappy: ofStream((packed) => unsnappyBlocks(only(packed))),
 };

@@ -6,6 +6,10 @@ const MOST_PIECE_BYTES = 64 << 20;
 
 let library: Promise<typeof import('snappy')> | undefined;
 
+export function loadSnappy(): NonNullable<typeof library> {
+  return (library ??= import('snappy'));
+}
+
 /** The plain size that raw snappy data starts with. The library allocates it without a limit. */
 export function snappySize(packed: Buffer): number {
   let size = 0;
@@ -17,7 +21,7 @@ export function snappySize(packed: Buffer): number {
 }
 
 export async function unsnappy(packed: Buffer): Promise<Buffer> {
-  return (await (library ??= import('snappy'))).uncompressSync(packed) as Buffer;
+  return (await loadSnappy()).uncompressSync(packed) as Buffer;
 }
 
 /** Hadoop's framing: the plain size of a block, then pieces with their packed sizes until it is full. */

@@ -8,17 +8,26 @@ const HAS_CHECKSUM = 0x04;
 const SINGLE_SEGMENT = 0x20;
 const REPEATED_BYTE_BLOCK = 1;
 const FRAME_BYTES = 1 << 20;
+// The most that the zstd program accepts unless it is told otherwise.
+const MOST_WINDOW_BYTES = 128 << 20;
+
+export async function loadZstd(): Promise<import('@hpcc-js/wasm-zstd').Zstd> {
+  return (await import('@hpcc-js/wasm-zstd')).Zstd.load();
+}
 
 /** One frame for each megabyte, which needs no state between calls. */
 export async function* zstdFrames(input: Chunks): Chunks {
-  const zstd = await (await import('@hpcc-js/wasm-zstd')).Zstd.load();
+  const zstd = await loadZstd();
   const bytes = new ByteReader(input);
   do yield Buffer.from(zstd.compress(await bytes.upTo(FRAME_BYTES)));
   while (await bytes.hasMore());
 }
 
-/** fzstd checks no checksum and decodes all it is given at once, so it gets one block at a time. */
-export async function* unzstd(input: Chunks, mostWindowBytes = Infinity): Chunks {
+/**
+ * The other library keeps one stream for a whole thread, and tasks read side by side. fzstd checks no checksum and
+ * decodes all it is given at once, so it gets one block at a time.
+ */
+export async function* unzstd(input: Chunks): Chunks {
   const [{ Decompress }, xxhash] = [await import('fzstd'), await loadXxhash()];
   const bytes = new ByteReader(input);
   while (await bytes.hasMore()) {
@@ -32,7 +41,8 @@ export async function* unzstd(input: Chunks, mostWindowBytes = Infinity): Chunks
     const single = flags & SINGLE_SEGMENT ? 1 : 0;
     const headerRest = 1 - single + [0, 1, 2, 4][flags & 3] + [single, 2, 4, 8][flags >> 6];
     const header = await bytes.exactly(headerRest);
-    if (windowBytes(flags, header) > mostWindowBytes) throw new Error('a frame asks for too much memory');
+    if (windowBytes(flags, header) > MOST_WINDOW_BYTES)
+      throw new Error('a frame asks for too much memory, as with --long above 27');
 
     const hash = xxhash.create64();
     const plain: Uint8Array[] = [];

@@ -8,6 +8,7 @@ import type { Range, RowFiles, Sample, SourceFile } from '../read/row-files.js';
 import { misfitOf, type DirtyLine } from '../read/sample.js';
 import type { BlockRows, Container, ContainerFile, OpenContainer } from './container.js';
 import { MAGIC_BYTES, otherContainer } from '../container-kinds.js';
+import { readRange } from './file-bytes.js';
 import { Projection } from './projection.js';
 import { SummedFile } from './summed-file.js';
 
@@ -138,7 +139,8 @@ export class ContainerFiles implements RowFiles {
   private async open(file: ContainerFile): Promise<{ container: Container; projection: Projection }> {
     const container = await this.openContainer(file, this.context).catch(async (error: unknown) => {
       if (error instanceof DataxError && error.transient) throw error;
-      const problem = otherContainer(await headOf(file), this.context.options.fileFormat);
+      const head = await readRange(file, 0, Math.min(file.size, MAGIC_BYTES));
+      const problem = otherContainer(head, this.context.options.fileFormat);
       throw problem ? new DataxError('SCHEMA', `${file.name}: ${problem}`) : error;
     });
     const key = JSON.stringify(container.schema);
@@ -153,12 +155,6 @@ export class ContainerFiles implements RowFiles {
         : error;
     }
   }
-}
-
-async function headOf(file: ContainerFile): Promise<Buffer> {
-  const pieces = [];
-  for await (const chunk of file.read(0, Math.min(file.size, MAGIC_BYTES))) pieces.push(Buffer.from(chunk));
-  return Buffer.concat(pieces);
 }
 
 async function readFirstRows(

@@ -1,7 +1,9 @@
+// Unlike the blocks of other formats, a page states its plain size, so it is unpacked in one synchronous call.
+
 import { brotliDecompressSync, gunzipSync, gzipSync } from 'node:zlib';
 import type { CompressionCodec } from 'hyparquet';
-import { readVarInt } from 'hyparquet/src/thrift.js';
-import { viewOf } from '../../bytes/words.js';
+import { loadSnappy, snappySize } from '../compression/snappy.js';
+import { loadZstd } from '../compression/zstd.js';
 
 export type Compress = (page: Buffer) => Uint8Array;
 /** It takes no more memory than the `size` that the page's header states. */
@@ -9,11 +11,8 @@ export type Decompress = (page: Buffer, size: number) => Uint8Array;
 
 export const WRONG_SIZE = 'a page does not have the size that its header states';
 
-const loadZstd = async (): Promise<import('@hpcc-js/wasm-zstd').Zstd> =>
-  (await import('@hpcc-js/wasm-zstd')).Zstd.load();
-
 export async function compressorOf(codec: CompressionCodec): Promise<Compress> {
-  if (codec === 'SNAPPY') return (await import('snappy')).compressSync;
+  if (codec === 'SNAPPY') return (await loadSnappy()).compressSync;
   if (codec === 'GZIP') return gzipSync;
   if (codec !== 'ZSTD') return (page) => page;
   const zstd = await loadZstd();
@@ -25,9 +24,9 @@ export async function decompressorOf(codec: CompressionCodec | undefined): Promi
     case 'UNCOMPRESSED':
       return (page) => page;
     case 'SNAPPY': {
-      const { uncompressSync } = await import('snappy');
+      const { uncompressSync } = await loadSnappy();
       return (page, size) => {
-        if (readVarInt({ view: viewOf(page), offset: 0 }) === size) return uncompressSync(page) as Buffer;
+        if (snappySize(page) === size) return uncompressSync(page) as Buffer;
         throw new Error(WRONG_SIZE);
       };
     }

@@ -1,6 +1,7 @@
 // Lists, maps and structs are put together from their leaves' levels, as JSON text.
 
 import { toJson } from '../plain/to-json.js';
+import { tooLarge } from '../read-error.js';
 import { Cells } from './cells.js';
 import type { Field } from './fields.js';
 import type { ColumnReader, LeafReader } from './leaf-reader.js';
@@ -85,7 +86,7 @@ class LeafRows {
       } else if (rows.length === 0) throw new Error(DAMAGED);
       rows[rows.length - 1].push(entry);
       this.lastRowBytes += ENTRY_BYTES + (entry.json?.length ?? 0);
-      if (this.lastRowBytes > this.maxRecordBytes) throw tooLarge(this.maxRecordBytes);
+      if (this.lastRowBytes > this.maxRecordBytes) throw tooLarge('a nested value', this.maxRecordBytes);
     }
   }
 }
@@ -166,7 +167,7 @@ export class NestedReader implements ColumnReader {
     let json = open + one();
     while (this.leafOf(field).current?.repetition === field.repetition) {
       json += `,${one()}`;
-      if (json.length > this.maxRecordBytes) throw tooLarge(this.maxRecordBytes);
+      if (json.length > this.maxRecordBytes) throw tooLarge('a nested value', this.maxRecordBytes);
     }
     return json + close;
   }
@@ -206,8 +207,4 @@ export class NestedReader implements ColumnReader {
 function isItem({ element, children }: Field, list: Field): boolean {
   if (children.length !== 1 || children[0].element.repetition_type === 'REPEATED') return true;
   return element.name === 'array' || element.name === `${list.element.name}_tuple`;
-}
-
-function tooLarge(limit: number): Error {
-  return new Error(`a nested value is larger than maxRecordBytes, ${limit}`);
 }

@@ -1,6 +1,5 @@
-import { DataxError } from 'datax-ts/plugin';
-import { messageOf } from '#toolkit';
 import type { Container, ContainerFile, OpenContainer } from '../container/container.js';
+import { asDamage } from '../read-error.js';
 import type { ReadOptions } from '../read/options.js';
 import { columnOf, fieldsOf } from './fields.js';
 import { readRange } from '../container/file-bytes.js';
@@ -11,7 +10,7 @@ import { rowGroupsOf } from './row-groups.js';
 
 export const openParquet: OpenContainer = (file, { options }) =>
   open(file, options).catch((error: unknown) => {
-    throw damaged(file, error);
+    throw asDamage(error, file.name, 'Parquet');
   });
 
 async function open(file: ContainerFile, options: ReadOptions): Promise<Container> {
@@ -35,16 +34,10 @@ async function open(file: ContainerFile, options: ReadOptions): Promise<Containe
         for (const group of groups)
           if (group.offset >= start && group.offset < end) yield* reader.read(group);
       } catch (error) {
-        throw damaged(file, error);
+        throw asDamage(error, file.name, 'Parquet');
       } finally {
         reader.close();
       }
     },
   };
-}
-
-/** Our decoders and the libraries throw plain errors at bytes that make no sense. The storage's pass as they are. */
-function damaged({ name }: ContainerFile, error: unknown): DataxError {
-  if (error instanceof DataxError) return error;
-  return new DataxError('IO', `${name} cannot be read as Parquet: ${messageOf(error)}`, { cause: error });
 }

@@ -3,7 +3,7 @@
 import type { Schema } from 'datax-ts/plugin';
 import { STRING } from '../container/decoders.js';
 import type { Input } from '../container/input.js';
-import type { RowSink } from '../container/records.js';
+import type { RowSink } from '../container/row-sink.js';
 import { parseColumnSpecs } from '../read/column-specs.js';
 import { likelierDelimiter } from '../read/delimiter-check.js';
 import { MAX_FIELDS } from '../read/fields.js';

@@ -1,6 +1,7 @@
 import type { Schema } from 'datax-ts/plugin';
 import type { FileInput, Input } from '../container/input.js';
-import { recordFormat, type Block, type RowSink } from '../container/records.js';
+import { recordFormat, type Block } from '../container/records.js';
+import type { RowSink } from '../container/row-sink.js';
 import type { ReadContext } from '../read/options.js';
 import { readPairs, type Pair } from './blocks.js';
 import { FieldSplitter } from './fields.js';
