@@ -11,7 +11,7 @@ export { formatDecimal, parseDecimal, plainScale, roundDecimal } from '../record
 export { exactJson } from '../record/exact-json.js';
 export { findEncoding } from '../record/encoding.js';
 export { instantText, PLAIN_TYPES } from '../record/plain-values.js';
-export { formatDateTime, secondsOf, withSeconds } from '../record/time/datetime-cell.js';
+export { formatDateTime, markedUtc, secondsOf, withSeconds } from '../record/time/datetime-cell.js';
 export { firstInstant, formatOffset, isRepeated, parseOffset } from '../record/time/time-zone.js';
 export type { TimeZone } from '../record/time/time-zone.js';
 export { appendLines, endLastLine } from '../storage/append-lines.js';

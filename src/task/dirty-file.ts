@@ -6,7 +6,7 @@ import type { Side } from '../plugin/catalog.js';
 import type { Batch } from '../record/batch.js';
 import { uniqueNames, type Column, type Schema } from '../record/column.js';
 import type { Rejection } from '../record/convert.js';
-import { secondsOf } from '../record/time/datetime-cell.js';
+import { markedUtc } from '../record/time/datetime-cell.js';
 import { appendLines, endLastLine } from '../storage/append-lines.js';
 
 const FORMAT_VERSION = 1;
@@ -113,6 +113,5 @@ function storedCell(
   if (start < 0) return { type, value: null };
   const bytes = batch.bytes.subarray(start, end);
   if (type === 'bytes' || !isUtf8(bytes)) return { type: 'bytes', value: bytes.toString('base64') };
-  const isUtc = type === 'instant' && !Number.isNaN(secondsOf(bytes, 0, bytes.length));
-  return { type, value: bytes.toString() + (isUtc ? 'Z' : '') };
+  return { type, value: type === 'instant' ? markedUtc(bytes, 0, bytes.length) : bytes.toString() };
 }

@@ -1,5 +1,6 @@
-import { BadValue, chooseCast, convertBatch, DataxError } from 'datax-ts/plugin';
+import { BadValue, chooseCast, DataxError } from 'datax-ts/plugin';
 import type { Column, ColumnRules, PluginContext, Rule, Schema, Transformer } from 'datax-ts/plugin';
+import { convertOrReport } from '../values/rejections.js';
 
 /** The keys of DataX's transformers. */
 export interface ColumnOptions {
@@ -63,9 +64,7 @@ export function rewriteColumn(
     columns: (input) => plan(input).schema,
     batch(input, dirty) {
       const { schema, columns } = plan(input.schema);
-      const { batch, rejected } = convertBatch(input, schema, columns);
-      for (const [row, rejection] of rejected) dirty(input, row, rejection);
-      return batch;
+      return convertOrReport(input, schema, columns, { dirty });
     },
   };
 }

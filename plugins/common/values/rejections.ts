@@ -1,6 +1,25 @@
-import type { Batch, Rejection, TaskContext } from 'datax-ts/plugin';
+import {
+  convertBatch,
+  type Batch,
+  type ColumnRules,
+  type Rejection,
+  type Schema,
+  type TaskContext,
+} from 'datax-ts/plugin';
 
 /** Reports a writer's dirty rows in the order of the batch. */
 export function reportRejected(task: TaskContext, batch: Batch, rejected: Map<number, Rejection>): void {
   for (const [row, rejection] of [...rejected].sort(([a], [b]) => a - b)) task.dirty(batch, row, rejection);
+}
+
+/** The rows that pass the rules. The others are reported. */
+export function convertOrReport(
+  source: Batch,
+  schema: Schema,
+  columns: ColumnRules[],
+  task: Pick<TaskContext, 'dirty'>,
+): Batch {
+  const { batch, rejected } = convertBatch(source, schema, columns);
+  for (const [row, rejection] of rejected) task.dirty(source, row, rejection);
+  return batch;
 }

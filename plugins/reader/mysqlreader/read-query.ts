@@ -1,9 +1,10 @@
-import { convertBatch, DataxError } from 'datax-ts/plugin';
+import { DataxError } from 'datax-ts/plugin';
 import type { Batch, Cell, Logger, Rule, Schema, TaskContext } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Field } from '../../common/mysql/driver.js';
 import type { RowHandler } from '../../common/rdbms/network/protocol.js';
 import { RowStream } from '../../common/rdbms/network/row-stream.js';
+import { convertOrReport } from '../../common/values/rejections.js';
 import { BinaryRowDecoder } from './binary-row-decoder.js';
 import { toColumn, TYPE } from './fields.js';
 import { unmappedRule } from './legacy-text.js';
@@ -87,9 +88,7 @@ class QueryReader {
           : wireRules(field, settings, companion),
       };
     });
-    const { batch, rejected } = convertBatch(wire, this.schema, columns);
-    for (const [row, rejection] of rejected) task.dirty(wire, row, rejection);
-    return batch;
+    return convertOrReport(wire, this.schema, columns, task);
   }
 
   private async passOnWarnings(): Promise<void> {

@@ -1,7 +1,8 @@
-import { convertBatch, DataxError, type Batch, type Rule, type TaskContext } from 'datax-ts/plugin';
+import { DataxError, type Batch, type Rule, type TaskContext } from 'datax-ts/plugin';
 import type { Connection } from '../../common/postgresql/connection.js';
 import { syntax } from '../../common/postgresql/syntax.js';
 import { RowStream } from '../../common/rdbms/network/row-stream.js';
+import { convertOrReport } from '../../common/values/rejections.js';
 import { toSourceColumn } from './describe.js';
 import { LineDecoder } from './line-decoder.js';
 import { wireRules } from './wire-rules.js';
@@ -29,8 +30,6 @@ export async function* readQuery(
   for await (const wire of rows.batches(copying)) {
     if (started !== undefined) task.trace('SQL_QUERY', performance.now() - started);
     started = undefined;
-    const { batch, rejected } = convertBatch(wire, schema, columns);
-    for (const [row, rejection] of rejected) task.dirty(wire, row, rejection);
-    yield batch;
+    yield convertOrReport(wire, schema, columns, task);
   }
 }

@@ -1,7 +1,8 @@
-import { BatchBuilder, convertBatch } from 'datax-ts/plugin';
+import { BatchBuilder } from 'datax-ts/plugin';
 import type { Batch, ColumnSettings, Schema, TaskContext } from 'datax-ts/plugin';
 import type { Connection, Value } from '../../common/sqlite/connection.js';
 import { isWritten } from '../../common/sqlite/written-files.js';
+import { convertOrReport } from '../../common/values/rejections.js';
 import { overColumns } from './over-columns.js';
 import { cellMaker, storedRules } from './stored-values.js';
 
@@ -50,9 +51,7 @@ export async function* readQuery(
       }
     });
     const stored = builder.finish();
-    const { batch, rejected } = convertBatch(stored, schema, columns);
-    for (const [row, rejection] of rejected) task.dirty(stored, row, rejection);
-    yield batch;
+    yield convertOrReport(stored, schema, columns, task);
   }
   if (copies) await connection.query(`DROP TABLE ${SNAPSHOT}`);
 }

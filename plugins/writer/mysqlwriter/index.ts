@@ -3,7 +3,7 @@ import { Connection } from '../../common/mysql/connection.js';
 import { ER, isServerError } from '../../common/mysql/errors.js';
 import { parseJdbcUrl } from '../../common/mysql/jdbc-url.js';
 import { syntax } from '../../common/mysql/syntax.js';
-import { parseWriteMode } from '../../common/rdbms/writer/options.js';
+import { withWriteMode } from '../../common/rdbms/writer/options.js';
 import { createSqlWriter } from '../../common/rdbms/writer/sql-writer.js';
 import type { TargetKey } from '../../common/rdbms/writer/targets.js';
 import { ledgerSql } from './ledger-sql.js';
@@ -12,9 +12,10 @@ import { newTypes } from './new-types.js';
 import { prepareForWriting } from './session.js';
 import { describeTable, type TargetTable } from './target-table.js';
 
-export default defineWriter<Options, TargetKey>((context) => {
+export default defineWriter<Options, TargetKey>((given) => {
+  const context = withWriteMode(given);
   const { options, log } = context;
-  const { verb } = parseWriteMode(options.writeMode);
+  const { verb } = context.mode;
   const finish = (connection: Connection): Promise<void> =>
     prepareForWriting(connection, options.strict, verb);
   return createSqlWriter<Connection, TargetTable>(context, {

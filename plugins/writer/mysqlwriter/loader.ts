@@ -1,10 +1,10 @@
-import type { PluginContext, Rejection, Schema } from 'datax-ts/plugin';
+import type { Rejection, Schema } from 'datax-ts/plugin';
 import { formatOffset } from '#toolkit';
 import type { Connection } from '../../common/mysql/connection.js';
 import { sessionZone } from '../../common/mysql/session-zone.js';
 import { quoteText } from '../../common/mysql/syntax.js';
 import type { Loader } from '../../common/rdbms/writer/dialect.js';
-import { parseWriteMode, type WriterOptions } from '../../common/rdbms/writer/options.js';
+import type { WriterContext, WriterOptions } from '../../common/rdbms/writer/options.js';
 import { BulkSender, loadDataObstacle } from './bulk-sender.js';
 import type { Load, Sender } from './load.js';
 import { RowPlan, type Run } from './row-plan.js';
@@ -17,12 +17,13 @@ export interface Options extends WriterOptions {
 }
 
 export function createLoader(
-  { options, columnSettings, log }: PluginContext<Options>,
+  context: WriterContext<Options>,
   first: Connection,
   table: TargetTable,
   schema: Schema,
   targets: TargetColumn[],
 ): Loader<Connection> {
+  const { options, columnSettings, log } = context;
   const { strict, emptyAsNull } = options;
   const { sqlMode, isMariaDb } = first.facts;
   const refusesZeroDates = strict && sqlMode.includes('NO_ZERO_DATE');
@@ -34,7 +35,7 @@ export function createLoader(
     columnSettings,
     log,
   });
-  const { verb: mode } = parseWriteMode(options.writeMode);
+  const { verb: mode } = context.mode;
   const wasStrict =
     sqlMode.includes('STRICT_ALL_TABLES') || (sqlMode.includes('STRICT_TRANS_TABLES') && table.transactional);
   const leniency = { values: !wasStrict || mode === 'ignore', everything: mode === 'ignore' };

@@ -2,7 +2,7 @@ import { DataxError, defineWriter } from 'datax-ts/plugin';
 import { Connection } from '../../common/postgresql/connection.js';
 import { parseJdbcUrl } from '../../common/postgresql/jdbc-url.js';
 import { syntax } from '../../common/postgresql/syntax.js';
-import { parseWriteMode } from '../../common/rdbms/writer/options.js';
+import { withWriteMode } from '../../common/rdbms/writer/options.js';
 import { createSqlWriter } from '../../common/rdbms/writer/sql-writer.js';
 import type { TargetKey } from '../../common/rdbms/writer/targets.js';
 import type { Options } from './column-rules.js';
@@ -11,9 +11,10 @@ import { createLoader } from './loader.js';
 import { newTypes } from './new-types.js';
 import { assertCreatable, describeTable, type TargetTable } from './target-table.js';
 
-export default defineWriter<Options, TargetKey>((context) => {
+export default defineWriter<Options, TargetKey>((given) => {
+  const context = withWriteMode(given);
   const { options, log } = context;
-  if (parseWriteMode(options.writeMode).verb === 'replace')
+  if (context.mode.verb === 'replace')
     throw new DataxError('CONFIG', 'PostgreSQL has no writeMode "replace". Use "update(key1,key2)"');
   return createSqlWriter<Connection, TargetTable>(context, {
     syntax,

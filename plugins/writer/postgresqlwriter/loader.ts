@@ -1,10 +1,10 @@
-import { convertBatch, type Batch, type PluginContext, type Schema } from 'datax-ts/plugin';
+import { convertBatch, type Batch, type Schema } from 'datax-ts/plugin';
 import { outputOf } from '../../common/kernel/output-buffer.js';
 import type { Connection } from '../../common/postgresql/connection.js';
 import { ServerError } from '../../common/postgresql/errors.js';
 import type { Loader } from '../../common/rdbms/writer/dialect.js';
 import { writeIsolating, type Refusal } from '../../common/rdbms/writer/isolate.js';
-import { parseWriteMode } from '../../common/rdbms/writer/options.js';
+import type { WriterContext } from '../../common/rdbms/writer/options.js';
 import { encodeLines } from '../../common/rdbms/writer/tab-lines.js';
 import { writtenColumns, type TargetColumn } from '../../common/rdbms/writer/target-table.js';
 import { columnRules, type Options } from './column-rules.js';
@@ -15,13 +15,13 @@ import { toRefusal } from './verdicts.js';
 const LINE_RULES = { hexPrefix: Buffer.from('\\\\x'), refusesNull: false };
 
 export function createLoader(
-  context: PluginContext<Options>,
+  context: WriterContext<Options>,
   { money }: Connection,
   table: TargetTable,
   schema: Schema,
   targets: TargetColumn[],
 ): Loader<Connection> {
-  const mode = parseWriteMode(context.options.writeMode);
+  const mode = context.mode;
   const columns = writtenColumns(targets);
   const rules = targets.map((target, index) => ({
     rules: target.generated ? [] : columnRules(schema[index], target, money, context),

@@ -1,6 +1,6 @@
 import { BadValue, chooseCast } from 'datax-ts/plugin';
 import type { Column, ColumnRules, PluginContext, Rule } from 'datax-ts/plugin';
-import { formatDecimal, parseDecimal, plainScale, secondsOf, textRule } from '#toolkit';
+import { formatDecimal, markedUtc, parseDecimal, plainScale, textRule } from '#toolkit';
 import type { WriterOptions } from '../../common/rdbms/writer/options.js';
 import type { TargetColumn } from '../../common/rdbms/writer/target-table.js';
 import { emptyRules, watchOf } from '../../common/rdbms/writer/value-rules.js';
@@ -102,11 +102,7 @@ function storageOf(
         toValue: textOf,
       };
     case 'date':
-      if (temporal !== 'instant') return { toValue: textOf };
-      return {
-        toValue: (bytes, start, end) =>
-          textOf(bytes, start, end) + (Number.isNaN(secondsOf(bytes, start, end)) ? '' : 'Z'),
-      };
+      return { toValue: temporal === 'instant' ? markedUtc : textOf };
     default:
       if (affinity === 'text') return { toValue: textOf };
       if (float)

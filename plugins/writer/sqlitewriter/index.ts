@@ -1,5 +1,5 @@
 import { defineWriter } from 'datax-ts/plugin';
-import { parseWriteMode, type WriterOptions } from '../../common/rdbms/writer/options.js';
+import { withWriteMode, type WriterOptions } from '../../common/rdbms/writer/options.js';
 import { createSqlWriter } from '../../common/rdbms/writer/sql-writer.js';
 import type { TargetTable } from '../../common/rdbms/writer/target-table.js';
 import type { TargetKey } from '../../common/rdbms/writer/targets.js';
@@ -12,7 +12,8 @@ import { createLoader } from './loader.js';
 import { newType } from './new-types.js';
 import { describeTable } from './target-table.js';
 
-export default defineWriter<WriterOptions, TargetKey>((context) => {
+export default defineWriter<WriterOptions, TargetKey>((given) => {
+  const context = withWriteMode(given);
   const { options, log } = context;
   const access = options.createTable || options.preSql.length > 0 ? 'create' : 'write';
   return createSqlWriter<Connection, TargetTable>(context, {
@@ -25,8 +26,7 @@ export default defineWriter<WriterOptions, TargetKey>((context) => {
       return [{ forRows: () => connect(options.session), forHooks: connect }];
     },
     placeOf: (url) => parseJdbcUrl(url, log).path,
-    describeTable: (connection, table) =>
-      describeTable(connection, table, parseWriteMode(options.writeMode).verb),
+    describeTable: (connection, table) => describeTable(connection, table, context.mode.verb),
     // Preparing a PRAGMA can run it.
     parse: async (connection, sql) => /^\s*pragma\b/i.test(sql) || connection.prepare(sql),
     execute: (connection, sql) => connection.runScript(sql),

@@ -1,7 +1,7 @@
-import { convertBatch, DataxError, type Batch, type PluginContext, type Schema } from 'datax-ts/plugin';
+import { convertBatch, DataxError, type Batch, type Schema } from 'datax-ts/plugin';
 import type { Loader } from '../../common/rdbms/writer/dialect.js';
 import { writeIsolating, type Refusal } from '../../common/rdbms/writer/isolate.js';
-import { parseWriteMode, type WriteMode, type WriterOptions } from '../../common/rdbms/writer/options.js';
+import type { WriteMode, WriterContext } from '../../common/rdbms/writer/options.js';
 import {
   writtenColumns,
   type TargetColumn,
@@ -22,12 +22,12 @@ export const BEGIN = 'BEGIN IMMEDIATE';
 const prepared = new WeakMap<Connection, Map<string, Statement>>();
 
 export function createLoader(
-  context: PluginContext<WriterOptions>,
+  context: WriterContext,
   table: TargetTable,
   schema: Schema,
   targets: TargetColumn[],
 ): Loader<Connection> {
-  const mode = parseWriteMode(context.options.writeMode);
+  const mode = context.mode;
   const columns = writtenColumns(targets);
   const storings = targets.map((target, index) =>
     target.generated ? undefined : storingOf(schema[index], target, context),

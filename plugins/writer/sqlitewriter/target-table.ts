@@ -1,3 +1,4 @@
+import { groupBy } from '../../common/group-by.js';
 import type { Verb } from '../../common/rdbms/writer/options.js';
 import type { TargetTable } from '../../common/rdbms/writer/target-table.js';
 import { findTable, pragmaOn, rowidOf } from '../../common/sqlite/catalog.js';
@@ -11,13 +12,11 @@ const HIDDEN = { IN_VIRTUAL_TABLE: '1', VIRTUAL: '2', STORED: '3' };
 export async function describeTable(connection: Connection, table: string, verb: Verb): Promise<TargetTable> {
   const { name, columns } = await findTable(connection, table);
   const rowid = rowidOf(columns);
-  const uniqueKeys = new Map<string, string[]>(rowid ? [['rowid', [rowid.name ?? '']]] : []);
   const parts = await connection.query(
     `SELECT i.name AS key, p.name FROM ${pragmaOn('index_list', name)} i, pragma_index_info(i.name) p
      WHERE i."unique" AND NOT i.partial ORDER BY p.seqno`,
   );
-  for (const { key, name: part } of parts)
-    uniqueKeys.set(key ?? '', [...(uniqueKeys.get(key ?? '') ?? []), part ?? '']);
+  if (rowid) parts.unshift({ key: 'rowid', name: rowid.name });
   const triggers = await connection.query(
     `SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ${quoteText(name.name)} COLLATE NOCASE`,
   );
@@ -35,6 +34,6 @@ export async function describeTable(connection: Connection, table: string, verb:
     })),
     transactional: true,
     hasTriggers: triggers.length > 0,
-    uniqueKeys,
+    uniqueKeys: groupBy(parts, (part) => [part.key ?? '', part.name ?? '']),
   };
 }

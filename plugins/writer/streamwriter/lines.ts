@@ -1,5 +1,6 @@
-import { BadValue, chooseCast, convertBatch } from 'datax-ts/plugin';
+import { BadValue, chooseCast } from 'datax-ts/plugin';
 import type { Batch, ColumnRules, ColumnSettings, Rule, Schema, TaskContext } from 'datax-ts/plugin';
+import { convertOrReport } from '../../common/values/rejections.js';
 
 const NULL = Buffer.from('null');
 const NEWLINE = 0x0a;
@@ -17,8 +18,7 @@ export class LineFormatter {
   }
 
   format(source: Batch, task: TaskContext): Buffer {
-    const { batch, rejected } = convertBatch(source, source.schema, this.rulesFor(source.schema));
-    for (const [row, rejection] of rejected) task.dirty(source, row, rejection);
+    const batch = convertOrReport(source, source.schema, this.rulesFor(source.schema), task);
 
     const { bytes, offsets, rowCount } = batch;
     const { delimiter } = this;

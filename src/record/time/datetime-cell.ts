@@ -86,6 +86,11 @@ export function secondsOf(bytes: Uint8Array, start: number, end: number): number
   return midnight + minutes * 60 + twoDigits(bytes, start + 17);
 }
 
+/** An instant's cell with a Z for UTC. One off the calendar stays as it is. */
+export function markedUtc(bytes: Buffer, start: number, end: number): string {
+  return bytes.toString('utf8', start, end) + (Number.isNaN(secondsOf(bytes, start, end)) ? '' : 'Z');
+}
+
 /** A canonical datetime at `seconds` with the fraction of the given cell, in a buffer that the next call reuses. */
 export function withSeconds(seconds: number, bytes: Uint8Array, start: number, end: number): Buffer {
   const epochDay = Math.floor(seconds / DAY);

@@ -1,5 +1,5 @@
 import type { Batch, Column, Rule, Schema } from 'datax-ts/plugin';
-import { formatDecimal, parseDecimal, plainScale, secondsOf, uniqueNames } from '#toolkit';
+import { formatDecimal, markedUtc, parseDecimal, plainScale, uniqueNames } from '#toolkit';
 import { OutputBuffer } from '../../kernel/output-buffer.js';
 import { LITERAL } from '../../kernel/wasm/codes.js';
 import { Workspace } from '../../kernel/workspace.js';
@@ -21,10 +21,10 @@ const toJsonNumber: Rule = (bytes, start, end) => {
   return /^(NaN|-?Infinity)$/.test(text) ? `"${text}"` : formatDecimal(parseDecimal(text));
 };
 
-const toIsoInstant: Rule = (bytes, start, end) =>
-  Number.isNaN(secondsOf(bytes, start, end))
-    ? undefined
-    : `${bytes.toString('latin1', start, end).replace(' ', 'T')}Z`;
+const toIsoInstant: Rule = (bytes, start, end) => {
+  const text = markedUtc(bytes, start, end);
+  return text.endsWith('Z') ? text.replace(' ', 'T') : undefined;
+};
 
 export class JsonlFormat implements OutputFormat {
   constructor(private readonly context: WriteContext) {}

@@ -1,4 +1,5 @@
 import { DataxError, type Column, type Schema } from 'datax-ts/plugin';
+import { groupBy } from '../../group-by.js';
 import type { TableQuery } from './table-query.js';
 
 /** What a writer is told of these tables. Those that go into one target must agree under `*`. */
@@ -6,11 +7,7 @@ export function schemasOf(
   queries: TableQuery[],
   { tablesApart, isStar, infersTypes }: { tablesApart: boolean; isStar: boolean; infersTypes: boolean },
 ): Schema[] {
-  const byTarget = new Map<string | undefined, TableQuery[]>();
-  for (const query of queries) {
-    const target = tablesApart ? query.name : undefined;
-    if (!byTarget.get(target)?.push(query)) byTarget.set(target, [query]);
-  }
+  const byTarget = groupBy(queries, (query) => [tablesApart ? query.name : undefined, query]);
   return [...byTarget].flatMap(([table, merged]) =>
     merged.map((query) => {
       if (isStar) assertSameColumns(merged[0], query, infersTypes);

@@ -2,7 +2,7 @@ import { DataxError, type Column, type Schema } from 'datax-ts/plugin';
 import { uniqueNames } from '#toolkit';
 import type { Syntax } from '../syntax.js';
 import type { NewType } from './dialect.js';
-import { parseWriteMode, type WriterOptions } from './options.js';
+import type { WriterContext } from './options.js';
 import { countsDiffer, isStar } from './target-table.js';
 
 /** The bits that a signed integer needs for every value of a `long` column. */
@@ -21,7 +21,7 @@ export function integerDigits({ precision = 0 }: Column): number {
 export function newColumns(
   schemas: Schema[],
   table: string,
-  options: WriterOptions,
+  { options, mode }: WriterContext,
   syntax: Syntax,
 ): Column[] {
   const [first] = schemas;
@@ -45,7 +45,7 @@ export function newColumns(
     name,
   }));
 
-  const keys = parseWriteMode(options.writeMode).keys.map((key) => {
+  const keys = mode.keys.map((key) => {
     const column = syntax.findColumn(columns, key);
     if (!column)
       throw new DataxError('CONFIG', `writeMode names "${key}", which is not one of ${names.join(', ')}`);

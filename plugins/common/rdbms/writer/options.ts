@@ -1,4 +1,4 @@
-import { DataxError } from 'datax-ts/plugin';
+import { DataxError, type PluginContext } from 'datax-ts/plugin';
 import type { Login } from '../jdbc-url.js';
 
 export interface WriterOptions extends Login {
@@ -25,7 +25,7 @@ export interface WriteMode {
 }
 
 /** DataX goes by the first word and pastes the rest into its SQL. The priority words it lets through change no row. */
-export function parseWriteMode(text: string): WriteMode {
+function parseWriteMode(text: string): WriteMode {
   const update = /^update\s*(?:\((.*)\))?$/is.exec(text.trim());
   if (update)
     return { verb: 'update', keys: (update[1]?.split(',') ?? []).map((key) => key.trim()).filter(Boolean) };
@@ -36,4 +36,12 @@ export function parseWriteMode(text: string): WriteMode {
   if (verb === 'insert') return { verb: ignore ? 'ignore' : 'insert', keys: [] };
   if (verb === 'replace' && !ignore) return { verb, keys: [] };
   throw new DataxError('CONFIG', `writeMode must be insert, insert ignore, replace or update, not "${text}"`);
+}
+
+export type WriterContext<Options = WriterOptions> = PluginContext<Options> & { mode: WriteMode };
+
+export function withWriteMode<Options extends WriterOptions>(
+  context: PluginContext<Options>,
+): WriterContext<Options> {
+  return { ...context, mode: parseWriteMode(context.options.writeMode) };
 }

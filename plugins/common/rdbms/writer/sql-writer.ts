@@ -1,10 +1,10 @@
-import { DataxError, type PluginContext, type Schema, type Writer } from 'datax-ts/plugin';
+import { DataxError, type Schema, type Writer } from 'datax-ts/plugin';
 import { serverOfUrl } from '../jdbc-url.js';
 import type { Session } from '../session.js';
 import { CommittingWriter } from './committing-writer.js';
 import type { WriteDialect } from './dialect.js';
 import { Hooks } from './hooks.js';
-import { parseWriteMode, type WriterOptions } from './options.js';
+import type { WriterContext } from './options.js';
 import { sqlCheckpoints, type SqlCheckpoints } from './sql-checkpoints.js';
 import { TableWriter } from './table-writer.js';
 import type { TargetTable } from './target-table.js';
@@ -12,11 +12,11 @@ import type { Target } from './target.js';
 import { Targets, type TargetKey } from './targets.js';
 
 export function createSqlWriter<S extends Session, Table extends TargetTable>(
-  context: PluginContext<WriterOptions>,
+  context: WriterContext,
   dialect: WriteDialect<S, Table>,
 ): Writer<TargetKey> {
   const { options } = context;
-  const { verb } = parseWriteMode(options.writeMode);
+  const { verb } = context.mode;
   const targets = new Targets(context, dialect);
   const schemas = new Map<Target<S>, Schema[]>();
   let prepared = false;

@@ -26,9 +26,9 @@ export abstract class TableLoad<S extends Session> {
   async close(): Promise<void> {
     await this.lease.release();
     if (this.skipped === 0) return;
-    const { table, mode, context } = this.target;
+    const { table, context } = this.target;
     const rows = `${this.skipped} row(s)`;
-    if (mode.verb === 'ignore')
+    if (context.mode.verb === 'ignore')
       context.log.info(`Task ${this.task.id} skipped ${rows} whose key exists already (insert ignore).`);
     else
       context.log.warn(

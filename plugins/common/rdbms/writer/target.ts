@@ -1,11 +1,11 @@
-import { DataxError, type CheckpointSettings, type PluginContext, type Schema } from 'datax-ts/plugin';
+import { DataxError, type CheckpointSettings, type Schema } from 'datax-ts/plugin';
 import type { Pool } from '../pool.js';
 import { AT_LEAST_ONCE } from '../progress-table.js';
 import { aboutTables, isMissingTable, StatementError, type Session } from '../session.js';
 import type { TableName } from '../syntax.js';
 import { createTableSql, newColumns } from './create-table.js';
 import type { Loader, WriteDialect } from './dialect.js';
-import { parseWriteMode, type WriteMode, type WriterOptions } from './options.js';
+import type { WriterContext } from './options.js';
 import { coversUniqueKey, matchColumns, numbersRows, selectColumns, unfilledColumn } from './target-table.js';
 import type { TargetColumn, TargetTable } from './target-table.js';
 
@@ -29,17 +29,14 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   /** Writing a row twice leaves one. It is known after a check. */
   upserts = false;
   checkpoint?: CheckpointSettings;
-  readonly mode: WriteMode;
   private described?: Table;
 
   constructor(
     readonly table: string,
     readonly pools: Pools<S>,
     readonly dialect: WriteDialect<S, Table>,
-    readonly context: PluginContext<WriterOptions>,
-  ) {
-    this.mode = parseWriteMode(context.options.writeMode);
-  }
+    readonly context: WriterContext,
+  ) {}
 
   /** Its rows come from a feed, which may not know their columns until a file arrives. */
   private get isFed(): boolean {
@@ -118,14 +115,15 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   /** The CREATE TABLE for these schemas. It warns of what the table will not hold. */
   private async design(session: S, schemas: Schema[]): Promise<string> {
     const { dialect, context } = this;
-    const columns = newColumns(schemas, this.table, context.options, dialect.syntax);
+    const columns = newColumns(schemas, this.table, context, dialect.syntax);
     const types = await dialect.newTypes(session, columns);
     for (const [index, { sql: type, lacks }] of types.entries())
       if (lacks)
         context.log.warn(
           `Column "${columns[index].name}" is created as ${type}, which cannot hold ${lacks}.`,
         );
-    this.upserts = this.mode.verb !== 'insert' && columns.some(({ keyIndex }) => keyIndex !== undefined);
+    this.upserts =
+      this.context.mode.verb !== 'insert' && columns.some(({ keyIndex }) => keyIndex !== undefined);
     return createTableSql(this.name.sql, columns, types, dialect.syntax) + (dialect.tableOptions ?? '');
   }
 
@@ -184,7 +182,7 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
         : error;
     });
 
-    const { verb, keys } = this.mode;
+    const { verb, keys } = this.context.mode;
     const keysAreNotNull = keys.every((key) => !syntax.findColumn(columns, key)?.nullable);
     this.upserts = verb !== 'insert' && keysAreNotNull && coversUniqueKey(table, columns);
     this.checked = {

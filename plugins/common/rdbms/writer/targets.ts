@@ -1,9 +1,9 @@
-import { DataxError, type CheckpointSettings, type PluginContext } from 'datax-ts/plugin';
+import { DataxError, type CheckpointSettings } from 'datax-ts/plugin';
 import { firstAvailable, Pool } from '../pool.js';
 import type { Session } from '../session.js';
 import { expandTables } from '../table-list.js';
 import type { WriteDialect } from './dialect.js';
-import type { WriterOptions } from './options.js';
+import type { WriterContext } from './options.js';
 import { TableTemplate } from './table-template.js';
 import type { TargetTable } from './target-table.js';
 import { Target, type Pools } from './target.js';
@@ -24,7 +24,7 @@ export class Targets<S extends Session> {
   private choosing?: Promise<void>;
 
   constructor(
-    private readonly context: PluginContext<WriterOptions>,
+    private readonly context: WriterContext,
     dialect: WriteDialect<S, TargetTable>,
   ) {
     const { options, log } = context;
