@@ -3,19 +3,31 @@
 import { BadValue, type Cell, type Logger, type Rule } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Field } from '../../common/mysql/driver.js';
+import type { Endpoint } from '../../common/mysql/jdbc-url.js';
 import { toColumn } from './fields.js';
 
 // The usual collations of utf8mb4, utf8mb3 and latin1, and binary. They save asking the server.
 const COMPLETE_COLLATIONS = new Set([8, 33, 45, 46, 63, 83, 192, 224, 255]);
 const QUESTION_MARK = 0x3f;
 
-/** The indexes of the fields that are stored in such a character set. */
+const known = new WeakMap<Endpoint, Map<string, number[]>>();
+
+/** The indexes of the fields that are stored in such a character set. Queries of one `shape` are asked about once. */
 export async function findLegacyText(
   connection: Connection,
   sql: string,
   fields: Field[],
+  shape: string,
 ): Promise<number[]> {
   if (!fields.some((field) => toColumn(field).type === 'string')) return [];
+  const byShape = known.get(connection.endpoint) ?? new Map<string, number[]>();
+  const key = JSON.stringify([shape, fields.map(({ name }) => name)]);
+  const indexes = byShape.get(key) ?? (await askServer(connection, sql));
+  known.set(connection.endpoint, byShape.set(key, indexes));
+  return indexes;
+}
+
+async function askServer(connection: Connection, sql: string): Promise<number[]> {
   await connection.query('SET character_set_results = NULL');
   const stored = await connection
     .describe(sql)

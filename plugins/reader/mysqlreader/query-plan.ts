@@ -30,7 +30,8 @@ export async function planQuery(
     !fields?.length || fields.some(({ columnType }) => columnType === type);
   const binary = fields !== undefined && mayHave(TYPE.FLOAT);
   const zone = mayHave(TYPE.TIMESTAMP) ? await sessionZone(connection) : undefined;
-  const legacyText = fields && convertsText ? await findLegacyText(connection, sql, fields) : [];
+  const legacyText =
+    fields && convertsText ? await findLegacyText(connection, sql, fields, shapeOf(sql)) : [];
   const plain = { sql, binary, zone, legacyText, accompanied: [] };
 
   const companions = new Map<number, string>();
@@ -66,6 +67,13 @@ async function hasExactUnixTime(connection: Connection, sql: string, field: Fiel
      AND TABLE_SCHEMA = ${quoteText(field.schema)} AND TABLE_NAME = ${quoteText(field.orgTable)}`,
   );
   return tables.length > 0;
+}
+
+/** The part of a query that decides its columns, which the splits of one table share. */
+function shapeOf(sql: string): string {
+  const tokens = syntax.tokensOf(sql);
+  const hasBranches = tokens.some(({ text }) => /^(union|except|intersect|minus)$/i.test(text));
+  return hasBranches ? sql : sql.slice(0, clauseStart(tokens, 'where'));
 }
 
 /** Where a keyword first stands outside brackets. */

@@ -59,7 +59,7 @@ export class SpoolFeed implements Feed {
     await this.spool.assertExists();
     this.laneQueues.clear();
     const files = await this.queue.start(this.signal);
-    for (const other of await this.locks.idleChannels())
+    for (const other of this.locks.idleChannels(this.queue.seenLocks))
       if (other !== channel)
         this.spool.log.warn(
           `The file channel ${other} has rows from this spool that are not delivered. Run its job, or if it is lost remove its locks from ${this.spool.lockDir}.`,

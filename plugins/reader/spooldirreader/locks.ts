@@ -86,9 +86,9 @@ export class Locks {
   }
 
   /** The file channels that have files bound to them, and do not seem to be running. */
-  async idleChannels(): Promise<Set<string>> {
+  idleChannels(states: Map<string, LockState>): Set<string> {
     const channels = new Set<string>();
-    for (const { last, silentMs } of (await this.all()).values()) {
+    for (const { last, silentMs } of states.values()) {
       if (last?.binding?.isBound && !last.isFree && this.isGone(last, silentMs))
         channels.add(last.binding.channel);
     }

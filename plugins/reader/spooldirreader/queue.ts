@@ -12,6 +12,8 @@ const FIRST_RETRY_MS = 1000;
 
 /** The files that may be taken now, listed and sorted once for each pass. */
 export class Queue {
+  /** As the last pass found them. */
+  seenLocks = new Map<string, LockState>();
   /** The next one is last. */
   private ready: SpoolFile[] = [];
   /** When each young file was first seen as it is now. That also ages a file whose time lies in the future. */
@@ -84,7 +86,7 @@ export class Queue {
       const files = await this.unfinished();
       if (files.length > 0 && !this.hasProbed) await this.spool.probe();
       this.hasProbed ||= files.length > 0;
-      const locks = await this.locks.all();
+      const locks = (this.seenLocks = await this.locks.all());
       await this.clearOrphans(files, locks);
       const waits = this.waitsFor(files, locks);
       this.ready = [...waits.keys()].filter((file) => waits.get(file) === 0).reverse();
