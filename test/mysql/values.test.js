@@ -52,6 +52,22 @@ const MARIADB_TYPES = [
 ];
 
 describeEachServer('values', (server) => {
+  test('-0 and equal JSON keys are kept, or bring a warning', async () => {
+    const db = await server.database();
+    await tables(db, 'd text, f text, j text', `('-0', '-0', '{"k":1,"k":2}')`, 'd double, f float, j json');
+    const { warnings } = (await copied(db)).report;
+    const [row] = await printed(db, { table: 'dst' });
+    if (server.flavor === 'mariadb') {
+      expect(row).toBe('0\t0\t{"k":1,"k":2}');
+      expect(warnings).toEqual(
+        ['d', 'f'].map((name) => expect.stringMatching(`"${name}" .* -0 is stored as 0`)),
+      );
+    } else {
+      expect(row).toBe('-0\t-0\t{"k": 2}');
+      expect(warnings).toEqual([expect.stringMatching(/"j" .* equal keys/)]);
+    }
+  });
+
   // A FLOAT among the columns makes the reader use the binary protocol.
   const cases = WRITE_PATHS.flatMap(([path, url]) =>
     ['text', 'binary'].map((protocol) => [protocol, path, url]),

@@ -58,6 +58,7 @@ test.each([
   [['dx_pad', 0, 'r', '4', ' '], 12, '12  ', 'long'],
   [['dx_pad', 0, 'l', '2', '0'], 'abc', 'ab'],
   [['dx_pad', 0, 'r', '3', 'ab'], null, 'aba'],
+  [['dx_pad', 0, 'r', '3', '🚚'], null, DIRTY],
   [['dx_digest', 0, 'MD5', 'toUpperCase'], 'abc', '900150983CD24FB0D6963F7D28E17F72'],
   [['dx_digest', 0, 'sha1', 'toLowerCase'], null, 'da39a3ee5e6b4b0d3255bfef95601890afd80709'],
   [['dx_map', 0, '+', '0.2'], '0.10', '0.30'],
@@ -113,6 +114,12 @@ test.each([
   ],
   [['dx_js', 'record.set(0, record.get(0).trim()); return record;'], null, DIRTY],
   [['dx_js', 'record.set(0, record.get(0).size); return record;'], 'x', DIRTY],
+  [
+    ['dx_js', 'record.set(0, new DoubleColumn(-record.getColumn(0).asDouble())); return record;'],
+    '0',
+    -0,
+    'double',
+  ],
   [['dx_js', 'record.set(0, record.get(0)); return record;'], '1.5', 1.5, 'double'],
   [
     ['dx_js', 'record.set(0, record.getColumn(0).asDouble()); return record;'],

@@ -35,6 +35,12 @@ const FLAWS = [
 ];
 
 describePostgresql('postgresqlwriter', (server) => {
+  test('equal keys into jsonb bring a warning', async () => {
+    const db = await server.database();
+    await tables(db, 'a json, b text', `('{"k":1,"k":2}', '{"k":1,"l":2}')`, 'a jsonb, b jsonb');
+    expect((await copied(db)).report.warnings).toEqual([expect.stringMatching(/^Column "a" .* equal keys/)]);
+  });
+
   test.each(MODES)('each kind of bad value is found, and only it, by %s', async (writeMode) => {
     const db = await server.database();
     await db.run(

@@ -79,6 +79,14 @@ test('text that is not UTF-8 is dirty, and a UTF-16 file is read like any other'
   expect(await printed(wide, { table: 'src' })).toEqual(['é🚚\t1']);
 });
 
+test('-0 into a REAL brings a warning', async () => {
+  const db = createSqliteDatabase();
+  await tables(db, 'a text, b text', `('-0.0', '-0.5')`, 'a real, b real');
+  expect((await copied(db)).report.warnings).toEqual([
+    expect.stringMatching(/^Column "a" is declared real, so -0 is stored as 0/i),
+  ]);
+});
+
 // The target column, a good value and a bad one. SQLite by itself would store something for each.
 const FLAWS = [
   ['integer', '1', 'x'],

@@ -36,11 +36,11 @@ export function assertStart(start: number, text: string): void {
     throw new BadValue(`the start ${start} lies past the end of the value, at ${text.length}`);
 }
 
-/** Replaces one column by text. `ofNull` is what a NULL becomes, if it does not stay. The other columns are not touched. */
+/** Replaces one column by text. With `nullIsEmpty`, the rule takes NULL as empty text. The other columns are not touched. */
 export function rewriteColumn(
   { options, columnSettings }: PluginContext<ColumnOptions>,
   rule: Rule,
-  ofNull?: string,
+  nullIsEmpty = false,
 ): Transformer {
   const { columnIndex } = options;
   const plans = new WeakMap<Schema, { schema: Schema; columns: ColumnRules[] }>();
@@ -49,7 +49,10 @@ export function rewriteColumn(
     if (known) return known;
     const source = chosenColumn(input, options);
     const text: Column = { name: source.name, type: 'string', nullable: source.nullable };
-    const own = { rules: [...chooseCast(source, text, columnSettings), rule], ofNull };
+    const own = {
+      rules: [...chooseCast(source, text, columnSettings), rule],
+      ...(nullIsEmpty && ofEmptyText(rule)),
+    };
     // A key that is rewritten may no longer be unique.
     const others =
       source.keyIndex === undefined ? input : input.map((column) => ({ ...column, keyIndex: undefined }));
@@ -67,4 +70,13 @@ export function rewriteColumn(
       return convertOrReport(input, schema, columns, { dirty });
     },
   };
+}
+
+function ofEmptyText(rule: Rule): Pick<ColumnRules, 'ofNull' | 'onNull'> {
+  try {
+    return { ofNull: rule(Buffer.alloc(0), 0, 0, 0) as string };
+  } catch (error) {
+    if (error instanceof BadValue) return { onNull: error };
+    throw error;
+  }
 }

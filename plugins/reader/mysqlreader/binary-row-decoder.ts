@@ -1,6 +1,6 @@
 import type { Schema } from 'datax-ts/plugin';
 import type { Field } from '../../common/mysql/driver.js';
-import { formatFloat32 } from '../../common/values/float.js';
+import { formatFloat32, formatFloat64 } from '../../common/values/float.js';
 import { malformed, RowDecoder } from '../../common/rdbms/network/row-stream.js';
 import { FLAG, TYPE } from './fields.js';
 import { extraLengthBytes, readLongLength } from './row-decoder.js';
@@ -73,7 +73,7 @@ export class BinaryRowDecoder extends RowDecoder {
       case TYPE.FLOAT:
         return fixed(4, (bytes, at) => formatFloat32(bytes.readFloatLE(at)));
       case TYPE.DOUBLE:
-        return fixed(8, (bytes, at) => String(bytes.readDoubleLE(at)));
+        return fixed(8, (bytes, at) => formatFloat64(bytes.readDoubleLE(at)));
       case TYPE.DATE:
         return sized(DATE_LENGTHS, dateText);
       case TYPE.DATETIME:

@@ -2,6 +2,7 @@ import { chooseCast, DataxError } from 'datax-ts/plugin';
 import type { Cell, Column, ColumnSettings, Rule } from 'datax-ts/plugin';
 import { findEncoding, formatDecimal, parseDecimal, plainScale } from '#toolkit';
 import type { Value } from '../../common/sqlite/connection.js';
+import { formatFloat64 } from '../../common/values/float.js';
 
 const STORED_FORMAT = 'yyyy-MM-dd HH:mm:ss';
 
@@ -12,8 +13,8 @@ export function cellMaker({ name, type, float }: Column, encoding: string): (val
       ? undefined
       : new TextDecoder(encoding, { fatal: true, ignoreBOM: true });
   return (value) => {
-    if (typeof value === 'number' && !float) return withoutExponent(String(value));
-    if (typeof value !== 'object') return Object.is(value, -0) ? '-0' : String(value);
+    if (typeof value === 'number') return float ? formatFloat64(value) : withoutExponent(String(value));
+    if (typeof value !== 'object') return String(value);
     if (value === null) return null;
     if (float)
       throw new DataxError(

@@ -10,9 +10,5 @@ export default defineTransformer<ColumnOptions>((context) => {
     const hex = createHash(algorithm).update(bytes).digest('hex');
     return letters === 'touppercase' ? hex.toUpperCase() : hex;
   };
-  return rewriteColumn(
-    context,
-    (bytes, start, end) => digest(bytes.subarray(start, end)),
-    digest(Buffer.alloc(0)),
-  );
+  return rewriteColumn(context, (bytes, start, end) => digest(bytes.subarray(start, end)), true);
 });

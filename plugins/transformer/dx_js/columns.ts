@@ -136,6 +136,7 @@ function natural(value: unknown, to?: ValueType): [ValueType, Cell] {
   if (exact && time === (value as Date).getTime()) return [PLAIN_TYPES.instant, exact];
   if (value instanceof Date) return [PLAIN_TYPES.instant, instantText(value)];
   if (typeof value === 'boolean') return [PLAIN_TYPES.bool, String(value)];
+  if (Object.is(value, -0) && to?.type === 'double') return [PLAIN_TYPES.double, '-0'];
   if (typeof value === 'bigint' || (typeof value === 'number' && Number.isSafeInteger(value)))
     return [PLAIN_TYPES.long, String(value)];
   if (typeof value === 'number' && Number.isInteger(value) && to?.type !== 'double')

@@ -21,6 +21,6 @@ export default defineTransformer<ColumnOptions>((context) => {
   return rewriteColumn(
     context,
     textRule((text) => whole(pad(text))),
-    pad(''),
+    true,
   );
 });

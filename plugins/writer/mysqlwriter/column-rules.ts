@@ -1,6 +1,12 @@
 import { BadValue, chooseCast } from 'datax-ts/plugin';
 import type { Column, ColumnRules, ColumnSettings, Logger, Rule } from 'datax-ts/plugin';
-import { emptyRules, isNumeric, watchOf, watchSeconds } from '../../common/rdbms/writer/value-rules.js';
+import {
+  emptyRules,
+  isNumeric,
+  watchNegativeZero,
+  watchOf,
+  watchSeconds,
+} from '../../common/rdbms/writer/value-rules.js';
 import type { Watch } from '../../common/values/rounding.js';
 import { isZeroDate } from '../../common/values/zero-date.js';
 import { numberRules } from './number-rules.js';
@@ -37,6 +43,7 @@ export function columnRules(from: Column, to: TargetColumn, settings: RuleSettin
     ...emptyRules(from, to, settings.emptyAsNull),
     ...chooseCast(from, strict ? to : leftToServer(from, to), settings.columnSettings),
     ...(isNumeric(to) ? numberRules(from, to, watch) : []),
+    ...(to.float && settings.isMariaDb ? [watchNegativeZero(watch)] : []),
     ...(to.type === 'date' ? dateRules(from, to, settings, watch) : textRules(from, to, strict, watch)),
   ];
   const fillsNull = strict && to.nativeType === 'timestamp' && !to.nullable;

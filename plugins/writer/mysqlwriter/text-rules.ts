@@ -1,6 +1,6 @@
 import { BadValue, type Column, type Rule } from 'datax-ts/plugin';
 import { textRule } from '#toolkit';
-import { refuseCutSpaces } from '../../common/rdbms/writer/value-rules.js';
+import { refuseCutSpaces, watchRepeatedKeys } from '../../common/rdbms/writer/value-rules.js';
 import { losesDigits, type Watch } from '../../common/values/rounding.js';
 import type { TargetColumn } from './target-table.js';
 
@@ -28,7 +28,7 @@ function requireMembers({ members, nativeType }: TargetColumn): Rule {
 
 function hasInexactNumber(bytes: Buffer, start: number, end: number): boolean {
   const json = bytes.toString('latin1', start, end);
-  if (!/[\d.]{17}|\de-\d{3}/i.test(json)) return false;
+  if (!/[\d.]{17}|\d{16}e|\de-\d{3}/i.test(json)) return false;
   const isInt64 = (token: string): boolean =>
     /^-?\d+$/.test(token) && BigInt(token) >= -(2n ** 63n) && BigInt(token) < 2n ** 64n;
   return [...json.matchAll(JSON_TOKEN)].some(
@@ -58,10 +58,13 @@ export function textRules(from: Column, to: TargetColumn, strict: boolean, watch
     case 'set':
       return strict ? [requireMembers(to)] : [];
     case 'json':
-      if (strict && from.nativeType?.startsWith('json')) return [refuseInexactNumbers];
-      return from.type === 'string'
-        ? [watch('long numbers in it are rounded to floating point', hasInexactNumber)]
-        : [];
+      if (from.type !== 'string') return [];
+      return [
+        strict && from.nativeType?.startsWith('json')
+          ? refuseInexactNumbers
+          : watch('long numbers in it are rounded to floating point', hasInexactNumber),
+        ...watchRepeatedKeys(from, watch),
+      ];
     default:
       return [];
   }

@@ -9,6 +9,7 @@ import {
   emptyRules,
   refuseCutSpaces,
   watchOf,
+  watchRepeatedKeys,
   watchSeconds,
 } from '../../common/rdbms/writer/value-rules.js';
 import { watchRounding, type Watch } from '../../common/values/rounding.js';
@@ -98,6 +99,7 @@ function textRules(from: Column, { nativeType = '', length, declared }: TargetCo
     };
     return [refuseLonger];
   }
+  if (nativeType === 'jsonb') return watchRepeatedKeys(from, watch);
   if (nativeType === 'interval' && /^interval./.test(declared) && from.declared !== declared)
     return [watch('the server drops any finer part', () => true)];
   const mayCut = /char$/.test(nativeType) && length !== undefined && (from.length ?? Infinity) > length;

@@ -3,7 +3,7 @@ import type { Column, ColumnRules, PluginContext, Rule } from 'datax-ts/plugin';
 import { formatDecimal, markedUtc, parseDecimal, plainScale, textRule } from '#toolkit';
 import type { WriterOptions } from '../../common/rdbms/writer/options.js';
 import type { TargetColumn } from '../../common/rdbms/writer/target-table.js';
-import { emptyRules, watchOf } from '../../common/rdbms/writer/value-rules.js';
+import { emptyRules, watchNegativeZero, watchOf } from '../../common/rdbms/writer/value-rules.js';
 import type { Value } from '../../common/sqlite/connection.js';
 import { affinityOf, DIALECT, suggestedType, type Affinity } from '../../common/sqlite/types.js';
 import { losesDigits, watchRounding } from '../../common/values/rounding.js';
@@ -73,10 +73,13 @@ export function storingOf(
   const asItIs =
     from.dialect === DIALECT && affinityOf(from.declared ?? '') === affinity && from.declared !== '';
   const stored = asItIs || !suggestedType(to.declared) ? { ...from, name: to.name } : to;
+  const watch = watchOf(to, log);
   const rules = [
     ...emptyRules(from, stored, options.emptyAsNull),
     ...chooseCast(from, stored, columnSettings),
-    ...(stored.float ? watchRounding(from, stored, watchOf(to, log)) : []),
+    ...(stored.float ? watchRounding(from, stored, watch) : []),
+    // It stores a whole REAL as an integer.
+    ...(affinity === 'real' ? [watchNegativeZero(watch)] : []),
   ];
   const { guard, toValue } = storageOf(stored, affinity);
   return {

@@ -2,7 +2,7 @@
 
 import { BadValue } from 'datax-ts/plugin';
 import { withSeconds } from '#toolkit';
-import { formatFloat32 } from '../../values/float.js';
+import { formatFloat32, formatFloat64 } from '../../values/float.js';
 import { BILLION, DAY, JULIAN_EPOCH, MINUS, POINT, TWO_TO_32, ZERO } from './constants.js';
 
 /** Writes the value of `size` bytes at `at` to `out` from `to`, and returns where it ends. It may throw a `BadValue`. */
@@ -111,23 +111,18 @@ export function decimal(unscaled: Print, scale: number): Print {
   };
 }
 
-export const float64: Print = (view, at, _size, out, to) => {
-  const value = view.getFloat64(at, true);
-  return ascii(Object.is(value, -0) ? '-0' : String(value), out, to);
-};
+export const float64: Print = (view, at, _size, out, to) =>
+  ascii(formatFloat64(view.getFloat64(at, true)), out, to);
 
-function shortFloat(value: number, out: Buffer, to: number): number {
-  return ascii(Object.is(value, -0) ? '-0' : formatFloat32(value), out, to);
-}
-
-export const float32: Print = (view, at, _size, out, to) => shortFloat(view.getFloat32(at, true), out, to);
+export const float32: Print = (view, at, _size, out, to) =>
+  ascii(formatFloat32(view.getFloat32(at, true)), out, to);
 
 export const float16: Print = (view, at, _size, out, to) => {
   const bits = view.getUint16(at, true);
   const [exponent, fraction] = [(bits >> 10) & 31, bits & 1023];
   const finite = exponent === 0 ? fraction * 2 ** -24 : (1024 + fraction) * 2 ** (exponent - 25);
   const magnitude = exponent < 31 ? finite : fraction === 0 ? Infinity : NaN;
-  return shortFloat(bits >> 15 ? -magnitude : magnitude, out, to);
+  return ascii(formatFloat32(bits >> 15 ? -magnitude : magnitude), out, to);
 };
 
 export const bool: Print = (view, at, _size, out, to) => ascii(view.getUint8(at) ? 'true' : 'false', out, to);

@@ -2,10 +2,12 @@
 
 import { BadValue } from 'datax-ts/plugin';
 import type { Column, Logger, Rule } from 'datax-ts/plugin';
+import { hasRepeatedKey } from '../../values/repeated-keys.js';
 import type { Test, Watch } from '../../values/rounding.js';
 import type { TargetColumn } from './target-table.js';
 
 const SPACE = 0x20;
+const MINUS = 0x2d;
 const POINT = 0x2e;
 const ZERO = 0x30;
 const NINE = 0x39;
@@ -66,4 +68,22 @@ export function bitsOf(text: string, size: number): bigint {
   const value = BigInt(text);
   if (value < 0n || value >> BigInt(size) > 0n) throw new BadValue(`the number does not fit ${size} bits`);
   return value;
+}
+
+/** For a floating-point column that has only one zero. */
+export function watchNegativeZero(watch: Watch): Rule {
+  return watch(
+    '-0 is stored as 0',
+    (bytes, start, end) =>
+      bytes[start] === MINUS &&
+      bytes[start + 1] === ZERO &&
+      /^-[0.]+(e|$)/i.test(bytes.toString('latin1', start, end)),
+  );
+}
+
+/** For a column that stores JSON parsed. */
+export function watchRepeatedKeys(from: Column, watch: Watch): Rule[] {
+  return from.nativeType === 'jsonb'
+    ? []
+    : [watch('only the last of equal keys in an object is kept', hasRepeatedKey)];
 }
