@@ -1,9 +1,11 @@
 import { DataxError } from 'datax-ts/plugin';
 import { messageOf } from '#toolkit';
 
-/** A storage that fails may recover, unlike a file that is damaged. */
+/** A storage that fails may recover, unlike a file that is damaged or gone. */
 export function asReadError(error: unknown): DataxError {
-  return error instanceof DataxError ? error : new DataxError('IO', messageOf(error), { transient: true });
+  if (error instanceof DataxError) return error;
+  const transient = (error as NodeJS.ErrnoException).code !== 'ENOENT';
+  return new DataxError('IO', messageOf(error), { transient });
 }
 
 export function tooLarge(what: string, maxRecordBytes: number): Error {
