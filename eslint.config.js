@@ -3,6 +3,7 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 import { layersRule } from './scripts/layers-rule.js';
+import { builtInPlugins } from './scripts/manifests.js';
 
 // From the top. Each part imports only from itself and from the rows below its own.
 const LAYERS = [
@@ -21,6 +22,21 @@ const LAYERS = [
   ['src/plugin'],
   ['src/record', 'src/storage', 'src/log'],
   ['src/*.ts'],
+];
+
+const COMMON_LAYERS = [
+  ['files', 'hdfs', 's3', 'ftp', 'mysql', 'postgresql', 'sqlite', 'transform'],
+  ['format/avro', 'format/sequence', 'format/parquet'],
+  ['format/container', 'rdbms/reader', 'rdbms/writer', 'rdbms/network'],
+  ['format/read', 'format/write', 'format/plain'],
+  ['format/compression'],
+  ['format/text'],
+  ['format/*.ts', 'rdbms/*.ts', 'storage'],
+  ['values', 'kernel', 'bytes', '*.ts'],
+];
+const PLUGIN_LAYERS = [
+  builtInPlugins().map(({ folder }) => folder),
+  ...COMMON_LAYERS.map((parts) => parts.map((part) => `plugins/common/${part}`)),
 ];
 
 const forbidImports = (regex, message) => ({
@@ -43,9 +59,9 @@ export default defineConfig(
     },
   },
   {
-    files: ['src/**/*.ts'],
+    files: ['src/**/*.ts', 'plugins/**/*.ts'],
     plugins: { datax: { rules: { layers: layersRule } } },
-    rules: { 'datax/layers': ['error', LAYERS] },
+    rules: { 'datax/layers': ['error', [...PLUGIN_LAYERS, ...LAYERS]] },
   },
   {
     files: ['plugins/**'],

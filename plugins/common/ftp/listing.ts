@@ -3,7 +3,7 @@ import type { Entry } from 'datax-ts/plugin';
 import { childPath } from '../storage/paths.js';
 import { unlessRefused, type Listed, type Session } from './session.js';
 
-export type Child = Listed & { path: string };
+type Child = Listed & { path: string };
 export type Skip = (path: string, reason: string) => void;
 
 /** What a folder has, without names that would lead out of it. */

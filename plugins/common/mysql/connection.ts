@@ -16,7 +16,7 @@ export interface SessionFacts {
   localInfile: boolean;
 }
 
-export interface SessionSetup {
+interface SessionSetup {
   /** The job's `session` statements. */
   statements: string[];
   log: Logger;

@@ -3,7 +3,7 @@ import type { TableName } from '../rdbms/syntax.js';
 import type { Connection } from './connection.js';
 import { quoteText, syntax } from './syntax.js';
 
-export interface Relation {
+interface Relation {
   name: TableName;
   /** An expression for its id. */
   id: string;

@@ -4,7 +4,7 @@ import type { RowHandler } from '../rdbms/network/protocol.js';
 const HEADER = 5;
 const COPY_DATA = 0x64;
 
-export interface Receivers {
+interface Receivers {
   /** Gets each row of a COPY where it lies in the socket's chunk. */
   onRow: RowHandler;
   /** Gets every other message whole. */

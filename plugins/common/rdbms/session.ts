@@ -22,7 +22,7 @@ export interface Session {
   close(): Promise<void>;
 }
 
-export interface StatementErrorDetails {
+interface StatementErrorDetails {
   sql?: string;
   transient: boolean;
   /** Set if a table or column does not exist. */

@@ -11,7 +11,7 @@ export interface TableName {
   sql: string;
 }
 
-export interface SyntaxRules {
+interface SyntaxRules {
   quote: '`' | '"';
   /** Matches a name in any of the quotes that the database takes. */
   quotedName: RegExp;

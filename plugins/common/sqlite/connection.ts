@@ -11,7 +11,7 @@ import type { Endpoint } from './jdbc-url.js';
 export type Value = null | bigint | number | string | Uint8Array;
 export type Statement = Database.Statement;
 
-export interface Setup {
+interface Setup {
   /** Under `create`, a missing file reads as an empty one, and is made by the first script. */
   access: 'read' | 'write' | 'create';
   statements: string[];

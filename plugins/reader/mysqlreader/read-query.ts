@@ -15,7 +15,7 @@ import { wireRules } from './wire-rules.js';
 // Warnings by which the server says that a selected value was cut, replaced or made NULL.
 const ALTERING_WARNINGS = new Set(['1260', '1292', '1300', '1301', '1366', '1977', '3854']);
 
-export interface ReadSettings {
+interface ReadSettings {
   task: TaskContext;
   log: Logger;
   decodeText?: Rule;

@@ -5,7 +5,7 @@ import type { Field } from '../../common/mysql/driver.js';
 import { isZeroDate } from '../../common/values/zero-date.js';
 import { FLAG, toColumn, TYPE } from './fields.js';
 
-export interface WireSettings {
+interface WireSettings {
   zone?: TimeZone;
   zeroDatesAsNull: boolean;
   /** For `mandatoryEncoding`. */

@@ -7,7 +7,7 @@ export interface Binding extends Holder {
   isBound: boolean;
 }
 
-export interface FileProgress {
+interface FileProgress {
   rows?: number;
   fraction?: number;
   /** The file was retired while its rows are still in a channel. */

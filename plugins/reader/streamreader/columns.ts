@@ -17,7 +17,7 @@ export interface ColumnOptions {
   dateFormat: string;
 }
 
-export interface GeneratedColumn {
+interface GeneratedColumn {
   column: Column;
   next: () => Cell;
 }

@@ -9,7 +9,7 @@ import { affinityOf, DIALECT, suggestedType, type Affinity } from '../../common/
 import { losesDigits, watchRounding } from '../../common/values/rounding.js';
 
 /** How a column's values reach SQLite. Nothing is left to its own conversions, which never fail. */
-export interface Storing extends ColumnRules {
+interface Storing extends ColumnRules {
   toValue(bytes: Buffer, start: number, end: number): Value;
 }
 

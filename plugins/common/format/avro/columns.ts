@@ -4,7 +4,7 @@ import { ALWAYS_NULL, type Decoder } from '../container/values.js';
 import { branchOf, NestedText } from './nested.js';
 import type { AvroType } from './schema.js';
 
-export interface AvroColumn extends Decoder {
+interface AvroColumn extends Decoder {
   column: Column;
 }
 

@@ -13,7 +13,7 @@ import type { BlockRows } from './container.js';
 const MOST_SHOWN = 200;
 
 /** Consecutive rows of a batch, and where the first of them is. */
-export interface RowRun {
+interface RowRun {
   from: number;
   to: number;
   file: string;

@@ -19,7 +19,7 @@ export interface Block {
 }
 
 /** What a header says. */
-export interface RecordLayout {
+interface RecordLayout {
   schema: Schema;
   /** Where the first block starts. */
   headerEnd: number;

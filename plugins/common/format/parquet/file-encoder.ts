@@ -12,7 +12,7 @@ import { storedType } from './stored-types.js';
 /** Before compression. Each channel holds one group in memory. */
 const GROUP_BYTES = 32 << 20;
 
-export interface EncoderSettings {
+interface EncoderSettings {
   header?: string[];
   codec: CompressionCodec;
   compress: Compress;

@@ -22,7 +22,7 @@ export interface ColumnReader {
   endGroup?(): void;
 }
 
-export interface LeafSettings {
+interface LeafSettings {
   budget: PageBudget;
   windowBytes: number;
   /** The most that is taken at once. */

@@ -15,7 +15,7 @@ export interface Pair {
   value: Input;
 }
 
-export interface Pairs {
+interface Pairs {
   count: number;
   next: () => Pair | Promise<Pair>;
   isUsedUp: () => boolean;

@@ -13,7 +13,7 @@ export interface ServerAddress {
   password: string;
 }
 
-export interface UrlScheme {
+interface UrlScheme {
   /** Matches what comes before `://`. */
   prefix: RegExp;
   name: string;

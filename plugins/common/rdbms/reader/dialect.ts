@@ -4,7 +4,7 @@ import type { Session } from '../session.js';
 import type { TableDialect } from './source-table.js';
 import type { TableQuery } from './table-query.js';
 
-export type Comparison = '<' | '<=' | '=' | '>=' | '>';
+type Comparison = '<' | '<=' | '=' | '>=' | '>';
 
 /** How an incremental job's column is compared with its mark. */
 export interface Cursor {

@@ -8,7 +8,7 @@ export interface ConnectionEntry {
 }
 
 /** The column that names each row's table. */
-export interface MetaColumn {
+interface MetaColumn {
   meta: 'table';
   name: string;
 }

@@ -21,7 +21,7 @@ export interface Loader<S> {
   send(session: S, batch: Batch, isFirst: boolean): Promise<Sent>;
 }
 
-export interface WriteServer<S> {
+interface WriteServer<S> {
   forRows(): S;
   /** A session as the database sets it up, with autocommit, and then these statements. */
   forHooks(statements: string[]): S;

@@ -16,7 +16,7 @@ export interface Pools<S extends Session> {
 }
 
 /** What a check found out about a table. */
-export interface Checked {
+interface Checked {
   /** The names of the columns to be written. */
   names: string[];
   numbersRows: boolean;

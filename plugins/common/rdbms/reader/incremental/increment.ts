@@ -18,7 +18,7 @@ export interface Increment {
   next?: Mark;
 }
 
-export interface IncrementSettings<S extends Session> {
+interface IncrementSettings<S extends Session> {
   dialect: ReadDialect<S>;
   lend: Lend<S>;
   log: Logger;
