@@ -70,7 +70,11 @@ function sqliteStore() {
 function toUtc(text, TZ) {
   const [, clock, fraction = '', offset] = /^(.{19})(\.\d+)?(.*)$/.exec(text);
   const wall = Date.parse(`${clock}Z`);
-  const shown = (instant) => new Date(instant).toLocaleString('sv', { timeZone: TZ });
+  const { format: shown } = new Intl.DateTimeFormat('sv', {
+    timeZone: TZ,
+    dateStyle: 'short',
+    timeStyle: 'medium',
+  });
   const candidates = Array.from({ length: 4 * 28 }, (_, quarter) => wall + (quarter - 4 * 14) * 900_000);
   const instant = offset
     ? Date.parse(clock + offset)

@@ -48,7 +48,8 @@ export function spoolJob(spoolDir, writer, parameter, setting) {
 /** A setting under which a job lasts long enough to be disturbed. */
 export const paced = (record, channel = 1) => ({ speed: { channel, record } });
 
-export function target(writer, read, db) {
+/** `interval` is the pause between two looks at a target that is costly to read. */
+export function target(writer, read, { db, interval } = {}) {
   const count = async () =>
     db ? Number((await db.query('select count(*) from t'))[0][0]) : (await read()).length;
   const ids = async () => {
@@ -66,7 +67,8 @@ export function target(writer, read, db) {
       const firstWrong = found.findIndex((id, index) => id !== index);
       expect({ count: found.length, firstWrong }).toEqual({ count: total, firstWrong: -1 });
     },
-    waitForRows: (least = 1) => eventually(async () => expect(await count()).toBeGreaterThanOrEqual(least)),
+    waitForRows: (least = 1) =>
+      eventually(async () => expect(await count()).toBeGreaterThanOrEqual(least), interval),
   };
 }
 
@@ -76,7 +78,7 @@ export async function tableTarget(db) {
   return target(
     (parameter) => db.writer({ table: 't', ...parameter }),
     () => db.query('select id, note from t'),
-    db,
+    { db },
   );
 }
 
@@ -107,7 +109,7 @@ export function describeEachTarget(title, defineTests) {
   describe(`${title} (files)`, () => defineTests(folderTarget, { flavor: 'files' }));
 }
 
-export const eventually = (check) => vi.waitFor(check, { timeout: 120_000, interval: 40 });
+export const eventually = (check, interval = 40) => vi.waitFor(check, { timeout: 120_000, interval });
 
 export function expectExit({ code, output }, expected = 0) {
   expect(code, output).toBe(expected);

@@ -70,24 +70,29 @@ describeEachTarget('--resume from files', (newTarget, server) => {
   });
 });
 
-function tableTests(newSource, [firstKey, kind] = ['code', 'text and a number']) {
+function tableTests(server, [firstKey, kind] = ['code', 'text and a number']) {
   test.each([
     ['a numeric key', undefined, { splitPk: 'id' }],
     [`a key of ${kind}`, `${COLUMNS_SQL}, primary key (${firstKey}, id)`, {}],
   ])('a table with %s resumes in key order', async (_, definition, parameter) => {
-    const [reader, target] = [await sourceTable(await newSource(), 3000, definition), await sqliteTarget()];
+    sampledOn(server, ...(definition ? ['mysql', 'postgresql', 'sqlite'] : ['mariadb']));
+    const [reader, target] = [
+      await sourceTable(await server.database(), 3000, definition),
+      await sqliteTarget(),
+    ];
     const copy = (setting) => job({ reader: reader(parameter), writer: target.writer(), setting });
-    for (let round = 0; round < 2; round++) await interrupt(copy(paced(1000, 2)), target);
+    for (let round = 0; round < 2; round++) await interrupt(copy(paced(500, 2)), target);
     const left = 3000 - (await target.ids()).length;
     expect((await runDatax(copy(), RESUME)).report).toMatchObject({ status: 'succeeded', recordsRead: left });
     await target.expectAll(3000);
   });
 
   test('a table without a key commits at its end', async () => {
-    const reader = await sourceTable(await newSource(), 1000, COLUMNS_SQL);
+    sampledOn(server, 'mariadb', 'postgresql');
+    const reader = await sourceTable(await server.database(), 1000, COLUMNS_SQL);
     const target = await sqliteTarget();
     const copy = (setting) => job({ reader: reader(), writer: target.writer(), setting });
-    const run = startDatax(copy(paced(300)), RESUME);
+    const run = startDatax(copy(paced(100)), RESUME);
     await run.waitFor(/Writing t/);
     await kill(run, 500);
     await target.expectAll(0);
@@ -97,9 +102,10 @@ function tableTests(newSource, [firstKey, kind] = ['code', 'text and a number'])
 }
 
 describeServerTargets('--resume from a table', (newTarget, server) => {
-  tableTests(server.database);
+  tableTests(server);
 
   test('preSql is not repeated, postSql runs once, and the next run starts afresh', async () => {
+    sampledOn(server, 'mariadb', 'postgresql');
     const target = await newTarget();
     const reader = await sourceTable(target.db, 3000);
     await target.db.run('create table hooks (name varchar(9))');
@@ -122,7 +128,8 @@ describeServerTargets('--resume from a table', (newTarget, server) => {
   });
 });
 
-describe('--resume from SQLite', () => tableTests(createSqliteDatabase, ['part', 'two numbers']));
+describe('--resume from SQLite', () =>
+  tableTests({ flavor: 'sqlite', database: createSqliteDatabase }, ['part', 'two numbers']));
 
 test('without --resume a job creates nothing in the target', async () => {
   const target = await sqliteTarget();

@@ -4,11 +4,13 @@ import { expect, test } from 'vitest';
 import { loadJob } from '../../src/config/load.js';
 import { JobLog } from '../../src/log/job-log.js';
 import { tempDir } from '../support/datax.js';
+import { sampleSize } from '../support/sweep.js';
 
 const LIMIT = 16 << 20;
 const READER = '"reader":{"name":"streamreader","parameter":{"sliceRecordCount":1,"column":[{"value":"a"}]}}';
 const HEAD = `{"job":{"content":[{${READER},"writer":{"name":"streamwriter"}}],"jobInfo":{"pwd":"Plum-4471",`;
-const fill = (unit) => unit.repeat((LIMIT - 1000) / Buffer.byteLength(unit));
+const FILLED = sampleSize(LIMIT / 4, LIMIT - 1000);
+const fill = (unit) => unit.repeat(FILLED / Buffer.byteLength(unit));
 const numbered = (count, make) => Array.from({ length: count }, (_, index) => make(index)).join(',');
 
 /** Loads a job with these members in its jobInfo. Gives the error message or "loaded", and the warnings. */

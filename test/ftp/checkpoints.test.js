@@ -27,7 +27,9 @@ const remoteSpool = (server, folder, writer, parameter, setting) =>
 describe.runIf(isAvailable).each(['vsftpd-implicit-tls', 'openssh'])('checkpoints on %s', (flavor) => {
   const server = useServer(flavor);
 
-  testFormatsInSpool((files) => urlOptions(server, 'spoolDir', folderWith(server, files)));
+  testFormatsInSpool(flavor === 'openssh' ? 'avro' : 'parquet', (files) =>
+    urlOptions(server, 'spoolDir', folderWith(server, files)),
+  );
 
   test('a killed copy on two threads resumes, with each row once', async () => {
     const out = folderWith(server);

@@ -5,6 +5,7 @@ import { COLUMNS, expectExit, rows } from '../checkpoint/helpers.js';
 import { job, runDatax, tempDir } from '../support/datax.js';
 import { PASSWORD } from '../support/servers/ftp-flavors.js';
 import { isFtpAvailable } from '../support/servers/ftp.js';
+import { sampledOn } from '../support/sweep.js';
 import {
   folderWith,
   ftpReader,
@@ -42,6 +43,7 @@ describe.runIf(isAvailable).each(['vsftpd', 'proftpd-tls', 'openssh'])(
     });
 
     test('share a large file between channels, and join the parts in one compressed file', async () => {
+      sampledOn({ flavor }, 'vsftpd', 'openssh');
       const text = Array.from({ length: 18_000 }, (_, id) => `${id},${'x'.repeat(1000)}\n`).join('');
       const out = `${folderWith(server)}/new/folder`;
       const reader = ftpReader(server, { path: `${folderWith(server, { a: text })}/a` });
@@ -54,6 +56,7 @@ describe.runIf(isAvailable).each(['vsftpd', 'proftpd-tls', 'openssh'])(
     });
 
     test('a failed job leaves the folder as it was', async () => {
+      sampledOn({ flavor }, 'vsftpd', 'openssh');
       const path = folderWith(server, { a: rows(0, 200_000), b: `${rows(0, 5000)}no number,x\n` });
       const out = folderWith(server, { out__old: 'old\n' });
       const [reader, writer] = [
@@ -66,6 +69,7 @@ describe.runIf(isAvailable).each(['vsftpd', 'proftpd-tls', 'openssh'])(
     });
 
     test('a URL serves the file plugins, here for Parquet', async () => {
+      sampledOn({ flavor }, 'proftpd-tls', 'openssh');
       const [path, stored, out] = [tempDir(), folderWith(server), tempDir()];
       writeFileSync(`${path}/a`, rows(0, 100));
       const remote = { ...urlOptions(server, 'path', stored), fileFormat: 'parquet' };

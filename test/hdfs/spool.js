@@ -37,7 +37,7 @@ export function testSpool(hdfs) {
     };
   }
 
-  testFormatsInSpool(async (files) => ({ spoolDir: hdfs.webhdfs + (await hdfs.folderWith(files)) }));
+  testFormatsInSpool('seq', async (files) => ({ spoolDir: hdfs.webhdfs + (await hdfs.folderWith(files)) }));
 
   test('through SIGKILL at random moments', async () => {
     const files = { ...filesOf(10, 200), 'long.csv': rows(2000, 8000), 'z.gz': gzipSync(rows(8000, 14000)) };

@@ -8,7 +8,7 @@ import { job, runDatax, tempDir } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
 import { describePostgresql } from '../support/postgresql.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
-import { sampledOn, sweepSteps } from '../support/sweep.js';
+import { isFullRun, sampledOn, sweepSteps } from '../support/sweep.js';
 import { describeDatabases, describeServers, fill, linesOf, machine } from './helpers.js';
 
 const at = (second) => `'2024-05-01 10:00:${String(second).padStart(2, '0')}'`;
@@ -238,6 +238,8 @@ test('more than 100,000 rows at the mark are refused, unless the writer upserts'
   );
   expect(await count(to)).toBe(0);
   await expectRun(100_001);
+  // Each pass over these rows takes seconds.
+  if (!isFullRun) return;
   await db.run(`insert into src values (0, ${at(1)}, 'a')`);
   expectExit(await here.command('preview', content()));
   await expectRun(100_002);

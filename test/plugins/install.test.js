@@ -10,7 +10,7 @@ import { HOME, shell } from './helpers.js';
 
 const SLOW = { timeout: 600_000 };
 // Most of what the build does not need. Installing from git fetches every development dependency.
-const FOR_TESTS_ONLY = /^(@temporalio\/|@duckdb\/|.*eslint|vitest|prettier|fast-check)/;
+const FOR_TESTS_ONLY = /^(@temporalio\/|@duckdb\/|.*(es|ox)lint|vitest|prettier|fast-check)/;
 const INSTALL = 'npm install --prefer-offline --no-audit --no-fund --loglevel=error';
 const work = mkdtempSync(join(tmpdir(), 'datax-install-'));
 const checkout = join(work, 'checkout');

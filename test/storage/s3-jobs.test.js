@@ -249,7 +249,7 @@ describe.runIf(await isS3Available())('S3', () => {
     });
     const options = { env: { DATAX_STATE_DIR: tempDir() } };
     for (const least of [300, 1500]) {
-      const run = startDatax(copy(paced(1000, 2)), options);
+      const run = startDatax(copy(paced(600, 2)), options);
       await target.waitForRows(least);
       expect(await kill(run)).toBe(true);
     }

@@ -29,7 +29,7 @@ describe.runIf(await isS3Available())('S3', () => {
       setting,
     );
 
-  testFormatsInSpool(async (files) => ({
+  testFormatsInSpool('parquet', async (files) => ({
     spoolDir: `s3://${s3.bucket}/${await prefixWith(s3, files)}`,
     storageOptions: s3.options,
   }));

@@ -47,7 +47,7 @@ export async function bucketTarget(s3) {
     const lines = texts.join('').split('\n');
     return lines.filter(Boolean).map((line) => line.split(','));
   }
-  return target((parameter) => s3Writer(s3, `${prefix}/out.csv`, parameter), read);
+  return target((parameter) => s3Writer(s3, `${prefix}/out.csv`, parameter), read, { interval: 300 });
 }
 
 export const endpointOf = ({ port }) => ({ endpoint: `http://127.0.0.1:${port}` });
