@@ -2,6 +2,7 @@ import { deflateRawSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { numberedRows, sample } from '../support/format-samples.js';
 import { seeded } from '../support/seeded.js';
+import { sampleSize } from '../support/sweep.js';
 import { collect, memoryFiles, read, SEED } from '../unit/files/helpers.js';
 import { describeSamples, numberedFiles, optionsFor, readSample } from './helpers.js';
 
@@ -55,7 +56,7 @@ describeSamples.each(FILES)('%s', (name) => {
   test('fails when it is cut, unless that is between blocks or records', async () => {
     const content = sample(name);
     const counts = [];
-    const step = /NONE|null/.test(name) ? 1 : 17;
+    const step = /NONE|null/.test(name) ? sampleSize(3, 1) : sampleSize(53, 17);
     for (let size = 1; size < content.length; size += step) {
       const { rows } = await outcomeOf(name, content.subarray(0, size));
       if (rows) expect(rows).toEqual(ROWS.slice(0, rows.length));

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { Bookmark } from '../../plugins/common/format/read/bookmark.js';
 import { numberedRows, sample } from '../support/format-samples.js';
+import { sampledIf } from '../support/sweep.js';
 import { memoryFiles } from '../unit/files/helpers.js';
 import { describeSamples, numberedFiles, optionsFor } from './helpers.js';
 
@@ -38,6 +39,7 @@ describeSamples('resuming', () => {
     'large-deflate.avro',
     'long-deflate.avro',
   ])('%s goes on within and between its blocks', async (name) => {
+    sampledIf(!/NONE|null/.test(name));
     const stops = await readFrom(name, undefined, 7001);
     // A long file is one block of several batches.
     expect(new Set(stops.map(({ position }) => position.offset)).size > 1).toBe(name.startsWith('large'));

@@ -6,6 +6,7 @@ import { BinaryRowDecoder } from '../../plugins/reader/mysqlreader/binary-row-de
 import { toColumn } from '../../plugins/reader/mysqlreader/fields.ts';
 import { TextRowDecoder } from '../../plugins/reader/mysqlreader/row-decoder.ts';
 import { describeEachServer } from '../support/mysql.js';
+import { sampledOn } from '../support/sweep.js';
 
 // The lengths on both sides of each change in how the protocol writes a length.
 const LENGTHS = [0, 1, 250, 251, 252, 65535, 65536];
@@ -19,6 +20,7 @@ describeEachServer("the adapter around mysql2's internals", (server) => {
   }
 
   test.each([false, true])("raw rows equal those of mysql2's own parser (binary: %s)", async (binary) => {
+    sampledOn(server, binary ? 'mariadb' : 'mysql');
     const orNull = (arbitrary) => fc.option(arbitrary, { freq: 4 });
     const row = fc.tuple(
       orNull(
@@ -60,6 +62,7 @@ describeEachServer("the adapter around mysql2's internals", (server) => {
   });
 
   test.each([-1, 0, 1])('a statement of one full packet %i bytes is framed correctly', async (extra) => {
+    sampledOn(server, 'mariadb');
     const driver = await connect(await server.database());
     const length = 0xffffff - 1 + extra;
     const reply = await driver.send(Buffer.from("set @v = '".padEnd(length - 1, 'x') + "'"));

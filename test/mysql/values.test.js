@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { describeEachServer } from '../support/mysql.js';
 import { column, copied, copy, printed, tables, warnings, WRITE_PATHS } from '../support/copy.js';
+import { sampledOn } from '../support/sweep.js';
 
 const EVERY_BYTE = `x'${Buffer.from(Array.from({ length: 256 }, (_, byte) => byte)).toString('hex')}'`;
 const AWKWARD_TEXT = ["''", "'NULL'", String.raw`'\\N'`, String.raw`'a\tb\nc\r\n\\\0\Z''"  '`, "'ok🚚𠮷'"];
@@ -124,7 +125,8 @@ describeEachServer('values', (server) => {
     expect(await column(db, 'select hex(v) from dst')).toEqual(['', null, '', 'EFBBBF', '']);
   });
 
-  test.each(WRITE_PATHS)('a value longer than one packet arrives by %s', async (_, urlOptions) => {
+  test.each(WRITE_PATHS)('a value longer than one packet arrives by %s', async (path, urlOptions) => {
+    sampledOn(server, path === 'INSERT' ? 'mysql' : 'mariadb');
     const db = await server.database();
     await tables(db, 'id int, b longblob', "(1, repeat(x'00ff275c', 4500000)), (2, 'x'), (3, 'y')");
     await copied(db, { write: { urlOptions } });

@@ -1,12 +1,26 @@
 import { BaseSequencer } from 'vitest/node';
 
-const LONG =
-  /\/test\/(hdfs|distribute|plugins\/install|checkpoint|channel|storage\/s3|\w+\/failures|cli\/timeout)/;
+const LONGEST = [
+  'hdfs/',
+  'distribute/runs',
+  'plugins/install',
+  'checkpoint/spool-crashes',
+  'distribute/',
+  'checkpoint/',
+  'channel/',
+  'mysql/failures',
+  'postgresql/failures',
+  'storage/s3',
+  'ftp/',
+  'cli/timeout',
+  'nightly/',
+  '',
+];
 
 /** Starts the files that take long first, so that none of them is left to run alone at the end. */
 export class LongestFirst extends BaseSequencer {
   async sort(files) {
-    const isLong = ({ moduleId }) => Number(LONG.test(moduleId));
-    return (await super.sort(files)).sort((a, b) => isLong(b) - isLong(a));
+    const rank = ({ moduleId }) => LONGEST.findIndex((start) => moduleId.includes(`/test/${start}`));
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
