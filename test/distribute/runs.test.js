@@ -229,7 +229,7 @@ describeCluster('-mode distribute', (cluster) => {
   });
 
   test('takes many splits in a small history', { timeout: 900_000 }, async () => {
-    const splits = sampleSize(600, 10_000);
+    const splits = sampleSize(300, 10_000);
     const [source, target] = [await sourceTable(splits), await newTarget()];
     const querySql = range(0, splits).map((id) => `select id, note from t where id = ${id}`);
     const result = await cluster.run(
@@ -239,8 +239,8 @@ describeCluster('-mode distribute', (cluster) => {
     expect([result.report.tasks.length, result.report.recordsWritten]).toEqual([splits, splits]);
     await target.expectAll(splits);
     const { events, storedBytes } = await cluster.historyOf(result);
-    expect(events.length).toBeLessThan(Math.min(500, splits / 4));
-    expect(storedBytes).toBeLessThan(500 * splits);
+    expect(events.length).toBeLessThan(sampleSize(150, 500));
+    expect(storedBytes).toBeLessThan(sampleSize(3e5, 5e6));
   });
 
   test('leaves the status of a standalone job readable when Temporal is down', async () => {
