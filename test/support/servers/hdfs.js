@@ -9,6 +9,12 @@ import { createScratchSpace } from './scratch-space.js';
 import { freePort } from './start.js';
 
 const CLUSTER = fileURLToPath(new URL('../hadoop/Cluster.java', import.meta.url));
+const QUICK_START = [
+  '-XX:TieredStopAtLevel=1',
+  '-XX:+UnlockDiagnosticVMOptions',
+  '-XX:-BytecodeVerificationRemote',
+  '-Xmn256m',
+];
 const LOG_SETTINGS = `log4j.rootLogger=ERROR,out
 log4j.appender.out=org.apache.log4j.ConsoleAppender
 log4j.appender.out.layout=org.apache.log4j.SimpleLayout
@@ -18,14 +24,7 @@ log4j.appender.out.layout=org.apache.log4j.SimpleLayout
  * Starts the name service `test` on loopback: two NameNodes, of which the first is active, a DataNode and HttpFS.
  * `security` is from startKdc. It turns on Kerberos and TLS.
  */
-export async function startHdfs(
-  classpath,
-  {
-    security,
-    settings,
-    javaArgs = ['-XX:TieredStopAtLevel=1', '-XX:-BytecodeVerificationRemote', '-Xmn256m'],
-  } = {},
-) {
+export async function startHdfs(classpath, { security, settings, javaArgs = QUICK_START } = {}) {
   const space = createScratchSpace('hdfs');
   const { folder } = space;
   const ports = new Set();
