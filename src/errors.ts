@@ -29,9 +29,9 @@ export interface ErrorDetails {
   transient?: boolean;
   /** It may pass too, but slowly, so only a job with checkpoints waits for that: a host is off, a file stays locked. */
   outage?: boolean;
-  /** The tables a failed check is about, so that it can be repeated after a `preSql` that creates them. */
+  /** @internal The tables a failed check is about, so that it can be repeated after a `preSql` that creates them. */
   tables?: string[];
-  /** The target cannot take rows of this shape. In a feed that is the fault of one file. */
+  /** @internal The target cannot take rows of this shape. In a feed that is the fault of one file. */
   misfit?: boolean;
   cause?: unknown;
 }
@@ -42,7 +42,9 @@ export class DataxError extends Error {
   readonly code: ErrorCode;
   readonly transient: boolean;
   readonly outage: boolean;
+  /** @internal */
   readonly misfit: boolean;
+  /** @internal */
   readonly tables: string[];
 
   constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {

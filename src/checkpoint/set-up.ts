@@ -1,7 +1,8 @@
 import { isAbsolute } from 'node:path';
 import { isUnlimited, type Content, type JobConfig } from '../config/job-config.js';
 import { DataxError, during } from '../errors.js';
-import type { FeedReader, Reader, Writer } from '../plugin/contract.js';
+import type { Reader, Writer } from '../plugin/contract.js';
+import type { FeedReader } from '../plugin/feed.js';
 import { channelPlanOf } from './channel-plan.js';
 import { Checkpoints, feedOf } from './checkpoints.js';
 import { identify, type Identity } from './identity.js';

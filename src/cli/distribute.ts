@@ -3,7 +3,7 @@
 import { CORE_PATH, readCore, type JobRequest } from '../config/load.js';
 import { checkInstalled, noAddress, parseAsWritten, temporalSettings } from '../distribute/settings.js';
 import { RemoteEngine } from '../distribute/submit/remote-engine.js';
-import { readForSubmission } from '../distribute/submit/submission.js';
+import { identifyJob, readForSubmission } from '../distribute/submit/submission.js';
 import type { WorkerOptions } from '../distribute/worker/messages.js';
 import { messageOf } from '../errors.js';
 import type { JsonObject } from '../json.js';
@@ -33,15 +33,11 @@ export function detachCommand(options: RunOptions, flags: JsonObject): Promise<v
 export function distributedStatus(given: JobRequest, flags: JsonObject): Promise<[string[], JobRequest]> {
   const log = new JobLog(() => {});
   return masked(log, async () => {
-    const { settings, workflowId, request } = await readForSubmission(
-      given,
-      flags,
-      log,
-      createStopper().signal,
-    );
+    const { settings, request } = await readForSubmission(given, flags, log, createStopper().signal);
     if (!settings) return [[], request];
     try {
       checkInstalled('the status of a distributed run', ['client']);
+      const { workflowId } = await identifyJob(request, settings.taskQueue);
       const { runStatus } = await import('../distribute/submit/status.js');
       return [await runStatus(settings, workflowId), request];
     } catch (error) {

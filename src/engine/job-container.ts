@@ -19,6 +19,7 @@ import { assertVerifiable } from '../verify/obstacle.js';
 /** Holds the plugins of one entry of `job.content`, and chooses the kind of run for them. */
 export class JobContainer {
   private readonly host: PluginHost;
+  private created?: Promise<[Steps, JobCheckpoints | undefined]>;
 
   constructor(
     private readonly content: Content,
@@ -65,16 +66,9 @@ export class JobContainer {
     if (!resumable) await runRest();
   }
 
-  /** Creates the plugins, and changes nothing. */
-  async init(assumeCheckpoints = false): Promise<[Steps, JobCheckpoints | undefined]> {
-    const { content, environment, host } = this;
-    const plugins = await environment.trace.time('init', () =>
-      untilStopped(createPlugins(content, host), environment.signal),
-    );
-    environment.trace.hasTransformers ||= plugins.transformers !== undefined;
-    const checkpoints = await setUpCheckpoints(environment.config, content, plugins, assumeCheckpoints);
-    environment.trace.hasFeed ||= checkpoints?.feed !== undefined;
-    return [new Steps(content, { ...plugins, checkpoints }, environment), checkpoints];
+  /** Creates the plugins unless that is done, and changes nothing. */
+  init(assumeCheckpoints = false): Promise<[Steps, JobCheckpoints | undefined]> {
+    return (this.created ??= this.create(assumeCheckpoints));
   }
 
   /** Tests all that can be tested without changing anything. `isOffline` leaves out what needs the two sides. */
@@ -85,6 +79,17 @@ export class JobContainer {
 
   async destroy(): Promise<void> {
     await settlesWithin(this.host.destroy(), STOP_GRACE_MS);
+  }
+
+  private async create(assumeCheckpoints: boolean): Promise<[Steps, JobCheckpoints | undefined]> {
+    const { content, environment, host } = this;
+    const plugins = await environment.trace.time('init', () =>
+      untilStopped(createPlugins(content, host), environment.signal),
+    );
+    environment.trace.hasTransformers ||= plugins.transformers !== undefined;
+    const checkpoints = await setUpCheckpoints(environment.config, content, plugins, assumeCheckpoints);
+    environment.trace.hasFeed ||= checkpoints?.feed !== undefined;
+    return [new Steps(content, { ...plugins, checkpoints }, environment), checkpoints];
   }
 
   private async begin(runs: boolean): Promise<[Steps, JobCheckpoints | undefined]> {

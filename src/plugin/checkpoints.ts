@@ -17,7 +17,7 @@ export interface CheckpointSettings {
   exact: boolean;
   /** How long a transaction may stay silent before the target ends it. */
   idleSec: number;
-  /** A file channel fills while the target is down, so a failure to connect should be reported at once. */
+  /** @internal A file channel fills while the target is down, so a failure to connect should be reported at once. */
   isBuffered: boolean;
   /** Absent for a feed, whose runs only ever add to the target. */
   run?: {
@@ -31,15 +31,15 @@ export interface CheckpointSettings {
 export interface WriterCheckpoints<Target> {
   /** The ledger in the target. With it, `WriterTask.commit` must exist. Tasks give their target. */
   ledger?(target?: Target): Ledger;
-  /** Rows may be repeated without the job's consent. */
+  /** @internal Rows may be repeated without the job's consent. */
   repeatsAreHarmless?: boolean;
-  /** `post` runs the job's own statements, which may not be safe to repeat. */
+  /** @internal `post` runs the job's own statements, which may not be safe to repeat. */
   hasPostSql?: boolean;
-  /** The ledger shuts out only the processes that share the state folder. */
+  /** @internal The ledger shuts out only the processes that share the state folder. */
   usesStateFolder?: boolean;
   /** The most channels that can each have rows uncommitted. */
   maxChannels?: number;
-  /** How far apart a run's commits may grow. */
+  /** @internal How far apart a run's commits may grow. */
   longestCommitSec?: number;
   /** Runs before `targets`, and before `prepare`, which a resumed run leaves out. The id is in hex. */
   beginRun?(id: string, resumed: boolean): void | Promise<void>;

@@ -7,7 +7,6 @@ import type { Row } from '../record/row-packer.js';
 import type { LedgerChange } from '../storage/ledger.js';
 import type { Storage } from '../storage/storage.js';
 import type { CheckpointSettings, Place, Progress, WriterCheckpoints } from './checkpoints.js';
-import type { Feed } from './feed.js';
 import type { Format } from './format.js';
 import type { TaskContext } from './task-context.js';
 
@@ -81,9 +80,9 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
   readonly columns?: Schema;
   /** Tests all it can without changing anything. Returns each distinct schema it will read, if `columns` does not say. */
   check?(needs: ReadNeeds): Awaitable<Schema[] | void>;
-  /** An option under which it reads rows of earlier runs again. The writer must then upsert. */
+  /** @internal An option under which it reads rows of earlier runs again. The writer must then upsert. */
   readonly repeatsRowsBy?: string;
-  /** An option under which its tasks need something that ends with the job's process. It rules out a distributed run. */
+  /** @internal An option under which its tasks need something that ends with the job's process. It rules out a distributed run. */
   readonly staysInProcessBy?: string;
   /** Its tasks share something that cannot cross threads. */
   readonly staysOnThread?: boolean;
@@ -118,13 +117,8 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
   describeState?(state: Json): string[];
 }
 
-/** A reader that always runs under checkpoints, and has files in place of splits. */
-export interface FeedReader extends Lifecycle {
-  readonly feed: Feed;
-}
-
 export interface Writer<Target extends Json = Json> extends Lifecycle {
-  /** How many channels one thread can keep busy. More than 1 if the writer mostly waits for a server. */
+  /** @internal How many channels one thread can keep busy. More than 1 if the writer mostly waits for a server. */
   readonly channelsPerThread?: number;
   /** Set if rows reach the target only in `post`, so that a job that fails has written none. */
   readonly stages?: boolean;
@@ -136,7 +130,7 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   connect?(): Promise<void>;
   /** Tests all it can without changing anything, including that it can take these schemas. */
   check?(schemas: Schema[]): Awaitable<void>;
-  /** Whether `prepare` creates or alters one of these tables. If so, a failed check is repeated after it. */
+  /** @internal Whether `prepare` creates or alters one of these tables. If so, a failed check is repeated after it. */
   reshapes?(tables: string[]): boolean;
   /**
    * Runs after the reader's `prepare`. If a check had to wait for it, it gets `checkAgain`, to call as soon as
@@ -187,7 +181,7 @@ export interface WriterTask {
 
 export type ReaderFactory<Options, S extends Split = Split> = (
   context: PluginContext<Options>,
-) => Awaitable<Reader<S, Batch | Rows> | FeedReader>;
+) => Awaitable<Reader<S, Batch | Rows>>;
 
 export type WriterFactory<Options, Target extends Json = Json> = (
   context: PluginContext<Options>,

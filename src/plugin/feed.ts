@@ -1,7 +1,10 @@
+// The contract of a reader whose files keep coming. It is in `#toolkit` only.
+
 import type { Json, JsonObject } from '../json.js';
 import type { Batch } from '../record/batch.js';
 import type { Schema } from '../record/column.js';
 import type { Ledger } from '../storage/ledger.js';
+import type { Awaitable, Lifecycle, PluginContext } from './contract.js';
 import type { TaskContext } from './task-context.js';
 
 /** A source that keeps delivering files, which channels and processes share out among themselves. */
@@ -107,4 +110,15 @@ export interface Parcel {
   postpone(): boolean;
   /** Runs last, whatever happened. With `isKept`, it stays its holder's, to be reclaimed. */
   release(isKept?: boolean): Promise<void>;
+}
+
+/** A reader that always runs under checkpoints, and has files in place of splits. */
+export interface FeedReader extends Lifecycle {
+  readonly feed: Feed;
+}
+
+export function defineFeedReader<Options>(
+  create: (context: PluginContext<Options>) => Awaitable<FeedReader>,
+): typeof create {
+  return create;
 }

@@ -44,7 +44,9 @@ export class PluginHost {
     const { sink, thread } = this.options;
     const rank = ({ kind }: PluginSpec): number =>
       ['writer', 'transformer', 'reader', 'format', 'storage'].indexOf(kind);
-    for (const [{ name }, plugin] of [...this.plugins].sort(([a], [b]) => rank(a) - rank(b))) {
+    const plugins = [...this.plugins].sort(([a], [b]) => rank(a) - rank(b));
+    this.plugins.clear();
+    for (const [{ name }, plugin] of plugins) {
       const log = createLogger(sink, thread, name);
       const destroy = async (): Promise<void> => plugin.destroy?.();
       const destroying = destroy().catch((error: unknown) => log.warn(`destroy failed: ${messageOf(error)}`));

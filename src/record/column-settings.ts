@@ -1,7 +1,7 @@
 import { DataxError } from '../errors.js';
+import { findEncoding, type Encoding } from './encoding.js';
 import { DatePattern } from './time/date-pattern.js';
 import { findTimeZone, type TimeZone } from './time/time-zone.js';
-import { findEncoding, type Encoding } from './encoding.js';
 
 /** `common.column` of the job. */
 export interface ColumnOptions {
@@ -16,12 +16,14 @@ export interface ColumnOptions {
 
 /** The formats, zone and encoding that casts use. */
 export class ColumnSettings {
+  /** @internal */
   readonly encoding: Encoding;
   private loadedZone?: TimeZone;
   private zoneAnnounced = false;
 
   /** @internal */
   constructor(
+    /** @internal */
     readonly options: ColumnOptions,
     private readonly announce: (message: string) => void,
   ) {
@@ -29,12 +31,13 @@ export class ColumnSettings {
     if (options.timeZone !== undefined) this.loadedZone = namedZone(options.timeZone);
   }
 
-  /** The job's zone. Only for turning an instant into a wall clock or back, since using it is announced. */
+  /** @internal The job's zone. Only for turning an instant into a wall clock or back, since using it is announced. */
   readonly zone: TimeZone = (instant) => {
     if (!this.zoneAnnounced) this.announceZone();
     return (this.loadedZone ??= findTimeZone(undefined))(instant);
   };
 
+  /** @internal */
   pattern(pattern: string): DatePattern {
     return new DatePattern(pattern, this.options.locale);
   }

@@ -32,6 +32,11 @@ export function hasDied(owner: string): boolean {
   return status !== undefined && (status.state === 'Z' || status.started !== started);
 }
 
+/** Whether a process is stopped by a signal or a debugger. Only Linux tells. */
+export function isSuspended(pid: number): boolean {
+  return statusOf(String(pid))?.state.toUpperCase() === 'T';
+}
+
 function identify(): NonNullable<typeof self> {
   if (self) return self;
   // Containers may share a host name and yet not see each other's processes.

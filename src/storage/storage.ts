@@ -32,7 +32,7 @@ export interface Storage {
    * first, which does not keep out another process.
    */
   readonly lacksExclusiveCreate?: boolean;
-  /** Set if `renameExclusively` relies on a lock in the state folder. */
+  /** @internal Set if `renameExclusively` relies on a lock in the state folder. */
   readonly usesStateFolder?: boolean;
   /** Undefined if nothing has that path. */
   stat(path: string): Promise<Entry | undefined>;

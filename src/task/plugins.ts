@@ -1,6 +1,7 @@
 import type { Checkpoints } from '../checkpoint/checkpoints.js';
 import type { Content } from '../config/job-config.js';
-import type { FeedReader, Reader, Writer } from '../plugin/contract.js';
+import type { Reader, Writer } from '../plugin/contract.js';
+import type { FeedReader } from '../plugin/feed.js';
 import type { PluginHost } from '../plugin/plugin-host.js';
 import { Transformers } from './transformers.js';
 

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually, expectExit, folderTarget, rows, tableTarget } from '../checkpoint/helpers.js';
@@ -42,6 +42,27 @@ describeCluster('workers', (cluster) => {
     expectFailure(await stuck.finished, 'STALLED', /^the prepare step timed out/);
     expect(Number(await calls())).toBe(1);
   });
+
+  test.runIf(process.platform === 'linux')(
+    'a step that freezes while its worker lives is run again',
+    async () => {
+      const queue = 'frozen-step';
+      const [source, target] = [await sourceTable(1500), await tableTarget(await targetDatabase())];
+      const { pid } = (await cluster.worker({ queue })).child;
+      const copy = job({
+        reader: source.reader({ table: 't' }),
+        writer: target.writer(),
+        core: slowly(500, 3),
+      });
+      const run = cluster.start(copy, { queue });
+      await target.waitForRows(1);
+      process.kill(parseInt(readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8')), 'SIGSTOP');
+      const result = await run.finished;
+      expectExit(result);
+      expect(result.stdout).toMatch(/Task group 0 goes on/);
+      await target.expectAll(1500);
+    },
+  );
 
   test('one that lacks a plugin, a variable, the key or the version says so', async () => {
     const queue = 'lacking';

@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
-import { defineReader } from 'datax-ts/plugin';
+import { defineFeedReader } from '#toolkit';
 import { rowFiles } from '../../common/files/input-formats.js';
 import { serversOf } from '../../common/storage/paths.js';
 import { SpoolFeed } from './feed.js';
 import { readOptionsOf, type SpoolOptions } from './options.js';
 import { Spool } from './spool.js';
 
-export default defineReader<SpoolOptions>(async (context) => {
+export default defineFeedReader<SpoolOptions>(async (context) => {
   const { options, log, signal } = context;
   const spool = await Spool.open(context.storage, resolve(options.spoolDir), options, log);
   const texts = await rowFiles(context.storage, { ...context, options: readOptionsOf(options) });

@@ -6,9 +6,8 @@ import {
   type Cell,
   type Column,
   type ColumnSettings,
-  type ColumnType,
 } from 'datax-ts/plugin';
-import { formatDateTime, MAX_RECORD_BYTES, secondsOf } from '#toolkit';
+import { formatDateTime, MAX_RECORD_BYTES, secondsOf, type ColumnType } from '#toolkit';
 
 export interface ColumnOptions {
   type: ColumnType;

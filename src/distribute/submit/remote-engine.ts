@@ -14,7 +14,7 @@ import { homeQueueOf, machineId } from '../machine.js';
 import { clusterKey } from '../packing.js';
 import { noAddress, type TemporalSettings } from '../settings.js';
 import { Follower } from './follower.js';
-import { homeOf, packSubmission, readForSubmission, type JobToSubmit } from './submission.js';
+import { homeOf, identifyJob, packSubmission, readForSubmission, type JobToSubmit } from './submission.js';
 import { Temporal, type Execution } from './temporal.js';
 import { Unreported } from './unreported.js';
 
@@ -82,8 +82,13 @@ export class RemoteEngine {
     request: JobRequest,
     signal: AbortSignal,
   ): Promise<{ temporal: Temporal; settings: TemporalSettings; job: JobToSubmit }> {
-    const job = await readForSubmission(request, this.options.flags, this.log, signal);
-    const settings = job.settings ?? noAddress();
+    const { settings = noAddress(), request: read } = await readForSubmission(
+      request,
+      this.options.flags,
+      this.log,
+      signal,
+    );
+    const job = await identifyJob(read, settings.taskQueue);
     return { temporal: await Temporal.connect(settings, this.log), settings, job };
   }
 

@@ -24,12 +24,15 @@ const MOST_JOB_BYTES = 256 << 10;
 const UNMASKED_DIGITS = 4;
 
 /** A job that is read but not resolved, since the submitter may have neither its secrets nor its plugins. */
-export interface JobToSubmit {
+interface ReadJob {
   settings?: TemporalSettings;
+  request: JobRequest & { files: JobFiles };
+}
+
+export interface JobToSubmit extends Pick<ReadJob, 'request'> {
   /** The same for the same job, variables and task queue, whatever its limits and passwords. */
   workflowId: string;
   hasLiteralSecret: boolean;
-  request: JobRequest & { files: JobFiles };
 }
 
 export async function readForSubmission(
@@ -37,7 +40,7 @@ export async function readForSubmission(
   flags: JsonObject,
   log: JobLog,
   signal: AbortSignal,
-): Promise<JobToSubmit> {
+): Promise<ReadJob> {
   const { location, variables } = request;
   const warn = (message: string): void => log.logger('main', 'Engine').warn(message);
   log.secrets.addFromUrl(location);
@@ -48,6 +51,12 @@ export async function readForSubmission(
   // Comments are left behind too, since one may hold an old password.
   const files = { core: toText(withoutTemporal(core)), job: toText(withoutTemporal(job)) };
 
+  return { settings, request: { ...request, files } };
+}
+
+export async function identifyJob(request: ReadJob['request'], taskQueue: string): Promise<JobToSubmit> {
+  const { location, variables, files } = request;
+  const [, source] = originOf(request);
   const secrets = new Secrets();
   for (const [name, value] of variables) if (isSecretName(name)) secrets.add(value);
   const expand = variableExpander({ defined: variables, keepsExternal: true, secrets });
@@ -67,12 +76,11 @@ export async function readForSubmission(
           .replace(/[^\w.-]+/g, '_')
           .slice(0, 60)}-`
       : '';
-  const identity = [settings?.taskQueue, request.onlyVerifies ?? false, workOf(whole, secrets)];
+  const identity = [taskQueue, request.onlyVerifies ?? false, workOf(whole, secrets)];
   return {
-    settings,
     workflowId: `datax-${label}${hashOf(identity)}`,
     hasLiteralSecret: secrets.all.length > 0,
-    request: { ...request, files },
+    request,
   };
 }
 

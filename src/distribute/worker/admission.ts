@@ -2,6 +2,7 @@
 
 import { isAbsolute, sep } from 'node:path';
 import type { JobCheckpoints } from '../../checkpoint/set-up.js';
+import type { JobConfig } from '../../config/job-config.js';
 import { JobContainer } from '../../engine/job-container.js';
 import { DataxError } from '../../errors.js';
 import type { Lifecycle, Reader } from '../../plugin/contract.js';
@@ -29,24 +30,30 @@ export async function withAdmitted<T>(
   environment: JobEnvironment,
   work: (admitted: Admitted) => Promise<T> | T,
 ): Promise<T> {
-  const { config } = environment;
-  if (config.core.transport.channel.class === 'file')
-    refuse("the file channel keeps rows on one machine's disk", 'Use the memory channel');
-  const container = new JobContainer(config.contents[content], environment);
+  const container = new JobContainer(environment.config.contents[content], environment);
   try {
-    const [steps, checkpoints] = (await container.init()) as [Steps, JobCheckpoints];
-    const { staysInProcessBy } = steps.plugins.reader as Reader;
-    if (staysInProcessBy)
-      refuse(`${staysInProcessBy} needs one process that outlasts all tasks`, 'Remove it');
-    if (checkpoints.feed?.rules.pollMs !== undefined)
-      refuse(
-        'a run that watches never ends',
-        'Submit it regularly without "watch", or start a standalone copy on each machine',
-      );
-    return await work({ steps, checkpoints, ...place(steps, checkpoints, assignment) });
+    return await work(await admit(container, assignment, environment.config));
   } finally {
     await container.destroy();
   }
+}
+
+export async function admit(
+  container: JobContainer,
+  assignment: Assignment,
+  { core }: JobConfig,
+): Promise<Admitted> {
+  if (core.transport.channel.class === 'file')
+    refuse("the file channel keeps rows on one machine's disk", 'Use the memory channel');
+  const [steps, checkpoints] = (await container.init()) as [Steps, JobCheckpoints];
+  const { staysInProcessBy } = steps.plugins.reader as Reader;
+  if (staysInProcessBy) refuse(`${staysInProcessBy} needs one process that outlasts all tasks`, 'Remove it');
+  if (checkpoints.feed?.rules.pollMs !== undefined)
+    refuse(
+      'a run that watches never ends',
+      'Submit it regularly without "watch", or start a standalone copy on each machine',
+    );
+  return { steps, checkpoints, ...place(steps, checkpoints, assignment) };
 }
 
 /** A path means what it means to the submitter. So it must be shared, or the job stays on that machine. */

@@ -2,6 +2,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { homePath } from '../../home.js';
 import type { LogSink } from '../../log/logger.js';
+import { isSuspended } from '../../storage/owner.js';
 import type { Snapshot } from '../protocol.js';
 import { TICK_MS, type Assignment, type FromStep, type Outcome, type ToStep } from './messages.js';
 
@@ -29,7 +30,9 @@ export async function runInChild(assignment: Assignment, watcher: Watcher): Prom
   const child = fork(homePath('dist/step.js'), { env, execArgv: [] });
   const send = (message: ToStep): void => void child.send(message, () => {});
   let outcome: Outcome | undefined;
+  let silentTicks = 0;
   child.on('message', (message: FromStep) => {
+    silentTicks = 0;
     if (message.type === 'log') return watcher.log(message.entry);
     watcher.onSnapshot(message.snapshot);
     outcome ??= message.outcome;
@@ -40,7 +43,12 @@ export async function runInChild(assignment: Assignment, watcher: Watcher): Prom
   };
   send({ type: 'start', assignment });
   watcher.signal.addEventListener('abort', stop);
-  const ticks = setInterval(send, TICK_MS, { type: 'tick' });
+  const ticks = setInterval(() => {
+    send({ type: 'tick' });
+    // Our heartbeats would hide a frozen step from Temporal. Silence alone may be a long call into SQLite.
+    const isSilent = ++silentTicks * TICK_MS > assignment.workerTimeoutSec * 1000;
+    if (isSilent && isSuspended(child.pid as number)) child.kill('SIGKILL');
+  }, TICK_MS);
   try {
     const [code, signal] = (await once(child, 'close')) as [number | null, string | null];
     return outcome ?? `its process ended with ${signal ?? `status ${code}`}`;

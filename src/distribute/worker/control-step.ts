@@ -1,10 +1,10 @@
-import { runContents } from '../../engine/job-container.js';
+import { JobContainer, runContents } from '../../engine/job-container.js';
 import type { Executor, Remote } from '../../executor/executor.js';
 import { totalOf } from '../../perf/task-stats.js';
 import type { JobEnvironment } from '../../steps/environment.js';
 import type { GroupPlan, TaskPlan, TransferPlan } from '../../task/plan.js';
 import type { Recount } from '../protocol.js';
-import { withAdmitted, type Admitted } from './admission.js';
+import { admit, withAdmitted, type Admitted } from './admission.js';
 import type { Assignment, Outcome } from './messages.js';
 import { recount } from './recount.js';
 import type { Reporter } from './reporter.js';
@@ -76,16 +76,21 @@ export async function runControlStep(
     const hasPaths = entries.some((entry) => entry.hasPaths);
     reporter.job = { outline, phases, hasFeed, hasTransformers, ...verified, hasPaths, recounts };
   };
+  const enter = async (admitted: Admitted): Promise<void> => {
+    const index = entries.push(admitted) - 1;
+    if (after?.hadTakeover && after.content === index) recounts = await recount(admitted, after);
+  };
   const remote = new HandOver(after);
+  const own = { ...environment, remote };
+  const first = new JobContainer(config.contents[0], own);
   try {
-    // All entries are admitted before the first writes anything.
+    // All entries are admitted before the first writes anything. Plugins that run after a preHandler or an earlier
+    // entry are made again then, since those may change what they find.
     for (const index of config.contents.keys())
-      await withAdmitted(index, assignment, environment, async (admitted) => {
-        entries.push(admitted);
-        if (after?.hadTakeover && after.content === index) recounts = await recount(admitted, after);
-      });
+      if (index === 0 && !config.preHandler) await enter(await admit(first, assignment, config));
+      else await withAdmitted(index, assignment, environment, enter);
     report();
-    await runContents({ ...environment, remote });
+    await first.run(() => runContents(own, 1));
     return undefined;
   } catch (error) {
     if (error !== remote.ending || !remote.given) throw error;
@@ -104,6 +109,7 @@ export async function runControlStep(
       staysHome: entries.some((entry) => entry.staysHome),
     };
   } finally {
+    await first.destroy();
     report();
   }
 }

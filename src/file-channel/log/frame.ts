@@ -3,6 +3,7 @@
 import { crc32 } from 'node:zlib';
 
 export const HEADER_BYTES = 56;
+// Its last byte is the version. A new one needs a new version of the sealed files too, or it would pass for damage.
 export const MAGIC = Buffer.from('DXC\x01', 'latin1');
 
 const KINDS = ['data', 'seal', 'gap'] as const;

@@ -1,4 +1,5 @@
-import type { Column, Temporal } from 'datax-ts/plugin';
+import type { Column } from 'datax-ts/plugin';
+import type { Temporal } from '#toolkit';
 import type { SchemaElement } from 'hyparquet';
 import { valueType, type ValueType } from '../plain/value-types.js';
 

@@ -1,6 +1,7 @@
 // The column that a Parquet type is read as.
 
-import type { Column, Temporal } from 'datax-ts/plugin';
+import type { Column } from 'datax-ts/plugin';
+import type { Temporal } from '#toolkit';
 import type { LogicalType, SchemaElement } from 'hyparquet';
 import * as print from './print.js';
 

@@ -1,4 +1,5 @@
-import { DataxError, type Batch, type Progress, type Storage, type TaskContext } from 'datax-ts/plugin';
+import { DataxError, type Batch, type Storage, type TaskContext } from 'datax-ts/plugin';
+import type { Progress } from '#toolkit';
 import { Bookmark, type FilePosition } from './bookmark.js';
 import type { RowFiles } from './row-files.js';
 import type { FileSplit } from './splits.js';

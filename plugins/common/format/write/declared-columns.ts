@@ -1,7 +1,8 @@
 // A file writer's `column`: names with Hive's types.
 
 import { BadValue, chooseCast, DataxError } from 'datax-ts/plugin';
-import type { Column, ColumnRules, Schema, Temporal } from 'datax-ts/plugin';
+import type { Column, ColumnRules, Schema } from 'datax-ts/plugin';
+import type { Temporal } from '#toolkit';
 import { textRules } from './format.js';
 import { limitRules, type OnRounding } from './limit-rules.js';
 import type { ColumnDeclaration, WriteContext } from './options.js';

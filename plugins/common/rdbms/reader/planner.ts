@@ -1,5 +1,6 @@
 import { DataxError } from 'datax-ts/plugin';
-import type { PluginContext, ReadNeeds, Schema, SplitNeeds } from 'datax-ts/plugin';
+import type { PluginContext, Schema, SplitNeeds } from 'datax-ts/plugin';
+import type { ReadNeeds } from '#toolkit';
 import { withLease, type Lend } from '../pool.js';
 import { aboutTables, unlessRefused, type Session } from '../session.js';
 import { abbreviate, withoutSemicolon } from '../syntax.js';
