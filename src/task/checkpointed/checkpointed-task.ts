@@ -1,6 +1,6 @@
 import { Backoff } from '../../checkpoint/backoff.js';
 import type { Checkpoints } from '../../checkpoint/checkpoints.js';
-import { claimedBy, type Mark } from '../../checkpoint/mark.js';
+import { claimedBy, newMark, type Mark } from '../../checkpoint/mark.js';
 import { during } from '../../errors.js';
 import type { Logger } from '../../log/logger.js';
 import { timed, type TaskStats } from '../../perf/task-stats.js';
@@ -91,8 +91,10 @@ export class CheckpointedTask {
   /** Raising the revision waits for any commit that is under way, and fences off all later ones. */
   private async takeMark(claim: Claim, owner: string): Promise<void> {
     const { ledger } = this.environment;
-    for (;;) {
-      const [entry] = await ledger.get([claim.key]);
+    // Most marks are still as the run made them, and trying that first saves reading them.
+    const untouched = { revision: 1, value: newMark(claim.mark.label) };
+    for (let isFirst = claim.revision === 0; ; isFirst = false) {
+      const [entry] = isFirst ? [untouched] : await ledger.get([claim.key]);
       const stored = entry?.value as Mark | undefined;
       if (!stored || (claim.revision > 0 && stored.by !== owner)) throw new Fenced();
       if ((seniorityOf(stored.by) ?? 0) > 0) throw new Fenced();

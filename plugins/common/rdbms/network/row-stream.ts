@@ -27,10 +27,15 @@ export abstract class RowDecoder {
 
   /** The rows so far. */
   take(): Batch {
-    this.copyStretch();
-    const batch = this.builder.finish();
+    const batch = this.takeLast();
     this.builder = new BatchBuilder(this.schema);
     return batch;
+  }
+
+  /** A builder that is never finished keeps its blocks from the pool, which costs a small task more than its rows do. */
+  takeLast(): Batch {
+    this.copyStretch();
+    return this.builder.finish();
   }
 
   /**
@@ -100,7 +105,7 @@ export class RowStream {
     }
     await query;
     if (!this.decoder) throw new DataxError('SQL', 'the statement returns no rows: querySql must be a query');
-    yield this.decoder.take();
+    yield this.decoder.takeLast();
   }
 
   private moreRows(): Promise<void> {

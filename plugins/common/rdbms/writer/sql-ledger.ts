@@ -63,7 +63,7 @@ export class SqlLedger<S extends Session> implements Ledger {
 
   async change(changes: LedgerChange[]): Promise<boolean> {
     if (changes.length === 0) return true;
-    return this.use(async (session) => {
+    return this.borrow(async (session) => {
       await this.begin(session);
       return this.commitWith(session, changes);
     });
@@ -160,13 +160,20 @@ export class SqlLedger<S extends Session> implements Ledger {
   }
 
   /** It leaves no transaction open, so that the next read is a fresh one. */
-  private async use<T>(work: (session: S, table: string) => Promise<T>): Promise<T> {
+  private use<T>(work: (session: S, table: string) => Promise<T>): Promise<T> {
+    return this.borrow(async (session) => {
+      const result = await work(session, await this.tableName());
+      await session.rollback();
+      return result;
+    });
+  }
+
+  /** The work must end its transaction, unless it fails. */
+  private async borrow<T>(work: (session: S) => Promise<T>): Promise<T> {
     const { pools, context } = await this.findTarget();
     const lease = await pools.rows.leaseOnce(context.signal);
     try {
-      const result = await work(lease.session, await this.tableName());
-      await lease.session.rollback();
-      return result;
+      return await work(lease.session);
     } catch (error) {
       await lease.session.close();
       throw error;
