@@ -17,6 +17,7 @@ export function didYouMean(word: string, candidates: Iterable<string>): string {
   return likely ? ` Did you mean "${likely}"?` : '';
 }
 
+// Every job asks this of its keys, to find a misspelt "password", and a package would cost more to load than to run.
 function editDistance(a: string, b: string): number {
   let above = Array.from({ length: b.length + 1 }, (_, index) => index);
   for (let i = 0; i < a.length; i++) {

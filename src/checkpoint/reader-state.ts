@@ -1,9 +1,9 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { DataxError } from '../errors.js';
 import { hashOf } from '../hash.js';
 import type { Json } from '../json.js';
-import { localStorage } from '../storage/local.js';
+import { replaceFile, syncPath } from '../storage/durable.js';
 import { seal, unseal } from '../storage/sealed.js';
 import { stateFolder } from '../storage/state-folder.js';
 import { differences, type Identity } from './identity.js';
@@ -85,9 +85,8 @@ export class ReaderState {
 
   private async write(stored: Stored): Promise<void> {
     const { path } = this;
-    writeFileSync(`${path}.new`, seal((this.stored = stored)), { mode: 0o600, flush: true });
-    renameSync(`${path}.new`, path);
-    await localStorage.syncFolder(dirname(path));
-    await localStorage.syncFolder(stateFolder());
+    replaceFile(path, seal((this.stored = stored)));
+    await syncPath(dirname(path));
+    await syncPath(stateFolder());
   }
 }

@@ -1,3 +1,5 @@
+// Every job prints these tables, so they do without a package that it would have to load.
+
 // A terminal gives these two cells each.
 const WIDE =
   /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/gu;

@@ -1,8 +1,8 @@
 import { DataxError } from '../errors.js';
 import type { Json } from '../json.js';
+import { BatchMemory } from './batch-memory.js';
 import { Batch, type Origin } from './batch.js';
 import type { Cell, Schema } from './column.js';
-import { Storage } from './storage.js';
 
 const BATCH_BYTES = 1 << 20;
 const BATCH_OFFSETS = 1 << 18;
@@ -10,7 +10,7 @@ const BATCH_OFFSETS = 1 << 18;
 /** Fills one batch, cell by cell or from a block of bytes that already holds the cells. */
 export class BatchBuilder {
   rowCount = 0;
-  private readonly storage: Storage;
+  private readonly storage: BatchMemory;
   private readonly stride: number;
   private offsets: Int32Array;
   private next = 0;
@@ -21,7 +21,7 @@ export class BatchBuilder {
     readonly schema: Schema,
     expectedBytes = BATCH_BYTES,
   ) {
-    this.storage = new Storage(Math.min(expectedBytes, BATCH_BYTES) * 2);
+    this.storage = new BatchMemory(Math.min(expectedBytes, BATCH_BYTES) * 2);
     this.stride = schema.length * 2;
     this.offsets = this.storage.offsets(Math.max(Math.min(expectedBytes, BATCH_OFFSETS), this.stride * 2));
   }

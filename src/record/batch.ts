@@ -1,8 +1,8 @@
 import { brand } from '../brand.js';
 import { DataxError } from '../errors.js';
 import type { Json } from '../json.js';
+import type { BatchMemory } from './batch-memory.js';
 import type { Cell, Schema } from './column.js';
-import type { Storage } from './storage.js';
 
 /** Where in a file a row starts. Lines count from 1. */
 export interface RowOrigin {
@@ -21,7 +21,7 @@ export class Batch {
   constructor(
     readonly schema: Schema,
     readonly rowCount: number,
-    private readonly storage: Storage,
+    private readonly storage: BatchMemory,
     private readonly cellOffsets: Int32Array,
     /** Where the reader stands once these rows are delivered, in its own terms. */
     readonly position?: Json,
@@ -41,7 +41,7 @@ export class Batch {
   }
 
   /** @internal */
-  get memory(): Storage {
+  get memory(): BatchMemory {
     this.assertLive();
     return this.storage;
   }

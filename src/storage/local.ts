@@ -3,6 +3,7 @@ import { copyFile, open, rm, utimes, type FileHandle } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { DataxError, messageOf } from '../errors.js';
+import { syncPath } from './durable.js';
 import type { ByteSink, Chunks, Entry, Storage } from './storage.js';
 
 // Many reads want only a file's header.
@@ -47,7 +48,7 @@ export const localStorage: Storage = {
       fs.linkSync(from, to);
       fs.unlinkSync(from);
     }),
-  syncFolder: sync,
+  syncFolder: syncPath,
   remove: (path) =>
     unless('ENOENT', () => fs.unlinkSync(path)).catch(() => rm(path, { recursive: true, force: true })),
 };
@@ -84,19 +85,14 @@ function realPath(path: string): string {
   return fs.existsSync(path) ? fs.realpathSync(path) : join(realPath(dirname(path)), basename(path));
 }
 
-async function sync(path: string): Promise<void> {
-  const file = await open(path);
-  await file.sync().finally(() => file.close());
-}
-
 async function moveToOtherDisk(from: string, to: string): Promise<void> {
   const copy = join(dirname(to), `.datax-copy-${process.pid}-${Math.random().toString(36).slice(2)}`);
   const { atime, mtime } = fs.statSync(from);
   await copyFile(from, copy);
   await utimes(copy, atime, mtime);
-  await sync(copy);
+  await syncPath(copy);
   fs.renameSync(copy, to);
-  await sync(dirname(to));
+  await syncPath(dirname(to));
   fs.unlinkSync(from);
 }
 

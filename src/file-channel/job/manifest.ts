@@ -1,9 +1,10 @@
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { ChannelFolders } from '../../checkpoint/channel-plan.js';
 import type { Progress } from '../../plugin/checkpoints.js';
 import type { Split } from '../../plugin/contract.js';
 import type { Schema } from '../../record/column.js';
+import { replaceFile } from '../../storage/durable.js';
 import { seal, unseal } from '../../storage/sealed.js';
 import { localDisk } from '../log/disk.js';
 
@@ -46,8 +47,7 @@ export async function writeManifest(
   const text = seal({ id, dataDirs: folders.dataDirs, fingerprint, run });
   for (const path of pathsIn(folders)) {
     if (existsSync(path) && readFileSync(path, 'utf8') === text) continue;
-    writeFileSync(`${path}.new`, text, { mode: 0o600, flush: true });
-    renameSync(`${path}.new`, path);
+    replaceFile(path, text);
     // Its folder and those above may be new too.
     for (let [folder, levels] = [dirname(path), 4]; levels > 0; levels--, folder = dirname(folder))
       await localDisk.syncFolder(folder).catch((error: NodeJS.ErrnoException) => {

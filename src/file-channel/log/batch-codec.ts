@@ -1,8 +1,8 @@
 import { DataxError } from '../../errors.js';
 import { BatchBuilder } from '../../record/batch-builder.js';
+import { BatchMemory } from '../../record/batch-memory.js';
 import { Batch, type Origin } from '../../record/batch.js';
 import type { Schema } from '../../record/column.js';
-import { Storage } from '../../record/storage.js';
 
 // The two low bits of a cell's code say where it starts. The rest is its length.
 const [ADJOINS, SKIPS_ONE, JUMPS, IS_NULL] = [0, 1, 2, 3];
@@ -63,7 +63,7 @@ export class BatchCodec {
     const schema = this.intern(note.schema);
     const { textBytes } = note;
     if (rowCount * schema.length > dataBytes - textBytes) throw misfit();
-    const storage = new Storage(dataBytes + READ_SLACK);
+    const storage = new BatchMemory(dataBytes + READ_SLACK);
     const { bytes } = storage;
     read(bytes);
     storage.used = textBytes;

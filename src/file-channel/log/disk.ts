@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
-import { open, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { promisify } from 'node:util';
+import { syncPath } from '../../storage/durable.js';
 
 /** A change is durable only after `sync`. */
 export interface DiskFile {
@@ -55,8 +56,5 @@ export const localDisk: Disk = {
   names: (folder) => (fs.existsSync(folder) ? fs.readdirSync(folder) : []),
   makeFolder: (path) => void fs.mkdirSync(path, { recursive: true, mode: 0o700 }),
   remove: (path) => rm(path, { recursive: true, force: true }),
-  async syncFolder(path) {
-    const folder = await open(path);
-    await folder.sync().finally(() => folder.close());
-  },
+  syncFolder: syncPath,
 };

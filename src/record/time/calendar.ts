@@ -1,3 +1,5 @@
+// Arithmetic in place of Date, which would cost an object for each cell and rolls 30 February over.
+
 export const DAY = 86400;
 export const DATE_LENGTH = 'yyyy-MM-dd'.length;
 export const DATETIME_LENGTH = 'yyyy-MM-dd HH:mm:ss'.length;

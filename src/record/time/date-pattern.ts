@@ -1,3 +1,5 @@
+// js-joda has Java's patterns too, but takes over 100 ms to load and is too slow for each cell.
+
 import { DataxError } from '../../errors.js';
 import { DAY, fromEpochDay, toEpochDay } from './calendar.js';
 import { formatOffset, parseOffset } from './time-zone.js';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { BatchBuilder } from '../../../src/record/batch-builder.js';
 import { BadValue, convertBatch, textRule } from '../../../src/record/convert.js';
-import { Storage } from '../../../src/record/storage.js';
+import { BatchMemory } from '../../../src/record/batch-memory.js';
 import { batchOf } from '../../fixtures/batches.js';
 
 const rowsOf = (batch) => [...batch.rows()];
@@ -99,7 +99,7 @@ describe('BatchBuilder', () => {
   });
 
   test('refuses more bytes than an offset can address', () => {
-    expect(() => new Storage(1).appendBytes(Buffer.of(), 0, 2 ** 31)).toThrow('more than 2 GiB');
+    expect(() => new BatchMemory(1).appendBytes(Buffer.of(), 0, 2 ** 31)).toThrow('more than 2 GiB');
   });
 });
 

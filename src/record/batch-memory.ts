@@ -30,7 +30,7 @@ function returnBlock(block: ArrayBuffer): void {
 }
 
 /** The pooled memory behind one batch and the slices and conversions made from it. */
-export class Storage {
+export class BatchMemory {
   bytes: Buffer;
   used = 0;
   private readonly blocks: ArrayBuffer[] = [];

@@ -1,0 +1,14 @@
+import { renameSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
+
+/** Makes a file's bytes, or a folder's names, durable. */
+export async function syncPath(path: string): Promise<void> {
+  const file = await open(path);
+  await file.sync().finally(() => file.close());
+}
+
+/** A crash leaves the old text or the new. The caller has the only right to write it, and syncs its folder. */
+export function replaceFile(path: string, text: string): void {
+  writeFileSync(`${path}.new`, text, { mode: 0o600, flush: true });
+  renameSync(`${path}.new`, path);
+}
