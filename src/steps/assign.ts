@@ -19,7 +19,7 @@ export function countChannels(speed: JobSetting['speed'], perChannel: Rates): nu
   throw new DataxError('CONFIG', `job.setting.speed.channel must be at least 1, not ${channel}`);
 }
 
-export function isLimited({ byte, record }: Rates): boolean {
+function isLimited({ byte, record }: Rates): boolean {
   return Math.min(limitOf(byte), limitOf(record)) < Infinity;
 }
 
