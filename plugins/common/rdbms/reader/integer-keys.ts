@@ -46,10 +46,17 @@ export function cutIntegers<S extends Session>(
     const sizes: number[] = [];
     for (const piece of ranges) sizes.push(await estimate(piece));
     const total = sizes.reduce((sum, size) => sum + size);
+    if (total === 0) return boundaries;
     const refined: string[] = [];
+    let gathered = Infinity;
     for (const [i, size] of sizes.entries()) {
       const held = (shares * size) / total;
-      refined.push(starts[i]);
+      // Within a crowded range, nearly empty pieces share a task.
+      if (range === undefined || gathered + held > 1 / CROWDED) {
+        refined.push(starts[i]);
+        gathered = 0;
+      }
+      gathered += held;
       if (held >= CROWDED)
         refined.push(...(await cut(ranges[i], held, Math.ceil(held * CROWDED), recuts - 1)));
     }
