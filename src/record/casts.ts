@@ -89,7 +89,7 @@ function findCast(from: Column, to: Column, settings: ColumnSettings): Rule[] | 
       // DataX takes any number but 0 for true, and no text but true and false.
       return [...(from.type === 'double' ? [numberToLong] : []), toBool(from.type === 'long')];
     case 'date string':
-      return temporalToString(fromKind, settings, to.format);
+      return temporalToString(from, settings, to.format);
     case 'string date':
       return stringToTemporal(toKind, settings, from.format);
     case 'date long':

@@ -143,7 +143,9 @@ describeEachServer('a server with TLS and no local_infile', ({ flavor }) => {
     await vi.waitUntil(async () => (await count(db)) > 0, { timeout: 120_000 });
     await sleep(4000);
     await blocker.run('rollback');
-    expect((await running).stdout).toContain('multi-row INSERT, since local_infile is off');
+    expect((await running).stdout).toContain(
+      flavor === 'mariadb' ? 'with bulk statements' : 'multi-row INSERT, since local_infile is off',
+    );
     expect(await count(db)).toBe(30000);
   });
 

@@ -1,11 +1,14 @@
 import { expect, test } from 'vitest';
 import { describeEachServer } from '../support/mysql.js';
-import { column, copied, copy, count, sequence, tables, warnings, WRITE_PATHS } from '../support/copy.js';
+import { column, copied, copy, count, sequence, tables, warnings, writePaths } from '../support/copy.js';
 import { sampledOn } from '../support/sweep.js';
 
 const ANY_NUMBER = { errorLimit: { record: 100000 } };
 const SHOW_ALL = { statistics: { collector: { plugin: { maxDirtyNumber: 100 } } } };
-const ENGINES = [...WRITE_PATHS.map(([path, url]) => [path, url, 'InnoDB']), ['MyISAM', '', 'MyISAM']];
+const engines = (server) => [
+  ...writePaths(server).map(([path, url]) => [path, url, 'InnoDB']),
+  ['MyISAM', '', 'MyISAM'],
+];
 
 // The target column, a good value and a bad one. LOAD DATA LOCAL by itself would store something for each.
 const FLAWS = [
@@ -31,7 +34,7 @@ const FLAWS = [
 ];
 
 describeEachServer('dirty rows', (server) => {
-  test.each(ENGINES)(
+  test.each(engines(server))(
     'each kind of bad value is found, and only it, on the %s path',
     async (_, urlOptions, engine) => {
       const db = await server.database();
@@ -79,7 +82,7 @@ describeEachServer('dirty rows', (server) => {
     expect([report.recordsDirty, await count(db)]).toEqual([dirty, rows - dirty]);
   });
 
-  test.each(WRITE_PATHS)(
+  test.each(writePaths(server))(
     'keys, checks and foreign keys reject the same rows by %s',
     async (_, urlOptions) => {
       const db = await server.database();
@@ -102,7 +105,7 @@ describeEachServer('dirty rows', (server) => {
     },
   );
 
-  test.each(ENGINES)(
+  test.each(engines(server))(
     'rows are neither lost nor repeated when most are bad, on the %s path',
     async (_, urlOptions, engine) => {
       const db = await server.database();
@@ -121,7 +124,7 @@ describeEachServer('dirty rows', (server) => {
     },
   );
 
-  test.each(WRITE_PATHS)(
+  test.each(writePaths(server))(
     'with key checks off, a duplicate in an empty table loses no other row by %s',
     async (_, urlOptions) => {
       const db = await server.database();
@@ -169,7 +172,7 @@ describeEachServer('dirty rows', (server) => {
     },
   );
 
-  test.each(WRITE_PATHS)(
+  test.each(writePaths(server))(
     'insert ignore finds a bad row behind thousands of duplicates by %s',
     async (_, urlOptions) => {
       const db = await server.database();
@@ -252,7 +255,7 @@ describeEachServer('dirty rows', (server) => {
     expect(report.dirtySamples).toMatchObject([{ reason: 'no twos (error 1644)' }]);
   });
 
-  test.each(ENGINES)(
+  test.each(engines(server))(
     'a row over max_allowed_packet is dirty on the %s path',
     async (path, urlOptions, engine) => {
       sampledOn(server, path === 'INSERT' ? 'mysql' : 'mariadb');

@@ -50,9 +50,12 @@ describeEachServer("the adapter around mysql2's internals", (server) => {
     ).stream(sql, binary, (fields) => {
       const schema = fields.map(toColumn);
       decoder = binary ? new BinaryRowDecoder(schema, fields) : new TextRowDecoder(schema);
-      return (bytes, start, end) => {
-        decoder.add(bytes, start, end);
-        if (decoder.full) batches.push(decoder.take());
+      return {
+        onRow(bytes, start, end) {
+          decoder.add(bytes, start, end);
+          if (decoder.full) batches.push(decoder.take());
+        },
+        onChunkEnd: () => decoder.copyStretch(),
       };
     });
     batches.push(decoder.take());

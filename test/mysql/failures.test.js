@@ -179,7 +179,7 @@ describeEachServer('failures', (server) => {
     // The blocker has written more by now, so the server picks the job's transaction as the victim.
     await blocker.run(`insert into dst select n + ${ROWS}, '' from ${sequence(5000)}`);
     const deadlock = running.waitFor(/Trying again: Deadlock/);
-    await until(async () => (await sessions(db, 'LOAD DATA%')).length > 0);
+    await until(async () => (await sessions(db, '%INTO %`dst`%')).length > 0);
     await sleep(300);
     await blocker.run("insert into dst values (1, 'in the way')", 'rollback');
     await deadlock;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { describeEachServer } from '../support/mysql.js';
-import { column, copied, copy, printed, tables, warnings, WRITE_PATHS } from '../support/copy.js';
+import { column, copied, copy, printed, tables, warnings, writePaths } from '../support/copy.js';
 
 // The test servers run on US Eastern time, whose clocks showed 01:30 twice on 2024-11-03.
 const FIRST_PASS = 1730611800;
@@ -32,7 +32,7 @@ const storedInstants = async (db) =>
   (await column(db, 'select unix_timestamp(ts) from dst order by id')).map(Number);
 
 describeEachServer('time', (server) => {
-  test.each(WRITE_PATHS)(
+  test.each(writePaths(server))(
     'instants survive the repeated hour by %s, and the session keeps its zone',
     async (_, urlOptions) => {
       const db = await withInstants(server, ', loaded datetime default now(), local_time varchar(20)');
@@ -149,15 +149,18 @@ describeEachServer('time', (server) => {
   }
   const refusing = ["set sql_mode = 'STRICT_ALL_TABLES,NO_ZERO_DATE'"];
 
-  test.each(WRITE_PATHS)('a zero date is kept where sql_mode allows it, by %s', async (_, urlOptions) => {
-    const db = await withZeroDates('date not null');
-    await copied(db, {
-      read: { splitPk: 'd' },
-      write: { urlOptions, session: ["SET sql_mode = ''"] },
-      channel: 2,
-    });
-    expect(await column(db, 'select d from dst order by id')).toEqual(['0000-00-00', '2020-01-01']);
-  });
+  test.each(writePaths(server))(
+    'a zero date is kept where sql_mode allows it, by %s',
+    async (_, urlOptions) => {
+      const db = await withZeroDates('date not null');
+      await copied(db, {
+        read: { splitPk: 'd' },
+        write: { urlOptions, session: ["SET sql_mode = ''"] },
+        channel: 2,
+      });
+      expect(await column(db, 'select d from dst order by id')).toEqual(['0000-00-00', '2020-01-01']);
+    },
+  );
 
   test('where sql_mode refuses a zero date, it is NULL with a warning, or dirty', async () => {
     const nullable = await withZeroDates('date');

@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { describeEachServer } from '../support/mysql.js';
-import { column, copied, copy, printed, tables, warnings, WRITE_PATHS } from '../support/copy.js';
-import { sampledOn } from '../support/sweep.js';
+import { column, copied, copy, printed, tables, warnings, writePaths } from '../support/copy.js';
 
 const EVERY_BYTE = `x'${Buffer.from(Array.from({ length: 256 }, (_, byte) => byte)).toString('hex')}'`;
 const AWKWARD_TEXT = ["''", "'NULL'", String.raw`'\\N'`, String.raw`'a\tb\nc\r\n\\\0\Z''"  '`, "'ok🚚𠮷'"];
@@ -70,7 +69,7 @@ describeEachServer('values', (server) => {
   });
 
   // A FLOAT among the columns makes the reader use the binary protocol.
-  const cases = WRITE_PATHS.flatMap(([path, url]) =>
+  const cases = writePaths(server).flatMap(([path, url]) =>
     ['text', 'binary'].map((protocol) => [protocol, path, url]),
   );
   test.each(cases)('every type arrives exactly: %s protocol, %s', async (protocol, path, urlOptions) => {
@@ -94,39 +93,58 @@ describeEachServer('values', (server) => {
     );
     expect(result.report).toMatchObject({ recordsWritten: 7, recordsDirty: 0, warnings: [] });
     expect(result.stdout).toMatch(new RegExp(`Writing dst with (multi-row )?${path}`));
-    expect(result.stdout).not.toContain('Switching to INSERT');
+    expect(result.stdout).not.toContain('Switching from');
   });
 
-  test.each(WRITE_PATHS)('random text, bytes and floats arrive exactly by %s', async (_, urlOptions) => {
-    const special = fc.constantFrom(...'\\\t\n\r\0\'"N');
-    const row = fc.tuple(
-      fc.string({
-        unit: fc.oneof(special, fc.string({ unit: 'binary', minLength: 1, maxLength: 1 })),
-        maxLength: 30,
-      }),
-      fc.uint8Array({ maxLength: 30 }).map(Buffer.from),
-      fc.float({ noNaN: true, noDefaultInfinity: true }).map(String),
-      fc.double({ noNaN: true, noDefaultInfinity: true }).map(String),
-    );
-    const db = await server.database();
-    await tables(db, 'id int primary key, t text, b blob, f float, d double');
-    await db.query('insert into src values ?', [
-      fc.sample(row, { seed: 7, numRuns: 1500 }).map((values, id) => [id, ...values]),
-    ]);
-    await copied(db, { write: { urlOptions } });
-    const all = (table) => db.query(`select hex(t), b, f + 0e0, d from ${table} order by id`);
-    expect(await all('dst')).toEqual(await all('src'));
-  });
+  test.each(writePaths(server))(
+    'random text, bytes, numbers and dates arrive exactly by %s',
+    async (_, urlOptions) => {
+      const special = fc.constantFrom(...'\\\t\n\r\0\'"N');
+      const moment = fc
+        .date({
+          min: new Date('0001-01-01Z'),
+          max: new Date('9999-12-31T23:59:59.999Z'),
+          noInvalidDate: true,
+        })
+        .map((date) => date.toISOString().replace('T', ' ').slice(0, -1));
+      const row = fc.tuple(
+        fc.string({
+          unit: fc.oneof(special, fc.string({ unit: 'binary', minLength: 1, maxLength: 1 })),
+          maxLength: 30,
+        }),
+        fc.uint8Array({ maxLength: 30 }).map(Buffer.from),
+        fc.float({ noNaN: true, noDefaultInfinity: true }).map(String),
+        fc.double({ noNaN: true, noDefaultInfinity: true }).map(String),
+        fc.bigInt(-(2n ** 63n) + 1n, 2n ** 63n - 1n).map(String),
+        ...[10, 19, 23].map((length) => moment.map((text) => text.slice(0, length))),
+        fc.tuple(moment, fc.integer({ min: 100, max: 999 })).map((parts) => parts.join('')),
+      );
+      const db = await server.database();
+      await tables(
+        db,
+        'id int primary key, t text, b blob, f float, d double, n bigint, t0 date, t1 datetime, t2 datetime(3), t3 datetime(6)',
+      );
+      await db.query('insert into src values ?', [
+        fc.sample(row, { seed: 7, numRuns: 1500 }).map((values, id) => [id, ...values]),
+      ]);
+      await copied(db, { write: { urlOptions } });
+      const all = (table) =>
+        db.query(`select hex(t), b, f + 0e0, d, n, t0, t1, t2, t3 from ${table} order by id`);
+      expect(await all('dst')).toEqual(await all('src'));
+    },
+  );
 
-  test.each(WRITE_PATHS)('rows of one empty or NULL cell are all kept by %s', async (_, urlOptions) => {
-    const db = await server.database();
-    await tables(db, 'v varchar(5)', "(''), (null), (''), ('\uFEFF'), ('')");
-    await copied(db, { write: { urlOptions } });
-    expect(await column(db, 'select hex(v) from dst')).toEqual(['', null, '', 'EFBBBF', '']);
-  });
+  test.each(writePaths(server))(
+    'rows of one empty or NULL cell are all kept by %s',
+    async (_, urlOptions) => {
+      const db = await server.database();
+      await tables(db, 'v varchar(5)', "(''), (null), (''), ('\uFEFF'), ('')");
+      await copied(db, { write: { urlOptions } });
+      expect(await column(db, 'select hex(v) from dst')).toEqual(['', null, '', 'EFBBBF', '']);
+    },
+  );
 
-  test.each(WRITE_PATHS)('a value longer than one packet arrives by %s', async (path, urlOptions) => {
-    sampledOn(server, path === 'INSERT' ? 'mysql' : 'mariadb');
+  test.each(writePaths(server))('a value longer than one packet arrives by %s', async (_, urlOptions) => {
     const db = await server.database();
     await tables(db, 'id int, b longblob', "(1, repeat(x'00ff275c', 4500000)), (2, 'x'), (3, 'y')");
     await copied(db, { write: { urlOptions } });
@@ -230,9 +248,9 @@ describeEachServer('values', (server) => {
     const db = await server.database();
     await tables(db, 'v varchar(9)', String.raw`('杭\\州'''), ('')`);
     const session = ['set names gbk', "set sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES'"];
-    for (const [, urlOptions] of WRITE_PATHS)
+    for (const [, urlOptions] of writePaths(server))
       await copied(db, { read: { session }, write: { session, urlOptions } });
-    expect(await column(db, 'select v from dst')).toEqual(["杭\\州'", '', "杭\\州'", '']);
+    expect(await column(db, 'select v from dst')).toEqual(writePaths(server).flatMap(() => ["杭\\州'", '']));
   });
 
   test('an id of 0 stays 0, and ids that the server gives have no gaps', async () => {

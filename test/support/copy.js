@@ -1,10 +1,11 @@
 import { expect } from 'vitest';
 import { job, runDatax } from './datax.js';
 
-/** The two ways in which mysqlwriter sends rows. A job must have the same result on both. */
-export const WRITE_PATHS = [
-  ['LOAD DATA', 'allowLoadLocalInfile=true'],
-  ['INSERT', 'allowLoadLocalInfile=false'],
+/** The ways in which mysqlwriter sends rows to a server, with the URL options for each. All must give one result. */
+export const writePaths = ({ flavor }) => [
+  ...(flavor === 'mariadb' ? [['bulk statements', 'useBulkStmts=true']] : []),
+  ['LOAD DATA', 'useBulkStmts=false'],
+  ['INSERT', 'useBulkStmts=false&allowLoadLocalInfile=false'],
 ];
 
 /** A job from table `src` to table `dst`, in the database `to` if given. `read` and `write` override the plugins' parameters. */

@@ -35,6 +35,8 @@ export interface Kernel {
       rowsPerStatement: number,
     ]
   ): number;
+  encodeParameters(...args: [...PlacedRows, columns: number, columnCount: number]): number;
+  misfitColumn: Result;
   encodeJsonLines(...args: [...PlacedRows, columns: number, lineEnd: number, escapes: number]): number;
 
   setDelimitedStyle(

@@ -1,7 +1,7 @@
 import type { Logger } from 'datax-ts/plugin';
 import { NetworkSession } from '../rdbms/network/network-session.js';
-import type { Protocol, RowHandler } from '../rdbms/network/protocol.js';
-import { Driver, type Field, type Outcome } from './driver.js';
+import type { Protocol, RowReceiver } from '../rdbms/network/protocol.js';
+import { Driver, type Field, type Outcome, type Reply } from './driver.js';
 import { connectError, isServerError, statementError, type DriverError, type ServerError } from './errors.js';
 import type { Endpoint } from './jdbc-url.js';
 
@@ -14,6 +14,12 @@ export interface SessionFacts {
   systemTimeZone: string;
   maxAllowedPacket: number;
   localInfile: boolean;
+}
+
+/** It holds the server's refusal, which is not thrown since earlier statements may have succeeded. */
+export interface Answer {
+  outcomes: Outcome[];
+  refusal?: ServerError;
 }
 
 interface SessionSetup {
@@ -65,23 +71,25 @@ export class Connection extends NetworkSession<Driver> {
     return this.facts.isMariaDb ? 'mariadb' : 'mysql';
   }
 
+  get takesBulk(): boolean {
+    return this.driver.takesBulk && this.endpoint.allowBulk;
+  }
+
   describe(sql: string): Promise<Field[]> {
     return this.statement(sql, () => this.driver.describe(sql));
   }
 
   /** An error thrown by a handler ends the connection and is passed on as it is. */
-  stream(sql: string, binary: boolean, onFields: (fields: Field[]) => RowHandler): Promise<number> {
+  stream(sql: string, binary: boolean, onFields: (fields: Field[]) => RowReceiver): Promise<number> {
     return this.statement(sql, () => this.driver.stream(sql, binary, onFields));
   }
 
-  /** Returns the server's refusal instead of throwing it, since earlier statements may have succeeded. */
-  send(sql: Uint8Array, file?: Uint8Array): Promise<{ outcomes: Outcome[]; refusal?: ServerError }> {
-    return this.statement(undefined, async () => {
-      const { outcomes, error } = await this.driver.send(sql, file);
-      const refusal = error && statementError(error, this.endpoint.address);
-      if (refusal && !isServerError(refusal)) throw refusal;
-      return { outcomes, refusal };
-    });
+  send(sql: Uint8Array, file?: Uint8Array): Promise<Answer> {
+    return this.answer(() => this.driver.send(sql, file));
+  }
+
+  sendBulk(sql: string, parameters: Uint8Array): Promise<Answer> {
+    return this.answer(() => this.driver.sendBulk(sql, parameters));
   }
 
   async allowMultiStatements(): Promise<void> {
@@ -118,5 +126,14 @@ export class Connection extends NetworkSession<Driver> {
     }
     if (custom.some((sql) => /names|char(acter)?[\s_]*set/i.test(sql))) await this.query(`SET ${names}`);
     await finish?.(this);
+  }
+
+  private answer(send: () => Promise<Reply>): Promise<Answer> {
+    return this.statement(undefined, async () => {
+      const { outcomes, error } = await send();
+      const refusal = error && statementError(error, this.endpoint.address);
+      if (refusal && !isServerError(refusal)) throw refusal;
+      return { outcomes, refusal };
+    });
   }
 }

@@ -3,10 +3,12 @@
 import type { Socket } from 'node:net';
 import mysql from 'mysql2';
 import { MAX_RECORD_BYTES } from '#toolkit';
-import type { NetworkDriver, RowHandler } from '../rdbms/network/protocol.js';
+import { reusingSocket } from '../rdbms/network/framer.js';
+import type { NetworkDriver, RowReceiver } from '../rdbms/network/protocol.js';
 import type { Row } from '../rdbms/session.js';
 import type { DriverError } from './errors.js';
 import type { Endpoint } from './jdbc-url.js';
+import { HEADER, MAX_PAYLOAD, PacketFramer } from './packet-framer.js';
 
 /** A result column, as the server describes it. */
 export interface Field {
@@ -62,6 +64,7 @@ interface RowCommand {
 }
 
 interface Statement {
+  id: number;
   columns: Field[];
   execute(values: [], done: Done<unknown>): RowCommand;
   close(): void;
@@ -70,6 +73,9 @@ interface Statement {
 interface Internals {
   stream: Socket & { _host?: string };
   config: object;
+  packetParser: { execute(chunk: Buffer): void };
+  /** At first, the login. */
+  _command: { handshake?: { mariadbExtendedCapabilityFlags?: number } | null };
   sequenceId: number;
   serverCapabilityFlags: number;
   threadId: number;
@@ -86,15 +92,22 @@ interface Internals {
 
 const COM_QUERY = Buffer.of(0x03);
 const ALLOW_MULTI_STATEMENTS = Buffer.of(0x1b, 0, 0);
+const COM_STMT_BULK_EXECUTE = 0xfa;
+const BULK_SENDS_TYPES = 0x80;
+const MARIADB_BULK_OPERATIONS = 0x4;
 const FILE_REQUEST = 0xfb;
 const CLIENT_SSL = 0x800;
 const MORE_RESULTS = 0x8;
-const MAX_PAYLOAD = 0xffffff;
 const FILE_PACKET = 1 << 16;
 
 export class Driver implements NetworkDriver {
   readonly connected: Promise<void>;
+  /** Whether the server is a MariaDB that runs a prepared statement for many rows at once. */
+  takesBulk = false;
   private readonly raw: Internals;
+  private readonly framer: PacketFramer;
+  private receive?: (chunk: Buffer) => void;
+  private bulk?: { sql: string; statement: Statement };
 
   constructor(endpoint: Endpoint, onError: (error: DriverError) => void) {
     const { host, port, user, password, database, tls, allowPublicKeyRetrieval, serverPublicKey } = endpoint;
@@ -102,8 +115,10 @@ export class Driver implements NetworkDriver {
       ...{ host, port, user, password, database, allowPublicKeyRetrieval, serverPublicKey },
       ssl: tls?.ssl,
       connectTimeout: endpoint.connectTimeoutMs,
-      enableKeepAlive: endpoint.keepAlive,
-      keepAliveInitialDelay: 60_000,
+      stream: reusingSocket(() => this.receive)
+        .setNoDelay()
+        .setKeepAlive(endpoint.keepAlive, 60_000)
+        .connect(port, host),
       multipleStatements: endpoint.multipleStatements,
       maxAllowedPacket: MAX_RECORD_BYTES,
       charset: 'UTF8MB4_GENERAL_CI',
@@ -122,8 +137,15 @@ export class Driver implements NetworkDriver {
         get: () => (raw.serverCapabilityFlags & CLIENT_SSL ? tls.ssl : false),
       });
     }
+    this.askForBulk();
+    const parser = raw.packetParser;
+    this.framer = new PacketFramer((packet, followsRows) => {
+      // mysql2 has not counted the rows that went past it.
+      if (followsRows) raw.sequenceId = packet[HEADER - 1];
+      parser.execute(packet);
+    });
     this.connected = new Promise((resolve, reject) => {
-      raw.on('connect', () => resolve());
+      raw.on('connect', () => resolve(this.takeOverPackets()));
       raw.on('error', reject);
     });
     raw.on('error', onError);
@@ -154,24 +176,29 @@ export class Driver implements NetworkDriver {
    * Runs a query, in the binary protocol if asked, and hands over its rows unparsed: a fifth of the CPU time.
    * `onFields` is called for each result set. Resolves with the number of warnings.
    */
-  async stream(sql: string, binary: boolean, onFields: (fields: Field[]) => RowHandler): Promise<number> {
+  async stream(sql: string, binary: boolean, onFields: (fields: Field[]) => RowReceiver): Promise<number> {
+    const { framer } = this;
     const statement = binary ? await promise<Statement>((done) => this.raw.prepare(sql, done)) : undefined;
     let warnings = 0;
     await promise((done) => {
       const command = statement ? statement.execute([], done) : this.raw.query(sql, done);
       const execute = command.execute.bind(command);
-      let onRow: RowHandler;
+      let rows: RowReceiver;
       command.on('fields', (fields) => {
-        if (fields) onRow = onFields(fields);
+        if (fields) rows = onFields(fields);
       });
       command.execute = (packet, connection) => {
-        if (!packet || command.next !== command.row || packet.isError()) return execute(packet, connection);
-        if (packet.isEOF()) {
-          warnings += packet.eofWarningCount();
-          return execute(packet, connection);
+        if (packet && framer.rows && !packet.isError()) {
+          if (packet.isEOF()) warnings += packet.eofWarningCount();
+          else {
+            // mysql2 has joined this row from several packets.
+            rows.onRow(packet.buffer, packet.offset, packet.end);
+            return false;
+          }
         }
-        onRow(packet.buffer, packet.offset, packet.end);
-        return false;
+        const isDone = execute(packet, connection);
+        framer.rows = !isDone && command.next === command.row ? rows : undefined;
+        return isDone;
       };
     });
     statement?.close();
@@ -186,6 +213,22 @@ export class Driver implements NetworkDriver {
     return this.command([COM_QUERY, sql], file);
   }
 
+  /** Runs a statement once for each row of `parameters`, which starts with their types. See `takesBulk`. */
+  async sendBulk(sql: string, parameters: Uint8Array): Promise<Reply> {
+    if (this.bulk?.sql !== sql) {
+      this.bulk?.statement.close();
+      this.bulk = undefined;
+      try {
+        this.bulk = { sql, statement: await promise<Statement>((done) => this.raw.prepare(sql, done)) };
+      } catch (error) {
+        return { outcomes: [], error: error as DriverError };
+      }
+    }
+    const head = Buffer.of(COM_STMT_BULK_EXECUTE, 0, 0, 0, 0, BULK_SENDS_TYPES, 0);
+    head.writeUInt32LE(this.bulk.statement.id, 1);
+    return this.command([head, parameters]);
+  }
+
   allowMultiStatements(): Promise<Reply> {
     return this.command([ALLOW_MULTI_STATEMENTS]);
   }
@@ -197,6 +240,30 @@ export class Driver implements NetworkDriver {
   destroy(): void {
     this.raw.destroy();
     this.raw.stream.destroy();
+  }
+
+  /** mysql2 asks for MariaDB's own capabilities once it has the greeting, but not for this one. */
+  private askForBulk(): void {
+    const login = this.raw._command;
+    let flags = 0;
+    Object.defineProperty(login, 'mariadbExtendedClientFlags', {
+      get: () => flags,
+      set: (wanted: number) => {
+        flags = wanted | ((login.handshake?.mariadbExtendedCapabilityFlags ?? 0) & MARIADB_BULK_OPERATIONS);
+        this.takesBulk = (flags & MARIADB_BULK_OPERATIONS) !== 0;
+      },
+    });
+  }
+
+  private takeOverPackets(): void {
+    this.receive = (chunk) => {
+      try {
+        this.framer.push(chunk);
+      } catch (error) {
+        this.socket.destroy(error as Error);
+      }
+    };
+    this.raw.packetParser = { execute: this.receive };
   }
 
   private command(payload: Uint8Array[], file: Uint8Array = Buffer.alloc(0)): Promise<Reply> {
@@ -249,7 +316,7 @@ export class Driver implements NetworkDriver {
   }
 
   private writePacket(parts: Uint8Array[]): void {
-    const header = Buffer.allocUnsafe(4);
+    const header = Buffer.allocUnsafe(HEADER);
     header.writeUIntLE(
       parts.reduce((length, part) => length + part.length, 0),
       0,

@@ -17,6 +17,7 @@ interface Settings extends Timeouts {
   keepAlive: boolean;
   multipleStatements: boolean;
   allowLoadData: boolean;
+  allowBulk: boolean;
   zeroDatesAsNull: boolean;
   collation?: string;
   sessionVariables?: string;
@@ -66,6 +67,7 @@ function readSettings(options: UrlOptions, log: Logger): Settings {
     allowLoadData: [options.flag('allowLoadLocalInfile'), options.flag('allowLocalInfile')].every(
       (flag) => flag !== false,
     ),
+    allowBulk: options.flag('useBulkStmts') ?? true,
     zeroDatesAsNull: /^convert_?to_?null$/i.test(options.text('zeroDateTimeBehavior') ?? ''),
     collation: /^utf8mb4_\w+$/i.exec(options.text('connectionCollation') ?? '')?.[0],
     sessionVariables: options.text('sessionVariables'),

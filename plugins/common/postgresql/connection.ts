@@ -1,6 +1,6 @@
 import { DataxError } from 'datax-ts/plugin';
 import { NetworkSession } from '../rdbms/network/network-session.js';
-import type { Protocol, RowHandler } from '../rdbms/network/protocol.js';
+import type { Protocol, RowReceiver } from '../rdbms/network/protocol.js';
 import { Driver, type Field } from './driver.js';
 import { connectError, statementError, type DriverError } from './errors.js';
 import type { Endpoint } from './jdbc-url.js';
@@ -54,8 +54,8 @@ export class Connection extends NetworkSession<Driver> {
   }
 
   /** `shown` is the statement to name in an error. */
-  copyOut(sql: string, shown: string, onRow: RowHandler, onChunkEnd: () => void): Promise<void> {
-    return this.statement(shown, () => this.driver.copyOut(sql, onRow, onChunkEnd));
+  copyOut(sql: string, shown: string, rows: RowReceiver): Promise<void> {
+    return this.statement(shown, () => this.driver.copyOut(sql, rows));
   }
 
   copyIn(sql: string, lines: Buffer): Promise<string[]> {

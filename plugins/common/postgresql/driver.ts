@@ -1,9 +1,10 @@
 // The only file that uses pg's internals. Its version is pinned, and tests compare this with its public API.
 
-import { Socket, type SocketConstructorOpts } from 'node:net';
+import type { Socket } from 'node:net';
 import pg from 'pg';
 import { recordTooLarge } from '../rdbms/network/errors.js';
-import type { NetworkDriver, RowHandler } from '../rdbms/network/protocol.js';
+import { reusingSocket } from '../rdbms/network/framer.js';
+import type { NetworkDriver, RowReceiver } from '../rdbms/network/protocol.js';
 import { malformed } from '../rdbms/network/row-stream.js';
 import type { Row } from '../rdbms/session.js';
 import { CopyFramer } from './copy-framer.js';
@@ -36,7 +37,6 @@ interface Handlers {
 }
 
 const AS_TEXT = { getTypeParser: () => (text: string) => text };
-const READ_BYTES = 1 << 18;
 // The server starts on a message only once it has all of it.
 const MESSAGE_BYTES = 1 << 16;
 const COPY_DATA = 0x64;
@@ -45,8 +45,7 @@ const NOT_AUTHORIZED = '28000';
 export class Driver implements NetworkDriver {
   readonly connected: Promise<void>;
   private client!: pg.Client;
-  private onRow: RowHandler = malformed;
-  private onChunkEnd = (): void => {};
+  private rows?: RowReceiver;
   private receive?: (chunk: Buffer) => void;
   private destroyed = false;
 
@@ -85,11 +84,10 @@ export class Driver implements NetworkDriver {
     return fields;
   }
 
-  /** Runs a COPY TO STDOUT, and hands over each line unparsed. Its bytes last until `onChunkEnd` returns. */
-  async copyOut(sql: string, onRow: RowHandler, onChunkEnd: () => void): Promise<void> {
-    this.onRow = onRow;
-    this.onChunkEnd = onChunkEnd;
-    await this.command({ submit: (wire) => wire.query(sql) }).finally(() => (this.onRow = malformed));
+  /** Runs a COPY TO STDOUT, and hands over each line unparsed. */
+  async copyOut(sql: string, rows: RowReceiver): Promise<void> {
+    this.rows = rows;
+    await this.command({ submit: (wire) => wire.query(sql) }).finally(() => (this.rows = undefined));
   }
 
   /** Runs statements of which one is a COPY FROM STDIN. Resolves with their tags, such as "COPY 12". */
@@ -140,7 +138,7 @@ export class Driver implements NetworkDriver {
         keepAlive: this.endpoint.keepAlive,
         keepAliveInitialDelayMillis: 60_000,
         types: AS_TEXT,
-        stream: () => this.createSocket(),
+        stream: () => reusingSocket(() => this.receive),
       });
       this.client.on('error', this.onError);
       try {
@@ -157,23 +155,12 @@ export class Driver implements NetworkDriver {
     throw refusal as DriverError;
   }
 
-  /** It reads into one buffer. Node's own, one for each read, keep the garbage collector busy. TLS bypasses this. */
-  private createSocket(): Socket {
-    const buffer = Buffer.allocUnsafeSlow(READ_BYTES);
-    const callback = (length: number): boolean => {
-      if (this.receive) this.receive(buffer.subarray(0, length));
-      else socket.emit('data', Buffer.from(buffer.subarray(0, length)));
-      return true;
-    };
-    const socket: Socket = new Socket({ onread: { buffer, callback } } as SocketConstructorOpts);
-    return socket;
-  }
-
   private takeOverRows(): void {
     const { socket } = this;
     const [parse] = socket.listeners('data') as ((bytes: Buffer) => void)[];
     const framer = new CopyFramer({
-      onRow: (bytes, start, end) => this.onRow(bytes, start, end),
+      onRow: (bytes, start, end) => (this.rows ?? malformed()).onRow(bytes, start, end),
+      onChunkEnd: () => this.rows?.onChunkEnd(),
       onMessage: parse,
       onTooLarge: () => {
         throw recordTooLarge(this.endpoint.address);
@@ -182,7 +169,6 @@ export class Driver implements NetworkDriver {
     this.receive = (chunk) => {
       try {
         framer.push(chunk);
-        this.onChunkEnd();
       } catch (error) {
         socket.destroy(error as Error);
       }

@@ -2,7 +2,7 @@ import { DataxError } from 'datax-ts/plugin';
 import type { Batch, Cell, Logger, Rule, Schema, TaskContext } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Field } from '../../common/mysql/driver.js';
-import type { RowHandler } from '../../common/rdbms/network/protocol.js';
+import type { RowReceiver } from '../../common/rdbms/network/protocol.js';
 import { RowStream } from '../../common/rdbms/network/row-stream.js';
 import { convertOrReport } from '../../common/values/rejections.js';
 import { BinaryRowDecoder } from './binary-row-decoder.js';
@@ -50,7 +50,7 @@ class QueryReader {
     if ((await warningCount) > 0) await this.passOnWarnings();
   }
 
-  private startResult(rows: RowStream, fields: Field[]): RowHandler {
+  private startResult(rows: RowStream, fields: Field[]): RowReceiver {
     const { binary, accompanied } = this.plan;
     if (!binary && fields.some(({ columnType }) => columnType === TYPE.FLOAT)) {
       throw new DataxError(

@@ -24,9 +24,8 @@ export async function* readQuery(
   const rows = new RowStream(connection);
   // With COMMIT in the same trip, a slow writer cannot leave the server idle in a transaction.
   const copy = `COPY (${syntax.bare(sql)}) TO STDOUT${decodeText ? " (ENCODING 'SQL_ASCII')" : ''}; COMMIT`;
-  const decoder = new LineDecoder(schema);
   let started: number | undefined = performance.now();
-  const copying = connection.copyOut(copy, sql, rows.decodeWith(decoder), () => decoder.copyStretch());
+  const copying = connection.copyOut(copy, sql, rows.decodeWith(new LineDecoder(schema)));
   for await (const wire of rows.batches(copying)) {
     if (started !== undefined) task.trace('SQL_QUERY', performance.now() - started);
     started = undefined;

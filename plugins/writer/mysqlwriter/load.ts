@@ -1,6 +1,7 @@
 import type { Batch, Logger, Rejection } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Verb } from '../../common/rdbms/writer/options.js';
+import type { Parameters } from './parameters.js';
 import type { Statements } from './statements.js';
 import type { TargetTable, WrittenColumn } from './target-table.js';
 import type { Leniency } from './verdicts.js';
@@ -10,6 +11,7 @@ export interface Load {
   table: TargetTable;
   columns: WrittenColumn[];
   statements: Statements;
+  parameters: Parameters;
   mode: Verb;
   strict: boolean;
   leniency: Leniency;

@@ -5,8 +5,10 @@ import { sessionZone } from '../../common/mysql/session-zone.js';
 import { quoteText } from '../../common/mysql/syntax.js';
 import type { Loader } from '../../common/rdbms/writer/dialect.js';
 import type { WriterContext, WriterOptions } from '../../common/rdbms/writer/options.js';
-import { BulkSender, loadDataObstacle } from './bulk-sender.js';
-import type { Load, Sender } from './load.js';
+import { BatchSender } from './batch-sender.js';
+import type { Sender } from './load.js';
+import { describeMethod } from './methods.js';
+import { Parameters } from './parameters.js';
 import { RowPlan, type Run } from './row-plan.js';
 import { RowSender } from './row-sender.js';
 import { buildStatements } from './statements.js';
@@ -40,7 +42,8 @@ export function createLoader(
     sqlMode.includes('STRICT_ALL_TABLES') || (sqlMode.includes('STRICT_TRANS_TABLES') && table.transactional);
   const leniency = { values: !wasStrict || mode === 'ignore', everything: mode === 'ignore' };
   const statements = buildStatements(table.name.sql, plan.columns, mode, first.facts);
-  const load = { table, columns: plan.columns, statements, mode, strict, leniency, log };
+  const parameters = new Parameters(plan.columns);
+  const load = { table, columns: plan.columns, statements, parameters, mode, strict, leniency, log };
 
   return {
     method: describeMethod(first, load),
@@ -55,18 +58,12 @@ export function createLoader(
       // A value that DataX leaves to a lenient server would have been loaded, altered.
       if (leniency.values) for (const rejection of rejected.values()) rejection.damagedInDatax = true;
       const sender = table.transactional
-        ? new BulkSender(connection, load, !isFirst)
+        ? new BatchSender(connection, load, !isFirst)
         : new RowSender(connection, load);
       for (const run of runs) await sendRun(connection, sender, run, rejected);
       return { rejected, skipped: sender.skipped };
     },
   };
-}
-
-function describeMethod(connection: Connection, load: Load): string {
-  if (!load.table.transactional) return 'one INSERT for each row, since it is a view or has no transactions';
-  const obstacle = loadDataObstacle(connection, load);
-  return obstacle ? `multi-row INSERT, since ${obstacle}` : 'LOAD DATA LOCAL';
 }
 
 async function sendRun(

@@ -10,6 +10,8 @@ export interface Statements {
   insert: Frame;
   /** For one row at a time. It never says IGNORE, so that what is wrong with a row is an error. */
   single: Frame;
+  /** With one row of placeholders. */
+  bulk: string;
   /** Absent for `update`, which LOAD DATA cannot do. */
   load?: Buffer;
   /** Writes nothing, but needs the same rights as the others. */
@@ -38,6 +40,7 @@ export function buildStatements(
   return {
     insert: frame(head),
     single: frame(singleHead),
+    bulk: `${head}${names.map(() => '?').join(', ')}${tail}`,
     load: mode === 'update' ? undefined : Buffer.from(loadData(table, columns, mode)),
     probe: `${mode === 'replace' ? 'REPLACE' : 'INSERT'} ${into} ${noRows}${probeUpdate}`,
   };

@@ -1,5 +1,5 @@
 import type { ColumnSettings } from '../column-settings.js';
-import type { Temporal } from '../column.js';
+import type { Column, Temporal } from '../column.js';
 import { BadValue, textRule, type Rule } from '../convert.js';
 import { DATE_LENGTH, DATETIME_LENGTH, DAY } from './calendar.js';
 import { toMoment, type Moment } from './date-pattern.js';
@@ -119,12 +119,16 @@ function instantToText(zone: TimeZone): Rule {
 }
 
 /** `format` replaces the job's format for this kind of date. */
-export function temporalToString(from: Temporal, settings: ColumnSettings, format?: string): Rule[] {
+export function temporalToString(
+  { temporal: from = 'datetime', scale }: Column,
+  settings: ColumnSettings,
+  format?: string,
+): Rule[] {
   const shown = from === 'instant' ? 'datetime' : from;
   const patternText = format ?? settings.options[`${shown}Format`];
   if (patternText === CANONICAL_PATTERNS[shown]) {
-    if (from === 'instant') return [dropZeroFraction, instantToText(settings.zone)];
-    return from === 'date' ? [] : [dropZeroFraction];
+    const rules = from === 'date' || scale === 0 ? [] : [dropZeroFraction];
+    return from === 'instant' ? [...rules, instantToText(settings.zone)] : rules;
   }
   const pattern = settings.pattern(patternText);
   if (from !== 'instant' && !pattern.hasOffset) {

@@ -38,7 +38,8 @@ test('rows and other messages come out whole, wherever the chunks end', () => {
       const others = [];
       const framer = new CopyFramer({
         onRow: (...row) => decoder.add(...row),
-        onMessage: (bytes) => others.push(bytes),
+        onChunkEnd: () => decoder.copyStretch(),
+        onMessage: (bytes) => others.push(Buffer.from(bytes)),
       });
       for (let at = 0; at < stream.length;)
         framer.push(Buffer.from(stream.subarray(at, (at += sizes.next().value))));

@@ -16,3 +16,10 @@ export const ESCAPES_TO_NULL_TEXT = 4;
 export const EMPTY_LIKE_NULL = 1;
 export const STARTS_WITH_QUOTE = 2;
 export const BLANK_LINE = 4;
+
+/** The types of MySQL's protocol in which a parameter is sent. */
+export const AS_INTEGER = 8;
+export const AS_DATE = 10;
+export const AS_DATETIME = 12;
+export const AS_BYTES = 252;
+export const AS_TEXT = 253;

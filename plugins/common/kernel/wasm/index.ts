@@ -4,5 +4,6 @@
 export { extentEnd, extentStart, measureCells } from './cells';
 export { encodeDelimited, refusalCount, setDelimitedStyle, warnings } from './delimited-rows';
 export { encodeJsonLines } from './json-rows';
+export { encodeParameters, misfitColumn } from './parameter-rows';
 export { scannedEnd, scannedLines, scanRecords, setRecordShape, setRecordSyntax } from './records';
 export { encodeTabLines, encodeValues } from './sql-rows';

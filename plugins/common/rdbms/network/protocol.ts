@@ -21,8 +21,12 @@ export interface NetworkDriver {
   destroy(): void;
 }
 
-/** Receives one row unparsed. The bytes are valid only until the socket's next chunk. */
-export type RowHandler = (bytes: Buffer, start: number, end: number) => void;
+/** Receives the rows of a query unparsed, where they lie in the socket's chunk. */
+export interface RowReceiver {
+  onRow(bytes: Buffer, start: number, end: number): void;
+  /** The bytes of the rows so far are valid until this returns. */
+  onChunkEnd(): void;
+}
 
 /** How to talk to one server. */
 export interface Protocol<Driver extends NetworkDriver = NetworkDriver> extends Timeouts {

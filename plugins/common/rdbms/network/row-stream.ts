@@ -1,5 +1,5 @@
 import { BatchBuilder, DataxError, type Batch, type Schema } from 'datax-ts/plugin';
-import type { RowHandler } from './protocol.js';
+import type { RowReceiver } from './protocol.js';
 
 // A slow source still shows progress: rows wait no longer than this for their batch to fill.
 const LONGEST_WAIT_MS = 1000;
@@ -71,16 +71,19 @@ export class RowStream {
 
   constructor(private readonly session: { pause(): void; resume(): void }) {}
 
-  /** Gives the handler for the query's rows. */
-  decodeWith(decoder: RowDecoder): RowHandler {
+  /** Gives the receiver for the query's rows. */
+  decodeWith(decoder: RowDecoder): RowReceiver {
     if (this.decoder) throw new DataxError('SQL', 'the query returns more than one result set');
     this.decoder = decoder;
-    return (bytes, start, end) => {
-      decoder.add(bytes, start, end);
-      if (!decoder.full) return;
-      this.ready.push(decoder.take());
-      this.session.pause();
-      this.wake();
+    return {
+      onRow: (bytes, start, end) => {
+        decoder.add(bytes, start, end);
+        if (!decoder.full) return;
+        this.ready.push(decoder.take());
+        this.session.pause();
+        this.wake();
+      },
+      onChunkEnd: () => decoder.copyStretch(),
     };
   }
 

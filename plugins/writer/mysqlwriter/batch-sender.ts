@@ -1,13 +1,13 @@
 import { isUtf8 } from 'node:buffer';
 import { DataxError, type Batch, type Rejection } from 'datax-ts/plugin';
-import type { Connection } from '../../common/mysql/connection.js';
+import type { Answer, Connection } from '../../common/mysql/connection.js';
 import type { Outcome } from '../../common/mysql/driver.js';
 import { ER, type ServerError } from '../../common/mysql/errors.js';
 import { unlessRefused } from '../../common/rdbms/session.js';
 import { writeIsolating, type Refusal } from '../../common/rdbms/writer/isolate.js';
-import { numbersRows } from '../../common/rdbms/writer/target-table.js';
 import { encodeFile, encodeStatement, statementBound } from './encoder.js';
 import { longestStatement, tooLarge, warnOfAlteration, type Load, type Sender } from './load.js';
+import { chooseMethod, giveUp, type Method } from './methods.js';
 import { isAboutRow, readComplaints, refusalOfError, toRefusal } from './verdicts.js';
 
 // While bad rows are being isolated, short runs are quicker as INSERTs, which fail without a rollback.
@@ -16,32 +16,12 @@ const SHORTEST_RELOAD = 256;
 const VALUES_PER_STATEMENT = 2000;
 const SAVEPOINT = 'datax_rows';
 
-/** Connections on which the server or a proxy has turned LOAD DATA down. */
-const refusedLoadData = new WeakSet<Connection>();
-/** Connections that take one statement at a time, or whose statements give warnings that must be read. */
-const refusedSeries = new WeakSet<Connection>();
-
-/** Why rows must go by INSERT, if they must. */
-export function loadDataObstacle(
-  connection: Connection,
-  { statements, table, columns, strict }: Load,
-): string | undefined {
-  if (!statements.load) return 'writeMode is update';
-  if (!connection.endpoint.allowLoadData) return 'jdbcUrl forbids LOAD DATA LOCAL';
-  if (!connection.facts.localInfile) return 'local_infile is off on the server';
-  if (!strict) return 'strict is false';
-  // LOAD DATA LOCAL would run them with errors turned into warnings.
-  if (table.hasTriggers) return 'the table has triggers';
-  const written = columns.map(({ target }) => target);
-  return numbersRows(table, written) ? 'LOAD DATA would leave gaps in the AUTO_INCREMENT column' : undefined;
-}
-
 /**
  * Sends many rows per statement, within one transaction. LOAD DATA LOCAL and INSERT IGNORE report damage only
  * as warnings, so a statement with a warning is undone. The verdict on a row always comes from a plain INSERT
  * of that row alone, which makes the dirty rows the same on every path.
  */
-export class BulkSender implements Sender {
+export class BatchSender implements Sender {
   skipped = 0;
   private savepointIsCurrent = false;
 
@@ -61,20 +41,11 @@ export class BulkSender implements Sender {
   private async sendSeries(batch: Batch): Promise<boolean> {
     const { connection, load } = this;
     const rowsPerStatement = Math.ceil(VALUES_PER_STATEMENT / load.columns.length);
-    const inserts = refusedLoadData.has(connection) || loadDataObstacle(connection, load) !== undefined;
-    // Undoing would use up numbers, or miss what a trigger did elsewhere.
-    const isUndoable =
-      !load.table.hasTriggers &&
-      !numbersRows(
-        load.table,
-        load.columns.map(({ target }) => target),
-      );
-    if (!inserts || !isUndoable || batch.rowCount <= rowsPerStatement || refusedSeries.has(connection))
-      return false;
+    if (batch.rowCount <= rowsPerStatement || chooseMethod(connection, load) !== 'series') return false;
     const sql = encodeStatement(connection, batch, load.columns, load.statements.insert, rowsPerStatement);
     if (sql.length > longestStatement(connection)) return false;
     if (!(await connection.allowMultiStatements().then(() => true, unlessRefused))) {
-      refusedSeries.add(connection);
+      giveUp(connection, 'series');
       return false;
     }
 
@@ -85,60 +56,72 @@ export class BulkSender implements Sender {
       this.keepRows();
       return true;
     }
-    if (!refusal || !isAboutRow(refusal)) refusedSeries.add(connection);
+    if (!refusal || !isAboutRow(refusal)) giveUp(connection, 'series');
     await this.undo();
     return false;
   }
 
   private async attempt(batch: Batch, from: number, to: number): Promise<Refusal | undefined> {
     const { connection, load } = this;
-    const { columns, statements, mode } = load;
-    const rows = batch.slice(from, to);
     const count = to - from;
     const alone = count === 1 && load.strict;
-    const file = this.prefersLoadData(batch, rows) ? encodeFile(connection, rows, columns) : undefined;
-    const loads = file !== undefined && isUtf8(file) ? statements.load : undefined;
-    const sql =
-      loads ?? encodeStatement(connection, rows, columns, alone ? statements.single : statements.insert);
-    if (sql.length > longestStatement(connection)) return tooLarge(connection);
+    const request = this.encode(batch, batch.slice(from, to), alone);
+    if (!request) return tooLarge(connection);
 
+    const { method } = request;
     await this.setSavepoint();
-    const { outcomes, refusal } = await connection.send(sql, loads && file);
-    if (!refusal) return this.judge(outcomes[0], count, loads !== undefined);
-    if (alone && mode === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY) return void this.skipped++;
+    const { outcomes, refusal } = await request.send();
+    if (!refusal) return this.judge(outcomes[0], count, method !== 'INSERT');
+    if (alone && load.mode === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY) return void this.skipped++;
     if (count === 1 && this.isFalseNull(batch, from, refusal)) throw refusal;
     if (isAboutRow(refusal))
       return this.blame(batch, from, refusalOfError(refusal, load.table, load.leniency));
-    if (!loads || refusal.transient) throw refusal;
-    // If the cause is not LOAD DATA itself, INSERT will meet it too.
-    load.log.info(`Switching to INSERT, since LOAD DATA failed: ${refusal.message}`);
-    refusedLoadData.add(connection);
+    if (method === 'INSERT' || refusal.transient) throw refusal;
+    // If the cause is not the method itself, INSERT will meet it too.
+    load.log.info(`Switching from ${method} to another way of writing, since it failed: ${refusal.message}`);
+    giveUp(connection, method);
     await this.undo();
     return this.attempt(batch, from, to);
   }
 
-  private prefersLoadData(batch: Batch, rows: Batch): boolean {
+  /** Undefined if the rows are too large for one statement. */
+  private encode(
+    batch: Batch,
+    rows: Batch,
+    alone: boolean,
+  ): { method: Method; send(): Promise<Answer> } | undefined {
     const { connection, load } = this;
-    if (rows.rowCount < Math.max(2, Math.min(SHORTEST_RELOAD, batch.rowCount))) return false;
-    if (refusedLoadData.has(connection) || loadDataObstacle(connection, load)) return false;
-    // A row that INSERT could not carry must not get in by LOAD DATA either.
+    const { columns, statements } = load;
     const limit = longestStatement(connection);
-    return (
-      batch.bytes.length * 4 < limit || statementBound(rows, load.columns, load.statements.single, 1) <= limit
-    );
+    // A row that INSERT could not carry must not get in by another method either.
+    const fits =
+      batch.bytes.length * 4 < limit || statementBound(rows, columns, statements.single, 1) <= limit;
+    const method = fits && rows.rowCount > 1 ? chooseMethod(connection, load) : 'INSERT';
+    if (method === 'bulk') {
+      const parameters = load.parameters.encode(connection, rows);
+      if (parameters.length <= limit)
+        return { method, send: () => connection.sendBulk(statements.bulk, parameters) };
+    }
+    if (method === 'LOAD DATA' && rows.rowCount >= Math.min(SHORTEST_RELOAD, batch.rowCount)) {
+      const file = encodeFile(connection, rows, columns);
+      if (file && isUtf8(file))
+        return { method, send: () => connection.send(statements.load as Buffer, file) };
+    }
+    const sql = encodeStatement(connection, rows, columns, alone ? statements.single : statements.insert);
+    return sql.length > limit ? undefined : { method: 'INSERT', send: () => connection.send(sql) };
   }
 
   private async judge(
     { affectedRows, warningCount }: Outcome,
     count: number,
-    loaded: boolean,
+    countsRows: boolean,
   ): Promise<Refusal | undefined> {
     const { mode, strict, table } = this.load;
     const { complaints, complete } = await readComplaints(this.connection, warningCount);
     const complaint = complaints.find(({ code }) => mode !== 'ignore' || code !== ER.DUPLICATE_ENTRY);
     if (!strict && complaint) warnOfAlteration(this.load);
     const rowsMissing =
-      loaded && mode !== 'ignore' && (mode === 'insert' ? affectedRows !== count : affectedRows < count);
+      countsRows && (mode === 'insert' ? affectedRows !== count : mode === 'replace' && affectedRows < count);
     if (strict && (complaint || !complete || rowsMissing)) {
       await this.undo();
       return toRefusal(

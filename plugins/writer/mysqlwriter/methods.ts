@@ -1,0 +1,51 @@
+// Which of the ways to send many rows at once a table and a connection allow.
+
+import type { Connection } from '../../common/mysql/connection.js';
+import { numbersRows } from '../../common/rdbms/writer/target-table.js';
+import type { Load } from './load.js';
+
+/** From the fastest. `series` is short INSERTs that travel together. */
+export type Method = 'bulk' | 'LOAD DATA' | 'series' | 'INSERT';
+
+/** What the server or a proxy has turned down. */
+const refused = new WeakMap<Connection, Method[]>();
+
+export function chooseMethod(connection: Connection, load: Load): Method {
+  const isUndoable = !load.table.hasTriggers && !usesUpNumbers(load);
+  const allowed = {
+    bulk: connection.takesBulk && load.strict && isUndoable,
+    'LOAD DATA': loadDataObstacle(connection, load) === undefined,
+    series: isUndoable,
+  };
+  const methods = Object.keys(allowed) as (keyof typeof allowed)[];
+  return methods.find((method) => allowed[method] && !refused.get(connection)?.includes(method)) ?? 'INSERT';
+}
+
+export function giveUp(connection: Connection, method: Method): void {
+  refused.set(connection, [...(refused.get(connection) ?? []), method]);
+}
+
+export function describeMethod(connection: Connection, load: Load): string {
+  if (!load.table.transactional) return 'one INSERT for each row, since it is a view or has no transactions';
+  const method = chooseMethod(connection, load);
+  if (method === 'bulk') return 'bulk statements';
+  if (method === 'LOAD DATA') return 'LOAD DATA LOCAL';
+  return `multi-row INSERT, since ${loadDataObstacle(connection, load) ?? 'LOAD DATA has failed'}`;
+}
+
+function loadDataObstacle(connection: Connection, load: Load): string | undefined {
+  if (!load.statements.load) return 'writeMode is update';
+  if (!connection.endpoint.allowLoadData) return 'jdbcUrl forbids LOAD DATA LOCAL';
+  if (!connection.facts.localInfile) return 'local_infile is off on the server';
+  if (!load.strict) return 'strict is false';
+  // LOAD DATA LOCAL would run them with errors turned into warnings.
+  if (load.table.hasTriggers) return 'the table has triggers';
+  return usesUpNumbers(load) ? 'LOAD DATA would leave gaps in the AUTO_INCREMENT column' : undefined;
+}
+
+function usesUpNumbers({ table, columns }: Load): boolean {
+  return numbersRows(
+    table,
+    columns.map(({ target }) => target),
+  );
+}
