@@ -147,7 +147,7 @@ describeEachServer('dirty rows', (server) => {
     ['update', ['1:new', '2:b', '3:c'], 1],
   ];
   const modeCases = MODES.flatMap(([mode, ...expected]) =>
-    ENGINES.map((path) => [mode, ...path, ...expected]),
+    engines(server).map((path) => [mode, ...path, ...expected]),
   );
   test.each(modeCases)(
     '%s on the %s path',
