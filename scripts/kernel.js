@@ -7,8 +7,13 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
 const SOURCES = 'plugins/common/kernel/wasm';
-// Warning 112 is about vectors that cross to JavaScript, which none does.
-const FLAGS = '--runtime stub --enable simd -O3 --noAssert --disableWarning 112'.split(' ');
+const FLAGS = [
+  ...'--runtime stub --enable simd -O3 --noAssert'.split(' '),
+  // 32 MiB, resident only where used. Once any memory has grown, V8 adds a check to each use of a typed array.
+  ...['--initialMemory', '512'],
+  // It is about vectors that cross to JavaScript, which none does.
+  ...['--disableWarning', '112'],
+];
 const resolve = (name) => fileURLToPath(import.meta.resolve(name));
 
 export async function buildKernel(path) {

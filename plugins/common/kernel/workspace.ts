@@ -4,14 +4,13 @@ import { createKernel } from './kernel.js';
 const PAGE_BYTES = 1 << 16;
 // The kernel reads and writes blocks of 16 bytes, which may run past what it was given.
 const SLACK = 32;
-const LARGEST_KEPT = 1 << 25;
 
 let idle: Workspace | undefined;
 
 /** The memory of the WebAssembly kernel. A thread has one, so what is placed in it lasts until the next `open`. */
 export class Workspace {
   readonly kernel = createKernel();
-  bytes = Buffer.alloc(0);
+  bytes = Buffer.from(this.kernel.memory.buffer);
   private used = 0;
 
   static open(): Workspace {
@@ -66,7 +65,7 @@ export class Workspace {
 
   private grow(): void {
     const { memory } = this.kernel;
-    if (this.used > LARGEST_KEPT && !this.isSpent) idle = undefined;
+    if (!this.isSpent) idle = undefined;
     try {
       memory.grow(Math.ceil((this.used - memory.buffer.byteLength) / PAGE_BYTES));
     } catch {

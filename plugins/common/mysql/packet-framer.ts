@@ -14,11 +14,15 @@ export class PacketFramer extends Framer {
 
   /** `onPacket` gets a copy of each packet that is not a whole row. */
   constructor(private readonly onPacket: (packet: Buffer, followsRows: boolean) => void) {
-    super(HEADER, () => this.rows?.onChunkEnd());
+    super(HEADER);
   }
 
   protected sizeAt(bytes: Buffer, at: number): number {
     return HEADER + (bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16));
+  }
+
+  protected onChunkEnd(): void {
+    this.rows?.onChunkEnd();
   }
 
   protected receive(bytes: Buffer, start: number, end: number): void {
@@ -32,9 +36,13 @@ export class PacketFramer extends Framer {
       !this.isContinued
     )
       return rows.onRow(bytes, start + HEADER, end);
-    rows?.onChunkEnd();
-    const followsRows = rows !== undefined && !this.isContinued;
-    this.isContinued = length === MAX_PAYLOAD;
-    this.onPacket(Buffer.from(bytes.subarray(start, end)), followsRows);
+    this.passOn(Buffer.from(bytes.subarray(start, end)));
+  }
+
+  private passOn(packet: Buffer): void {
+    const followsRows = this.rows !== undefined && !this.isContinued;
+    this.onChunkEnd();
+    this.isContinued = packet.length === HEADER + MAX_PAYLOAD;
+    this.onPacket(packet, followsRows);
   }
 }

@@ -14,12 +14,16 @@ interface Receivers extends RowReceiver {
 
 export class CopyFramer extends Framer {
   constructor(private readonly receivers: Receivers) {
-    super(HEADER, () => receivers.onChunkEnd());
+    super(HEADER);
   }
 
   protected sizeAt(bytes: Buffer, at: number): number {
     const size = 1 + bytes.readUInt32BE(at + 1);
     return size > MAX_RECORD_BYTES || size < HEADER ? this.receivers.onTooLarge() : size;
+  }
+
+  protected onChunkEnd(): void {
+    this.receivers.onChunkEnd();
   }
 
   protected receive(bytes: Buffer, start: number, end: number): void {

@@ -1,12 +1,13 @@
-import { DataxError } from '../../errors.js';
 import { BatchBuilder } from '../../record/batch-builder.js';
 import { BatchMemory } from '../../record/batch-memory.js';
 import { Batch, type Origin } from '../../record/batch.js';
 import type { Schema } from '../../record/column.js';
+<<<<<<< HEAD
+=======
+import { Storage } from '../../record/storage.js';
+import { decodeCells, encodeCells, LONGEST_CELL_CODE, misfit } from './cell-codes.js';
+>>>>>>> 4c30d43 (Code a frame's cells with integers, and keep WebAssembly's memories from growing)
 
-// The two low bits of a cell's code say where it starts. The rest is its length.
-const [ADJOINS, SKIPS_ONE, JUMPS, IS_NULL] = [0, 1, 2, 3];
-const LONGEST_CELL_CODE = 10;
 const READ_SLACK = 8;
 
 /** From this row on, rows come from this file, one on each line from this one. */
@@ -31,23 +32,7 @@ export class BatchCodec {
     if (this.codes.length < count * LONGEST_CELL_CODE)
       this.codes = Buffer.allocUnsafeSlow(count * LONGEST_CELL_CODE);
     const { codes } = this;
-    let [length, previous, highest, cellBytes] = [0, 0, 0, 0];
-    for (let at = 0; at < count; at += 2) {
-      const start = offsets[at];
-      if (start < 0) {
-        codes[length++] = IS_NULL;
-        continue;
-      }
-      const end = offsets[at + 1];
-      const gap = start - previous;
-      const code = (end - start) * 4 + (gap === 0 ? ADJOINS : gap === 1 ? SKIPS_ONE : JUMPS);
-      if (code < 128) codes[length++] = code;
-      else length = writeNumber(codes, length, code);
-      if (gap >>> 1 !== 0) length = writeNumber(codes, length, gap < 0 ? -gap * 2 - 1 : gap * 2);
-      cellBytes += end - start;
-      if (end > highest) highest = end;
-      previous = end;
-    }
+    const { length, highest, cellBytes } = encodeCells(offsets, count, codes);
     // A slice, or a few columns of wide records, would bring along bytes that no cell has.
     if (highest > cellBytes * 1.5 + count * 2) return this.encode(compacted(batch));
     const note = { schema, textBytes: highest, origins: batch.origin && originRuns(batch.origin, rowCount) };
@@ -69,31 +54,7 @@ export class BatchCodec {
     storage.used = textBytes;
     const count = rowCount * schema.length * 2;
     const offsets = storage.offsets(count);
-    let next = textBytes;
-    const readNumber = (): number => {
-      let value = 0;
-      for (let scale = 1; next < dataBytes; scale *= 128) {
-        value += (bytes[next] & 127) * scale;
-        if (bytes[next++] < 128) return value;
-      }
-      throw misfit();
-    };
-    for (let at = 0, previous = 0; at < count; at += 2) {
-      const code = bytes[next] < 128 ? bytes[next++] : readNumber();
-      const kind = code & 3;
-      if (kind === IS_NULL) {
-        offsets[at] = offsets[at + 1] = -1;
-        continue;
-      }
-      const jump = kind === JUMPS ? readNumber() : kind * 2;
-      const start = previous + (jump & 1 ? -(jump + 1) / 2 : jump / 2);
-      previous = start + (code - kind) / 4;
-      // Beyond the text lies what an earlier batch left in the buffer.
-      if (!(start >= 0 && previous <= textBytes)) throw misfit();
-      offsets[at] = start;
-      offsets[at + 1] = previous;
-    }
-    if (next !== dataBytes) throw misfit();
+    decodeCells(bytes, textBytes, dataBytes, offsets, count);
     return new Batch(schema, rowCount, storage, offsets, undefined, note.origins && originOf(note.origins));
   }
 
@@ -102,16 +63,6 @@ export class BatchCodec {
     if (!this.schemas.has(key)) this.schemas.set(key, schema);
     return this.schemas.get(key) as Schema;
   }
-}
-
-function misfit(): DataxError {
-  return new DataxError('CHANNEL', 'a frame of the file channel does not hold the rows that it states');
-}
-
-function writeNumber(codes: Buffer, at: number, value: number): number {
-  for (; value >= 128; value = Math.floor(value / 128)) codes[at++] = (value & 127) | 128;
-  codes[at] = value;
-  return at + 1;
 }
 
 function compacted({ schema, bytes, offsets, rowCount, origin }: Batch): Batch {

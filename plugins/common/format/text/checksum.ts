@@ -1,5 +1,8 @@
 import type { XXHash, XXHashAPI } from 'xxhash-wasm';
 
+// The library copies each piece. This much stays in the cache, and does not make its memory grow.
+const PIECE_BYTES = 1 << 15;
+
 let library: Promise<XXHashAPI> | undefined;
 
 export function loadXxhash(): Promise<XXHashAPI> {
@@ -21,7 +24,8 @@ export class Checksum {
   }
 
   add(bytes: Uint8Array): void {
-    this.hash.update(bytes);
+    for (let at = 0; at < bytes.length; at += PIECE_BYTES)
+      this.hash.update(bytes.subarray(at, at + PIECE_BYTES));
     this.length += bytes.length;
   }
 }

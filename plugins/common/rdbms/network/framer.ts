@@ -10,11 +10,7 @@ export abstract class Framer {
   private held = 0;
   private wanted = 0;
 
-  /** `onChunkEnd` is called before the memory of the messages so far is used again. */
-  constructor(
-    private readonly headerBytes: number,
-    private readonly onChunkEnd: () => void,
-  ) {}
+  constructor(private readonly headerBytes: number) {}
 
   push(chunk: Buffer): void {
     let at = 0;
@@ -30,6 +26,9 @@ export abstract class Framer {
   protected abstract sizeAt(bytes: Buffer, at: number): number;
 
   protected abstract receive(bytes: Buffer, start: number, end: number): void;
+
+  /** The memory of the messages so far is about to be used again. */
+  protected abstract onChunkEnd(): void;
 
   private scan(bytes: Buffer, from: number): void {
     const { headerBytes } = this;

@@ -64,27 +64,30 @@ export function malformed(): never {
 }
 
 /** The rows of one running query. It takes bytes from the socket only while its consumer is waiting for a batch. */
-export class RowStream {
+export class RowStream implements RowReceiver {
   private decoder?: RowDecoder;
   private readonly ready: Batch[] = [];
   private wake = (): void => {};
 
   constructor(private readonly session: { pause(): void; resume(): void }) {}
 
-  /** Gives the receiver for the query's rows. */
-  decodeWith(decoder: RowDecoder): RowReceiver {
+  decodeWith(decoder: RowDecoder): this {
     if (this.decoder) throw new DataxError('SQL', 'the query returns more than one result set');
     this.decoder = decoder;
-    return {
-      onRow: (bytes, start, end) => {
-        decoder.add(bytes, start, end);
-        if (!decoder.full) return;
-        this.ready.push(decoder.take());
-        this.session.pause();
-        this.wake();
-      },
-      onChunkEnd: () => decoder.copyStretch(),
-    };
+    return this;
+  }
+
+  onRow(bytes: Buffer, start: number, end: number): void {
+    const decoder = this.decoder as RowDecoder;
+    decoder.add(bytes, start, end);
+    if (!decoder.full) return;
+    this.ready.push(decoder.take());
+    this.session.pause();
+    this.wake();
+  }
+
+  onChunkEnd(): void {
+    this.decoder?.copyStretch();
   }
 
   /** `query` settles when the server has sent the last row. The last batch may be empty. */
