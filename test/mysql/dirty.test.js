@@ -1,6 +1,16 @@
 import { expect, test } from 'vitest';
 import { describeEachServer } from '../support/mysql.js';
-import { column, copied, copy, count, sequence, tables, warnings, writePaths } from '../support/copy.js';
+import {
+  column,
+  copied,
+  copy,
+  count,
+  PREPARED,
+  sequence,
+  tables,
+  warnings,
+  writePaths,
+} from '../support/copy.js';
 import { sampledOn } from '../support/sweep.js';
 
 const ANY_NUMBER = { errorLimit: { record: 100000 } };
@@ -66,6 +76,26 @@ describeEachServer('dirty rows', (server) => {
       });
     },
   );
+
+  // Parameters are converted by other code than text, and a second flaw in a batch would hide a missed one.
+  test('each kind of bad value is found when it is the only one among parameters', async () => {
+    const flaws = FLAWS.filter(([type]) => !/^(bit|year)/.test(type));
+    const db = await server.database();
+    await db.run(
+      `create table src (id int primary key, ${flaws.map((_, i) => `c${i} text`)})`,
+      `create table dst (id int, ${flaws.map(([type], i) => `c${i} ${type}`)})`,
+    );
+    const batchSize = 120;
+    const rows = Array.from({ length: flaws.length * batchSize }, (_, id) => [
+      id,
+      ...flaws.map(([, good, bad], i) => (id === i * batchSize ? bad : good)),
+    ]);
+    await db.query('insert into src values ?', [rows]);
+    await copied(db, { write: { urlOptions: PREPARED, batchSize }, setting: ANY_NUMBER });
+    expect(await column(db, 'select id from src where id not in (select id from dst) order by id')).toEqual(
+      flaws.map((_, i) => String(i * batchSize)),
+    );
+  });
 
   test.each([
     ['last in its batch', 4, 'n = 4', 1],

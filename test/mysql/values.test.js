@@ -1,7 +1,17 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { describeEachServer } from '../support/mysql.js';
-import { column, copied, copy, printed, tables, warnings, writePaths } from '../support/copy.js';
+import {
+  column,
+  copied,
+  copy,
+  PREPARED,
+  printed,
+  sequence,
+  tables,
+  warnings,
+  writePaths,
+} from '../support/copy.js';
 
 const EVERY_BYTE = `x'${Buffer.from(Array.from({ length: 256 }, (_, byte) => byte)).toString('hex')}'`;
 const AWKWARD_TEXT = ["''", "'NULL'", String.raw`'\\N'`, String.raw`'a\tb\nc\r\n\\\0\Z''"  '`, "'ok🚚𠮷'"];
@@ -96,7 +106,36 @@ describeEachServer('values', (server) => {
     expect(result.stdout).not.toContain('Switching from');
   });
 
-  test.each(writePaths(server))(
+  test.runIf(server.flavor === 'mysql')(
+    'the types that prepared statements take arrive exactly',
+    async () => {
+      const types = [...TYPES, FLOATS].filter(([type]) => !/^(bit|year|geometry|bigint)/.test(type));
+      const rows = Array.from(
+        { length: 7 },
+        (_, row) => `(${row}, ${types.map(([, values]) => values[row] ?? 'null')})`,
+      );
+      const db = await server.database();
+      await tables(db, `id int, ${types.map(([type], i) => `c${i} ${type}`)}`, rows.join());
+      await db.run(`insert into src select src.* from src, ${sequence(20)}`);
+      const executions = async () =>
+        Number((await db.query("show global status like 'Com_stmt_execute'"))[0][1]);
+      const before = await executions();
+      const result = await copied(db, { write: { urlOptions: PREPARED } });
+      const select = types.map(([, , read = '?'], i) => read.replace('?', `c${i}`));
+      expect(await db.query(`select ${select} from dst order by id`)).toEqual(
+        await db.query(`select ${select} from src order by id`),
+      );
+      expect(result.stdout).toContain('Writing dst with prepared');
+      expect(await executions()).toBeGreaterThanOrEqual(before + 3);
+      expect(result.stdout).not.toContain('Switching from');
+    },
+  );
+
+  const withPrepared = [
+    ...writePaths(server),
+    ...(server.flavor === 'mysql' ? [['parameters', PREPARED]] : []),
+  ];
+  test.each(withPrepared)(
     'random text, bytes, numbers and dates arrive exactly by %s',
     async (_, urlOptions) => {
       const special = fc.constantFrom(...'\\\t\n\r\0\'"N');

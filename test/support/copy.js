@@ -5,8 +5,11 @@ import { job, runDatax } from './datax.js';
 export const writePaths = ({ flavor }) => [
   ...(flavor === 'mariadb' ? [['bulk statements', 'useBulkStmts=true']] : []),
   ['LOAD DATA', 'useBulkStmts=false'],
-  ['INSERT', 'useBulkStmts=false&allowLoadLocalInfile=false'],
+  ['INSERT', 'useBulkStmts=false&allowLoadLocalInfile=false&useServerPrepStmts=false'],
 ];
+
+/** MySQL takes rows by prepared statements only in batches of at least 2,000 values. */
+export const PREPARED = 'allowLoadLocalInfile=false&useServerPrepStmts=true';
 
 /** A job from table `src` to table `dst`, in the database `to` if given. `read` and `write` override the plugins' parameters. */
 export function copyJob(db, { to = db, read, write, channel = 1, setting, ...topLevel } = {}) {

@@ -35,7 +35,7 @@ export interface Kernel {
       rowsPerStatement: number,
     ]
   ): number;
-  encodeParameters(...args: [...PlacedRows, columns: number, columnCount: number]): number;
+  encodeParameters(...args: [...PlacedRows, columns: number, columnCount: number, nulls: number]): number;
   misfitColumn: Result;
   encodeJsonLines(...args: [...PlacedRows, columns: number, lineEnd: number, escapes: number]): number;
 

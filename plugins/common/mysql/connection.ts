@@ -1,13 +1,15 @@
 import type { Logger } from 'datax-ts/plugin';
 import { NetworkSession } from '../rdbms/network/network-session.js';
 import type { Protocol, RowReceiver } from '../rdbms/network/protocol.js';
-import { Driver, type Field, type Outcome, type Reply } from './driver.js';
+import type { Row } from '../rdbms/session.js';
+import { Driver, type Execution, type Field, type Outcome, type Reply } from './driver.js';
 import { connectError, isServerError, statementError, type DriverError, type ServerError } from './errors.js';
 import type { Endpoint } from './jdbc-url.js';
 
 /** Session variables, read once the session is set up. */
 export interface SessionFacts {
-  version: string;
+  /** Such as 80402 for 8.4.2. */
+  version: number;
   isMariaDb: boolean;
   sqlMode: string[];
   timeZone: string;
@@ -58,6 +60,8 @@ function protocolOf(endpoint: Endpoint): Protocol<Driver> {
 
 export class Connection extends NetworkSession<Driver> {
   facts!: SessionFacts;
+  /** The shortest time in which the server has answered a query. */
+  roundTripMs = Infinity;
 
   constructor(
     readonly endpoint: Endpoint,
@@ -75,6 +79,13 @@ export class Connection extends NetworkSession<Driver> {
     return this.driver.takesBulk && this.endpoint.allowBulk;
   }
 
+  override async query(sql: string): Promise<Row[]> {
+    const asked = performance.now();
+    const rows = await super.query(sql);
+    this.roundTripMs = Math.min(this.roundTripMs, performance.now() - asked);
+    return rows;
+  }
+
   describe(sql: string): Promise<Field[]> {
     return this.statement(sql, () => this.driver.describe(sql));
   }
@@ -90,6 +101,10 @@ export class Connection extends NetworkSession<Driver> {
 
   sendBulk(sql: string, parameters: Uint8Array): Promise<Answer> {
     return this.answer(() => this.driver.sendBulk(sql, parameters));
+  }
+
+  execute(sql: string, execution: Execution): Promise<Answer> {
+    return this.answer(() => this.driver.execute(sql, execution));
   }
 
   async allowMultiStatements(): Promise<void> {
@@ -111,7 +126,7 @@ export class Connection extends NetworkSession<Driver> {
     for (const sql of custom) await this.query(sql);
     const row = await this.identify(FACT_COLUMNS);
     this.facts = {
-      version: row.version,
+      version: row.version.split('.', 3).reduce((sum, part) => sum * 100 + parseInt(part, 10), 0),
       isMariaDb: /mariadb/i.test(row.version),
       sqlMode: row.mode.split(',').filter(Boolean),
       timeZone: row.zone,

@@ -40,6 +40,13 @@ export interface Reply {
   error?: DriverError;
 }
 
+/** The parameters for one run of a prepared statement. */
+export interface Execution {
+  nulls: Buffer;
+  types: Buffer;
+  values: Buffer;
+}
+
 interface Packet {
   buffer: Buffer;
   offset: number;
@@ -70,6 +77,12 @@ interface Statement {
   close(): void;
 }
 
+interface Prepared {
+  sql: string;
+  statement: Statement;
+  types?: Buffer;
+}
+
 interface Internals {
   stream: Socket & { _host?: string };
   config: object;
@@ -92,6 +105,7 @@ interface Internals {
 
 const COM_QUERY = Buffer.of(0x03);
 const ALLOW_MULTI_STATEMENTS = Buffer.of(0x1b, 0, 0);
+const COM_STMT_EXECUTE = 0x17;
 const COM_STMT_BULK_EXECUTE = 0xfa;
 const BULK_SENDS_TYPES = 0x80;
 const MARIADB_BULK_OPERATIONS = 0x4;
@@ -107,7 +121,8 @@ export class Driver implements NetworkDriver {
   private readonly raw: Internals;
   private readonly framer: PacketFramer;
   private receive?: (chunk: Buffer) => void;
-  private bulk?: { sql: string; statement: Statement };
+  /** The last statement that rows were written with. */
+  private prepared?: Prepared;
 
   constructor(endpoint: Endpoint, onError: (error: DriverError) => void) {
     const { host, port, user, password, database, tls, allowPublicKeyRetrieval, serverPublicKey } = endpoint;
@@ -214,19 +229,22 @@ export class Driver implements NetworkDriver {
   }
 
   /** Runs a statement once for each row of `parameters`, which starts with their types. See `takesBulk`. */
-  async sendBulk(sql: string, parameters: Uint8Array): Promise<Reply> {
-    if (this.bulk?.sql !== sql) {
-      this.bulk?.statement.close();
-      this.bulk = undefined;
-      try {
-        this.bulk = { sql, statement: await promise<Statement>((done) => this.raw.prepare(sql, done)) };
-      } catch (error) {
-        return { outcomes: [], error: error as DriverError };
-      }
-    }
-    const head = Buffer.of(COM_STMT_BULK_EXECUTE, 0, 0, 0, 0, BULK_SENDS_TYPES, 0);
-    head.writeUInt32LE(this.bulk.statement.id, 1);
-    return this.command([head, parameters]);
+  sendBulk(sql: string, parameters: Uint8Array): Promise<Reply> {
+    return this.withPrepared(sql, ({ statement }) => {
+      const head = Buffer.of(COM_STMT_BULK_EXECUTE, 0, 0, 0, 0, BULK_SENDS_TYPES, 0);
+      head.writeUInt32LE(statement.id, 1);
+      return [head, parameters];
+    });
+  }
+
+  execute(sql: string, { nulls, types, values }: Execution): Promise<Reply> {
+    return this.withPrepared(sql, (prepared) => {
+      const head = Buffer.of(COM_STMT_EXECUTE, 0, 0, 0, 0, 0, 1, 0, 0, 0);
+      head.writeUInt32LE(prepared.statement.id, 1);
+      const areKnown = prepared.types?.equals(types);
+      prepared.types = types;
+      return [head, nulls, ...(areKnown ? [Buffer.of(0)] : [Buffer.of(1), types]), values];
+    });
   }
 
   allowMultiStatements(): Promise<Reply> {
@@ -264,6 +282,23 @@ export class Driver implements NetworkDriver {
       }
     };
     this.raw.packetParser = { execute: this.receive };
+  }
+
+  private async withPrepared(sql: string, payloadOf: (prepared: Prepared) => Uint8Array[]): Promise<Reply> {
+    if (this.prepared?.sql !== sql) {
+      this.prepared?.statement.close();
+      this.prepared = undefined;
+      try {
+        this.prepared = { sql, statement: await promise<Statement>((done) => this.raw.prepare(sql, done)) };
+      } catch (error) {
+        return { outcomes: [], error: error as DriverError };
+      }
+    }
+    const { prepared } = this;
+    const reply = await this.command(payloadOf(prepared));
+    // The server may have stopped before it read them.
+    if (reply.error) prepared.types = undefined;
+    return reply;
   }
 
   private command(payload: Uint8Array[], file: Uint8Array = Buffer.alloc(0)): Promise<Reply> {

@@ -18,6 +18,8 @@ interface Settings extends Timeouts {
   multipleStatements: boolean;
   allowLoadData: boolean;
   allowBulk: boolean;
+  /** Absent if it is left to the distance of the server. */
+  usePrepared?: boolean;
   zeroDatesAsNull: boolean;
   collation?: string;
   sessionVariables?: string;
@@ -39,13 +41,7 @@ const NEEDLESS_OPTIONS = [
     'yearIsDateType',
     'tinyInt1isBit',
   ],
-  ...[
-    'rewriteBatchedStatements',
-    'useCursorFetch',
-    'defaultFetchSize',
-    'useServerPrepStmts',
-    'cachePrepStmts',
-  ],
+  ...['rewriteBatchedStatements', 'useCursorFetch', 'defaultFetchSize', 'cachePrepStmts'],
   ...['prepStmtCacheSize', 'prepStmtCacheSqlLimit', 'useOldAliasMetadataBehavior', 'nullCatalogMeansCurrent'],
 ];
 
@@ -68,6 +64,7 @@ function readSettings(options: UrlOptions, log: Logger): Settings {
       (flag) => flag !== false,
     ),
     allowBulk: options.flag('useBulkStmts') ?? true,
+    usePrepared: options.flag('useServerPrepStmts'),
     zeroDatesAsNull: /^convert_?to_?null$/i.test(options.text('zeroDateTimeBehavior') ?? ''),
     collation: /^utf8mb4_\w+$/i.exec(options.text('connectionCollation') ?? '')?.[0],
     sessionVariables: options.text('sessionVariables'),

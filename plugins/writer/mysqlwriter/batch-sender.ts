@@ -3,17 +3,22 @@ import { DataxError, type Batch, type Rejection } from 'datax-ts/plugin';
 import type { Answer, Connection } from '../../common/mysql/connection.js';
 import type { Outcome } from '../../common/mysql/driver.js';
 import { ER, type ServerError } from '../../common/mysql/errors.js';
-import { unlessRefused } from '../../common/rdbms/session.js';
 import { writeIsolating, type Refusal } from '../../common/rdbms/writer/isolate.js';
-import { encodeFile, encodeStatement, statementBound } from './encoder.js';
-import { longestStatement, tooLarge, warnOfAlteration, type Load, type Sender } from './load.js';
+import { encodeFile, encodeStatement } from './encoder.js';
+import {
+  fitsOneInsert,
+  longestStatement,
+  tooLarge,
+  warnOfAlteration,
+  type Load,
+  type Sender,
+} from './load.js';
 import { chooseMethod, giveUp, type Method } from './methods.js';
+import { planSeries } from './series.js';
 import { isAboutRow, readComplaints, refusalOfError, toRefusal } from './verdicts.js';
 
 // While bad rows are being isolated, short runs are quicker as INSERTs, which fail without a rollback.
 const SHORTEST_RELOAD = 256;
-// MySQL parses statements of about this many values a fifth faster than those of a whole batch.
-const VALUES_PER_STATEMENT = 2000;
 const SAVEPOINT = 'datax_rows';
 
 /**
@@ -33,32 +38,26 @@ export class BatchSender implements Sender {
   ) {}
 
   async send(batch: Batch, reject: (row: number, rejection: Rejection) => void): Promise<void> {
-    if (await this.sendSeries(batch)) return;
-    await writeIsolating(0, batch.rowCount, (from, to) => this.attempt(batch, from, to), reject);
+    const stored = await this.sendSeries(batch);
+    await writeIsolating(stored, batch.rowCount, (from, to) => this.attempt(batch, from, to), reject);
   }
 
-  /** Tries a whole batch as a series of short INSERTs. At any error or warning, it undoes them and returns false. */
-  private async sendSeries(batch: Batch): Promise<boolean> {
-    const { connection, load } = this;
-    const rowsPerStatement = Math.ceil(VALUES_PER_STATEMENT / load.columns.length);
-    if (batch.rowCount <= rowsPerStatement || chooseMethod(connection, load) !== 'series') return false;
-    const sql = encodeStatement(connection, batch, load.columns, load.statements.insert, rowsPerStatement);
-    if (sql.length > longestStatement(connection)) return false;
-    if (!(await connection.allowMultiStatements().then(() => true, unlessRefused))) {
-      giveUp(connection, 'series');
-      return false;
-    }
-
+  /** Tries a batch as short INSERTs, and returns how many rows they stored. At any error or warning it undoes them. */
+  private async sendSeries(batch: Batch): Promise<number> {
+    const series = await planSeries(this.connection, this.load, batch);
+    if (!series) return 0;
     await this.setSavepoint();
-    const { outcomes, refusal } = await connection.send(sql);
+    const { outcomes, refusal } = await series.send();
     if (refusal?.transient) throw refusal;
     if (!refusal && outcomes.every(({ warningCount }) => warningCount === 0)) {
       this.keepRows();
-      return true;
+      return series.rowCount;
     }
-    if (!refusal || !isAboutRow(refusal)) giveUp(connection, 'series');
+    // A warning can be read only if its statement is the last.
+    if (!refusal || !isAboutRow(refusal))
+      giveUp(this.connection, this.load, series.method, refusal?.message ?? 'the server gave a warning');
     await this.undo();
-    return false;
+    return 0;
   }
 
   private async attempt(batch: Batch, from: number, to: number): Promise<Refusal | undefined> {
@@ -78,8 +77,7 @@ export class BatchSender implements Sender {
       return this.blame(batch, from, refusalOfError(refusal, load.table, load.leniency));
     if (method === 'INSERT' || refusal.transient) throw refusal;
     // If the cause is not the method itself, INSERT will meet it too.
-    load.log.info(`Switching from ${method} to another way of writing, since it failed: ${refusal.message}`);
-    giveUp(connection, method);
+    giveUp(connection, load, method, refusal.message);
     await this.undo();
     return this.attempt(batch, from, to);
   }
@@ -93,14 +91,12 @@ export class BatchSender implements Sender {
     const { connection, load } = this;
     const { columns, statements } = load;
     const limit = longestStatement(connection);
-    // A row that INSERT could not carry must not get in by another method either.
-    const fits =
-      batch.bytes.length * 4 < limit || statementBound(rows, columns, statements.single, 1) <= limit;
-    const method = fits && rows.rowCount > 1 ? chooseMethod(connection, load) : 'INSERT';
+    const method =
+      rows.rowCount > 1 && fitsOneInsert(connection, load, rows) ? chooseMethod(connection, load) : 'INSERT';
     if (method === 'bulk') {
-      const parameters = load.parameters.encode(connection, rows);
+      const parameters = load.parameters.forBulk(connection, rows);
       if (parameters.length <= limit)
-        return { method, send: () => connection.sendBulk(statements.bulk, parameters) };
+        return { method, send: () => connection.sendBulk(statements.prepared(1), parameters) };
     }
     if (method === 'LOAD DATA' && rows.rowCount >= Math.min(SHORTEST_RELOAD, batch.rowCount)) {
       const file = encodeFile(connection, rows, columns);

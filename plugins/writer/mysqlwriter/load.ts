@@ -1,6 +1,7 @@
 import type { Batch, Logger, Rejection } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Verb } from '../../common/rdbms/writer/options.js';
+import { statementBound } from './encoder.js';
 import type { Parameters } from './parameters.js';
 import type { Statements } from './statements.js';
 import type { TargetTable, WrittenColumn } from './target-table.js';
@@ -30,6 +31,12 @@ const PACKET_MARGIN = 16;
 
 export function longestStatement(connection: Connection): number {
   return connection.facts.maxAllowedPacket - PACKET_MARGIN;
+}
+
+/** Rows that a plain INSERT could not carry must not get in by another method either. */
+export function fitsOneInsert(connection: Connection, { columns, statements }: Load, rows: Batch): boolean {
+  const limit = longestStatement(connection);
+  return rows.bytes.length * 4 < limit || statementBound(rows, columns, statements.single, 1) <= limit;
 }
 
 export function tooLarge(connection: Connection): Rejection {

@@ -4,8 +4,15 @@ import type { Connection } from '../../common/mysql/connection.js';
 import { numbersRows } from '../../common/rdbms/writer/target-table.js';
 import type { Load } from './load.js';
 
-/** From the fastest. `series` is short INSERTs that travel together. */
-export type Method = 'bulk' | 'LOAD DATA' | 'series' | 'INSERT';
+/** From the fastest. `prepared` and `series` are short INSERTs, which are run in turn or travel together. */
+export type Method = 'bulk' | 'LOAD DATA' | 'prepared' | 'series' | 'INSERT';
+
+// MySQL converts a parameter by rules that have changed often. For these it is known to store what text would.
+const FIRST_TESTED_VERSION = 80400;
+const PARAMETER_TYPES =
+  /^(tiny|small|medium|big)?int$|(char|text|binary|blob)$|^(decimal|float|double|date|datetime|timestamp|time|enum|set|json)$/;
+// A prepared statement saves about this much, and costs a trip of its own.
+const LONGEST_ROUND_TRIP_MS = 1;
 
 /** What the server or a proxy has turned down. */
 const refused = new WeakMap<Connection, Method[]>();
@@ -15,13 +22,15 @@ export function chooseMethod(connection: Connection, load: Load): Method {
   const allowed = {
     bulk: connection.takesBulk && load.strict && isUndoable,
     'LOAD DATA': loadDataObstacle(connection, load) === undefined,
+    prepared: load.strict && isUndoable && suitsPrepared(connection, load),
     series: isUndoable,
   };
   const methods = Object.keys(allowed) as (keyof typeof allowed)[];
   return methods.find((method) => allowed[method] && !refused.get(connection)?.includes(method)) ?? 'INSERT';
 }
 
-export function giveUp(connection: Connection, method: Method): void {
+export function giveUp(connection: Connection, { log }: Load, method: Method, reason: string): void {
+  log.info(`Switching from the ${method} method of writing: ${reason}`);
   refused.set(connection, [...(refused.get(connection) ?? []), method]);
 }
 
@@ -30,7 +39,17 @@ export function describeMethod(connection: Connection, load: Load): string {
   const method = chooseMethod(connection, load);
   if (method === 'bulk') return 'bulk statements';
   if (method === 'LOAD DATA') return 'LOAD DATA LOCAL';
-  return `multi-row INSERT, since ${loadDataObstacle(connection, load) ?? 'LOAD DATA has failed'}`;
+  return `${method === 'prepared' ? 'prepared ' : ''}multi-row INSERT, since ${loadDataObstacle(connection, load) ?? 'LOAD DATA has failed'}`;
+}
+
+function suitsPrepared({ endpoint, facts, roundTripMs }: Connection, { columns, parameters }: Load): boolean {
+  return (
+    (endpoint.usePrepared ?? roundTripMs < LONGEST_ROUND_TRIP_MS) &&
+    !facts.isMariaDb &&
+    facts.version >= FIRST_TESTED_VERSION &&
+    parameters.isTyped &&
+    columns.every(({ target }) => PARAMETER_TYPES.test(target.nativeType))
+  );
 }
 
 function loadDataObstacle(connection: Connection, load: Load): string | undefined {

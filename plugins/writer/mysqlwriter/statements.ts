@@ -10,8 +10,8 @@ export interface Statements {
   insert: Frame;
   /** For one row at a time. It never says IGNORE, so that what is wrong with a row is an error. */
   single: Frame;
-  /** With one row of placeholders. */
-  bulk: string;
+  /** With placeholders for so many rows. */
+  prepared(rows: number): string;
   /** Absent for `update`, which LOAD DATA cannot do. */
   load?: Buffer;
   /** Writes nothing, but needs the same rights as the others. */
@@ -34,13 +34,14 @@ export function buildStatements(
     again: Buffer.from(`${tail};${start}`),
     tail: Buffer.from(tail),
   });
+  const placeholders = names.map(() => '?').join();
   const noRows = `SELECT ${names.map(() => 'NULL').join(', ')} FROM DUAL WHERE FALSE`;
   const probeUpdate =
     mode === 'update' ? ` ON DUPLICATE KEY UPDATE ${names.map((name) => `${name} = NULL`).join(', ')}` : '';
   return {
     insert: frame(head),
     single: frame(singleHead),
-    bulk: `${head}${names.map(() => '?').join(', ')}${tail}`,
+    prepared: (rows) => `${head}${Array<string>(rows).fill(placeholders).join('),(')}${tail}`,
     load: mode === 'update' ? undefined : Buffer.from(loadData(table, columns, mode)),
     probe: `${mode === 'replace' ? 'REPLACE' : 'INSERT'} ${into} ${noRows}${probeUpdate}`,
   };
@@ -48,8 +49,7 @@ export function buildStatements(
 
 /** MySQL warns about VALUES() from 8.0.20, and MariaDB has nothing else. */
 function onDuplicate(names: string[], { version, isMariaDb }: SessionFacts): string {
-  const [major, minor, patch] = version.split('.').map((part) => parseInt(part, 10));
-  const hasRowAlias = !isMariaDb && major * 10000 + minor * 100 + patch >= 80020;
+  const hasRowAlias = !isMariaDb && version >= 80020;
   const assignments = names.map(
     (name) => `${name} = ${hasRowAlias ? `datax_row.${name}` : `VALUES(${name})`}`,
   );

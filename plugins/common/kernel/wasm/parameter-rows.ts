@@ -1,4 +1,4 @@
-// Rows as the parameters of MariaDB's bulk statements.
+// Rows as the parameters of MySQL's prepared statements.
 
 import { byteAt, copy, putByte, SPACE } from './bytes';
 import { CELL, endOf, isNull, startOf } from './cells';
@@ -14,7 +14,10 @@ const NOT_DIGITS: u32 = 0xffff;
 
 export let misfitColumn: usize = 0;
 
-/** Returns where the rows end, or 0 if `misfitColumn` has a value that only text can carry. */
+/**
+ * Returns where the rows end, or 0 if `misfitColumn` has a value that only text can carry. NULLs set bits in `nulls`.
+ * Without that, each cell starts with a byte that says whether it is one, as in MariaDB's bulk statements.
+ */
 export function encodeParameters(
   bytes: usize,
   cells: usize,
@@ -23,12 +26,15 @@ export function encodeParameters(
   to: usize,
   columns: usize,
   columnCount: usize,
+  nulls: usize,
 ): usize {
   const lastColumn = columns + columnCount * COLUMN;
+  let bit: usize = 0;
   for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
-    for (let column = columns; column < lastColumn; column += COLUMN) {
+    for (let column = columns; column < lastColumn; column += COLUMN, bit++) {
       const cell = cells + load<usize>(column) * CELL;
-      to = putByte(i32(isNull(cell)), to);
+      if (!nulls) to = putByte(i32(isNull(cell)), to);
+      else if (isNull(cell)) putByte(byteAt(nulls + (bit >> 3)) | (1 << (i32(bit) & 7)), nulls + (bit >> 3));
       if (isNull(cell)) continue;
       const start = startOf(cell, bytes);
       const end = endOf(cell, bytes);
