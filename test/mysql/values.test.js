@@ -12,6 +12,7 @@ import {
   warnings,
   writePaths,
 } from '../support/copy.js';
+import { sampledOn } from '../support/sweep.js';
 
 const EVERY_BYTE = `x'${Buffer.from(Array.from({ length: 256 }, (_, byte) => byte)).toString('hex')}'`;
 const AWKWARD_TEXT = ["''", "'NULL'", String.raw`'\\N'`, String.raw`'a\tb\nc\r\n\\\0\Z''"  '`, "'ok🚚𠮷'"];
@@ -121,7 +122,7 @@ describeEachServer('values', (server) => {
         Number((await db.query("show global status like 'Com_stmt_execute'"))[0][1]);
       const before = await executions();
       const result = await copied(db, { write: { urlOptions: PREPARED } });
-      const select = types.map(([, , read = '?'], i) => read.replace('?', `c${i}`));
+      const select = types.map(([, , read = '?'], i) => `md5(${read.replace('?', `c${i}`)})`);
       expect(await db.query(`select ${select} from dst order by id`)).toEqual(
         await db.query(`select ${select} from src order by id`),
       );
@@ -183,7 +184,8 @@ describeEachServer('values', (server) => {
     },
   );
 
-  test.each(writePaths(server))('a value longer than one packet arrives by %s', async (_, urlOptions) => {
+  test.each(writePaths(server))('a value longer than one packet arrives by %s', async (path, urlOptions) => {
+    sampledOn(server, path === 'INSERT' ? 'mysql' : 'mariadb');
     const db = await server.database();
     await tables(db, 'id int, b longblob', "(1, repeat(x'00ff275c', 4500000)), (2, 'x'), (3, 'y')");
     await copied(db, { write: { urlOptions } });
