@@ -258,9 +258,11 @@ describeEachServer('values', (server) => {
     await tables(
       db,
       'id int, v varchar(9) charset gbk',
-      `(1, 'why?'), (2, x'3FAAA1'), (3, '杭州'), (4, null)`,
+      `(1, 'why?'), (2, '杭州'), (3, null), (4, x'3FAAA1')`,
     );
-    const { report } = await copied(db, { setting: { errorLimit: { record: 1 } } });
+    // A later split goes by what the first found out.
+    const setting = { errorLimit: { record: 1 }, speed: { channel: 2 } };
+    const { report } = await copied(db, { read: { splitPk: 'id' }, setting });
     expect(await column(db, 'select v from dst order by id')).toEqual(['why?', '杭州', null]);
     expect(report.dirtySamples).toMatchObject([
       { column: 'v', reason: expect.stringContaining('no Unicode') },
