@@ -2,11 +2,7 @@ import { BatchBuilder } from '../../record/batch-builder.js';
 import { BatchMemory } from '../../record/batch-memory.js';
 import { Batch, type Origin } from '../../record/batch.js';
 import type { Schema } from '../../record/column.js';
-<<<<<<< HEAD
-=======
-import { Storage } from '../../record/storage.js';
 import { decodeCells, encodeCells, LONGEST_CELL_CODE, misfit } from './cell-codes.js';
->>>>>>> 4c30d43 (Code a frame's cells with integers, and keep WebAssembly's memories from growing)
 
 const READ_SLACK = 8;
 
