@@ -43,6 +43,17 @@ describe.runIf(isAvailable).each(['vsftpd', 'proftpd'])('FTP with %s', (flavor) 
     expect(offsetsIn(commands).map((offset) => offset > MB)).toEqual([true, true]);
   });
 
+  test('a lock that is replaced at the moment of reading is read again', async () => {
+    const steps = [];
+    const onCommand = (line) => void (steps[0]?.at.test(line) && steps.shift().act());
+    const { storage, folder } = await through({ onCommand }, { lock: 'old' });
+    steps.push(
+      { at: /^RETR/, act: () => unlinkSync(`${folder}/lock`) },
+      { at: /./, act: () => writeFileSync(`${folder}/lock`, 'new') },
+    );
+    expect(await storage.readText(`${folder}/lock`)).toBe('new');
+  });
+
   test('small files are read with one login', async () => {
     const { storage, folder, commands } = await through({}, { a: 'abc' });
     for (let round = 0; round < 10; round++)

@@ -10,7 +10,8 @@ import { Sessions } from './sessions.js';
 import { Upload } from './upload.js';
 
 const CHUNK_BYTES = 1 << 20;
-const CREATE_ATTEMPTS = 5;
+// A rival may make or remove a file between two of our steps.
+const RACE_ATTEMPTS = 5;
 
 /** Files on an FTP, FTPS or SFTP server. */
 export class FtpDriver implements StorageDriver {
@@ -82,7 +83,7 @@ export class FtpDriver implements StorageDriver {
           await session.writeSmall?.(path, Buffer.from(text), 'create');
           return true;
         } catch (error) {
-          if (!(error instanceof Refusal) || attempt === CREATE_ATTEMPTS) throw error;
+          if (!(error instanceof Refusal) || attempt === RACE_ATTEMPTS) throw error;
         }
       }
       return isAgain && (await textAt(session, path)) === text;
@@ -91,10 +92,12 @@ export class FtpDriver implements StorageDriver {
 
   async appendText(path: string, text: string): Promise<boolean> {
     if (!this.lacksExclusiveCreate) {
-      return this.sessions.run('append to', path, async (session) => {
-        const appending = session.writeSmall?.(path, Buffer.from(text), 'append').then(() => true);
-        return (appending && (await unlessMissing(session, path, appending))) ?? false;
-      });
+      return this.sessions.run('append to', path, (session) =>
+        despiteRivals(async () => {
+          const appending = session.writeSmall?.(path, Buffer.from(text), 'append').then(() => true);
+          return (appending && (await unlessMissing(session, path, appending))) ?? false;
+        }),
+      );
     }
     // Many servers refuse APPE.
     const old = await this.readText(path);
@@ -192,18 +195,30 @@ async function unlessMissing<T>(session: Session, path: string, work: Promise<T>
   }
 }
 
-async function textAt(session: Session, path: string): Promise<string | undefined> {
+/** For a lock, which may be missing for the work and back for the look that follows. */
+async function despiteRivals<T>(work: () => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof Refusal) || attempt === RACE_ATTEMPTS) throw error;
+    }
+  }
+}
+
+function textAt(session: Session, path: string): Promise<string | undefined> {
+  return despiteRivals(() => unlessMissing(session, path, wholeText(session, path)));
+}
+
+async function wholeText(session: Session, path: string): Promise<string | undefined> {
   const size = (await session.stat(path))?.size;
   if (!size) return size === 0 ? '' : undefined;
-  const collect = async (): Promise<string> => {
-    const pieces = [];
-    // It may have been replaced by a longer one since.
-    for await (const piece of session.read(path, 0, 2 * size + 4096)) pieces.push(Buffer.from(piece));
-    const bytes = Buffer.concat(pieces);
-    if (bytes.length >= size) return bytes.toString();
-    throw new DataxError('IO', `only ${bytes.length} of its ${size} bytes came`, { transient: true });
-  };
-  return unlessMissing(session, path, collect());
+  const pieces = [];
+  // It may have been replaced by a longer one since.
+  for await (const piece of session.read(path, 0, 2 * size + 4096)) pieces.push(Buffer.from(piece));
+  const bytes = Buffer.concat(pieces);
+  if (bytes.length >= size) return bytes.toString();
+  throw new DataxError('IO', `only ${bytes.length} of its ${size} bytes came`, { transient: true });
 }
 
 async function makeFolder(session: Session, path: string): Promise<void> {
