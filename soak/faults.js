@@ -48,6 +48,7 @@ const FAULTS = {
 
   async twin({ attempt, startRival, hit }) {
     const rival = await startRival();
+    hit();
     await attempt.until(() => attempt.rowsMoved > 0);
     if (rival.isAlive()) hit();
   },

@@ -11,7 +11,7 @@ import { jobOf, setStage } from './stage.js';
 import { isRefused } from './stores/table.js';
 
 // On a busy machine, the short timeouts of these jobs can pass with no fault.
-const TIMED_OUT = /^datax: (\[STALLED\]|.*no answer)/m;
+const TIMED_OUT = /^datax: (\[STALLED\]|.*(no answer|no login within))/m;
 const CALM_TRIES = 3;
 
 /** Plays a plan. Gives what became of its `faults` and processes, and for a failure the `error` and `folder`. */
@@ -91,8 +91,13 @@ class Round {
     const startRival = async () => {
       // A frozen process may hold SQLite's lock, and is then not finished.
       if (this.canStartOver) this.noteProgress(await this.target.read().catch(() => []));
-      attempts.push(this.start(this.rivalStateDir(), 'rival'));
-      return attempts[1];
+      const [first, rival] = [attempts[0], this.start(this.rivalStateDir(), 'rival')];
+      attempts.push(rival);
+      // A rival that is slow to begin finds the run finished.
+      first.ended.then(
+        () => (this.mayStartOver ||= this.canStartOver && first.code === 0 && rival.rowsMoved === 0),
+      );
+      return rival;
     };
     const record = { kind: fault.kind, outcome: 'missed' };
     this.result.faults.push(record);
