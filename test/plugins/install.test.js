@@ -11,7 +11,9 @@ import { HOME, shell } from './helpers.js';
 const SLOW = { timeout: 600_000 };
 // Most of what the build does not need. Installing from git fetches every development dependency.
 const FOR_TESTS_ONLY = /^(@temporalio\/|@duckdb\/|.*(es|ox)lint|vitest|prettier|fast-check)/;
-const INSTALL = 'npm install --prefer-offline --no-audit --no-fund --loglevel=error';
+// As on a machine without a compiler. The optional add-ons of ssh2 take longer to build than all else.
+const NPM_SETTINGS = `${isFullRun ? '' : 'MAKE=false '}npm_config_prefer_offline=true npm_config_audit=false`;
+const INSTALL = `${NPM_SETTINGS} npm install --no-fund --loglevel=error`;
 const work = mkdtempSync(join(tmpdir(), 'datax-install-'));
 const checkout = join(work, 'checkout');
 let tarball;
@@ -58,7 +60,7 @@ test('the tarball installs without the optional driver, and a job says how to ad
   const [datax, home] = ['node_modules/.bin/datax', 'node_modules/datax-ts'];
   await shell(`${INSTALL} --omit=optional ${tarball}`, cwd);
   const refusal = await shell(example(datax, home), cwd).catch(({ message }) => message);
-  await shell(/Add it with: (.*)/.exec(refusal)[1], tempDir());
+  await shell(`${NPM_SETTINGS} ${/Add it with: (.*)/.exec(refusal)[1]}`, tempDir());
   await expectItWorks(cwd, datax, home);
 
   await shell(
