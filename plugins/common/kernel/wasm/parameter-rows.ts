@@ -69,7 +69,7 @@ function putInteger(at: usize, end: usize, to: usize): usize {
     if (digit > 9) return MISFIT;
     value = value * 10 + digit;
   }
-  if (value > u64(i64.MAX_VALUE)) return MISFIT;
+  if (value > u64(i64.MAX_VALUE) + u64(isNegative)) return MISFIT;
   store<i64>(to, isNegative ? -i64(value) : i64(value));
   return to + 8;
 }
