@@ -7,6 +7,10 @@ const FILE_SERVERS = { vsftpd: 3, proftpd: 2, 'proftpd-tls': 1, openssh: 3, 'pro
 const PLUGINS = { mariadb: 'mysql', local: 'txtfile' };
 // A second process takes over from one that is at work, or races one that has just begun.
 const MOMENTS = { takeover: 'midway', twin: 'launch' };
+const METHODS = {
+  mariadb: { bulk: 3, 'LOAD DATA': 2, INSERT: 2 },
+  mysql: { prepared: 3, 'LOAD DATA': 2, INSERT: 2 },
+};
 const SERVERLESS = ['local', 'sqlite', 'stream'];
 
 /** All that is random in a round, but for its values. It depends on nothing but the seed and the number. */
@@ -20,7 +24,14 @@ export function planRound(seed, number) {
   const mode = isSpool ? 'spool' : dice.weighted({ plain: 3, resume: 5, incremental });
   const channel = mode !== 'plain' && dice.chance(0.5) ? 'file' : 'memory';
   const [isConstant, isPlain] = [source, target].map(({ kind }) => kind === 'stream');
-  const unfit = [...(isConstant ? ['body', 'moment', 'day'] : []), ...(isPlain ? ['body'] : [])];
+  const method = (target.method = METHODS[target.kind] && dice.weighted(METHODS[target.kind]));
+  // Prepared statements take no BIT column. They, and INSERTs that travel together, need long batches.
+  const hasLongBatches = method === 'prepared' || (method !== undefined && dice.chance(0.4));
+  const unfit = [
+    ...(isConstant ? ['body', 'moment', 'day'] : []),
+    ...(isPlain ? ['body'] : []),
+    ...(method === 'prepared' ? ['flag'] : []),
+  ];
   // streamreader makes rows for each channel, and under checkpoints SQLite gets only one.
   const channels = dice.int(1, isConstant && target.kind === 'sqlite' ? 1 : 3);
   const plan = {
@@ -33,10 +44,11 @@ export function planRound(seed, number) {
     channels,
     hasThreads: channels > 1 && dice.chance(0.15),
     columns: ['id', 'step', ...VALUE_COLUMNS.filter((name) => !unfit.includes(name) && dice.chance(0.85))],
-    rowCount: 6 * dice.int(50, 120),
+    rowCount: 6 * dice.int(50, 120) * (hasLongBatches ? 12 : 1),
+    hasLongBatches,
     isConstant,
     isPlain,
-    source: Object.assign(source, planSource(dice, source, mode)),
+    source: Object.assign(source, planSource(dice, source, mode, hasLongBatches)),
     target: Object.assign(target, planTarget(dice, target, mode, isConstant)),
     segmentBytes: dice.pick(1 << 16, 1 << 20),
     capacityBytes: dice.pick(1 << 16, 1 << 24),
@@ -62,7 +74,7 @@ function planEnd(dice, weights) {
   return { ...end, format, isGzip: format !== 'parquet' && dice.chance(0.3) };
 }
 
-function planSource(dice, { isSql }, mode) {
+function planSource(dice, { isSql }, mode, hasLongBatches) {
   if (isSql) {
     const isQuery = mode !== 'incremental' && dice.chance(0.15);
     const splitPk = !isQuery && dice.chance(0.7) ? 'id' : undefined;
@@ -74,20 +86,21 @@ function planSource(dice, { isSql }, mode) {
   const spool = {
     ...(retiring ?? { trackingPolicy: 'tracker_dir' }),
     retireOn: dice.pick('written', 'buffered'),
-    commitCount: dice.pick(60, 150, 1000),
+    commitCount: hasLongBatches ? 1000 : dice.pick(60, 150, 1000),
   };
   return { fileCount, spool };
 }
 
-function planTarget(dice, { kind, isSql }, mode, isConstant) {
+function planTarget(dice, { kind, isSql, method }, mode, isConstant) {
   const adds = mode === 'spool' || mode === 'incremental';
   if (!isSql) return { isCleared: !adds && (mode === 'plain' || kind === 'stream' || dice.chance(0.6)) };
   const hasKey = !isConstant && dice.chance(0.5);
+  const update = method !== 'LOAD DATA' && 2;
   const replace = kind !== 'postgresql' && 1;
   return {
     hasKey,
     isCleared: !adds && (mode === 'plain' || hasKey || dice.chance(0.5)),
-    writeMode: hasKey ? dice.weighted({ insert: 2, update: 2, 'insert ignore': 1, replace }) : 'insert',
+    writeMode: hasKey ? dice.weighted({ insert: 2, update, 'insert ignore': 1, replace }) : 'insert',
     refusesRows: !isConstant && dice.chance(0.25),
   };
 }

@@ -13,11 +13,11 @@ const MYSQL_ARGS = [
   '--performance-schema=OFF',
   '--max-connections=500',
   '--max-connect-errors=1000000',
+  '--local-infile=ON',
 ];
 const DATABASE_ARGS = {
-  // One server with LOAD DATA and one that takes INSERT only.
-  mariadb: [...MYSQL_ARGS, '--local-infile=ON'],
-  mysql: [...MYSQL_ARGS, '--local-infile=OFF'],
+  mariadb: MYSQL_ARGS,
+  mysql: MYSQL_ARGS,
   postgresql: ['--fsync=off', '--max_connections=300'],
 };
 

@@ -66,7 +66,13 @@ export function jobOf(plan, { ends, dirtyFile }) {
       ...(plan.target.refusesRows && { dirtyFile }),
     },
     core: {
-      transport: { channel: plan.channel === 'file' ? { class: 'file', file } : {} },
+      transport: {
+        channel: {
+          ...(plan.channel === 'file' && { class: 'file', file }),
+          // A throttled batch holds the rows of one such interval.
+          ...(plan.hasLongBatches && { flowControlInterval: 300 }),
+        },
+      },
       container: {
         job: { reportInterval: 100 },
         taskGroup: { channel: plan.hasThreads ? 1 : 'auto' },

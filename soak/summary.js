@@ -9,6 +9,7 @@ function countsBy(items, keyOf) {
 /** What the rounds covered, and how many of their faults found rows on the move. */
 export function summarize(results) {
   const plans = results.map(({ plan }) => plan);
+  const loads = plans.filter(({ target }) => target.method);
   const faults = results.flatMap((result) => result.faults);
   const attempts = results.flatMap((result) => result.attempts);
   const row = (name, cells) => name.padEnd(12) + cells.map((cell) => String(cell).padStart(8)).join('');
@@ -24,6 +25,7 @@ export function summarize(results) {
     ...['reader', 'writer', 'channel', 'mode'].map(
       (key) => `${key}: ${countsBy(plans, (plan) => plan[key])}`,
     ),
+    `mysqlwriter: ${countsBy(loads, ({ target }) => `${target.kind} ${target.method}`)}`,
     `processes: ${countsBy(attempts, ({ errorCode, endedBy }) => endedBy ?? errorCode ?? 'success')}`,
     '',
     row('fault', ['rounds', ...OUTCOMES]),

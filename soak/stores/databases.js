@@ -14,6 +14,12 @@ const COMMON_TYPES = {
 };
 const hexOf = (text) => Buffer.from(text).toString('hex');
 
+const METHOD_OPTIONS = {
+  'LOAD DATA': '&useBulkStmts=false',
+  prepared: '&allowLoadLocalInfile=false&useServerPrepStmts=true',
+  INSERT: '&useBulkStmts=false&allowLoadLocalInfile=false&useServerPrepStmts=false',
+};
+
 const mysql = ({ server, port, name, end }) => ({
   types: {
     ...COMMON_TYPES,
@@ -33,7 +39,7 @@ const mysql = ({ server, port, name, end }) => ({
   bytes: (hex) => `x'${hex}'`,
   selected: { body: 'hex(body)', flag: 'flag + 0' },
   // Without TLS, so that the proxy can see a COMMIT.
-  url: `jdbc:mysql://127.0.0.1:${port}/${name}?useSSL=false&allowPublicKeyRetrieval=true${end.hasSocketTimeout ? `&socketTimeout=${SILENCE_SEC * 1000}` : ''}`,
+  url: `jdbc:mysql://127.0.0.1:${port}/${name}?useSSL=false&allowPublicKeyRetrieval=true${METHOD_OPTIONS[end.method] ?? ''}${end.hasSocketTimeout ? `&socketTimeout=${SILENCE_SEC * 1000}` : ''}`,
 });
 
 const postgresql = ({ server, port, name, end }) => ({
