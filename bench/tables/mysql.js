@@ -5,6 +5,7 @@ import { mysqlServer } from '../mysql/servers.js';
 import { MARKED_ROWS, ORDERS } from '../mysql/shapes.js';
 import { createTable, fillTable, fingerprint } from '../mysql/table.js';
 import { copyWithMydumper, MYDUMPER } from '../peers/mydumper.js';
+import { copyWithSling, SLING } from '../peers/sling.js';
 import { MAX_PEAK } from './common.js';
 
 // Runs this short are noisy, and cheap to repeat.
@@ -12,33 +13,51 @@ const SMALL_JOB_RUNS = 25;
 const FIVE_ORDERS = { ...ORDERS, name: 'five_orders', count: () => 5 };
 const NODE_PATH = fileURLToPath(new URL('../../node_modules', import.meta.url));
 
-export const mariadb = copies('mariadb', 'MariaDB → MariaDB', (ours) => [
-  {
-    name: 'mydumper',
-    work: '`LOAD DATA`',
-    ...MYDUMPER,
-    ours,
-    baseline: intoMysql('mariadb', copyWithMydumper),
-  },
-]);
-export const mysql = copies('mysql', 'MySQL 8.4 → MySQL');
+const NO_BULK = { write: { urlOptions: { useBulkStmts: false } } };
+const NO_PREPARED = { write: { urlOptions: { useServerPrepStmts: false } } };
+const NO_INFILE = { localInfile: false };
+const FASTEST = { maxRatio: 0.8, maxPeak: MAX_PEAK };
+const INSERT = { maxRatio: 1.25, maxPeak: MAX_PEAK };
 
-function copies(flavor, title, peers = () => []) {
-  const plain = dataxCopy(flavor);
-  const againstPipe = { ...CLIENT_PIPE, baseline: clientPipe(flavor) };
-  const loadData = { name: 'load-data', work: '`LOAD DATA`', ours: plain, ...againstPipe };
-  const lines = [
-    { ...loadData, maxRatio: 0.8, maxPeak: MAX_PEAK },
-    { ...loadData, metric: 'cpu', maxRatio: 1 },
+export const mariadb = copies('mariadb', 'MariaDB → MariaDB', {
+  methods: [
+    { name: 'bulk', work: 'bulk statements, the default', ...FASTEST },
+    { name: 'load-data', work: '`LOAD DATA`, by `useBulkStmts=false`', options: NO_BULK },
     {
       name: 'insert',
-      work: '`local_infile` off, for datax only',
-      ours: dataxCopy(flavor, { localInfile: false }),
-      ...againstPipe,
-      maxRatio: 1.25,
-      maxPeak: MAX_PEAK,
+      work: 'text `INSERT`s, with neither',
+      options: { ...NO_BULK, ...NO_INFILE },
+      ...INSERT,
     },
-    ...peers(plain),
+  ],
+  peers: [
+    { name: 'mydumper', ...MYDUMPER, baseline: intoMysql('mariadb', copyWithMydumper) },
+    { name: 'sling', ...SLING, baseline: intoMysql('mariadb', copyWithSling) },
+  ],
+});
+
+export const mysql = copies('mysql', 'MySQL 8.4 → MySQL', {
+  methods: [
+    { name: 'load-data', work: '`LOAD DATA`', ...FASTEST },
+    { name: 'prepared', work: 'prepared `INSERT`s, as `local_infile` is off', options: NO_INFILE, ...INSERT },
+    { name: 'insert', work: 'text `INSERT`s, as to a far server', options: { ...NO_PREPARED, ...NO_INFILE } },
+  ],
+});
+
+/** The first method is the one that a plain job takes. */
+function copies(flavor, title, { methods, peers = [] }) {
+  const againstPipe = { ...CLIENT_PIPE, baseline: clientPipe(flavor) };
+  const [usual, ...others] = methods.map(({ options, ...line }) => ({
+    ...line,
+    ...againstPipe,
+    ours: dataxCopy(flavor, options),
+  }));
+  const { work, ours: plain } = usual;
+  const lines = [
+    usual,
+    { ...usual, metric: 'cpu', maxRatio: 1, maxPeak: undefined },
+    ...others,
+    ...peers.map((peer) => ({ ...peer, work, ours: plain })),
     {
       name: 'resume',
       work: '`--resume`',

@@ -4,6 +4,7 @@ import { measureDatax, SETTING } from '../datax.js';
 import { sourceTable } from '../mysql/servers.js';
 import { ORDERS } from '../mysql/shapes.js';
 import { copyWithPgloader, PGLOADER } from '../peers/pgloader.js';
+import { copyWithSling, SLING } from '../peers/sling.js';
 import { pipeFromMysql, pipeFromPostgresql } from '../postgresql/client-pipes.js';
 import { copyJob, dataxToPostgresql, endsOf, intoPostgresql } from '../postgresql/copies.js';
 import { postgresqlServer } from '../postgresql/servers.js';
@@ -72,6 +73,13 @@ export const postgresql = {
       ours: copyFrom.MySQL,
       baseline: intoPostgresql('MySQL', copyWithPgloader),
       runs: 1,
+    },
+    {
+      name: 'sling',
+      work: 'MySQL → PostgreSQL',
+      ...SLING,
+      ours: copyFrom.MySQL,
+      baseline: intoPostgresql('MySQL', copyWithSling),
     },
     {
       name: 'postgresql-to-postgresql',
