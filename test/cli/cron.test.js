@@ -2,17 +2,20 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { examples } from '../examples/manual.js';
 import { streamJob, writeJob } from '../fixtures/probe.js';
 import { tempDir } from '../support/datax.js';
 import { DATAX } from '../support/launcher.js';
+import { findPrograms } from '../support/servers/programs.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 
-const PAGE = readFileSync(new URL('../../docs/cron.md', import.meta.url), 'utf8');
+const [CRONTAB] = examples('docs/cron.md#crontab', 'crontab');
+const [SERVICE, TIMER] = examples('docs/cron.md#systemd', 'ini ini');
 
 const runBare = (words) => spawnSync('env', ['-i', ...words], { cwd: '/', encoding: 'utf8' });
 
-/** Lays out the page's folders below a new root, with a job that loads `value`, and moves its first example in `language` there. */
-async function install(language, value) {
+/** Lays out the page's folders below a new root, with a job that loads `value`, and moves the example there. */
+async function install(example, value) {
   const root = tempDir();
   for (const folder of ['usr/local/bin', 'etc/datax', 'var/lib/datax'])
     mkdirSync(join(root, folder), { recursive: true });
@@ -25,7 +28,7 @@ async function install(language, value) {
   writeFileSync(join(root, 'etc/datax/orders.json'), JSON.stringify(content));
   return {
     root,
-    example: PAGE.match(`\`\`\`${language}\n([^\`]+)`)[1].replace(/\/(usr\/local|etc|var)\//g, `${root}$&`),
+    example: example.replace(/\/(usr\/local|etc|var)\//g, `${root}$&`),
     read: (path) => readFileSync(join(root, path), 'utf8'),
     days: async () => (await database.query('select day from orders')).flat(),
   };
@@ -34,7 +37,7 @@ async function install(language, value) {
 // The examples use util-linux's flock and GNU's date.
 describe.runIf(process.platform === 'linux')('under an empty environment', () => {
   test('the crontab line loads in silence, and not while its lock is held', async () => {
-    const { root, example, read, days } = await install('crontab', '${day}');
+    const { root, example, read, days } = await install(CRONTAB, '${day}');
     const [, line] = example.match(/^(?:[\d*]+ ){5}(.*)/m);
     // Cron ends the command at a bare %.
     const command = line.split(/(?<!\\)%/)[0].replaceAll('\\%', '%');
@@ -49,7 +52,7 @@ describe.runIf(process.platform === 'linux')('under an empty environment', () =>
   });
 
   test("the systemd service's command loads", async () => {
-    const { example, read, days } = await install('ini', 'Monday');
+    const { example, read, days } = await install(SERVICE, 'Monday');
     const words = [
       ...example.match(/(?<=^Environment=).*/gm),
       ...example.match(/(?<=^ExecStart=).*/m)[0].split(' '),
@@ -59,6 +62,16 @@ describe.runIf(process.platform === 'linux')('under an empty environment', () =>
       'datax_last_run_records_written{name="orders"} 1',
     );
     expect(await days()).toEqual(['Monday']);
+  });
+
+  test.runIf(findPrograms('systemd-analyze').length > 0)('systemd finds no fault in the units', async () => {
+    const { root, example } = await install(SERVICE, 'Monday');
+    const paths = ['service', 'timer'].map((kind) => join(root, `datax-orders.${kind}`));
+    writeFileSync(paths[0], example);
+    writeFileSync(paths[1], TIMER);
+    const { status, stderr } = spawnSync('systemd-analyze', ['verify', ...paths], { encoding: 'utf8' });
+    expect(stderr).not.toContain('datax-orders');
+    expect(status).toBe(0);
   });
 
   test('node with the path of the launcher needs neither PATH nor HOME', () => {

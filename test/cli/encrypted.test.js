@@ -5,6 +5,7 @@ import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { examples } from '../examples/manual.js';
 import { runProbe, streamJob, writeJob } from '../fixtures/probe.js';
 import { job, runCommand, runDatax, tempDir } from '../support/datax.js';
 import { childEnv } from '../support/launcher.js';
@@ -150,7 +151,7 @@ test('a starred key without keyVersion gets a hint', async () => {
 });
 
 test("the manual's openssl commands make a key and a value that work", async () => {
-  const [, script] = readFileSync(join(ROOT, 'docs/jobs.md'), 'utf8').match(/```sh\n(umask[^`]+)```/);
+  const [script] = examples('docs/jobs.md#encrypted-values', 'sh');
   const cwd = tempDir();
   const options = { cwd, env: childEnv({ PASSWORD: 'Pear 9$' }), encoding: 'utf8', stdio: 'pipe' };
   const content = printing('v1', execFileSync('sh', ['-ec', script], options));

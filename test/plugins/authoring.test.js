@@ -15,17 +15,15 @@ import {
   spoolJob,
   visibleIn,
 } from '../checkpoint/helpers.js';
+import { examples, filesAmong, localized } from '../examples/manual.js';
+import { terminal } from '../examples/running.js';
 import { fileReader, fileWriter, folderWith, textsIn } from '../files/helpers.js';
 import { job, runCommand, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
-import { HOME, pluginFiles, shell, typeCheck } from './helpers.js';
+import { pluginFiles, shell, typeCheck } from './helpers.js';
 
-/** Writes the guide's files whose names start like this. */
-function copyFromGuide(folder, prefix) {
-  const blocks = [
-    ...readFileSync(join(HOME, 'docs/plugins.md'), 'utf8').matchAll(/<!-- (\S+) -->\n```\w+\n([^]*?)```/g),
-  ];
-  for (const [, name, text] of blocks.filter(([, path]) => path.startsWith(prefix))) {
+function copyFromGuide(folder, blocks) {
+  for (const [name, text] of Object.entries(filesAmong(blocks))) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), text);
   }
@@ -62,7 +60,8 @@ test("the guide's reader passes its test, resumes, waits out a 429 and remembers
   const cwd = tempDir();
   const folder = join(cwd, 'eventsreader');
   await runCommand(['new', 'reader', 'eventsreader'], { cwd });
-  copyFromGuide(cwd, 'eventsreader/');
+  const guide = examples('docs/plugins.md#a-reader-for-a-paginated-api', 'json ts js json sh');
+  copyFromGuide(cwd, guide);
   await expect(shell('npm test', folder)).rejects.toThrow('options.ts is out of date');
   await shell('npm run types && npm test', folder);
   await typeCheck(folder);
@@ -104,11 +103,18 @@ test("the guide's reader passes its test, resumes, waits out a 429 and remembers
       'select count(*), count(distinct id) from events',
     ),
   ).toEqual([[225n, 225n]]);
+
+  api.count = 5;
+  const ours = {
+    '…': 's3cret-token',
+    'https://api.example.com': `http://127.0.0.1:${server.address().port}`,
+  };
+  expect(await terminal(filesAmong(guide)).run(localized(guide.at(-1), ours))).toMatch(/Records written +5/);
 });
 
 test("the guide's format writes, reads and resumes in a spool", async () => {
   const [plugins, out] = [tempDir(), tempDir()];
-  copyFromGuide(plugins, 'fixed/');
+  copyFromGuide(plugins, examples('docs/plugins.md#formats-and-storages', 'json ts'));
   const [args, fixed] = [
     ['--plugin-dir', plugins],
     { fileFormat: 'fixed', formatOptions: { widths: [4, '7'] } },
@@ -201,7 +207,7 @@ test('runJob returns reports, and neither prints nor exits', async () => {
   const cwd = tempDir();
   await runCommand(['new', 'reader', 'app'], { cwd });
   const app = join(cwd, 'app');
-  copyFromGuide(app, 'run.mjs');
+  copyFromGuide(app, examples('docs/plugins.md#running-jobs-from-a-program', 'js'));
   expect(await shell('node run.mjs', app)).toMatch(/1000\nsucceeded\n$/);
   writeFileSync(
     join(app, 'more.mjs'),

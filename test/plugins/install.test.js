@@ -3,6 +3,7 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, wri
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { commandsIn, examples } from '../examples/manual.js';
 import { folderWith } from '../files/helpers.js';
 import { tempDir } from '../support/datax.js';
 import { isFullRun } from '../support/sweep.js';
@@ -14,6 +15,7 @@ const FOR_TESTS_ONLY = /^(@temporalio\/|@duckdb\/|.*(es|ox)lint|vitest|prettier|
 // As on a machine without a compiler. The optional add-ons of ssh2 take longer to build than all else.
 const NPM_SETTINGS = `${isFullRun ? '' : 'MAKE=false '}npm_config_prefer_offline=true npm_config_audit=false`;
 const INSTALL = `${NPM_SETTINGS} npm install --no-fund --loglevel=error`;
+const [PACK, INSTALL_GLOBALLY] = commandsIn(examples('README.md#installing', 'sh')[0]);
 const work = mkdtempSync(join(tmpdir(), 'datax-install-'));
 const checkout = join(work, 'checkout');
 let tarball;
@@ -36,7 +38,7 @@ beforeAll(async () => {
     'git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm test',
     checkout,
   );
-  const pack = `npm pack --silent --pack-destination .. ${isFullRun ? '' : '--ignore-scripts'}`;
+  const pack = `${PACK} --silent --pack-destination .. ${isFullRun ? '' : '--ignore-scripts'}`;
   await shell(`ln -s "${HOME}/node_modules" node_modules && cp -r "${HOME}/dist" dist && ${pack}`, checkout);
   tarball = join(
     work,
@@ -72,8 +74,8 @@ test('the tarball installs without the optional driver, and a job says how to ad
 
 test('the tarball installs globally', SLOW, async () => {
   const cwd = tempDir();
-  await shell(`${INSTALL} --global --prefix global ${tarball}`, cwd);
-  await expectItWorks(cwd, 'global/bin/datax', 'global/lib/node_modules/datax-ts');
+  await shell(`${NPM_SETTINGS} ${INSTALL_GLOBALLY.replace('~', cwd)}`, work);
+  await expectItWorks(cwd, '.local/bin/datax', '.local/lib/node_modules/datax-ts');
 });
 
 test('it installs from git', SLOW, async () => {

@@ -1,6 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { expectExit, expectRefused, folderTarget, kill, paced, rows } from '../checkpoint/helpers.js';
+import { testS3Examples } from '../examples/s3.js';
 import { fileReader, folderWith } from '../files/helpers.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { startProxy } from '../support/proxy.js';
@@ -28,6 +29,8 @@ describe.runIf(await isS3Available())('S3', () => {
 
   const upload = (files, object, parameter, setting) =>
     job({ reader: fileReader(folderWith(files)), writer: s3Writer(s3, object, parameter), setting });
+
+  describe('examples', () => testS3Examples(s3));
 
   describe('s3reader', () => {
     test("takes Addax's keys: names, patterns and folders, each object once", async () => {

@@ -1,0 +1,24 @@
+import { expect, test } from 'vitest';
+import { queryFile } from '../support/duckdb.js';
+import { examples, parsed } from './manual.js';
+import { constants, impatient, PRINTER, printedBy } from './running.js';
+
+/** For a suite that has a cluster. */
+export function testHdfsExamples(hdfs) {
+  test("the manual's writer", async () => {
+    const [text] = examples('docs/hdfs.md', 'json');
+    const folder = await hdfs.folderWith();
+    const writer = parsed(text, { 'hdfs://namenode:8020': hdfs.webhdfs, '/warehouse': folder });
+    await printedBy({ reader: constants('7', '1.5'), writer }, { args: ['-p', '-Ddt=0401'] });
+    const [written] = await hdfs.contentsOf(`${folder}/orders/dt=0401`);
+    expect(await queryFile(written, 'select id, total from read_parquet(FILE)')).toEqual([['7', '1.50']]);
+  });
+
+  test("the manual's spool", async () => {
+    const [text] = examples('docs/hdfs.md#a-spool-on-hdfs', 'json');
+    const folder = await hdfs.folderWith({ 'orders/a.csv': '7,x\n' });
+    const reader = impatient(parsed(text, { 'webhdfs://namenode:9870': hdfs.webhdfs, '/landing': folder }));
+    expect(await printedBy({ reader, writer: PRINTER })).toBe('7\tx\n');
+    expect(await hdfs.visibleIn(`${folder}/loaded`)).toHaveLength(1);
+  });
+}

@@ -1,0 +1,179 @@
+// The examples that need no server.
+
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { folderWith } from '../files/helpers.js';
+import { job, runCommand, runDatax, tempDir } from '../support/datax.js';
+import { parquetOf, queryFile } from '../support/duckdb.js';
+import { createSqliteDatabase } from '../support/sqlite.js';
+import { commandsIn, examples, filesAmong, parsed, readText, ROOT } from './manual.js';
+import { constants, impatient, PRINTER, printedBy, terminal } from './running.js';
+
+const textIn = (...path) => readFileSync(join(...path), 'utf8');
+
+test("the README's first screen", async () => {
+  const blocks = examples('README.md', 'sh json sh');
+  const [start, runTests] = commandsIn(blocks[0]);
+  const { cwd, run } = terminal({ ...filesAmong(blocks), 'package.json': readText('package.json') });
+  symlinkSync(join(ROOT, 'bin'), join(cwd, 'bin'));
+  cpSync(join(ROOT, 'job'), join(cwd, 'job'), { recursive: true });
+  // Installing and building is what `npm test` has begun with.
+  expect(runTests).toBe('npm test');
+  expect(await run(`${start} --ignore-scripts`)).toMatch(/Records written +6/);
+  expect(await run(blocks[2])).toMatch(/^\{"id":9007199254740993,.*"amount":12345678901234567890\.12\}$/m);
+});
+
+test('the usage names the commands and flags that there are', async () => {
+  const [usage] = examples('docs/command-line.md', 'text');
+  const { stdout: help } = await runCommand(['--help']);
+  const commands = (text) =>
+    text
+      .match(/(?<=^(?:Usage:)? *datax )[a-z|]+( [a-z|]+)?/gm)
+      .join('|')
+      .split('|')
+      .sort();
+  expect(commands(usage)).toEqual(commands(help));
+  for (const flag of usage.match(/(?<=[ [])--?[a-z-]+/g)) expect(help).toContain(flag);
+  const manual = readText('docs/command-line.md') + readText('docs/distributed.md');
+  const flags = help.match(/--(?!help|version|job\b|mode\b)[a-z-]+/g);
+  expect(flags.filter((flag) => !manual.includes(flag))).toEqual([]);
+});
+
+test('text files', async () => {
+  const [content] = examples('docs/files.md', 'json');
+  const cwd = folderWith({ 'in/orders-1.csv.gz': gzipSync('id,placed\n7,29/02/2024 23:30\n') });
+  await printedBy(parsed(content), { cwd });
+  expect(JSON.parse(textIn(cwd, 'out/orders.jsonl'))).toEqual({
+    id: 7,
+    placed: '2024-02-29 23:30:00',
+    shop: 'north',
+  });
+});
+
+test('Parquet', async () => {
+  const [content] = examples('docs/parquet.md', 'json');
+  const select = "select 'x' as other, 7 as id, 1.5 as amount, timestamp '2024-02-29 23:30:00' as placed";
+  const cwd = folderWith({ 'in/a.parquet': await parquetOf(select) });
+  await printedBy(parsed(content), { cwd });
+  const written = readFileSync(join(cwd, 'out', readdirSync(join(cwd, 'out'))[0]));
+  expect(await queryFile(written, 'from read_parquet(FILE)')).toEqual([['7', '1.50', '2024-02-29 23:30:00']]);
+});
+
+test('Avro', async () => {
+  const [reader] = examples('docs/formats.md', 'json');
+  const types = { id: 'long', amount: 'int', placed: { type: 'long', logicalType: 'timestamp-millis' } };
+  const fields = Object.entries(types).map(([name, type]) => ({ name, type }));
+  const schema = JSON.stringify({ type: 'record', name: 'order', fields }).padEnd(256);
+  const marker = 'm'.repeat(16);
+  // One record: 7, 5 and 1.
+  const file = `Obj\x01\x02\x16avro.schema\x80\x04${schema}\0${marker}\x02\x06\x0e\x0a\x02${marker}`;
+  const cwd = folderWith({ 'in/a.avro': Buffer.from(file, 'latin1') });
+  const content = job({
+    reader: impatient(parsed(reader)),
+    writer: PRINTER,
+    common: { column: { timeZone: 'UTC' } },
+  });
+  expect(await printedBy(content, { cwd })).toMatch(/^7\t5\t1970-01-01 00:00:00\.001Z?\ta\.avro\n$/);
+});
+
+test('a spool', async () => {
+  const [reader] = examples('docs/spool.md', 'json');
+  const data = folderWith({ 'in/a.csv.gz': gzipSync('id,note\n7,x\n'), 'in/b.txt': 'id,note\n8,y\n' });
+  const content = { reader: impatient(parsed(reader, { '/data': data })), writer: PRINTER };
+  expect(await printedBy(content)).toBe('7\tx\ta.csv.gz\n');
+  expect(readdirSync(join(data, 'loaded'))).toEqual([expect.stringMatching(/^a\.csv\.gz/)]);
+});
+
+test('transformers', async () => {
+  const [list] = examples('docs/transformers.md', 'json');
+  const [script] = examples('docs/transformers.md#dx_js', 'json');
+  const cwd = folderWith({ 'in.csv': 'name,phone,n\n a ,13812345678,10\nb,13812345678,9\n' });
+  const column = ['name', 'phone', { name: 'n', type: 'long' }];
+  const reader = { name: 'txtfilereader', parameter: { path: 'in.csv', column } };
+  const transformer = [...parsed(list).transformer, parsed(script)];
+  expect(await printedBy({ reader, transformer, writer: PRINTER }, { cwd })).toBe('a\t138****5678\t10\n');
+});
+
+test('a dirty file has the keys that are shown, and loads once it is fixed', async () => {
+  const [line, reader] = examples('docs/jobs.md#dirty-rows', 'json json');
+  const cwd = folderWith({ 'orders.csv': `id,placed\n${'\n'.repeat(5)}6,2025-02-30\n` });
+  const db = createSqliteDatabase();
+  await db.run('create table orders (id integer, placed date)');
+  const writer = db.writer({ table: 'orders' });
+  const parameter = { path: 'orders.csv', column: [{ name: 'id', type: 'long' }, 'placed'] };
+  const setting = { dirtyFile: 'rejected.jsonl', errorLimit: { record: 1 } };
+  await runDatax(job({ reader: { name: 'txtfilereader', parameter }, writer, setting }), { cwd });
+  const [shown, any] = [parsed(line), expect.any(String)];
+  const origin = { ...shown.origin, file: any };
+  expect(JSON.parse(textIn(cwd, 'rejected.jsonl'))).toEqual({ ...shown, origin, run: any, reason: any });
+
+  writeFileSync(join(cwd, 'rejected.jsonl'), JSON.stringify(shown).replace('02-30', '02-28'));
+  await printedBy({ reader: parsed(reader), writer }, { cwd });
+  expect(await db.query('select * from orders')).toEqual([[6n, '2025-02-28']]);
+});
+
+test('an incremental load', async () => {
+  const [keys] = examples('docs/incremental.md', 'json');
+  const [source, target] = [createSqliteDatabase(), createSqliteDatabase()];
+  const table = 'create table t (id integer primary key, updated_at datetime not null)';
+  await source.run(table, "insert into t values (1, '2024-12-31 23:00:00'), (2, '2025-01-01 10:00:00')");
+  await target.run(table);
+  const content = {
+    reader: source.reader({ table: 't', ...parsed(keys) }),
+    writer: target.writer({ table: 't', writeMode: 'update(id)' }),
+  };
+  await printedBy(content);
+  await source.run("insert into t values (3, '2025-01-01 09:56:00'), (4, '2025-01-01 09:54:00')");
+  await printedBy(content);
+  expect(await target.query('select id from t')).toEqual([[2n], [3n]]);
+});
+
+test('a file channel, and its commands', async () => {
+  const [keys] = examples('docs/file-channel.md', 'json');
+  const [commands] = examples('docs/file-channel.md#damage', 'sh');
+  const folder = join(tempDir(), 'channels');
+  const { core } = parsed(keys, { '/var/spool/datax': folder });
+  core.transport.channel.file.minimumRequiredSpace = 0;
+  const content = job({ reader: constants('a'), writer: PRINTER, core });
+  expect(await printedBy(content)).toBe('a\n');
+  expect(existsSync(folder)).toBe(true);
+  const { run } = terminal({ 'job.json': JSON.stringify(content) });
+  expect(await run(commands)).toMatch(/^(.* 0 damaged place\(s\)\.\n){2}$/);
+});
+
+test('the alerts use the gauges and labels of a metrics file', async () => {
+  const [rules] = examples('docs/cron.md#alerting', 'yaml');
+  const cwd = tempDir();
+  await printedBy(
+    { reader: constants('a'), writer: PRINTER },
+    { cwd, args: ['--metrics-file', 'orders.prom'] },
+  );
+  const series = rules.match(/datax_\w+(\{.*\})?/g);
+  expect(series).toHaveLength(rules.match(/- alert:/g).length);
+  for (const name of series)
+    expect(textIn(cwd, 'orders.prom')).toContain(`\n${name}${name.endsWith('}') ? ' ' : '{'}`);
+});
+
+test('the report of a difference', async () => {
+  const [report] = examples('docs/verifying.md#verify', 'text');
+  const [source, target] = [createSqliteDatabase(), createSqliteDatabase()];
+  const rows = `with recursive n(id) as (select 1 union all select id + 1 from n where id < 20000)
+    insert into orders select id, 'note ' || id from n`;
+  await source.run('create table orders (id integer primary key, note text)', rows);
+  await target.run('create table orders (id integer, note text)', rows);
+  await target.run("update orders set note = 'nose 777' where id = 777");
+  await target.run("update orders set id = 19999, note = 'note 19999' where id = 5000");
+  const content = job({
+    reader: source.reader({ table: 'orders' }),
+    writer: target.writer({ table: 'orders' }),
+  });
+  const cwd = folderWith({ 'job.json': JSON.stringify(content) });
+  expect((await runCommand(['verify', 'job.json'], { cwd })).stderr).toBe(report);
+});
+
+test('a new plugin', async () => {
+  const [commands] = examples('docs/plugins.md', 'sh');
+  expect(await terminal().run(commands)).toMatch(/3\thello 3\n[^]*fail 0/);
+});
