@@ -137,6 +137,27 @@ describeEachServer('failures', (server) => {
     await expectEachRowOnce(db);
   });
 
+  // MariaDB 10.11.5 does this if a trigger writes, and shows triggers only to accounts that may create them.
+  test.runIf(server.flavor === 'mariadb').each(['insert ignore', 'replace', 'update'])(
+    'no row is lost if a bulk statement ends early without an error (%s)',
+    async (writeMode) => {
+      const db = await server.database();
+      await tables(db, 'id int primary key', '(1), (2), (3)');
+      await db.run('insert into dst values (1)');
+      const ROW_BYTES = 9;
+      let cuts = 0;
+      const proxy = await startProxy(server, (chunk, direction) => {
+        if (direction !== 'toServer' || chunk[3] !== 0 || chunk[4] !== 0xfa) return chunk;
+        cuts++;
+        chunk[0] -= ROW_BYTES;
+        return chunk.subarray(0, -ROW_BYTES);
+      });
+      await copied(db, { write: { writeMode, port: proxy.port, urlOptions: PLAIN } });
+      expect(await column(db, 'select id from dst order by id')).toEqual(['1', '2', '3']);
+      expect(cuts).toBe(1);
+    },
+  );
+
   test('a lost COMMIT reply fails the job rather than repeat its rows', async () => {
     const db = await withOneRow();
     const proxy = await startProxy(server);

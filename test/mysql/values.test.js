@@ -12,8 +12,10 @@ import {
   warnings,
   writePaths,
 } from '../support/copy.js';
+import { startProxy } from '../support/proxy.js';
 import { sampledOn } from '../support/sweep.js';
 
+const COM_STMT_EXECUTE = 0x17;
 const EVERY_BYTE = `x'${Buffer.from(Array.from({ length: 256 }, (_, byte) => byte)).toString('hex')}'`;
 const AWKWARD_TEXT = ["''", "'NULL'", String.raw`'\\N'`, String.raw`'a\tb\nc\r\n\\\0\Z''"  '`, "'ok🚚𠮷'"];
 
@@ -110,24 +112,29 @@ describeEachServer('values', (server) => {
   test.runIf(server.flavor === 'mysql')(
     'the types that prepared statements take arrive exactly',
     async () => {
-      const types = [...TYPES, FLOATS].filter(([type]) => !/^(bit|year|geometry|bigint)/.test(type));
+      const types = [...TYPES, FLOATS].filter(([type]) => !/^(bit|year|geometry|bigint unsigned)/.test(type));
       const rows = Array.from(
         { length: 7 },
         (_, row) => `(${row}, ${types.map(([, values]) => values[row] ?? 'null')})`,
       );
       const db = await server.database();
       await tables(db, `id int, ${types.map(([type], i) => `c${i} ${type}`)}`, rows.join());
-      await db.run(`insert into src select src.* from src, ${sequence(20)}`);
-      const executions = async () =>
-        Number((await db.query("show global status like 'Com_stmt_execute'"))[0][1]);
-      const before = await executions();
-      const result = await copied(db, { write: { urlOptions: PREPARED } });
+      // Short rows, so that one batch holds enough for two statements.
+      await db.run(`insert into src select src.* from src, ${sequence(120)} where id = 0`);
+      let executions = 0;
+      const { port } = await startProxy(server, (chunk, direction) => {
+        if (direction === 'toServer' && chunk.length > 8 && chunk.readUInt16BE(3) === COM_STMT_EXECUTE)
+          executions++;
+        return chunk;
+      });
+      const urlOptions = `${PREPARED}&useSSL=false&allowPublicKeyRetrieval=true`;
+      const result = await copied(db, { write: { port, urlOptions } });
       const select = types.map(([, , read = '?'], i) => `md5(${read.replace('?', `c${i}`)})`);
       expect(await db.query(`select ${select} from dst order by id`)).toEqual(
         await db.query(`select ${select} from src order by id`),
       );
       expect(result.stdout).toContain('Writing dst with prepared');
-      expect(await executions()).toBeGreaterThanOrEqual(before + 3);
+      expect(executions).toBe(2);
       expect(result.stdout).not.toContain('Switching from');
     },
   );
@@ -306,7 +313,10 @@ describeEachServer('values', (server) => {
     );
     await copied(db);
     await copied(db, { read: { column: ['v'] }, write: { column: ['v'], batchSize: 2 } });
-    expect((await column(db, 'select id from dst order by id')).join()).toBe('0,7,8,9,10,11,12,13,14,15');
+    const nulls = 'select null, v from src, (select 1 union select 2) twice limit 9';
+    await copied(db, { read: { querySql: nulls }, write: { batchSize: 4 } });
+    const ids = await column(db, 'select id from dst order by id');
+    expect(ids.map(Number)).toEqual([0, ...Array.from({ length: 18 }, (_, index) => 7 + index)]);
   });
 
   test('generated and invisible columns work under *', async () => {

@@ -3,12 +3,12 @@ import { connect, createServer } from 'node:net';
 import { createTrigger } from './proxy-trigger.js';
 
 /**
- * A loopback proxy to a server.
+ * A loopback proxy to a server. `alter` gets each chunk and its direction, and returns what to pass on.
  *
  * `stall` and `drop` act at once, or when a trigger fires (see createTrigger), and only one time. Each
  * returns a promise that resolves when it has acted.
  */
-export async function openProxy(server) {
+export async function openProxy(server, alter = (chunk) => chunk) {
   const links = new Set();
   const armed = new Set();
   let stallNewLinks = false;
@@ -23,7 +23,7 @@ export async function openProxy(server) {
       fault.act();
       return;
     }
-    link.forward(direction, chunk);
+    link.forward(direction, alter(chunk, direction));
   }
 
   function schedule(when, action) {

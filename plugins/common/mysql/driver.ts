@@ -32,6 +32,8 @@ export interface Field {
 export interface Outcome {
   affectedRows: number;
   warningCount: number;
+  /** How many rows an INSERT of several has handled, whether or not it stored them. */
+  records?: number;
 }
 
 /** The outcomes of the statements that succeeded, up to the first that did not. */
@@ -321,7 +323,9 @@ export class Driver implements NetworkDriver {
           const affectedRows = packet.readLengthCodedNumber();
           packet.readLengthCodedNumber();
           const status = packet.readInt16();
-          outcomes.push({ affectedRows, warningCount: packet.readInt16() });
+          const warningCount = packet.readInt16();
+          const info = /Records: (\d+)/.exec(packet.buffer.toString('latin1', packet.offset, packet.end));
+          outcomes.push({ affectedRows, warningCount, ...(info && { records: Number(info[1]) }) });
           if (!(status & MORE_RESULTS)) return finish();
         }
         return false;

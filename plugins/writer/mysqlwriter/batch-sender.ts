@@ -15,7 +15,7 @@ import {
 } from './load.js';
 import { chooseMethod, giveUp, type Method } from './methods.js';
 import { planSeries } from './series.js';
-import { isAboutRow, readComplaints, refusalOfError, toRefusal } from './verdicts.js';
+import { isAboutRow, readComplaints, refusalOfError, toRefusal, type Complaint } from './verdicts.js';
 
 // While bad rows are being isolated, short runs are quicker as INSERTs, which fail without a rollback.
 const SHORTEST_RELOAD = 256;
@@ -70,16 +70,28 @@ export class BatchSender implements Sender {
     const { method } = request;
     await this.setSavepoint();
     const { outcomes, refusal } = await request.send();
-    if (!refusal) return this.judge(outcomes[0], count, method !== 'INSERT');
+    const switchMethod = async (reason: string): Promise<Refusal | undefined> => {
+      giveUp(connection, load, method, reason);
+      await this.undo();
+      return this.attempt(batch, from, to);
+    };
+    if (!refusal) {
+      const warnings = await readComplaints(connection, outcomes[0].warningCount);
+      const complaint = warnings.complaints.find(
+        ({ code }) => load.mode !== 'ignore' || code !== ER.DUPLICATE_ENTRY,
+      );
+      // Older MariaDBs end a bulk statement without a word where a trigger writes, and hide triggers from some accounts.
+      if (method === 'bulk' && !complaint && outcomes[0].records !== count)
+        return switchMethod('the server did not take every row');
+      return this.judge(outcomes[0], { complaint, complete: warnings.complete }, count, method !== 'INSERT');
+    }
     if (alone && load.mode === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY) return void this.skipped++;
     if (count === 1 && this.isFalseNull(batch, from, refusal)) throw refusal;
     if (isAboutRow(refusal))
       return this.blame(batch, from, refusalOfError(refusal, load.table, load.leniency));
     if (method === 'INSERT' || refusal.transient) throw refusal;
     // If the cause is not the method itself, INSERT will meet it too.
-    giveUp(connection, load, method, refusal.message);
-    await this.undo();
-    return this.attempt(batch, from, to);
+    return switchMethod(refusal.message);
   }
 
   /** Undefined if the rows are too large for one statement. */
@@ -92,7 +104,9 @@ export class BatchSender implements Sender {
     const { columns, statements } = load;
     const limit = longestStatement(connection);
     const method =
-      rows.rowCount > 1 && fitsOneInsert(connection, load, rows) ? chooseMethod(connection, load) : 'INSERT';
+      rows.rowCount > 1 && fitsOneInsert(connection, load, rows)
+        ? chooseMethod(connection, load, rows)
+        : 'INSERT';
     if (method === 'bulk') {
       const parameters = load.parameters.forBulk(connection, rows);
       if (parameters.length <= limit)
@@ -108,13 +122,12 @@ export class BatchSender implements Sender {
   }
 
   private async judge(
-    { affectedRows, warningCount }: Outcome,
+    { affectedRows }: Outcome,
+    { complaint, complete }: { complaint?: Complaint; complete: boolean },
     count: number,
     countsRows: boolean,
   ): Promise<Refusal | undefined> {
     const { mode, strict, table } = this.load;
-    const { complaints, complete } = await readComplaints(this.connection, warningCount);
-    const complaint = complaints.find(({ code }) => mode !== 'ignore' || code !== ER.DUPLICATE_ENTRY);
     if (!strict && complaint) warnOfAlteration(this.load);
     const rowsMissing =
       countsRows && (mode === 'insert' ? affectedRows !== count : mode === 'replace' && affectedRows < count);

@@ -1,5 +1,6 @@
 // Which of the ways to send many rows at once a table and a connection allow.
 
+import type { Batch } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import { numbersRows } from '../../common/rdbms/writer/target-table.js';
 import type { Load } from './load.js';
@@ -17,7 +18,8 @@ const LONGEST_ROUND_TRIP_MS = 1;
 /** What the server or a proxy has turned down. */
 const refused = new WeakMap<Connection, Method[]>();
 
-export function chooseMethod(connection: Connection, load: Load): Method {
+export function chooseMethod(connection: Connection, load: Load, rows?: Batch): Method {
+  if (rows && asksForNumbers(load, rows)) return 'INSERT';
   const isUndoable = !load.table.hasTriggers && !usesUpNumbers(load);
   const allowed = {
     bulk: connection.takesBulk && load.strict && isUndoable,
@@ -67,4 +69,12 @@ function usesUpNumbers({ table, columns }: Load): boolean {
     table,
     columns.map(({ target }) => target),
   );
+}
+
+/** NULL has the server number a row. The other methods reserve more numbers than they use, which leaves gaps. */
+function asksForNumbers({ columns }: Load, { offsets, rowCount, schema }: Batch): boolean {
+  const id = columns.find(({ target }) => target.autoIncrement);
+  for (let row = 0; id && row < rowCount; row++)
+    if (offsets[(row * schema.length + id.index) * 2] < 0) return true;
+  return false;
 }

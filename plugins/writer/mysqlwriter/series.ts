@@ -22,7 +22,7 @@ export async function planSeries(
   batch: Batch,
 ): Promise<Series | undefined> {
   const rowsPerStatement = Math.ceil(VALUES_PER_STATEMENT / load.columns.length);
-  const method = batch.rowCount > rowsPerStatement && chooseMethod(connection, load);
+  const method = batch.rowCount > rowsPerStatement && chooseMethod(connection, load, batch);
   if (method === 'prepared' && fitsOneInsert(connection, load, batch))
     return prepared(connection, load, batch, rowsPerStatement);
   if (method !== 'series') return undefined;

@@ -14,7 +14,7 @@ const VALUE_ERRORS = new Set([1118, 1265, 1299, 1300, 1366, 1367, 3751, 3752, 39
 /** About the statement, not its data: deprecated syntax, and unsafe for statement-based logging. */
 const HARMLESS_WARNINGS = new Set([1287, 1592, 1681]);
 
-interface Complaint {
+export interface Complaint {
   code: number;
   message: string;
 }
