@@ -39,8 +39,9 @@ const PLUGIN_LAYERS = [
   ...COMMON_LAYERS.map((parts) => parts.map((part) => `plugins/common/${part}`)),
 ];
 
-const forbidImports = (regex, message) => ({
-  'no-restricted-imports': ['error', { patterns: [{ regex, message }] }],
+// Unlike no-restricted-imports, this sees import() too.
+const forbidImports = (pattern, message) => ({
+  'no-restricted-syntax': ['error', { selector: `[source.value=${pattern}]`, message }],
 });
 
 export default defineConfig(
@@ -65,10 +66,16 @@ export default defineConfig(
   },
   {
     files: ['plugins/**'],
-    rules: forbidImports('^[.].*/src/', 'Built-in plugins use only datax-ts/plugin and #toolkit.'),
+    rules: forbidImports(
+      /^\..*\/src\/|^datax-ts(?!\/plugin$)/,
+      'Built-in plugins use only datax-ts/plugin and #toolkit.',
+    ),
   },
   {
     files: ['src/**'],
-    rules: forbidImports('(^|/)plugins/', 'The engine knows no plugin by name.'),
+    rules: forbidImports(
+      /(^|\/)plugins\/|^datax-ts|^#toolkit/,
+      'The engine imports no plugin, and its own files only by their paths.',
+    ),
   },
 );

@@ -1,13 +1,6 @@
 import { Linter } from 'eslint';
 import { expect, test } from 'vitest';
-import { layersRule } from '../../scripts/layers-rule.js';
-
-const layers = [['src/engine', 'src/library.ts'], ['src/record', 'src/storage'], ['src/*.ts']];
-const config = {
-  files: ['**/*.ts'],
-  plugins: { datax: { rules: { layers: layersRule } } },
-  rules: { 'datax/layers': ['error', layers] },
-};
+import config from '../../eslint.config.js';
 
 test.each([
   ['downward', 'src/engine/a.ts', "import '../record/batch.js'; import '../errors.js';", undefined],
@@ -17,6 +10,26 @@ test.each([
   ['sideways', 'src/record/a.ts', "import '../storage/local.js';", /may not import from src\/storage/],
   ['in a circle', 'src/record/column.ts', "import './batch.js';", /column.ts -> .*batch.ts -> .*column.ts/],
   ['from a folder in no layer', 'src/new/a.ts', '', /is in no layer/],
+  ['of the API by the engine', 'src/record/a.ts', "import 'datax-ts/plugin';", /only by their paths/],
+  [
+    'of the API by a plugin',
+    'plugins/common/a.ts',
+    "import 'datax-ts/plugin'; import '#toolkit';",
+    undefined,
+  ],
+  ['of runJob by a plugin', 'plugins/common/a.ts', "import 'datax-ts';", /use only datax-ts/],
+  [
+    'of the engine by a plugin',
+    'plugins/common/a.ts',
+    "await import('../../src/errors.js');",
+    /use only datax-ts/,
+  ],
+  [
+    'of one plugin by another',
+    'plugins/reader/s3reader/a.ts',
+    "import '../ftpreader/index.js';",
+    /may not import/,
+  ],
 ])('an import %s', (_, file, code, problem) => {
   const messages = new Linter().verify(code, config, file).map(({ message }) => message);
   expect(messages).toEqual(problem ? [expect.stringMatching(problem)] : []);
