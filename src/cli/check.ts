@@ -1,6 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { JobRequest } from '../config/load.js';
+import { isUrl } from '../config/source.js';
 import { DataxError, toFailure, type Failure } from '../errors.js';
 import { forEachContent } from './with-job.js';
 
@@ -37,8 +38,7 @@ export async function checkCommand(requests: JobRequest[], isOffline: boolean): 
 
 /** A folder stands for the `.json` files in it and below it. */
 function jobsAt(location: string): string[] {
-  if (/^https?:/i.test(location) || !statSync(location, { throwIfNoEntry: false })?.isDirectory())
-    return [location];
+  if (isUrl(location) || !statSync(location, { throwIfNoEntry: false })?.isDirectory()) return [location];
   const names = (readdirSync(location, { recursive: true }) as string[]).filter(
     (name) =>
       /\.json$/i.test(name) && !/(^|\/)(\.|node_modules\/|(plugin|package|package-lock)\.json$)/.test(name),

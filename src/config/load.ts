@@ -8,7 +8,7 @@ import type { JobConfig } from './job-config.js';
 import { parseJob } from './parse.js';
 import type { PluginSource } from './resolve-plugin.js';
 import { resolveJob } from './resolve.js';
-import { fetchJob, isUrl, jobIdInUrl, readTextFile } from './source.js';
+import { fetchJob, isUrl, jobIdOf, readTextFile } from './source.js';
 import { learnSecrets, maskedText } from './tree-secrets.js';
 import { lookUp, merge, Scalar, type Tree } from './tree.js';
 import { variableExpander } from './variables.js';
@@ -107,7 +107,7 @@ export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSig
     config.column.timeZone ??= request.defaultTimeZone;
     log.exact('info', 'main', 'Engine', `Job: ${maskedText(job, secrets)}`);
     config.setting.resume ||= request.unfinished !== undefined;
-    const id = request.jobId === -1 ? (jobIdInUrl(location) ?? 0) : request.jobId;
+    const id = jobIdOf(request);
     const { resetsMark = false, onlyVerifies = false } = request;
     return { ...config, id, restart: request.unfinished === 'restart', resetsMark, onlyVerifies };
   } finally {

@@ -8,9 +8,11 @@ export function isUrl(location: string): boolean {
   return /^https?:\/\//i.test(location);
 }
 
-export function jobIdInUrl(location: string): number | undefined {
+/** The id that was given, or for -1 the one in the URL, or 0. */
+export function jobIdOf({ jobId, location }: { jobId: number; location: string }): number {
+  if (jobId !== -1) return jobId;
   const match = JOB_ID_IN_URL.exec(location);
-  return match ? Number(match[1] ?? match[2]) : undefined;
+  return Number(match?.[1] ?? match?.[2] ?? 0);
 }
 
 /** Collects a job's bytes up to the size limit. */

@@ -19,14 +19,12 @@ export function describeDirty(
   row: number,
   { column, reason }: Rejection,
 ): DirtyRecord {
-  const { bytes, offsets, schema } = batch;
-  const record = schema.map(({ type }, index) => {
-    const at = (row * schema.length + index) * 2;
-    const [start, end] = [offsets[at], offsets[at + 1]];
-    if (start < 0) return null;
-    const shown = bytes.subarray(start, Math.min(end, start + MOST_BYTES_SHOWN));
+  const record = batch.schema.map(({ type }, index) => {
+    const bytes = batch.cellBytes(row, index);
+    if (!bytes) return null;
+    const shown = bytes.subarray(0, MOST_BYTES_SHOWN);
     const text = type === 'bytes' ? `0x${shown.toString('hex')}` : shown.toString();
-    return shown.length < end - start ? `${text}… (${end - start} bytes)` : text;
+    return shown.length < bytes.length ? `${text}… (${bytes.length} bytes)` : text;
   });
   return { side, origin: batch.origin?.(row), column, reason, record };
 }

@@ -34,10 +34,14 @@ export class PerfTrace {
   transferStart = 0;
   /** Set once the job is known to read a feed, which may turn out to be empty. */
   hasFeed = false;
+  hasTransformers = false;
   /** The index of the entry of `job.content` that is running. */
   content = 0;
   /** Set for a distributed run, which may have begun and ended while nobody followed it. */
   endedAt?: Date;
+  verified?: { method: 'count' | 'checksum'; tables: VerifiedTable[] };
+  /** What file channels still hold at the end. */
+  backlog?: { rows: number; bytes: number };
   private start = performance.now();
 
   get elapsedMs(): number {
@@ -49,11 +53,6 @@ export class PerfTrace {
     this.start -= this.startedAt.getTime() - startedAt.getTime();
     this.startedAt = startedAt;
   }
-
-  hasTransformers = false;
-  verified?: { method: 'count' | 'checksum'; tables: VerifiedTable[] };
-  /** What file channels still hold at the end. */
-  backlog?: { rows: number; bytes: number };
 
   get totals(): Totals {
     return totalOf(this.tasks);

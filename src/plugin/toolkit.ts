@@ -7,7 +7,7 @@ export { homePath } from '../home.js';
 export { MAX_RECORD_BYTES } from '../limits.js';
 export { uniqueNames, type ColumnType, type Temporal } from '../record/column.js';
 export { textRule } from '../record/convert.js';
-export { formatDecimal, parseDecimal, plainScale, roundDecimal } from '../record/decimal.js';
+export { formatDecimal, parseDecimal, plainScale, roundDecimal, SURE_DIGITS } from '../record/decimal.js';
 export { exactJson } from '../record/exact-json.js';
 export { findEncoding } from '../record/encoding.js';
 export { instantText, PLAIN_TYPES } from '../record/plain-values.js';

@@ -4,7 +4,7 @@ const SMALLEST_BLOCK = 1 << 16;
 const LARGEST_POOLED_BLOCK = 1 << 22;
 const POOL_BYTES = 1 << 25;
 const SHORT_COPY = 48;
-const READ_SLACK = 8;
+export const READ_SLACK = 8;
 const LARGEST_OFFSET = 2 ** 31 - 1;
 
 // Without reuse, dead buffers pile up between garbage collections and double the resident size.

@@ -46,6 +46,13 @@ export class Batch {
     return this.storage;
   }
 
+  /** @internal A view of a cell's bytes, valid as long as this batch. */
+  cellBytes(row: number, column: number): Buffer | null {
+    const at = (row * this.schema.length + column) * 2;
+    const { bytes, offsets } = this;
+    return offsets[at] < 0 ? null : bytes.subarray(offsets[at], offsets[at + 1]);
+  }
+
   cell(row: number, column: number): Cell {
     const at = (row * this.schema.length + column) * 2;
     const { bytes, offsets } = this;

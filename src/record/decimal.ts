@@ -8,6 +8,9 @@ const POINT = 0x2e;
 const ZERO = 0x30;
 const NINE = 0x39;
 
+/** The decimal digits that a float of this many bits always keeps. */
+export const SURE_DIGITS = { 32: 6, 64: 15 };
+
 /** A decimal number as digits: no leading zeros in `whole`, no trailing zeros in `fraction`. */
 export interface Decimal {
   negative: boolean;

@@ -41,7 +41,7 @@ export class DirtyFile {
   lineFor(side: Side, split: string, batch: Batch, row: number, { column, reason, raw }: Rejection): string {
     const names = this.names.get(batch.schema) ?? uniqueNames(batch.schema.map(({ name }) => name));
     this.names.set(batch.schema, names);
-    const cells = batch.schema.map((source, index) => storedCell(batch, row, index, source));
+    const cells = batch.schema.map((source, index) => storedCell(batch.cellBytes(row, index), source));
     // Written by hand, since an object would put names such as "2024" first.
     const values = cells.map(
       ({ value }, index) => `${JSON.stringify(names[index])}:${JSON.stringify(value)}`,
@@ -101,17 +101,9 @@ export class DirtyFile {
 }
 
 /** Bytes, and text that is not valid UTF-8, are in base64. */
-function storedCell(
-  batch: Batch,
-  row: number,
-  index: number,
-  column: Column,
-): { type: string; value: string | null } {
-  const at = (row * batch.schema.length + index) * 2;
-  const [start, end] = [batch.offsets[at], batch.offsets[at + 1]];
+function storedCell(bytes: Buffer | null, column: Column): { type: string; value: string | null } {
   const type = column.type === 'date' ? (column.temporal ?? 'datetime') : column.type;
-  if (start < 0) return { type, value: null };
-  const bytes = batch.bytes.subarray(start, end);
+  if (!bytes) return { type, value: null };
   if (type === 'bytes' || !isUtf8(bytes)) return { type: 'bytes', value: bytes.toString('base64') };
   return { type, value: type === 'instant' ? markedUtc(bytes, 0, bytes.length) : bytes.toString() };
 }

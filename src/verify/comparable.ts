@@ -6,13 +6,12 @@ import { chooseCast } from '../record/casts.js';
 import type { ColumnSettings } from '../record/column-settings.js';
 import type { Column, Schema } from '../record/column.js';
 import { BadValue, convertBatch, textRule, type ColumnRules, type Rule } from '../record/convert.js';
-import { formatDecimal, parseDecimal, plainScale } from '../record/decimal.js';
+import { formatDecimal, parseDecimal, plainScale, SURE_DIGITS } from '../record/decimal.js';
 
 const POINT = 0x2e;
 const ZERO = 0x30;
 const SPACE = 0x20;
 const NINE = 0x39;
-const SURE_DIGITS = 15;
 const JSON_TOKEN = /"(?:[^"\\]|\\.)*"|-?\d[\d.e+-]*/gi;
 
 /** Where a cell ends, less what means nothing. */
@@ -118,7 +117,7 @@ function spellingRules(from: Column | undefined, to: Column): Rule[] {
 function numberRule(bits: number | undefined): Rule {
   return (bytes, start, end) => {
     const scale = bits === 32 ? -1 : plainScale(bytes, start, end);
-    if (scale >= 0 && (!bits || end - start - scale <= SURE_DIGITS)) return undefined;
+    if (scale >= 0 && (!bits || end - start - scale <= SURE_DIGITS[64])) return undefined;
     const text = bytes.toString('latin1', start, end);
     const number = bits === 32 ? Math.fround(Number(text)) : Number(text);
     return formatDecimal(parseDecimal(bits ? String(number) : text));

@@ -55,10 +55,9 @@ export class Comparison {
 
 /** The start of a cell. Bytes are given in hex. */
 export function textOf(batch: Batch, row: number, column: number, mostBytes: number): string | null {
-  const at = (row * batch.schema.length + column) * 2;
-  const [start, end] = [batch.offsets[at], batch.offsets[at + 1]];
-  if (start < 0) return null;
+  const bytes = batch.cellBytes(row, column);
+  if (!bytes) return null;
   const encoding = batch.schema[column].type === 'bytes' ? 'hex' : 'utf8';
-  const text = batch.bytes.toString(encoding, start, Math.min(end, start + mostBytes));
-  return end - start > mostBytes ? `${text.replace(/\uFFFD$/, '')}…` : text;
+  const text = bytes.toString(encoding, 0, mostBytes);
+  return bytes.length > mostBytes ? `${text.replace(/\uFFFD$/, '')}…` : text;
 }

@@ -1,9 +1,8 @@
 import { DataxError } from '../errors.js';
 import { describeDeclaration, type Column } from '../record/column.js';
+import { SURE_DIGITS } from '../record/decimal.js';
 import type { Steps } from '../steps/steps.js';
 import { withTargetReader } from './read-back.js';
-
-const FLOAT_DIGITS = { 32: 6, 64: 15 };
 
 /** Warns of each column of an existing target that cannot hold every value of its source's type. */
 export async function warnOfLossyPairs(steps: Steps): Promise<void> {
@@ -69,8 +68,8 @@ function timeLoss(from: Column, to: Column): string | undefined {
 
 function numberLoss(from: Column, to: Column): string | undefined {
   if (to.float) {
-    const digits = from.float ? FLOAT_DIGITS[from.float] : wholeDigits(from) + (from.scale ?? 0);
-    return digits > FLOAT_DIGITS[to.float]
+    const digits = from.float ? SURE_DIGITS[from.float] : wholeDigits(from) + (from.scale ?? 0);
+    return digits > SURE_DIGITS[to.float]
       ? 'values are rounded to the nearest floating-point number'
       : undefined;
   }

@@ -77,16 +77,12 @@ export class FtpDriver implements StorageDriver {
       });
     }
     return this.sessions.run('create', path, async (session, isAgain) => {
-      // A rival's file may be gone again by the time that we look for it.
-      for (let attempt = 1; !(await session.stat(path)); attempt++) {
-        try {
-          await session.writeSmall?.(path, Buffer.from(text), 'create');
-          return true;
-        } catch (error) {
-          if (!(error instanceof Refusal) || attempt === RACE_ATTEMPTS) throw error;
-        }
-      }
-      return isAgain && (await textAt(session, path)) === text;
+      const isNew = await despiteRivals(async () => {
+        if (await session.stat(path)) return false;
+        await session.writeSmall?.(path, Buffer.from(text), 'create');
+        return true;
+      });
+      return isNew || (isAgain && (await textAt(session, path)) === text);
     });
   }
 
@@ -195,7 +191,7 @@ async function unlessMissing<T>(session: Session, path: string, work: Promise<T>
   }
 }
 
-/** For a lock, which may be missing for the work and back for the look that follows. */
+/** For a lock, which a rival may make or remove between the work and a look at it. */
 async function despiteRivals<T>(work: () => Promise<T>): Promise<T> {
   for (let attempt = 1; ; attempt++) {
     try {

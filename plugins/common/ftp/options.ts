@@ -27,7 +27,7 @@ export type FtpOptions = LoginOptions & ServerOptions;
 export function serverAt(address: string): ServerOptions {
   if (address.includes('@'))
     throw new DataxError('CONFIG', 'give the username and password in storageOptions, not in the URL');
-  const url = URL.canParse(address) ? new URL(address) : undefined;
+  const url = URL.parse(address);
   if (!url?.hostname) throw new DataxError('CONFIG', `${address} names no host and port`);
   // A URL hides the port 21.
   const port = /:(\d+)$/.exec(address)?.[1];

@@ -45,6 +45,10 @@ export class StatementError extends DataxError {
   }
 }
 
+export function notAQuery(): DataxError {
+  return new DataxError('SQL', 'the statement returns no rows: querySql must be a query');
+}
+
 export function isMissingTable(error: unknown): boolean {
   return error instanceof StatementError && error.details.missing?.table !== undefined;
 }

@@ -15,7 +15,7 @@ export interface S3Options {
 
 export function endpointUrl({ endpoint }: S3Options): URL {
   const text = endpoint.includes('://') ? endpoint : `https://${endpoint}`;
-  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const url = URL.parse(text);
   if (!url || !/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/`)
     throw new DataxError('CONFIG', 'endpoint must be like https://host or http://host:port, with no more');
   return url;

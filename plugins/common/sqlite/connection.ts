@@ -25,16 +25,16 @@ export class SqliteError extends StatementError {
   constructor(
     /** The primary result code. */
     readonly result: number,
-    readonly sqliteMessage: string,
+    message: string,
     sql?: string,
   ) {
-    const [missing, table] = /^no such (?:table: (?:\w+\.)?(.*)|column)/s.exec(sqliteMessage) ?? [];
-    super(sqliteMessage, {
+    const [missing, table] = /^no such (?:table: (?:\w+\.)?(.*)|column)/s.exec(message) ?? [];
+    super(message, {
       sql,
       transient: false,
       missing: missing === undefined ? undefined : { table },
-      isSyntax: /syntax error$|^incomplete input|^unrecognized token/.test(sqliteMessage),
-      isDuplicate: sqliteMessage.startsWith('UNIQUE constraint failed'),
+      isSyntax: /syntax error$|^incomplete input|^unrecognized token/.test(message),
+      isDuplicate: message.startsWith('UNIQUE constraint failed'),
     });
   }
 }

@@ -1,7 +1,7 @@
 // Finds the numbers that a coarser column would round.
 
 import type { Column, Rule } from 'datax-ts/plugin';
-import { formatDecimal, parseDecimal, plainScale } from '#toolkit';
+import { formatDecimal, parseDecimal, plainScale, SURE_DIGITS } from '#toolkit';
 import { formatFloat32 } from './float.js';
 import { isShortestDouble } from './plain-double.js';
 
@@ -11,8 +11,6 @@ export type Test = (bytes: Buffer, start: number, end: number) => boolean;
 
 /** Makes a rule that changes nothing, and warns the first time that `alters` is true of a value. */
 export type Watch = (effect: string, alters: Test) => Rule;
-
-const SURE_DIGITS = { 32: 6, 64: 15 };
 
 export function mayHaveMoreDecimals(from: Column, scale: number): boolean {
   return (from.type === 'long' || from.type === 'bool' ? 0 : (from.scale ?? Infinity)) > scale;

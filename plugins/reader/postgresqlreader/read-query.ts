@@ -1,7 +1,8 @@
-import { DataxError, type Batch, type Rule, type TaskContext } from 'datax-ts/plugin';
+import type { Batch, Rule, TaskContext } from 'datax-ts/plugin';
 import type { Connection } from '../../common/postgresql/connection.js';
 import { syntax } from '../../common/postgresql/syntax.js';
 import { RowStream } from '../../common/rdbms/network/row-stream.js';
+import { notAQuery } from '../../common/rdbms/session.js';
 import { convertOrReport } from '../../common/values/rejections.js';
 import { toSourceColumn } from './describe.js';
 import { LineDecoder } from './line-decoder.js';
@@ -17,8 +18,7 @@ export async function* readQuery(
   // Describing takes locks that the transaction keeps, so the columns cannot change before they are read.
   await connection.query('BEGIN');
   const schema = (await connection.describe(sql)).map((field) => toSourceColumn(field, connection));
-  if (schema.length === 0)
-    throw new DataxError('SQL', 'the statement returns no rows: querySql must be a query');
+  if (schema.length === 0) throw notAQuery();
   const columns = schema.map((column) => ({ rules: wireRules(column, decodeText) }));
 
   const rows = new RowStream(connection);

@@ -1,4 +1,5 @@
 import { DataxError, type Column, type Logger, type Schema } from 'datax-ts/plugin';
+import { notAQuery } from '../../common/rdbms/session.js';
 import type { Connection } from '../../common/sqlite/connection.js';
 import { syntax } from '../../common/sqlite/syntax.js';
 import { affinityOf, DIALECT, suggestedType } from '../../common/sqlite/types.js';
@@ -31,8 +32,7 @@ export class Surveyor {
     if (syntax.tokensOf(syntax.bare(sql)).some(({ text }) => text === ';'))
       throw new DataxError('SQL', 'querySql must be one statement');
     const fields = (await connection.prepare(sql)).columns();
-    if (fields.length === 0)
-      throw new DataxError('SQL', 'the statement returns no rows: querySql must be a query');
+    if (fields.length === 0) throw notAQuery();
     const suggested = fields.map(({ type }) => suggestedType(type ?? ''));
     const kindsOf = (column: string, index: number): string => {
       const fits = fitsSql(column, suggested[index], fields[index].type ?? '');

@@ -1,6 +1,6 @@
 import { BadValue, chooseCast } from 'datax-ts/plugin';
 import type { Column, ColumnRules, PluginContext, Rule } from 'datax-ts/plugin';
-import { formatDecimal, markedUtc, parseDecimal, plainScale, textRule } from '#toolkit';
+import { formatDecimal, markedUtc, parseDecimal, plainScale, SURE_DIGITS, textRule } from '#toolkit';
 import type { WriterOptions } from '../../common/rdbms/writer/options.js';
 import type { TargetColumn } from '../../common/rdbms/writer/target-table.js';
 import { emptyRules, watchNegativeZero, watchOf } from '../../common/rdbms/writer/value-rules.js';
@@ -13,7 +13,6 @@ interface Storing extends ColumnRules {
   toValue(bytes: Buffer, start: number, end: number): Value;
 }
 
-const SURE_DIGITS = 15;
 const LOWER_T = 0x74;
 const LOOKS_NUMERIC = /^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i;
 
@@ -33,12 +32,12 @@ function exactNumber(text: string): bigint | number | undefined {
 
 function exactValue(bytes: Buffer, start: number, end: number): bigint | number | undefined {
   const text = textOf(bytes, start, end);
-  const scale = text.length <= SURE_DIGITS ? plainScale(bytes, start, end) : -1;
+  const scale = text.length <= SURE_DIGITS[64] ? plainScale(bytes, start, end) : -1;
   return scale < 0 ? exactNumber(text) : scale === 0 ? BigInt(text) : Number(text);
 }
 
 const requireExact: Rule = (bytes, start, end) => {
-  if (end - start <= SURE_DIGITS && plainScale(bytes, start, end) >= 0) return undefined;
+  if (end - start <= SURE_DIGITS[64] && plainScale(bytes, start, end) >= 0) return undefined;
   if (exactValue(bytes, start, end) !== undefined) return undefined;
   throw new BadValue(
     'SQLite would store this number rounded. A column declared DECIMAL_TEXT keeps every digit',
@@ -47,7 +46,7 @@ const requireExact: Rule = (bytes, start, end) => {
 };
 
 const requireInteger: Rule = (bytes, start, end) => {
-  if (end - start <= SURE_DIGITS || fitsInteger(textOf(bytes, start, end))) return undefined;
+  if (end - start <= SURE_DIGITS[64] || fitsInteger(textOf(bytes, start, end))) return undefined;
   throw new BadValue('the number does not fit 64 bits. A column declared DECIMAL_TEXT keeps it', true);
 };
 

@@ -1,8 +1,8 @@
 import type { Column } from 'datax-ts/plugin';
+import { SURE_DIGITS } from '#toolkit';
 import { integerDigits, signedBits } from '../../common/rdbms/writer/create-table.js';
 import { DIALECT } from '../../common/sqlite/types.js';
 
-const REAL_DIGITS = 15;
 const DATE_TYPES = { date: 'DATE', time: 'TIME', datetime: 'DATETIME', instant: 'TIMESTAMPTZ' };
 // A declaration may be any text at all.
 const PLAIN_DECLARATION = /^[a-z_]\w*(\(\d+(, ?\d+)?\))?$/i;
@@ -18,7 +18,7 @@ export function newType(column: Column): string {
       if (float) return 'REAL';
       if (precision === undefined || scale === undefined)
         return nativeType === undefined || dialect === DIALECT ? '' : 'DECIMAL_TEXT';
-      return `${precision <= REAL_DIGITS ? 'DECIMAL' : 'DECIMAL_TEXT'}(${precision},${scale})`;
+      return `${precision <= SURE_DIGITS[64] ? 'DECIMAL' : 'DECIMAL_TEXT'}(${precision},${scale})`;
     case 'date':
       return DATE_TYPES[temporal];
     default:

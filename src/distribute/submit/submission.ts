@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { CORE_PATH, originOf, readCore, readJob, type JobFiles, type JobRequest } from '../../config/load.js';
 import { parseJob } from '../../config/parse.js';
 import { resolveJob } from '../../config/resolve.js';
-import { isUrl, jobIdInUrl } from '../../config/source.js';
+import { isUrl, jobIdOf } from '../../config/source.js';
 import { learnSecrets, maskedText } from '../../config/tree-secrets.js';
 import { lookUp, merge, Scalar, toText, type Tree } from '../../config/tree.js';
 import { variableExpander } from '../../config/variables.js';
@@ -107,23 +107,14 @@ export function packSubmission(
       'CONFIG',
       "the job has a password or another secret, which would be stored in Temporal's history. Use ${env:NAME} or ${file:PATH}, which the workers read, or set DATAX_CLUSTER_KEY to the same 64 hex digits here and on the workers",
     );
-  const {
-    location,
-    jobId,
-    variables,
-    files,
-    trustUrl,
-    unfinished,
-    resetsMark,
-    onlyVerifies,
-    defaultTimeZone,
-  } = request;
+  const { location, variables, files, trustUrl, unfinished, resetsMark, onlyVerifies, defaultTimeZone } =
+    request;
   const submission = {
     request: {
       ...{ files, trustUrl, unfinished, resetsMark, onlyVerifies, defaultTimeZone },
       // The rest of a URL may hold a login.
       location: isUrl(location) ? new URL(location).origin : resolve(location),
-      jobId: jobId === -1 ? (jobIdInUrl(location) ?? 0) : jobId,
+      jobId: jobIdOf(request),
     },
     variables: [...variables].filter(([name]) =>
       ['$', '${'].some((sign) => (files.job + files.core).includes(sign + name)),

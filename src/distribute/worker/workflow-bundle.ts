@@ -1,12 +1,11 @@
-import { createHash } from 'node:crypto';
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { bundleWorkflowCode, type Logger } from '@temporalio/worker';
+import { hashOf } from '../../hash.js';
 import { homePath } from '../../home.js';
+import { seal, unseal } from '../../storage/sealed.js';
 import { stateFolder } from '../../storage/state-folder.js';
-
-const digestOf = (text: string): string => createHash('sha256').update(text).digest('hex');
 
 /** The workflow as Temporal's sandbox takes it. Bundling takes seconds, so the result is kept for the next start. */
 export async function workflowBundle(logger: Logger): Promise<{ code: string }> {
@@ -14,20 +13,18 @@ export async function workflowBundle(logger: Logger): Promise<{ code: string }> 
   const { version } = createRequire(import.meta.url)('@temporalio/worker/package.json') as {
     version: string;
   };
-  const name = `${version}-${digestOf(readFileSync(workflowsPath, 'utf8')).slice(0, 16)}.js`;
+  const name = `${version}-${hashOf(readFileSync(workflowsPath, 'utf8'))}`;
   const pathOf = (): string => join(stateFolder(), 'workflow', name);
   try {
-    const [, digest, code] = /^(\w+)\n(.*)$/s.exec(readFileSync(pathOf(), 'utf8')) ?? [];
-    if (digest === digestOf(code)) return { code };
+    const [kept] = unseal<{ code: string }>(readFileSync(pathOf(), 'utf8'), name);
+    if (kept) return { code: kept.code };
   } catch {
-    // None is kept, or it is damaged.
+    // None is kept, or it cannot be read.
   }
   const { code } = await bundleWorkflowCode({ workflowsPath, logger });
   try {
-    const [path, staged] = [pathOf(), `${pathOf()}.${process.pid}`];
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    writeFileSync(staged, `${digestOf(code)}\n${code}`, { mode: 0o600 });
-    renameSync(staged, path);
+    mkdirSync(dirname(pathOf()), { recursive: true, mode: 0o700 });
+    writeFileSync(pathOf(), seal({ code }), { mode: 0o600 });
   } catch {
     // A worker needs no state folder.
   }

@@ -9,29 +9,10 @@ import { Inspector, type Damage, type NotedFrame } from '../log/inspect.js';
 import type { Note } from '../task/note.js';
 import { placeOf, repairedMarkerOf, setAsideFolderOf } from '../task/paths.js';
 import { FileChannel } from './file-channel.js';
-import { describeBacklog, siblingsOf, Store } from './store.js';
 
 export interface Findings {
   lines: string[];
   isDamaged: boolean;
-}
-
-/** The lines of `datax status` about the job's file channel, if it has one or has had one. */
-export function channelStatus(steps: Steps, { plan, identity, feed }: JobCheckpoints): string[] {
-  const { config } = steps.environment;
-  const store = new Store(plan.channel ?? channelPlanOf(config, identity, feed));
-  const backlog = store.backlog();
-  if (!plan.channel && backlog.bytes === 0) return [];
-  const folder = setAsideFolderOf(store.folders);
-  const setAside = localDisk.names(folder).filter((name) => !name.endsWith('.txt'));
-  return [
-    `Backlog: ${describeBacklog(backlog)}, in ${store.folders.dataDirs.join(', ')}`,
-    ...siblingsOf(store.folders, config, identity, 'target').map(
-      (other) =>
-        `Backlog for another target: ${describeBacklog(other.backlog())}, in ${other.folders.dataDirs.join(', ')}`,
-    ),
-    ...(setAside.length > 0 ? [`Set aside from the channel: ${setAside.length}, in ${folder}`] : []),
-  ];
 }
 
 /** Checks every frame that is still to be delivered, and if asked sets the damaged ones aside. */

@@ -1,10 +1,8 @@
 import { BatchBuilder } from '../../record/batch-builder.js';
-import { BatchMemory } from '../../record/batch-memory.js';
+import { BatchMemory, READ_SLACK } from '../../record/batch-memory.js';
 import { Batch, type Origin } from '../../record/batch.js';
 import type { Schema } from '../../record/column.js';
 import { decodeCells, encodeCells, LONGEST_CELL_CODE, misfit } from './cell-codes.js';
-
-const READ_SLACK = 8;
 
 /** From this row on, rows come from this file, one on each line from this one. */
 type OriginRun = [row: number, line: number, file: string];

@@ -44,11 +44,8 @@ export class DirtyNotes {
   private schema?: Schema;
 
   readonly add: TaskContext['dirty'] = (batch, row, rejection) => {
-    const { schema, offsets, bytes } = batch;
-    const cells = schema.map((_, column) => {
-      const at = (row * schema.length + column) * 2;
-      return offsets[at] < 0 ? null : bytes.toString('base64', offsets[at], offsets[at + 1]);
-    });
+    const { schema } = batch;
+    const cells = schema.map((_, column) => batch.cellBytes(row, column)?.toString('base64') ?? null);
     this.notes.push({
       schema: schema === this.schema ? undefined : schema,
       cells,

@@ -1,4 +1,5 @@
 import { BatchBuilder, DataxError, type Batch, type Schema } from 'datax-ts/plugin';
+import { notAQuery } from '../session.js';
 import type { RowReceiver } from './protocol.js';
 
 // A slow source still shows progress: rows wait no longer than this for their batch to fill.
@@ -110,7 +111,7 @@ export class RowStream implements RowReceiver {
       session.resume();
     }
     await query;
-    if (!this.decoder) throw new DataxError('SQL', 'the statement returns no rows: querySql must be a query');
+    if (!this.decoder) throw notAQuery();
     yield this.decoder.takeLast();
   }
 

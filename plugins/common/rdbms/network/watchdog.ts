@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { setImmediate as afterPendingReads } from 'node:timers/promises';
+import { setImmediate as afterPendingReads, setTimeout as sleep } from 'node:timers/promises';
 import type { Protocol } from './protocol.js';
 import { diagnoseSilence, type SessionIdentity } from './side-connection.js';
 
@@ -43,7 +43,7 @@ export class Watchdog {
       : await diagnose();
     if (reason && !socketTimeoutMs) {
       // The answer may have been on its way, or the network briefly down.
-      await new Promise((resolve) => setTimeout(resolve, 2000));
+      await sleep(2000);
       if (progress() === before) reason = await diagnose();
     }
     if (progress() !== before) return;
