@@ -23,7 +23,7 @@ export interface CheckpointSettings {
   run?: {
     /** In hex. Runs with the same variables follow each other in one slot. */
     slot: string;
-    /** The reader takes only what is new, so its splits differ in number from run to run. */
+    /** @internal The reader takes only what is new, so its splits differ in number from run to run. */
     isIncremental?: boolean;
   };
 }

@@ -22,7 +22,7 @@ export interface PluginContext<Options> {
   readonly columnSettings: ColumnSettings;
   /** Local files, unless an option marked `"plugin": "storage"` has a URL. That option then holds only the path. */
   readonly storage: Storage;
-  /** Set if an option marked `"plugin": "format"` names a format plugin. */
+  /** @internal Set if an option marked `"plugin": "format"` names a format plugin. */
   readonly format?: Format;
 }
 
@@ -126,7 +126,7 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   readonly routesTables?: boolean;
   /** Runs first on each thread if the job has checkpoints. It refuses options that they rule out. */
   checkpoint?(settings: CheckpointSettings): WriterCheckpoints<Target>;
-  /** Runs beside the reader's `check`, to save time. Its failure is ignored, so `check` must meet it again. */
+  /** @internal Runs beside the reader's `check`, to save time. Its failure is ignored, so `check` must meet it again. */
   connect?(): Promise<void>;
   /** Tests all it can without changing anything, including that it can take these schemas. */
   check?(schemas: Schema[]): Awaitable<void>;

@@ -7,7 +7,7 @@ import type { Cell, Schema } from './column.js';
 const BATCH_BYTES = 1 << 20;
 const BATCH_OFFSETS = 1 << 18;
 
-/** Fills one batch, cell by cell or from a block of bytes that already holds the cells. */
+/** Fills one batch. Its cells must be canonical text already, as `ColumnType` describes it. */
 export class BatchBuilder {
   rowCount = 0;
   private readonly storage: BatchMemory;
@@ -31,7 +31,7 @@ export class BatchBuilder {
     return this.storage.used >= BATCH_BYTES || this.next + this.stride * 2 > BATCH_OFFSETS;
   }
 
-  /** Where the next appended byte will land. */
+  /** @internal Where the next appended byte will land. */
   get byteLength(): number {
     return this.storage.used;
   }
@@ -53,11 +53,12 @@ export class BatchBuilder {
     this.storage.appendBytes(source, start, end);
   }
 
-  /** Copies bytes in without making a cell of them; `addSpan` points cells into them, before or after. */
+  /** @internal Copies bytes in without making a cell of them; `addSpan` points cells into them, before or after. */
   append(source: Uint8Array, start: number, end: number): void {
     this.storage.appendBytes(source, start, end);
   }
 
+  /** @internal */
   addSpan(start: number, end: number): void {
     this.offsets[this.next++] = start;
     this.offsets[this.next++] = end;
@@ -67,7 +68,7 @@ export class BatchBuilder {
     this.endRows(1);
   }
 
-  /** Adds whole rows from the starts and ends of their cells, as `addSpan` and `endRow` would. */
+  /** @internal Adds whole rows from the starts and ends of their cells, as `addSpan` and `endRow` would. */
   addRows(spans: Int32Array): void {
     this.reserve(spans.length);
     this.offsets.set(spans, this.next);

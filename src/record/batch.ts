@@ -79,7 +79,7 @@ export class Batch {
     return size;
   }
 
-  /** Where a run of rows that starts at `from` must end to stay within the limits. It has at least one row. */
+  /** @internal Where a run of rows that starts at `from` must end to stay within the limits. It has at least one row. */
   runEnd(from: number, maxRows: number, maxBytes: number): number {
     const last = Math.min(this.rowCount, from + maxRows);
     if (this.memory.used <= maxBytes) return last;
@@ -127,7 +127,7 @@ export class Batch {
   }
 
   /**
-   * The same rows, after which the reader stands at `position`. A reader that hands over several slices of one
+   * @internal The same rows, after which the reader stands at `position`. A reader that hands over several slices of one
    * batch makes them all first, and sets `isFurther` for each but the first.
    */
   withPosition(position: Json | undefined, isFurther = false): Batch {

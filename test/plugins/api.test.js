@@ -44,3 +44,17 @@ test('internal members are left out of the types', () => {
   expect(contract).toContain('staysOnThread');
   expect(contract).not.toMatch(/staysInProcessBy|Feed/);
 });
+
+test('docs/plugins.md names every export, and every member that a plugin gives or gets', () => {
+  const files = `plugin/contract plugin/checkpoints plugin/extensions plugin/format plugin/task-context
+    record/batch record/batch-builder record/column record/convert storage/ledger storage/storage library`;
+  const declarations = files.split(/\s+/).map((file) => read(`dist/types/${file}.d.ts`));
+  const members = declarations.join('').match(/(?<=^ {4}(readonly |get )?)(?!constructor)\w+(?=\??[(:])/gm);
+  const exported = Object.values(API).flatMap(({ values, types }) => namesIn(`${values} ${types}`));
+  const code = read('docs/plugins.md')
+    .match(/```[^]*?```|`[^`]+`/g)
+    .join();
+  const documented = new Set(code.match(/\w+/g));
+  const undocumented = [...members, ...exported].filter((name) => !documented.has(name));
+  expect(undocumented).toEqual([]);
+});
