@@ -6,7 +6,7 @@ import { JobLog } from '../log/job-log.js';
 import { PerfTrace } from '../perf/perf-trace.js';
 import { createStopper } from '../stopping.js';
 
-export interface OpenJob {
+interface OpenJob {
   container: JobContainer;
   config: JobConfig;
   index: number;

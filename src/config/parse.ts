@@ -2,7 +2,7 @@ import { DataxError } from '../errors.js';
 import { MAX_JOB_DEPTH, MAX_JOB_VALUES } from '../limits.js';
 import { fromVariable, Scalar, type Branch, type Tree } from './tree.js';
 
-export interface ParseOptions {
+interface ParseOptions {
   /** Names the text in errors. */
   source: string;
   /** Replaces the variables in a piece of text. */

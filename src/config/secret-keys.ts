@@ -5,7 +5,7 @@ import { homePath } from '../home.js';
 import { parseProperties } from './properties.js';
 
 /** Throws if the bytes were not encrypted with this key. */
-export type Decipher = (encrypted: Buffer) => Buffer;
+type Decipher = (encrypted: Buffer) => Buffer;
 
 const GENERATIONS = ['current', 'last'];
 const TRIPLE_DES_KEY_BYTES = 24;

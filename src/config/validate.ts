@@ -15,7 +15,7 @@ const TYPE_NAMES: Record<string, string> = {
   object: 'an object',
 };
 
-export interface Validator {
+interface Validator {
   schema: OptionSchema;
   validate: ValidateFunction;
 }

@@ -15,7 +15,7 @@ import { loadFactory } from './load-module.js';
 // Less than the grace that the whole of a job's end gets, so that the warning is still logged.
 const DESTROY_MS = 2500;
 
-export interface HostOptions {
+interface HostOptions {
   /** The thread name in the plugins' log lines. */
   thread: string;
   column: ColumnOptions;

@@ -12,7 +12,7 @@ const NINE = 0x39;
 export const SURE_DIGITS = { 32: 6, 64: 15 };
 
 /** A decimal number as digits: no leading zeros in `whole`, no trailing zeros in `fraction`. */
-export interface Decimal {
+interface Decimal {
   negative: boolean;
   whole: string;
   fraction: string;

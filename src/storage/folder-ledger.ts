@@ -12,7 +12,7 @@ const STAGED = 'staged-';
 type Kind = 'manifest' | 'snapshot';
 
 /** A staged file, and where it belongs once it is committed. */
-export type Move = [from: string, to: string];
+type Move = [from: string, to: string];
 
 interface Manifest {
   changes: LedgerChange[];

@@ -4,7 +4,7 @@ import type { Batch } from '../record/batch.js';
 const ENOUGH_BYTES = 2 << 20;
 const ENOUGH_BATCHES = 16;
 
-export interface Capacity {
+interface Capacity {
   capacity?: number;
   byteCapacity: number;
 }

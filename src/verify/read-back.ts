@@ -8,7 +8,7 @@ import { PluginHost } from '../plugin/plugin-host.js';
 import type { Schema } from '../record/column.js';
 import type { Steps } from '../steps/steps.js';
 
-export interface TargetReader {
+interface TargetReader {
   label: string;
   reader: Reader;
   schema: Schema;

@@ -19,7 +19,7 @@ export interface Request {
   body?: Buffer;
 }
 
-export interface Reply {
+interface Reply {
   response: IncomingMessage;
   exchange: Exchange;
 }

@@ -2,7 +2,7 @@ import { unescape } from 'node:querystring';
 import { DataxError } from 'datax-ts/plugin';
 import type { Client } from './client.js';
 
-export interface Listed {
+interface Listed {
   /** It ends in a slash for a folder. */
   key: string;
   size: number;

@@ -11,7 +11,7 @@ export const BEGIN = `BEGIN; SET CONSTRAINTS ALL IMMEDIATE; SAVEPOINT ${SAVEPOIN
 export const UNDO = `ROLLBACK TO ${SAVEPOINT}`;
 const KEEP = `RELEASE ${SAVEPOINT}; SAVEPOINT ${SAVEPOINT}`;
 
-export interface Statements {
+interface Statements {
   method: string;
   /** Takes rows by COPY. If it succeeds, a later UNDO keeps them. */
   load: string;

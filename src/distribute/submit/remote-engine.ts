@@ -24,7 +24,7 @@ const COMPLETED = 2;
 // For a step to learn of it and wind down.
 const CANCEL_MS = 5000;
 
-export interface Submitting {
+interface Submitting {
   /** Keys of `core.temporal`. */
   flags: JsonObject;
   isVerbose: boolean;

@@ -9,7 +9,7 @@ import { TICK_MS, type Assignment, type FromStep, type Outcome, type ToStep } fr
 // Longer than the grace periods of an orderly stop together.
 const KILL_AFTER_MS = 10_000;
 
-export interface Watcher {
+interface Watcher {
   log: LogSink;
   onSnapshot(snapshot: Snapshot): void;
   signal: AbortSignal;

@@ -10,7 +10,7 @@ import type { Note } from '../task/note.js';
 import { placeOf, repairedMarkerOf, setAsideFolderOf } from '../task/paths.js';
 import { FileChannel } from './file-channel.js';
 
-export interface Findings {
+interface Findings {
   lines: string[];
   isDamaged: boolean;
 }

@@ -18,7 +18,7 @@ export interface LogPlace {
   checkpoint: string;
 }
 
-export interface LogSettings {
+interface LogSettings {
   segmentBytes: number;
   checkpointMs: number;
   /** Called when more frames can be taken, or the log has failed. */
@@ -27,7 +27,7 @@ export interface LogSettings {
 
 const READING: LogSettings = { segmentBytes: Infinity, checkpointMs: Infinity, onChange() {} };
 
-export interface Put extends Pick<Frame, 'commits' | 'source' | 'ends'> {
+interface Put extends Pick<Frame, 'commits' | 'source' | 'ends'> {
   rows: number;
   note: string;
   data: Uint8Array[];

@@ -3,7 +3,7 @@ import type { Flaw, Frames } from './frames.js';
 import type { Segments } from './segments.js';
 import type { Checkpoint, Tail } from './slots.js';
 
-export interface Survey extends Tail {
+interface Survey extends Tail {
   /** Flaws in what had been synced. */
   damage: Flaw[];
   /** Whether frames with data were found, and whether anything but seals follows the last commit. */

@@ -5,7 +5,7 @@ import type { Pace } from '../../task/pace.js';
 import { DirtyNotes, type Note } from './note.js';
 import type { TaskLog } from './task-log.js';
 
-export interface Filling {
+interface Filling {
   source: Source;
   /** The number that its frames get, and what each of their notes says. */
   number: number;

@@ -13,7 +13,7 @@ import type { Space } from './space.js';
 // Settled frames leave the disk only with their segment, so a small channel gets small segments.
 const LEAST_SEGMENTS = 4;
 
-export interface GroupResources {
+interface GroupResources {
   plan: ChannelPlan;
   space: Space;
   log: Logger;

@@ -9,7 +9,7 @@ const DAYS_IN_400_YEARS = 146097;
 // Counting years from 1 March puts the leap day last. This many days lie between 0000-03-01 and 1970-01-01.
 const EPOCH_DAY = 719468;
 
-export interface CivilDate {
+interface CivilDate {
   year: number;
   month: number;
   day: number;

@@ -13,7 +13,7 @@ export interface Moment {
   offset?: number;
 }
 
-export interface Parts {
+interface Parts {
   year: number;
   month: number;
   day: number;

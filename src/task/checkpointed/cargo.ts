@@ -29,7 +29,7 @@ export interface Cargo {
   stretches: Stretch[];
 }
 
-export interface Packing {
+interface Packing {
   /** The most records of files that travel together. */
   maxRows: number;
   errorLimit: ErrorLimit;

@@ -6,7 +6,7 @@ import type { TableQuery } from './table-query.js';
 
 const SAMPLES_PER_RANGE = 100;
 
-export interface KeySplit {
+interface KeySplit {
   ranges: string[];
   /** The condition for the rows without a key, if there can be any. */
   nulls?: string;
