@@ -165,7 +165,7 @@ describePostgresql('a backlog', (server) => {
     const text = textOf(folder, 'a');
     rmSync(join(folder, 'a'));
     const partial = await runDatax(copy({}, { capacityBytes: 1000 }));
-    expect(partial.stderr).toContain('no such file');
+    expect(partial.stderr).toContain('a does not exist');
     await target.expectAll(backlog.rows);
     writeFileSync(join(folder, 'a'), text);
     expect((await runDatax(copy({}, { capacityBytes: 1000 }))).report).toMatchObject({

@@ -1,5 +1,5 @@
 import type { Reader, Storage } from 'datax-ts/plugin';
-import { findFiles, type PathRules } from './find-files.js';
+import { entryAt, findFiles, type PathRules } from './find-files.js';
 import { serversOf } from '../storage/paths.js';
 import type { ReadContext } from '../format/read/options.js';
 import { readSplit, resumeSplit } from '../format/read/resume.js';
@@ -33,7 +33,13 @@ export async function fileReader(
       return surveyed.schemas;
     },
     splits: (channels, needs) => splitFiles(reader, files, channels, needs, context.signal),
-    resumeSplit: (saved, progress) => resumeSplit(storage, saved as FileSplit, progress),
+    async resumeSplit(saved, progress) {
+      const split = saved as FileSplit;
+      // An empty folder passes the check, but a file channel must learn that its source has gone.
+      if (files.length === 0 && !progress.done)
+        for (const { path } of split.files) await entryAt(storage, path, rules.option);
+      return resumeSplit(storage, split, progress);
+    },
     read: (split, task) => readSplit(reader, { ...split, files: pin(split.files) }, task),
   };
 }
