@@ -62,66 +62,66 @@ export function testSpool(hdfs) {
       await target.expectAll(5);
       await expectRetired(spool, ['a.csv']);
       return signal === 'SIGKILL';
-      expect(steps).toBeGreaterThanOrEqual(12);
     });
+    expect(steps).toBeGreaterThanOrEqual(12);
+  });
 
-    test('with three processes racing, one of them through HttpFS', async () => {
-      const files = filesOf(60, 100);
-      const [spool, target] = [await hdfs.folderWith(files), await sqliteTarget()];
-      const run = (server) => {
-        const job = spoolJob(server + spool, target.writer(), { commitCount: 100 }, paced(1000, 2));
-        return runDatax({ job: { ...job.job, name: 'race' } });
-      };
-      const results = await Promise.all([hdfs.webhdfs, hdfs.webhdfs, hdfs.httpfs].map(run));
-      results.forEach((result) => expectExit(result));
-      await target.expectAll(6000);
-      await expectRetired(spool, Object.keys(files));
-      const shares = results.map(({ report }) => report.files.loaded);
-      expect(shares.reduce((a, b) => a + b)).toBe(60);
-      expect(shares.filter(Boolean).length).toBeGreaterThan(1);
-    });
+  test('with three processes racing, one of them through HttpFS', async () => {
+    const files = filesOf(60, 100);
+    const [spool, target] = [await hdfs.folderWith(files), await sqliteTarget()];
+    const run = (server) => {
+      const job = spoolJob(server + spool, target.writer(), { commitCount: 100 }, paced(1000, 2));
+      return runDatax({ job: { ...job.job, name: 'race' } });
+    };
+    const results = await Promise.all([hdfs.webhdfs, hdfs.webhdfs, hdfs.httpfs].map(run));
+    results.forEach((result) => expectExit(result));
+    await target.expectAll(6000);
+    await expectRetired(spool, Object.keys(files));
+    const shares = results.map(({ report }) => report.files.loaded);
+    expect(shares.reduce((a, b) => a + b)).toBe(60);
+    expect(shares.filter(Boolean).length).toBeGreaterThan(1);
+  });
 
-    test.each([true, false])('when a frozen owner wakes, with clocksInSync %s', async (clocksInSync) => {
-      const [spool, target] = [await hdfs.folderWith(FILE_TO_TAKE_OVER), folderTarget()];
-      const jobWith = (options, setting) => jobOn(spool, target, { ...options, clocksInSync }, setting);
-      await expectFrozenOwnerFenced(target, jobWith, 3);
-      await expectRetired(spool, ['a.csv']);
-    });
+  test.each([true, false])('when a frozen owner wakes, with clocksInSync %s', async (clocksInSync) => {
+    const [spool, target] = [await hdfs.folderWith(FILE_TO_TAKE_OVER), folderTarget()];
+    const jobWith = (options, setting) => jobOn(spool, target, { ...options, clocksInSync }, setting);
+    await expectFrozenOwnerFenced(target, jobWith, 3);
+    await expectRetired(spool, ['a.csv']);
+  });
 
-    test('and does not load its own output, written under another address', async () => {
-      const spool = await hdfs.folderWith({ 'a.csv': rows(0, 5) });
-      const job = spoolJob(hdfs.webhdfs + spool, hdfsWriter(hdfs, spool, { fieldDelimiter: ',' }));
-      expectRefused(await runDatax(job, { args: ['--timeout', '40'] }), /read under another address/);
-      const outputs = (await hdfs.visibleIn(spool)).filter((name) => name.startsWith('part__'));
-      expect(outputs.length).toBeLessThan(2);
-    });
+  test('and does not load its own output, written under another address', async () => {
+    const spool = await hdfs.folderWith({ 'a.csv': rows(0, 5) });
+    const job = spoolJob(hdfs.webhdfs + spool, hdfsWriter(hdfs, spool, { fieldDelimiter: ',' }));
+    expectRefused(await runDatax(job, { args: ['--timeout', '40'] }), /read under another address/);
+    const outputs = (await hdfs.visibleIn(spool)).filter((name) => name.startsWith('part__'));
+    expect(outputs.length).toBeLessThan(2);
+  });
 
-    test('to the same path on another storage', async () => {
-      const target = folderTarget();
-      const path = target.folder;
-      await hdfs.storage.makeFolder(path);
-      for (const [name, text] of Object.entries({ 'a.csv': rows(0, 5), 'b.csv': rows(5, 9) })) {
-        await hdfs.storage.createText(`${path}/${name}`, text);
-        expectExit(await runDatax(jobOn(path, target)));
-      }
-      await target.expectAll(9);
-    });
+  test('to the same path on another storage', async () => {
+    const target = folderTarget();
+    const path = target.folder;
+    await hdfs.storage.makeFolder(path);
+    for (const [name, text] of Object.entries({ 'a.csv': rows(0, 5), 'b.csv': rows(5, 9) })) {
+      await hdfs.storage.createText(`${path}/${name}`, text);
+      expectExit(await runDatax(jobOn(path, target)));
+    }
+    await target.expectAll(9);
+  });
 
-    test('archives, sets a bad file aside, and waits for one that is open', async () => {
-      const files = { 'a.csv': rows(0, 5), 'bad.csv.gz': gzipSync(rows(0, 5)).subarray(0, 15) };
-      const [spool, other, target] = [await hdfs.folderWith(files), await hdfs.folderWith(), folderTarget()];
-      const finish = await hdfs.startWriting(`${spool}/open.csv`, rows(5, 7));
-      const job = jobOn(spool, target, { archiveDir: `${other}/done`, badFilesDir: `${other}/bad` });
-      expect((await runDatax(job)).report.files).toMatchObject({ loaded: 1, setAside: 1 });
-      expect(await hdfs.visibleIn(spool)).toEqual(['open.csv']);
-      expect(await hdfs.visibleIn(`${other}/bad`)).toEqual([
-        'bad.csv.gz',
-        expect.stringMatching(/^bad.csv.gz./),
-      ]);
-      await finish(rows(7, 9));
-      expectExit(await runDatax(job));
-      expect(await hdfs.visibleIn(`${other}/done`)).toEqual(['a.csv', 'open.csv']);
-      await target.expectAll(9);
-    });
+  test('archives, sets a bad file aside, and waits for one that is open', async () => {
+    const files = { 'a.csv': rows(0, 5), 'bad.csv.gz': gzipSync(rows(0, 5)).subarray(0, 15) };
+    const [spool, other, target] = [await hdfs.folderWith(files), await hdfs.folderWith(), folderTarget()];
+    const finish = await hdfs.startWriting(`${spool}/open.csv`, rows(5, 7));
+    const job = jobOn(spool, target, { archiveDir: `${other}/done`, badFilesDir: `${other}/bad` });
+    expect((await runDatax(job)).report.files).toMatchObject({ loaded: 1, setAside: 1 });
+    expect(await hdfs.visibleIn(spool)).toEqual(['open.csv']);
+    expect(await hdfs.visibleIn(`${other}/bad`)).toEqual([
+      'bad.csv.gz',
+      expect.stringMatching(/^bad.csv.gz./),
+    ]);
+    await finish(rows(7, 9));
+    expectExit(await runDatax(job));
+    expect(await hdfs.visibleIn(`${other}/done`)).toEqual(['a.csv', 'open.csv']);
+    await target.expectAll(9);
   });
 }
