@@ -20,7 +20,7 @@ function openFiles(): string[] {
   return (existsSync(DESCRIPTORS) ? readdirSync(DESCRIPTORS) : [])
     .filter((number) => existsSync(`${DESCRIPTORS}/${number}`))
     .map((number) => `${readlinkSync(`${DESCRIPTORS}/${number}`)} (${number})`)
-    .filter((path) => /^\/(?!dev\/|proc\/)/.test(path));
+    .filter((path) => /^\/(?!dev\/(?!shm\/)|proc\/)/.test(path));
 }
 
 /** Starts a task, and returns how the engine would end it. */
