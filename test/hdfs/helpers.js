@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { afterAll, beforeAll, describe, expect } from 'vitest';
+import { afterAll, beforeAll, describe } from 'vitest';
 import { HdfsDriver } from '../../plugins/common/hdfs/driver.ts';
 import { completeStorage } from '../../src/storage/complete.ts';
 import { driverContext, readFile, writeFile } from '../storage/conformance.js';

@@ -10,7 +10,6 @@ const SPACE = 0x20;
 const MINUS = 0x2d;
 const POINT = 0x2e;
 const ZERO = 0x30;
-const NINE = 0x39;
 
 export function watchOf({ name, declared }: TargetColumn, log: Logger): Watch {
   return (effect, alters) => {
