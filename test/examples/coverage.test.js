@@ -15,8 +15,7 @@ const TESTS = sourcesIn('test');
 
 /** The tests, the benchmark and the soak cannot run inside a test. */
 const isForDevelopers = ({ place, text }) =>
-  /^docs\/(performance|testing)/.test(place) &&
-  commandsIn(text).every((line) => /^np[mx] /.test(line));
+  /^docs\/(performance|testing)/.test(place) && commandsIn(text).every((line) => /^np[mx] /.test(line));
 
 test('every fenced block is run by a test', () => {
   const found = {};
