@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { examples } from '../examples/manual.js';
 import { streamJob, writeJob } from '../fixtures/probe.js';
 import { tempDir } from '../support/datax.js';
-import { DATAX } from '../support/launcher.js';
+import { childEnv, DATAX } from '../support/launcher.js';
 import { findPrograms } from '../support/servers/programs.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 
@@ -81,3 +81,32 @@ describe.runIf(process.platform === 'linux')('under an empty environment', () =>
     });
   });
 });
+
+// Elsewhere V8 may check WebAssembly's bounds without reserving addresses.
+test.runIf(process.platform === 'linux' && process.arch === 'x64').each([
+  ['the kernel', 4, []],
+  ['the checksum, which starts after the kernel', 16, ['--resume']],
+])(
+  'under ulimit -v, a job that has no room for %s names the option that lets it run',
+  (_, gigabytes, args) => {
+    const path = join(tempDir(), 'rows.csv');
+    writeFileSync(path, 'a,1\nb,2\n');
+    const content = streamJob({ writer: { print: false } });
+    content.job.content[0].reader = { name: 'txtfilereader', parameter: { path: [path], column: ['*'] } };
+    const limited = [
+      '-c',
+      `ulimit -v ${gigabytes << 20}; exec "$@"`,
+      'sh',
+      DATAX,
+      '-q',
+      ...args,
+      writeJob(content),
+    ];
+    const run = (NODE_OPTIONS) =>
+      spawnSync('sh', limited, { env: childEnv({ NODE_OPTIONS }), encoding: 'utf8' });
+
+    const { stderr } = run('');
+    expect(stderr).toMatch(/\[IO\].*NODE_OPTIONS=/);
+    expect(run(/NODE_OPTIONS=([\w-]+)/.exec(stderr)[1])).toMatchObject({ status: 0 });
+  },
+);

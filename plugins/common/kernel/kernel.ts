@@ -89,8 +89,14 @@ export function createKernel(): Kernel {
   try {
     return new WebAssembly.Instance(compiled).exports;
   } catch (error) {
-    // V8 reserves 10 GB of addresses around each memory.
-    const advice = 'Under "ulimit -v", set NODE_OPTIONS=--disable-wasm-trap-handler';
-    throw new DataxError('IO', `${messageOf(error)}. ${advice}`);
+    return explainStartFailure(error);
   }
+}
+
+/** For any WebAssembly module. V8 reserves 10 GB of addresses around each one's memory. */
+export function explainStartFailure(error: unknown): never {
+  const message = messageOf(error);
+  if (!message.includes('Out of memory')) throw error;
+  const advice = 'Under "ulimit -v", set NODE_OPTIONS=--disable-wasm-trap-handler, and see docs/cron.md';
+  throw new DataxError('IO', `${message}. ${advice}`);
 }

@@ -1,4 +1,5 @@
 import type { Chunks } from 'datax-ts/plugin';
+import { explainStartFailure } from '../../kernel/kernel.js';
 import { loadXxhash } from '../text/checksum.js';
 import { ByteReader } from './byte-reader.js';
 
@@ -12,7 +13,7 @@ const FRAME_BYTES = 1 << 20;
 const MOST_WINDOW_BYTES = 128 << 20;
 
 export async function loadZstd(): Promise<import('@hpcc-js/wasm-zstd').Zstd> {
-  return (await import('@hpcc-js/wasm-zstd')).Zstd.load();
+  return (await import('@hpcc-js/wasm-zstd')).Zstd.load().catch(explainStartFailure);
 }
 
 /** One frame for each megabyte, which needs no state between calls. */

@@ -1,4 +1,5 @@
 import type { XXHash, XXHashAPI } from 'xxhash-wasm';
+import { explainStartFailure } from '../../kernel/kernel.js';
 
 // The library copies each piece. This much stays in the cache, and does not make its memory grow.
 const PIECE_BYTES = 1 << 15;
@@ -6,7 +7,7 @@ const PIECE_BYTES = 1 << 15;
 let library: Promise<XXHashAPI> | undefined;
 
 export function loadXxhash(): Promise<XXHashAPI> {
-  return (library ??= import('xxhash-wasm').then(({ default: load }) => load()));
+  return (library ??= import('xxhash-wasm').then(({ default: load }) => load().catch(explainStartFailure)));
 }
 
 /** XXH64 of the bytes so far. */
