@@ -54,6 +54,14 @@ describe.runIf(isAvailable).each(['vsftpd', 'proftpd'])('FTP with %s', (flavor) 
     expect(await storage.readText(`${folder}/lock`)).toBe('new');
   });
 
+  test('a reply that comes in two packets is read whole', async () => {
+    const { storage, folder, logged } = await through({ splitsReplies: true }, { a: 'x'.repeat(12345) });
+    expect(await storage.stat(`${folder}/a`)).toMatchObject({ size: 12345 });
+    expect(await storage.realPath(folder)).toContain(basename(folder));
+    expect(await readFile(storage, `${folder}/a`)).toHaveLength(12345);
+    expect(logged).toEqual([]);
+  });
+
   test('small files are read with one login', async () => {
     const { storage, folder, commands } = await through({}, { a: 'abc' });
     for (let round = 0; round < 10; round++)

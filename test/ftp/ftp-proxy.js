@@ -1,14 +1,17 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
 
 /**
  * A proxy for plain FTP that carries the data connections too, and notes all `commands`.
  * - `onCommand(line)` may return 'lose' to cut the connection in place of the reply.
  * - `onData(bytes, command)` returns the bytes to pass on, or `{ last }` to end the transfer politely after those.
+ * - `splitsReplies` pauses before the last two characters of each line.
  */
-export async function startFtpProxy(server, { onCommand = () => {}, onData = (bytes) => bytes } = {}) {
+export async function startFtpProxy(server, faults = {}) {
+  const { onCommand = () => {}, onData = (bytes) => bytes, splitsReplies } = faults;
   const commands = [];
   const listeners = [];
   const sockets = [];
@@ -42,7 +45,14 @@ export async function startFtpProxy(server, { onCommand = () => {}, onData = (by
 
   const linesOf = (socket) => createInterface({ input: socket, crlfDelay: Infinity }).on('error', () => {});
   const port = await listen(server.port, (client, upstream) => {
-    let command, verdict;
+    let command, verdict, sending;
+    async function send(line) {
+      if (!splitsReplies) return client.write(`${line}\r\n`);
+      for (const part of [line.slice(0, -2), `${line.slice(-2)}\r\n`]) {
+        client.write(part);
+        await sleep(3);
+      }
+    }
     linesOf(client).on('line', (line) => {
       commands.push((command = line));
       verdict = onCommand(line);
@@ -52,7 +62,8 @@ export async function startFtpProxy(server, { onCommand = () => {}, onData = (by
       if (verdict === 'lose') return client.destroy();
       const dataPort = /^229 .*\|(\d+)\|/.exec(line)?.[1];
       const carry = (near, far) => [relay(near, far, () => command), relay(far, near, () => command)];
-      client.write(`${dataPort ? line.replace(dataPort, await listen(Number(dataPort), carry)) : line}\r\n`);
+      const reply = dataPort ? line.replace(dataPort, await listen(Number(dataPort), carry)) : line;
+      sending = Promise.resolve(sending).then(() => send(reply));
     });
   });
   return { port, commands };

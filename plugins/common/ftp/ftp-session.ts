@@ -10,6 +10,7 @@ import { connectionFault, oneLine, Refusal, unlessRefused } from './session.js';
 import type { Facts, Listed, Session, Transfer } from './session.js';
 
 const UNAVAILABLE = 550;
+const LONGEST_LINE = 1 << 13;
 
 /** FTP, with or without TLS. */
 export class FtpSession implements Session {
@@ -25,6 +26,7 @@ export class FtpSession implements Session {
     const { protocol, host, username: user, password = '', timeout, implicitTls, caFile } = options;
     const ca = caFile && readOptionFile('caFile', caFile);
     const client = new Client(timeout, { allowSeparateTransferHost: false });
+    waitForWholeLines(client);
     try {
       await client.access({
         ...{ host, port: portOf(options), user, password },
@@ -195,6 +197,19 @@ export class FtpSession implements Session {
     if (!(error instanceof DataxError)) this.close();
     return connectionFault(error);
   }
+}
+
+/** The library takes the start of a line for a whole reply, so a size that came in two packets would be too small. */
+function waitForWholeLines({ ftp }: Client): void {
+  const receive = ftp['_onControlSocketData'].bind(ftp);
+  let unfinished = '';
+  ftp['_onControlSocketData'] = (chunk): void => {
+    const text = unfinished + chunk;
+    const end = text.lastIndexOf('\n') + 1;
+    unfinished = text.slice(end);
+    if (end > 0) receive(text.slice(0, end));
+    if (unfinished.length > LONGEST_LINE) ftp.closeWithError(new Error('a reply of the server has no end'));
+  };
 }
 
 /** What follows a line break would be a command of its own. */
