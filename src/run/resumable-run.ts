@@ -271,11 +271,17 @@ export class ResumableRun {
     }
   }
 
-  private schedule(tasks: TaskPlan[]): Promise<Totals> {
+  private async schedule(tasks: TaskPlan[]): Promise<Totals> {
     const { errorLimit, earlierDirty } = this.checkpoints.plan;
-    return schedule(this.steps, tasks, (totals) =>
-      exceededSoFar(errorLimit, { ...totals, recordsDirty: totals.recordsDirty + earlierDirty }),
-    );
+    try {
+      return await schedule(this.steps, tasks, (totals) =>
+        exceededSoFar(errorLimit, { ...totals, recordsDirty: totals.recordsDirty + earlierDirty }),
+      );
+    } catch (error) {
+      // Until its next commit, a process that was taken over takes the other's rows for duplicates.
+      if (error instanceof DataxError && error.code === 'DIRTY_LIMIT') await this.ledger.assertOwn();
+      throw error;
+    }
   }
 
   /** The limits hold for the run as a whole, so that running it again cannot meet them. */

@@ -85,10 +85,14 @@ export class RunLedger {
       value,
       finishedAt,
     };
-    if (await this.persist(() => checkpoints.ledger().change([change, ...others]))) return;
     // An attempt whose reply was lost may have made the change.
+    if (!(await this.persist(() => checkpoints.ledger().change([change, ...others])))) await this.assertOwn();
+  }
+
+  /** Fails unless the stored record is the last that this process saved. */
+  async assertOwn(): Promise<void> {
     const stored = await this.read();
-    if (stored.record?.revision !== this.revision || stored.record.value.by !== value.by)
+    if (stored.record?.revision !== this.revision || stored.record.value.by !== this.record.by)
       throw takenOver(stored);
   }
 

@@ -104,6 +104,21 @@ function tableTests(server, [firstKey, kind] = ['code', 'text and a number']) {
 describeServerTargets('--resume from a table', (newTarget, server) => {
   tableTests(server);
 
+  test('a copy that was taken over says so, and does not blame the rows that the other has loaded', async () => {
+    sampledOn(server, 'mariadb');
+    const target = await newTarget();
+    await target.db.run('alter table t add primary key (id)');
+    const run = startDatax(fromFiles(folderWith({ a: rows(0, 3000) }), target.writer(), paced(1000)), RESUME);
+    await target.waitForRows();
+    // What another machine's copy does first, and the row that it loads.
+    await target.db.run(
+      "update datax_progress set revision = revision + 1 where state like '%fingerprint%'",
+      "insert into t values (2999, 'é😀 2999')",
+    );
+    const { code, stderr } = await run.finished;
+    expect([code, stderr]).toEqual([75, expect.stringContaining('another copy of this run is under way')]);
+  });
+
   test('preSql is not repeated, postSql runs once, and the next run starts afresh', async () => {
     sampledOn(server, 'mariadb', 'postgresql');
     const target = await newTarget();
