@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { childEnv, DATAX } from '../test/support/launcher.js';
 
 // Longer than all the retries of a job whose server has gone silent.
-const HANG_MS = 180_000;
+const HANG_MS = 300_000;
 const running = new Set();
 
 process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
