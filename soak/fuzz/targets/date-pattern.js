@@ -52,6 +52,8 @@ export async function check({ pattern, isDamaged, moment, locale, random }) {
   if (!found) return 'dirty';
   // A text may leave out zeros, but every other digit must count.
   const again = isDamaged || pattern.includes('S') ? changed : dates.format(found);
-  assert.equal(digitsOf(again), digitsOf(changed), `"${changed}" is read as "${again}"`);
+  const onTwelveHours = (text) => text.replace(/\d\d?(?=:)/, (hour) => hour % 12 || 12);
+  const meant = pattern.includes('h') ? onTwelveHours(changed) : changed;
+  assert.equal(digitsOf(again), digitsOf(isDamaged ? changed : meant), `"${changed}" is read as "${again}"`);
   return 'read';
 }

@@ -114,6 +114,7 @@ export class DatePattern {
     if (!match) return undefined;
     const parts: Parts = { year: 1970, month: 1, day: 1, hour: 0, minute: 0, second: 0, fraction: '' };
     this.fields.forEach((field, index) => field.read?.(parts, match[index + 1]));
+    if (parts.afternoon === false && parts.hour > 12) return undefined;
     if (parts.afternoon !== undefined && parts.hour <= 12)
       parts.hour = (parts.hour % 12) + (parts.afternoon ? 12 : 0);
     return toMoment(parts);

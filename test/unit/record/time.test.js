@@ -104,6 +104,15 @@ describe('date patterns', () => {
     expect(new DatePattern('yyyy-MM-dd HH:mm', 'en').parse(text)).toBeUndefined(),
   );
 
+  test.each([
+    ['0:30 AM', 1800],
+    ['12:30 AM', 1800],
+    ['13:00 PM', 13 * 3600],
+    ['13:00 AM', undefined],
+  ])('%s on a 12-hour clock', (text, seconds) =>
+    expect(new DatePattern('h:mm a', 'en').parse(text)?.seconds).toBe(seconds),
+  );
+
   test.each(['yyyy-ww', "yyyy'T"])('refuses the pattern %s', (text) => {
     expect(() => new DatePattern(text, 'en')).toThrow('not supported');
   });
