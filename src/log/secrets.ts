@@ -34,7 +34,10 @@ export class Secrets {
     this.remember(JSON.stringify(value).slice(1, -1));
     if (!/\p{Surrogate}/u.test(value)) this.remember(encodeURIComponent(value));
     // Inside a URL, what follows an & is taken for an option, and may be named as an unknown one.
-    for (const option of value.slice(0, LONGEST_IN_URL).split('&').slice(1))
+    for (const option of value
+      .slice(0, LONGEST_IN_URL)
+      .split(/&(?:amp;)?/)
+      .slice(1))
       this.add(option.split('=', 1)[0]);
   }
 

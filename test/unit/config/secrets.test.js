@@ -65,6 +65,12 @@ test.each([
   expect(secrets.mask('host refused Plum-4471')).toBe('host refused ******');
 });
 
+test.each(['&', '&amp;'])('what follows %s in a password is masked where it passes for an option', (sign) => {
+  const secrets = new Secrets();
+  secrets.addFromUrl(`jdbc:mysql://db/shop?password=Plum${sign}Quince`);
+  expect(secrets.mask('The option Quince is ignored.')).toBe('The option ****** is ignored.');
+});
+
 test('the echo hides secrets and their length, and keeps numbers exact', () => {
   const tree = parseJob('{password:123456, pwd:"", sql:["by 123456"], n:1.50, on:true}', { source: 'job' });
   const secrets = new Secrets();

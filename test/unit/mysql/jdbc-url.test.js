@@ -50,6 +50,8 @@ test.each([
   ['jdbc:mysql://h:99999/d', 'port is not valid'],
   ['jdbc:mysql://h/d;useSSL=true', 'must follow a ?'],
   ['jdbc:mysql://u:a?secret@h/d', 'host or port is not valid'],
+  ['jdbc:mysql://u:a@b/secret@h/d', 'its login has no clear end'],
+  ['jdbc:mysql://u:a@b?secret@h/d', 'its login has no clear end'],
   ['jdbc:mysql://h/d?sslMode=yes', 'sslMode must be one of'],
   ['jdbc:mysql://h/d?useSSL=ture', 'must be true or false'],
   ['jdbc:mysql://h/d?useSSL=false&requireSSL=true', 'contradicts'],

@@ -41,6 +41,8 @@ export function parseServerUrl<T>(
     const host = ipv6 ?? (hostName || 'localhost');
     return { host, port, address: `${ipv6 ? `[${host}]` : host}:${port}` };
   });
+  if (userInfo !== undefined && `${database}${query}`.includes('@'))
+    refuseUrl(url, 'its login has no clear end. Write every other @ as %40');
   if (/;\w*=/.test(database ?? '')) refuseUrl(url, 'its options must follow a ?, with & between them');
   const options = new UrlOptions(query);
   const [urlUser, ...urlPassword] = userInfo?.split(':').map(percentDecode) ?? [];
