@@ -170,6 +170,26 @@ describeEachServer('dirty rows', (server) => {
     },
   );
 
+  test.each(['', 'allowLoadLocalInfile=false&useServerPrepStmts=false'])(
+    'a duplicate is found by the key that the server quotes, so no row is sent more than twice (%s)',
+    async (urlOptions) => {
+      const db = await server.database();
+      await tables(
+        db,
+        'n int primary key, shop text',
+        `select n, 'a-b' from ${sequence(3000)}`,
+        'n int, shop varchar(9), tried int, unique (shop, n)',
+      );
+      await db.run(
+        "insert into dst values (1499, 'a-b', 0)",
+        'create trigger counting before insert on dst for each row set new.tried = (@tried := ifnull(@tried, 0) + 1)',
+      );
+      const { report } = await copied(db, { write: { urlOptions, column: ['n', 'shop'], batchSize: 3000 } });
+      expect([await count(db), report.recordsDirty]).toEqual([3000, 1]);
+      expect(Number((await column(db, 'select max(tried) from dst'))[0])).toBeLessThanOrEqual(6000);
+    },
+  );
+
   const MODES = [
     ['insert', ['1:old', '2:a', '3:c'], 3],
     ['INSERT  ignore', ['1:old', '2:a', '3:c'], 1],

@@ -15,7 +15,14 @@ import {
 } from './load.js';
 import { chooseMethod, giveUp, type Method } from './methods.js';
 import { planSeries } from './series.js';
-import { isAboutRow, readComplaints, refusalOfError, toRefusal, type Complaint } from './verdicts.js';
+import {
+  duplicateRow,
+  isAboutRow,
+  readComplaints,
+  refusalOfError,
+  toRefusal,
+  type Complaint,
+} from './verdicts.js';
 
 // While bad rows are being isolated, short runs are quicker as INSERTs, which fail without a rollback.
 const SHORTEST_RELOAD = 256;
@@ -39,7 +46,12 @@ export class BatchSender implements Sender {
 
   async send(batch: Batch, reject: (row: number, rejection: Rejection) => void): Promise<void> {
     const stored = await this.sendSeries(batch);
-    await writeIsolating(stored, batch.rowCount, (from, to) => this.attempt(batch, from, to), reject);
+    const attempt = async (from: number, to: number): Promise<Refusal | undefined> => {
+      const refusal = await this.attempt(batch, from, to);
+      if (refusal) refusal.suspect ??= duplicateRow(refusal, this.load.columns, batch.slice(from, to));
+      return refusal;
+    };
+    await writeIsolating(stored, batch.rowCount, attempt, reject);
   }
 
   /** Tries a batch as short INSERTs, and returns how many rows they stored. At any error or warning it undoes them. */

@@ -1,7 +1,8 @@
+import type { Batch } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import { ER, type ServerError } from '../../common/mysql/errors.js';
 import type { Refusal } from '../../common/rdbms/writer/isolate.js';
-import type { TargetTable } from './target-table.js';
+import type { TargetTable, WrittenColumn } from './target-table.js';
 
 // What the server says about a row, and what that means for it.
 
@@ -65,6 +66,24 @@ function blamedColumn(message: string, { columns, uniqueKeys }: TargetTable): st
     .exec(message)?.[1]
     .replace(/['`]/g, '');
   return columns.find(({ name }) => named === name || named?.endsWith(`.${name}`))?.name;
+}
+
+/**
+ * The first row with the key that a duplicate-entry message quotes. Halving would find it too, but every
+ * statement that InnoDB undoes leaves gap locks, which hold up the other tasks and slow down the next undo.
+ */
+export function duplicateRow(
+  { reason, column }: Refusal,
+  columns: WrittenColumn[],
+  rows: Batch,
+): number | undefined {
+  const quoted = /^Duplicate entry '(.*)' for key '/s.exec(reason)?.[1];
+  if (quoted === undefined || column === undefined) return undefined;
+  const key = column.split(', ').flatMap((part) => columns.filter(({ target }) => target.name === part));
+  for (let row = 0; row < rows.rowCount; row++) {
+    if (key.map(({ index }) => rows.cell(row, index)).join('-') === quoted) return row;
+  }
+  return undefined;
 }
 
 /** The warnings of the last statement that concern its data. `complete` is false if the server kept only some. */
