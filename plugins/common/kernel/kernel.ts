@@ -16,7 +16,7 @@ interface Result {
 }
 
 /** What `wasm/index.ts` exports. Its files explain each. */
-export interface Kernel {
+interface Kernel {
   memory: { buffer: ArrayBuffer; grow(pages: number): void };
 
   measureCells(cells: number, count: number): number;

@@ -9,7 +9,7 @@ import { chooseMethod, giveUp, type Method } from './methods.js';
 const VALUES_PER_STATEMENT = 2000;
 
 /** Short INSERTs of a batch's first `rowCount` rows. They stop at the first error. */
-export interface Series {
+interface Series {
   method: Method;
   rowCount: number;
   send(): Promise<Answer>;

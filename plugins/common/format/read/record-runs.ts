@@ -11,7 +11,7 @@ const MOST_CELLS = 1 << 13;
 const FIELD_BYTES = 12;
 
 /** What makes a record a sound row. */
-export interface RecordRules {
+interface RecordRules {
   mostFields: number;
   trims: boolean;
   nullText?: Buffer;

@@ -13,7 +13,7 @@ export const STRAY_QUOTE = `text follows a closing quote. ${QUOTE_ADVICE}`;
 /** A shorter record costs no memory worth saving. */
 export const SQUEEZE_FROM_BYTES = 1 << 20;
 
-export interface ScanLimits {
+interface ScanLimits {
   skipEmpty: boolean;
   maxRecordBytes: number;
   /** A longer record is only scanned for its end. */

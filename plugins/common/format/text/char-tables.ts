@@ -1,7 +1,8 @@
 // iconv-lite goes through UTF-16 strings, which costs several times what reading or writing CSV does. These tables
 // remember its answer for each character, and go from bytes to bytes. What they cannot hold is left to iconv-lite.
 
-const HIGH_BITS = 0x80808080;
+import { TOP_BITS, viewOf } from '../../bytes/words.js';
+
 const NOT_ASKED = 0;
 const NO_ENTRY = -1;
 const NEEDS_SECOND_BYTE = -2;
@@ -102,7 +103,7 @@ function viewsFor(bytes: Buffer): [input: DataView, output: DataView] {
   // An entry is stored whole, with one byte too many.
   const room = bytes.length * MOST_BYTES + 1;
   if (scratch.length < room) scratch = Buffer.allocUnsafeSlow(room);
-  return [new DataView(bytes.buffer, bytes.byteOffset, bytes.length), new DataView(scratch.buffer)];
+  return [viewOf(bytes), viewOf(scratch)];
 }
 
 /** Copies from one to four ASCII bytes, and returns how many. */
@@ -113,5 +114,5 @@ function copyAscii(input: DataView, at: number, length: number, output: DataView
   }
   const word = input.getInt32(at);
   output.setInt32(size, word);
-  return Math.clz32(word & HIGH_BITS) >> 3;
+  return Math.clz32(word & TOP_BITS) >> 3;
 }

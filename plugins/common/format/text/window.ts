@@ -12,12 +12,12 @@ const SLACK = 8;
 export const KEPT_BYTES = 256;
 
 /** The start of a record: its offset in the file's UTF-8 text, and its line. */
-export interface TextPosition {
+interface TextPosition {
   offset: number;
   line: number;
 }
 
-export interface WindowOptions {
+interface WindowOptions {
   from?: TextPosition;
   /** The file's path, if its name in messages has an archive's entry too. */
   path?: string;

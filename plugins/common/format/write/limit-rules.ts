@@ -1,7 +1,7 @@
 // A file has no server to refuse what a column's type cannot hold.
 
 import { BadValue, type Column, type Rule } from 'datax-ts/plugin';
-import { formatDecimal, parseDecimal, plainScale, roundDecimal } from '#toolkit';
+import { formatDecimal, parseDecimal, plainScale, roundDecimal, SURE_DIGITS } from '#toolkit';
 import { isShortestDouble } from '../../values/plain-double.js';
 import { watchRounding } from '../../values/rounding.js';
 
@@ -12,7 +12,6 @@ const MINUS = 0x2d;
 const POINT = 0x2e;
 const ZERO = 0x30;
 const NINE = 0x39;
-const SURE_DIGITS = 15;
 const DIGITS_OF_LARGEST_FLOAT = 39;
 
 /** The rules for cells of `from` that have been cast to `to`. They leave a decimal without exponent or excess digits. */
@@ -38,7 +37,8 @@ export function limitRules(from: Column, to: Column, onRounding: OnRounding): Ru
   ];
   // Most long numbers were printed from a double, which one look shows.
   const check: Rule = (bytes, start, end, row) => {
-    if (to.float === 64 && end - start > SURE_DIGITS && isShortestDouble(bytes, start, end)) return undefined;
+    if (to.float === 64 && end - start > SURE_DIGITS[64] && isShortestDouble(bytes, start, end))
+      return undefined;
     for (const rule of checks) rule(bytes, start, end, row);
     return undefined;
   };

@@ -4,7 +4,7 @@ import { BINARY, REFUSES_NULL } from '../../kernel/wasm/codes.js';
 import { Workspace } from '../../kernel/workspace.js';
 import type { WrittenColumn } from './target-table.js';
 
-export interface LineRules {
+interface LineRules {
   /** Comes before the hex digits of a binary cell. */
   hexPrefix: Buffer;
   /** Gives no lines at all if a NOT NULL column would get NULL. */
