@@ -11,7 +11,7 @@ import { CSV, NULL_FORMAT, textFiles, wholeFile } from '../files/csv.js';
 import { inTurn, measureAll } from '../measure.js';
 import { ORDERS } from '../mysql/shapes.js';
 import { Unavailable } from '../stage.js';
-import { QUARTER, tenfold } from './common.js';
+import { tenfold } from './common.js';
 
 const USER = userInfo().username;
 const CURL_OPTIONS = ['-fsSL', '--noproxy', '*'];
@@ -96,6 +96,5 @@ function remoteReads(name, title, server) {
 export const remote = {
   name: 'remote',
   title: 'S3 and HDFS',
-  share: QUARTER,
   lines: [...remoteReads('s3', 'S3', s3Server), ...remoteReads('hdfs', 'HDFS', hdfsServer)],
 };
