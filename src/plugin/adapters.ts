@@ -53,11 +53,12 @@ export function adaptWriter(writer: Writer): void {
     if (typeof task?.write !== 'function')
       throw new DataxError('PLUGIN', 'open: it must return an object with a "write" method');
     const { maxRows, maxBytes, closeTimeoutSec = CLOSE_TIMEOUT_SEC } = task;
-    const [commit, flush] = [task.commit?.bind(task), task.flush?.bind(task)];
+    const [commit, holds, flush] = [task.commit?.bind(task), task.holds?.bind(task), task.flush?.bind(task)];
     return {
       ...{ maxRows, maxBytes },
       write: (batch) => step('write', () => task.write(batch)),
       commit: commit && ((changes) => step('commit', () => commit(changes))),
+      holds: holds && ((entries) => step('holds', () => holds(entries))),
       flush: flush && (() => step('flush', flush)),
       // The failure that led to it is reported only after it.
       abort: async () =>

@@ -171,6 +171,11 @@ export interface WriterTask {
    * revision differs. `write` may be called while it runs; those rows belong to the next commit.
    */
   commit?(changes: LedgerChange[]): Promise<boolean>;
+  /**
+   * Whether these entries of the ledger still have these revisions. It is asked after a `write` that refused rows,
+   * which may only be duplicates of what a process that has taken over has loaded.
+   */
+  holds?(entries: LedgerChange[]): Promise<boolean>;
   /** For a writer without a ledger: makes the rows written so far durable, before a position is stored. */
   flush?(): Awaitable<void>;
   /** Runs after the last batch. */

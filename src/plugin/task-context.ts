@@ -12,7 +12,7 @@ export interface TaskContext {
     /** Commits fall between batches, so these should be no larger. */
     maxRows: number;
   };
-  /** Counts and logs a row that will not be delivered. A writer calls it once the rest of the batch is safe. */
+  /** Counts and logs a row that will not be delivered. A writer calls it in `write`, once the rest of the batch is safe. */
   dirty(batch: Batch, row: number, rejection: Rejection): void;
   /** Adds time to a PerfTrace phase of the plugin's own, such as `SQL_QUERY`. */
   trace(phase: string, milliseconds: number): void;

@@ -1,9 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { fileReader, folderWith } from '../files/helpers.js';
-import { job, runDatax, startDatax } from '../support/datax.js';
+import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 import { seeded } from '../support/seeded.js';
 import { sampledOn, sweepSteps } from '../support/sweep.js';
@@ -12,6 +12,7 @@ import {
   crashingAt,
   describeEachTarget,
   describeServerTargets,
+  eventually,
   expectExit,
   folderTarget,
   kill,
@@ -117,6 +118,25 @@ describeServerTargets('--resume from a table', (newTarget, server) => {
     );
     const { code, stderr } = await run.finished;
     expect([code, stderr]).toEqual([75, expect.stringContaining('another copy of this run is under way')]);
+  });
+
+  test("rows that a taker has loaded do not reach the first copy's dirty file", async () => {
+    const target = await newTarget();
+    await target.db.run('alter table t add primary key (id)');
+    const dirtyFile = join(tempDir(), 'dirty.jsonl');
+    // The job waits at its first row, with its mark claimed, until the taker commits.
+    const taker = await target.db.connect();
+    await taker.run('begin', "insert into t values (0, 'é😀 0')");
+    const setting = { dirtyFile, errorLimit: { record: 10 } };
+    const run = startDatax(fromFiles(folderWith({ a: rows(0, 5) }), target.writer(), setting), RESUME);
+    const claimed = `state like '%"written"%' and revision = 2`;
+    await eventually(async () =>
+      expect(await target.db.query(`select id from datax_progress where ${claimed}`)).toHaveLength(1),
+    );
+    await taker.run(`update datax_progress set revision = 3 where ${claimed}`, 'commit');
+    const { code, output } = await run.finished;
+    expect([code, output]).toEqual([75, expect.stringContaining('taken this work over')]);
+    expect(existsSync(dirtyFile) ? readFileSync(dirtyFile, 'utf8') : '').toBe('');
   });
 
   test('preSql is not repeated, postSql runs once, and the next run starts afresh', async () => {

@@ -57,6 +57,14 @@ export class Committer {
     await this.inFlight;
   }
 
+  /** Fails if another process has claimed one of these marks. */
+  async assertHeld(claims: Claim[]): Promise<void> {
+    if (!this.writer.holds) return;
+    await this.inFlight;
+    if (!(await this.writer.holds(claims.map(({ key, revision }) => ({ key, revision })))))
+      throw new Fenced();
+  }
+
   settled(): Promise<void> {
     return this.inFlight.catch(() => {});
   }

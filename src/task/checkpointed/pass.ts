@@ -23,6 +23,8 @@ export class Pass {
   private readonly stretchesOf = new WeakMap<Batch, Stretch[]>();
   /** The cargo that is being written, and the first of its rows that the writer has been given. */
   private writing = { stretches: [] as Stretch[], row: 0 };
+  /** What the writer has refused of that run. */
+  private readonly refused: { claim: Claim; row: DirtyRow }[] = [];
 
   constructor(
     private readonly claims: Claim[],
@@ -75,7 +77,10 @@ export class Pass {
     const { environment } = this;
     const { phases } = environment.stats;
     const context = this.context((batch, row, rejection) =>
-      this.claimOf(row).addDirty(environment.dirtyRows.describe('writer', batch, row, rejection)),
+      this.refused.push({
+        claim: this.claimOf(row),
+        row: environment.dirtyRows.describe('writer', batch, row, rejection),
+      }),
     );
     const writer = await timed(phases, 'WRITE_TASK_INIT', () =>
       environment.writer.open(context, environment.task.target),
@@ -85,7 +90,7 @@ export class Pass {
       for (let batch; (batch = await timed(phases, 'WAIT_READ_TIME', () => this.channel.take()));) {
         const cargo = { batch, stretches: this.stretchesOf.get(batch) ?? [] };
         await timed(phases, 'WRITE_TASK_DATA', () => committer.makeRoomFor(cargo));
-        const failure = await this.unload(cargo, writer, context);
+        const failure = await this.unload(cargo, writer, committer, context);
         // What cannot be undone is committed, so that the other files' rows are not sent again.
         if (failure && !environment.checkpoints.isAtomic) await committer.finish();
         // Stopping would cut off a commit that is under way.
@@ -112,6 +117,7 @@ export class Pass {
   private async unload(
     { batch, stretches }: Cargo,
     writer: WriterTask,
+    committer: Committer,
     context: TaskContext,
   ): Promise<DataxError | undefined> {
     const { stats, pace, emit } = this.environment;
@@ -133,12 +139,20 @@ export class Pass {
         if (error instanceof DataxError && error.misfit) return this.blame(this.claimOf(0), stretches, error);
         throw error;
       }
+      if (this.refused.length > 0) await this.countRefused(committer);
       writing.row += offered.rowCount;
     }
     for (const stretch of stretches) advance(stretch);
     const failure = this.judge(stretches, true);
     emit({ type: 'task', stats });
     return failure;
+  }
+
+  /** After a takeover they are not dirty, but duplicates of the rows that the other process has loaded. */
+  private async countRefused(committer: Committer): Promise<void> {
+    const refused = this.refused.splice(0);
+    await committer.assertHeld([...new Set(refused.map(({ claim }) => claim))]);
+    for (const { claim, row } of refused) claim.addDirty(row);
   }
 
   /** The other claims of a cargo that was not written must not commit their drafts. */

@@ -57,6 +57,10 @@ export class CommittingWriter<S extends Session> extends TableLoad<S> implements
     });
   }
 
+  holds(entries: LedgerChange[]): Promise<boolean> {
+    return this.inTurn(() => this.ledger.holds(this.lease.session, entries));
+  }
+
   override close(): Promise<void> {
     clearInterval(this.keepAlive);
     // Rows that the engine has not committed must not meet the session's next user.

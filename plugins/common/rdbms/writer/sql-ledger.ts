@@ -85,13 +85,24 @@ export class SqlLedger<S extends Session> implements Ledger {
   /** Ends the session's transaction: it commits with the changes, or rolls back if a revision differs. */
   async commitWith(session: S, changes: LedgerChange[]): Promise<boolean> {
     const table = await this.tableName();
-    // One order of locking for everyone.
-    for (const some of chunks(changes.toSorted((a, b) => (a.key < b.key ? -1 : 1)))) {
+    for (const some of inLockingOrder(changes)) {
       if (await this.apply(session, table, some)) continue;
       await session.rollback();
       return false;
     }
     await session.commit();
+    return true;
+  }
+
+  /** Whether the entries have these revisions. They stay locked until the session's transaction ends. */
+  async holds(session: S, entries: LedgerChange[]): Promise<boolean> {
+    const table = await this.tableName();
+    for (const some of inLockingOrder(entries)) {
+      const condition = this.isAmong(some.map(({ key }) => key));
+      const rows = await session.query(this.sql.lock('id, revision', table, condition));
+      const revisions = new Map(rows.map((row) => [this.keyOf(row), Number(row.revision)]));
+      if (some.some(({ key, revision }) => revisions.get(key) !== revision)) return false;
+    }
     return true;
   }
 
@@ -111,7 +122,6 @@ export class SqlLedger<S extends Session> implements Ledger {
   }
 
   private async apply(session: S, table: string, changes: LedgerChange[]): Promise<boolean> {
-    const keysOf = (some: LedgerChange[]): string => this.isAmong(some.map(({ key }) => key));
     const insert = (some: LedgerChange[]): string =>
       `INSERT INTO ${table} (id, version, revision, state, finished_at) VALUES ${some.map((change) => this.valuesOf(change)).join(', ')}`;
     const existing = changes.filter(({ revision }) => revision > 0);
@@ -120,15 +130,13 @@ export class SqlLedger<S extends Session> implements Ledger {
     const removed = existing.filter(({ value }) => value === undefined);
 
     // Locking a missing row would lock the gap around it, where others insert.
-    const rows =
-      existing.length > 0 ? await session.query(this.sql.lock('id, revision', table, keysOf(existing))) : [];
-    const revisions = new Map(rows.map((row) => [this.keyOf(row), Number(row.revision)]));
-    if (existing.some(({ key, revision }) => revisions.get(key) !== revision)) return false;
+    if (!(await this.holds(session, existing))) return false;
     if (updated.length > 0)
       await session.query(
         `${insert(updated)} ${this.sql.orUpdate(['version', 'revision', 'state', 'finished_at'])}`,
       );
-    if (removed.length > 0) await session.query(`DELETE FROM ${table} WHERE ${keysOf(removed)}`);
+    if (removed.length > 0)
+      await session.query(`DELETE FROM ${table} WHERE ${this.isAmong(removed.map(({ key }) => key))}`);
     if (added.length === 0) return true;
     return session.query(insert(added)).then(
       () => true,
@@ -213,6 +221,11 @@ export class SqlLedger<S extends Session> implements Ledger {
 function* chunks<T>(items: T[]): Iterable<T[]> {
   for (let from = 0; from < items.length; from += ROWS_PER_STATEMENT)
     yield items.slice(from, from + ROWS_PER_STATEMENT);
+}
+
+/** One order for everyone, so that two commits cannot deadlock. */
+function inLockingOrder(changes: LedgerChange[]): Iterable<LedgerChange[]> {
+  return chunks(changes.toSorted((a, b) => (a.key < b.key ? -1 : 1)));
 }
 
 function refuse(action: string, error: unknown): never {
