@@ -34,7 +34,7 @@ export const ORDERS = {
 };
 
 /** The orders under another name, with other values in some columns. */
-export function ordersWith(name, values, rest) {
+function ordersWith(name, values, rest) {
   const columns = Object.entries(ORDERS.columns).map(([column, [type, value]]) => [
     column,
     [type, values[column] ?? value],
