@@ -1,10 +1,11 @@
 import type { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { crc32 } from 'node:zlib';
 import type { Chunks } from 'datax-ts/plugin';
 import type { Entry, ZipFile } from 'yauzl';
 
-// Folders, and the resource forks that macOS adds.
-const NOT_DATA = /\/$|^__MACOSX\//;
+// What may follow the directory's last entry: its end record, that of Zip64, or a signature.
+const AFTER_DIRECTORY = ['PK\x05\x06', 'PK\x06\x06', 'PK\x05\x05'];
 
 /** The files in an archive, in its order. `open` gives a range of the archive's bytes. */
 export async function* zipEntries(
@@ -17,8 +18,17 @@ export async function* zipEntries(
   })();
   const zip = await yauzl.fromRandomAccessReaderPromise(reader, size);
   for await (const entry of zip.eachEntry()) {
-    if (!NOT_DATA.test(entry.fileName)) yield { name: entry.fileName, chunks: contentOf(zip, entry) };
+    if (isData(entry)) yield { name: entry.fileName, chunks: contentOf(zip, entry) };
   }
+  // yauzl trusts the count of entries, which has no checksum and which old tools let wrap at 65,536.
+  const end = Number(zip.readEntryCursor);
+  if (!AFTER_DIRECTORY.includes((await buffer(open(end, end + 4))).toString('latin1')))
+    throw new Error(`its directory does not end after the ${zip.entryCount} entries that it counts`);
+}
+
+/** Not a folder, or a resource fork that macOS adds. A folder with content is a file whose name is damaged. */
+function isData({ fileName, uncompressedSize }: Entry): boolean {
+  return !fileName.startsWith('__MACOSX/') && (uncompressedSize > 0 || !fileName.endsWith('/'));
 }
 
 /** yauzl leaves the checksum to its caller. */

@@ -1,4 +1,5 @@
 import type { Chunks } from 'datax-ts/plugin';
+import { messageOf } from '#toolkit';
 import { explainStartFailure } from '../../kernel/kernel.js';
 import { loadXxhash } from '../text/checksum.js';
 import { ByteReader } from './byte-reader.js';
@@ -25,8 +26,8 @@ export async function* zstdFrames(input: Chunks): Chunks {
 }
 
 /**
- * The other library keeps one stream for a whole thread, and tasks read side by side. fzstd checks no checksum and
- * decodes all it is given at once, so it gets one block at a time.
+ * The other library keeps one stream for a whole thread, and tasks read side by side. fzstd checks no checksum or size,
+ * and decodes all it is given at once, so it gets one block at a time.
  */
 export async function* unzstd(input: Chunks): Chunks {
   const [{ Decompress }, xxhash] = [await import('fzstd'), await loadXxhash()];
@@ -40,12 +41,16 @@ export async function* unzstd(input: Chunks): Chunks {
     if (magic.readUInt32LE() !== FRAME_MAGIC) throw new Error('no frame starts here');
     const [flags] = await bytes.exactly(1);
     const single = flags & SINGLE_SEGMENT ? 1 : 0;
-    const headerRest = 1 - single + [0, 1, 2, 4][flags & 3] + [single, 2, 4, 8][flags >> 6];
-    const header = await bytes.exactly(headerRest);
-    if (windowBytes(flags, header) > MOST_WINDOW_BYTES)
+    const sizeAt = 1 - single + [0, 1, 2, 4][flags & 3];
+    const header = await bytes.exactly(sizeAt + [single, 2, 4, 8][flags >> 6]);
+    const declared = contentBytes(header.subarray(sizeAt));
+    // Roughly. A single segment's window is its content.
+    const windowBytes = single ? (declared ?? 0) : 2 ** (10 + (header[0] >> 3));
+    if (windowBytes > MOST_WINDOW_BYTES)
       throw new Error('a frame asks for too much memory, as with --long above 27');
 
     const hash = xxhash.create64();
+    let size = 0;
     const plain: Uint8Array[] = [];
     const frame = new Decompress((block) => plain.push(block));
     frame.push(Buffer.concat([magic, Buffer.of(flags), header]));
@@ -55,8 +60,19 @@ export async function* unzstd(input: Chunks): Chunks {
       isLast = (word & 1) === 1;
       const body = await bytes.exactly(((word >> 1) & 3) === REPEATED_BYTE_BLOCK ? 1 : word >> 3);
       const checksum = await bytes.exactly(isLast && flags & HAS_CHECKSUM ? 4 : 0);
-      frame.push(Buffer.concat([head, body, checksum]), isLast);
-      for (const block of plain) hash.update(block);
+      try {
+        frame.push(Buffer.concat([head, body, checksum]), isLast);
+      } catch (error) {
+        throw /out of bounds/.test(messageOf(error))
+          ? new Error('a block is longer than its frame allows')
+          : error;
+      }
+      for (const block of plain) {
+        hash.update(block);
+        size += block.length;
+      }
+      if (isLast && size !== (declared ?? size))
+        throw new Error(`a frame of ${declared} bytes holds ${size}`);
       if (checksum.length > 0 && BigInt(checksum.readUInt32LE()) !== BigInt.asUintN(32, hash.digest()))
         throw new Error('wrong checksum');
       for (const block of plain.splice(0)) if (block.length > 0) yield Buffer.from(block);
@@ -64,8 +80,8 @@ export async function* unzstd(input: Chunks): Chunks {
   }
 }
 
-/** Roughly. A single segment's window is its content, whose size ends the header. */
-function windowBytes(flags: number, header: Buffer): number {
-  if (!(flags & SINGLE_SEGMENT)) return 2 ** (10 + (header[0] >> 3));
-  return header.subarray(-(1 << (flags >> 6))).reduceRight((size, byte) => size * 256 + byte, 0);
+/** A frame's header need not have this field. One of two bytes counts from 256. */
+function contentBytes(field: Buffer): number | undefined {
+  if (field.length === 0) return undefined;
+  return field.reduceRight((size, byte) => size * 256 + byte, 0) + (field.length === 2 ? 256 : 0);
 }
