@@ -205,13 +205,13 @@ export class Driver implements NetworkDriver {
         if (fields) rows = onFields(fields);
       });
       command.execute = (packet, connection) => {
-        if (packet && framer.rows && !packet.isError()) {
-          if (packet.isEOF()) warnings += packet.eofWarningCount();
-          else {
+        if (packet && framer.rows) {
+          if (!endsRows(packet)) {
             // mysql2 has joined this row from several packets.
             rows.onRow(packet.buffer, packet.offset, packet.end);
             return false;
           }
+          if (packet.isEOF()) warnings += packet.eofWarningCount();
         }
         const isDone = execute(packet, connection);
         framer.rows = !isDone && command.next === command.row ? rows : undefined;
@@ -371,4 +371,10 @@ function promise<T>(start: (done: Done<T>) => void): Promise<T> {
   return new Promise((resolve, reject) =>
     start((error, result) => (error ? reject(error) : resolve(result))),
   );
+}
+
+/** An error or an end that is too short for its fields is a damaged row, which the row's decoder refuses. */
+function endsRows(packet: Packet): boolean {
+  const bytes = packet.end - packet.offset;
+  return (packet.isError() && bytes >= 3) || (packet.isEOF() && bytes >= 5);
 }

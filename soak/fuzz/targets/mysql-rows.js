@@ -138,7 +138,9 @@ function target({ typesOf, makeRow, readRow }) {
       const [endpoint] = parseJdbcUrl(`jdbc:mysql://127.0.0.1:${port}/`, LOGIN, LOG);
       const connection = new Connection(endpoint, { statements: [], log: LOG });
       // A short packet that starts so is the end of the rows.
-      const isKnown = layer !== 'stream' && !rows.some((row) => row[0] === 0xfe && row.length < 9);
+      const isKnown =
+        layer !== 'stream' &&
+        !rows.some((row) => row[0] === 0xfe && row.length >= EOF.length && row.length < 9);
       const expected = orUndefined(() => rows.map((row) => readRow(new Cursor(row), types)));
       const parsers = { [FLOAT]: (cell) => Math.fround(cell), [DOUBLE]: Number };
       const shown = (cell, column) => (cell === null ? null : (parsers[types[column]]?.(cell) ?? cell));
@@ -159,6 +161,17 @@ export const text = target({
   readRow: (input, types) =>
     input.end(types.map(() => (input.rest[0] === NULL ? (input.byte(), null) : readSized(input)))),
 });
+
+/** The input for `text` that sends these packets as the rows of one column. */
+export function textRows(rows) {
+  return {
+    types: [BLOB],
+    rows,
+    layer: 'row',
+    reply: resultSet(definitionsOf([BLOB]), rows),
+    pieceBytes: 200,
+  };
+}
 
 const bitmapBytes = (types) => (types.length + 9) >> 3;
 
