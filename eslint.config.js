@@ -45,7 +45,7 @@ const forbidImports = (pattern, message) => ({
 });
 
 export default defineConfig(
-  { ignores: ['dist', '.cache'] },
+  { ignores: ['dist', '.cache', 'out'] },
   {
     files: ['**/*.js', '**/*.ts', 'bin/datax'],
     extends: [js.configs.recommended],

@@ -3,6 +3,7 @@
 import type { Socket } from 'node:net';
 import mysql from 'mysql2';
 import { MAX_RECORD_BYTES } from '#toolkit';
+import { explainingDamage } from '../rdbms/network/errors.js';
 import { reusingSocket } from '../rdbms/network/framer.js';
 import type { NetworkDriver, RowReceiver } from '../rdbms/network/protocol.js';
 import type { Row } from '../rdbms/session.js';
@@ -213,7 +214,7 @@ export class Driver implements NetworkDriver {
           }
           if (packet.isEOF()) warnings += packet.eofWarningCount();
         }
-        const isDone = execute(packet, connection);
+        const isDone = explainingDamage(() => execute(packet, connection));
         framer.rows = !isDone && command.next === command.row ? rows : undefined;
         return isDone;
       };

@@ -2,7 +2,7 @@
 
 import type { Socket } from 'node:net';
 import pg from 'pg';
-import { recordTooLarge } from '../rdbms/network/errors.js';
+import { explainingDamage, recordTooLarge } from '../rdbms/network/errors.js';
 import { reusingSocket } from '../rdbms/network/framer.js';
 import type { NetworkDriver, RowReceiver } from '../rdbms/network/protocol.js';
 import { malformed } from '../rdbms/network/row-stream.js';
@@ -161,7 +161,7 @@ export class Driver implements NetworkDriver {
     const framer = new CopyFramer({
       onRow: (bytes, start, end) => (this.rows ?? malformed()).onRow(bytes, start, end),
       onChunkEnd: () => this.rows?.onChunkEnd(),
-      onMessage: parse,
+      onMessage: (message) => explainingDamage(() => parse(message)),
       onTooLarge: () => {
         throw recordTooLarge(this.endpoint.address);
       },
