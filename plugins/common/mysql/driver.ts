@@ -374,8 +374,8 @@ function promise<T>(start: (done: Done<T>) => void): Promise<T> {
   );
 }
 
-/** An error or an end that is too short for its fields is a damaged row, which the row's decoder refuses. */
+/** An error or an end whose size does not fit its fields is a damaged row, which the row's decoder refuses. */
 function endsRows(packet: Packet): boolean {
   const bytes = packet.end - packet.offset;
-  return (packet.isError() && bytes >= 3) || (packet.isEOF() && bytes >= 5);
+  return (packet.isError() && bytes >= 3) || (packet.isEOF() && bytes === 5);
 }

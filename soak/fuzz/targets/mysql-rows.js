@@ -137,10 +137,8 @@ function target({ typesOf, makeRow, readRow }) {
       const port = await serveWith((socket) => converse(socket, input));
       const [endpoint] = parseJdbcUrl(`jdbc:mysql://127.0.0.1:${port}/`, LOGIN, LOG);
       const connection = new Connection(endpoint, { statements: [], log: LOG });
-      // A short packet that starts so is the end of the rows.
-      const isKnown =
-        layer !== 'stream' &&
-        !rows.some((row) => row[0] === 0xfe && row.length >= EOF.length && row.length < 9);
+      // Such a packet is the end of the rows.
+      const isKnown = layer !== 'stream' && !rows.some((row) => row[0] === 0xfe && row.length === EOF.length);
       const expected = orUndefined(() => rows.map((row) => readRow(new Cursor(row), types)));
       const parsers = { [FLOAT]: (cell) => Math.fround(cell), [DOUBLE]: Number };
       const shown = (cell, column) => (cell === null ? null : (parsers[types[column]]?.(cell) ?? cell));

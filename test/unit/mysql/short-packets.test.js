@@ -8,6 +8,7 @@ test.each([
   ['ff04', 'refused'],
   ['fe', 'refused'],
   ['fe000002', 'refused'],
+  ['fe000002000000', 'refused'],
 ])('a row packet of %s is %s, and is no error or end of the rows', async (hex, outcome) => {
   expect(await text.check(textRows([Buffer.from(hex, 'hex')]))).toBe(outcome);
 });
