@@ -98,10 +98,7 @@ export class SqlLedger<S extends Session> implements Ledger {
   async holds(session: S, entries: LedgerChange[]): Promise<boolean> {
     const table = await this.tableName();
     for (const some of inLockingOrder(entries)) {
-      const condition = this.isAmong(some.map(({ key }) => key));
-      const rows = await session.query(this.sql.lock('id, revision', table, condition));
-      const revisions = new Map(rows.map((row) => [this.keyOf(row), Number(row.revision)]));
-      if (some.some(({ key, revision }) => revisions.get(key) !== revision)) return false;
+      if (!(await this.lockAndCompare(session, table, some))) return false;
     }
     return true;
   }
@@ -130,7 +127,7 @@ export class SqlLedger<S extends Session> implements Ledger {
     const removed = existing.filter(({ value }) => value === undefined);
 
     // Locking a missing row would lock the gap around it, where others insert.
-    if (!(await this.holds(session, existing))) return false;
+    if (existing.length > 0 && !(await this.lockAndCompare(session, table, existing))) return false;
     if (updated.length > 0)
       await session.query(
         `${insert(updated)} ${this.sql.orUpdate(['version', 'revision', 'state', 'finished_at'])}`,
@@ -145,6 +142,13 @@ export class SqlLedger<S extends Session> implements Ledger {
         throw error;
       },
     );
+  }
+
+  private async lockAndCompare(session: S, table: string, entries: LedgerChange[]): Promise<boolean> {
+    const condition = this.isAmong(entries.map(({ key }) => key));
+    const rows = await session.query(this.sql.lock('id, revision', table, condition));
+    const revisions = new Map(rows.map((row) => [this.keyOf(row), Number(row.revision)]));
+    return entries.every(({ key, revision }) => revisions.get(key) === revision);
   }
 
   private async select(condition: string): Promise<LedgerEntry[]> {
