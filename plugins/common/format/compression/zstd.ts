@@ -39,27 +39,19 @@ export async function* unzstd(input: Chunks): Chunks {
       continue;
     }
     if (magic.readUInt32LE() !== FRAME_MAGIC) throw new Error('no frame starts here');
-    const [flags] = await bytes.exactly(1);
-    const single = flags & SINGLE_SEGMENT ? 1 : 0;
-    const sizeAt = 1 - single + [0, 1, 2, 4][flags & 3];
-    const header = await bytes.exactly(sizeAt + [single, 2, 4, 8][flags >> 6]);
-    const declared = contentBytes(header.subarray(sizeAt));
-    // Roughly. A single segment's window is its content.
-    const windowBytes = single ? (declared ?? 0) : 2 ** (10 + (header[0] >> 3));
-    if (windowBytes > MOST_WINDOW_BYTES)
-      throw new Error('a frame asks for too much memory, as with --long above 27');
+    const { header, hasChecksum, declared } = await readHeader(bytes);
 
     const hash = xxhash.create64();
     let size = 0;
     const plain: Uint8Array[] = [];
     const frame = new Decompress((block) => plain.push(block));
-    frame.push(Buffer.concat([magic, Buffer.of(flags), header]));
+    frame.push(Buffer.concat([magic, header]));
     for (let isLast = false; !isLast;) {
       const head = await bytes.exactly(3);
       const word = head.readUIntLE(0, 3);
       isLast = (word & 1) === 1;
       const body = await bytes.exactly(((word >> 1) & 3) === REPEATED_BYTE_BLOCK ? 1 : word >> 3);
-      const checksum = await bytes.exactly(isLast && flags & HAS_CHECKSUM ? 4 : 0);
+      const checksum = await bytes.exactly(isLast && hasChecksum ? 4 : 0);
       try {
         frame.push(Buffer.concat([head, body, checksum]), isLast);
       } catch (error) {
@@ -71,13 +63,33 @@ export async function* unzstd(input: Chunks): Chunks {
         hash.update(block);
         size += block.length;
       }
-      if (isLast && size !== (declared ?? size))
+      if (isLast && declared !== undefined && size !== declared)
         throw new Error(`a frame of ${declared} bytes holds ${size}`);
       if (checksum.length > 0 && BigInt(checksum.readUInt32LE()) !== BigInt.asUintN(32, hash.digest()))
         throw new Error('wrong checksum');
       for (const block of plain.splice(0)) if (block.length > 0) yield Buffer.from(block);
     }
   }
+}
+
+/** What follows a frame's magic number. `declared` is the size of its content. */
+async function readHeader(
+  bytes: ByteReader,
+): Promise<{ header: Buffer; hasChecksum: boolean; declared?: number }> {
+  const [flags] = await bytes.exactly(1);
+  const single = flags & SINGLE_SEGMENT ? 1 : 0;
+  const sizeAt = 1 - single + [0, 1, 2, 4][flags & 3];
+  const fields = await bytes.exactly(sizeAt + [single, 2, 4, 8][flags >> 6]);
+  const declared = contentBytes(fields.subarray(sizeAt));
+  // Roughly. A single segment's window is its content.
+  const windowBytes = single ? (declared ?? 0) : 2 ** (10 + (fields[0] >> 3));
+  if (windowBytes > MOST_WINDOW_BYTES)
+    throw new Error('a frame asks for too much memory, as with --long above 27');
+  return {
+    header: Buffer.concat([Buffer.of(flags), fields]),
+    hasChecksum: (flags & HAS_CHECKSUM) !== 0,
+    declared,
+  };
 }
 
 /** A frame's header need not have this field. One of two bytes counts from 256. */
