@@ -17,6 +17,8 @@ export type Origin = (row: number) => RowOrigin;
  * returns, and the batch throws from then on. What `row`, `rows` and `cell` return are copies, safe to keep.
  */
 export class Batch {
+  private wholeSize?: number;
+
   /** @internal */
   constructor(
     readonly schema: Schema,
@@ -73,16 +75,20 @@ export class Batch {
   /** The bytes in the cells of rows `from` up to `to`. */
   byteSize(from = 0, to = this.rowCount): number {
     const { offsets } = this;
+    const isWhole = from === 0 && to === this.rowCount;
+    if (isWhole && this.wholeSize !== undefined) return this.wholeSize;
     const stride = this.schema.length * 2;
     let size = 0;
     for (let at = from * stride, end = to * stride; at < end; at += 2) size += offsets[at + 1] - offsets[at];
+    if (isWhole) this.wholeSize = size;
     return size;
   }
 
   /** @internal Where a run of rows that starts at `from` must end to stay within the limits. It has at least one row. */
   runEnd(from: number, maxRows: number, maxBytes: number): number {
     const last = Math.min(this.rowCount, from + maxRows);
-    if (this.memory.used <= maxBytes) return last;
+    // Cells may share their bytes, as a constant column's do, so the memory in use is no bound on their size.
+    if (maxBytes === Infinity || this.byteSize() <= maxBytes) return last;
     let size = this.byteSize(from, from + 1);
     let end = from + 1;
     while (end < last && (size += this.byteSize(end, end + 1)) <= maxBytes) end++;

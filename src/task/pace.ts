@@ -34,7 +34,7 @@ export class Pace {
   async admit(run: Batch, task: TaskContext, phases: Phases): Promise<[run: Batch, bytes: number]> {
     const { byteCapacity } = this.channel;
     const bytes = run.byteSize();
-    if (bytes > byteCapacity) {
+    if (bytes > byteCapacity && run.rowCount === 1) {
       const reason = `the record has ${bytes} bytes, more than core.transport.channel.byteCapacity (${byteCapacity})`;
       task.dirty(run, 0, { reason });
       return [run.slice(1, 1), 0];

@@ -86,9 +86,10 @@ export class RecordRuns {
   collect(rows: RowCollector): void {
     const { workspace, text } = this;
     const width = rows.layout.sources.length;
+    const rowsThatFit = Math.max(1, Math.floor(MOST_CELLS / width));
     while (!rows.full) {
       const { at, line } = text;
-      const count = this.scan(Math.min(rows.room, Math.ceil(MOST_CELLS / width)), rows.shift);
+      const count = this.scan(Math.min(rows.room, rowsThatFit), rows.shift);
       if (count === 0) return;
       const toPiece = this.piece - this.start;
       const records = workspace.numbersAt(this.rows, count * 2);
