@@ -1,5 +1,5 @@
 import { isAbsolute } from 'node:path';
-import { isUnlimited, type Content, type JobConfig } from '../config/job-config.js';
+import { type Content, type JobConfig } from '../config/job-config.js';
 import { DataxError, during } from '../errors.js';
 import type { Reader, Writer } from '../plugin/contract.js';
 import type { FeedReader } from '../plugin/feed.js';
@@ -50,8 +50,7 @@ export async function setUpCheckpoints(
       run: feed ? undefined : { slot, isIncremental: remembers },
     },
     localJob,
-    // Rows behind a mark are never read again, so none is skipped unasked.
-    errorLimit: isUnlimited(errorLimit) ? { record: 0 } : errorLimit,
+    errorLimit,
     earlierDirty: 0,
     retrySec: watches ? undefined : retrySec,
     restart: config.restart,

@@ -13,6 +13,7 @@ export interface Rates {
 
 export interface JobSetting {
   speed: Rates & { channel?: number };
+  /** At least one of the two is set. */
   errorLimit: { record?: number; percentage?: number };
   dryRun: boolean;
   minRecords: number;
@@ -121,7 +122,3 @@ export interface JobOutline extends Pick<JobConfig, 'id' | 'name' | 'jobInfo'> {
 }
 
 export type ErrorLimit = JobSetting['errorLimit'];
-
-export function isUnlimited({ record, percentage }: ErrorLimit): boolean {
-  return record === undefined && percentage === undefined;
-}

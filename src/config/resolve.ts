@@ -25,6 +25,7 @@ export async function resolveJob(
   ) as JobFile;
   throwErrors(findings);
   const { name, jobInfo, setting, content } = file.job;
+  if (setting.errorLimit.percentage === undefined) setting.errorLimit.record ??= 0;
   const entries = setting.runAllContent ? content : content.slice(0, 1);
   if (entries.length < content.length) {
     findings.warnings.push(

@@ -33,8 +33,6 @@ export interface Totals {
   bytesDirty: number;
   phases: Phases;
   firstDirty?: PlacedRejection;
-  /** The first dirty record that DataX would have loaded. */
-  firstDamaged?: PlacedRejection;
   files?: FileCounts;
   transformed?: TransformedCounts;
   /** Why the first file was set aside. */
@@ -78,7 +76,6 @@ export function newTaskStats({ id, label, split }: TaskOutline, group: number): 
   // The undefined members clear those of an earlier attempt when these counters are copied over it.
   const unset = {
     firstDirty: undefined,
-    firstDamaged: undefined,
     position: undefined,
     transformed: undefined,
   };
@@ -94,7 +91,6 @@ export function totalOf(tasks: readonly Totals[]): Totals {
     total.bytes += task.bytes;
     total.bytesDirty += task.bytesDirty;
     total.firstDirty ??= task.firstDirty;
-    total.firstDamaged ??= task.firstDamaged;
     total.firstSetAside ??= task.firstSetAside;
     if (task.files) {
       total.files ??= noFiles();

@@ -14,6 +14,8 @@ export interface TaskContext {
   };
   /** Counts and logs a row that will not be delivered. A writer calls it in `write`, once the rest of the batch is safe. */
   dirty(batch: Batch, row: number, rejection: Rejection): void;
+  /** Set for a writer. It calls it in `write` for rows that the target took but did not store, as when a trigger drops them. */
+  dropped?(count: number): void;
   /** Adds time to a PerfTrace phase of the plugin's own, such as `SQL_QUERY`. */
   trace(phase: string, milliseconds: number): void;
 }

@@ -22,7 +22,7 @@ const boolToNumber: Rule = (bytes, start) => (bytes[start] === LOWER_T ? ONE : Z
 const numberToLong: Rule = (bytes, start, end) => {
   if (plainScale(bytes, start, end) === 0) return undefined;
   const number = parseDecimal(bytes.toString('utf8', start, end));
-  if (number.fraction) throw new BadValue('an integer cannot hold the fraction', true);
+  if (number.fraction) throw new BadValue('an integer cannot hold the fraction');
   return formatDecimal(number);
 };
 
@@ -35,13 +35,12 @@ const stringToDouble: Rule = (bytes, start, end) => {
 // The shortest text of a 32-bit float (1.1) names another number when it is read with 64 bits.
 const widenFloat = textRule((text) => String(Math.fround(Number(text))));
 
-const toBool = (damagedInDatax: boolean): Rule =>
-  textRule((text) => {
-    const word = text.trim().toLowerCase();
-    if (word === 'true' || word === '1') return 'true';
-    if (word === 'false' || word === '0') return 'false';
-    throw new BadValue('not true, false, 1 or 0', damagedInDatax);
-  });
+const toBool = textRule((text) => {
+  const word = text.trim().toLowerCase();
+  if (word === 'true' || word === '1') return 'true';
+  if (word === 'false' || word === '0') return 'false';
+  throw new BadValue('not true, false, 1 or 0');
+});
 
 /**
  * The rules that turn cells of one type into another; none when the text is the same. A value that would
@@ -87,7 +86,7 @@ function findCast(from: Column, to: Column, settings: ColumnSettings): Rule[] | 
     case 'double bool':
     case 'string bool':
       // DataX takes any number but 0 for true, and no text but true and false.
-      return [...(from.type === 'double' ? [numberToLong] : []), toBool(from.type === 'long')];
+      return [...(from.type === 'double' ? [numberToLong] : []), toBool];
     case 'date string':
       return temporalToString(from, settings, to.format);
     case 'string date':

@@ -39,6 +39,8 @@ export interface Column {
   readonly length?: number;
   /** The Java pattern of a `string` that holds dates. It replaces the job's formats when the column is cast. */
   readonly format?: string;
+  /** @internal The job asks that `0000-00-00` become NULL in a target that has no such date. */
+  readonly zeroDateIsNull?: boolean;
   /** The database's own name for the type, in lower case. */
   readonly nativeType?: string;
   /** The whole declaration, such as `decimal(10,2) unsigned`, and the kind of database that understands it. */

@@ -8,19 +8,10 @@ export interface Rejection {
   column?: string;
   /** The record as its file has it, if the row's cells may not hold all of it. */
   raw?: string;
-  /** DataX would have loaded this row, damaged, or has no such format. Skipping it takes an explicit `errorLimit`. */
-  damagedInDatax?: boolean;
 }
 
 /** Thrown by a {@link Rule} to make its row dirty. */
-export class BadValue extends Error {
-  constructor(
-    reason: string,
-    readonly damagedInDatax = false,
-  ) {
-    super(reason);
-  }
-}
+export class BadValue extends Error {}
 
 brand(BadValue, 'BadValue');
 
@@ -130,10 +121,7 @@ function convertColumn(
       offsets[at + 1] = memory.used;
     } catch (error) {
       if (!(error instanceof BadValue)) throw error;
-      // One flaw that DataX rejects too is enough to make it reject the row.
-      if (rejected.get(row)?.damagedInDatax === false) continue;
-      const { message: reason, damagedInDatax } = error;
-      rejected.set(row, { reason, column: batch.schema[column].name, damagedInDatax });
+      if (!rejected.has(row)) rejected.set(row, { reason: error.message, column: batch.schema[column].name });
     }
   }
 }

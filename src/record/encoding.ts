@@ -13,7 +13,7 @@ export interface Encoding {
 
 export function findEncoding(name: string): Encoding {
   const undecodable = (): never => {
-    throw new BadValue(`the bytes are not valid ${name}`, true);
+    throw new BadValue(`the bytes are not valid ${name}`);
   };
   if (/^utf-?8$/i.test(name)) {
     return {
@@ -35,7 +35,7 @@ export function findEncoding(name: string): Encoding {
       // UTF-16 adds a BOM of its own, while UTF-16LE may carry the text's.
       if ([false, true].some((stripBOM) => iconv.decode(encoded, name, { stripBOM }) === text))
         return encoded;
-      throw new BadValue(`the text has a character that ${name} lacks`, true);
+      throw new BadValue(`the text has a character that ${name} lacks`);
     }),
   };
 }

@@ -73,7 +73,7 @@ export class RowPacker {
         kept.push(index);
       } catch (error) {
         if (!(error instanceof BadValue)) throw error;
-        const rejection = { reason: error.message, column: schema[cells.length].name, damagedInDatax: true };
+        const rejection = { reason: error.message, column: schema[cells.length].name };
         reportRow(row, schema, rejection, dirty, origin && (() => origin(index)));
       }
     }

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { identify } from '../checkpoint/identity.js';
 import { RunNote } from '../checkpoint/run-note.js';
-import { isUnlimited } from '../config/job-config.js';
 import { schedule } from '../steps/schedule.js';
 import type { Steps } from '../steps/steps.js';
 import { stateFolder } from '../storage/state-folder.js';
@@ -25,10 +24,6 @@ export async function runPlain(steps: Steps): Promise<void> {
     const exceeded = exceededAtEnd(errorLimit, totals);
     if (exceeded) throw exceeded;
     checkMinRecords(config.setting, totals.recordsWritten);
-    if (totals.recordsDirty > 0 && isUnlimited(errorLimit)) {
-      const skipped = `${totals.recordsDirty} dirty record(s) were skipped and are not in the target.`;
-      steps.log.warn(`${skipped} Set job.setting.errorLimit to fail the job instead.`);
-    }
     await endReading(steps);
     await steps.post('writer');
   } catch (error) {

@@ -45,7 +45,6 @@ export class DirtyRows {
     const { stats, environment } = this;
     stats.bytesDirty += bytes;
     stats.firstDirty ??= rejection;
-    if (rejection.damagedInDatax) stats.firstDamaged ??= rejection;
     if (line !== undefined) this.list(line);
     if (!record || !this.logs(side)) return;
     this.logged[side]++;

@@ -1,8 +1,8 @@
-import { isUnlimited, type ErrorLimit, type JobSetting } from '../config/job-config.js';
+import { type ErrorLimit, type JobSetting } from '../config/job-config.js';
 import { DataxError } from '../errors.js';
 import type { PlacedRejection, Totals } from '../perf/task-stats.js';
 
-export type DirtyCounts = Pick<Totals, 'recordsRead' | 'recordsDirty' | 'firstDirty' | 'firstDamaged'>;
+export type DirtyCounts = Pick<Totals, 'recordsRead' | 'recordsDirty' | 'firstDirty'>;
 
 function describeRejection({ origin, column, reason }: PlacedRejection): string {
   const place = [
@@ -18,16 +18,9 @@ function example({ firstDirty }: DirtyCounts): string {
 
 /** The limits that can be judged while rows still flow. */
 export function exceededSoFar(limit: ErrorLimit, totals: DirtyCounts): DataxError | undefined {
-  if (limit.record !== undefined && totals.recordsDirty > limit.record) {
-    const problem = `${totals.recordsDirty} dirty record(s), more than job.setting.errorLimit.record (${limit.record}).`;
-    return new DataxError('DIRTY_LIMIT', problem + example(totals));
-  }
-  if (!isUnlimited(limit) || !totals.firstDamaged) return undefined;
-  // Skipping here would turn our strictness into rows missing from a job that used to load them.
-  return new DataxError(
-    'DIRTY_LIMIT',
-    `a record cannot be written unchanged (${describeRejection(totals.firstDamaged)}). Such a record is never skipped by default. Fix the value or the column, or set job.setting.errorLimit to skip such records`,
-  );
+  if (limit.record === undefined || totals.recordsDirty <= limit.record) return undefined;
+  const problem = `${totals.recordsDirty} dirty record(s), more than job.setting.errorLimit.record (${limit.record}).`;
+  return new DataxError('DIRTY_LIMIT', problem + example(totals));
 }
 
 export function exceededAtEnd(limit: ErrorLimit, totals: DirtyCounts): DataxError | undefined {

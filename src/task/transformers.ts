@@ -61,7 +61,7 @@ class Stage {
         rows[kept.push(index) - 1] = [...(row as Row)];
       } catch (error) {
         if (!(error instanceof BadValue)) throw error;
-        dirty(batch, index, { reason: error.message, damagedInDatax: true });
+        dirty(batch, index, { reason: error.message });
       }
     }
     const output = columns ?? this.packer.infer(rows);

@@ -5,10 +5,14 @@ const dirtyLines = (stdout) =>
   [...stdout.matchAll(/DirtyRecord - (.*)/g)].map(([, json]) => JSON.parse(json));
 
 test.each(PLACES)("both sides' dirty records are counted and shown, on %s", async (_, place) => {
-  const { code, report, stdout } = await runProbe({ ...place, reader: { dirty: 1 }, writer: { dirty: 2 } });
+  const { code, report, stdout } = await runProbe({
+    ...place,
+    setting: { ...place.setting, errorLimit: { record: 6 } },
+    reader: { dirty: 1 },
+    writer: { dirty: 2 },
+  });
   expect(code).toBe(0);
   expect(report).toMatchObject({ recordsRead: 22, recordsWritten: 16, recordsDirty: 6 });
-  expect(report.warnings).toEqual([expect.stringContaining('6 dirty record(s) were skipped')]);
   expect(report.dirtySamples).toContainEqual({
     side: 'writer',
     column: 'value',
@@ -20,19 +24,18 @@ test.each(PLACES)("both sides' dirty records are counted and shown, on %s", asyn
 });
 
 test.each([
-  [{ record: 2 }, false, null],
+  [{ record: 2 }, null],
   [
     { record: 1 },
-    false,
     '2 dirty record(s), more than job.setting.errorLimit.record (1). The first: column "value": too long',
   ],
-  [{ percentage: 0.2 }, true, null],
-  [{ percentage: 0.19 }, false, '2 of 10 records are dirty'],
-  [{}, true, 'never skipped by default'],
-])('errorLimit %j with 2 of 10 dirty (damaged in DataX: %s)', async (errorLimit, damagedInDatax, problem) => {
+  [{ percentage: 0.2 }, null],
+  [{ percentage: 0.19 }, '2 of 10 records are dirty'],
+  [{}, 'job.setting.errorLimit'],
+])('errorLimit %j with 2 of 10 dirty', async (errorLimit, problem) => {
   const { code, report, steps } = await runProbe({
     setting: { errorLimit },
-    writer: { dirty: 2, damagedInDatax },
+    writer: { dirty: 2 },
   });
   expect(report.error).toEqual(problem && { code: 'DIRTY_LIMIT', message: expect.stringContaining(problem) });
   expect([code, steps.includes('writer.post'), report.warnings]).toEqual([problem ? 1 : 0, !problem, []]);

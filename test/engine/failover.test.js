@@ -8,6 +8,7 @@ const failOver = (options, container) => ({
 test('a task of a repeatable writer starts again after the interval, with its counters reset', async () => {
   const { report } = await runProbe({
     core: failOver({ retryIntervalInMsec: 200 }),
+    setting: { errorLimit: { record: 3 } },
     reader: { batches: 3 },
     writer: { repeatable: true, dirty: 1, faults: { 'write#3': 'fail' } },
   });

@@ -12,7 +12,7 @@ test('failover lists a dirty row once', async () => {
   const dirtyFile = join(tempDir(), 'dirty.jsonl');
   const { report } = await runProbe({
     core: { container: { task: { failOver: { maxRetryTimes: 2, retryIntervalInMsec: 1 } } } },
-    setting: { dirtyFile },
+    setting: { dirtyFile, errorLimit: { record: 3 } },
     reader: { batches: 3 },
     writer: { repeatable: true, dirty: 1, faults: { 'write#3': 'fail' } },
   });

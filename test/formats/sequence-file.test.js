@@ -119,8 +119,8 @@ describeSamples('the fields of a SequenceFile', () => {
       ['4', ':d'],
     ]);
     expect(all.dirty).toMatchObject([
-      { line: 1, raw: '', damagedInDatax: false },
-      { line: 3, raw: '2', reason: 'the row has 1 field(s), but 2 are needed', damagedInDatax: true },
+      { line: 1, raw: '' },
+      { line: 3, raw: '2', reason: 'the row has 1 field(s), but 2 are needed' },
       { line: 4, raw: '3::c::more', reason: 'the row has more fields than the first, which has 2' },
     ]);
     const listed = await readSample('ragged.seq', { fieldDelimiter: '::', column: [{ index: 1 }] });
@@ -131,7 +131,7 @@ describeSamples('the fields of a SequenceFile', () => {
   test('make a row dirty if one that is read is not UTF-8', async () => {
     const { rows, dirty } = await readSample('bad-text.seq');
     expect(rows).toEqual([['a', 'b']]);
-    expect(dirty).toMatchObject([{ line: 2, column: 'column1', raw: 'd6d0', damagedInDatax: true }]);
+    expect(dirty).toMatchObject([{ line: 2, column: 'column1', raw: 'd6d0' }]);
     expect((await readSample('bad-text.seq', { column: [{ index: 0 }] })).rows).toEqual([['a'], ['c']]);
   });
 

@@ -27,7 +27,7 @@ export function countIn(text: string): number | undefined {
 
 /** Java counts UTF-16 units, and would turn what is left of a character into "?". */
 export function whole(text: string): string {
-  if (/\p{Cs}/u.test(text)) throw new BadValue('the cut falls inside a character that counts as two', true);
+  if (/\p{Cs}/u.test(text)) throw new BadValue('the cut falls inside a character that counts as two');
   return text;
 }
 

@@ -53,7 +53,6 @@ export function unmappedRule(name: string, log: Logger, hasUnmapped?: (row: numb
     if (hasUnmapped) {
       throw new BadValue(
         `the server knows no Unicode for a character in it, and sends "?". The reader's mandatoryEncoding can decode the stored bytes instead`,
-        true,
       );
     }
     log.warn(

@@ -46,10 +46,7 @@ function toUtc(zone: TimeZone, unixTime?: (row: number) => Cell): Rule {
     if (isRepeated(zone, wallClock)) instant = parseInt(String(unixTime?.(row)), 10);
     if (instant + zone(instant) !== wallClock) {
       const advice = `Select the column straight from its table, or add "session": ["SET time_zone = '+00:00'"]`;
-      throw new BadValue(
-        `this TIMESTAMP falls in the hour in which the session's clocks change. ${advice}`,
-        true,
-      );
+      throw new BadValue(`this TIMESTAMP falls in the hour in which the session's clocks change. ${advice}`);
     }
     return instant === wallClock ? undefined : withSeconds(instant, bytes, start, end);
   };
@@ -67,7 +64,7 @@ function bitsToText({ columnLength: bits, flags }: Field): Rule {
       flags & FLAG.BINARY ? /^(0|[1-9]\d*)$/.exec(bytes.toString('latin1', start, end))?.[0] : undefined;
     if (digits !== undefined && BigInt(digits) < limit) {
       if (end - start === Math.ceil(bits / 8) && value < limit) {
-        throw new BadValue('the server sends this BIT expression in an ambiguous form. Add +0 to it', true);
+        throw new BadValue('the server sends this BIT expression in an ambiguous form. Add +0 to it');
       }
       value = BigInt(digits);
     }

@@ -78,7 +78,6 @@ export class ScriptColumn {
       if (isExact || this.kind.float) return number;
       throw new BadValue(
         'a JavaScript number cannot hold all of its digits. Use asString() or asBigInteger()',
-        true,
       );
     });
   }
@@ -129,7 +128,7 @@ export function columnClasses(caster: Caster): Record<string, unknown> {
 }
 
 function natural(value: unknown, to?: ValueType): [ValueType, Cell] {
-  if (value === undefined) throw new BadValue('the new value is undefined. For NULL, give null', true);
+  if (value === undefined) throw new BadValue('the new value is undefined. For NULL, give null');
   if (value === null) return [PLAIN_TYPES.string, null];
   if (value instanceof Uint8Array) return [PLAIN_TYPES.bytes, value];
   const [time, exact] = (value instanceof Date && exactDates.get(value)) || [];
@@ -140,9 +139,9 @@ function natural(value: unknown, to?: ValueType): [ValueType, Cell] {
   if (typeof value === 'bigint' || (typeof value === 'number' && Number.isSafeInteger(value)))
     return [PLAIN_TYPES.long, String(value)];
   if (typeof value === 'number' && Number.isInteger(value) && to?.type !== 'double')
-    throw new BadValue('a number this large may have lost digits. Use asBigInteger() and bigints', true);
+    throw new BadValue('a number this large may have lost digits. Use asBigInteger() and bigints');
   if (typeof value === 'number') return [PLAIN_TYPES.double, String(value)];
   const text = typeof value === 'string' ? value : exactJson(value);
-  if (/\p{Cs}/u.test(text)) throw new BadValue('the text has half of a character that counts as two', true);
+  if (/\p{Cs}/u.test(text)) throw new BadValue('the text has half of a character that counts as two');
   return [PLAIN_TYPES.string, text];
 }

@@ -24,10 +24,7 @@ export default defineTransformer<{ code: string }>(({ options: { code }, columnS
     if (result !== null && result !== record)
       throw new ReferenceError('it must end in "return record", or "return null" to drop the row');
     if (result && (width ??= record.getColumnNumber()) !== record.getColumnNumber())
-      throw new BadValue(
-        `the row has ${record.getColumnNumber()} column(s), but the first had ${width}`,
-        true,
-      );
+      throw new BadValue(`the row has ${record.getColumnNumber()} column(s), but the first had ${width}`);
     return result !== null;
   }
 
@@ -63,7 +60,6 @@ export default defineTransformer<{ code: string }>(({ options: { code }, columnS
             throw new DataxError('CONFIG', `the code is wrong: ${error.message}`);
           dirty(input, row, {
             reason: messageOf(error),
-            damagedInDatax: error instanceof BadValue ? error.damagedInDatax : error instanceof TypeError,
           });
         }
       }

@@ -99,8 +99,7 @@ export class BatchSender implements Sender {
     }
     if (alone && load.mode === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY) return void this.skipped++;
     if (count === 1 && this.isFalseNull(batch, from, refusal)) throw refusal;
-    if (isAboutRow(refusal))
-      return this.blame(batch, from, refusalOfError(refusal, load.table, load.leniency));
+    if (isAboutRow(refusal)) return this.blame(batch, from, refusalOfError(refusal, load.table));
     if (method === 'INSERT' || refusal.transient) throw refusal;
     // If the cause is not the method itself, INSERT will meet it too.
     return switchMethod(refusal.message);
@@ -148,7 +147,6 @@ export class BatchSender implements Sender {
       return toRefusal(
         complaint ?? { code: 0, message: 'the server gave a warning that it did not keep' },
         table,
-        true,
       );
     }
     if (mode === 'ignore') this.skipped += count - affectedRows;
@@ -180,7 +178,7 @@ export class BatchSender implements Sender {
     if (!id || batch.cell(row, id.index) !== '0' || !refusal.reason.startsWith("Duplicate entry '0'"))
       return refusal;
     const reason = `${refusal.reason}. To have the server number the rows, leave the column out or give it NULL`;
-    return { ...refusal, reason, damagedInDatax: true };
+    return { ...refusal, reason };
   }
 
   private async undo(): Promise<void> {

@@ -50,7 +50,7 @@ export function columnRules(from: Column, to: TargetColumn, settings: RuleSettin
   return {
     rules,
     onNull: fillsNull
-      ? new BadValue('the column cannot be NULL, and the server would store the current time', true)
+      ? new BadValue('the column cannot be NULL, and the server would store the current time')
       : undefined,
   };
 }

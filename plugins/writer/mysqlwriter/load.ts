@@ -5,7 +5,6 @@ import { statementBound } from './encoder.js';
 import type { Parameters } from './parameters.js';
 import type { Statements } from './statements.js';
 import type { TargetTable, WrittenColumn } from './target-table.js';
-import type { Leniency } from './verdicts.js';
 
 /** What it takes to send rows of one schema to one table. */
 export interface Load {
@@ -15,7 +14,6 @@ export interface Load {
   parameters: Parameters;
   mode: Verb;
   strict: boolean;
-  leniency: Leniency;
   log: Logger;
 }
 

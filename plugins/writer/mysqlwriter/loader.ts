@@ -38,12 +38,9 @@ export function createLoader(
     log,
   });
   const { verb: mode } = context.mode;
-  const wasStrict =
-    sqlMode.includes('STRICT_ALL_TABLES') || (sqlMode.includes('STRICT_TRANS_TABLES') && table.transactional);
-  const leniency = { values: !wasStrict || mode === 'ignore', everything: mode === 'ignore' };
   const statements = buildStatements(table.name.sql, plan.columns, mode, first.facts);
   const parameters = new Parameters(plan.columns);
-  const load = { table, columns: plan.columns, statements, parameters, mode, strict, leniency, log };
+  const load = { table, columns: plan.columns, statements, parameters, mode, strict, log };
 
   return {
     method: describeMethod(first, load),
@@ -55,8 +52,6 @@ export function createLoader(
       const zone = plan.hasInstants ? await sessionZone(connection) : undefined;
       const rejected = new Map<number, Rejection>();
       const runs = plan.convert(batch, zone?.fixedOffset === 0 ? undefined : zone?.offsetAt, rejected);
-      // A value that DataX leaves to a lenient server would have been loaded, altered.
-      if (leniency.values) for (const rejection of rejected.values()) rejection.damagedInDatax = true;
       const sender = table.transactional
         ? new BatchSender(connection, load, !isFirst)
         : new RowSender(connection, load);

@@ -10,7 +10,7 @@ const BITS = { true: Buffer.of(1), false: Buffer.of(0) };
 /** The server would read 0 as 2000 and 24 as 2024. */
 const toYear = textRule((year) => {
   if (year === '0') return '0000';
-  if (/^\d\d?$/.test(year)) throw new BadValue('a YEAR column would add a century to this number', true);
+  if (/^\d\d?$/.test(year)) throw new BadValue('a YEAR column would add a century to this number');
   return undefined;
 });
 

@@ -42,7 +42,7 @@ export class RowSender implements Sender {
       count = Math.min(MOST_STATEMENTS, Math.max(1, outcomes.length * 2));
       if (!refusal) continue;
       if (load.mode === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY) this.skipped++;
-      else if (isAboutRow(refusal)) reject(from, refusalOfError(refusal, load.table, load.leniency));
+      else if (isAboutRow(refusal)) reject(from, refusalOfError(refusal, load.table));
       else throw refusal;
       from++;
     }

@@ -19,10 +19,7 @@ function requireMembers({ members, nativeType }: TargetColumn): Rule {
     const values = nativeType === 'enum' ? [text] : text === '' ? [] : text.split(',');
     const stranger = values.find((value) => !isMember(value));
     if (stranger === undefined) return undefined;
-    throw new BadValue(
-      `not a member of the ${nativeType}`,
-      /^\d+$/.test(stranger) || folded.has(fold(stranger)),
-    );
+    throw new BadValue(`not a member of the ${nativeType}`);
   });
 }
 
@@ -38,7 +35,7 @@ function hasInexactNumber(bytes: Buffer, start: number, end: number): boolean {
 
 const refuseInexactNumbers: Rule = (bytes, start, end) => {
   if (!hasInexactNumber(bytes, start, end)) return undefined;
-  throw new BadValue('the server would round a long number in this JSON. A text column keeps it', true);
+  throw new BadValue('the server would round a long number in this JSON. A text column keeps it');
 };
 
 /** Guards against the ways in which a text or binary column changes a value without an error. */

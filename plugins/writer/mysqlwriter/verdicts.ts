@@ -20,38 +20,20 @@ export interface Complaint {
   message: string;
 }
 
-/** What DataX would have done with a bad row depends on these. */
-export interface Leniency {
-  /** The server cuts and substitutes values, since its `sql_mode` is not strict. */
-  values: boolean;
-  /** The statement says IGNORE, under which rows vanish without being counted. */
-  everything: boolean;
-}
-
 export function isAboutRow({ errno, sqlState }: ServerError): boolean {
   if (errno === ER.NO_DEFAULT) return false;
   return CONSTRAINT_ERRORS.has(errno) || VALUE_ERRORS.has(errno) || /^2[23]/.test(sqlState);
 }
 
-export function refusalOfError(
-  { errno, serverMessage }: ServerError,
-  table: TargetTable,
-  leniency: Leniency,
-): Refusal {
-  const damagedInDatax = leniency.everything || (leniency.values && !CONSTRAINT_ERRORS.has(errno));
-  return toRefusal({ code: errno, message: serverMessage }, table, damagedInDatax);
+export function refusalOfError({ errno, serverMessage }: ServerError, table: TargetTable): Refusal {
+  return toRefusal({ code: errno, message: serverMessage }, table);
 }
 
-export function toRefusal(
-  { code, message }: Complaint,
-  table: TargetTable,
-  damagedInDatax: boolean,
-): Refusal {
+export function toRefusal({ code, message }: Complaint, table: TargetTable): Refusal {
   const row = / at row (\d+)$/.exec(message);
   return {
     reason: `${message.slice(0, row?.index)} (error ${code})`,
     column: blamedColumn(message, table),
-    damagedInDatax,
     suspect: row ? Number(row[1]) - 1 : undefined,
   };
 }

@@ -95,7 +95,7 @@ function textRules(from: Column, { nativeType = '', length, declared }: TargetCo
   if (nativeType in MOST_BYTES) {
     const refuseLonger: Rule = (_, start, end) => {
       if (end - start <= MOST_BYTES[nativeType] || from.nativeType === nativeType) return undefined;
-      throw new BadValue(`the text is longer than ${MOST_BYTES[nativeType]} byte(s), and would be cut`, true);
+      throw new BadValue(`the text is longer than ${MOST_BYTES[nativeType]} byte(s), and would be cut`);
     };
     return [refuseLonger];
   }

@@ -8,7 +8,7 @@ const DAY_OR_MONTH_FIRST = /(?<![\d:.-])\d\d?([-/.])\d\d?\1\d{2,4}/;
 
 function refuse(pattern: RegExp, reason: string): Rule {
   return textRule((text) => {
-    if (pattern.test(text)) throw new BadValue(reason, true);
+    if (pattern.test(text)) throw new BadValue(reason);
     return undefined;
   });
 }

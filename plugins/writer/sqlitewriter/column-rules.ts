@@ -41,25 +41,24 @@ const requireExact: Rule = (bytes, start, end) => {
   if (exactValue(bytes, start, end) !== undefined) return undefined;
   throw new BadValue(
     'SQLite would store this number rounded. A column declared DECIMAL_TEXT keeps every digit',
-    true,
   );
 };
 
 const requireInteger: Rule = (bytes, start, end) => {
   if (end - start <= SURE_DIGITS[64] || fitsInteger(textOf(bytes, start, end))) return undefined;
-  throw new BadValue('the number does not fit 64 bits. A column declared DECIMAL_TEXT keeps it', true);
+  throw new BadValue('the number does not fit 64 bits. A column declared DECIMAL_TEXT keeps it');
 };
 
 const requireReal = textRule((text) => {
-  if (text === 'NaN') throw new BadValue('SQLite would store NaN as NULL', true);
+  if (text === 'NaN') throw new BadValue('SQLite would store NaN as NULL');
   if (Number.isFinite(Number(text)) || text.endsWith('Infinity')) return undefined;
-  throw new BadValue('the number is too large for a REAL', true);
+  throw new BadValue('the number is too large for a REAL');
 });
 
 /** In a column declared JSON or UUID, for example, SQLite turns 007 into 7. */
 const requireKeptText = textRule((text) => {
   if (!LOOKS_NUMERIC.test(text) || (fitsInteger(text) && String(BigInt(text)) === text)) return undefined;
-  throw new BadValue('SQLite would turn this text into a number. A column declared TEXT keeps it', true);
+  throw new BadValue('SQLite would turn this text into a number. A column declared TEXT keeps it');
 });
 
 export function storingOf(

@@ -54,10 +54,10 @@ export class Reporter {
     const { secrets } = this.log;
     const tasks = new Map(this.earlier);
     for (const [id, stats] of this.current) {
-      const { table, position, firstDirty, firstDamaged, firstSetAside } = stats;
+      const { table, position, firstDirty, firstSetAside } = stats;
       const masked = {
         ...stats,
-        ...secrets.maskJson({ table, position, firstDirty, firstDamaged, firstSetAside }),
+        ...secrets.maskJson({ table, position, firstDirty, firstSetAside }),
       };
       const earlier = this.earlier.get(id);
       tasks.set(

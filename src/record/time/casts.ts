@@ -30,7 +30,7 @@ const POINT = 0x2e;
 function instantIn(zone: TimeZone, wallClock: number): number {
   const instant = firstInstant(zone, wallClock);
   if (!Number.isNaN(instant)) return instant;
-  throw new BadValue('the clocks skip this time in the zone of common.column.timeZone', true);
+  throw new BadValue('the clocks skip this time in the zone of common.column.timeZone');
 }
 
 /** Infinity is the same in every kind of date. The other values beyond our calendar cannot be converted. */
@@ -38,7 +38,7 @@ function onCalendar(rule: Rule): Rule {
   return (bytes, start, end, row) => {
     if (!isBeyondCalendar(bytes, start, end)) return rule(bytes, start, end, row);
     if (bytes[end - 1] === LOWER_Y) return undefined;
-    throw new BadValue('a date outside the years 0 to 9999 fits only a column of its own type', true);
+    throw new BadValue('a date outside the years 0 to 9999 fits only a column of its own type');
   };
 }
 
@@ -56,7 +56,7 @@ const addMidnight = onCalendar(atMidnight);
 
 const dropMidnight = onCalendar((bytes, start, end) => {
   for (let at = start + DATE_LENGTH; at < end; at++) {
-    if (bytes[at] > ZERO && bytes[at] <= NINE) throw new BadValue('a date cannot hold the time of day', true);
+    if (bytes[at] > ZERO && bytes[at] <= NINE) throw new BadValue('a date cannot hold the time of day');
   }
   return dateOf(bytes, start);
 });
@@ -67,7 +67,7 @@ const addEpochDate = textRule((time) => {
 });
 
 function timeOf(datetime: string): string {
-  if (!datetime.startsWith('1970-01-01')) throw new BadValue('a time cannot hold the date', true);
+  if (!datetime.startsWith('1970-01-01')) throw new BadValue('a time cannot hold the date');
   return datetime.slice(DATE_LENGTH + 1);
 }
 
@@ -98,7 +98,7 @@ export function temporalToTemporal(from: Temporal, to: Temporal, { zone }: Colum
 function momentRule(convert: (moment: Moment) => string): Rule {
   return (bytes, start, end) => {
     const seconds = secondsOf(bytes, start, end);
-    if (Number.isNaN(seconds)) throw new BadValue('the date is not on the calendar', true);
+    if (Number.isNaN(seconds)) throw new BadValue('the date is not on the calendar');
     return convert({
       seconds,
       fraction: bytes.toString('latin1', Math.min(start + DATETIME_LENGTH + 1, end), end),
@@ -170,10 +170,7 @@ export function stringToTemporal(to: Temporal, settings: ColumnSettings, format?
     const advice = DAY_OR_MONTH_FIRST.test(text)
       ? `. Say whether the day or the month comes first, with the column's "format" or common.column.extraFormats`
       : '';
-    throw new BadValue(
-      `not a real date in any of the formats ${patternTexts.join(', ')}${advice}`,
-      /^\d/.test(text),
-    );
+    throw new BadValue(`not a real date in any of the formats ${patternTexts.join(', ')}${advice}`);
   };
   const toText = (text: string): string => {
     const { seconds, fraction, offset } = parse(text);
@@ -209,7 +206,7 @@ export function stringToTemporal(to: Temporal, settings: ColumnSettings, format?
 export function temporalToEpochMillis(from: Temporal, settings: ColumnSettings): Rule[] {
   const toMillis = momentRule(({ seconds, fraction }) => {
     if (/[1-9]/.test(fraction.slice(3)))
-      throw new BadValue('milliseconds cannot hold this fraction of a second', true);
+      throw new BadValue('milliseconds cannot hold this fraction of a second');
     return String(seconds * 1000 + Number(fraction.padEnd(3, '0').slice(0, 3)));
   });
   return [...temporalToTemporal(from, 'instant', settings), toMillis];

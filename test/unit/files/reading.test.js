@@ -139,23 +139,21 @@ describe('a wrongly declared file fails, with its line and the setting to change
 });
 
 describe('dirty rows', () => {
-  test('name their line, and say whether DataX would have loaded them', async () => {
+  test('name their line and their reason', async () => {
     const content = 'id,v\n1,"a\nb"\nx,c\n2\n3,d,e\n4,"f"g\n1.5,h\n,i\n5,j\n';
     const { rows, dirty } = await read(content, { ...typed('long', 'string'), skipHeader: true });
     expect(rows).toEqual([
       ['1', 'a\nb'],
       ['5', 'j'],
     ]);
-    expect(dirty.map(({ line, reason, damagedInDatax, row }) => [line, reason, damagedInDatax, row])).toEqual(
-      [
-        [4, 'not a number', false, ['x', 'c']],
-        [5, 'the row has 1 field(s), but 2 are needed', false, ['2', null]],
-        [6, expect.stringContaining('has 3 fields'), true, ['3', 'd']],
-        [7, expect.stringContaining('follows a closing quote'), true, ['4', '"f"g']],
-        [8, expect.stringContaining('fraction'), true, ['1.5', 'h']],
-        [9, expect.stringContaining('"nullFormat": ""'), false, ['', 'i']],
-      ],
-    );
+    expect(dirty.map(({ line, reason, row }) => [line, reason, row])).toEqual([
+      [4, 'not a number', ['x', 'c']],
+      [5, 'the row has 1 field(s), but 2 are needed', ['2', null]],
+      [6, expect.stringContaining('has 3 fields'), ['3', 'd']],
+      [7, expect.stringContaining('follows a closing quote'), ['4', '"f"g']],
+      [8, expect.stringContaining('fraction'), ['1.5', 'h']],
+      [9, expect.stringContaining('"nullFormat": ""'), ['', 'i']],
+    ]);
   });
 
   test('a header that is not skipped points to skipHeader', async () => {
@@ -348,7 +346,7 @@ describe('encodings', () => {
       `line 2: the bytes are not valid ${encoding}`,
     );
     const result = await read(hex(digits), { encoding, decodeErrorPolicy: 'dirty' });
-    expect(result).toMatchObject({ rows: [['a'], ['b']], dirty: [{ line: 2, damagedInDatax: true }] });
+    expect(result).toMatchObject({ rows: [['a'], ['b']], dirty: [{ line: 2 }] });
   });
 
   test.each([

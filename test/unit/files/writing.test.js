@@ -66,7 +66,6 @@ describe('text and line', () => {
     expect(text).toBe('2,a "b"\n');
     const refusal = {
       column: 'c1',
-      damagedInDatax: true,
       reason: expect.stringContaining('"fileFormat": "csv"'),
     };
     expect(dirty).toEqual([0, 2, 3].map((row) => ({ row, ...refusal })));
@@ -122,7 +121,7 @@ describe('values', () => {
   ])('a character that %s lacks makes its row dirty', async (encoding, held, lacking, digits) => {
     const { bytes, dirty } = await write([[`a${lacking}`], [held]], { encoding });
     expect(bytes.toString('hex')).toBe(digits);
-    expect(dirty).toMatchObject([{ row: 0, damagedInDatax: true, reason: expect.stringContaining(lacking) }]);
+    expect(dirty).toMatchObject([{ row: 0, reason: expect.stringContaining(lacking) }]);
   });
 
   test('UTF-16 has one byte-order mark, and UTF-16LE none', async () => {

@@ -106,7 +106,7 @@ describe('BatchBuilder', () => {
 describe('convertBatch', () => {
   const reject = (bad, damaged) =>
     textRule((text) => {
-      if (text.includes(bad)) throw new BadValue(`has ${bad}`, damaged);
+      if (text.includes(bad)) throw new BadValue(`has ${bad}`);
     });
 
   test('chains rules, skips NULL, drops trailing columns and leaves the source alone', () => {
@@ -123,27 +123,16 @@ describe('convertBatch', () => {
 
   test('leaves out rejected rows, and maps the rest to their source', () => {
     const source = batchOf([['skip'], ['!'], ['a'], [null], ['b']]).slice(1, 5);
-    const columns = [{ rules: [reject('!')], onNull: new BadValue('is NULL', true) }];
+    const columns = [{ rules: [reject('!')], onNull: new BadValue('is NULL') }];
     const { batch, sourceRow, rejected } = convertBatch(source, source.schema, columns);
     expect([rowsOf(batch), [0, 1].map(sourceRow)]).toEqual([
       [['a'], ['b']],
       [1, 3],
     ]);
     expect([...rejected]).toEqual([
-      [0, { column: 'c0', reason: 'has !', damagedInDatax: false }],
-      [2, { column: 'c0', reason: 'is NULL', damagedInDatax: true }],
+      [0, { column: 'c0', reason: 'has !' }],
+      [2, { column: 'c0', reason: 'is NULL' }],
     ]);
-  });
-
-  test('a row counts as damaged in DataX only if DataX would take every cell', () => {
-    const source = batchOf([
-      ['?', '!'],
-      ['!', '?'],
-      ['?', '?'],
-    ]);
-    const column = { rules: [reject('!', false), reject('?', true)] };
-    const { rejected } = convertBatch(source, source.schema, [column, column]);
-    expect([0, 1, 2].map((row) => rejected.get(row).damagedInDatax)).toEqual([false, false, true]);
   });
 
   test('a bug in a rule is not a dirty row', () => {

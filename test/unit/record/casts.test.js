@@ -5,8 +5,7 @@ import { ColumnSettings } from '../../../src/record/column-settings.js';
 import { convertBatch } from '../../../src/record/convert.js';
 import { batchOf } from '../../fixtures/batches.js';
 
-// DIRTY: DataX rejects the value too. DAMAGED: DataX would load it altered.
-const [DIRTY, DAMAGED] = [Symbol('dirty'), Symbol('damaged')];
+const DIRTY = Symbol('dirty');
 const NEW_YORK = { timeZone: 'America/New_York' };
 const GBK = { encoding: 'GBK' };
 const hex = (digits) => Buffer.from(digits, 'hex');
@@ -27,20 +26,20 @@ function cast(from, to, value, columnSettings) {
   const { batch, rejected } = convertBatch(source, [column(to)], [{ rules }]);
   expect(batch.cell(0, 0)).toBeNull();
   if (rejected.size === 0) return batch.cell(1, 0);
-  return rejected.get(1).damagedInDatax ? DAMAGED : DIRTY;
+  return DIRTY;
 }
 
 test.each([
   ['long', 'double', '18446744073709551615', '18446744073709551615'],
   ['long', 'string', '-1', '-1'],
   ['long', 'bool', '0', 'false'],
-  ['long', 'bool', '5', DAMAGED],
+  ['long', 'bool', '5', DIRTY],
   ['long', 'instant', '-1', '1969-12-31 23:59:59.999'],
   ['long', 'datetime', '0', '1970-01-01 08:00:00'],
   ['long', 'datetime', '253402300800000', DIRTY],
   ['long', 'datetime', '9'.repeat(30), DIRTY],
   ['double', 'long', '1.20e1', '12'],
-  ['double', 'long', '1.9', DAMAGED],
+  ['double', 'long', '1.9', DIRTY],
   ['double', 'long', 'NaN', DIRTY],
   ['double', 'string', '1.50', '1.50'],
   ['float32', 'float64', '1.1', '1.100000023841858'],
@@ -61,53 +60,53 @@ test.each([
   ['string', 'bool', '5', DIRTY],
   ['string', 'bytes', '世', hex('e4b896')],
   ['string', 'bytes', '上', hex('c9cf'), GBK],
-  ['string', 'bytes', '🚚', DAMAGED, GBK],
+  ['string', 'bytes', '🚚', DIRTY, GBK],
   ['string', 'bytes', '\uFEFFa', hex('fffe6100'), { encoding: 'UTF-16LE' }],
   ['bytes', 'string', hex('f09f9a9a'), '🚚'],
-  ['bytes', 'string', hex('c9cf'), DAMAGED],
+  ['bytes', 'string', hex('c9cf'), DIRTY],
   ['bytes', 'string', hex('817cc9cf'), '亅上', GBK],
-  ['bytes', 'string', hex('81'), DAMAGED, GBK],
+  ['bytes', 'string', hex('81'), DIRTY, GBK],
   ['string', 'datetime', '2023-12-31 23:59:59.999999', '2023-12-31 23:59:59.999999'],
   ['string', 'datetime', '20240229', '2024-02-29 00:00:00'],
   ['string', 'datetime', '2024/2/9 3:04', '2024-02-09 03:04:00'],
   ['string', 'datetime', '2020-01-02T03:04:05Z', '2020-01-02 11:04:05'],
   ['string', 'datetime', '09.02.2024', '2024-02-09 00:00:00', { extraFormats: ['dd.MM.yyyy'] }],
-  ['string', 'datetime', '2024-02-30', DAMAGED],
-  ['string', 'datetime', '01/02/2024', DAMAGED],
+  ['string', 'datetime', '2024-02-30', DIRTY],
+  ['string', 'datetime', '01/02/2024', DIRTY],
   ['string', 'datetime', 'soon', DIRTY],
   ['string', 'date', '2024-03-04', '2024-04-03', { dateFormat: 'yyyy-dd-MM' }],
-  ['string', 'date', '2024-01-13', DAMAGED, { dateFormat: 'yyyy-dd-MM' }],
-  ['string', 'datetime', '2024-02-29 24:00:00', DAMAGED],
+  ['string', 'date', '2024-01-13', DIRTY, { dateFormat: 'yyyy-dd-MM' }],
+  ['string', 'datetime', '2024-02-29 24:00:00', DIRTY],
   ['string', 'datetime', 'infinity', 'infinity'],
-  ['date', 'datetime', '0044-03-15 BC', DAMAGED],
+  ['date', 'datetime', '0044-03-15 BC', DIRTY],
   ['instant', 'string', '2024-11-03 06:30:00', '2024-11-03 01:30:00-05:00', NEW_YORK],
   ['double', 'bool', '1.0', 'true'],
   ['string', 'instant', '2020-01-02 03:04:05', '2020-01-01 19:04:05'],
   ['string', 'instant', '2020-01-02T03:04:05.5-01:00', '2020-01-02 04:04:05.5'],
   ['string', 'date', '0000-00-00', '0000-00-00'],
-  ['string', 'date', '2024-02-29 00:00:01', DAMAGED],
+  ['string', 'date', '2024-02-29 00:00:01', DIRTY],
   ['string', 'time', '8:00:00.000007', '08:00:00.000007'],
   ['string', 'time', '-838:59:59', '-838:59:59'],
   ['date', 'datetime', '2024-02-29', '2024-02-29 00:00:00'],
   ['date', 'string', '2024-02-29', '29/02/2024', { dateFormat: 'dd/MM/yyyy' }],
-  ['date', 'string', '0000-00-00', DAMAGED, { dateFormat: 'dd/MM/yyyy' }],
+  ['date', 'string', '0000-00-00', DIRTY, { dateFormat: 'dd/MM/yyyy' }],
   ['date', 'long', '1970-01-02', '57600000'],
   ['time', 'datetime', '23:59:59.5', '1970-01-01 23:59:59.5'],
   ['time', 'datetime', '100:00:00', DIRTY],
   ['time', 'string', '10:00:00.000', '10:00:00'],
   ['datetime', 'date', '2024-02-29 00:00:00.000', '2024-02-29'],
-  ['datetime', 'date', '2024-02-29 00:00:00.001', DAMAGED],
-  ['datetime', 'time', '2024-02-29 10:00:00', DAMAGED],
+  ['datetime', 'date', '2024-02-29 00:00:00.001', DIRTY],
+  ['datetime', 'time', '2024-02-29 10:00:00', DIRTY],
   ['datetime', 'string', '2024-02-29 10:00:00.000010', '2024-02-29 10:00:00.000010'],
   ['datetime', 'string', '2024-03-10 02:30:00', '2024-03-10 02:30:00', NEW_YORK],
-  ['datetime', 'instant', '2024-03-10 02:30:00', DAMAGED, NEW_YORK],
+  ['datetime', 'instant', '2024-03-10 02:30:00', DIRTY, NEW_YORK],
   ['datetime', 'instant', '2024-11-03 01:30:00.25', '2024-11-03 05:30:00.25', NEW_YORK],
   ['datetime', 'instant', '0000-00-00 00:00:00', '0000-00-00 00:00:00'],
   ['instant', 'datetime', '2024-02-29 23:30:00.123456', '2024-03-01 07:30:00.123456'],
   ['instant', 'datetime', '9999-12-31 23:00:00', DIRTY],
   ['instant', 'string', '2024-11-03 06:30:00', '01:30-05:00', { ...NEW_YORK, datetimeFormat: 'HH:mmXXX' }],
   ['instant', 'long', '1969-12-31 23:59:59.25', '-750'],
-  ['instant', 'long', '1970-01-01 00:00:00.000001', DAMAGED],
+  ['instant', 'long', '1970-01-01 00:00:00.000001', DIRTY],
 ])('%s to %s: %j', (from, to, value, expected, options) => {
   expect(cast(from, to, value, settings(options))).toEqual(expected);
 });

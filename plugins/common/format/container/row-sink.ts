@@ -35,7 +35,7 @@ export class RowSink extends CellSink {
   /** `raw` keeps the row from being loaded from the dirty file with NULL in the value's place. */
   addFlawed(reason: string, stored: Buffer): void {
     const raw = stored.toString('hex', 0, MOST_SHOWN_BYTES) + (stored.length > MOST_SHOWN_BYTES ? '…' : '');
-    this.reject({ reason, column: this.schema[this.column].name, raw, damagedInDatax: true });
+    this.reject({ reason, column: this.schema[this.column].name, raw });
     this.addNull();
   }
 

@@ -156,6 +156,6 @@ function noteFlaws(
 ): void {
   for (let row = 0, value = 0; row < count; row++) {
     const reason = definitions[row] === present ? cells.flaws.get(value++) : undefined;
-    if (reason) rejected.set(builder.rowCount + row, { reason, column, damagedInDatax: true });
+    if (reason) rejected.set(builder.rowCount + row, { reason, column });
   }
 }

@@ -127,8 +127,8 @@ export function calendarRules(name: string, { element, limits }: StoredType, log
     const seconds = secondsOf(bytes, start, end);
     if (Math.abs(seconds) <= lastSecond) return undefined;
     if (!Number.isNaN(seconds))
-      throw new BadValue('nanoseconds reach from 1677 to 2262. Declare the type timestamp in "column"', true);
-    if (!isZeroDate(bytes, start)) throw new BadValue('not a real date in the years 0 to 9999', true);
+      throw new BadValue('nanoseconds reach from 1677 to 2262. Declare the type timestamp in "column"');
+    if (!isZeroDate(bytes, start)) throw new BadValue('not a real date in the years 0 to 9999');
     log.warn(`Column "${name}" gets NULL for 0000-00-00, as in DataX, since Parquet has no zero date.`);
     return null;
   };
@@ -146,5 +146,5 @@ function isOrdinaryDay(bytes: Buffer, start: number, end: number): boolean {
 const withinOneDay: Rule = (bytes, start) => {
   const hasTwoDigits = bytes[start] !== MINUS && bytes[start + 2] > ZERO + 9;
   if (hasTwoDigits && put.twoDigits(bytes, start) < 24) return undefined;
-  throw new BadValue('the time is not within one day. Declare the type string in "column"', true);
+  throw new BadValue('the time is not within one day. Declare the type string in "column"');
 };

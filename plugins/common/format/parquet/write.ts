@@ -56,5 +56,5 @@ function declaredIn({ column = [], parquetSchema, parquetUtcTimestamp }: WriteOp
 /** Nobody asked for the type that we chose, so it may not change a value. */
 function refuseRounding({ type }: Column, effect: string): never {
   const choices = type === 'date' ? 'timestamp or string' : 'decimal(p,s), string, or double to accept that';
-  throw new BadValue(`it would change: ${effect}. In the writer's "column", declare ${choices}`, true);
+  throw new BadValue(`it would change: ${effect}. In the writer's "column", declare ${choices}`);
 }

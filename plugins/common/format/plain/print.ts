@@ -80,12 +80,12 @@ export const uint64: Print = (view, at, _size, out, to) =>
 /** Two's complement with the highest byte first, of at most `mostBytes` apart from those that repeat the sign. */
 export function bigEndian(mostBytes: number): Print {
   return (view, start, size, out, to) => {
-    if (size === 0) throw new BadValue('a decimal has no bytes', true);
+    if (size === 0) throw new BadValue('a decimal has no bytes');
     const end = start + size;
     const sign = view.getInt8(start) >> 7;
     let at = start;
     while (at < end && view.getInt8(at) === sign) at++;
-    if (end - at > mostBytes) throw new BadValue('a decimal has more digits than its type', true);
+    if (end - at > mostBytes) throw new BadValue('a decimal has more digits than its type');
     if (end - at > 8) {
       let large = BigInt(sign);
       for (; at < end; at++) large = (large << 8n) | BigInt(view.getUint8(at));
@@ -128,12 +128,7 @@ export const float16: Print = (view, at, _size, out, to) => {
 export const bool: Print = (view, at, _size, out, to) => ascii(view.getUint8(at) ? 'true' : 'false', out, to);
 
 function calendar(seconds: number, length: number, out: Buffer, to: number): number {
-  let text;
-  try {
-    text = withSeconds(seconds, out, 0, 0);
-  } catch (error) {
-    throw error instanceof BadValue ? new BadValue(error.message, true) : error;
-  }
+  const text = withSeconds(seconds, out, 0, 0);
   for (let i = 0; i < length; i++) out[to + i] = text[i];
   return to + length;
 }
@@ -176,7 +171,7 @@ export function time(scale: number): Print {
   const unit = 10 ** scale;
   return (view, at, size, out, to) => {
     const seconds = secondsAt(view, at, size, unit);
-    if (seconds < 0 || seconds > DAY) throw new BadValue('the time is not within one day', true);
+    if (seconds < 0 || seconds > DAY) throw new BadValue('the time is not within one day');
     out[padded(seconds / 3600, 2, out, to)] = COLON;
     out[padded((seconds / 60) % 60, 2, out, to + 3)] = COLON;
     return fraction(division.rest, scale, out, padded(seconds % 60, 2, out, to + 6));

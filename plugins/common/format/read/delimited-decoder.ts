@@ -85,17 +85,15 @@ export class DelimitedDecoder implements RowDecoder {
     const { fields, hasStrayQuote } = this.scanner;
     const { count } = fields;
     const { width, paddedWidth } = this.shape;
-    if (hasStrayQuote) return { reason: STRAY_QUOTE, damagedInDatax: true };
+    if (hasStrayQuote) return { reason: STRAY_QUOTE };
     if (count < this.layout.width) {
       // With "*", DataX passes on whatever fields a row has.
-      const damagedInDatax = !this.context.options.column?.some((entry) => entry !== '*');
-      return { reason: `the row has ${count} field(s), but ${this.layout.width} are needed`, damagedInDatax };
+      return { reason: `the row has ${count} field(s), but ${this.layout.width} are needed` };
     }
     if (count <= width || (count <= paddedWidth && filledWidth(fields) <= width)) return undefined;
     const advice = 'Quote values that hold the delimiter, and set skipLines if the file starts with a title';
     return {
       reason: `the row has ${count} fields, but the first has ${width}. ${advice}`,
-      damagedInDatax: true,
     };
   }
 }

@@ -60,7 +60,6 @@ export class DirtyFormat implements InputFormat, RowDecoder {
       return {
         reason: 'correct "values" from "raw", then remove "raw"',
         raw: entry.valueAt(member),
-        damagedInDatax: true,
       };
     }
     return undefined;

@@ -71,7 +71,7 @@ export function badBytes(
 ): Rejection | undefined {
   if (scanner.isOverlong || text.isUtf8(scanner.start, scanner.end)) return undefined;
   const reason = `the bytes are not valid ${options.encoding}`;
-  if (options.decodeErrorPolicy === 'dirty') return { reason, damagedInDatax: true };
+  if (options.decodeErrorPolicy === 'dirty') return { reason };
   const advice =
     'Set "encoding" to the one the file has, such as GBK, windows-1252 or UTF-8. ' +
     'If only a few rows are damaged, set "decodeErrorPolicy": "dirty"';
@@ -93,6 +93,5 @@ export function overlong(text: TextWindow, { start, end, limits }: RecordScanner
   return {
     reason: `the line is longer than maxLineLength (${limits.maxLineLength} bytes)`,
     raw,
-    damagedInDatax: true,
   };
 }

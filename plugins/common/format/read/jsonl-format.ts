@@ -157,5 +157,5 @@ class JsonlDecoder implements RowDecoder {
 
 /** No DataX job counts on these being skipped, so skipping them takes an `errorLimit`. */
 function flaw(reason: string): Rejection {
-  return { reason, damagedInDatax: true };
+  return { reason };
 }

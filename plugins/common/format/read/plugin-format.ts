@@ -112,7 +112,7 @@ class PluginDecoder implements RowDecoder {
       texts.memory.release();
       return void assertMayGoOn(text, this.context);
     }
-    for (const [row, reason] of errors) reject(texts, row, { reason, damagedInDatax: true });
+    for (const [row, reason] of errors) reject(texts, row, { reason });
     const sound = texts.filter((row) => !errors.has(row));
     const { batch, rejected } = convertBatch(sound, layout.schema, layout.rules);
     for (const [row, rejection] of rejected) reject(sound, row, rejection);

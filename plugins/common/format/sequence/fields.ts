@@ -68,8 +68,7 @@ export class FieldSplitter {
           ? `the row has ${count} field(s), but ${needed} are needed`
           : `the row has more fields than the first, which has ${width}`;
       // DataX skips an empty value. With "*", it passes on whatever fields a row has.
-      const damagedInDatax = !isListed && line.left > 0;
-      row.reject({ reason, raw: bytes.toString('utf8', line.at, end), damagedInDatax });
+      row.reject({ reason, raw: bytes.toString('utf8', line.at, end) });
     };
   }
 }

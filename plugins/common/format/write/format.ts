@@ -69,7 +69,7 @@ function advisingBase64(decode: Rule): Rule {
       return decode(bytes, start, end, row);
     } catch (error) {
       if (!(error instanceof BadValue)) throw error;
-      throw new BadValue(`${error.message}. Set "byteEncoding": "base64"`, true);
+      throw new BadValue(`${error.message}. Set "byteEncoding": "base64"`);
     }
   };
 }

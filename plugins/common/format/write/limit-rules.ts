@@ -55,7 +55,7 @@ function withinBits(bits: number, unsigned: boolean): Rule {
     const limit = bytes[start] === MINUS ? leastText : mostText;
     let excess = end - start - limit.length;
     for (let i = 0; excess === 0 && i < limit.length; i++) excess = bytes[start + i] - limit[i];
-    if (excess > 0) throw new BadValue(`the number is not between ${least} and ${most}`, bits === 64);
+    if (excess > 0) throw new BadValue(`the number is not between ${least} and ${most}`);
     return undefined;
   };
 }
@@ -70,7 +70,7 @@ function withinDigits(precision: number, scale: number, rounds: OnRounding): Rul
     const isFiner = exact.fraction.length > scale;
     const number = isFiner ? roundDecimal(exact, scale) : exact;
     if (number.whole.length > mostWhole)
-      throw new BadValue(`the number does not fit decimal(${precision},${scale})`, true);
+      throw new BadValue(`the number does not fit decimal(${precision},${scale})`);
     if (isFiner) rounds(`values are rounded to ${scale} decimals`);
     return formatDecimal(number);
   };
@@ -83,7 +83,7 @@ function withinFloat(bits: 32 | 64): Rule {
     if (end - start < DIGITS_OF_LARGEST_FLOAT && plainScale(bytes, start, end) >= 0) return undefined;
     const number = Number(bytes.toString('latin1', start, end));
     if (Number.isFinite(bits === 32 ? Math.fround(number) : number)) return undefined;
-    throw new BadValue(`the number is too large for a floating-point number of ${bits} bits`, true);
+    throw new BadValue(`the number is too large for a floating-point number of ${bits} bits`);
   };
 }
 
@@ -92,7 +92,7 @@ function withinLength(length: number): Rule {
     if (end - start <= length) return undefined;
     let characters = 0;
     for (let at = start; at < end; at++) if (bytes[at] >> 6 !== 0b10) characters++;
-    if (characters > length) throw new BadValue(`the text is longer than ${length} characters`, true);
+    if (characters > length) throw new BadValue(`the text is longer than ${length} characters`);
     return undefined;
   };
 }

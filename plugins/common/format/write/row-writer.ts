@@ -83,7 +83,6 @@ export class RowWriter {
           rejected.set(converted.sourceRow(row), {
             reason,
             column: schema[column]?.name,
-            damagedInDatax: true,
           }),
         );
         reportRejected(task, source, rejected);
@@ -123,7 +122,7 @@ function onlyCharactersOf({ name, foreign }: Charset): Rule {
       if (held[code] !== 1) {
         const character = bytes.toString('utf8', at, at + length);
         if (!foreign?.holds(character))
-          throw new BadValue(`${name} has no "${character}". Set another encoding, such as UTF-8`, true);
+          throw new BadValue(`${name} has no "${character}". Set another encoding, such as UTF-8`);
         held[code] = 1;
       }
       at += length;

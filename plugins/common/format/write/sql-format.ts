@@ -33,9 +33,9 @@ export class SqlFormat implements OutputFormat {
     this.toLiteral = textRule((text) => {
       // eslint-disable-next-line no-control-regex -- the mysql client drops or stops at these
       if (sqlDialect === 'mysql') return `'${text.replace(/['\\\0\r\x1a]/g, (sign) => MYSQL_ESCAPES[sign])}'`;
-      if (text.includes('\0')) throw new BadValue('standard SQL cannot hold a NUL character', true);
+      if (text.includes('\0')) throw new BadValue('standard SQL cannot hold a NUL character');
       if (sqlDialect === undefined && text.includes('\\'))
-        throw new BadValue('databases differ about a backslash. Set "sqlDialect" to mysql or standard', true);
+        throw new BadValue('databases differ about a backslash. Set "sqlDialect" to mysql or standard');
       return `'${text.replaceAll("'", "''")}'`;
     });
   }

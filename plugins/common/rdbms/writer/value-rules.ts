@@ -55,10 +55,7 @@ export function refuseCutSpaces(length: number, padded: boolean): Rule {
     const whole = bytes.toString('utf8', start, end);
     const text = padded ? whole.replace(/(?<! ) +$/, '') : whole;
     if ([...text].length <= length || [...text.trimEnd()].length > length) return undefined;
-    throw new BadValue(
-      `the text is longer than ${length} characters, and its trailing spaces would be cut`,
-      true,
-    );
+    throw new BadValue(`the text is longer than ${length} characters, and its trailing spaces would be cut`);
   };
 }
 
