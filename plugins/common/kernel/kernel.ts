@@ -8,25 +8,29 @@ declare const WebAssembly: {
   Instance: new (module: object) => { exports: Kernel };
 };
 
-/** Where a batch's bytes and offsets lie, its size, and where the output goes. */
-export type PlacedRows = [bytes: number, cells: number, rowCount: number, width: number, to: number];
+/** A part of the kernel's memory. */
+export type Span = [start: number, end: number];
+/** Where a batch's bytes and offsets lie, and its size. */
+export type PlacedRows = [bytes: number, cells: number, rowCount: number, width: number];
+/** What an encoder reads, and where it may write. */
+type Encoding = [...PlacedRows, ...Span];
 
 interface Result {
   readonly value: number;
 }
 
 /** What `wasm/index.ts` exports. Its files explain each. */
-interface Kernel {
+export interface Kernel {
   memory: { buffer: ArrayBuffer; grow(pages: number): void };
 
   measureCells(cells: number, count: number): number;
   extentStart: Result;
   extentEnd: Result;
 
-  encodeTabLines(...args: [...PlacedRows, columns: number, columnCount: number, hexPrefix: number]): number;
+  encodeTabLines(...args: [...Encoding, columns: number, columnCount: number, hexPrefix: number]): number;
   encodeValues(
     ...args: [
-      ...PlacedRows,
+      ...Encoding,
       columns: number,
       columnCount: number,
       binaryPrefix: number,
@@ -35,9 +39,11 @@ interface Kernel {
       rowsPerStatement: number,
     ]
   ): number;
-  encodeParameters(...args: [...PlacedRows, columns: number, columnCount: number, nulls: number]): number;
+  encodeParameters(
+    ...args: [...Encoding, columns: number, columnCount: number, hasNullBits: boolean]
+  ): number;
   misfitColumn: Result;
-  encodeJsonLines(...args: [...PlacedRows, columns: number, lineEnd: number, escapes: number]): number;
+  encodeJsonLines(...args: [...Encoding, columns: number, lineEnd: number, escapes: number]): number;
 
   setDelimitedStyle(
     delimiter: number,
@@ -49,7 +55,7 @@ interface Kernel {
     alwaysQuote: boolean,
     newlinesMatter: boolean,
   ): void;
-  encodeDelimited(...args: [...PlacedRows, oddStarts: number, refusals: number]): number;
+  encodeDelimited(...args: [...Encoding, oddStarts: number, ...refusals: Span]): number;
   refusalCount: Result;
   warnings: Result;
 
@@ -69,14 +75,9 @@ interface Kernel {
     nullText: number,
   ): void;
   scanRecords(
-    at: number,
-    end: number,
-    maxRows: number,
-    fields: number,
-    cells: number,
-    rows: number,
-    shift: number,
+    ...args: [...text: Span, maxRows: number, ...fields: Span, ...cells: Span, ...rows: Span, shift: number]
   ): number;
+  declinedRecord: Result;
   scannedEnd: Result;
   scannedLines: Result;
 }

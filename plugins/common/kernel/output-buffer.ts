@@ -4,9 +4,8 @@ import type { Workspace } from './workspace.js';
 export class OutputBuffer {
   private bytes = Buffer.alloc(0);
 
-  /** The result is valid until the next call. `end` is as the kernel returns it, with a sign. */
-  take(workspace: Workspace, start: number, end: number): Buffer {
-    const result = workspace.bytes.subarray(start, end >>> 0);
+  /** Takes bytes that lie in the workspace. What it returns is valid until the next call. */
+  take(workspace: Workspace, result: Buffer): Buffer {
     if (workspace.isSpent) return result;
     if (result.length > this.bytes.length)
       this.bytes = Buffer.allocUnsafeSlow(2 ** Math.ceil(Math.log2(result.length)));

@@ -1,22 +1,36 @@
 import { DataxError, type Batch } from 'datax-ts/plugin';
-import { createKernel } from './kernel.js';
+import { createKernel, type Kernel, type PlacedRows, type Span } from './kernel.js';
+import { DECLINED, OUTPUT_FULL, REFUSALS_FULL } from './wasm/codes.js';
 
 const PAGE_BYTES = 1 << 16;
-// The kernel reads and writes blocks of 16 bytes, which may run past what it was given.
+// The kernel reads blocks of 16 bytes, which may run past what it was given.
 const SLACK = 32;
+// These bytes follow each reservation. They are no UTF-8 and no likely offset, so a stray write would change them.
+const GUARD = 0xfdc1_fec0 | 0;
+const GUARD_BYTES = 16;
+// An encoder wants a block to spare, and room for the most that its last cell could take.
+const SPARE_OUTPUT = 256;
+const NO_BYTES = Buffer.alloc(0);
+
+/** Returns where its output ends, or one of the codes for that. */
+type Encoder = (kernel: Kernel, output: Span) => number;
 
 let idle: Workspace | undefined;
 
 /** The memory of the WebAssembly kernel. A thread has one, so what is placed in it lasts until the next `open`. */
 export class Workspace {
-  readonly kernel = createKernel();
+  private readonly kernel = createKernel();
   bytes = Buffer.from(this.kernel.memory.buffer);
+  private view = new DataView(this.bytes.buffer);
   private used = 0;
+  /** Where each reservation ends. */
+  private guards: number[] = [];
 
   static open(): Workspace {
     const workspace = (idle ??= new Workspace());
-    // No place is 0, which means none.
+    // The lowest places are codes, and 0 means none.
     workspace.used = SLACK;
+    workspace.guards = [];
     return workspace;
   }
 
@@ -25,16 +39,52 @@ export class Workspace {
     return this !== idle;
   }
 
-  /** Returns the place of so many free bytes. Earlier views of the memory may be void afterwards. */
-  reserve(count: number): number {
+  /** So many free bytes. Earlier views of the memory may be void afterwards. */
+  reserve(count: number): Span {
     const start = this.used;
+    const end = start + count;
     this.used += Math.ceil(count / SLACK + 1) * SLACK;
     if (this.used > this.bytes.length) this.grow();
-    return start;
+    for (let at = end; at < end + GUARD_BYTES; at += 4) this.view.setInt32(at, GUARD, true);
+    this.guards.push(end);
+    return [start, end];
+  }
+
+  /** The only way to the kernel. Nothing that it made is used if it wrote past a reservation. */
+  run<Result>(work: (kernel: Kernel) => Result): Result {
+    const result = work(this.kernel);
+    const { view } = this;
+    for (const end of this.guards)
+      for (let at = end; at < end + GUARD_BYTES; at += 4)
+        if (view.getInt32(at, true) !== GUARD) throw new Error('the kernel wrote past its reserved memory');
+    return result;
+  }
+
+  /**
+   * The whole output of an encoder between `head` and `tail`, or nothing if it declines the rows. `expectedBytes` only
+   * saves time: an encoder that runs out of room starts again with more.
+   */
+  encode(
+    expectedBytes: number,
+    encoder: Encoder,
+    head: Buffer = NO_BYTES,
+    tail: Buffer = NO_BYTES,
+  ): Buffer | undefined {
+    const start = this.used;
+    for (let room = expectedBytes + SPARE_OUTPUT; ; room *= 2) {
+      this.reserve(head.length + room + tail.length);
+      const to = start + head.copy(this.bytes, start);
+      const end = this.run((kernel) => encoder(kernel, [to, to + room])) >>> 0;
+      if (end === DECLINED) return undefined;
+      if (end === REFUSALS_FULL) throw new Error('the kernel had no room to list the rows that it refused');
+      if (end !== OUTPUT_FULL) return this.bytes.subarray(start, end + tail.copy(this.bytes, end));
+      this.used = start;
+      this.guards.pop();
+    }
   }
 
   put(array: Uint8Array | Int32Array): number {
-    const start = this.reserve(array.byteLength);
+    const [start] = this.reserve(array.byteLength);
     this.bytes.set(new Uint8Array(array.buffer, array.byteOffset, array.byteLength), start);
     return start;
   }
@@ -45,18 +95,18 @@ export class Workspace {
 
   putToken(text: Uint8Array | undefined): number {
     if (!text) return 0;
-    const start = this.reserve(4 + text.length);
+    const [start] = this.reserve(4 + text.length);
     this.bytes.set(text, this.bytes.writeUInt32LE(text.length, start));
     return start;
   }
 
   /** Copies a batch in. `size` is the sum of its cells' lengths. */
-  putBatch({ bytes, offsets, rowCount, schema }: Batch): { bytes: number; cells: number; size: number } {
-    const { kernel } = this;
+  putBatch({ bytes, offsets, rowCount, schema }: Batch): { rows: PlacedRows; size: number } {
     const cells = this.put(offsets.subarray(0, rowCount * schema.length * 2));
-    const size = kernel.measureCells(cells, rowCount * schema.length);
-    const start = kernel.extentStart.value;
-    return { bytes: this.put(bytes.subarray(start, kernel.extentEnd.value)) - start, cells, size };
+    const size = this.run((kernel) => kernel.measureCells(cells, rowCount * schema.length));
+    const [start, end] = [this.kernel.extentStart.value, this.kernel.extentEnd.value];
+    if (end > bytes.length) throw new Error('a cell lies outside its batch');
+    return { rows: [this.put(bytes.subarray(start, end)) - start, cells, rowCount, schema.length], size };
   }
 
   numbersAt(start: number, count: number): Int32Array {
@@ -75,5 +125,6 @@ export class Workspace {
       );
     }
     this.bytes = Buffer.from(memory.buffer);
+    this.view = new DataView(memory.buffer);
   }
 }

@@ -1,5 +1,4 @@
 import type { Batch } from 'datax-ts/plugin';
-import type { PlacedRows } from '../../common/kernel/kernel.js';
 import { outputOf } from '../../common/kernel/output-buffer.js';
 import { Workspace } from '../../common/kernel/workspace.js';
 import type { Connection } from '../../common/mysql/connection.js';
@@ -49,21 +48,24 @@ export function encodeStatement(
   const [prefix, betweenRows, again] = [BINARY_PREFIX, BETWEEN_ROWS, frame.again].map((text) =>
     workspace.putToken(text),
   );
-  const { bytes, cells, size } = workspace.putBatch(rows);
-  const start = workspace.reserve(statementBound(rows, columns, frame, rowsPerStatement, size));
-  const to = start + frame.head.copy(workspace.bytes, start);
-  const placed: PlacedRows = [bytes, cells, rows.rowCount, rows.schema.length, to];
-  const end =
-    workspace.kernel.encodeValues(
-      ...placed,
-      table,
-      columns.length,
-      prefix,
-      betweenRows,
-      again,
-      rowsPerStatement,
-    ) >>> 0;
-  return outputOf(connection).take(workspace, start, end + frame.tail.copy(workspace.bytes, end));
+  const { rows: placed, size } = workspace.putBatch(rows);
+  const sql = workspace.encode(
+    statementBound(rows, columns, frame, rowsPerStatement, size),
+    (kernel, to) =>
+      kernel.encodeValues(
+        ...placed,
+        ...to,
+        table,
+        columns.length,
+        prefix,
+        betweenRows,
+        again,
+        rowsPerStatement,
+      ),
+    frame.head,
+    frame.tail,
+  ) as Buffer;
+  return outputOf(connection).take(workspace, sql);
 }
 
 /** The most bytes that a statement for these rows can take. */

@@ -1,6 +1,15 @@
 import type { Batch } from 'datax-ts/plugin';
+import type { PlacedRows } from '../../common/kernel/kernel.js';
 import { outputOf } from '../../common/kernel/output-buffer.js';
-import { AS_BYTES, AS_DATE, AS_DATETIME, AS_INTEGER, AS_TEXT } from '../../common/kernel/wasm/codes.js';
+import {
+  AS_BYTES,
+  AS_DATE,
+  AS_DATETIME,
+  AS_INTEGER,
+  AS_TEXT,
+  DECLINED,
+  OUTPUT_FULL,
+} from '../../common/kernel/wasm/codes.js';
 import { Workspace } from '../../common/kernel/workspace.js';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Execution } from '../../common/mysql/driver.js';
@@ -8,14 +17,7 @@ import type { WrittenColumn } from './target-table.js';
 
 // Whether it is NULL, and its length or its value as a number.
 const CELL_OVERHEAD = 1 + 9;
-
-/** Rows in the workspace, with room for their parameters from `start` on. */
-interface Placed {
-  workspace: Workspace;
-  start: number;
-  /** Returns where so many rows end, or 0 if one of their columns has become text. */
-  encode: (from: number, count: number, to: number, nulls: number) => number;
-}
+const OFFSET_BYTES = 8;
 
 /** Encodes rows for prepared statements. Integers and dates go as numbers, which spares the server a fifth of its time. */
 export class Parameters {
@@ -29,25 +31,17 @@ export class Parameters {
 
   /** The types and then the rows of a bulk statement. They are valid until the connection's next rows are encoded. */
   forBulk(connection: Connection, rows: Batch): Buffer {
-    const { workspace, start, encode } = this.place(rows);
-    const end = encode(0, rows.rowCount, start + this.typeCodes().copy(workspace.bytes, start), 0);
-    return end === 0 ? this.forBulk(connection, rows) : outputOf(connection).take(workspace, start, end);
+    return this.encode(connection, rows, rows.rowCount, false)?.all ?? this.forBulk(connection, rows);
   }
 
   /** For as many statements of `count` rows as there are, or for none if a value can only go as text. */
   forStatements(connection: Connection, rows: Batch, count: number): Execution[] {
-    const { workspace, start, encode } = this.place(rows);
+    const encoded = this.encode(connection, rows, count, true);
+    if (!encoded) return [];
     const nullBytes = Math.ceil((count * this.columns.length) / 8);
-    const bounds = [start];
-    for (let from = 0, at = start; from + count <= rows.rowCount; from += count) {
-      workspace.bytes.fill(0, at, at + nullBytes);
-      if ((at = encode(from, count, at + nullBytes, at)) === 0) return [];
-      bounds.push(at);
-    }
-    const all = outputOf(connection).take(workspace, start, bounds[bounds.length - 1]);
     const types = Buffer.alloc(count * this.types.length * 2, this.typeCodes());
-    return bounds.slice(1).map((end, index) => {
-      const own = all.subarray(bounds[index] - start, end - start);
+    return encoded.ends.map((end, index, ends) => {
+      const own = encoded.all.subarray(index === 0 ? 0 : ends[index - 1], end);
       return { nulls: own.subarray(0, nullBytes), types, values: own.subarray(nullBytes) };
     });
   }
@@ -56,32 +50,38 @@ export class Parameters {
     return Buffer.from(this.types.flatMap((type) => [type, 0]));
   }
 
-  private place(rows: Batch): Placed {
+  /** Whole groups of `count` rows, and where each ends. There are none if one of their columns has become text. */
+  private encode(
+    connection: Connection,
+    batch: Batch,
+    count: number,
+    hasNullBits: boolean,
+  ): { all: Buffer; ends: number[] } | undefined {
     const { columns, types } = this;
-    const width = rows.schema.length;
     const workspace = Workspace.open();
-    const { kernel } = workspace;
     const table = workspace.putNumbers(columns.flatMap(({ index }, column) => [index, types[column]]));
-    const { bytes, cells, size } = workspace.putBatch(rows);
-    const start = workspace.reserve(size + columns.length * (2 + rows.rowCount * CELL_OVERHEAD));
-    const encode: Placed['encode'] = (from, count, to, nulls) => {
-      const end = kernel.encodeParameters(
-        bytes,
-        cells + from * width * 8,
-        count,
-        width,
-        to,
-        table,
-        columns.length,
-        nulls,
-      );
-      if (end !== 0) return end >>> 0;
-      // A column has one type in a statement. After a zero date or the like, it stays text.
-      types[kernel.misfitColumn.value] = AS_TEXT;
-      this.isTyped = false;
-      return 0;
-    };
-    return { workspace, start, encode };
+    const { rows, size } = workspace.putBatch(batch);
+    const [bytes, cells, rowCount, width] = rows;
+    const ends: number[] = [];
+    const all = workspace.encode(
+      size + columns.length * rowCount * CELL_OVERHEAD,
+      (kernel, [start, end]) => {
+        let at = start;
+        for (let index = 0; index < Math.floor(rowCount / count); index++) {
+          const group: PlacedRows = [bytes, cells + index * count * width * OFFSET_BYTES, count, width];
+          at = kernel.encodeParameters(...group, at, end, table, columns.length, hasNullBits) >>> 0;
+          if (at === DECLINED || at === OUTPUT_FULL) break;
+          ends[index] = at - start;
+        }
+        return at;
+      },
+      hasNullBits ? undefined : this.typeCodes(),
+    );
+    if (all) return { all: outputOf(connection).take(workspace, all), ends };
+    // A column has one type in a statement. After a zero date or the like, it stays text.
+    types[workspace.run((kernel) => kernel.misfitColumn.value)] = AS_TEXT;
+    this.isTyped = false;
+    return undefined;
   }
 }
 

@@ -1,3 +1,4 @@
+import type { Span } from '../../kernel/kernel.js';
 import { TAKES_ANY_TEXT } from '../../kernel/wasm/codes.js';
 import { Workspace } from '../../kernel/workspace.js';
 import { LF, NO_BYTE } from '../text/bytes.js';
@@ -9,6 +10,8 @@ import type { RecordScanner } from './scanner.js';
 const PIECE_BYTES = 1 << 16;
 const MOST_CELLS = 1 << 13;
 const FIELD_BYTES = 12;
+const CELL_BYTES = 8;
+const ROW_BYTES = 8;
 
 /** What makes a record a sound row. */
 interface RecordRules {
@@ -23,10 +26,11 @@ interface RecordRules {
  */
 export class RecordRuns {
   private readonly workspace = Workspace.open();
-  private readonly piece = this.workspace.reserve(PIECE_BYTES);
+  /** A line feed follows its text. */
+  private readonly piece = this.workspace.reserve(PIECE_BYTES + 1)[0];
   private readonly fields = this.workspace.reserve((PIECE_BYTES + 1) * FIELD_BYTES);
-  private readonly rows = this.workspace.reserve(MOST_CELLS * 8);
-  private cells = 0;
+  private readonly rows = this.workspace.reserve(MOST_CELLS * ROW_BYTES);
+  private cells: Span = [0, 0];
   /** The part of the window that the piece is a copy of. */
   private start = 0;
   private end = 0;
@@ -40,7 +44,9 @@ export class RecordRuns {
   ) {
     const { delimiter, quote, comment, backslash } = dialect;
     const longest = Math.min(limits.maxRecordBytes, limits.maxLineLength ?? Infinity, PIECE_BYTES);
-    this.workspace.kernel.setRecordSyntax(delimiter[0] ?? NO_BYTE, quote, comment, backslash, trims, longest);
+    this.workspace.run((kernel) =>
+      kernel.setRecordSyntax(delimiter[0] ?? NO_BYTE, quote, comment, backslash, trims, longest),
+    );
   }
 
   /** For `collect`. Undefined if the kernel cannot read this text. */
@@ -60,21 +66,17 @@ export class RecordRuns {
       rows.constantSpans[column * 2],
       rows.constantSpans[column * 2 + 1],
     ]);
-    runs.cells = workspace.reserve(Math.max(MOST_CELLS, sources.length) * 8);
-    workspace.kernel.setRecordShape(
-      workspace.putNumbers(columns),
-      sources.length,
-      width,
-      Math.min(rules.mostFields, PIECE_BYTES),
-      workspace.putToken(rules.nullText),
-    );
+    runs.cells = workspace.reserve(Math.max(MOST_CELLS, sources.length) * CELL_BYTES);
+    const [table, nullText] = [workspace.putNumbers(columns), workspace.putToken(rules.nullText)];
+    const mostFields = Math.min(rules.mostFields, PIECE_BYTES);
+    workspace.run((kernel) => kernel.setRecordShape(table, sources.length, width, mostFields, nullText));
     return runs;
   }
 
   /** Moves to the first record that starts at or after an offset in the file. False if the window ends first. */
   static skipTo(scanner: RecordScanner, text: TextWindow, offset: number): boolean {
     const runs = isPlain(scanner) ? new RecordRuns(scanner, text, false) : undefined;
-    runs?.workspace.kernel.setRecordShape(0, 0, 0, PIECE_BYTES, 0);
+    runs?.workspace.run((kernel) => kernel.setRecordShape(0, 0, 0, PIECE_BYTES, 0));
     while (text.offset < offset) {
       const isFar = offset - text.offset > PIECE_BYTES;
       if (!(isFar && runs?.scan(MOST_CELLS, 0)) && !scanner.skip(text)) return false;
@@ -86,17 +88,16 @@ export class RecordRuns {
   collect(rows: RowCollector): void {
     const { workspace, text } = this;
     const width = rows.layout.sources.length;
-    const rowsThatFit = Math.max(1, Math.floor(MOST_CELLS / width));
     while (!rows.full) {
       const { at, line } = text;
-      const count = this.scan(Math.min(rows.room, rowsThatFit), rows.shift);
+      const count = this.scan(Math.min(rows.room, MOST_CELLS), rows.shift);
       if (count === 0) return;
       const toPiece = this.piece - this.start;
-      const records = workspace.numbersAt(this.rows, count * 2);
+      const records = workspace.numbersAt(this.rows[0], count * 2);
       rows.addRun(
         at,
         workspace.bytes.subarray(at + toPiece, text.at + toPiece),
-        workspace.numbersAt(this.cells, count * width * 2),
+        workspace.numbersAt(this.cells[0], count * width * 2),
       );
       for (let i = 0; i < records.length; i += 2) rows.noteStart(line + records[i + 1], records[i] - toPiece);
     }
@@ -105,7 +106,6 @@ export class RecordRuns {
   /** Moves past as many records as it returns. */
   private scan(maxRows: number, shift: number): number {
     const { text, workspace, piece } = this;
-    const { kernel } = workspace;
     if (text.at === 0 && text.squeezedOut > 0) return 0;
     if (this.end - text.at < PIECE_BYTES / 16 && this.end < text.end) {
       this.start = text.at;
@@ -114,19 +114,14 @@ export class RecordRuns {
     } else if (text.at === this.declinedAt) return 0;
     const toPiece = piece - this.start;
     const { fields, cells, rows } = this;
-    const count = kernel.scanRecords(
-      text.at + toPiece,
-      this.end + toPiece,
-      maxRows,
-      fields,
-      cells,
-      rows,
-      shift - toPiece,
-    );
-    text.at = kernel.scannedEnd.value - toPiece;
-    text.line += kernel.scannedLines.value;
-    this.declinedAt = count < maxRows ? text.at : -1;
-    return count;
+    return workspace.run((kernel) => {
+      const unread: Span = [text.at + toPiece, this.end + toPiece];
+      const count = kernel.scanRecords(...unread, maxRows, ...fields, ...cells, ...rows, shift - toPiece);
+      text.at = kernel.scannedEnd.value - toPiece;
+      text.line += kernel.scannedLines.value;
+      this.declinedAt = kernel.declinedRecord.value ? text.at : -1;
+      return count;
+    });
   }
 }
 

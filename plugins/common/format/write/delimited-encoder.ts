@@ -56,18 +56,23 @@ export class DelimitedEncoder implements RowEncoder {
     const { delimiter, lineBreak, nullText } = this.style;
     const width = batch.schema.length;
     const workspace = Workspace.open();
-    const { kernel } = workspace;
     this.setStyle(workspace);
     const oddStarts = workspace.put(this.oddStarts);
-    const { bytes, cells, size } = workspace.putBatch(batch);
+    const { rows, size } = workspace.putBatch(batch);
     const perCell = Math.max(nullText?.length ?? 0, '""'.length) + delimiter.length;
-    const to = workspace.reserve(size * 2 + rowCount * (width * perCell + lineBreak.length));
     const table = workspace.reserve(rowCount * NUMBERS_PER_REFUSAL * Int32Array.BYTES_PER_ELEMENT);
-    const end = kernel.encodeDelimited(bytes, cells, rowCount, width, to, oddStarts, table);
+    const encoded = workspace.encode(
+      size * 2 + rowCount * (width * perCell + lineBreak.length),
+      (kernel, to) => kernel.encodeDelimited(...rows, ...to, oddStarts, ...table),
+    ) as Buffer;
 
-    const lines = this.output.take(workspace, to, end);
-    const refusals = workspace.numbersAt(table, kernel.refusalCount.value * NUMBERS_PER_REFUSAL).slice();
-    this.warnOf(kernel.warnings.value);
+    const lines = this.output.take(workspace, encoded);
+    const [refusalCount, warnings] = workspace.run((kernel) => [
+      kernel.refusalCount.value,
+      kernel.warnings.value,
+    ]);
+    const refusals = workspace.numbersAt(table[0], refusalCount * NUMBERS_PER_REFUSAL).slice();
+    this.warnOf(warnings);
     for (let at = 0; at < refusals.length; at += NUMBERS_PER_REFUSAL)
       refuse(refusals[at], refusals[at + 1], REFUSALS[refusals[at + 2]]);
     return lines;
@@ -77,15 +82,17 @@ export class DelimitedEncoder implements RowEncoder {
     const { delimiter, lineBreak, nullText, quote, comment, backslash, alwaysQuote } = this.style;
     // A job that ends its lines in another way does so to keep newlines in values.
     const newlinesMatter = quote !== NO_BYTE || lineBreak.includes(LF) || lineBreak.includes(CR);
-    workspace.kernel.setDelimitedStyle(
-      workspace.putToken(delimiter),
-      workspace.putToken(lineBreak),
-      workspace.putToken(nullText),
-      quote,
-      comment,
-      backslash,
-      alwaysQuote,
-      newlinesMatter,
+    workspace.run((kernel) =>
+      kernel.setDelimitedStyle(
+        workspace.putToken(delimiter),
+        workspace.putToken(lineBreak),
+        workspace.putToken(nullText),
+        quote,
+        comment,
+        backslash,
+        alwaysQuote,
+        newlinesMatter,
+      ),
     );
   }
 

@@ -69,18 +69,10 @@ function encodeObjects(batch: Batch, keys: Buffer[], lineEnd: Buffer, output: Ou
   );
   const escapes = workspace.putNumbers(ESCAPES.map((escape) => workspace.putToken(escape)));
   const ending = workspace.putToken(lineEnd);
-  const { bytes, cells, size } = workspace.putBatch(batch);
+  const { rows, size } = workspace.putBatch(batch);
   const perRow = keys.reduce((sum, key) => sum + key.length + 'null'.length, lineEnd.length);
-  const to = workspace.reserve(size * LONGEST_ESCAPE + rowCount * perRow);
-  const end = workspace.kernel.encodeJsonLines(
-    bytes,
-    cells,
-    rowCount,
-    schema.length,
-    to,
-    columns,
-    ending,
-    escapes,
-  );
-  return output.take(workspace, to, end);
+  const lines = workspace.encode(size * LONGEST_ESCAPE + rowCount * perRow, (kernel, to) =>
+    kernel.encodeJsonLines(...rows, ...to, columns, ending, escapes),
+  ) as Buffer;
+  return output.take(workspace, lines);
 }

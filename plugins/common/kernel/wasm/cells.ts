@@ -17,6 +17,11 @@ export function endOf(cell: usize, bytes: usize): usize {
   return bytes + load<u32>(cell, 4);
 }
 
+/** 0 for NULL. */
+export function sizeOf(cell: usize): usize {
+  return load<u32>(cell, 4) - load<u32>(cell);
+}
+
 /** Returns the sum of the cells' lengths, and sets the extent to the part of the batch's bytes in which they lie. */
 export function measureCells(cells: usize, count: usize): f64 {
   // NULL is the highest of starts when read as unsigned, and the lowest of ends.
@@ -25,9 +30,8 @@ export function measureCells(cells: usize, count: usize): f64 {
   let sums = i64x2.splat(0);
   const end = cells + count * CELL;
   // Two cells at a time. An odd one out is paired with a NULL.
-  store<i64>(end, -1);
   for (let at = cells; at < end; at += 2 * CELL) {
-    const pair = v128.load(at);
+    const pair = at + CELL < end ? v128.load(at) : i64x2.replace_lane(v128.load(at), 1, -1);
     lowest = i32x4.min_u(lowest, pair);
     highest = i32x4.max_s(highest, pair);
     sums = i64x2.add(sums, i64x2.shr_u(i32x4.sub(pair, i64x2.shl(pair, 32)), 32));

@@ -1,5 +1,10 @@
 // Numbers that pass between the kernel and its callers. This file is compiled into both.
 
+/** What an encoder may return in place of its output's end. No output lies this low. */
+export const DECLINED = 0;
+export const OUTPUT_FULL = 1;
+export const REFUSALS_FULL = 2;
+
 /** Bits that describe a column. */
 export const BINARY = 1;
 export const REFUSES_NULL = 2;

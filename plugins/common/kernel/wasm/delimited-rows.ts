@@ -2,11 +2,14 @@
 
 import { atMost, BACKSLASH, BLOCK, byteAt, copy, CR, either, equals, firstByteOf, firstOf } from './bytes';
 import { isPadding, lengthOf, LF, NO_BYTE, putByte, putToken, QUOTE, repeated, SPACE, textOf } from './bytes';
-import { CELL, endOf, isNull, startOf } from './cells';
+import { CELL, endOf, isNull, sizeOf, startOf } from './cells';
 import { BLANK_LINE, EMPTY_LIKE_NULL, EQUALS_NULL_TEXT, ESCAPES_TO_NULL_TEXT } from './codes';
-import { HOLDS_SEPARATOR, IS_NULL, STARTS_WITH_QUOTE } from './codes';
+import { HOLDS_SEPARATOR, IS_NULL, OUTPUT_FULL, REFUSALS_FULL, STARTS_WITH_QUOTE } from './codes';
+import { limitOf, passes } from './room';
 
 const REFUSED: usize = 0;
+// Its row, its column and its reason.
+const REFUSAL: usize = 12;
 const UTF8_BOM: u32 = 0xbfbbef;
 
 let delimiter: usize = 0;
@@ -44,7 +47,7 @@ export function setDelimitedStyle(
 
 /**
  * `oddStarts` marks the first bytes that call for care. `refusals` gets the row, column and reason of each row that is
- * left out. Returns where the lines end.
+ * left out. Returns where the lines end, `OUTPUT_FULL` or `REFUSALS_FULL`.
  */
 export function encodeDelimited(
   bytes: usize,
@@ -52,8 +55,10 @@ export function encodeDelimited(
   rowCount: usize,
   width: usize,
   to: usize,
+  outputEnd: usize,
   oddStarts: usize,
   refusals: usize,
+  refusalsEnd: usize,
 ): usize {
   const control = repeated(CR);
   const firstOfDelimiter = repeated(firstByteOf(delimiter));
@@ -61,6 +66,9 @@ export function encodeDelimited(
   const quotes = repeated(quote);
   const escapes = repeated(escape);
   const shortDelimiter = lengthOf(delimiter) === 1 ? firstByteOf(delimiter) : NO_BYTE;
+  // Escapes at most double a value. It may also get two quotes or be NULL, and a separator follows.
+  const separator = max(lengthOf(delimiter), lengthOf(lineBreak));
+  const limit = limitOf(outputEnd, 2 + (nullText ? lengthOf(nullText) : 0) + separator);
   refusalCount = 0;
   warnings = 0;
   for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
@@ -68,6 +76,7 @@ export function encodeDelimited(
     let at = to;
     let cell = cells;
     for (; ; cell += CELL) {
+      if (passes(limit, at, sizeOf(cell), 2)) return OUTPUT_FULL;
       if (isNull(cell)) at = nullText ? putToken(nullText, at) : refuse(IS_NULL);
       else {
         const start = startOf(cell, bytes);
@@ -94,7 +103,8 @@ export function encodeDelimited(
     if (at === to && lengthOf(delimiter) > 0) warnings |= BLANK_LINE;
     if (at !== REFUSED) to = putToken(lineBreak, at);
     else {
-      const entry = refusals + refusalCount++ * 12;
+      const entry = refusals + refusalCount++ * REFUSAL;
+      if (entry + REFUSAL > refusalsEnd) return REFUSALS_FULL;
       store<u32>(entry, row);
       store<u32>(entry, (cell - cells) / CELL, 4);
       store<u32>(entry, refusal, 8);

@@ -1,9 +1,17 @@
 // The loops that touch every byte, in AssemblyScript, which scripts/build.js compiles to WebAssembly with SIMD.
 // They allocate nothing: workspace.ts places what they read and write, and kernel.ts declares each export.
+// Each is told where its outputs end, and writes nothing from there on.
 
 export { extentEnd, extentStart, measureCells } from './cells';
 export { encodeDelimited, refusalCount, setDelimitedStyle, warnings } from './delimited-rows';
 export { encodeJsonLines } from './json-rows';
 export { encodeParameters, misfitColumn } from './parameter-rows';
-export { scannedEnd, scannedLines, scanRecords, setRecordShape, setRecordSyntax } from './records';
+export {
+  declinedRecord,
+  scannedEnd,
+  scannedLines,
+  scanRecords,
+  setRecordShape,
+  setRecordSyntax,
+} from './records';
 export { encodeTabLines, encodeValues } from './sql-rows';

@@ -1,8 +1,9 @@
 // Rows as the parameters of MySQL's prepared statements.
 
 import { byteAt, copy, putByte, SPACE } from './bytes';
-import { CELL, endOf, isNull, startOf } from './cells';
-import { AS_DATE, AS_DATETIME, AS_INTEGER } from './codes';
+import { CELL, endOf, isNull, sizeOf, startOf } from './cells';
+import { AS_DATE, AS_DATETIME, AS_INTEGER, DECLINED, OUTPUT_FULL } from './codes';
+import { limitOf, passes } from './room';
 
 // Each written column is two numbers: its index in a row, and the type in which it is sent.
 const COLUMN: usize = 8;
@@ -15,8 +16,9 @@ const NOT_DIGITS: u32 = 0xffff;
 export let misfitColumn: usize = 0;
 
 /**
- * Returns where the rows end, or 0 if `misfitColumn` has a value that only text can carry. NULLs set bits in `nulls`.
- * Without that, each cell starts with a byte that says whether it is one, as in MariaDB's bulk statements.
+ * Returns where the rows end, `OUTPUT_FULL`, or `DECLINED` if `misfitColumn` has a value that only text can carry.
+ * With `hasNullBits`, the rows follow a bitmap of their NULLs. Without, each cell starts with a byte that says whether
+ * it is one, as in MariaDB's bulk statements.
  */
 export function encodeParameters(
   bytes: usize,
@@ -24,15 +26,26 @@ export function encodeParameters(
   rowCount: usize,
   width: usize,
   to: usize,
+  outputEnd: usize,
   columns: usize,
   columnCount: usize,
-  nulls: usize,
+  hasNullBits: bool,
 ): usize {
+  // Whether it is NULL, and its length. No number or date is that much longer than its text.
+  const limit = limitOf(outputEnd, 1 + 9);
+  const nulls: usize = hasNullBits ? to : 0;
+  if (hasNullBits) {
+    const nullBytes = (rowCount * columnCount + 7) >> 3;
+    if (passes(limit, to, nullBytes)) return OUTPUT_FULL;
+    memory.fill(nulls, 0, nullBytes);
+    to += nullBytes;
+  }
   const lastColumn = columns + columnCount * COLUMN;
   let bit: usize = 0;
   for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
     for (let column = columns; column < lastColumn; column += COLUMN, bit++) {
       const cell = cells + load<usize>(column) * CELL;
+      if (passes(limit, to, sizeOf(cell))) return OUTPUT_FULL;
       if (!nulls) to = putByte(i32(isNull(cell)), to);
       else if (isNull(cell)) putByte(byteAt(nulls + (bit >> 3)) | (1 << (i32(bit) & 7)), nulls + (bit >> 3));
       if (isNull(cell)) continue;
@@ -45,7 +58,7 @@ export function encodeParameters(
       else to = copy(start, end, putLength(end - start, to));
       if (to !== MISFIT) continue;
       misfitColumn = (column - columns) / COLUMN;
-      return MISFIT;
+      return DECLINED;
     }
   }
   return to;

@@ -4,13 +4,14 @@
 import { BACKSLASH, BLOCK, byteAt, CR, either, equals, firstOf, isPadding } from './bytes';
 import { lengthOf, LF, NO_BYTE, putByte, repeated, SPACE } from './bytes';
 import { CELL } from './cells';
-import { TAKES_ANY_TEXT } from './codes';
+import { DECLINED, TAKES_ANY_TEXT } from './codes';
 
-const DECLINED: usize = 0;
 // Each field is its start, its end and whether it was quoted.
 const FIELD: usize = 12;
 // Each column is its field, its bits, and the start and end of the constant that it has if its field is negative.
 const COLUMN: usize = 16;
+// Each row is its start, and the lines before it.
+const ROW: usize = 8;
 
 let delimiter = NO_BYTE;
 let quote = NO_BYTE;
@@ -31,6 +32,8 @@ let innerLines: u32 = 0;
 
 export let scannedEnd: usize = 0;
 export let scannedLines: u32 = 0;
+/** Whether the run ended at a record that is left to the scanner, and not for lack of room. */
+export let declinedRecord = false;
 
 export function setRecordSyntax(
   delimiterByte: i32,
@@ -64,35 +67,41 @@ export function setRecordShape(
 }
 
 /**
- * Returns the number of records. `cells` gets their offsets, moved by `shift`, and `rows` the start of each and the
- * lines before it. `fields` needs room for one record's. A line feed must follow `end`.
+ * Returns the number of records, which is no more than `cells` and `rows` can hold. `cells` gets their offsets, moved by
+ * `shift`. A record that `fields` cannot hold is declined. A line feed must follow `end`.
  */
 export function scanRecords(
   at: usize,
   end: usize,
   maxRows: usize,
   fields: usize,
+  fieldsEnd: usize,
   cells: usize,
+  cellsEnd: usize,
   rows: usize,
+  rowsEnd: usize,
   shift: usize,
 ): usize {
+  maxRows = min(maxRows, (rowsEnd - rows) / ROW);
+  if (width > 0) maxRows = min(maxRows, (cellsEnd - cells) / (width * CELL));
   let count: usize = 0;
   scannedLines = 0;
   for (; count < maxRows; count++) {
-    const next = scanRecord(at, end, fields);
+    const next = scanRecord(at, end, fields, fieldsEnd - FIELD);
     if (next === DECLINED) break;
     putCells(fields, cells + count * width * CELL, shift);
-    store<u32>(rows + count * 8, at);
-    store<u32>(rows + count * 8, scannedLines, 4);
+    store<u32>(rows + count * ROW, at);
+    store<u32>(rows + count * ROW, scannedLines, 4);
     scannedLines += innerLines + 1;
     at = next;
   }
   scannedEnd = at;
+  declinedRecord = count < maxRows;
   return count;
 }
 
 /** Returns where the next record starts, or `DECLINED`. */
-function scanRecord(start: usize, end: usize, fields: usize): usize {
+function scanRecord(start: usize, end: usize, fields: usize, lastField: usize): usize {
   const delimiters = repeated(delimiter);
   const escapes = repeated(escape);
   const lf = repeated(LF);
@@ -104,6 +113,7 @@ function scanRecord(start: usize, end: usize, fields: usize): usize {
   innerLines = 0;
   if (width === 0) at = firstUnsureField(at);
   for (; ; at++) {
+    if (field > lastField) return DECLINED;
     const first = byteAt(at);
     if (first === quote) {
       store<u32>(field, at + 1);

@@ -1,6 +1,8 @@
-import { BACKSLASH, BLOCK, byteAt, CR, either, firstOf, LF, putByte, putToken, repeated, TAB } from './bytes';
-import { CELL, endOf, isNull, startOf } from './cells';
-import { BINARY, REFUSES_NULL } from './codes';
+import { BACKSLASH, BLOCK, byteAt, CR, either, firstOf, lengthOf, LF } from './bytes';
+import { putByte, putToken, repeated, TAB } from './bytes';
+import { CELL, endOf, isNull, sizeOf, startOf } from './cells';
+import { BINARY, DECLINED, OUTPUT_FULL, REFUSES_NULL } from './codes';
+import { limitOf, passes } from './room';
 
 // Each written column is two numbers: its index in a row, and its bits.
 const COLUMN: usize = 8;
@@ -10,17 +12,20 @@ const COMMA: i32 = 0x2c;
 const BACKSLASH_N: u16 = 0x4e5c;
 const NULL: u32 = 0x4c4c554e;
 
-/** Returns where the lines end, or 0 if a column that refuses NULL would get one. */
+/** Returns where the lines end, `OUTPUT_FULL`, or `DECLINED` if a column that refuses NULL would get one. */
 export function encodeTabLines(
   bytes: usize,
   cells: usize,
   rowCount: usize,
   width: usize,
   to: usize,
+  outputEnd: usize,
   columns: usize,
   columnCount: usize,
   hexPrefix: usize,
 ): usize {
+  // Escapes and hex at most double a value. It may also get a prefix or be \N, and a tab follows.
+  const limit = limitOf(outputEnd, lengthOf(hexPrefix) + 3);
   const tab = repeated(TAB);
   const lf = repeated(LF);
   const cr = repeated(CR);
@@ -30,8 +35,9 @@ export function encodeTabLines(
     for (let column = columns; column < lastColumn; column += COLUMN) {
       const cell = cells + load<usize>(column) * CELL;
       const bits = load<u32>(column, 4);
+      if (passes(limit, to, sizeOf(cell), 2)) return OUTPUT_FULL;
       if (isNull(cell)) {
-        if (bits & REFUSES_NULL) return 0;
+        if (bits & REFUSES_NULL) return DECLINED;
         store<u16>(to, BACKSLASH_N);
         to += 2;
       } else if (bits & BINARY)
@@ -45,13 +51,14 @@ export function encodeTabLines(
   return to;
 }
 
-/** The rows of INSERTs, without the first head and the last tail. Returns where they end. */
+/** The rows of INSERTs, without the first head and the last tail. Returns where they end, or `OUTPUT_FULL`. */
 export function encodeValues(
   bytes: usize,
   cells: usize,
   rowCount: usize,
   width: usize,
   to: usize,
+  outputEnd: usize,
   columns: usize,
   columnCount: usize,
   binaryPrefix: usize,
@@ -59,13 +66,20 @@ export function encodeValues(
   betweenStatements: usize,
   rowsPerStatement: usize,
 ): usize {
+  // Escapes at most double a value. After its comma, it may also get a prefix and two quotes, or be NULL.
+  const limit = limitOf(outputEnd, lengthOf(binaryPrefix) + 5);
   const apostrophe = repeated(APOSTROPHE);
   const backslash = repeated(BACKSLASH);
   const lastColumn = columns + columnCount * COLUMN;
   for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
-    if (row > 0) to = putToken(row % rowsPerStatement === 0 ? betweenStatements : betweenRows, to);
+    if (row > 0) {
+      const between = row % rowsPerStatement === 0 ? betweenStatements : betweenRows;
+      if (passes(limit, to, lengthOf(between))) return OUTPUT_FULL;
+      to = putToken(between, to);
+    }
     for (let column = columns; column < lastColumn; column += COLUMN) {
       const cell = cells + load<usize>(column) * CELL;
+      if (passes(limit, to, sizeOf(cell), 2)) return OUTPUT_FULL;
       if (column > columns) to = putByte(COMMA, to);
       if (isNull(cell)) {
         store<u32>(to, NULL);

@@ -18,23 +18,15 @@ export function encodeLines(
   columns: WrittenColumn[],
   { hexPrefix, refusesNull }: LineRules,
 ): Buffer | undefined {
-  const { rowCount, schema } = batch;
   const workspace = Workspace.open();
   const table = putColumns(workspace, columns, refusesNull);
   const prefix = workspace.putToken(hexPrefix);
-  const { bytes, cells, size } = workspace.putBatch(batch);
-  const to = workspace.reserve(size * 2 + rowCount * columns.length * (hexPrefix.length + '\\N\t'.length));
-  const end = workspace.kernel.encodeTabLines(
-    bytes,
-    cells,
-    rowCount,
-    schema.length,
-    to,
-    table,
-    columns.length,
-    prefix,
+  const { rows, size } = workspace.putBatch(batch);
+  const lines = workspace.encode(
+    size * 2 + batch.rowCount * columns.length * (hexPrefix.length + '\\N\t'.length),
+    (kernel, to) => kernel.encodeTabLines(...rows, ...to, table, columns.length, prefix),
   );
-  return end === 0 ? undefined : output.take(workspace, to, end);
+  return lines && output.take(workspace, lines);
 }
 
 export function putColumns(workspace: Workspace, columns: WrittenColumn[], refusesNull = false): number {
