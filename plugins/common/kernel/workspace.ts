@@ -2,6 +2,8 @@ import { DataxError, type Batch } from 'datax-ts/plugin';
 import { createKernel, type Kernel, type PlacedRows, type Span } from './kernel.js';
 import { DECLINED, OUTPUT_FULL, REFUSALS_FULL } from './wasm/codes.js';
 
+/** A cell's start and end. */
+export const CELL_BYTES = 8;
 const PAGE_BYTES = 1 << 16;
 // The kernel reads blocks of 16 bytes, which may run past what it was given.
 const SLACK = 32;
@@ -102,8 +104,12 @@ export class Workspace {
 
   /** Copies a batch in. `size` is the sum of its cells' lengths. */
   putBatch({ bytes, offsets, rowCount, schema }: Batch): { rows: PlacedRows; size: number } {
-    const cells = this.put(offsets.subarray(0, rowCount * schema.length * 2));
-    const size = this.run((kernel) => kernel.measureCells(cells, rowCount * schema.length));
+    const count = rowCount * schema.length;
+    const [cells] = this.reserve((count + 1) * CELL_BYTES);
+    const table = this.numbersAt(cells, (count + 1) * 2);
+    table.set(offsets.subarray(0, count * 2));
+    table.fill(-1, count * 2);
+    const size = this.run((kernel) => kernel.measureCells(cells, count));
     const [start, end] = [this.kernel.extentStart.value, this.kernel.extentEnd.value];
     if (end > bytes.length) throw new Error('a cell lies outside its batch');
     return { rows: [this.put(bytes.subarray(start, end)) - start, cells, rowCount, schema.length], size };

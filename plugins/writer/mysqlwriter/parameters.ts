@@ -10,14 +10,13 @@ import {
   DECLINED,
   OUTPUT_FULL,
 } from '../../common/kernel/wasm/codes.js';
-import { Workspace } from '../../common/kernel/workspace.js';
+import { CELL_BYTES, Workspace } from '../../common/kernel/workspace.js';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Execution } from '../../common/mysql/driver.js';
 import type { WrittenColumn } from './target-table.js';
 
 // Whether it is NULL, and its length or its value as a number.
 const CELL_OVERHEAD = 1 + 9;
-const OFFSET_BYTES = 8;
 
 /** Encodes rows for prepared statements. Integers and dates go as numbers, which spares the server a fifth of its time. */
 export class Parameters {
@@ -68,7 +67,7 @@ export class Parameters {
       (kernel, [start, end]) => {
         let at = start;
         for (let index = 0; index < Math.floor(rowCount / count); index++) {
-          const group: PlacedRows = [bytes, cells + index * count * width * OFFSET_BYTES, count, width];
+          const group: PlacedRows = [bytes, cells + index * count * width * CELL_BYTES, count, width];
           at = kernel.encodeParameters(...group, at, end, table, columns.length, hasNullBits) >>> 0;
           if (at === DECLINED || at === OUTPUT_FULL) break;
           ends[index] = at - start;

@@ -1,6 +1,6 @@
 import type { Span } from '../../kernel/kernel.js';
 import { TAKES_ANY_TEXT } from '../../kernel/wasm/codes.js';
-import { Workspace } from '../../kernel/workspace.js';
+import { CELL_BYTES, Workspace } from '../../kernel/workspace.js';
 import { LF, NO_BYTE } from '../text/bytes.js';
 import type { TextWindow } from '../text/window.js';
 import type { RowCollector } from './row-collector.js';
@@ -10,7 +10,6 @@ import type { RecordScanner } from './scanner.js';
 const PIECE_BYTES = 1 << 16;
 const MOST_CELLS = 1 << 13;
 const FIELD_BYTES = 12;
-const CELL_BYTES = 8;
 const ROW_BYTES = 8;
 
 /** What makes a record a sound row. */

@@ -68,7 +68,7 @@ export function encodeDelimited(
   const shortDelimiter = lengthOf(delimiter) === 1 ? firstByteOf(delimiter) : NO_BYTE;
   // Escapes at most double a value. It may also get two quotes or be NULL, and a separator follows.
   const separator = max(lengthOf(delimiter), lengthOf(lineBreak));
-  const limit = limitOf(outputEnd, 2 + (nullText ? lengthOf(nullText) : 0) + separator);
+  const limit = limitOf(outputEnd, i64(2 + (nullText ? lengthOf(nullText) : 0) + separator));
   refusalCount = 0;
   warnings = 0;
   for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
@@ -76,7 +76,7 @@ export function encodeDelimited(
     let at = to;
     let cell = cells;
     for (; ; cell += CELL) {
-      if (passes(limit, at, sizeOf(cell), 2)) return OUTPUT_FULL;
+      if (passes(limit, at, sizeOf(cell) * 2)) return OUTPUT_FULL;
       if (isNull(cell)) at = nullText ? putToken(nullText, at) : refuse(IS_NULL);
       else {
         const start = startOf(cell, bytes);

@@ -27,10 +27,10 @@ export function encodeJsonLines(
   for (let column = columns; column < columns + width * COLUMN; column += COLUMN)
     longestKey = max(longestKey, lengthOf(load<u32>(column)));
   // A value's quotes take less than null.
-  const limit = limitOf(outputEnd, longestKey + 4);
+  const limit = limitOf(outputEnd, i64(longestKey) + 4);
   for (let row: usize = 0; row < rowCount; row++) {
     for (let column = columns; column < columns + width * COLUMN; column += COLUMN, cell += CELL) {
-      if (passes(limit, to, sizeOf(cell), LONGEST_ESCAPE)) return OUTPUT_FULL;
+      if (passes(limit, to, sizeOf(cell) * LONGEST_ESCAPE)) return OUTPUT_FULL;
       to = putToken(load<u32>(column), to);
       if (isNull(cell)) {
         store<u32>(to, NULL);
@@ -38,7 +38,7 @@ export function encodeJsonLines(
       } else if (load<u32>(column, 4) & LITERAL) to = copy(startOf(cell, bytes), endOf(cell, bytes), to);
       else to = putString(startOf(cell, bytes), endOf(cell, bytes), to, escapes);
     }
-    if (passes(limit, to, lengthOf(lineEnd))) return OUTPUT_FULL;
+    if (passes(limit, to, i64(lengthOf(lineEnd)))) return OUTPUT_FULL;
     to = putToken(lineEnd, to);
   }
   return to;

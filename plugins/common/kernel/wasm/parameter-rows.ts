@@ -1,12 +1,12 @@
 // Rows as the parameters of MySQL's prepared statements.
 
 import { byteAt, copy, putByte, SPACE } from './bytes';
-import { CELL, endOf, isNull, sizeOf, startOf } from './cells';
+import { CELL, endOf, isNull, startOf } from './cells';
 import { AS_DATE, AS_DATETIME, AS_INTEGER, DECLINED, OUTPUT_FULL } from './codes';
-import { limitOf, passes } from './room';
+import { COLUMN, limitOf, mostInRow, passes, sizeOfRow } from './room';
 
-// Each written column is two numbers: its index in a row, and the type in which it is sent.
-const COLUMN: usize = 8;
+// A column's second number is the type in which it is sent.
+
 const MISFIT: usize = 0;
 const MINUS: i32 = 0x2d;
 const POINT: i32 = 0x2e;
@@ -31,21 +31,23 @@ export function encodeParameters(
   columnCount: usize,
   hasNullBits: bool,
 ): usize {
-  // Whether it is NULL, and its length. No number or date is that much longer than its text.
-  const limit = limitOf(outputEnd, 1 + 9);
+  // A cell may say whether it is NULL, and its length. No number or date is that much longer than its text.
+  const limit = limitOf(outputEnd, i64(columnCount) * (1 + 9));
+  const most = mostInRow(cells, rowCount * width, columnCount);
   const nulls: usize = hasNullBits ? to : 0;
   if (hasNullBits) {
     const nullBytes = (rowCount * columnCount + 7) >> 3;
-    if (passes(limit, to, nullBytes)) return OUTPUT_FULL;
+    if (passes(limit, to, i64(nullBytes))) return OUTPUT_FULL;
     memory.fill(nulls, 0, nullBytes);
     to += nullBytes;
   }
   const lastColumn = columns + columnCount * COLUMN;
   let bit: usize = 0;
   for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
+    if (passes(limit, to, most) && passes(limit, to, sizeOfRow(cells, columns, lastColumn)))
+      return OUTPUT_FULL;
     for (let column = columns; column < lastColumn; column += COLUMN, bit++) {
       const cell = cells + load<usize>(column) * CELL;
-      if (passes(limit, to, sizeOf(cell))) return OUTPUT_FULL;
       if (!nulls) to = putByte(i32(isNull(cell)), to);
       else if (isNull(cell)) putByte(byteAt(nulls + (bit >> 3)) | (1 << (i32(bit) & 7)), nulls + (bit >> 3));
       if (isNull(cell)) continue;

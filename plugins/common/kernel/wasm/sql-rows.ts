@@ -1,11 +1,11 @@
 import { BACKSLASH, BLOCK, byteAt, CR, either, firstOf, lengthOf, LF } from './bytes';
 import { putByte, putToken, repeated, TAB } from './bytes';
-import { CELL, endOf, isNull, sizeOf, startOf } from './cells';
+import { CELL, endOf, isNull, startOf } from './cells';
 import { BINARY, DECLINED, OUTPUT_FULL, REFUSES_NULL } from './codes';
-import { limitOf, passes } from './room';
+import { COLUMN, limitOf, mostInRow, passes, sizeOfRow } from './room';
 
-// Each written column is two numbers: its index in a row, and its bits.
-const COLUMN: usize = 8;
+// A column's second number is its bits.
+
 const APOSTROPHE: i32 = 0x27;
 const COMMA: i32 = 0x2c;
 // Texts as little-endian numbers.
@@ -25,17 +25,19 @@ export function encodeTabLines(
   hexPrefix: usize,
 ): usize {
   // Escapes and hex at most double a value. It may also get a prefix or be \N, and a tab follows.
-  const limit = limitOf(outputEnd, lengthOf(hexPrefix) + 3);
+  const limit = limitOf(outputEnd, i64(columnCount) * i64(lengthOf(hexPrefix) + 3));
+  const most = mostInRow(cells, rowCount * width, columnCount);
   const tab = repeated(TAB);
   const lf = repeated(LF);
   const cr = repeated(CR);
   const backslash = repeated(BACKSLASH);
   const lastColumn = columns + columnCount * COLUMN;
   for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
+    if (passes(limit, to, most * 2) && passes(limit, to, sizeOfRow(cells, columns, lastColumn) * 2))
+      return OUTPUT_FULL;
     for (let column = columns; column < lastColumn; column += COLUMN) {
       const cell = cells + load<usize>(column) * CELL;
       const bits = load<u32>(column, 4);
-      if (passes(limit, to, sizeOf(cell), 2)) return OUTPUT_FULL;
       if (isNull(cell)) {
         if (bits & REFUSES_NULL) return DECLINED;
         store<u16>(to, BACKSLASH_N);
@@ -66,20 +68,19 @@ export function encodeValues(
   betweenStatements: usize,
   rowsPerStatement: usize,
 ): usize {
+  const between = max(lengthOf(betweenRows), lengthOf(betweenStatements));
   // Escapes at most double a value. After its comma, it may also get a prefix and two quotes, or be NULL.
-  const limit = limitOf(outputEnd, lengthOf(binaryPrefix) + 5);
+  const limit = limitOf(outputEnd, i64(between) + i64(columnCount) * i64(lengthOf(binaryPrefix) + 5));
+  const most = mostInRow(cells, rowCount * width, columnCount);
   const apostrophe = repeated(APOSTROPHE);
   const backslash = repeated(BACKSLASH);
   const lastColumn = columns + columnCount * COLUMN;
   for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
-    if (row > 0) {
-      const between = row % rowsPerStatement === 0 ? betweenStatements : betweenRows;
-      if (passes(limit, to, lengthOf(between))) return OUTPUT_FULL;
-      to = putToken(between, to);
-    }
+    if (passes(limit, to, most * 2) && passes(limit, to, sizeOfRow(cells, columns, lastColumn) * 2))
+      return OUTPUT_FULL;
+    if (row > 0) to = putToken(row % rowsPerStatement === 0 ? betweenStatements : betweenRows, to);
     for (let column = columns; column < lastColumn; column += COLUMN) {
       const cell = cells + load<usize>(column) * CELL;
-      if (passes(limit, to, sizeOf(cell), 2)) return OUTPUT_FULL;
       if (column > columns) to = putByte(COMMA, to);
       if (isNull(cell)) {
         store<u32>(to, NULL);
