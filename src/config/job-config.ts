@@ -17,6 +17,7 @@ export interface JobSetting {
   errorLimit: { record?: number; percentage?: number };
   dryRun: boolean;
   minRecords: number;
+  allowEmptySource: boolean;
   dirtyFile?: string;
   runAllContent: boolean;
   resume: boolean;

@@ -80,6 +80,11 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
   readonly columns?: Schema;
   /** Tests all it can without changing anything. Returns each distinct schema it will read, if `columns` does not say. */
   check?(needs: ReadNeeds): Awaitable<Schema[] | void>;
+  /**
+   * Asked after `check`, if the writer `clearsTarget`. It says so, in words for the user, if the input has not come,
+   * as with a folder without files. A source that is there and has no rows is not missing.
+   */
+  missingInput?(): Awaitable<string | undefined>;
   /** @internal An option under which it reads rows of earlier runs again. The writer must then upsert. */
   readonly repeatsRowsBy?: string;
   /** @internal An option under which its tasks need something that ends with the job's process. It rules out a distributed run. */
@@ -130,6 +135,8 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   connect?(): Promise<void>;
   /** Tests all it can without changing anything, including that it can take these schemas. */
   check?(schemas: Schema[]): Awaitable<void>;
+  /** Names the option or statement by which a run may remove what the target holds, if any. It asks no server. */
+  clearsTarget?(): string | undefined;
   /** @internal Whether `prepare` creates or alters one of these tables. If so, a failed check is repeated after it. */
   reshapes?(tables: string[]): boolean;
   /**

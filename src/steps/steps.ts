@@ -55,6 +55,8 @@ export class Steps {
     };
     writer.connect?.().catch(() => {});
     this.schemas = (await this.checkReader().catch(postpone)) ?? [];
+    // Only a run that has not begun may postpone, and only that one still has its target to lose.
+    if (mayPostpone) await this.refuseMissingInput();
     await this.checkWriter(this.schemas).catch(postpone);
     const { repeatsRowsBy } = this.plugins.reader as Reader;
     if (repeatsRowsBy && !postponed && !writer.upserts?.())
@@ -77,6 +79,19 @@ export class Steps {
 
   async checkReader(reader = this.reader): Promise<Schema[]> {
     return (await this.run('check', 'reader', () => reader.check?.(this.needs))) ?? [];
+  }
+
+  /** Input that has not come must not replace what the target holds. Call it after the reader's check. */
+  async refuseMissingInput(reader = this.reader): Promise<void> {
+    if (!reader.missingInput || this.environment.config.setting.allowEmptySource) return;
+    const clearing = this.plugins.writer.clearsTarget?.();
+    const missing = clearing && (await this.run('check', 'reader', () => reader.missingInput?.()));
+    if (!missing) return;
+    const remedy = 'If the job is to run without input too, set job.setting.allowEmptySource to true';
+    throw new DataxError(
+      'IO',
+      `${missing}, and the ${clearing} of ${this.content.writer.name} could clear the target with nothing to replace it. ${remedy}`,
+    );
   }
 
   /** Whether the writer takes what the transformers make of these. */

@@ -30,6 +30,7 @@ export async function fileWriter(
         expected = schemas[0] as FileTarget['expected'];
       return output.check(schemas);
     },
+    clearsTarget: () => (context.options.writeMode === 'truncate' ? 'writeMode' : undefined),
     prepare: () => output.prepare(),
     repeatable: () => true,
     targets: async (count, splits) =>

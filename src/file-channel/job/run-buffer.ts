@@ -140,6 +140,7 @@ export class RunBuffer {
   private async planAlone({ id, startedAt }: RunRecord, restarts: boolean): Promise<BufferedRun> {
     const { steps, reader } = this;
     const schemas = await steps.checkReader(reader);
+    await steps.refuseMissingInput(reader);
     this.checking = Promise.resolve();
     await steps.run('prepare', 'reader', () => reader.prepare?.());
     // Only the target can say that the order does not matter.

@@ -1,6 +1,7 @@
 import { DataxError, type Schema, type Writer } from 'datax-ts/plugin';
 import { serverOfUrl } from '../jdbc-url.js';
 import type { Session } from '../session.js';
+import { clearingHook } from './clearing-sql.js';
 import { CommittingWriter } from './committing-writer.js';
 import type { WriteDialect } from './dialect.js';
 import { Hooks } from './hooks.js';
@@ -79,6 +80,7 @@ export function createSqlWriter<S extends Session, Table extends TargetTable>(
         const hooks = new Hooks(target);
         return hooks.reshapes(tables) || (options.createTable && hooks.drops(tables));
       }),
+    clearsTarget: () => clearingHook(options, dialect.syntax),
     repeatable: upserts,
     upserts,
     needsOrder: () =>
