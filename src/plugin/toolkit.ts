@@ -9,7 +9,13 @@ export { uniqueNames, type ColumnType, type Temporal } from '../record/column.js
 export { textRule } from '../record/convert.js';
 export { formatDecimal, parseDecimal, plainScale, roundDecimal, SURE_DIGITS } from '../record/decimal.js';
 export { exactJson } from '../record/exact-json.js';
-export { findEncoding } from '../record/encoding.js';
+export {
+  findEncoding,
+  holdsAllUnicode,
+  type Codec,
+  type Decoder,
+  type Encoding,
+} from '../record/encoding.js';
 export { instantText, PLAIN_TYPES } from '../record/plain-values.js';
 export { formatDateTime, markedUtc, secondsOf, withSeconds } from '../record/time/datetime-cell.js';
 export { firstInstant, formatOffset, isRepeated, parseOffset } from '../record/time/time-zone.js';

@@ -1,41 +1,113 @@
+// Every key that names an encoding is resolved here, so that a name means the same for a cell and for a file.
+
 import { isUtf8 } from 'node:buffer';
 import { createRequire } from 'node:module';
 import type iconvLite from 'iconv-lite';
 import { DataxError } from '../errors.js';
 import { BadValue, textRule, type Rule } from './convert.js';
 
-/** Rules between bytes in some encoding and UTF-8 text. Neither ever substitutes a character. */
+// iconv-lite has codecs of these names too.
+const UNSUPPORTED = /^(base64|hex|cesu8|utf7.*|unicode11utf7|utf32.*|ucs4.*)$/;
+const REPLACEMENT = '\uFFFD';
+const KEEP_MARK = { stripBOM: false };
+
+/** Turns a stream of bytes into text, with U+FFFD for those that mean nothing. */
+export interface Decoder {
+  write(bytes: Buffer): string;
+  end(): string | undefined;
+}
+
+export interface Codec {
+  decoder(): Decoder;
+  /** Substitutes for a character that the encoding lacks, so ask `holds` first. */
+  encode(text: string): Buffer;
+  holds(text: string): boolean;
+}
+
 export interface Encoding {
+  /** As the job spells it. */
+  name: string;
+  /** In lower case and without punctuation: `utf8`, `utf16le`, `gbk`. */
+  id: string;
+  /** What a written file or value starts with. Only plain UTF-16 has a byte-order mark. */
+  mark: string;
+  /** Absent for UTF-8, which is what batches hold. */
+  codec?: Codec;
+  /** From a cell's bytes to UTF-8. It never substitutes a character. */
   decode: Rule;
-  /** Absent for UTF-8. */
+  /** The reverse. Absent for UTF-8. */
   encode?: Rule;
 }
 
 export function findEncoding(name: string): Encoding {
+  const id = name
+    .toLowerCase()
+    .replace(/[^a-z0-9]/g, '')
+    .replace('ucs2', 'utf16')
+    .replace('unicode11utf8', 'utf8');
+  const mark = id === 'utf16' ? '\uFEFF' : '';
   const undecodable = (): never => {
     throw new BadValue(`the bytes are not valid ${name}`);
   };
-  if (/^utf-?8$/i.test(name)) {
-    return {
-      decode: (bytes, start, end) => (isUtf8(bytes.subarray(start, end)) ? undefined : undecodable()),
-    };
+  if (id === 'utf8') {
+    const decode: Rule = (bytes, start, end) =>
+      isUtf8(bytes.subarray(start, end)) ? undefined : undecodable();
+    return { name, id, mark, decode };
   }
-  const iconv = createRequire(import.meta.url)('iconv-lite') as typeof iconvLite;
-  if (!iconv.encodingExists(name))
-    throw new DataxError('CONFIG', `"${name as string}" is not a known encoding`);
-  // iconv-lite substitutes without a word, so each direction is checked by going back.
+  const codec = loadCodec(name, id);
   return {
-    decode(bytes, start, end) {
-      const source = bytes.subarray(start, end);
-      const text = iconv.decode(source, name, { stripBOM: false });
-      return !text.includes('\uFFFD') || iconv.encode(text, name).equals(source) ? text : undecodable();
-    },
+    name,
+    id,
+    mark,
+    codec,
+    decode: (bytes, start, end) => decodeWhole(bytes.subarray(start, end), id, codec) ?? undecodable(),
     encode: textRule((text) => {
-      const encoded = iconv.encode(text, name);
-      // UTF-16 adds a BOM of its own, while UTF-16LE may carry the text's.
-      if ([false, true].some((stripBOM) => iconv.decode(encoded, name, { stripBOM }) === text))
-        return encoded;
-      throw new BadValue(`the text has a character that ${name} lacks`);
+      if (!codec.holds(text)) throw new BadValue(`the text has a character that ${name} lacks`);
+      return codec.encode(text && mark + text);
     }),
   };
+}
+
+/** Whether U+FFFD may be a text's own character, and not only the sign of bad bytes. */
+export function holdsAllUnicode(id: string): boolean {
+  return id === 'gb18030' || id.startsWith('utf');
+}
+
+function loadCodec(name: string, id: string): Codec {
+  const iconv = createRequire(import.meta.url)('iconv-lite') as typeof iconvLite;
+  // As in Java, plain UTF-16 has the high byte first.
+  const label = id === 'utf16' ? 'utf16be' : id;
+  if (UNSUPPORTED.test(id) || !iconv.encodingExists(label))
+    throw new DataxError('CONFIG', `encoding "${name}" is not known. Try UTF-8, GBK, UTF-16 or ISO-8859-1`);
+  return {
+    decoder: () => iconv.getDecoder(label, KEEP_MARK),
+    encode: (text) => iconv.encode(text, label),
+    // Tables of one byte a character give U+FFFD for their unused bytes, and encode it as one of them.
+    holds: (text) =>
+      iconv.decode(iconv.encode(text, label), label, KEEP_MARK) === text &&
+      (!text.includes(REPLACEMENT) || holdsAllUnicode(id)),
+  };
+}
+
+/** Undefined if the bytes are not valid. */
+function decodeWhole(bytes: Buffer, id: string, codec: Codec): string | undefined {
+  if (id.startsWith('utf16')) return decodeUtf16(bytes, id);
+  const decoder = codec.decoder();
+  const text = decoder.write(bytes) + (decoder.end() ?? '');
+  if (!text.includes(REPLACEMENT)) return text;
+  return holdsAllUnicode(id) && codec.encode(text).equals(bytes) ? text : undefined;
+}
+
+/** iconv-lite lets half a surrogate pair or an odd last byte pass. */
+function decodeUtf16(bytes: Buffer, id: string): string | undefined {
+  const isLowFirst = id === 'utf16' ? bytes[0] === 0xff && bytes[1] === 0xfe : id === 'utf16le';
+  const decoder = new TextDecoder(isLowFirst ? 'utf-16le' : 'utf-16be', {
+    fatal: true,
+    ignoreBOM: id !== 'utf16',
+  });
+  try {
+    return decoder.decode(bytes);
+  } catch {
+    return undefined;
+  }
 }

@@ -13,7 +13,7 @@ const OPENERS = {
 /** A reader of the job's format. Only a job that names a binary one loads its code. */
 export async function rowFiles(storage: Storage, context: ReadContext): Promise<RowFiles> {
   const container = containerToRead(context.options.fileFormat);
-  if (!container) return TextFiles.create(storage, context);
+  if (!container) return new TextFiles(storage, context);
   const { ContainerFiles } = await import('../format/container/container-files.js');
   return new ContainerFiles(storage, context, await OPENERS[container]());
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
-import { loadCharset } from '../../../plugins/common/format/text/charset.ts';
+import { findCharset } from '../../../plugins/common/format/text/charset.ts';
 import { toUtf8 } from '../../../plugins/common/format/text/transcode.ts';
 
 const SEEDED = { seed: 29, numRuns: 150 };
@@ -37,8 +37,8 @@ async function transcoded(chunks, charset) {
 }
 
 describe.each(ENCODINGS)('the character tables of %s', (encoding) => {
-  test('encode as the library does', async () => {
-    const { foreign } = await loadCharset(encoding);
+  test('encode as the library does', () => {
+    const { foreign } = findCharset(encoding);
     fc.assert(
       fc.property(texts, (text) => {
         for (const sample of [text, [...text].filter(foreign.holds).join('')])
@@ -49,9 +49,9 @@ describe.each(ENCODINGS)('the character tables of %s', (encoding) => {
   });
 
   test('decode as the library does, with bad bytes and in any chunks', async () => {
-    const charset = await loadCharset(encoding);
+    const charset = findCharset(encoding);
     const plain = { ...charset, foreign: { ...charset.foreign, table: undefined } };
-    // These bytes are not UTF-8, or a file that starts with them would be refused.
+    // Random bytes at the start might pass for a byte-order mark.
     const head = iconv.encode('xé上\n', encoding);
     const noise = fc.uint8Array({ maxLength: 2 });
     await fc.assert(

@@ -94,8 +94,7 @@ describe('a wrongly declared file fails, with its line and the setting to change
       { fieldDelimiter: '|' },
       /line 2: .*not valid UTF-8.*"encoding"/,
     ],
-    ['UTF-8 as GBK', '1,成都市\n', { encoding: 'GBK' }, /line 1: .*"encoding": "UTF-8"/],
-    ['UTF-8 as Latin-1', '1,café\n', { encoding: 'ISO-8859-1' }, /line 1: .*"encoding": "UTF-8"/],
+    ['a UTF-8 mark under GBK', '\uFEFF1,成都市\n', { encoding: 'GBK' }, /line 1: .*"encoding": "UTF-8"/],
     ['UTF-16 as UTF-8', Buffer.from(`\uFEFF${CLEAN}`, 'utf16le'), {}, /line 1: .*"encoding": "UTF-16LE"/],
     ['UTF-16 without its mark', Buffer.from(CLEAN, 'utf16le'), {}, /line 1: .*"encoding": "UTF-16LE"/],
     ['UTF-8 as UTF-16', CLEAN, { encoding: 'UTF-16' }, /line 1: .*byte-order mark.*"encoding"/],
@@ -314,6 +313,14 @@ describe('encodings', () => {
       for (let chunkSize = 1; chunkSize < 210; chunkSize++)
         expect(await rowsOf(content, { encoding: 'GB18030' }, { chunkSize })).toEqual([[value]]);
     }
+  });
+
+  test.each([
+    ['windows-1252', '4A 4F 53 C9 92 53', 'JOSÉ’S'],
+    ['ISO-8859-1', 'C3 A9', 'Ã©'],
+    ['GBK', 'D2 BB '.repeat(9), '一'.repeat(9)],
+  ])('%s is decoded as declared, although the bytes are valid UTF-8', async (encoding, digits, value) => {
+    expect(await rowsOf(hex(`31 2C ${digits} 0A`), { encoding })).toEqual([['1', value]]);
   });
 
   test('a GBK trail byte that equals the delimiter', async () => {

@@ -62,6 +62,15 @@ test.each([
   ['string', 'bytes', '上', hex('c9cf'), GBK],
   ['string', 'bytes', '🚚', DIRTY, GBK],
   ['string', 'bytes', '\uFEFFa', hex('fffe6100'), { encoding: 'UTF-16LE' }],
+  ['string', 'bytes', 'a', hex('feff0061'), { encoding: 'UTF-16' }],
+  ['bytes', 'string', hex('feff0061'), 'a', { encoding: 'UTF-16' }],
+  ['bytes', 'string', hex('fffe6100'), 'a', { encoding: 'UTF-16' }],
+  ['bytes', 'string', hex('4e00'), '一', { encoding: 'UTF-16' }],
+  ['bytes', 'string', hex('610062'), DIRTY, { encoding: 'UTF-16LE' }],
+  ['bytes', 'string', hex('3dd8'), DIRTY, { encoding: 'UTF-16LE' }],
+  ['bytes', 'string', hex('9d'), DIRTY, { encoding: 'windows-1252' }],
+  ['string', 'bytes', '\uFFFD', DIRTY, { encoding: 'windows-1252' }],
+  ['bytes', 'string', hex('8431a437'), '\uFFFD', { encoding: 'GB18030' }],
   ['bytes', 'string', hex('f09f9a9a'), '🚚'],
   ['bytes', 'string', hex('c9cf'), DIRTY],
   ['bytes', 'string', hex('817cc9cf'), '亅上', GBK],
@@ -142,5 +151,6 @@ test('the zone is announced once, and only when a cast needs it', () => {
 
 test('an unknown zone or encoding is refused', () => {
   expect(() => settings({ timeZone: 'Mars/Olympus' })).toThrow('"Mars/Olympus" is not a zone');
-  expect(() => settings({ encoding: 'utf-9' })).toThrow('"utf-9" is not a known encoding');
+  for (const encoding of ['utf-9', 'base64', 'hex', 'UTF-7'])
+    expect(() => settings({ encoding })).toThrow(`"${encoding}" is not known`);
 });

@@ -2,7 +2,7 @@ import { DataxError, type Batch, type Chunks, type Schema, type Storage } from '
 import { readCompressionOf, type ReadCompression } from '../compression/codecs.js';
 import { unpack } from '../compression/unpack.js';
 import { startsWith, UTF8_BOM } from '../text/bytes.js';
-import { loadCharset, type Charset } from '../text/charset.js';
+import { findCharset, type Charset } from '../text/charset.js';
 import type { Checksum } from '../text/checksum.js';
 import { repaired } from '../text/repair.js';
 import { toUtf8 } from '../text/transcode.js';
@@ -28,15 +28,15 @@ interface OpenText {
 
 /** Reads rows from the files of any storage, in the job's compression, encoding and format. */
 export class TextFiles implements RowFiles {
-  private constructor(
+  private readonly charset: Charset;
+  private readonly format: InputFormat;
+
+  constructor(
     private readonly storage: Storage,
     private readonly context: ReadContext,
-    private readonly charset: Charset,
-    private readonly format: InputFormat,
-  ) {}
-
-  static async create(storage: Storage, context: ReadContext): Promise<TextFiles> {
-    return new TextFiles(storage, context, await loadCharset(context.options.encoding), formatOf(context));
+  ) {
+    this.charset = findCharset(context.options.encoding);
+    this.format = formatOf(context);
   }
 
   isCompressed(file: SourceFile): boolean {

@@ -1,6 +1,5 @@
 import { DataxError } from 'datax-ts/plugin';
 import { otherContainer } from '../container-kinds.js';
-import { isUtf8SoFar } from './bytes.js';
 import type { Charset } from './charset.js';
 
 // These only ever refuse a file that is not what the job declares. Nothing is read on a guess.
@@ -41,14 +40,4 @@ export function checkSignature(firstChunk: Buffer, charset: Charset): string | u
     throw new DataxError('SCHEMA', `the file has no byte-order mark. ${advice}`);
   }
   return encoding;
-}
-
-/** Older encodings read UTF-8 as other letters without any error, while their own text is hardly ever UTF-8. */
-export function refuseUtf8(chunk: Buffer, charset: Charset): void {
-  if (!isUtf8SoFar(chunk)) return;
-  const letters = chunk.toString().replace(/[\0-\x7f\uFFFD]+/g, '');
-  const isSingleByte = charset.foreign?.decoder().write(Buffer.from('é')).length === 2;
-  // One in seven GBK characters is also a two-byte UTF-8 sequence.
-  const enough = isSingleByte ? /./ : /[\u0800-\uffff]{2}|.{8}/;
-  if (enough.test(letters)) throw misdeclared('UTF-8', charset);
 }

@@ -1,8 +1,8 @@
-import { isAscii } from 'node:buffer';
 import type { Chunks } from 'datax-ts/plugin';
+import { holdsAllUnicode, type Decoder } from '#toolkit';
 import type { DecodeTable } from './char-tables.js';
-import { holdsAllUnicode, type Charset, type Decoder } from './charset.js';
-import { checkSignature, refuseUtf8 } from './signature.js';
+import type { Charset } from './charset.js';
+import { checkSignature } from './signature.js';
 
 const NEVER_UTF8 = Buffer.of(0xff);
 const MOST_HELD_BYTES = 64;
@@ -16,14 +16,9 @@ interface Transcoder {
 export async function* toUtf8(chunks: Chunks, charset: Charset): Chunks {
   let transcoder: Transcoder | undefined;
   let isFirst = true;
-  let mayBeUtf8 = charset.foreign !== undefined && !charset.id.startsWith('utf');
   for await (const chunk of chunks) {
     if (isFirst) transcoder = transcoderFor(charset, checkSignature(chunk, charset));
     isFirst = false;
-    if (mayBeUtf8 && !isAscii(chunk)) {
-      refuseUtf8(chunk, charset);
-      mayBeUtf8 = false;
-    }
     yield transcoder?.convert(chunk) ?? chunk;
   }
   if (transcoder) yield transcoder.convert();

@@ -1,7 +1,7 @@
 import { BadValue, convertBatch, DataxError, type ByteSink } from 'datax-ts/plugin';
 import type { Batch, ColumnRules, Rule, Schema, TaskContext, WriterTask } from 'datax-ts/plugin';
 import { reportRejected } from '../../values/rejections.js';
-import { loadCharset, type Charset } from '../text/charset.js';
+import { findCharset, type Charset } from '../text/charset.js';
 import { declaredRules, declaredSchema } from './declared-columns.js';
 import type { Encoded, OutputFormat, RowEncoder } from './format.js';
 import type { WriteContext } from './options.js';
@@ -40,13 +40,14 @@ export class RowWriter {
       this.checkCharacters(key, options[key]?.toString() ?? '');
     const { delimiter = '', recordDelimiter = '' } = options.csvWriterConfig ?? {};
     this.checkCharacters('csvWriterConfig', delimiter + recordDelimiter);
-    const mark = charset.id === 'utf16' ? '\uFEFF' : '';
-    this.head = this.inCharset(Buffer.concat([Buffer.from(mark), this.format.head ?? Buffer.alloc(0)]));
+    this.head = this.inCharset(
+      Buffer.concat([Buffer.from(charset.mark), this.format.head ?? Buffer.alloc(0)]),
+    );
   }
 
-  static async create(context: WriteContext, format: OutputFormat): Promise<RowWriter> {
+  static create(context: WriteContext, format: OutputFormat): RowWriter {
     const isBinary = format.isContainer ?? context.format?.isBinary;
-    return new RowWriter(context, format, await loadCharset(isBinary ? 'UTF-8' : context.options.encoding));
+    return new RowWriter(context, format, findCharset(isBinary ? 'UTF-8' : context.options.encoding));
   }
 
   /** It throws if the format cannot take this schema. */
