@@ -10,10 +10,11 @@ export type Mark = {
   read: number;
   written: number;
   dirty: number;
+  dropped?: number;
   bytes?: number;
   done: boolean;
   /** The counts when the distributed run of `by` first claimed it. */
-  before?: Pick<Mark, 'read' | 'written' | 'dirty' | 'bytes'>;
+  before?: Pick<Mark, 'read' | 'written' | 'dirty' | 'dropped' | 'bytes'>;
   /** The content ids of the files that were loaded under this name, oldest first. */
   delivered?: string[];
   /** The file was set aside. */
@@ -27,9 +28,9 @@ export function newMark(label: string): Mark {
 }
 
 export function claimedBy(mark: Mark, by: string): Mark {
-  const { read, written, dirty, bytes } = mark;
+  const { read, written, dirty, dropped, bytes } = mark;
   const isFirst = isEnlisted() && seniorityOf(mark.by) === undefined;
-  return { ...mark, by, ...(isFirst && { before: { read, written, dirty, bytes } }) };
+  return { ...mark, by, ...(isFirst && { before: { read, written, dirty, dropped, bytes } }) };
 }
 
 /** The keys of a feed's marks start with this. */

@@ -31,6 +31,11 @@ export function formatMetrics(name: string, { status, code, report }: Outcome, p
     ['datax_last_run_records_read', 'Rows that the last run read.', report?.recordsRead],
     ['datax_last_run_records_written', 'Rows that the last run wrote.', report?.recordsWritten],
     ['datax_last_run_records_dirty', 'Dirty rows in the last run.', report?.recordsDirty],
+    [
+      'datax_last_run_records_dropped',
+      'Rows that the target took but did not store in the last run.',
+      report?.recordsDropped,
+    ],
     ['datax_last_run_bytes', 'Bytes of the values that the last run sent to the writer.', report?.bytes],
     ['datax_last_run_files_loaded', 'Spool files that the last run loaded.', report?.files?.loaded],
     ['datax_last_run_files_set_aside', 'Spool files that the last run set aside.', report?.files?.setAside],

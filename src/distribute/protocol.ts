@@ -79,7 +79,10 @@ export interface StepResult {
 }
 
 /** Exact counts from the ledger: of one task, or of all consumers of a feed. */
-export interface Recount extends Pick<Totals, 'recordsRead' | 'recordsWritten' | 'recordsDirty' | 'bytes'> {
+export interface Recount extends Pick<
+  Totals,
+  'recordsRead' | 'recordsWritten' | 'recordsDirty' | 'recordsDropped' | 'bytes'
+> {
   id?: number;
   filesLoaded?: number;
 }

@@ -15,7 +15,7 @@ import {
   type TransformedCounts,
 } from './task-stats.js';
 
-type Counts = Pick<Totals, 'recordsRead' | 'recordsWritten' | 'recordsDirty' | 'bytes'>;
+type Counts = Pick<Totals, 'recordsRead' | 'recordsWritten' | 'recordsDirty' | 'recordsDropped' | 'bytes'>;
 
 export interface TaskReport
   extends Counts, Pick<TracedTask, 'content' | 'id' | 'group' | 'label' | 'status' | 'attempts'> {
@@ -113,6 +113,6 @@ function tablesOf(tasks: TracedTask[]): TableReport[] | undefined {
   return totals.size > 0 ? [...totals].map(([name, total]) => ({ name, ...countsOf(total) })) : undefined;
 }
 
-function countsOf({ recordsRead, recordsWritten, recordsDirty, bytes }: Totals): Counts {
-  return { recordsRead, recordsWritten, recordsDirty, bytes };
+function countsOf({ recordsRead, recordsWritten, recordsDirty, recordsDropped, bytes }: Totals): Counts {
+  return { recordsRead, recordsWritten, recordsDirty, recordsDropped, bytes };
 }

@@ -28,6 +28,8 @@ export interface Totals {
   recordsRead: number;
   recordsWritten: number;
   recordsDirty: number;
+  /** Taken by the target without an error, but not stored. */
+  recordsDropped: number;
   /** The bytes in the cells sent to the writer. */
   bytes: number;
   bytesDirty: number;
@@ -61,7 +63,15 @@ export function noTransformed(): TransformedCounts {
 }
 
 function noTotals(): Totals {
-  return { recordsRead: 0, recordsWritten: 0, recordsDirty: 0, bytes: 0, bytesDirty: 0, phases: {} };
+  return {
+    recordsRead: 0,
+    recordsWritten: 0,
+    recordsDirty: 0,
+    recordsDropped: 0,
+    bytes: 0,
+    bytesDirty: 0,
+    phases: {},
+  };
 }
 
 /** What the counters say about their task. */
@@ -88,6 +98,7 @@ export function totalOf(tasks: readonly Totals[]): Totals {
     total.recordsRead += task.recordsRead;
     total.recordsWritten += task.recordsWritten;
     total.recordsDirty += task.recordsDirty;
+    total.recordsDropped += task.recordsDropped;
     total.bytes += task.bytes;
     total.bytesDirty += task.bytesDirty;
     total.firstDirty ??= task.firstDirty;

@@ -6,6 +6,7 @@ import type { Reader, WriterTask } from '../plugin/contract.js';
 import type { TaskContext } from '../plugin/task-context.js';
 import type { Batch } from '../record/batch.js';
 import { allOrStop } from '../stopping.js';
+import { assertBalanced, writtenOf } from './balance.js';
 import { DirtyRows } from './dirty-rows.js';
 import type { EarlierLines } from './earlier-lines.js';
 import type { TaskEnvironment } from './environment.js';
@@ -20,6 +21,8 @@ export class PlainTask {
   private readonly dirtyRows: DirtyRows;
   private rejectedByWriter = 0;
   private sentRecords = 0;
+  /** Counted as the reader gives them, apart from `stats`, which follow the rows on their way. */
+  private rowsRead = 0;
 
   constructor(
     private readonly task: TaskPlan,
@@ -51,14 +54,18 @@ export class PlainTask {
   }
 
   private async read(): Promise<void> {
-    const context = this.context('reader');
+    const own = this.context('reader');
+    const dirty: TaskContext['dirty'] = (...rejected) => {
+      this.rowsRead++;
+      own.dirty(...rejected);
+    };
+    const context = { ...own, dirty };
     let asked = performance.now();
     for await (const batch of this.environment.reader.read(this.task.split, context)) {
       addTime(this.stats.phases, 'READ_TASK_DATA', performance.now() - asked);
-      await this.send(
-        this.environment.transformers?.apply(batch, context.dirty.bind(context), this.stats) ?? batch,
-        context,
-      );
+      const kept = this.environment.transformers?.apply(batch, dirty, this.stats) ?? batch;
+      this.rowsRead += kept.rowCount;
+      await this.send(kept, own);
       // A reader and writer that never wait would otherwise starve timers and signals.
       await yieldToEvents();
       asked = performance.now();
@@ -90,13 +97,20 @@ export class PlainTask {
         for (const run of runsOf(batch, writer.maxRows, writer.maxBytes)) {
           this.signal.throwIfAborted();
           const dirtyBefore = this.rejectedByWriter;
+          const droppedBefore = this.stats.recordsDropped;
           if (run.rowCount > 0) await timed(phases, 'WRITE_TASK_DATA', () => writer.write(run));
-          this.stats.recordsWritten += run.rowCount - (this.rejectedByWriter - dirtyBefore);
+          this.stats.recordsWritten += writtenOf(
+            run.rowCount,
+            this.rejectedByWriter - dirtyBefore,
+            this.stats.recordsDropped - droppedBefore,
+          );
           this.stats.position = run.position ?? this.stats.position;
           this.report();
         }
         batch.memory.release();
       }
+      const { recordsWritten: written, recordsDirty: dirty, recordsDropped: dropped } = this.stats;
+      assertBalanced(this.rowsRead, { written, dirty, dropped });
       await timed(phases, 'WRITE_TASK_POST', () => writer.close?.());
     } catch (error) {
       // The first error is the cause; one from cleaning up would only hide it.
@@ -111,6 +125,7 @@ export class PlainTask {
       id: this.task.id,
       signal: this.signal,
       trace: (phase, milliseconds) => addTime(stats.phases, phase, milliseconds),
+      dropped: side === 'writer' ? (count) => void (stats.recordsDropped += count) : undefined,
       dirty: (batch, row, rejection) => {
         if (side === 'reader') stats.recordsRead++;
         else this.rejectedByWriter++;

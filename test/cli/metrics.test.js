@@ -32,7 +32,7 @@ function metricsFile(name = 'orders.prom') {
 test('a run writes its figures, and only a later success moves the last success', async () => {
   const { args, gauges, text } = metricsFile('new/orders.prom');
   const before = Date.now() / 1000;
-  const { report } = await runProbe({ reader: { dirty: 2 }, args });
+  const { report } = await runProbe({ reader: { dirty: 2 }, setting: { errorLimit: { record: 2 } }, args });
   const first = gauges();
   const lastSuccess = first.last_success_timestamp_seconds;
   expect(first).toEqual({
@@ -44,6 +44,7 @@ test('a run writes its figures, and only a later success moves the last success'
     records_read: 12,
     records_written: 10,
     records_dirty: 2,
+    records_dropped: 0,
     bytes: 100,
   });
   expect(lastSuccess).toSatisfy((time) => time >= before && time <= Date.now() / 1000);

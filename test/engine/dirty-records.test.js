@@ -52,13 +52,18 @@ test.each([
   [-1, 12],
 ])('maxDirtyNumber %d shows %d of 12', async (maxDirtyNumber, shown) => {
   const core = { statistics: { collector: { plugin: { maxDirtyNumber } } } };
-  expect(dirtyLines((await runProbe({ core, reader: { dirty: 12 } })).stdout)).toHaveLength(shown);
+  expect(
+    dirtyLines(
+      (await runProbe({ core, setting: { errorLimit: { record: 12 } }, reader: { dirty: 12 } })).stdout,
+    ),
+  ).toHaveLength(shown);
 });
 
 test('a record larger than byteCapacity is dirty, and its neighbours arrive', async () => {
   const values = ['a', 'x'.repeat(101), 'y'.repeat(100), 'z'.repeat(200)];
   const { report } = await runProbe({
     core: { transport: { channel: { byteCapacity: 100 } } },
+    setting: { errorLimit: { record: 2 } },
     reader: { values },
   });
   expect(report).toMatchObject({

@@ -75,9 +75,10 @@ test.each([
 describe('several content entries', () => {
   const more = { ...handlers, content: [entry(1), entry(20)] };
 
-  test('only the first runs, with a warning', async () => {
-    const { report } = await runProbe({ more });
-    expect(report).toMatchObject({ recordsWritten: 1, warnings: [expect.stringContaining('runAllContent')] });
+  test('are refused until runAllContent says which is meant', async () => {
+    const { report, steps } = await runProbe({ more });
+    expect([report.error.message, steps]).toEqual([expect.stringContaining('job.setting.runAllContent'), []]);
+    expect((await runProbe({ more, setting: { runAllContent: false } })).report.recordsWritten).toBe(1);
   });
 
   test('runAllContent runs them in order, between one pair of handlers', async () => {

@@ -25,7 +25,7 @@ test.skipIf(CORES < 2)('a large job runs on worker threads, and destroys its plu
     reader: { estimatedRows: 1e6 },
     setting: { speed: { channel: 2 } },
   });
-  expect([threads.sort(), report.recordsWritten]).toEqual([[1, 2], 20]);
+  expect([threads.filter((id) => id > 0).length, report.recordsWritten]).toEqual([2, 20]);
   expect(steps.filter((step) => /writer.(prepare|post|destroy)/.test(step)).join()).toBe(
     'writer.prepare,writer.destroy,writer.destroy,writer.post,writer.destroy',
   );

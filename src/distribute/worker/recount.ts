@@ -21,12 +21,13 @@ export async function recount({ steps, checkpoints }: Admitted, totals: Totals):
 }
 
 function countsOf(marks: Mark[]): Recount {
-  const total = (count: 'read' | 'written' | 'dirty' | 'bytes'): number =>
+  const total = (count: 'read' | 'written' | 'dirty' | 'dropped' | 'bytes'): number =>
     marks.reduce((sum, mark) => sum + (mark[count] ?? 0) - (mark.before?.[count] ?? 0), 0);
   return {
     recordsRead: total('read'),
     recordsWritten: total('written'),
     recordsDirty: total('dirty'),
+    recordsDropped: total('dropped'),
     bytes: total('bytes'),
   };
 }

@@ -27,7 +27,10 @@ export class Reporter {
     this.chars = JSON.stringify(events).length;
     // What was not committed is read again.
     this.earlier = new Map(
-      tasks.map((task) => [task.id, { ...task, recordsRead: task.recordsWritten + task.recordsDirty }]),
+      tasks.map((task) => [
+        task.id,
+        { ...task, recordsRead: task.recordsWritten + task.recordsDirty + task.recordsDropped },
+      ]),
     );
     this.log = new JobLog((entry) => {
       if (this.isMuted) return;

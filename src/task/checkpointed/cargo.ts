@@ -16,6 +16,8 @@ const SHARED_BYTES = 1 << 20;
 export interface Stretch {
   claim: Claim;
   rows: number;
+  /** The rows that the reader has given for the claim in this attempt, these included. */
+  rowsSoFar: number;
   /** Those that the reader left out. */
   dirty: DirtyRow[];
   position?: Json;
@@ -63,11 +65,16 @@ async function* piecesOf(claim: Claim, packing: Packing): AsyncIterable<Cargo> {
   const dirty: DirtyRow[] = [];
   const task = packing.contextFor(claim, dirty);
   let end: Stretch['end'];
+  let rowsSoFar = 0;
   try {
     for await (const read of source.read(task)) {
       const batch = packing.transform(read, task);
       const { position } = batch;
-      yield { batch, stretches: [{ claim, rows: batch.rowCount, dirty: dirty.splice(0), position }] };
+      rowsSoFar += batch.rowCount;
+      yield {
+        batch,
+        stretches: [{ claim, rows: batch.rowCount, rowsSoFar, dirty: dirty.splice(0), position }],
+      };
     }
     if (source.isCutShort?.()) return;
     end = { contentId: await source.parcel?.contentId() };
@@ -75,7 +82,7 @@ async function* piecesOf(claim: Claim, packing: Packing): AsyncIterable<Cargo> {
     if (!source.parcel || task.signal.aborted) throw error;
     end = { failure: asFileFailure(error) };
   }
-  yield { batch: emptyBatch(), stretches: [{ claim, rows: 0, dirty, end }] };
+  yield { batch: emptyBatch(), stretches: [{ claim, rows: 0, rowsSoFar, dirty, end }] };
 }
 
 let noRows: Batch | undefined;
@@ -106,7 +113,7 @@ function setsAside(claim: Claim, pieces: Cargo[], errorLimit: ErrorLimit): boole
       firstDirty: dirty.at(0)?.rejection,
     });
   if (!claim.failure) return false;
-  claim.addRows(rows);
+  claim.addRead(rows);
   for (const row of dirty) claim.addDirty(row);
   for (const { batch } of pieces) batch.memory.release();
   return true;

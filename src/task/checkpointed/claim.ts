@@ -2,6 +2,7 @@ import { newMark, type Mark } from '../../checkpoint/mark.js';
 import type { DataxError } from '../../errors.js';
 import type { PlacedRejection, TaskStats } from '../../perf/task-stats.js';
 import type { LedgerChange } from '../../storage/ledger.js';
+import { assertBalanced } from '../balance.js';
 import type { DirtyRow, DirtyRows } from '../dirty-rows.js';
 import type { DirtyCounts } from '../record-limits.js';
 import type { Source } from './source.js';
@@ -52,16 +53,25 @@ export class Claim {
     this.rollBack();
   }
 
-  addRows(rows: number, bytes = 0): void {
-    const { read, written, bytes: earlier = 0 } = this.draft;
-    this.setDraft({ ...this.draft, read: read + rows, written: written + rows, bytes: earlier + bytes });
+  /** The reader's side counts these, and the writer's side those of `addWritten`. A commit needs them to add up. */
+  addRead(rows: number): void {
+    this.setDraft({ ...this.draft, read: this.draft.read + rows });
   }
 
-  /** A row that the writer rejects has been added before. */
+  addWritten(rows: number, dropped: number, bytes: number): void {
+    const { draft } = this;
+    this.setDraft({
+      ...draft,
+      written: draft.written + rows,
+      bytes: (draft.bytes ?? 0) + bytes,
+      ...(dropped > 0 && { dropped: (draft.dropped ?? 0) + dropped }),
+    });
+  }
+
+  /** A row that the writer rejects has been counted as read before. */
   addDirty(row: DirtyRow): void {
-    const { read, written, dirty } = this.draft;
-    const moved = row.side === 'reader' ? { read: read + 1 } : { written: written - 1 };
-    this.setDraft({ ...this.draft, ...moved, dirty: dirty + 1 });
+    const { read, dirty } = this.draft;
+    this.setDraft({ ...this.draft, read: read + Number(row.side === 'reader'), dirty: dirty + 1 });
     this.firstDirty ??= row.rejection;
     this.stats.firstDirty ??= row.rejection;
     if (this.held.push(row) > MOST_HELD_ROWS) this.reportDirty();
@@ -73,6 +83,7 @@ export class Claim {
 
   /** The change that commits the draft. */
   toChange(): LedgerChange & { value: Mark } {
+    assertBalanced(this.draft.read, { dropped: 0, ...this.draft });
     this.reportDirty();
     const isHistory = this.draft.done && this.source.parcel !== undefined;
     return {
@@ -85,6 +96,7 @@ export class Claim {
 
   committed(mark: Mark, revision: number): void {
     this.stats.recordsWritten += mark.written - this.mark.written;
+    this.stats.recordsDropped += (mark.dropped ?? 0) - (this.mark.dropped ?? 0);
     this.mark = mark;
     this.revision = revision;
   }

@@ -5,6 +5,7 @@ import type { WriterTask } from '../../plugin/contract.js';
 import type { TaskContext } from '../../plugin/task-context.js';
 import type { Batch } from '../../record/batch.js';
 import { allOrStop } from '../../stopping.js';
+import { writtenOf } from '../balance.js';
 import type { DirtyRow } from '../dirty-rows.js';
 import { MemoryChannel } from '../memory-channel.js';
 import { runsOf } from '../pace.js';
@@ -25,6 +26,9 @@ export class Pass {
   private writing = { stretches: [] as Stretch[], row: 0 };
   /** What the writer has refused of that run. */
   private readonly refused: { claim: Claim; row: DirtyRow }[] = [];
+  private dropped = 0;
+  /** The reader's count as of each claim's last stretch that has come through the channel. */
+  private readonly rowsSeen = new Map<Claim, number>();
 
   constructor(
     private readonly claims: Claim[],
@@ -76,12 +80,15 @@ export class Pass {
   private async write(): Promise<void> {
     const { environment } = this;
     const { phases } = environment.stats;
-    const context = this.context((batch, row, rejection) =>
-      this.refused.push({
-        claim: this.claimOf(row),
-        row: environment.dirtyRows.describe('writer', batch, row, rejection),
-      }),
-    );
+    const context: TaskContext = {
+      ...this.context((batch, row, rejection) =>
+        this.refused.push({
+          claim: this.claimOf(row),
+          row: environment.dirtyRows.describe('writer', batch, row, rejection),
+        }),
+      ),
+      dropped: (count) => void (this.dropped += count),
+    };
     const writer = await timed(phases, 'WRITE_TASK_INIT', () =>
       environment.writer.open(context, environment.task.target),
     );
@@ -128,17 +135,21 @@ export class Pass {
     const writing = (this.writing = { stretches, row: 0 });
     const maxRows = Math.min(pace.maxRows, writer.maxRows ?? Infinity);
     const maxBytes = Math.min(pace.maxBytes, writer.maxBytes ?? Infinity);
-    for (const { claim, rows } of stretches) claim.addRows(rows);
+    for (const { claim, rowsSoFar } of stretches) {
+      claim.addRead(rowsSoFar - (this.rowsSeen.get(claim) ?? 0));
+      this.rowsSeen.set(claim, rowsSoFar);
+    }
     for (const offered of batch.rowCount > 0 ? runsOf(batch, maxRows, maxBytes) : []) {
       const [run, bytes] = await pace.admit(offered, context, stats.phases);
       this.signal.throwIfAborted();
-      this.claimOf(0).addRows(0, bytes);
+      const oversized = this.refused.length;
       try {
         await timed(stats.phases, 'WRITE_TASK_DATA', () => writer.write(run));
       } catch (error) {
         if (error instanceof DataxError && error.misfit) return this.blame(this.claimOf(0), stretches, error);
         throw error;
       }
+      this.countWritten(run.rowCount, this.refused.slice(oversized), bytes);
       if (this.refused.length > 0) await this.countRefused(committer);
       writing.row += offered.rowCount;
     }
@@ -146,6 +157,26 @@ export class Pass {
     const failure = this.judge(stretches, true);
     emit({ type: 'task', stats });
     return failure;
+  }
+
+  /** Shares a written run among the claims that it has rows of. A target does not say which rows it has dropped. */
+  private countWritten(given: number, refused: { claim: Claim }[], bytes: number): void {
+    writtenOf(given, refused.length, this.dropped);
+    const taken = new Map<Claim, number>();
+    const { stretches, row: from } = this.writing;
+    let start = 0;
+    for (const { claim, rows } of stretches) {
+      const share = Math.min(start + rows, from + given) - Math.max(start, from);
+      if (share > 0) taken.set(claim, (taken.get(claim) ?? 0) + share);
+      start += rows;
+    }
+    for (const { claim } of refused) taken.set(claim, (taken.get(claim) ?? 0) - 1);
+    for (const [claim, rows] of taken) {
+      const dropped = Math.min(rows, this.dropped);
+      claim.addWritten(rows - dropped, dropped, bytes);
+      this.dropped -= dropped;
+      bytes = 0;
+    }
   }
 
   /** After a takeover they are not dirty, but duplicates of the rows that the other process has loaded. */
