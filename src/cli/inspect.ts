@@ -5,7 +5,7 @@ import { exportBacklog } from '../file-channel/job/export.js';
 import { examineChannel } from '../file-channel/job/maintenance.js';
 import { channelStatus } from '../file-channel/job/status.js';
 import type { JsonObject } from '../json.js';
-import { printable } from '../perf/text-table.js';
+import { printable, printableLines } from '../log/printable.js';
 import { markStatus, statusOf } from '../run/status.js';
 import { distributedStatus } from './distribute.js';
 import type { Inspection } from './invocation.js';
@@ -23,7 +23,7 @@ export async function inspectCommand(
   process.stdout.write(distributed.map((line) => `${printable(line)}\n`).join(''));
   // Only the workers need to reach the job's source and target.
   await inspectHere(inspection, request).catch((error) =>
-    process.stdout.write(`The rest is not known here: ${messageOf(error)}\n`),
+    process.stdout.write(`The rest is not known here: ${printableLines(messageOf(error))}\n`),
   );
   return 0;
 }
@@ -32,7 +32,7 @@ async function inspectHere(inspection: Inspection, request: JobRequest): Promise
   let status = 0;
   await forEachContent(request, warnOnStderr, async ({ container, config, index, log }) => {
     const print = (lines: string[]): unknown =>
-      process.stdout.write(lines.map((line) => `${log.secrets.mask(line)}\n`).join(''));
+      process.stdout.write(lines.map((line) => `${printableLines(log.secrets.mask(line))}\n`).join(''));
     if (config.contents.length > 1 && inspection !== 'export') print([`job.content[${index}]`]);
     const [steps, checkpoints] = await container.init(true);
     if (!checkpoints) return;

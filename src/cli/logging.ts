@@ -1,6 +1,7 @@
 import { messageOf } from '../errors.js';
 import type { LogSink } from '../log/logger.js';
 import { createOutput, type Destination } from '../log/output.js';
+import { printableLines } from '../log/printable.js';
 import type { LogOptions } from './invocation.js';
 import { openOutputFile } from './output-file.js';
 
@@ -25,7 +26,7 @@ export function openLogging({ level, quiet, logFormat, logFile, request }: LogOp
     output: createOutput(logFormat, [...sinkFor([toStdout], stdoutLevel), ...sinkFor(toFile, level)]),
     unfiltered: (entry) => createOutput(logFormat, sinkFor([toStdout, ...toFile], 'info'))(entry),
     final(entry) {
-      if (logFormat === 'text') toStderr(`datax: ${entry.message}\n`);
+      if (logFormat === 'text') toStderr(`datax: ${printableLines(entry.message)}\n`);
       createOutput(logFormat, sinkFor(logFormat === 'text' ? toFile : [toStderr, ...toFile], 'error'))(entry);
     },
   };

@@ -1,4 +1,5 @@
 import { toFailure } from '../errors.js';
+import { printableLines } from '../log/printable.js';
 import { parseArguments } from './arguments.js';
 import { exitStatusOf } from './exit-status.js';
 import type { Invocation } from './invocation.js';
@@ -38,7 +39,7 @@ async function main(): Promise<number> {
     return (await execute(parseArguments(process.argv.slice(2), process.env))) ?? 0;
   } catch (error) {
     const { code, message } = toFailure(error);
-    process.stderr.write(`datax: [${code}] ${message}\n`);
+    process.stderr.write(`datax: [${code}] ${printableLines(message)}\n`);
     return exitStatusOf(code);
   }
 }

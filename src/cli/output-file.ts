@@ -1,4 +1,4 @@
-import { mkdirSync, openSync, statSync, writeFileSync } from 'node:fs';
+import { fchmodSync, fstatSync, mkdirSync, openSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { DataxError, messageOf } from '../errors.js';
 
@@ -15,7 +15,12 @@ export function openOutputFile(
   if (isSameFile(path, jobPath)) throw new DataxError('USAGE', `${flag} must not be the job file`);
   const file = writingTo(flag, path, () => {
     mkdirSync(dirname(path), { recursive: true });
-    return openSync(path, mode);
+    // Both files show the values of dirty rows. An existing one may be shared with a group, but not with everyone.
+    const opened = openSync(path, mode, 0o600);
+    const stats = fstatSync(opened);
+    if (stats.isFile() && stats.mode & 0o007 && stats.uid === process.getuid?.())
+      fchmodSync(opened, stats.mode & 0o7770);
+    return opened;
   });
   return (text) => writingTo(flag, path, () => writeFileSync(file, text));
 }

@@ -1,5 +1,6 @@
 import type { JobRequest } from '../config/load.js';
-import { printable, table } from '../perf/text-table.js';
+import { printable, printableLines } from '../log/printable.js';
+import { table } from '../perf/text-table.js';
 import { describeDeclaration, type Cell, type Column } from '../record/column.js';
 import { takeSample, type Sample } from '../run/sample.js';
 import { forEachContent, warnOnStderr } from './with-job.js';
@@ -13,7 +14,7 @@ export function previewCommand(request: JobRequest, rows: number): Promise<void>
     const sample = await takeSample(steps, checkpoints, rows, stop);
     const mask = (text: string): string => log.secrets.mask(text);
     const heading = config.contents.length > 1 ? [`job.content[${index}]`] : [];
-    process.stdout.write(`${mask([...heading, ...linesOf(sample, mask)].join('\n'))}\n`);
+    process.stdout.write(`${printableLines(mask([...heading, ...linesOf(sample, mask)].join('\n')))}\n`);
   });
 }
 

@@ -6,13 +6,16 @@ export function isEncryptedName(name: string): boolean {
   return /^\*[^*]/.test(name);
 }
 
-/** Adds the values under secret names, and the logins of URLs. */
+/** Adds the values under secret names, the logins of URLs and the passwords in SQL. */
 export function learnSecrets(tree: Tree, secrets: Secrets, isSecret = false): void {
   if (Array.isArray(tree)) for (const item of tree) learnSecrets(item, secrets, isSecret);
   else if (tree instanceof Map)
     for (const [key, value] of tree) learnSecrets(value, secrets, isSecret || isSecretName(key));
   else if (tree instanceof Scalar && isSecret) secrets.add(tree.text);
-  else if (tree instanceof Scalar) secrets.addFromUrl(tree.text);
+  else if (tree instanceof Scalar) {
+    secrets.addFromUrl(tree.text);
+    secrets.addFromSql(tree.text);
+  }
 }
 
 /** The job as one line of JSON, for the log. */

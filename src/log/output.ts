@@ -1,5 +1,6 @@
 import { pino, type DestinationStream } from 'pino';
 import type { Level, LogEntry, LogSink } from './logger.js';
+import { printableLines } from './printable.js';
 
 export type LogFormat = 'text' | 'json';
 
@@ -13,7 +14,7 @@ export interface Destination {
 export function createOutput(format: LogFormat, destinations: Destination[]): LogSink {
   const loggers = destinations.map(({ level, write }) => {
     const stream: DestinationStream = {
-      write: format === 'json' ? write : (line) => write(toDataxLine(line)),
+      write: (line) => write(format === 'json' ? printableLines(line) : toDataxLine(line)),
     };
     const formatters = { level: (label: string) => ({ level: label }) };
     return pino({ level, base: null, formatters, timestamp: pino.stdTimeFunctions.isoTime }, stream);
@@ -30,5 +31,5 @@ function toDataxLine(json: string): string {
     .toISOString()
     .slice(0, -1)
     .replace('T', ' ');
-  return `${stamp} [${thread}] ${level.toUpperCase().padEnd(5)} ${logger} - ${msg}\n`;
+  return `${stamp} [${thread}] ${level.toUpperCase().padEnd(5)} ${logger} - ${printableLines(msg)}\n`;
 }

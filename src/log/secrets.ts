@@ -13,6 +13,13 @@ const JDBC_LOGIN = /^(\s*jdbc:[^/]*\/\/[^/:@[]*:)(?!\d+[/,?])(.+)@/gis;
 const JDBC_PARAMETER = new RegExp(`(${SECRET_PARAMETER})((?:[^&]|&(?![^&=]*=)){1,1000})`, 'gi');
 // A short secret such as "1" is masked only where it stands alone, or no message would stay readable.
 const SHORT_SECRET = 6;
+// A server may quote only a part of a statement, and so of a secret in it. Such a part is masked from this length on,
+// and from SHORT_SECRET on where a quotation is cut after a secret's start or begins before its end.
+const FRAGMENT = 12;
+const MOST_FRAGMENTS = 1 << 16;
+const CUT_AFTER = /^(['"`…]|\.\.\.|$)/;
+const CUT_BEFORE = /['"`….]/;
+const SQL_PASSWORD = /\b(?:identified\s+(?:with\s+\w+\s+)?by|password)\s*[=(]?\s*'((?:[^']|''){1,1000})'/gi;
 const LONGEST_IN_URL = 256;
 const WORD_CHARACTER = /[A-Za-z0-9]/;
 
@@ -26,6 +33,10 @@ export class Secrets {
   private readonly values = new Set<string>();
   // By first character. One regex of them all would fail, quoting them, once a secret is as long as a key file.
   private readonly lengths = new Map<number, Set<number>>();
+
+  private readonly fragments = new Set<string>();
+  private readonly heads = new Set<string>();
+  private readonly tails = new Set<string>();
 
   add(value: string): void {
     // A variable that was never filled in is no secret, and messages must be able to name it.
@@ -59,12 +70,16 @@ export class Secrets {
     }
   }
 
+  addFromSql(text: string): void {
+    for (const [, password] of text.matchAll(SQL_PASSWORD)) this.add(password);
+  }
+
   mask(text: string): string {
     if (this.values.size === 0) return text;
     let masked = '';
     let end = 0;
     for (let at = 0; at < text.length; at++) {
-      const length = this.secretLengthAt(text, at);
+      const length = Math.max(this.secretLengthAt(text, at), this.partLengthAt(text, at));
       if (length === 0) continue;
       // Secrets that overlap share one mask.
       if (at >= end) masked += text.slice(end, at) + MASK;
@@ -93,6 +108,28 @@ export class Secrets {
     this.values.add(value);
     const first = value.charCodeAt(0);
     this.lengths.set(first, (this.lengths.get(first) ?? new Set<number>()).add(value.length));
+    // In lower case, as a server gives back a word that it took for a name.
+    for (let at = 0; at + FRAGMENT <= value.length && this.fragments.size < MOST_FRAGMENTS; at++)
+      this.fragments.add(value.slice(at, at + FRAGMENT).toLowerCase());
+    for (let length = SHORT_SECRET; length < Math.min(FRAGMENT, value.length); length++) {
+      this.heads.add(value.slice(0, length));
+      this.tails.add(value.slice(-length));
+    }
+  }
+
+  private partLengthAt(text: string, at: number): number {
+    if (this.fragments.size > 0 && this.fragments.has(text.slice(at, at + FRAGMENT).toLowerCase()))
+      return FRAGMENT;
+    if (this.heads.size === 0) return 0;
+    const mayBeTail = CUT_BEFORE.test(text.charAt(at - 1));
+    if (!mayBeTail && !this.heads.has(text.slice(at, at + SHORT_SECRET))) return 0;
+    for (let length = Math.min(FRAGMENT - 1, text.length - at); length >= SHORT_SECRET; length--) {
+      const part = text.slice(at, at + length);
+      const after = text.slice(at + length, at + length + 3);
+      if (CUT_AFTER.test(after) && (this.heads.has(part) || (mayBeTail && this.tails.has(part))))
+        return length;
+    }
+    return 0;
   }
 
   private secretLengthAt(text: string, at: number): number {

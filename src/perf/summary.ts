@@ -1,7 +1,8 @@
+import { printable } from '../log/printable.js';
 import { formatDateTime } from '../record/time/datetime-cell.js';
 import type { TimeZone } from '../record/time/time-zone.js';
 import type { Report, TableReport, TaskReport } from './report.js';
-import { printable, table } from './text-table.js';
+import { table } from './text-table.js';
 import { formatBytes, formatCount, formatSeconds } from './units.js';
 
 const MOST_TASKS_SHOWN = 20;
@@ -18,6 +19,7 @@ export function englishSummary(report: Report): string {
     ...(transformed ? [['Records filtered', formatCount(transformed.filtered)]] : []),
     ['Records written', formatCount(report.recordsWritten)],
     ['Records dirty', formatCount(report.recordsDirty)],
+    ...(report.recordsDropped > 0 ? [['Records dropped', formatCount(report.recordsDropped)]] : []),
     ['Data', formatBytes(report.bytes)],
     [
       'Speed',

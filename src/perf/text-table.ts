@@ -16,10 +16,3 @@ export function table(rows: string[][], textColumns: number): string {
   };
   return rows.map((row) => `  ${row.map(pad).join('  ')}`.trimEnd()).join('\n');
 }
-
-/** For names and values, which may hold anything. */
-export function printable(text: string): string {
-  return text.replace(/\p{Cc}/gu, (sign) =>
-    sign < ' ' ? JSON.stringify(sign).slice(1, -1) : `\\u00${sign.charCodeAt(0).toString(16)}`,
-  );
-}

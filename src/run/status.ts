@@ -3,7 +3,7 @@ import { ReaderState } from '../checkpoint/reader-state.js';
 import type { JobCheckpoints } from '../checkpoint/set-up.js';
 import { readRun } from '../checkpoint/stored-run.js';
 import { messageOf } from '../errors.js';
-import { printable } from '../perf/text-table.js';
+import { printable } from '../log/printable.js';
 import { formatCount } from '../perf/units.js';
 import type { Feed } from '../plugin/feed.js';
 import type { Steps } from '../steps/steps.js';

@@ -93,3 +93,28 @@ test.each([
   secrets.addFromUrl(url);
   expect(secrets.mask(url)).toBe(masked);
 });
+
+test.each([
+  ['its start', (secret) => `near '${secret.slice(0, 80)}' at line 1`, "near '******' at line 1"],
+  ['a short start', (secret) => `create user u by '${secret.slice(0, 7)}…`, "create user u by '******…"],
+  ['its end', (secret) => `near '${secret.slice(-7)}'' at line 1`, "near '******'' at line 1"],
+  [
+    'its middle, as a name',
+    (secret) => `no column "${secret.slice(9, 72).toLowerCase()}"`,
+    'no column "******"',
+  ],
+])('a secret is masked where a message quotes %s', (_, quote, masked) => {
+  const secret = Array.from({ length: 32 }, (_, index) => `K${index + 10}`).join('');
+  const secrets = new Secrets();
+  secrets.add(secret);
+  expect(secrets.mask(quote(secret))).toBe(masked);
+});
+
+test.each(["create user u identified by 'Plum-4471'", "ALTER ROLE u PASSWORD 'Plum-4471'"])(
+  'the password in %s is a secret',
+  (sql) => {
+    const secrets = new Secrets();
+    secrets.addFromSql(sql);
+    expect(secrets.mask(sql)).toBe(sql.replace('Plum-4471', '******'));
+  },
+);
