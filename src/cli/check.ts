@@ -2,7 +2,11 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { JobRequest } from '../config/load.js';
 import { isUrl } from '../config/source.js';
-import { DataxError, toFailure, type Failure } from '../errors.js';
+import type { SoundPart } from '../config/resolve.js';
+import { DataxError, messageOf, toFailure } from '../errors.js';
+import type { JobLog } from '../log/job-log.js';
+import { printable } from '../log/printable.js';
+import { checkApart } from '../run/check-apart.js';
 import { forEachContent } from './with-job.js';
 
 /** `datax check JOB…`. Returns the exit status. */
@@ -13,27 +17,53 @@ export async function checkCommand(requests: JobRequest[], isOffline: boolean): 
   let [failed, warned] = [0, 0];
   for (const request of jobs) {
     const warnings: string[] = [];
-    let failure: Failure | undefined;
-    await forEachContent(
-      request,
-      (message) => warnings.push(message),
-      ({ container }) => container.check(isOffline),
-    ).catch((error: unknown) => (failure = toFailure(error)));
-    if (failure) failed++;
+    const failures = await failuresOf(request, isOffline, (message) => warnings.push(message));
+    if (failures.length > 0) failed++;
     else if (warnings.length > 0) warned++;
-    const notes = [...(failure ? [`[${failure.code}] ${failure.message}`] : []), ...warnings];
-    const verdict = failure ? 'FAILED' : warnings.length > 0 ? 'warned' : 'ok';
+    const notes = [...failures, ...warnings];
+    const verdict = failures.length > 0 ? 'FAILED' : warnings.length > 0 ? 'warned' : 'ok';
     // A URL may hold a login or a token.
     const name = request.location.replace(/^(https?:\/\/)(?:[^/]*@)?([^?]*).*/is, '$1$2');
     const lines = [
       `${verdict.padEnd(6)}  ${name}`,
       ...notes.flatMap((note) => note.split('\n')).map((line) => `        ${line}`),
     ];
-    process.stdout.write(`${lines.join('\n')}\n`);
+    process.stdout.write(`${lines.map(printable).join('\n')}\n`);
   }
   const counts = `${jobs.length - failed - warned} ok, ${warned} with warnings, ${failed} failed`;
   process.stdout.write(`${jobs.length} job(s) checked${isOffline ? ' offline' : ''}: ${counts}.\n`);
   return failed > 0 ? 1 : 0;
+}
+
+/** A run stops at its first problem. After one, each plugin is checked by itself for further ones. */
+async function failuresOf(
+  request: JobRequest,
+  isOffline: boolean,
+  warn: (message: string) => void,
+): Promise<string[]> {
+  const failures = new Set<string>();
+  const add = (error: unknown): void => {
+    const { code, message } = toFailure(error);
+    failures.add(`[${code}] ${message}`);
+  };
+  const addAll = async (first: unknown, sound: SoundPart | undefined, log: JobLog): Promise<void> => {
+    const others = sound ? await checkApart(sound, log, isOffline) : [];
+    for (const error of [first, ...others]) add(log.maskError(error));
+  };
+  await forEachContent(
+    request,
+    warn,
+    ({ container, config, index, log }) =>
+      container.check(isOffline).catch((error: unknown) => {
+        const { reader, writer, transformers } = config.contents[index];
+        // The plugin that has failed would only fail again, perhaps after another timeout.
+        const [failed] = messageOf(error).split(/[,:]/, 1);
+        const plugins = [reader, writer, ...transformers].filter(({ name }) => name !== failed);
+        return addAll(error, { plugins, column: config.column }, log);
+      }),
+    (error, log) => addAll(error, error.sound, log),
+  ).catch(add);
+  return [...failures];
 }
 
 /** A folder stands for the `.json` files in it and below it. */

@@ -1,8 +1,10 @@
 import type { JobConfig } from '../config/job-config.js';
 import { loadJob, type JobRequest } from '../config/load.js';
+import { InvalidJob } from '../config/resolve.js';
 import { JobContainer } from '../engine/job-container.js';
 import { DataxError } from '../errors.js';
 import { JobLog } from '../log/job-log.js';
+import { printableLines } from '../log/printable.js';
 import { PerfTrace } from '../perf/perf-trace.js';
 import { createStopper } from '../stopping.js';
 
@@ -16,7 +18,7 @@ interface OpenJob {
 }
 
 export function warnOnStderr(message: string): void {
-  process.stderr.write(`datax: ${message}\n`);
+  process.stderr.write(`datax: ${printableLines(message)}\n`);
 }
 
 /** For commands that look at a job without running it. `visit` gets each entry of `job.content`. Errors are masked. */
@@ -24,6 +26,7 @@ export async function forEachContent(
   request: JobRequest,
   warn: (message: string) => void,
   visit: (job: OpenJob) => Promise<void>,
+  onInvalid?: (error: InvalidJob, log: JobLog) => Promise<void>,
 ): Promise<void> {
   const log = new JobLog(({ level, message }) => level === 'warn' && warn(message));
   try {
@@ -41,6 +44,7 @@ export async function forEachContent(
       await visit({ container, config, index, log, stop }).finally(() => container.destroy());
     }
   } catch (error) {
+    if (error instanceof InvalidJob && onInvalid) return onInvalid(error, log);
     throw log.maskError(error);
   }
 }

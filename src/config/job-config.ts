@@ -19,7 +19,7 @@ export interface JobSetting {
   minRecords: number;
   allowEmptySource: boolean;
   dirtyFile?: string;
-  runAllContent: boolean;
+  runAllContent?: boolean;
   resume: boolean;
   delivery: 'exactly-once' | 'at-least-once';
   retrySec: number;

@@ -3,7 +3,6 @@ import { DataxError } from '../errors.js';
 import { homePath } from '../home.js';
 import type { JobLog } from '../log/job-log.js';
 import { isSecretName, type Secrets } from '../log/secrets.js';
-import { MOST_WARNINGS } from './conform.js';
 import type { JobConfig } from './job-config.js';
 import { parseJob } from './parse.js';
 import type { PluginSource } from './resolve-plugin.js';
@@ -14,6 +13,7 @@ import { lookUp, merge, Scalar, type Tree } from './tree.js';
 import { variableExpander } from './variables.js';
 
 const DEFAULT_FETCH_TIMEOUT_MS = 10_000;
+const MOST_WARNINGS = 100;
 
 export interface JobRequest {
   /** A path or a URL. */
@@ -88,7 +88,7 @@ export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSig
   const warnings: string[] = [];
   const parse = (text: string, source: string, folder: string | undefined): Tree => {
     const expand = variableExpander({ defined: variables, folder, secrets });
-    const tree = parseJob(text, { source, expand, warn: (message) => warnings.push(message) });
+    const tree = parseJob(text, { source, expand });
     if (!(tree instanceof Map)) throw new DataxError('CONFIG', `${source} must hold one JSON object`);
     learnSecrets(tree, secrets);
     return tree;
@@ -118,6 +118,9 @@ export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSig
 }
 
 async function mergeDecrypted(job: Tree, core: Tree, isTrusted: boolean, secrets: Secrets): Promise<Tree> {
+  // A fleet's `record` would switch off the `percentage` that a job asks for.
+  const [own, fleet] = [job, core].map((tree) => lookUp(tree, 'job', 'setting', 'errorLimit'));
+  if (own instanceof Map && fleet instanceof Map && lookUp(own, 'percentage')) fleet.delete('record');
   const merged = merge(job, core);
   const keyVersion = lookUp(merged, 'job', 'setting', 'keyVersion');
   const version = keyVersion instanceof Scalar && keyVersion.text.trim();

@@ -1,6 +1,7 @@
 import { DataxError } from '../errors.js';
 import { MAX_JOB_DEPTH, MAX_JOB_VALUES } from '../limits.js';
-import { fromVariable, Scalar, type Branch, type Tree } from './tree.js';
+import { isRemark } from './stray-keys.js';
+import { fromVariable, Scalar, toText, type Branch, type Tree } from './tree.js';
 
 interface ParseOptions {
   /** Names the text in errors. */
@@ -9,7 +10,6 @@ interface ParseOptions {
   expand?: (text: string) => Scalar;
   /** Without `expand`: a variable outside quotes is kept like a number, so that `toText` writes it as it was. */
   keepsVariables?: boolean;
-  warn?: (message: string) => void;
 }
 
 const SPACE = /\s+|\/\/[^\r\n]*/y;
@@ -104,8 +104,9 @@ class Parser {
       this.at++;
       const values = this.values(depth);
       if (values.length > 1) this.fail('this variable holds several values, but one is needed', start);
-      if (members.has(key))
-        this.options.warn?.(`${this.options.source}: "${key}" is given twice; the last one counts`);
+      const earlier = members.get(key);
+      if (earlier !== undefined && !isRemark(key) && toText(earlier) !== toText(values[0]))
+        this.fail(`"${key}" is given twice, with different values. Remove the one that is not meant`, start);
       members.set(key, values[0]);
     });
     return members;

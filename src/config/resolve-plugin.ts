@@ -11,8 +11,9 @@ import {
 } from '../plugin/catalog.js';
 import { checkNeeds } from '../plugin/needs.js';
 import type { OptionSchema } from '../plugin/option-schema.js';
-import type { Findings } from './conform.js';
+import type { Findings } from './findings.js';
 import { decisivePart } from './decisive.js';
+import { keysBesideParameter } from './stray-keys.js';
 import { lookUp, merge, Scalar, type Tree } from './tree.js';
 import { applySchema, loadValidator } from './validate.js';
 
@@ -40,6 +41,7 @@ export class PluginResolver {
     given: Tree | undefined,
     path: string,
     parameterPath = `${path}.parameter`,
+    entry?: Tree,
   ): Promise<PluginSpec> {
     const { source, findings } = this;
     const { folder, manifest, isBuiltIn } = await during(path, () => findPlugin(kind, name, source));
@@ -52,7 +54,8 @@ export class PluginResolver {
     const validator = await during(`${name}'s plugin.json`, () =>
       loadValidator(manifest.options, isBuiltIn ? join(folder, 'validate.cjs') : undefined),
     );
-    const merged = merge(given, lookUp(this.defaults, kind, name, 'parameter'));
+    findings.errors.push(...keysBesideParameter(entry, path, manifest.options));
+    const merged = merge(given, this.defaultsOf(kind, name, manifest.options));
     const parameter = this.gatherStorageOptions(merged, manifest.options);
     const [formatKey, formatName] = this.formatIn(parameter, manifest.options) ?? [];
     // The list of formats in the schema is only that of the built-in ones.
@@ -60,7 +63,7 @@ export class PluginResolver {
       formatKey && parameter instanceof Map
         ? new Map([...parameter].filter(([key]) => key !== formatKey))
         : parameter;
-    const options = applySchema(plain, validator, parameterPath, findings) as JsonObject;
+    const options = applySchema(plain, validator, parameterPath, findings, manifest.runsCode) as JsonObject;
     const main = manifest.main ?? ENTRIES.find((entry) => existsSync(join(folder, entry))) ?? ENTRIES[0];
     const spec: PluginSpec = {
       kind,
@@ -94,6 +97,16 @@ export class PluginResolver {
       if (own) spec.decisive.options[key] = JSON.stringify(own);
     }
     return spec;
+  }
+
+  /** Those for a plugin by name, and then those under `*` that it has. */
+  private defaultsOf(kind: PluginKind, name: string, { properties = {} }: OptionSchema): Tree {
+    const forAll = lookUp(this.defaults, kind, '*', 'parameter');
+    const known =
+      forAll instanceof Map
+        ? new Map([...forAll].filter(([key]) => Object.hasOwn(properties, key)))
+        : undefined;
+    return merge(lookUp(this.defaults, kind, name, 'parameter'), known);
   }
 
   /** A storage's keys may stand beside the plugin's own, as `hadoopConfig` does in hdfsreader. */

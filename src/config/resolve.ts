@@ -1,50 +1,81 @@
-import { DataxError } from '../errors.js';
+import { DataxError, type ErrorCode } from '../errors.js';
 import { homePath } from '../home.js';
 import type { JsonObject } from '../json.js';
 import type { PluginKind, PluginSpec } from '../plugin/catalog.js';
-import type { Findings } from './conform.js';
+import type { ColumnOptions } from '../record/column-settings.js';
+import type { Findings } from './findings.js';
 import type { Content, HandlerEntry, JobConfig, JobFile, SideEntry } from './job-config.js';
 import jobSchema from './job.schema.json' with { type: 'json' };
 import { PluginResolver, type PluginSource } from './resolve-plugin.js';
-import { toJson, type Tree } from './tree.js';
+import { lookUp, toJson, type Tree } from './tree.js';
 import { applySchema, loadValidator } from './validate.js';
 
 const MOST_ERRORS_SHOWN = 20;
 
-/** Validates a merged job, then the parameters of each plugin that will run. */
+/** The plugins of a job whose own options are sound, so that they can be checked whatever else is wrong. */
+export interface SoundPart {
+  plugins: PluginSpec[];
+  column: ColumnOptions;
+}
+
+/** A job with one error or more. */
+export class InvalidJob extends DataxError {
+  constructor(
+    code: ErrorCode,
+    errors: string[],
+    readonly sound?: SoundPart,
+  ) {
+    const list = errors.slice(0, MOST_ERRORS_SHOWN).map((error) => `\n  - ${error}`);
+    super(code, errors.length === 1 ? errors[0] : `the job has ${errors.length} errors:${list.join('')}`);
+  }
+}
+
+/** Validates a merged job, then the parameters of each plugin that will run. It throws all the errors as one. */
 export async function resolveJob(
   tree: Tree,
   source: PluginSource,
   findings: Findings,
 ): Promise<Omit<JobConfig, 'id' | 'restart' | 'resetsMark' | 'onlyVerifies'>> {
-  const file = applySchema(
-    tree,
-    await loadValidator(jobSchema, homePath('dist/job.validate.cjs')),
-    '',
-    findings,
-  ) as JobFile;
-  throwErrors(findings);
+  const { errors } = findings;
+  const validator = await loadValidator(jobSchema, homePath('dist/job.validate.cjs'));
+  const file = applySchema(tree, validator, '', findings) as JobFile;
+  const invalidPaths = (validator.validate.errors ?? []).map(({ instancePath }) => instancePath);
+  // The plugins can be resolved in spite of a wrong setting, but not without the entries that name them.
+  if (invalidPaths.some((path) => !/^\/(job\/setting|common\/column)\/./.test(path)))
+    throw new InvalidJob('CONFIG', errors);
   const { name, jobInfo, setting, content } = file.job;
-  if (setting.errorLimit.percentage === undefined) setting.errorLimit.record ??= 0;
-  const entries = setting.runAllContent ? content : content.slice(0, 1);
-  if (entries.length < content.length) {
-    findings.warnings.push(
-      `job.content has ${content.length} entries. Only the first runs, as in DataX; the others will not run unless job.setting.runAllContent is true.`,
-    );
-  }
-  findings.errors.push(...unsupportedFeatures(file));
-  throwErrors(findings);
+  errors.push(...unsupportedFeatures(file));
 
   const resolver = new PluginResolver(source, file.plugin, findings);
-  const resolvePlugin = (kind: PluginKind, entry: SideEntry, path: string): Promise<PluginSpec> =>
-    resolver.resolve(kind, entry.name, entry.parameter, path);
+  const sound: PluginSpec[] = [];
+  let code: ErrorCode | undefined;
+  // It gives nothing only after an error, and then no part of the job is used.
+  const resolvePlugin = async (
+    kind: PluginKind,
+    entry: SideEntry,
+    path: string,
+    written?: Tree,
+  ): Promise<PluginSpec> => {
+    const errorsBefore = errors.length;
+    const spec = await resolver
+      .resolve(kind, entry.name, entry.parameter, path, undefined, written)
+      .catch((error: unknown) => {
+        if (!(error instanceof DataxError)) throw error;
+        code ??= error.code;
+        errors.push(error.message);
+      });
+    if (spec && errors.length === errorsBefore) sound.push(spec);
+    return spec as PluginSpec;
+  };
 
   const contents: Content[] = [];
+  const written = [lookUp(tree, 'job', 'content')].flat().filter((entry) => entry !== null);
+  const entries = setting.runAllContent ? content : content.slice(0, 1);
   for (const [index, { reader, writer, transformer = [] }] of entries.entries()) {
     const path = `job.content[${index}]`;
     const content: Content = {
-      reader: await resolvePlugin('reader', reader, `${path}.reader`),
-      writer: await resolvePlugin('writer', writer, `${path}.writer`),
+      reader: await resolvePlugin('reader', reader, `${path}.reader`, lookUp(written[index], 'reader')),
+      writer: await resolvePlugin('writer', writer, `${path}.writer`, lookUp(written[index], 'writer')),
       transformers: [],
     };
     for (const [place, entry] of transformer.entries())
@@ -54,13 +85,23 @@ export async function resolveJob(
 
   const resolveHandler = async (handler: HandlerEntry, path: string): Promise<PluginSpec> => {
     const { pluginType, pluginName, parameter } = handler;
-    const inJob = contents.map((pair) => pair[pluginType]).find((plugin) => plugin.name === pluginName);
-    return inJob && !parameter ? inJob : resolvePlugin(pluginType, { name: pluginName, parameter }, path);
+    const inJob = entries.findIndex((entry) => entry[pluginType].name === pluginName);
+    return inJob >= 0 && !parameter
+      ? contents[inJob][pluginType]
+      : resolvePlugin(pluginType, { name: pluginName, parameter }, path);
   };
   const preHandler = file.job.preHandler && (await resolveHandler(file.job.preHandler, 'job.preHandler'));
   const postHandler = file.job.postHandler && (await resolveHandler(file.job.postHandler, 'job.postHandler'));
-  throwErrors(findings);
+  if (errors.length > 0) {
+    const isColumnSound = !invalidPaths.some((path) => path.startsWith('/common'));
+    throw new InvalidJob(
+      code ?? 'CONFIG',
+      errors,
+      isColumnSound ? { plugins: sound, column: file.common.column } : undefined,
+    );
+  }
 
+  if (setting.errorLimit.percentage === undefined) setting.errorLimit.record ??= 0;
   const document = toJson(tree) as JsonObject;
   return {
     name,
@@ -76,17 +117,11 @@ export async function resolveJob(
 }
 
 /** Keys that change what a job does, so that running without them would give a wrong result. */
-function* unsupportedFeatures({ core }: JobFile): Iterable<string> {
+function* unsupportedFeatures({ core, job }: JobFile): Iterable<string> {
+  if (job.content.length > 1 && job.setting.runAllContent === undefined) {
+    yield `job.content has ${job.content.length} entries. Set job.setting.runAllContent to true to run them all, or to false to run only the first, as DataX does`;
+  }
   if (core.container.model === 'taskGroup') {
     yield 'core.container.model "taskGroup" is internal to DataX and is not supported. Run the whole job instead';
   }
-}
-
-function throwErrors({ errors }: Findings): void {
-  if (errors.length === 0) return;
-  const list = errors.slice(0, MOST_ERRORS_SHOWN).map((error) => `\n  - ${error}`);
-  throw new DataxError(
-    'CONFIG',
-    errors.length === 1 ? errors[0] : `the job has ${errors.length} errors:${list.join('')}`,
-  );
 }

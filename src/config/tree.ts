@@ -4,6 +4,8 @@ export interface MissingVariable {
   /** As written: `${day}` or `$day`. */
   token: string;
   blank: boolean;
+  /** Where it stands in the text. */
+  at: number;
 }
 
 /** A string or a number, as text, so that no digit is lost before the schema says which it should be. */

@@ -3,7 +3,9 @@ import { DataxError, messageOf } from '../errors.js';
 import type { OptionSchema } from '../plugin/option-schema.js';
 import { requirePrecompiled } from '../precompiled.js';
 import ajvOptions from './ajv-options.json' with { type: 'json' };
-import { conform, type Findings } from './conform.js';
+import { conform } from './conform.js';
+import type { Findings, StrayKey } from './findings.js';
+import { judgeStrayKeys } from './stray-keys.js';
 import { childPath, type Tree } from './tree.js';
 
 const TYPE_NAMES: Record<string, string> = {
@@ -52,8 +54,11 @@ export function applySchema(
   { schema, validate }: Validator,
   path: string,
   findings: Findings,
+  isCode = false,
 ): unknown {
-  const value = conform(tree, schema, path, findings) ?? {};
+  const strays: StrayKey[] = [];
+  const value = conform(tree, schema, { path, decides: true, isCode, strays }, findings) ?? {};
+  judgeStrayKeys(tree, schema, path, strays, findings);
   if (!validate(value))
     for (const error of validate.errors ?? []) findings.errors.push(describe(error, path));
   return value;

@@ -16,7 +16,12 @@ interface VariableSources {
 }
 
 const LONGEST_OPTION = 64;
-const VARIABLE = /\$\{(env|file):([^{}\n]+)\}|\$\{([\w.-]+)\}|\$(\w+)/g;
+const ESCAPE = '${$}';
+const VARIABLE = /\$\{(env|file):([^{}\n]+)\}|\$\{([\w.-]+)\}|\$(\w+)/;
+// What a shell or a scheduler should have filled in: `${day:-x}`, `$(date)`, `$[yyyy-MM-dd-1]`. JSON paths have `$[0]`.
+const FOREIGN =
+  /\$(?=(\{[^{}\n]{1,200}\}|\([a-zA-Z][^\n)]{0,200}\)|\[[^\]\n"']{0,100}(?:yy|YY|MM|dd|HH)[^\]\n]{0,100}\]))/;
+const DOLLAR = new RegExp(`\\$\\{\\$\\}|${VARIABLE.source}|${FOREIGN.source}`, 'g');
 
 /**
  * Makes the function that replaces the variables in each string of one file. It takes one pass, so that a
@@ -41,21 +46,30 @@ export function variableExpander({
   };
 
   return (text) => {
-    const missing = new Map<string, MissingVariable>();
+    const missing: MissingVariable[] = [];
+    let hasVariable = false;
     let expanded = '';
     let end = 0;
-    for (const { 0: token, 1: scheme, 2: location, 3: braced, 4: bare, index } of text.matchAll(VARIABLE)) {
+    for (const match of text.matchAll(DOLLAR)) {
+      const { 0: token, 1: scheme, 2: location, 3: braced, 4: bare, 5: foreign, index } = match;
       const value = scheme ? readOnce(token, scheme, location) : defined.get(braced ?? bare);
       size += value?.length ?? 0;
       if (++uses > MAX_JOB_VALUES || size > MAX_JOB_BYTES) throw tooMany();
+      expanded += text.slice(end, index);
+      end = index + token.length;
+      if (token === ESCAPE || foreign) {
+        if (foreign) missing.push({ token: token + foreign, blank: false, at: expanded.length });
+        expanded += '$';
+        continue;
+      }
+      hasVariable = true;
       const urlOption = /[?&;](\w+)=$/.exec(text.slice(Math.max(0, index - LONGEST_OPTION), index))?.[1];
       if (value && urlOption && isSecretName(urlOption)) secrets.add(value);
       const filled = Boolean(value?.trim());
-      if (!filled) missing.set(token, { token, blank: value !== undefined });
-      expanded += text.slice(end, index) + (filled || scheme ? value : token);
-      end = index + token.length;
+      if (!filled) missing.push({ token, blank: value !== undefined, at: expanded.length });
+      expanded += filled || scheme ? value : token;
     }
-    return new Scalar(expanded + text.slice(end), false, [...missing.values()], end > 0);
+    return new Scalar(expanded + text.slice(end), false, missing, hasVariable);
   };
 }
 

@@ -29,8 +29,8 @@ export interface TemporalSettings {
   workerTimeoutSec: number;
 }
 
-export function parseAsWritten(text: string, source: string, warn?: (message: string) => void): Tree {
-  return parseJob(text, { source, warn, keepsVariables: true });
+export function parseAsWritten(text: string, source: string): Tree {
+  return parseJob(text, { source, keepsVariables: true });
 }
 
 /** `config` is core.json as written, perhaps under a job. It is undefined without an address. */

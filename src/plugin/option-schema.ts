@@ -16,10 +16,12 @@ export interface OptionSchema {
   examples?: Json[];
   /** The value is masked in all output. */
   secret?: boolean;
-  /** SQL, a table name or a path: an undefined variable in it fails the job. */
+  /** Whether an undefined or blank variable in it fails the job. Without this, an undefined one does if the option is essential. */
   strictVariables?: boolean;
   /** It does not decide which rows are written, so a run may be resumed with another value. */
   tuning?: boolean;
+  /** A job that misspells or misplaces it is refused. Without this, that holds for all options but `tuning` and `secret` ones. */
+  essential?: boolean;
   /** Its value may name a format plugin, or be a URL whose scheme is a storage plugin. */
   plugin?: string;
   /** Left unparsed, because a plugin's schema is applied to it later. */

@@ -55,13 +55,56 @@ test('the job wins over core.json, and that over plugin.json', () => {
   );
 });
 
-test('unknown keys and undefined variables warn, and the job runs', async () => {
-  const { code, report } = await runDatax({ ...withValues('${day}'), cor: {} });
+test('stray keys that cannot change the result warn, and the job runs', async () => {
+  const content = { ...streamJob({ writer: { batchSize: 1 } }), cor: {}, setting: { speed: { channel: 2 } } };
+  const { code, report } = await runDatax(content);
   expect([code, ...report.warnings]).toEqual([
     0,
     'Unknown key cor is ignored. Did you mean "core"?',
-    'job.content[0].reader.parameter.column[0].value uses ${day}, which is not defined.',
+    'Unknown key setting is ignored.',
+    'Unknown key job.content[0].writer.parameter.batchSize is ignored.',
   ]);
+});
+
+test('all the errors of a job are reported together', async () => {
+  const content = withValues('$bizdate');
+  const [entry] = content.job.content;
+  content.job.content.push({ ...entry });
+  Object.assign(content.job.setting, { dryrun: true, minRecords: -1 });
+  Object.assign(entry, { transformers: [{ name: 'dx_pad' }], transformer: [] });
+  Object.assign(entry.writer, { fieldDelimiter: ';', parameter: { print: 'often' } });
+  const { code, stderr } = await runDatax(content);
+  expect(code).toBe(1);
+  for (const part of [
+    '$bizdate',
+    '2 entries',
+    '"dryRun"',
+    'minRecords',
+    '"transformer"',
+    'writer.fieldDelimiter has no effect',
+    'print',
+  ])
+    expect(stderr).toContain(part);
+});
+
+test("a script's own $ is no variable, but one in its strings is", async () => {
+  const run = (code) => {
+    const content = streamJob();
+    content.job.content[0].transformer = [{ name: 'dx_js', parameter: { code: `${code}; return record;` } }];
+    return runDatax(content, { args: ['-q'] });
+  };
+  expect((await run('const $a = record.get(0), b = 1; record.set(0, `${$a}-${b}`)')).stdout).toBe(
+    'hello-1\n',
+  );
+  expect((await run("record.set(0, 'dt=${day}')")).stderr).toContain(
+    'code uses ${day}, which is not defined',
+  );
+});
+
+test('defaults under "*" go to each plugin that has the option', async () => {
+  const plugin = { writer: { '*': { parameter: { fieldDelimiter: '|', batchSize: 1 } } } };
+  const { stdout } = await runDatax({ ...withValues('a', 'b'), plugin }, { args: ['-q'] });
+  expect(stdout).toBe('a|b\n');
 });
 
 test.each([
@@ -127,6 +170,7 @@ describe('secrets are in no output', () => {
     const args = ['-p', '-Dx=Plum-4471', '--loglevel', 'debug', '--log-file', file];
     const { output, report } = await runProbe({
       ...place,
+      setting: { ...place.setting, errorLimit: { percentage: 1 } },
       reader,
       more: { jobInfo: { note: 'Plum-4471' } },
       args,

@@ -72,6 +72,9 @@ test.each([
   [['dx_filter', 0, 'like', 'a.c'], 'abc', DROPPED],
   [['dx_filter', 0, 'like', 'b'], 'abc', 'abc'],
   [['dx_filter', 0, 'not like', 'a.*'], 'xa', DROPPED],
+  [['dx_filter', 0, '=', ''], '', DROPPED],
+  [['dx_filter', 0, '=', ''], ' ', ' '],
+  [['dx_filter', 0, '=', ''], null, null],
   [['dx_filter', 0, '>', '9'], '10', '10'],
   [['dx_filter', 0, '>', '9'], 10, DROPPED, 'long'],
   [['dx_filter', 0, '=', '9007199254740992'], '9007199254740993', '9007199254740993n', 'long'],
@@ -178,7 +181,7 @@ test("steps run in order, and are counted in DataX's words", async () => {
   const content = job({
     reader: fileReader(folderWith({ a: 'drop\nx\nkeep\n' })),
     writer: { name: 'streamwriter' },
-    setting: { dirtyFile },
+    setting: { dirtyFile, errorLimit: { record: 1 } },
   });
   withSteps(content, ['dx_filter', 0, '=', 'drop'], ['dx_substr', 0, '2', '2'], ['dx_pad', 0, 'l', '3', '_']);
   const result = await runDatax(content, { args: ['--summary', 'datax'] });

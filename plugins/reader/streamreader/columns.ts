@@ -13,6 +13,7 @@ export interface ColumnOptions {
   type: ColumnType;
   value?: string;
   random?: string;
+  incr?: unknown;
   dateFormat: string;
 }
 
@@ -33,6 +34,7 @@ export function defineColumn(
   const refuse = (problem: string): never => {
     throw new DataxError('CONFIG', `column[${index}]: ${problem}`);
   };
+  if (options.incr !== undefined) refuse('"incr" is not supported. Use "value" or "random"');
   const toCell = (text: string): Buffer => {
     const builder = new BatchBuilder([{ name: column.name, type: 'string' }]);
     builder.addRow([text]);

@@ -25,11 +25,8 @@ export default defineTransformer<ColumnOptions>(({ options, columnSettings }) =>
   const { columnIndex, paras } = options;
   const [operator, value] = [paras[0].toLowerCase(), paras[1]];
   const compare = COMPARISONS.get(operator);
-  if (value === '' || !(compare ?? /^(not )?like$/.test(operator)))
-    refuseParas(
-      options,
-      `one of like, not like, ${[...COMPARISONS.keys()].join(', ')}, and a value that is not empty`,
-    );
+  if (!(compare ?? /^(not )?like$/.test(operator)))
+    refuseParas(options, `one of like, not like, ${[...COMPARISONS.keys()].join(', ')}, and a value`);
   const pattern = compare ? undefined : wholeMatch(value, 'the pattern');
   const asksForNull = /^null$/i.test(value) && operator.match(/^[=!]?=$/) !== null;
   const dropsNull = operator === 'not like' || (operator === '!=' ? !asksForNull : asksForNull);

@@ -42,10 +42,9 @@ export async function readForSubmission(
   signal: AbortSignal,
 ): Promise<ReadJob> {
   const { location, variables } = request;
-  const warn = (message: string): void => log.logger('main', 'Engine').warn(message);
   log.secrets.addFromUrl(location);
-  const core = parseAsWritten(readCore(), CORE_PATH, warn);
-  const job = parseAsWritten(await readJob(request, core, signal), location, warn);
+  const core = parseAsWritten(readCore(), CORE_PATH);
+  const job = parseAsWritten(await readJob(request, core, signal), location);
   const [, source] = originOf(request);
   const settings = await temporalSettings(flags, source.mayRunCode ? merge(job, core) : core, log, variables);
   // Comments are left behind too, since one may hold an old password.

@@ -73,10 +73,9 @@ test.each([
   );
 });
 
-test('the last of two equal keys counts, with a warning', () => {
-  const warnings = [];
-  expect(parse('{"a":1,"a":2}', { warn: (message) => warnings.push(message) })).toEqual({ a: 2 });
-  expect(warnings).toEqual(['job.json: "a" is given twice; the last one counts']);
+test('a key may be repeated only with the same value, or as a remark', () => {
+  expect(parse('{"a":[1],"a":[1],"//":"x","//":"y"}')).toEqual({ a: [1], '//': 'y' });
+  expect(() => parse('{"a":1,"a":2}')).toThrow('line 1, column 8: "a" is given twice, with different values');
 });
 
 test('__proto__ is an ordinary key', () => {

@@ -13,7 +13,8 @@ const validator = await loadValidator({
     on: { type: 'boolean' },
     text: { type: 'string' },
     writeMode: { type: 'string', enum: ['insert', 'replace'] },
-    splitPk: { type: 'string', minLength: 1 },
+    splitPk: { type: 'string', minLength: 1, tuning: true },
+    postSql: { type: 'string', tuning: true, essential: true },
     where: { type: 'string', strictVariables: true },
     pin: { type: 'string', secret: true, pattern: '^\\d+$' },
     connection: {
@@ -65,18 +66,65 @@ test.each([
   ['{connection:[{url:"u"},{url:""}]}', 'p.connection[1].url is missing or blank. The JDBC URL'],
   ['{connection:["u"]}', 'p.connection[0] must be an object, not "u"'],
   ['{pin:"hunter2"}', 'p.pin must match pattern "^\\d+$"'],
-  ['{where:"d=${day}"}', 'p.where uses ${day}, which is not defined. Give it a value with -p "-Dname=value"'],
   ['{where:"d=$blank"}', 'p.where uses $blank, which is blank. Give it a value with -p "-Dname=value"'],
 ])('refuses %s', (text, error) => expect(apply(text).errors).toEqual([error]));
 
 test.each([
-  ['{writemod:"x"}', ['Unknown key p.writemod is ignored. Did you mean "writeMode"?']],
+  ['{writemod:""}', ['Unknown key p.writemod is ignored. Did you mean "writeMode"?']],
+  ['{where:"a", where2:"b"}', ['Unknown key p.where2 is ignored. Did you mean "where"?']],
+  ['{_where:"b"}', ['Unknown key p._where is ignored. Did you mean "where"?']],
+  ['{port:1}', ['Unknown key p.port is ignored.']],
+  ['{splitPk:"${key}"}', ['p.splitPk uses ${key}, which is not defined.']],
   ['{splitPK:"k"}', ['Unknown key p.splitPK is ignored. Did you mean "splitPk"?']],
   ['{constructor:1}', ['Unknown key p.constructor is ignored.']],
-  ['{text:"${day}"}', ['p.text uses ${day}, which is not defined.']],
-  ['{where:"v$session"}', ['p.where uses $session, which is not defined.']],
-  ['{text:"$gte"}', []],
 ])('warnings about %s', (text, warnings) => expect(apply(text)).toMatchObject({ warnings, errors: [] }));
+
+test.each([
+  ['{wehre:"a"}', /^p.wehre is not a known key.* Did you mean "where"\?/],
+  ['{writerMode:"replace"}', /^p.writerMode is not a known key.* Did you mean "writeMode"\?/],
+  ['{post_sql:"x"}', /Did you mean "postSql"\?/],
+  ['{"*where":"x"}', /needs job.setting.keyVersion/],
+  ['{connection:{url:"u", where:"a"}}', /^p.connection\[0\].where has no effect there.* Move it into p,/],
+  ['{port:2, connection:{url:"u"}}', /^p.port has no effect there.* Move it into p.connection\[0\],/],
+])('refuses the stray key of %s', (text, error) =>
+  expect(apply(text).errors).toEqual([expect.stringMatching(error)]),
+);
+
+const applyText = (text) => apply(JSON.stringify({ text }));
+
+test.each([
+  ["day = '$bizdate'", '$bizdate'],
+  ['d=${day} or e=${day}', '${day}'],
+  ["'${day:-x}'", '${day:-x}'],
+  ["'$[yyyy-MM-dd-1]'", '$[yyyy-MM-dd-1]'],
+  ['$[add_months(yyyyMMdd,-1)]', '$[add_months(yyyyMMdd,-1)]'],
+  ['$(date +%F)', '$(date +%F)'],
+  ['orders_$shard', '$shard'],
+  ["dt = 'p$bizdate'", '$bizdate'],
+  ["'2024$mm'", '$mm'],
+  ["'$a$b'", '$a'],
+  ["in ('x', '$hour:00')", '$hour'],
+])('%s is refused for its %s', (text, token) =>
+  expect(applyText(text).errors[0]).toContain(`p.text uses ${token}, which is not defined`),
+);
+
+test.each([
+  "doc->>'$.a' = '$[0]' or doc->'$[*].b' = '$[\"dd\"]' or x ~ '^a$'",
+  'pa$$word, V$SESSION, v$timer, $1, US$5, $2y$10$abc',
+  'do $body$ begin end $body$; do $$begin end$$',
+  '{"age": {"$gt": 5, $exists: true}, "$where": 1}',
+  '$gt',
+  'set search_path = "$user", public',
+])('%s stays as it is', (text) =>
+  expect(applyText(text)).toMatchObject({ value: { text }, errors: [], warnings: [] }),
+);
+
+test('${$} gives a $ that starts no variable', () => {
+  expect(applyText('${$}blank ${$}{day} ${$}[yyyy]')).toMatchObject({
+    value: { text: '$blank ${day} $[yyyy]' },
+    errors: [],
+  });
+});
 
 test('an option marked secret is masked whatever its name, and no message quotes a part of it', () => {
   const { secrets, warnings } = apply('{pin:"12${abc}34"}');

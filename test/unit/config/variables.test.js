@@ -37,12 +37,13 @@ test('several values where one is needed are an error', () => {
   expect(() => parse('{"a":${x}}', { x: '1,2' })).toThrow('holds several values');
 });
 
-test('undefined and blank variables stay, and are listed once', () => {
+test('undefined and blank variables stay, and are listed', () => {
   expect(expander({ b: ' ' })('${a} $b ${a}')).toMatchObject({
     text: '${a} $b ${a}',
     missing: [
       { token: '${a}', blank: false },
-      { token: '$b', blank: true },
+      { token: '$b', blank: true, at: 5 },
+      { token: '${a}', at: 8 },
     ],
   });
 });

@@ -1,0 +1,75 @@
+import type { Secrets } from '../log/secrets.js';
+import type { OptionSchema } from '../plugin/option-schema.js';
+import type { Findings, Place } from './findings.js';
+import type { MissingVariable, Scalar } from './tree.js';
+
+const NEARBY = 64;
+const MONGODB_OPERATOR = /^\$(gte?|lte?|eq|ne|n?in|and|n?or|not)$/;
+const TIME_VARIABLE = /date|day|month|year|hour|time|^\$d[st]$/i;
+const SCRIPT_LITERAL = /\/\/.*|`(?:\\[^]|[^\\`])*`|'(?:\\.|[^\\'\n])*'|"(?:\\.|[^\\"\n])*"/g;
+
+/** Judges the variables that were left in a value. One that would decide rows, values or places is an error. */
+export function checkVariables(scalar: Scalar, schema: OptionSchema, place: Place, findings: Findings): void {
+  const { text } = scalar;
+  const { path, decides, isCode } = place;
+  const inString = isCode ? quotedPartsOf(text) : () => true;
+  const seen = new Set<string>();
+  for (const variable of scalar.missing) {
+    const { token, blank } = variable;
+    if (seen.has(token) || !(blank || (inString(variable.at) && isPlaceholder(text, variable)))) continue;
+    seen.add(token);
+    const isSecret = schema.secret === true || isPartOfSecret(token, findings.secrets);
+    // In a password, "$word" is usually meant as it stands.
+    if (isSecret && !blank && !token.startsWith('${')) continue;
+    const name = isSecret && text !== '' && text !== token ? 'a variable' : token;
+    const problem = `${path} uses ${name}, which is ${blank ? 'blank' : 'not defined'}`;
+    // A blank from the environment or a file is inserted as it is, and may be a delimiter.
+    const isInserted = blank && /^\$\{(env|file):/.test(token);
+    if (schema.strictVariables ?? (decides && !isSecret && !isInserted))
+      findings.errors.push(isInserted ? problem : `${problem}. ${remedyFor(variable)}`);
+    else findings.warnings.push(`${problem}.`);
+  }
+}
+
+function remedyFor({ token, blank }: MissingVariable): string {
+  const define = 'Give it a value with -p "-Dname=value"';
+  if (blank) return define;
+  const escape = 'If the text is meant as it stands, write ${$} for its $';
+  return /^\$(\w+|\{[\w.-]+\})$/.test(token)
+    ? `${define}. ${escape}`
+    : `Only \${name} is filled in, from -p "-Dname=value". ${escape}`;
+}
+
+/** Whether a `$` with a word after it stands for a value, and is not a part of a name or of another language. */
+function isPlaceholder(text: string, { token, at }: MissingVariable): boolean {
+  if (!/^\$\w/.test(token)) return true;
+  const before = text.slice(Math.max(0, at - NEARBY), at);
+  const after = text.slice(at + token.length, at + token.length + NEARBY);
+  // `V$SESSION` and `pa$$word` are whole words, but `p$bizdate` is a partition's name.
+  const isInName = (TIME_VARIABLE.test(token) ? /(\bg?v|\$)$/i : /[\p{Script=Latin}$]\d*$/u).test(before);
+  const isParameter = /^\$\d/.test(token);
+  const isDollarQuote = after.startsWith('$') && new RegExp(`\\${token}\\$(?!\\w)`).test(text);
+  const isMemberName =
+    /[{,]\s*["']?$/.test(before) && /^(["']\s*:|:(?!\d))/.test(after) && text.includes('{');
+  const isSearchPath = token === '$user' && /search_?path/i.test(text);
+  return !(
+    isInName ||
+    isParameter ||
+    isDollarQuote ||
+    isMemberName ||
+    isSearchPath ||
+    MONGODB_OPERATOR.test(token)
+  );
+}
+
+/** In JavaScript, `$name` is an identifier and `${name}` a part of a template, except inside a plain string. */
+function quotedPartsOf(code: string): (at: number) => boolean {
+  const isQuoted = new Uint8Array(code.length);
+  for (const { 0: literal, index } of code.matchAll(SCRIPT_LITERAL))
+    if (/^['"]/.test(literal)) isQuoted.fill(1, index, index + literal.length);
+  return (at) => isQuoted[at] === 1;
+}
+
+function isPartOfSecret(token: string, secrets: Secrets): boolean {
+  return secrets.all.some((secret) => secret.includes(token));
+}

@@ -1,0 +1,115 @@
+import { isSecretName } from '../log/secrets.js';
+import type { OptionSchema } from '../plugin/option-schema.js';
+import { closest } from '../spelling.js';
+import type { Findings, StrayKey } from './findings.js';
+import { isEncryptedName } from './tree-secrets.js';
+import { childPath, Scalar, type Tree } from './tree.js';
+
+/** Whether an option decides rows, values or places, or how they are guarded. */
+export function isEssential(key: string, { essential, tuning, secret }: OptionSchema): boolean {
+  return essential ?? !(tuning ?? secret ?? isSecretName(key));
+}
+
+/** `//`, `_where` and the like, by which people write a remark or switch a key off. */
+export function isRemark(key: string): boolean {
+  return !/^[a-z*]/i.test(key) || /^(comments?|desc|description|notes?|remarks?)$/i.test(key);
+}
+
+/** A misspelt or misplaced key is an error if the job would give another result with it. The others are warnings. */
+export function judgeStrayKeys(
+  tree: Tree,
+  root: OptionSchema,
+  rootPath: string,
+  strays: StrayKey[],
+  findings: Findings,
+): void {
+  const unset = strays.length > 0 ? unsetOptions(tree, root, rootPath) : undefined;
+  for (const stray of strays) {
+    const { key, branch, schema } = stray;
+    const path = childPath(stray.path, key);
+    const { properties = {} } = schema;
+    const isEncrypted = isEncryptedName(key);
+    const meant = isEncrypted ? key.slice(1) : closest(key, Object.keys(properties));
+    const value = branch.get(key) ?? null;
+    const advice = isEncrypted
+      ? ' A key with a star holds an encrypted value, which needs job.setting.keyVersion.'
+      : meant === undefined
+        ? ''
+        : ` Did you mean "${meant}"?`;
+    const isMisspelt =
+      meant !== undefined &&
+      stray.decides &&
+      !isRemark(key) &&
+      isEmpty(branch.get(meant)) &&
+      Object.hasOwn(properties, meant) &&
+      changesResult(meant, value, properties[meant]);
+    const misplaced = unset && misplacement(stray, unset);
+    if (misplaced) findings.errors.push(misplaced);
+    else if (isMisspelt)
+      findings.errors.push(
+        `${path} is not a known key, and the job may give a wrong result without it.${advice} Correct it or remove it`,
+      );
+    else findings.warnings.push(`Unknown key ${path} is ignored.${advice}`);
+  }
+}
+
+/** The errors for the options of a plugin that stand beside its `parameter` and not in it. */
+export function keysBesideParameter(entry: Tree | undefined, path: string, schema: OptionSchema): string[] {
+  if (!(entry instanceof Map)) return [];
+  const unset = unsetOptions(entry.get('parameter') ?? null, schema, `${path}.parameter`);
+  return [...entry.keys()]
+    .filter((key) => key !== 'name' && key !== 'parameter')
+    .flatMap((key) => misplacement({ key, branch: entry, path }, unset) ?? []);
+}
+
+type Homes = Map<string, { path: string; option: OptionSchema }>;
+
+function misplacement(
+  { key, branch, path }: Pick<StrayKey, 'key' | 'branch' | 'path'>,
+  unset: Homes,
+): string | undefined {
+  const home = unset.get(key);
+  if (!home || !changesResult(key, branch.get(key) ?? null, home.option)) return undefined;
+  return `${childPath(path, key)} has no effect there, and the job may give a wrong result without it. Move it into ${home.path || 'the top of the job file'}, or remove it`;
+}
+
+/** The essential options, at any depth, that the job sets nowhere, and the object that each belongs in. */
+function unsetOptions(tree: Tree, root: OptionSchema, rootPath: string): Homes {
+  const homes: Homes = new Map();
+  const given = new Set<string>();
+  const visit = (node: Tree | undefined, { items, properties = {} }: OptionSchema, path: string): void => {
+    if (items)
+      for (const [index, item] of [node].flat().entries()) visit(item, items, childPath(path, index));
+    for (const [key, option] of Object.entries(properties)) {
+      if (!isEssential(key, option)) continue;
+      const child = node instanceof Map ? node.get(key) : undefined;
+      if (!isEmpty(child)) given.add(key);
+      else if (!homes.has(key)) homes.set(key, { path, option });
+      visit(child, option, childPath(path, key));
+    }
+  };
+  visit(tree, root, rootPath);
+  for (const key of given) homes.delete(key);
+  return homes;
+}
+
+function changesResult(key: string, value: Tree, option: OptionSchema): boolean {
+  const { properties } = option;
+  if (!isEssential(key, option) || isEmpty(value)) return false;
+  if (properties)
+    return (
+      value instanceof Map &&
+      [...value].some(
+        ([name, child]) => Object.hasOwn(properties, name) && changesResult(name, child, properties[name]),
+      )
+    );
+  const text = value instanceof Scalar ? value.text : typeof value === 'boolean' ? String(value) : undefined;
+  const usual = typeof option.default === 'object' ? undefined : option.default?.toString();
+  return text === undefined || text.toLowerCase() !== usual?.toLowerCase();
+}
+
+function isEmpty(value: Tree | undefined): boolean {
+  if (Array.isArray(value)) return value.every(isEmpty);
+  if (value instanceof Map) return value.size === 0;
+  return value instanceof Scalar ? value.text === '' : value === null || value === undefined;
+}
