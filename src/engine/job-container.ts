@@ -9,6 +9,7 @@ import type * as CheckpointedRuns from '../run/checkpointed.js';
 import { endReading } from '../run/end-reading.js';
 import { runPlain } from '../run/plain-run.js';
 import type { ResumableRun } from '../run/resumable-run.js';
+import { lockTarget } from '../run/target-lock.js';
 import { channelsOf, dirtyFileOf, runStep, type JobEnvironment } from '../steps/environment.js';
 import { Steps } from '../steps/steps.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../stopping.js';
@@ -33,6 +34,7 @@ export class JobContainer {
   async run(runRest: () => Promise<void>): Promise<void> {
     let resumable: ResumableRun | undefined;
     let buffering: Buffering | undefined;
+    let unlockTarget: (() => void) | undefined;
     try {
       const { config, remote, trace } = this.environment;
       const { setting, onlyVerifies } = config;
@@ -40,6 +42,7 @@ export class JobContainer {
       if (onlyVerifies) await endReading(steps);
       else if (setting.dryRun) await this.dryRun(steps, checkpoints);
       else {
+        if (!checkpoints?.feed) unlockTarget = await lockTarget(steps);
         buffering = checkpoints && (await openBuffering(steps, checkpoints));
         if (checkpoints?.feed) {
           if (trace.content >= (remote?.after?.content ?? 0))
@@ -62,6 +65,7 @@ export class JobContainer {
       resumable?.unlock();
       buffering?.close();
       await this.destroy();
+      unlockTarget?.();
     }
     if (!resumable) await runRest();
   }
