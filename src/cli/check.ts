@@ -9,15 +9,24 @@ import { printable } from '../log/printable.js';
 import { checkApart } from '../run/check-apart.js';
 import { forEachContent } from './with-job.js';
 
+interface Verdict {
+  failures: string[];
+  warnings: string[];
+  /** The job leaves `errorLimit` to the default. */
+  allowsNoDirty: boolean;
+}
+
 /** `datax check JOB…`. Returns the exit status. */
 export async function checkCommand(requests: JobRequest[], isOffline: boolean): Promise<number> {
   const jobs = requests.flatMap((request) =>
     jobsAt(request.location).map((location) => ({ ...request, location })),
   );
-  let [failed, warned] = [0, 0];
+  let failed = 0;
+  let warned = 0;
+  let strict = 0;
   for (const request of jobs) {
-    const warnings: string[] = [];
-    const failures = await failuresOf(request, isOffline, (message) => warnings.push(message));
+    const { failures, warnings, allowsNoDirty } = await checkJob(request, isOffline);
+    if (allowsNoDirty) strict++;
     if (failures.length > 0) failed++;
     else if (warnings.length > 0) warned++;
     const notes = [...failures, ...warnings];
@@ -30,18 +39,20 @@ export async function checkCommand(requests: JobRequest[], isOffline: boolean): 
     ];
     process.stdout.write(`${lines.map(printable).join('\n')}\n`);
   }
+  if (strict > 0)
+    process.stdout.write(
+      `${strict} job(s) set no job.setting.errorLimit, so a dirty row fails them where DataX would skip it.\n`,
+    );
   const counts = `${jobs.length - failed - warned} ok, ${warned} with warnings, ${failed} failed`;
   process.stdout.write(`${jobs.length} job(s) checked${isOffline ? ' offline' : ''}: ${counts}.\n`);
   return failed > 0 ? 1 : 0;
 }
 
 /** A run stops at its first problem. After one, each plugin is checked by itself for further ones. */
-async function failuresOf(
-  request: JobRequest,
-  isOffline: boolean,
-  warn: (message: string) => void,
-): Promise<string[]> {
+async function checkJob(request: JobRequest, isOffline: boolean): Promise<Verdict> {
   const failures = new Set<string>();
+  const warnings: string[] = [];
+  let allowsNoDirty = false;
   const add = (error: unknown): void => {
     const { code, message } = toFailure(error);
     failures.add(`[${code}] ${message}`);
@@ -52,18 +63,20 @@ async function failuresOf(
   };
   await forEachContent(
     request,
-    warn,
-    ({ container, config, index, log }) =>
-      container.check(isOffline).catch((error: unknown) => {
+    (message) => warnings.push(message),
+    ({ container, config, index, log }) => {
+      allowsNoDirty = config.setting.errorLimit.isDefault ?? false;
+      return container.check(isOffline).catch((error: unknown) => {
         const { reader, writer, transformers } = config.contents[index];
         // The plugin that has failed would only fail again, perhaps after another timeout.
         const [failed] = messageOf(error).split(/[,:]/, 1);
         const plugins = [reader, writer, ...transformers].filter(({ name }) => name !== failed);
         return addAll(error, { plugins, column: config.column }, log);
-      }),
+      });
+    },
     (error, log) => addAll(error, error.sound, log),
   ).catch(add);
-  return [...failures];
+  return { failures: [...failures], warnings, allowsNoDirty };
 }
 
 /** A folder stands for the `.json` files in it and below it. */

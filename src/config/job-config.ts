@@ -13,8 +13,8 @@ export interface Rates {
 
 export interface JobSetting {
   speed: Rates & { channel?: number };
-  /** At least one of the two is set. */
-  errorLimit: { record?: number; percentage?: number };
+  /** At least one of the two limits is set. */
+  errorLimit: { record?: number; percentage?: number; isDefault?: boolean };
   dryRun: boolean;
   minRecords: number;
   allowEmptySource: boolean;

@@ -101,7 +101,7 @@ export async function resolveJob(
     );
   }
 
-  if (setting.errorLimit.percentage === undefined) setting.errorLimit.record ??= 0;
+  if (Object.keys(setting.errorLimit).length === 0) setting.errorLimit = { record: 0, isDefault: true };
   const document = toJson(tree) as JsonObject;
   return {
     name,

@@ -19,7 +19,9 @@ function example({ firstDirty }: DirtyCounts): string {
 /** The limits that can be judged while rows still flow. */
 export function exceededSoFar(limit: ErrorLimit, totals: DirtyCounts): DataxError | undefined {
   if (limit.record === undefined || totals.recordsDirty <= limit.record) return undefined;
-  const problem = `${totals.recordsDirty} dirty record(s), more than job.setting.errorLimit.record (${limit.record}).`;
+  const problem = limit.isDefault
+    ? `${totals.recordsDirty} dirty record(s), and none may be left out unless job.setting.errorLimit allows it.`
+    : `${totals.recordsDirty} dirty record(s), more than job.setting.errorLimit.record (${limit.record}).`;
   return new DataxError('DIRTY_LIMIT', problem + example(totals));
 }
 

@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { PLACES, PLUGINS, runProbe, streamJob, writeJob } from '../fixtures/probe.js';
 import { job, runDatax, tempDir } from '../support/datax.js';
-import { childEnv, DATAX } from '../support/launcher.js';
+import { installationWith } from '../support/installation.js';
+import { childEnv } from '../support/launcher.js';
 
 const withValues = (...values) => streamJob({ reader: { column: values.map((value) => ({ value })) } });
 const withTransformer = streamJob();
@@ -35,22 +36,15 @@ test('variables arrive intact from -p, --jvm, the environment and files', async 
 });
 
 test('the job wins over core.json, and that over plugin.json', () => {
-  const home = tempDir();
-  const root = join(DATAX, '../..');
-  for (const name of ['bin', 'dist', 'package.json'])
-    cpSync(join(root, name), join(home, name), { recursive: true });
-  symlinkSync(join(root, 'node_modules'), join(home, 'node_modules'));
-  mkdirSync(join(home, 'conf'));
   const core = {
     common: { column: { datetimeFormat: 'dd/MM/yyyy', timeZone: 'GMT+8' } },
     plugin: { writer: { streamwriter: { parameter: { fieldDelimiter: '|', print: false } } } },
   };
-  writeFileSync(join(home, 'conf/core.json'), JSON.stringify(core));
   const column = [{ value: 'a' }, { type: 'date', value: '2024-02-29T23:00:00Z' }];
   const path = writeJob(
     streamJob({ reader: { column }, writer: { print: true }, common: { column: { timeZone: 'UTC' } } }),
   );
-  expect(execFileSync(join(home, 'bin/datax'), ['-q', path], { env: childEnv(), encoding: 'utf8' })).toBe(
+  expect(execFileSync(installationWith(core), ['-q', path], { env: childEnv(), encoding: 'utf8' })).toBe(
     'a|29/02/2024\n',
   );
 });
