@@ -47,6 +47,11 @@ const toBool = textRule((text) => {
  * change makes its row dirty, and a pair of types that never converts is refused here.
  */
 export function chooseCast(from: Column, to: Column, settings: ColumnSettings): Rule[] {
+  if (from.dateUnitAdvice !== undefined && to.type === 'date')
+    throw new DataxError(
+      'SCHEMA',
+      `"${from.name}" (${describeType(from)}) holds numbers, and their unit is not known. ${from.dateUnitAdvice}`,
+    );
   const rules = findCast(from, to, settings);
   if (rules) return rules;
   const [source, target] = [from, to].map((column) => `"${column.name}" (${describeType(column)})`);

@@ -41,6 +41,8 @@ export interface Column {
   readonly format?: string;
   /** @internal The job asks that `0000-00-00` become NULL in a target that has no such date. */
   readonly zeroDateIsNull?: boolean;
+  /** @internal Its numbers stand for dates in a unit that nobody has named. This tells the user how to name it. */
+  readonly dateUnitAdvice?: string;
   /** The database's own name for the type, in lower case. */
   readonly nativeType?: string;
   /** The whole declaration, such as `decimal(10,2) unsigned`, and the kind of database that understands it. */

@@ -137,9 +137,9 @@ describeEachServer('splitting', (server) => {
       { jdbcUrl: [db.url], querySql: ['select 1', 'select 2;'] },
       { jdbcUrl: db.url, querySql: ["select length('?') + 2"] },
     ];
-    const result = await copied(db, { read: { connection, where: 'false' }, channel: 3 });
+    const result = await copied(db, { read: { connection, splitPk: 'v' }, channel: 3 });
     expect(await column(db, 'select v from dst order by v')).toEqual(['1', '2', '3']);
-    expect(warnings(result)).toContain('where is ignored');
+    expect(warnings(result)).toContain('splitPk is ignored');
   });
 
   test('reserved names, quoted names and expressions all work', async () => {

@@ -25,6 +25,8 @@ export interface Answer {
 }
 
 interface SessionSetup {
+  /** Assignments for the first SET, which the job's own statements may undo. */
+  variables?: string;
   /** The job's `session` statements. */
   statements: string[];
   log: Logger;
@@ -116,11 +118,11 @@ export class Connection extends NetworkSession<Driver> {
 
   protected async setUp(): Promise<void> {
     const { collation, sessionVariables, netWriteTimeoutSec } = this.endpoint;
-    const { statements, log, finish } = this.setup;
+    const { variables, statements, log, finish } = this.setup;
     const names = `NAMES utf8mb4${collation ? ` COLLATE ${collation}` : ''}`;
     await this.query(
       `SET ${names}, SESSION net_write_timeout = ${netWriteTimeoutSec}, net_read_timeout = ${netWriteTimeoutSec}, ` +
-        `wait_timeout = ${IDLE_SECONDS}, sql_select_limit = ${ALL_ROWS}, autocommit = 1`,
+        `wait_timeout = ${IDLE_SECONDS}, sql_select_limit = ${ALL_ROWS}, autocommit = 1${variables ? `, ${variables}` : ''}`,
     );
     const custom = [...(sessionVariables ? [`SET SESSION ${sessionVariables}`] : []), ...statements];
     for (const sql of custom) await this.query(sql);

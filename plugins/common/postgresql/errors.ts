@@ -11,6 +11,8 @@ export interface DriverError extends Error {
   where?: string;
   column?: string;
   constraint?: string;
+  /** The server's function that raised it. Unlike the message, it is never translated. */
+  routine?: string;
 }
 
 export const NO_TLS = 'The server does not support SSL connections';
@@ -45,7 +47,7 @@ export class ServerError extends StatementError {
   }
 }
 
-export function isDenied(error: unknown): boolean {
+export function isDenied(error: unknown): error is ServerError {
   return error instanceof ServerError && error.fields.code === NO_PRIVILEGE;
 }
 

@@ -1,8 +1,8 @@
 import type { Schema } from 'datax-ts/plugin';
 import type { Field } from '../../common/mysql/driver.js';
-import { formatFloat32, formatFloat64 } from '../../common/values/float.js';
 import { malformed, RowDecoder } from '../../common/rdbms/network/row-stream.js';
 import { FLAG, TYPE } from './fields.js';
+import { floatPrinter } from './floats.js';
 import { extraLengthBytes, readLongLength } from './row-decoder.js';
 
 /** Adds one cell to the row, and returns where the next begins. */
@@ -43,7 +43,9 @@ export class BinaryRowDecoder extends RowDecoder {
     this.builder.endRow();
   }
 
-  private readerFor({ columnType, flags, decimals }: Field): CellReader {
+  private readerFor(field: Field): CellReader {
+    const { columnType, flags, decimals } = field;
+    const printFloat = floatPrinter(field);
     const unsigned = (flags & FLAG.UNSIGNED) !== 0;
     const fixed =
       (size: number, read: (bytes: Buffer, at: number) => string): CellReader =>
@@ -71,9 +73,9 @@ export class BinaryRowDecoder extends RowDecoder {
           return String(unsigned ? bytes.readBigUInt64LE(at) : bytes.readBigInt64LE(at));
         });
       case TYPE.FLOAT:
-        return fixed(4, (bytes, at) => formatFloat32(bytes.readFloatLE(at)));
+        return fixed(4, (bytes, at) => printFloat(bytes.readFloatLE(at)));
       case TYPE.DOUBLE:
-        return fixed(8, (bytes, at) => formatFloat64(bytes.readDoubleLE(at)));
+        return fixed(8, (bytes, at) => printFloat(bytes.readDoubleLE(at)));
       case TYPE.DATE:
         return sized(DATE_LENGTHS, dateText);
       case TYPE.DATETIME:

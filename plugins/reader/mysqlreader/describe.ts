@@ -36,7 +36,10 @@ export async function describeTable(
     declared: !collation ? (type ?? '') : textIsAsDeclared ? `${type} COLLATE ${collation}` : undefined,
     dialect: connection.dialect,
   }));
-  return { sql, columns };
+  const invisible = rows
+    .filter(({ Extra }) => /\bINVISIBLE\b/i.test(Extra ?? ''))
+    .map(({ Field }) => Field ?? '');
+  return { sql, columns, invisible };
 }
 
 /** A query's fields; none for a `CALL`, and `undefined` if the server will not prepare it. */

@@ -14,6 +14,7 @@ import { readQuery } from './read-query.js';
 import { replicaObjection } from './replica.js';
 import { isResumableKey, keyLiteral } from './resumable-keys.js';
 import { snapshot } from './snapshot.js';
+import { WHOLE_RESULTS } from './warnings.js';
 
 interface Options extends ReaderOptions {
   checkSlave: boolean;
@@ -24,7 +25,12 @@ export default defineReader<Options, QuerySplit>((context) => {
   const decodeText = options.mandatoryEncoding ? findEncoding(options.mandatoryEncoding).decode : undefined;
   const askForStoredBytes = (connection: Connection): Promise<unknown> =>
     connection.query('SET character_set_results = NULL');
-  const setup = { statements: options.session, log, finish: decodeText && askForStoredBytes };
+  const setup = {
+    variables: WHOLE_RESULTS,
+    statements: options.session,
+    log,
+    finish: decodeText && askForStoredBytes,
+  };
   return createSqlReader<Connection>(context, {
     syntax,
     servers: (url) =>

@@ -6,6 +6,7 @@ import { quoteName, quoteText, syntax } from '../../common/mysql/syntax.js';
 import type { Token } from '../../common/rdbms/syntax.js';
 import { describeQuery } from './describe.js';
 import { TYPE } from './fields.js';
+import { isCutInText } from './floats.js';
 import { findLegacyText, hasUnmappedSql } from './legacy-text.js';
 
 /** How to run a query so that every value comes back exact. */
@@ -26,10 +27,11 @@ export async function planQuery(
   convertsText: boolean,
 ): Promise<QueryPlan> {
   const fields = await describeQuery(connection, sql);
-  const mayHave = (type: number): boolean =>
-    !fields?.length || fields.some(({ columnType }) => columnType === type);
-  const binary = fields !== undefined && mayHave(TYPE.FLOAT);
-  const zone = mayHave(TYPE.TIMESTAMP) ? await sessionZone(connection) : undefined;
+  const mayHave = (matches: (field: Field) => boolean): boolean => !fields?.length || fields.some(matches);
+  const binary = fields !== undefined && mayHave(isCutInText);
+  const zone = mayHave(({ columnType }) => columnType === TYPE.TIMESTAMP)
+    ? await sessionZone(connection)
+    : undefined;
   const legacyText =
     fields && convertsText ? await findLegacyText(connection, sql, fields, shapeOf(sql)) : [];
   const plain = { sql, binary, zone, legacyText, accompanied: [] };
@@ -58,6 +60,11 @@ export async function planQuery(
 /** For an expression, and in MySQL through a view or derived table too, the server goes by way of the wall clock. */
 async function hasExactUnixTime(connection: Connection, sql: string, field: Field): Promise<boolean> {
   if (!field.table || connection.facts.isMariaDb) return field.table !== '';
+  return isStored(connection, sql, field);
+}
+
+/** Whether a field comes straight from a table, and through no expression, view or derived table. */
+export async function isStored(connection: Connection, sql: string, field: Field): Promise<boolean> {
   const tokens = syntax.tokensOf(sql);
   const where = clauseStart(tokens, 'where') ?? Infinity;
   if (tokens.filter(({ text, index }) => index < where && /^(select|table|with)$/i.test(text)).length > 1)

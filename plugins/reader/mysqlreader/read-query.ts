@@ -7,13 +7,12 @@ import { RowStream } from '../../common/rdbms/network/row-stream.js';
 import { convertOrReport } from '../../common/values/rejections.js';
 import { BinaryRowDecoder } from './binary-row-decoder.js';
 import { toColumn, TYPE } from './fields.js';
+import { isCutInText } from './floats.js';
 import { unmappedRule } from './legacy-text.js';
 import { planQuery, type QueryPlan } from './query-plan.js';
 import { TextRowDecoder } from './row-decoder.js';
+import { assertUnaltered } from './warnings.js';
 import { wireRules } from './wire-rules.js';
-
-// Warnings by which the server says that a selected value was cut, replaced or made NULL.
-const ALTERING_WARNINGS = new Set(['1260', '1292', '1300', '1301', '1366', '1977', '3854']);
 
 interface ReadSettings {
   task: TaskContext;
@@ -47,12 +46,13 @@ class QueryReader {
     const rows = new RowStream(connection);
     const warningCount = connection.stream(plan.sql, plan.binary, (fields) => this.startResult(rows, fields));
     for await (const batch of rows.batches(warningCount)) yield this.toCanonical(batch);
-    if ((await warningCount) > 0) await this.passOnWarnings();
+    const count = await warningCount;
+    if (count > 0) await assertUnaltered(connection, plan.sql, this.fields, count);
   }
 
   private startResult(rows: RowStream, fields: Field[]): RowReceiver {
     const { binary, accompanied } = this.plan;
-    if (!binary && fields.some(({ columnType }) => columnType === TYPE.FLOAT)) {
+    if (!binary && fields.some(isCutInText)) {
       throw new DataxError(
         'SQL',
         'the server will not prepare this query, and would round its FLOAT values. Select them as column + 0e0',
@@ -89,15 +89,5 @@ class QueryReader {
       };
     });
     return convertOrReport(wire, this.schema, columns, task);
-  }
-
-  private async passOnWarnings(): Promise<void> {
-    const warning = (await this.connection.query('SHOW WARNINGS')).find(({ Code }) =>
-      ALTERING_WARNINGS.has(Code ?? ''),
-    );
-    if (warning)
-      this.settings.log.warn(
-        `The server warned while running the query: ${warning.Message} (${warning.Code})`,
-      );
   }
 }

@@ -10,6 +10,7 @@ import { sampleShare } from '../../common/rdbms/reader/key-splits.js';
 import type { SourceTable } from '../../common/rdbms/reader/source-table.js';
 import type { TableQuery } from '../../common/rdbms/reader/table-query.js';
 import { unlessRefused } from '../../common/rdbms/session.js';
+import { explainFiltering } from './all-rows.js';
 
 // Other types that travel as text may have no order, or a NULL inside a value.
 const ORDERED_TEXT = /^(text|varchar|char|name|uuid|interval)$/;
@@ -75,9 +76,10 @@ export async function describeQuery(connection: Connection, sql: string): Promis
   }));
 }
 
-export async function assertReadable(connection: Connection, sql: string): Promise<void> {
-  await estimateRows(connection, syntax.bare(sql)).catch((error: unknown) => {
-    if (isDenied(error)) throw error;
+/** `settings` are the statements of `askForAllRows`. Sent together with the query, they share its transaction. */
+export async function assertReadable(connection: Connection, sql: string, settings: string): Promise<void> {
+  await connection.query(`${settings}; EXPLAIN (${syntax.bare(sql)}\n)`).catch((error: unknown) => {
+    if (isDenied(error)) explainFiltering(error);
     unlessRefused(error);
   });
 }

@@ -6,6 +6,7 @@ import { quoteText, syntax } from '../../common/postgresql/syntax.js';
 import type { ReaderOptions } from '../../common/rdbms/reader/options.js';
 import type { QuerySplit } from '../../common/rdbms/reader/splits.js';
 import { createSqlReader } from '../../common/rdbms/reader/sql-reader.js';
+import { askForAllRows } from './all-rows.js';
 import {
   assertReadable,
   describeQuery,
@@ -19,9 +20,14 @@ import { readQuery } from './read-query.js';
 import { cursorOf, isResumableKey, keyLiteral } from './resumable-keys.js';
 import { snapshot } from './snapshot.js';
 
-export default defineReader<ReaderOptions, QuerySplit>((context) => {
+interface Options extends ReaderOptions {
+  allowFilteredRows: boolean;
+}
+
+export default defineReader<Options, QuerySplit>((context) => {
   const { options, log } = context;
   const decodeText = options.mandatoryEncoding ? findEncoding(options.mandatoryEncoding).decode : undefined;
+  const settings = askForAllRows(options.allowFilteredRows);
   return createSqlReader<Connection>(context, {
     syntax,
     servers: (url) =>
@@ -32,7 +38,7 @@ export default defineReader<ReaderOptions, QuerySplit>((context) => {
     describeTable,
     schemaOf,
     describeQuery,
-    assertReadable,
+    assertReadable: (connection, sql) => assertReadable(connection, sql, settings),
     estimateRows,
     findBoundaries,
     isResumableKey,
@@ -43,6 +49,6 @@ export default defineReader<ReaderOptions, QuerySplit>((context) => {
       `encode(sha256(convert_to(ROW(${columns.join(', ')})::text, getdatabaseencoding())), 'hex')`,
     snapshot,
     isNullSql: (key) => `${key} IS NULL`,
-    read: (connection, sql, task) => readQuery(connection, sql, task, decodeText),
+    read: (connection, sql, task) => readQuery(connection, sql, task, settings, decodeText),
   });
 });

@@ -4,20 +4,23 @@ import { syntax } from '../../common/postgresql/syntax.js';
 import { RowStream } from '../../common/rdbms/network/row-stream.js';
 import { notAQuery } from '../../common/rdbms/session.js';
 import { convertOrReport } from '../../common/values/rejections.js';
+import { explainFiltering } from './all-rows.js';
 import { toSourceColumn } from './describe.js';
 import { LineDecoder } from './line-decoder.js';
 import { wireRules } from './wire-rules.js';
 
-/** With `decodeText`, the server is asked for text as it is stored. */
+/** `settings` are the statements of `askForAllRows`. With `decodeText`, the server is asked for text as it is stored. */
 export async function* readQuery(
   connection: Connection,
   sql: string,
   task: TaskContext,
+  settings: string,
   decodeText?: Rule,
 ): AsyncIterable<Batch> {
   // Describing takes locks that the transaction keeps, so the columns cannot change before they are read.
-  await connection.query('BEGIN');
-  const schema = (await connection.describe(sql)).map((field) => toSourceColumn(field, connection));
+  await connection.query(`BEGIN; ${settings}`);
+  const fields = await connection.describe(sql).catch(explainFiltering);
+  const schema = fields.map((field) => toSourceColumn(field, connection));
   if (schema.length === 0) throw notAQuery();
   const columns = schema.map((column) => ({ rules: wireRules(column, decodeText) }));
 
@@ -25,7 +28,9 @@ export async function* readQuery(
   // With COMMIT in the same trip, a slow writer cannot leave the server idle in a transaction.
   const copy = `COPY (${syntax.bare(sql)}) TO STDOUT${decodeText ? " (ENCODING 'SQL_ASCII')" : ''}; COMMIT`;
   let started: number | undefined = performance.now();
-  const copying = connection.copyOut(copy, sql, rows.decodeWith(new LineDecoder(schema)));
+  const copying = connection
+    .copyOut(copy, sql, rows.decodeWith(new LineDecoder(schema)))
+    .catch(explainFiltering);
   for await (const wire of rows.batches(copying)) {
     if (started !== undefined) task.trace('SQL_QUERY', performance.now() - started);
     started = undefined;

@@ -42,8 +42,10 @@ export class Surveyor {
     const schema = fields.map(({ name, type }, index): Column => {
       const kinds = found[`k${index}`]?.split(',') ?? [];
       const declared = type ?? '';
+      const holdsNumbers = kinds.length > 0 && kinds.every((kind) => kind === 'integer' || kind === 'real');
       return {
         name,
+        ...(suggested[index]?.type === 'date' && holdsNumbers && { dateUnitAdvice: dateUnitAdvice(name) }),
         dialect: DIALECT,
         declared,
         nativeType: declared.toLowerCase() || undefined,
@@ -79,6 +81,12 @@ export class Surveyor {
       );
     return { type };
   }
+}
+
+/** Programs store seconds, milliseconds, Julian days and yyyyMMdd under the same declarations. */
+function dateUnitAdvice(name: string): string {
+  const column = /^[a-z_]\w*$/i.test(name) ? name : syntax.quoteName(name);
+  return `Select it with its unit: datetime(${column}, 'unixepoch') for seconds since 1970, datetime(${column}, 'julianday') for Julian days, or ${column} + 0 for milliseconds`;
 }
 
 /** Whether a value is in the form of a type that SQLite has no storage class for. */

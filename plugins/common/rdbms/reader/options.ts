@@ -1,5 +1,7 @@
 import { DataxError, type Logger } from 'datax-ts/plugin';
 import type { Login } from '../jdbc-url.js';
+import type { Syntax } from '../syntax.js';
+import { impliesCondition } from './beside-query.js';
 
 export interface ConnectionEntry {
   jdbcUrl: string[];
@@ -33,35 +35,36 @@ export interface ReaderOptions extends Login {
   consistentSnapshot: boolean;
 }
 
-/** The rules between options, which the schema cannot state. */
-export function checkOptions(options: ReaderOptions, log: Logger): void {
+/** The rules between options, which the schema cannot state. All that are broken are reported together. */
+export function checkOptions(options: ReaderOptions, syntax: Syntax, log: Logger): void {
   const { connection, column, where, splitPk } = options;
-  const refuse = (problem: string): never => {
-    throw new DataxError('CONFIG', problem);
-  };
-  const usesQueries = connection[0].querySql.length > 0;
+  const problems: string[] = [];
+  const queries = connection.flatMap(({ querySql }) => querySql);
   connection.forEach(({ table, querySql }, index) => {
     if (table.length > 0 === querySql.length > 0)
-      refuse(`connection[${index}] needs either table or querySql, and not both`);
-    if (querySql.length > 0 !== usesQueries) refuse('all connections must use table, or all querySql');
+      problems.push(`connection[${index}] needs either table or querySql, and not both`);
   });
+  if (queries.length > 0 && connection.some(({ table, querySql }) => table.length > 0 && !querySql.length))
+    problems.push('all connections must use table, or all querySql');
   if (options.consistentSnapshot && new Set(connection.map(({ jdbcUrl }) => jdbcUrl.join())).size > 1)
-    refuse(
+    problems.push(
       'consistentSnapshot needs one jdbcUrl for all connections, since two servers share no point in time',
     );
-  if (usesQueries) {
-    if (options.incremental) refuse('incremental needs table, not querySql. A view can stand for the query');
+  if (queries.length > 0) {
+    if (options.incremental)
+      problems.push('incremental needs table, not querySql. A view can stand for the query');
     if (column.some((entry) => typeof entry !== 'string'))
-      refuse('the column {"meta": "table"} needs table, not querySql');
-    const ignored = Object.entries({ column: column[0], where, splitPk }).filter(
-      ([, value]) => value !== undefined,
-    );
-    for (const [key] of ignored) log.warn(`${key} is ignored, because querySql is set.`);
-    return;
-  }
-  if (column.length === 0) refuse('column is missing or empty. List the columns to read, or use ["*"]');
-  if (column.filter((entry) => typeof entry === 'string').length > 1 && column.some(isStar))
-    refuse('in column, "*" must stand alone, or beside {"meta": "table"}');
+      problems.push('the column {"meta": "table"} needs table, not querySql');
+    if (where !== undefined && !queries.every((sql) => impliesCondition(sql, where, syntax)))
+      problems.push(
+        'where has no effect beside querySql, so rows that it excludes would be read. Put the condition into the query, and remove where',
+      );
+    if (splitPk !== undefined) log.warn('splitPk is ignored, because querySql is set.');
+  } else if (column.length === 0)
+    problems.push('column is missing or empty. List the columns to read, or use ["*"]');
+  else if (column.filter((entry) => typeof entry === 'string').length > 1 && column.some(isStar))
+    problems.push('in column, "*" must stand alone, or beside {"meta": "table"}');
+  if (problems.length > 0) throw new DataxError('CONFIG', problems.join('\n'));
 }
 
 export function isStar(entry: string | MetaColumn): boolean {

@@ -4,6 +4,7 @@ import type { ReadNeeds } from '#toolkit';
 import { withLease, type Lend } from '../pool.js';
 import { aboutTables, unlessRefused, type Session } from '../session.js';
 import { abbreviate, withoutSemicolon } from '../syntax.js';
+import { assertSameSelection } from './beside-query.js';
 import type { ReadDialect } from './dialect.js';
 import { divide } from './dividing.js';
 import { describeCursor } from './incremental/cursor-column.js';
@@ -49,7 +50,9 @@ export class Planner<S extends Session> {
     const queries: TableQuery[] = [];
     await this.onEachConnection(async (session, index) => {
       for (const sql of this.queries(index)) {
-        schemas.push((await this.describeQuery(session, sql)) ?? []);
+        const schema = (await this.describeQuery(session, sql)) ?? [];
+        assertSameSelection(sql, schema, options.column as string[], dialect.syntax);
+        schemas.push(schema);
         await dialect.assertReadable?.(session, sql);
       }
       for (const table of await this.tables.list(session, index, tablesApart)) {

@@ -10,6 +10,8 @@ export interface SourceTable {
   /** Its name, quoted. */
   sql: string;
   columns: ColumnFacts[];
+  /** The names of the columns that hold data, but that the database leaves out of `*`. */
+  invisible?: string[];
   /** Its rows can share a primary key after all, as through a child table. */
   repeatsKeys?: boolean;
 }

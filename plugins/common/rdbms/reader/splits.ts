@@ -2,7 +2,7 @@ import type { Schema, Split } from 'datax-ts/plugin';
 import type { Session } from '../session.js';
 import type { ReadDialect } from './dialect.js';
 import type { Part } from './dividing.js';
-import type { TieFilter } from './incremental/ties.js';
+import { IDENTITY_COLUMN, type TieFilter } from './incremental/ties.js';
 import type { KeyOrder } from './key-order.js';
 import type { ReaderOptions } from './options.js';
 import type { ServerKey } from './sources.js';
@@ -63,8 +63,8 @@ export function tableSource<S extends Session>(
       const identity = dialect.identitySql(part.ties.by.map(dialect.syntax.quoteName));
       return {
         ...common,
-        sql: query.select(part.condition, `${query.selectList}, ${identity} AS datax_identity`),
-        schema: asJson([...query.schema, { name: 'datax_identity', type: 'string' }]),
+        sql: query.select(part.condition, `${query.selectList}, ${identity} AS ${IDENTITY_COLUMN}`),
+        schema: asJson([...query.schema, { name: IDENTITY_COLUMN, type: 'string' }]),
         width: query.schema.length,
       };
     }

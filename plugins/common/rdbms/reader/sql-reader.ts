@@ -18,7 +18,7 @@ export function createSqlReader<S extends Session>(
   dialect: ReadDialect<S>,
 ): Reader<QuerySplit> {
   const { options, log } = context;
-  checkOptions(options, log);
+  checkOptions(options, dialect.syntax, log);
   const sources = new Sources(context, dialect);
   const snapshot = new Snapshot(dialect.snapshot);
   const planner = new Planner(context, dialect, sources, snapshot);

@@ -60,8 +60,11 @@ export class TableQuery {
         if (typeof entry !== 'string') {
           const sql = `${dialect.quoteText(label)} AS ${syntax.quoteName(entry.name)}`;
           entries.push({ sql, metaName: entry.name });
-        } else if (isStar(entry) && options.column.length > 1) {
-          const all = (await dialect.describeQuery(session, `SELECT *\nFROM ${source.sql}\n`, true)) ?? [];
+        } else if (isStar(entry) && (options.column.length > 1 || source.invisible?.length)) {
+          // Where the account may not read every column this fails, while `source` would only list fewer.
+          const visible =
+            (await dialect.describeQuery(session, `SELECT *\nFROM ${source.sql}\n`, true)) ?? [];
+          const all: readonly { name: string }[] = source.invisible?.length ? source.columns : visible;
           entries.push(...all.map(({ name }) => entryOf(syntax.quoteName(name), source, syntax)));
         } else entries.push(entryOf(entry, source, syntax));
       }
@@ -174,7 +177,7 @@ function entryOf(text: string, { columns }: SourceTable, syntax: Syntax): Entry 
   // In MySQL, "name" in a select list is a constant.
   const isConstant =
     /^(\d+|null)$/i.test(text) || (text.trim().startsWith('"') && !syntax.quoteName('').startsWith('"'));
-  const column = isConstant ? undefined : syntax.findColumn(columns, text);
+  const column = isConstant || isStar(text) ? undefined : syntax.findColumn(columns, text);
   // Names are quoted, so that `order` and `unit price` work.
   return { sql: column ? syntax.quoteName(column.name) : text, column };
 }

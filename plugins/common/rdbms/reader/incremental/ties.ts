@@ -7,6 +7,8 @@ import { convertBatch, type Batch, type TaskContext } from 'datax-ts/plugin';
 const HASH_LENGTH = 12;
 
 export const MOST_TIES = 100_000;
+/** The name under which a row's identity is selected, after the job's own columns. */
+export const IDENTITY_COLUMN = 'datax_identity';
 
 /** Which rows of a split are delivered. The hashes are joined into one text. */
 export type TieFilter = {

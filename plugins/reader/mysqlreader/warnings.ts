@@ -1,0 +1,66 @@
+// The server cuts a value, makes it NULL or stops a query early with no more than a warning.
+
+import { DataxError } from 'datax-ts/plugin';
+import type { Connection } from '../../common/mysql/connection.js';
+import type { Field } from '../../common/mysql/driver.js';
+import { IDENTITY_COLUMN } from '../../common/rdbms/reader/incremental/ties.js';
+import type { Row } from '../../common/rdbms/session.js';
+import { abbreviate } from '../../common/rdbms/syntax.js';
+import { isStored } from './query-plan.js';
+
+const atLeast = (name: string, value: number): string =>
+  `${name} = CAST(GREATEST(@@${name}, ${value}) AS UNSIGNED)`;
+
+/** Session variables that lift the limits at which a result is cut, and keep the list of warnings short and whole. */
+export const WHOLE_RESULTS = [
+  'group_concat_max_len = 1073741824',
+  // A sort fails unless its buffer holds 15 of the longest keys.
+  atLeast('max_sort_length', 2 ** 16),
+  atLeast('sort_buffer_size', 2 ** 24),
+  // In a query, this mode only adds a warning to the NULL that a division by zero gives.
+  "sql_mode = REPLACE(@@sql_mode, 'ERROR_FOR_DIVISION_BY_ZERO', '')",
+  // Only MariaDB runs this comment. MySQL lists 1,024 warnings, and fails a recursion that goes too deep.
+  `sql_notes = 0 /*M!100202 , max_error_count = 1024, ${atLeast('max_recursive_iterations', 1_000_000)} */`,
+].join(', ');
+
+const HARMLESS = new Set(
+  [
+    // Deprecated syntax, functions and character sets.
+    [1287, 1681, 3005, 3719, 3778, 4079],
+    // Optimizer hints that are passed over, and plans that could not be used.
+    [1064, 1739, 3123, 3124, 3125, 3126, 3127, 3128, 3170, 3515, 3614, 3637],
+    // An ambiguous name in GROUP BY, and results that have no value: a division by zero, the logarithm of zero.
+    [1052, 1365, 3020],
+  ].flat(),
+);
+const TEXT_AS_NUMBER = /^Truncated incorrect (DOUBLE|DECIMAL|INTEGER) value/;
+
+/** Fails unless all `count` warnings of the query that has just ended leave its result as it was asked for. */
+export async function assertUnaltered(
+  connection: Connection,
+  sql: string,
+  fields: Field[],
+  count: number,
+): Promise<void> {
+  const listed = await connection.query('SHOW WARNINGS');
+  const doubtful = listed.filter(({ Level, Code }) => Level !== 'Note' && !HARMLESS.has(Number(Code)));
+  if (doubtful.length === 0 && listed.length >= count) return;
+  // If no value is computed, it is a condition that has compared text with a number.
+  const altering = doubtful.find(({ Message }) => !TEXT_AS_NUMBER.test(Message ?? ''));
+  if (!altering && (await areStored(connection, sql, fields))) return;
+  throw new DataxError('SQL', `${explain(altering ?? doubtful.at(0))}, in: ${abbreviate(sql)}`);
+}
+
+async function areStored(connection: Connection, sql: string, fields: Field[]): Promise<boolean> {
+  const selected = fields.filter(({ name }) => name !== IDENTITY_COLUMN);
+  for (const field of new Map(selected.map((one) => [`${one.schema}.${one.orgTable}`, one])).values())
+    if (!(await isStored(connection, sql, field))) return false;
+  return true;
+}
+
+function explain(warning: Row | undefined): string {
+  const cause = warning
+    ? `the server has altered or left out a value, with the warning "${warning.Message}" (${warning.Code})`
+    : 'the server gave more warnings than it lists, and one of them may mean an altered value';
+  return `${cause}. Change the query so that it gives no such warning, or raise the limit that the warning names`;
+}
