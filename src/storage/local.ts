@@ -21,7 +21,7 @@ export const localStorage: Storage = {
   names: async (folder) => (await unless('ENOENT', () => fs.readdirSync(folder))) ?? [],
   read,
   readText: (path) => unless('ENOENT', () => fs.readFileSync(path, 'utf8')),
-  create: async (path) => new FileSink(path, await open(path, 'wx')),
+  create,
   createText: (path, text) => succeedsUnless('EEXIST', () => fs.writeFileSync(path, text, { flag: 'wx' })),
   appendText: (path, text) =>
     succeedsUnless('ENOENT', () => {
@@ -83,6 +83,27 @@ function entryAt(path: string): Entry | undefined {
 
 function realPath(path: string): string {
   return fs.existsSync(path) ? fs.realpathSync(path) : join(realPath(dirname(path)), basename(path));
+}
+
+async function create(path: string, like?: string): Promise<ByteSink> {
+  const model = like === undefined ? undefined : fs.statSync(like, { throwIfNoEntry: false });
+  const file = await open(path, 'wx', model ? model.mode & 0o600 : 0o666);
+  try {
+    if (model) await copyPermissions(model, file);
+  } catch (error) {
+    await file.close();
+    throw error;
+  }
+  return new FileSink(path, file);
+}
+
+/** Only root can keep another user as the owner. A group that cannot be kept passes no rights to ours. */
+async function copyPermissions({ mode, uid, gid }: fs.Stats, file: FileHandle): Promise<void> {
+  await file.chown(uid, gid).catch(() => file.chown(-1, gid).catch(() => {}));
+  const own = await file.stat();
+  const wanted = mode & (own.gid === gid ? 0o777 : 0o707);
+  // A file system without modes shows the same one for every file, and may refuse to set it.
+  if ((own.mode & 0o777) !== wanted) await file.chmod(wanted);
 }
 
 async function moveToOtherDisk(from: string, to: string): Promise<void> {

@@ -47,8 +47,8 @@ export interface Storage {
   read(path: string, start: number, end: number, version?: string): Chunks;
   /** A small file whole, or undefined if it is missing. */
   readText(path: string): Promise<string | undefined>;
-  /** Fails if the file exists. */
-  create(path: string): Promise<ByteSink>;
+  /** Fails if the file exists. If there is a file at `like`, the new one has its permissions from the first byte on. */
+  create(path: string, like?: string): Promise<ByteSink>;
   /** Creates a small file, without making it durable. False if it exists: of several callers, one wins. */
   createText(path: string, text: string): Promise<boolean>;
   /** False if the file is missing. */

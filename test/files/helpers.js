@@ -12,6 +12,9 @@ export function folderWith(files = {}) {
   return folder;
 }
 
+/** The id in the name of an earlier run's file. */
+export const EARLIER = '0a1b2c3d_0000_4000_8000_0123456789ab';
+
 export const namesIn = (folder) => readdirSync(folder).sort();
 export const textsIn = (folder) => namesIn(folder).map((name) => readFileSync(join(folder, name), 'utf8'));
 

@@ -1,11 +1,31 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, readFileSync, utimesSync } from 'node:fs';
+import {
+  chmodSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { crashingAt, eventually, expectExit, expectRefused, visibleIn } from '../checkpoint/helpers.js';
 import { PLACES, writeJob } from '../fixtures/probe.js';
-import { startDatax, tempDir } from '../support/datax.js';
+import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { DATAX } from '../support/launcher.js';
-import { copy, copyJob, folderWith, namesIn, numberedLines, print, textsIn } from './helpers.js';
+import {
+  copy,
+  copyJob,
+  EARLIER,
+  fileReader,
+  folderWith,
+  namesIn,
+  numberedLines,
+  print,
+  textsIn,
+} from './helpers.js';
 
 const TWO_FILES = { 'a.csv': '1,a\n', 'b.csv': '2,b\n' };
 const OWN_NAME = expect.stringMatching(/^out__[\da-f_]{36}$/);
@@ -27,7 +47,7 @@ describe.each(PLACES)('on %s', (_, place) => {
   });
 
   test('a failed job leaves the folder as it was', async () => {
-    const out = folderWith({ out__old: 'old' });
+    const out = folderWith({ [`out__${EARLIER}`]: 'old' });
     const { code } = await copy(
       { 'a.csv': '1,a\n', 'b.csv': `${numberedLines(100_000)}1,"open` },
       out,
@@ -39,7 +59,7 @@ describe.each(PLACES)('on %s', (_, place) => {
 
 test('singleFile with no rows is the header alone', async () => {
   const out = tempDir();
-  await copy({ 'a.csv': '' }, out, { writer: { singleFile: true, header: ['id'] } });
+  await copy({ 'a.csv': '' }, out, { writer: { singleFile: true, header: ['id'] }, setting: { allowEmptySource: true } });
   expect([namesIn(out), textsIn(out)]).toEqual([['out'], ['id\n']]);
 });
 
@@ -50,21 +70,77 @@ describe('writeMode', () => {
     return { ...(await copy({ a: '1' }, out, { writer })), names: namesIn(out) };
   };
 
-  test('truncate removes only the files <fileName>__*', async () => {
-    const { names } = await run({ ...others, out__zzz: '' });
-    expect(names).toEqual(expect.arrayContaining(['out', OWN_NAME, 'out__folder', 'out_log__1']));
-    expect(names).toHaveLength(4);
+  const earlier = `out__${EARLIER}`;
+
+  test.each([{}, { resume: true }])("truncate removes only this job's files: %j", async (setting) => {
+    const ids = [
+      EARLIER,
+      EARLIER.replaceAll('_', '-'),
+      '018f00000000_0123456789ab',
+      '0a1b2c3d_000001_018f00000000_0123456789ab',
+    ];
+    const own = ids.map((id) => `out__${id}.csv`);
+    const foreign = [
+      earlier,
+      `${earlier}.jsonl`,
+      `${earlier}.csv.bak`,
+      `out__eu__${EARLIER}.csv`,
+      'out__2024.csv',
+      'out.csv',
+    ];
+    const out = folderWith(Object.fromEntries([...own, ...foreign].map((name) => [name, 'old'])));
+    for (const text of ['1\n', '2\n']) await copy({ a: text }, out, { writer: { suffix: '.csv' }, setting });
+    const added = visibleIn(out).filter((name) => !foreign.includes(name));
+    expect(added.map((name) => readFileSync(join(out, name), 'utf8'))).toEqual(['2\n']);
+    expect(visibleIn(out)).toHaveLength(foreign.length + 1);
   });
 
   test('append leaves them', async () => {
-    expect((await run({ out__zzz: '' }, { writeMode: 'append' })).names).toEqual([OWN_NAME, 'out__zzz']);
+    expect((await run({ [earlier]: '' }, { writeMode: 'append' })).names).toEqual([OWN_NAME, OWN_NAME]);
   });
 
   test('nonConflict fails on them alone', async () => {
     const writeMode = 'nonConflict';
     expect(await run(others, { writeMode })).toMatchObject({ code: 0 });
-    expect(await run({ out__zzz: '' }, { writeMode })).toMatchObject({ code: 1, names: ['out__zzz'] });
+    expect(await run({ [earlier]: '' }, { writeMode })).toMatchObject({ code: 1, names: [earlier] });
     expect((await run(others, { writeMode, singleFile: true })).output).toContain('out exists');
+  });
+
+  test.each([
+    ['out', true, true],
+    ['out', true, false],
+    [earlier, false, true],
+  ])(
+    'nonConflict keeps a file %s that appears during the run (singleFile %s, resume %s)',
+    async (name, singleFile, resume) => {
+      const out = tempDir();
+      const copying = copyJob({ a: numberedLines(20) }, out, {
+        writer: { singleFile, writeMode: 'nonConflict' },
+        setting: { resume, speed: { channel: 1, record: 10 } },
+      });
+      const started = startDatax(copying);
+      await started.waitFor(/1 task\(s\)/);
+      writeFileSync(join(out, name), 'theirs');
+      expectRefused(await started.finished, /exists, and writeMode is nonConflict/);
+      expect([visibleIn(out), readFileSync(join(out, name), 'utf8')]).toEqual([[name], 'theirs']);
+      if (!resume) return;
+      rmSync(join(out, name));
+      expectExit(await runDatax(copying));
+      expect(visibleIn(out).map((file) => readFileSync(join(out, file))).join('')).toBe(numberedLines(20));
+    },
+  );
+
+  test('nonConflict does not conflict with its own single file, wherever it crashes', async () => {
+    for (let step = 1, isKilled = true; isKilled; step++) {
+      const out = tempDir();
+      const writer = { singleFile: true, suffix: '.zip', writeMode: 'nonConflict' };
+      const copying = copyJob({ a: '1\n' }, out, { writer, setting: { resume: true } });
+      isKilled = (await runDatax(copying, crashingAt(step))).signal === 'SIGKILL';
+      // Only a run that had finished before its crash meets a conflict, and it has read no row.
+      const { code, output } = await runDatax(copying);
+      expect(code === 0 || !output.includes('Resuming'), output).toBe(true);
+      expect(String(execFileSync('unzip', ['-p', join(out, 'out.zip')]))).toBe('1\n');
+    }
   });
 
   test.each([
@@ -74,6 +150,41 @@ describe('writeMode', () => {
     [{ writeMode: undefined }, 'writeMode is missing'],
   ])('%j is refused', async (writer, message) => {
     expect(await run({}, writer)).toMatchObject({ output: expect.stringContaining(message), names: [] });
+  });
+});
+
+describe('a replaced file keeps its mode', () => {
+  const modeOf = (path) => statSync(path).mode & 0o777;
+
+  test.each([
+    [0o600, false],
+    [0o440, true],
+    [0o666, false],
+  ])('%i, and no staged copy is more open (resume %s)', async (mode, resume) => {
+    const out = folderWith({ out: 'old' });
+    chmodSync(join(out, 'out'), mode);
+    const setting = { resume, speed: { channel: 1, record: 20 } };
+    const files = { a: numberedLines(10), b: numberedLines(10) };
+    const started = startDatax(copyJob(files, out, { writer: { singleFile: true }, setting }));
+    await eventually(() => {
+      const staged = readdirSync(out, { recursive: true })
+        .map((name) => join(out, name))
+        .filter((path) => statSync(path).isFile() && readFileSync(path, 'utf8').includes(',value '));
+      expect(new Set(staged.map(modeOf))).toEqual(new Set([mode]));
+    });
+    expectExit(await started.finished);
+    expect([modeOf(join(out, 'out')), readFileSync(join(out, 'out'), 'utf8')]).toEqual([
+      mode,
+      files.a + files.b,
+    ]);
+  });
+
+  test('in streamwriter too', async () => {
+    const out = folderWith({ out: 'old' });
+    chmodSync(join(out, 'out'), 0o600);
+    const writer = { name: 'streamwriter', parameter: { path: out, fileName: 'out' } };
+    expectExit(await runDatax(job({ reader: fileReader(folderWith({ a: '1' })), writer })));
+    expect([modeOf(join(out, 'out')), textsIn(out)]).toEqual([0o600, ['1\n']]);
   });
 });
 
@@ -139,7 +250,7 @@ test.each(TOOLS)('%s output opens in the standard tool', async (compress, suffix
     [{ a: '' }, { suffix }, ''],
   ]) {
     const out = tempDir();
-    await copy(files, out, { writer });
+    await copy(files, out, { writer, setting: { allowEmptySource: true } });
     const unpacked = execFileSync(tool, [flag, join(out, namesIn(out)[0])], {
       encoding: 'utf8',
       maxBuffer: 1e8,
@@ -151,7 +262,7 @@ test.each(TOOLS)('%s output opens in the standard tool', async (compress, suffix
 test.each([{}, { singleFile: true }, ...TOOLS.map(([compress]) => ({ compress }))])(
   'no room to write fails the job and keeps the old files: %j',
   (writer) => {
-    const out = folderWith({ out__old: 'old' });
+    const out = folderWith({ [`out__${EARLIER}`]: 'old' });
     // With singleFile, the parts fit and the whole does not.
     const text = numberedLines(writer.singleFile ? 1000 : 200_000);
     const jobFile = writeJob(copyJob({ a: text, b: text }, out, { writer }));
@@ -161,7 +272,10 @@ test.each([{}, { singleFile: true }, ...TOOLS.map(([compress]) => ({ compress })
       { encoding: 'utf8' },
     );
     expect([status, stdout + stderr]).toEqual([1, expect.stringMatching(/cannot write .*EFBIG/)]);
-    expect([namesIn(out), readFileSync(join(out, 'out__old'), 'utf8')]).toEqual([['out__old'], 'old']);
+    expect([namesIn(out), readFileSync(join(out, `out__${EARLIER}`), 'utf8')]).toEqual([
+      [`out__${EARLIER}`],
+      'old',
+    ]);
   },
 );
 

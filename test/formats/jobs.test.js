@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { COLUMNS, eventually, expectExit, kill, paced, spoolJob, visibleIn } from '../checkpoint/helpers.js';
-import { copy, fileReader, folderWith, textsIn } from '../files/helpers.js';
+import { copy, fileReader, EARLIER, folderWith, textsIn } from '../files/helpers.js';
 import { drop, printSpool, textOf } from '../spool/helpers.js';
 import { job, runDatax, startDatax } from '../support/datax.js';
 import { numberedRows, sample } from '../support/format-samples.js';
@@ -100,7 +100,7 @@ describeSamples('a job', () => {
     [{ fileFormat: 'rc' }, 'an RCFile cannot be read'],
     [{ fileFormat: 'avro' }, 'b: it is an ORC file, which cannot be read'],
   ])('with %j refuses ORC or RCFile before it truncates', async (reader, message) => {
-    const to = folderWith({ out__old: 'kept\n' });
+    const to = folderWith({ [`out__${EARLIER}`]: 'kept\n' });
     const result = await copy({ a: sample('small-null.avro'), b: ORC }, to, { reader });
     expect(result.code).not.toBe(0);
     expect(result.stderr).toContain(message);

@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { COLUMNS, expectExit, rows } from '../checkpoint/helpers.js';
+import { COLUMNS, expectExit, expectRefused, rows } from '../checkpoint/helpers.js';
+import { EARLIER } from '../files/helpers.js';
 import { job, runDatax, tempDir } from '../support/datax.js';
 import { PASSWORD } from '../support/servers/ftp-flavors.js';
 import { isFtpAvailable } from '../support/servers/ftp.js';
@@ -33,7 +34,7 @@ describe.runIf(isAvailable).each(['vsftpd', 'proftpd-tls', 'openssh'])(
         empty: '',
         'none/': '',
       });
-      const out = folderWith(server, { out__old: 'old\n', out_log: '' });
+      const out = folderWith(server, { [`out__${EARLIER}`]: 'old\n', out_log: '' });
       const reader = ftpReader(server, { path, column: COLUMNS });
       const result = await runDatax(job({ reader, writer: ftpWriter(server, { path: out }), ...ON_THREADS }));
       expectExit(result);
@@ -55,17 +56,35 @@ describe.runIf(isAvailable).each(['vsftpd', 'proftpd-tls', 'openssh'])(
       expect(String(gunzipSync(readFileSync(`${out}/out.csv.gz`))) === text).toBe(true);
     });
 
+    test('a single file keeps the mode of the one that it replaces', async () => {
+      const out = folderWith(server);
+      const reader = ftpReader(server, { path: folderWith(server, { a: rows(0, 5), b: rows(5, 9) }) });
+      const copying = job({ reader, writer: ftpWriter(server, { path: out, singleFile: true }) });
+      expectExit(await runDatax(copying));
+      for (const mode of [0o600, 0o440]) {
+        chmodSync(`${out}/out`, mode);
+        const result = await runDatax(copying);
+        // An anonymous login may not change modes.
+        if (flavor === 'vsftpd') expectRefused(result, /with a more open one/);
+        else expectExit(result);
+        expect([statSync(`${out}/out`).mode & 0o777, readFileSync(`${out}/out`, 'utf8')]).toEqual([
+          mode,
+          rows(0, 9),
+        ]);
+      }
+    });
+
     test('a failed job leaves the folder as it was', async () => {
       sampledOn({ flavor }, 'vsftpd', 'openssh');
       const path = folderWith(server, { a: rows(0, 200_000), b: `${rows(0, 5000)}no number,x\n` });
-      const out = folderWith(server, { out__old: 'old\n' });
+      const out = folderWith(server, { [`out__${EARLIER}`]: 'old\n' });
       const [reader, writer] = [
         ftpReader(server, { path, column: COLUMNS }),
         ftpWriter(server, { path: out }),
       ];
       const setting = { speed: { channel: 1 }, errorLimit: { record: 0 } };
       expect((await runDatax(job({ reader, writer, setting }))).report.error.code).toBe('DIRTY_LIMIT');
-      expect(readdirSync(out)).toEqual(['out__old']);
+      expect(readdirSync(out)).toEqual([`out__${EARLIER}`]);
     });
 
     test('a URL serves the file plugins, here for Parquet', async () => {

@@ -1,7 +1,8 @@
+import { userInfo } from 'node:os';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { expectExit, expectRefused, kill, paced, rows } from '../checkpoint/helpers.js';
-import { fileReader, folderWith, namesIn } from '../files/helpers.js';
+import { EARLIER, fileReader, folderWith, namesIn } from '../files/helpers.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { freePort } from '../support/servers/start.js';
 import { hdfsReader, hdfsWriter, printFrom } from './helpers.js';
@@ -135,22 +136,39 @@ export function testPlugins(hdfs) {
       ['truncate', ['', 'new', 'other']],
       ['overwrite', ['', 'new']],
     ])('writeMode %s', async (writeMode, expected) => {
-      const folder = await hdfs.folderWith({ part__1: 'old\n', part_log: 'other\n' });
+      const folder = await hdfs.folderWith({
+        [`part__${EARLIER}.gz`]: 'old\n',
+        [`part__eu__${EARLIER}`]: 'other\n',
+      });
       expectExit(await write(local('new\n'), folder, { writeMode }));
       expect(sortedLines(await hdfs.contentsOf(folder))).toEqual(expected);
     });
 
     test.each([
-      [{ writeMode: 'NONCONFLICT' }, /part__1 exists/],
+      [{ writeMode: 'NONCONFLICT' }, /part__\w+ exists/],
       [{ writeMode: 'overwrite', fileType: 'orc', compress: 'ZLIB' }, /ORC cannot be written/],
       [{ writeMode: 'overwrite', compress: 'lzo' }, /compress must be one of/],
       [{ writeMode: 'overwrite', column: declare({ id: 'tinyint' }) }, /tinyint|range|dirty/],
       [{ writeMode: 'overwrite', hdfsUsername: 'stranger' }, /Permission denied: user=stranger/],
     ])('leaves the folder as it was after %j', async (parameter, reason) => {
-      const folder = await hdfs.folderWith({ part__1: 'old\n' });
+      const folder = await hdfs.folderWith({ [`part__${EARLIER}`]: 'old\n' });
       const setting = { speed: { channel: 1 }, errorLimit: { record: 0 } };
       expectRefused(await write(local('1\n300\n'), folder, parameter, setting), reason);
-      expect(await hdfs.storage.names(folder)).toEqual(['part__1']);
+      expect(await hdfs.storage.names(folder)).toEqual([`part__${EARLIER}`]);
+    });
+
+    test('gives a single file the permission of the one that it replaces', async () => {
+      const folder = await hdfs.folderWith({ part: 'old\n' });
+      const ask = (query, method) =>
+        fetch(`${hdfs.webhdfs}/webhdfs/v1${folder}/part?user.name=${userInfo().username}&op=${query}`, {
+          method,
+        });
+      await ask('SETPERMISSION&permission=440', 'PUT');
+      expectExit(await write(local('new\n'), folder, { writeMode: 'truncate', singleFile: true }));
+      expect((await (await ask('GETFILESTATUS')).json()).FileStatus).toMatchObject({
+        permission: '440',
+        length: 4,
+      });
     });
 
     test('needs its folder, unless it may create it', async () => {

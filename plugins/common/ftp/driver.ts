@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { DataxError, type ByteSink, type Chunks, type Entry, type StorageDriver } from 'datax-ts/plugin';
 import type { Retrying } from '../retry.js';
 import { gathered, readResuming } from '../storage/downloads.js';
+import { OWNER_WRITES, settingMode } from '../storage/permissions.js';
 import { childrenOf, entryOf, type Skip } from './listing.js';
 import { refuseContradictions, type FtpOptions } from './options.js';
 import { aloneIn, hiddenBeside, renameIfFree, renameOver } from './renaming.js';
@@ -63,9 +64,18 @@ export class FtpDriver implements StorageDriver {
     return this.sessions.run('read', path, (session) => textAt(session, path));
   }
 
-  async create(path: string): Promise<ByteSink> {
+  async create(path: string, like?: string): Promise<ByteSink> {
     if (await this.stat(path)) throw new DataxError('IO', `${this.sessions.nameOf(path)} exists`);
-    return new Upload(this.sessions, path);
+    const mode = like === undefined ? undefined : await this.modeOf(like);
+    if (mode === undefined) return new Upload(this.sessions, path);
+    if (this.lacksExclusiveCreate) await this.put(path, '');
+    else
+      await this.sessions.run('create', path, async (session, isAgain) => {
+        if (!isAgain || !(await session.stat(path)))
+          await session.writeSmall?.(path, Buffer.alloc(0), 'create', mode | OWNER_WRITES);
+      });
+    await this.setMode(path, mode | OWNER_WRITES);
+    return settingMode(new Upload(this.sessions, path), () => this.setMode(path, mode));
   }
 
   async createText(path: string, text: string): Promise<boolean> {
@@ -155,6 +165,26 @@ export class FtpDriver implements StorageDriver {
     } finally {
       this.sessions.giveBack(session);
     }
+  }
+
+  private modeOf(path: string): Promise<number | undefined> {
+    return this.sessions.run(
+      'look at',
+      path,
+      async (session) => (await session.stat(path)) && session.modeOf(path),
+    );
+  }
+
+  /** Many servers let no client set modes. That matters only if the file would be open to more users. */
+  private setMode(path: string, mode: number): Promise<void> {
+    return this.sessions.run('set the mode of', path, (session) =>
+      session.setMode(path, mode).catch(async (error: unknown) => {
+        if (!(error instanceof Refusal)) throw error;
+        if (!(((await session.modeOf(path)) ?? 0) & ~mode & 0o077)) return;
+        error.message += `. It would replace a file of mode ${mode.toString(8)} with a more open one. Let this login change modes, or remove that file`;
+        throw error;
+      }),
+    );
   }
 
   private aloneBeside<T>(path: string, work: () => Promise<T>): Promise<T> {

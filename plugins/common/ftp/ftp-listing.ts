@@ -30,7 +30,9 @@ function fromFacts(line: string): Listed[] {
   if (type === 'cdir' || type === 'pdir') return [];
   if (!type || (type === 'file' && !/^\d{1,15}$/.test(fact('size') ?? ''))) throw unknownForm(line);
   const kind = type === 'file' ? type : type === 'dir' ? 'folder' : /link/.test(type) ? 'link' : 'other';
-  return [{ name, kind, size: Number(fact('size') ?? 0), modifiedMs: parseTime(fact('modify')) }];
+  const octal = fact('unix.mode');
+  const mode = octal === undefined ? undefined : parseInt(octal, 8) & 0o777;
+  return [{ name, kind, size: Number(fact('size') ?? 0), modifiedMs: parseTime(fact('modify')), mode }];
 }
 
 function fromColumns(line: string): Listed[] {
@@ -42,8 +44,11 @@ function fromColumns(line: string): Listed[] {
   } catch {
     throw unknownForm(line);
   }
-  if (file?.rawModifiedAt && Number.isSafeInteger(file.size))
-    return [{ name: file.name.replaceAll('\0', '\n'), kind: KINDS[file.type], size: file.size }];
+  if (file?.rawModifiedAt && Number.isSafeInteger(file.size)) {
+    const { name, type, size, permissions: may } = file;
+    const mode = may && (may.user << 6) | (may.group << 3) | may.world;
+    return [{ name: name.replaceAll('\0', '\n'), kind: KINDS[type], size, mode }];
+  }
   if (/ \.\.?$/.test(line)) return [];
   throw unknownForm(line);
 }

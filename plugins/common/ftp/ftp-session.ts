@@ -147,6 +147,15 @@ export class FtpSession implements Session {
     await this.send('RNTO', to);
   }
 
+  async modeOf(path: string): Promise<number | undefined> {
+    const { dir, base } = posix.parse(path);
+    return (await this.list(dir)).find(({ name, kind }) => name === base && kind === 'file')?.mode;
+  }
+
+  async setMode(path: string, mode: number): Promise<void> {
+    await this.send(`SITE CHMOD ${mode.toString(8).padStart(3, '0')}`, path);
+  }
+
   async makeFolder(path: string): Promise<void> {
     await this.send('MKD', path);
   }

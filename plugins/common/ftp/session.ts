@@ -10,6 +10,8 @@ export interface Listed {
   size: number;
   /** Absent if the listing does not have it to the second. */
   modifiedMs?: number;
+  /** Its permission bits, if an FTP listing shows them. */
+  mode?: number;
 }
 
 /** A file on its way to the server. */
@@ -33,7 +35,10 @@ export interface Session {
   /** At 0, it empties a file that exists. */
   upload(path: string, start: number): Promise<Transfer>;
   /** Where the protocol can do these in one step. `create` is refused if the file exists. */
-  writeSmall?(path: string, bytes: Buffer, how: 'create' | 'append'): Promise<void>;
+  writeSmall?(path: string, bytes: Buffer, how: 'create' | 'append', mode?: number): Promise<void>;
+  /** The permission bits of a file that exists. Undefined if the server shows none. */
+  modeOf(path: string): Promise<number | undefined>;
+  setMode(path: string, mode: number): Promise<void>;
   /** Some servers replace `to` though `replaces` is false, and some refuse though it is true. */
   rename(from: string, to: string, replaces: boolean): Promise<void>;
   makeFolder(path: string): Promise<void>;

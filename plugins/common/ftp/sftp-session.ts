@@ -99,9 +99,9 @@ export class SftpSession implements Session {
     };
   }
 
-  async writeSmall(path: string, bytes: Buffer, how: 'create' | 'append'): Promise<void> {
-    const mode = how === 'create' ? OPEN_MODE.CREAT | OPEN_MODE.EXCL : OPEN_MODE.APPEND;
-    const handle = await this.open(path, OPEN_MODE.WRITE | mode);
+  async writeSmall(path: string, bytes: Buffer, how: 'create' | 'append', mode?: number): Promise<void> {
+    const flags = how === 'create' ? OPEN_MODE.CREAT | OPEN_MODE.EXCL : OPEN_MODE.APPEND;
+    const handle = await this.open(path, OPEN_MODE.WRITE | flags, mode);
     try {
       // Not every server heeds APPEND.
       const at = how === 'create' ? 0 : (await this.ask<Stats>((done) => this.sftp.fstat(handle, done))).size;
@@ -114,6 +114,15 @@ export class SftpSession implements Session {
   async rename(from: string, to: string, replaces: boolean): Promise<void> {
     if (replaces && (await this.tryExtension((done) => this.sftp.ext_openssh_rename(from, to, done)))) return;
     await this.ask((done) => this.sftp.rename(from, to, done));
+  }
+
+  async modeOf(path: string): Promise<number | undefined> {
+    const { mode } = await this.ask<Partial<Stats>>((done) => this.sftp.stat(path, done));
+    return mode === undefined ? undefined : mode & 0o777;
+  }
+
+  setMode(path: string, mode: number): Promise<void> {
+    return this.ask((done) => this.sftp.chmod(path, mode, done));
   }
 
   makeFolder(path: string): Promise<void> {
@@ -136,8 +145,8 @@ export class SftpSession implements Session {
     this.client.end().destroy();
   }
 
-  private open(path: string, flags: number): Promise<Buffer> {
-    return this.ask((done) => this.sftp.open(path, flags, done));
+  private open(path: string, flags: number, mode?: number): Promise<Buffer> {
+    return this.ask((done) => this.sftp.open(path, flags, { mode }, done));
   }
 
   private async release(handle: Buffer): Promise<void> {

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { DataxError, type ByteSink, type Chunks, type Entry, type StorageDriver } from 'datax-ts/plugin';
 import { withRetries, type Retrying } from '../retry.js';
 import { readResuming } from '../storage/downloads.js';
+import { OWNER_WRITES, settingMode } from '../storage/permissions.js';
 import { Client, type Call } from './client.js';
 import { entryOf, listFolder, type FileStatus } from './listing.js';
 import type { HdfsOptions } from './options.js';
@@ -21,10 +22,8 @@ export class HdfsDriver implements StorageDriver {
   }
 
   async stat(path: string): Promise<Entry | undefined> {
-    const found = await unlessMissing(
-      this.ask<{ FileStatus: FileStatus }>({ method: 'GET', op: 'GETFILESTATUS', path }),
-    );
-    return found && entryOf(path, found.FileStatus);
+    const status = await this.statusOf(path);
+    return status && entryOf(path, status);
   }
 
   list(folder: string): Promise<Entry[]> {
@@ -66,9 +65,23 @@ export class HdfsDriver implements StorageDriver {
   }
 
   /** The empty file brings out a refusal at once, and makes the name ours. */
-  async create(path: string): Promise<ByteSink> {
-    if (!(await this.createWith(path, ''))) throw new DataxError('IO', `${path} exists`);
-    return new Upload(this.client, path, async () => (await this.stat(path))?.size);
+  async create(path: string, like?: string): Promise<ByteSink> {
+    const permission = like && (await this.statusOf(like))?.permission;
+    const settings = permission
+      ? { permission: (parseInt(permission, 8) | OWNER_WRITES).toString(8) }
+      : undefined;
+    if (!(await this.createWith(path, '', settings))) throw new DataxError('IO', `${path} exists`);
+    const upload = new Upload(
+      this.client,
+      path,
+      async () => (await this.stat(path))?.size,
+      undefined,
+      settings,
+    );
+    if (!permission) return upload;
+    return settingMode(upload, () =>
+      this.ask({ method: 'PUT', op: 'SETPERMISSION', path, query: { permission } }),
+    );
   }
 
   /** With three replicas, appending fails on a cluster that has no spare DataNode. */
@@ -112,6 +125,11 @@ export class HdfsDriver implements StorageDriver {
 
   destroy(): Promise<void> {
     return this.client.close();
+  }
+
+  private async statusOf(path: string): Promise<FileStatus | undefined> {
+    const call: Call = { method: 'GET', op: 'GETFILESTATUS', path };
+    return (await unlessMissing(this.ask<{ FileStatus: FileStatus }>(call)))?.FileStatus;
   }
 
   private async *readOnce(path: string, from: number, end: number, isAgain: boolean): Chunks {

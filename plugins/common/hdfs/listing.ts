@@ -9,6 +9,8 @@ export interface FileStatus {
   type: 'FILE' | 'DIRECTORY' | 'SYMLINK';
   length: number;
   modificationTime: number;
+  /** In octal. */
+  permission?: string;
 }
 
 interface Statuses {

@@ -22,6 +22,7 @@ export class Upload implements ByteSink {
     private readonly path: string,
     private readonly sizeOnServer: () => Promise<number | undefined>,
     private readonly idleMs = IDLE_MS,
+    private readonly settings?: Call['query'],
   ) {}
 
   async write(bytes: Buffer): Promise<void> {
@@ -63,7 +64,7 @@ export class Upload implements ByteSink {
     const { path } = this;
     if (this.pause) return { method: 'POST', op: 'APPEND', path };
     // Without sync_block, a closed file may be in no more than the DataNodes' memory.
-    const query = { overwrite: 'true', createflag: 'create,overwrite,sync_block' };
+    const query = { ...this.settings, overwrite: 'true', createflag: 'create,overwrite,sync_block' };
     return { method: 'PUT', op: 'CREATE', path, query };
   }
 

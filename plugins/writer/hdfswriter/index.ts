@@ -1,6 +1,7 @@
 import { DataxError, defineWriter } from 'datax-ts/plugin';
 import { fileWriter } from '../../common/files/file-writer.js';
 import { isParquet } from '../../common/format/container-kinds.js';
+import { suffixOf } from '../../common/format/file-names.js';
 import type { WriteOptions } from '../../common/format/write/options.js';
 import type { FileTarget } from '../../common/format/write/output-files.js';
 import { onFileSystem, type FileSystemOptions } from '../../common/hdfs/plugin.js';
@@ -24,7 +25,12 @@ export default defineWriter<Options, FileTarget>((context) => {
   if (WILDCARD.test(path)) throw new DataxError('CONFIG', `path must name one folder, but is ${path}`);
   const folder = remotePath(path, 'defaultFS');
   const options = writeOptionsOf(context.options);
-  const isOutput = writeMode === 'overwrite' ? (): boolean => true : undefined;
+  // The job's earlier files may have had another codec, and Hive would read them beside the new ones.
+  const suffixes = [...ENDINGS.keys()].map(
+    (compress) => writeOptionsOf({ ...context.options, compress }).suffix,
+  );
+  const isOutput = (name: string): boolean =>
+    writeMode === 'overwrite' || suffixes.some((suffix) => suffix === suffixOf(name, options.fileName));
   return onFileSystem(context, async (storage) => {
     const writer = await fileWriter(storage, folder, { ...context, options, isOutput });
     return {

@@ -8,7 +8,6 @@ import { onBucket, type BucketOptions } from '../../common/s3/plugin.js';
 
 // In orders.2024-01.csv.gz the month belongs to the name.
 const EXTENSION = /(?<=.)(\.[a-z][a-z\d]*)?(\.(gz|bz2|zip|zst))?$/i;
-const OUR_UNIQUE_PART = /^__[\da-f_-]+$/;
 // A job that was moved here must still replace Addax's objects. Its versions put this before or after the extension.
 const ADDAX_UNIQUE_PART = /_[\da-f]{32}(?=\.|$)/g;
 
@@ -31,11 +30,7 @@ export default defineWriter<Options, FileTarget>((context) => {
     fileFormat: fileType ?? fileFormat,
     encoding: encoding || 'UTF-8',
   };
-  // A job that writes orders.csv neither replaces nor conflicts with one that writes orders.json.
   const isOutput = (name: string): boolean =>
-    (name.startsWith(fileName) &&
-      name.endsWith(suffix) &&
-      OUR_UNIQUE_PART.test(name.slice(fileName.length, name.length - suffix.length))) ||
     [...name.matchAll(ADDAX_UNIQUE_PART)].some(([part]) => name.replace(part, '') === base);
   return onBucket(context, async (storage) => {
     const writer = await fileWriter(storage, path, { ...context, options, isOutput });

@@ -1,8 +1,10 @@
-import { closeSync, fdatasyncSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { closeSync, fdatasyncSync, mkdirSync, openSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DataxError, defineWriter, type TaskContext, type WriterTask } from 'datax-ts/plugin';
 import { appendLines, endLastLine } from '#toolkit';
+import { HIDDEN_PREFIX } from '../../common/storage/paths.js';
 import { LineFormatter } from './lines.js';
 
 interface Options {
@@ -14,7 +16,7 @@ interface Options {
   sleepTime: number;
 }
 
-export default defineWriter<Options>(({ options, columnSettings, log }) => {
+export default defineWriter<Options>(({ options, columnSettings, log, storage }) => {
   const { path, fileName, recordNumBeforeSleep, sleepTime } = options;
   const formatter = new LineFormatter(options.fieldDelimiter, columnSettings);
   if (path === undefined || fileName === undefined) {
@@ -59,10 +61,13 @@ export default defineWriter<Options>(({ options, columnSettings, log }) => {
       isFed = !run;
       return { repeatsAreHarmless: true };
     },
-    prepare() {
+    async prepare() {
       mkdirSync(path, { recursive: true });
       // A spool's earlier rows cannot be read again.
-      if (!isFed) rmSync(target, { force: true });
+      if (isFed) return;
+      const empty = join(path, HIDDEN_PREFIX + randomUUID());
+      await (await storage.create(empty, target)).close();
+      await storage.rename(empty, target);
     },
     open: openFile,
   };

@@ -1,10 +1,16 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { basename, join } from 'node:path';
 import { DataxError } from 'datax-ts/plugin';
-import type { CheckpointSettings, TaskContext, WriterCheckpoints, WriterTask } from 'datax-ts/plugin';
+import type {
+  CheckpointSettings,
+  Storage,
+  TaskContext,
+  WriterCheckpoints,
+  WriterTask,
+} from 'datax-ts/plugin';
 import { FolderLedger } from '#toolkit';
 import { ledgerFolder } from '../../storage/paths.js';
-import type { FileTarget, OutputFiles } from './output-files.js';
+import { conflictWith, type FileTarget, type OutputFiles } from './output-files.js';
 import type { FileRows } from './row-writer.js';
 import type { Output } from './staged-output.js';
 
@@ -136,25 +142,42 @@ export class CommittedOutput implements Output {
     const { files, held, runId } = this;
     if (!held) return;
     const { storage, folder, singleName } = files;
-    const { singleFile, writeMode, fileName } = files.context.options;
+    const { singleFile, fileName } = files.context.options;
     const ownPrefix = singleFile ? `${runId}_` : `${fileName}__${runId}_`;
     if (!(await storage.stat(held)))
       throw new DataxError('STATE', `${held} was removed with the run's rows. Run with --restart`);
     // Other threads' commits are rolled forward by reading the ledger.
     await this.ledger.get([]);
     const names = (await storage.names(held)).filter((name) => name.startsWith(ownPrefix)).sort();
-    if (singleFile) {
-      const joined = join(held, 'joined');
+    const isNew = (name: string): boolean => (singleFile ? name === singleName : name.startsWith(ownPrefix));
+    const earlier = (await files.existing()).filter(({ path }) => !isNew(basename(path)));
+    files.refuseConflict(earlier);
+    if (singleFile) await this.publishSingle(held, names);
+    else for (const name of names) await storage.rename(join(held, name), join(folder, name));
+    await storage.syncFolder(folder);
+    for (const { path } of earlier) await storage.remove(path);
+  }
+
+  private async publishSingle(held: string, parts: string[]): Promise<void> {
+    const { files } = this;
+    const { storage, singlePath } = files;
+    // Once `complete` is there, a missing `joined` means that the file in view is this run's.
+    const [joined, complete] = [join(held, 'joined'), join(held, 'complete')];
+    if (!(await storage.stat(complete))) {
       await files.join(
-        names.map((name) => join(held, name)),
+        parts.map((name) => join(held, name)),
         joined,
       );
-      await storage.rename(joined, join(folder, singleName));
-    } else for (const name of names) await storage.rename(join(held, name), join(folder, name));
-    await storage.syncFolder(folder);
-    if (writeMode !== 'truncate') return;
-    const isNew = (name: string): boolean => (singleFile ? name === singleName : name.startsWith(ownPrefix));
-    for (const { path } of await files.existing()) if (!isNew(basename(path))) await storage.remove(path);
+      await storage.syncFolder(held);
+      await (await storage.create(complete)).close();
+      await storage.syncFolder(held);
+    } else if (!(await storage.stat(joined))) return;
+    if (files.context.options.writeMode === 'truncate')
+      return void (await storage.rename(joined, singlePath));
+    if (await storage.renameExclusively(joined, singlePath)) return;
+    // A crash in the middle of that move leaves the file under both names.
+    if ((await digestOf(storage, joined)) !== (await digestOf(storage, singlePath)))
+      throw conflictWith(singlePath);
   }
 
   private async clearHeld(): Promise<void> {
@@ -166,4 +189,11 @@ export class CommittedOutput implements Output {
     this.lastStamp = Math.max(Date.now(), this.lastStamp + 1);
     return `${this.lastStamp.toString(16).padStart(12, '0')}_${randomBytes(6).toString('hex')}`;
   }
+}
+
+async function digestOf(storage: Storage, path: string): Promise<string> {
+  const hash = createHash('sha256');
+  const size = (await storage.stat(path))?.size;
+  if (size) for await (const chunk of storage.read(path, 0, size)) hash.update(chunk);
+  return hash.digest('hex');
 }

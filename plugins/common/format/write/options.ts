@@ -42,6 +42,6 @@ export interface WriteContext {
   columnSettings: ColumnSettings;
   log: Logger;
   format?: Format;
-  /** Which names `truncate` and `nonConflict` are about, if not all of `<fileName>__*`. */
+  /** Names that `truncate` and `nonConflict` are about, beside `<fileName>__<id><suffix>`. */
   isOutput?(name: string): boolean;
 }

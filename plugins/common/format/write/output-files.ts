@@ -1,7 +1,8 @@
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import { DataxError, type ByteSink, type Entry, type Json, type Schema, type Storage } from 'datax-ts/plugin';
 import { compressionOf, type Compression } from '../compression/codecs.js';
 import { pack } from '../compression/pack.js';
+import { suffixOf } from '../file-names.js';
 import type { Part } from './format.js';
 import type { WriteContext } from './options.js';
 import type { RowWriter } from './row-writer.js';
@@ -41,6 +42,10 @@ export class OutputFiles {
     else this.compression = compressionOf(singleFile ? singleName : `name${suffix}`, compress);
   }
 
+  get singlePath(): string {
+    return join(this.folder, this.singleName);
+  }
+
   nameWith(unique: string): string {
     const { fileName, suffix } = this.context.options;
     return `${fileName}__${unique}${suffix}`;
@@ -49,12 +54,12 @@ export class OutputFiles {
   /** The files that `truncate` would remove. */
   async existing(): Promise<Entry[]> {
     const { storage, folder } = this;
-    const { fileName, singleFile } = this.context.options;
+    const { fileName, suffix, singleFile } = this.context.options;
     const entry = await storage.stat(folder);
     if (entry && entry.kind !== 'folder')
       throw new DataxError('IO', `path ${folder} is a file, not a folder`);
     const isOutput = (name: string): boolean =>
-      this.context.isOutput?.(name) ?? name.startsWith(`${fileName}__`);
+      suffixOf(name, fileName) === suffix || (this.context.isOutput?.(name) ?? false);
     const isOurs = ({ path, kind }: Entry): boolean =>
       (kind === 'file' && isOutput(basename(path))) || (singleFile && basename(path) === this.singleName);
     const existing = entry ? (await storage.list(folder)).filter(isOurs) : [];
@@ -65,14 +70,17 @@ export class OutputFiles {
 
   refuseConflict(existing: Entry[]): void {
     if (this.context.options.writeMode === 'nonConflict' && existing.length > 0)
-      throw new DataxError('IO', `${existing[0].path} exists, and writeMode is nonConflict`);
+      throw conflictWith(existing[0].path);
   }
 
   /** `name` is the one that the file will have in the end. */
   async create({ path, isPart }: FileTarget, name = basename(path)): Promise<ByteSink> {
     // A task that is tried again starts its file again.
     await this.storage.remove(path);
-    const file = await this.storage.create(path);
+    const file = await this.storage.create(
+      path,
+      this.context.options.singleFile ? this.singlePath : undefined,
+    );
     if (isPart) return file;
     const sink = pack(file, this.compression, name);
     await orAbort(sink, () => sink.write(this.rows.head));
@@ -107,6 +115,10 @@ export class OutputFiles {
       await sink.close();
     });
   }
+}
+
+export function conflictWith(path: string): DataxError {
+  return new DataxError('IO', `${path} exists, and writeMode is nonConflict`);
 }
 
 async function concatenate(parts: AsyncIterable<Part>, sink: ByteSink): Promise<void> {
