@@ -1,5 +1,7 @@
-import { diceFor } from './dice.js';
-import { VALUE_COLUMNS } from './rows.js';
+import { diceFor } from '../test/support/dice.js';
+import { edgeShapes } from '../test/support/capacities.js';
+import { drawShape, inOnePage, PLAIN_ALPHABETS } from '../test/support/shapes.js';
+import { shapedColumns, VALUE_COLUMNS } from './rows.js';
 
 const DATABASES = { mariadb: 4, mysql: 2, postgresql: 6, sqlite: 4 };
 const STORAGES = { local: 6, s3: 2, hdfs: 2, ftp: 3 };
@@ -12,6 +14,14 @@ const METHODS = {
   mysql: { prepared: 3, 'LOAD DATA': 2, INSERT: 2 },
 };
 const SERVERLESS = ['local', 'sqlite', 'stream'];
+const LIMITS = { mostCells: 100_000, mostBytes: 2 << 20 };
+const EDGES = edgeShapes(
+  ['plugins/common/format', 'plugins/common/kernel', 'plugins/writer', 'src/record'],
+  LIMITS,
+);
+// Beside a round's other columns.
+const MOST_COLUMNS = { mariadb: 1000, mysql: 1000, postgresql: 1590, sqlite: 1990 };
+const [LEAST_ROWS, MOST_ROWS] = [48, 20_000];
 
 /** All that is random in a round, but for its values. It depends on nothing but the seed and the number. */
 export function planRound(seed, number) {
@@ -34,6 +44,10 @@ export function planRound(seed, number) {
   ];
   // streamreader makes rows for each channel, and under checkpoints SQLite gets only one.
   const channels = dice.int(1, isConstant && target.kind === 'sqlite' ? 1 : 3);
+  const shape = !isConstant && dice.chance(0.6) ? planShape(dice, [source, target], isPlain) : undefined;
+  // Long values would crowd a shape's columns out of a page, and keep its rows from being short.
+  const share = shape && (shape.width > 20 || dice.chance(0.5)) ? 0 : 0.85;
+  const values = VALUE_COLUMNS.filter((name) => !unfit.includes(name) && dice.chance(share));
   const plan = {
     seed,
     number,
@@ -43,8 +57,9 @@ export function planRound(seed, number) {
     channel,
     channels,
     hasThreads: channels > 1 && dice.chance(0.15),
-    columns: ['id', 'step', ...VALUE_COLUMNS.filter((name) => !unfit.includes(name) && dice.chance(0.85))],
-    rowCount: 6 * dice.int(50, 120) * (hasLongBatches ? 12 : 1),
+    shape,
+    columns: ['id', 'step', ...values, ...(shape ? shapedColumns(shape) : [])],
+    rowCount: shape?.rowCount ?? 6 * dice.int(50, 120) * (hasLongBatches ? 12 : 1),
     hasLongBatches,
     isConstant,
     isPlain,
@@ -60,6 +75,17 @@ export function planRound(seed, number) {
     Array.from({ length: dice.int(1, 3 - deliveries + 1) }, () => planFault(dice, plan)),
   );
   return plan;
+}
+
+/** Texts that follow a round's other columns, with enough rows for a fault to fall among them. */
+function planShape(dice, ends, isPlain) {
+  const alphabets = isPlain ? PLAIN_ALPHABETS : undefined;
+  const shape = dice.chance(0.3) ? dice.pick(...EDGES) : drawShape(dice.next, { ...LIMITS, alphabets });
+  const rowCount = Math.max(LEAST_ROWS, Math.min(shape.rowCount, MOST_ROWS));
+  const cellBytes = Math.min(shape.cellBytes, Math.ceil(LIMITS.mostBytes / rowCount / shape.width));
+  const widths = ends.flatMap(({ kind }) => MOST_COLUMNS[kind] ?? []);
+  const paced = { ...shape, rowCount, cellBytes, isTyped: false };
+  return widths.length > 0 ? inOnePage(paced, Math.min(...widths)) : paced;
 }
 
 function planEnd(dice, weights) {

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { requireOrderlyEnd, startAttempt } from './attempt.js';
 import { compare, requireMatch } from './compare.js';
-import { diceFor } from './dice.js';
+import { diceFor } from '../test/support/dice.js';
 import { inflict } from './faults.js';
 import { makeRows } from './rows.js';
 import { FTP_SERVERS } from './servers.js';
@@ -52,14 +52,14 @@ class Round {
     const { plan } = this;
     this.save('plan.json', plan);
     const rows = makeRows(diceFor(plan.seed, plan.number, 'rows'), plan);
-    const size = rows.length / plan.deliveries.length;
+    const size = Math.ceil(rows.length / plan.deliveries.length);
     for (const [index, faults] of plan.deliveries.entries()) {
       const delivery = rows.slice(index * size, (index + 1) * size);
       await this.source.add(delivery);
       for (const row of delivery)
         (plan.target.refusesRows && isRefused(row) ? this.refused : this.expected).push(row);
       this.save('job.json', jobOf(plan, this.stage));
-      await this.deliver(faults, size);
+      await this.deliver(faults, delivery.length);
     }
   }
 

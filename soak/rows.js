@@ -1,5 +1,7 @@
 // A row is an object of canonical texts and nulls, with bytes in hex.
 
+import { tableOf } from '../test/support/shapes.js';
+
 const PIECES = [
   ...['"', '""', "'", ',', '\t', '\n', '\r\n', '\r', '\\', '\\\\', '\\N', '\\.', '\\n', 'NULL', 'null', '#'],
   ...[' ', '%', '\u001a', '\u0001', '\u2028', '\ufeff', 'é', '漢字', '😀', '👩‍👩‍👧', '\ufffd', '007', 'plain'],
@@ -75,15 +77,22 @@ const COLUMNS = {
 
 export const VALUE_COLUMNS = Object.keys(COLUMNS).filter((name) => COLUMNS[name].make);
 
+/** A shape's columns are texts, as `note` is. Their names tell the constant ones. */
+export const shapedColumns = (shape) =>
+  tableOf(shape).columns.map(({ value }, index) => `note_${index}${value === undefined ? '' : '_constant'}`);
+
+export const kindOf = (name) => name.split('_')[0];
+
+export const isConstantColumn = (name) => name.endsWith('_constant');
+
 /** `isPlain` keeps out what a file without quoting cannot hold. */
-export function makeRows(dice, { columns, rowCount, isPlain, isConstant }) {
+export function makeRows(dice, { columns, rowCount, isPlain, isConstant, shape }) {
+  const shaped = shape && tableOf(shape).rows;
+  const own = columns.slice(0, columns.length - (shape?.width ?? 0));
   const makeRow = (id) => {
     const given = { id: String(id), step: String(Math.floor(id / 7)) };
     const valueOf = (name) => (!isConstant && dice.chance(0.1) ? null : COLUMNS[name].make(dice, isPlain));
-    return rowOf(
-      columns,
-      columns.map((name) => given[name] ?? valueOf(name)),
-    );
+    return rowOf(columns, [...own.map((name) => given[name] ?? valueOf(name)), ...(shaped?.[id - 1] ?? [])]);
   };
   if (isConstant) return Array(rowCount).fill(makeRow(1));
   return Array.from({ length: rowCount }, (_, index) => makeRow(index + 1));
@@ -92,6 +101,6 @@ export function makeRows(dice, { columns, rowCount, isPlain, isConstant }) {
 /** A row from cells as any store spells them. */
 export function rowOf(columns, cells) {
   if (cells.length !== columns.length) return { malformed: cells };
-  const tidy = (name, cell) => (cell === null ? null : COLUMNS[name].tidy(String(cell)));
+  const tidy = (name, cell) => (cell === null ? null : COLUMNS[kindOf(name)].tidy(String(cell)));
   return Object.fromEntries(columns.map((name, index) => [name, tidy(name, cells[index])]));
 }

@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { Command, InvalidArgumentError } from 'commander';
+import { describeShape } from '../test/support/shapes.js';
 import { canMount } from './disk.js';
 import { faultsOf, planRound, serversOf, serversStoppedBy } from './plan.js';
 import { playRound } from './round.js';
@@ -26,7 +27,8 @@ function describe(plan) {
   const end = ({ server, format, method }) => [server, format, method].filter(Boolean).join(' ');
   const faults = faultsOf(plan).map(({ kind, side }) => (side ? `${kind} (${side})` : kind));
   const line = `${plan.reader} ${end(plan.source)} > ${plan.channel} > ${plan.writer} ${end(plan.target)}`;
-  return `${line.replace(/ +/g, ' ').trim()}, ${plan.mode}: ${faults.join(', ')}`;
+  const shape = plan.shape ? `; shaped ${describeShape(plan.shape)}` : '';
+  return `${line.replace(/ +/g, ' ').trim()}, ${plan.mode}: ${faults.join(', ')}${shape}`;
 }
 
 function report({ plan, error, folder }, seconds) {

@@ -1,27 +1,10 @@
 // Damage that favours what parsers trust: lengths, counts and varints at their edges.
 
+import { bigEndian, join, littleEndian, varint, zigzag } from './encodings.js';
+
 const EDGES = [0, 1, 0x7f, 0x80, 0xfb, 0xfc, 0xfd, 0xfe, 0xff, 0x7fff, 0xffff, 0xffffff]
   .concat([2 ** 26, 2 ** 29, 2 ** 30, 2 ** 31 - 1, 2 ** 31, 2 ** 32 - 1, 2 ** 32, 2 ** 53, -1, -2])
   .map(BigInt);
-
-export function varint(value) {
-  const bytes = [];
-  let rest = BigInt.asUintN(64, BigInt(value));
-  for (; rest > 127n; rest >>= 7n) bytes.push(Number(rest & 127n) | 128);
-  return Buffer.of(...bytes, Number(rest));
-}
-
-export const zigzag = (value) => varint((BigInt(value) << 1n) ^ (BigInt(value) >> 63n));
-
-export function littleEndian(value, size) {
-  const bytes = Buffer.alloc(8);
-  bytes.writeBigUInt64LE(BigInt.asUintN(64, BigInt(value)));
-  return bytes.subarray(0, size);
-}
-
-export const bigEndian = (value, size) => littleEndian(value, size).reverse();
-
-export const join = (...parts) => Buffer.concat(parts.flat(Infinity).map((part) => Buffer.from(part)));
 
 /** Another value for a length or count. */
 export const wrongNumber = (random, right) =>

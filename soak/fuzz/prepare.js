@@ -2,7 +2,8 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
-import { parquetOf } from '../../test/support/duckdb.js';
+import { literal, parquetOf } from '../../test/support/duckdb.js';
+import { Random } from './random.js';
 
 const FOLDER = join(import.meta.dirname, '../../out/fuzz');
 
@@ -12,6 +13,7 @@ const TABLES = [
   "select [i, null], {'k': i, 'l': [['x'], []]}, map {'m': i} from range(9) t(i)",
 ];
 const CODECS = ['uncompressed', 'snappy', 'zstd', 'lz4_raw', 'gzip', 'brotli'];
+const SHAPED_SAMPLES = 12;
 
 /** Sources find their files from where they lie, and not from the bundle. */
 const ownUrls = {
@@ -25,7 +27,7 @@ const ownUrls = {
 };
 
 /** Bundles the child with the sources, and has DuckDB, which would not fit under the cap, write the Parquet samples. */
-export async function prepare() {
+export async function prepare(seed) {
   mkdirSync(join(FOLDER, 'parquet'), { recursive: true });
   for (const [table, select] of TABLES.entries())
     for (const codec of CODECS)
@@ -34,6 +36,15 @@ export async function prepare() {
           join(FOLDER, `parquet/${table}-${codec}-${version}`),
           await parquetOf(select, `compression ${codec}, parquet_version ${version}`),
         );
+  for (let number = 0; number < SHAPED_SAMPLES; number++) {
+    const random = new Random(`${seed} sample ${number}`);
+    const rows = random.table(random.largeShape(), (text) => (text === null ? 'null' : literal(text)));
+    const select = `select columns(*)::varchar from (values ${rows.map((row) => `(${row})`)})`;
+    writeFileSync(
+      join(FOLDER, `parquet/shaped-${number}`),
+      await parquetOf(select, 'compression uncompressed'),
+    );
+  }
   const program = join(FOLDER, 'child.js');
   await build({
     entryPoints: [join(import.meta.dirname, 'child.js')],

@@ -31,7 +31,8 @@ const mysql = ({ server, port, name, end }) => ({
     flag: 'bit(1)',
   },
   table: `${name}.t`,
-  create: [`create database ${name} character set utf8mb4`],
+  // Strict mode refuses a table whose texts could overflow a page.
+  create: [`create database ${name} character set utf8mb4`, 'set innodb_strict_mode = off'],
   drop: [`drop database ${name}`],
   truncate: 'truncate table t',
   connect: () => connectAsRoot(server.port),

@@ -1,5 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { rowOf } from '../rows.js';
+import { isConstantColumn, kindOf, rowOf } from '../rows.js';
 import { FORMATS, NULL_TEXT } from './formats.js';
 import { STORAGES } from './storages.js';
 
@@ -38,7 +38,16 @@ export async function openFiles(place, { columns, channel, reader, writer }) {
     [kind === 'hdfs' && !spool ? 'fileType' : 'fileFormat']: format,
     ...(format === 'csv' && { fieldDelimiter: ',', nullFormat: NULL_TEXT, byteEncoding: 'base64' }),
   };
-  const field = (name, index) => ({ name, type: READ_AS[name], ...(format === 'csv' && { index }) });
+  // The job adds the constants of a text file, so that their cells share their bytes.
+  const stored = format === 'parquet' ? columns : columns.filter((name) => !isConstantColumn(name));
+  let constants;
+  const field = (name) => ({
+    name,
+    type: READ_AS[kindOf(name)],
+    ...(isConstantColumn(name)
+      ? { value: constants[name] }
+      : format === 'csv' && { index: stored.indexOf(name) }),
+  });
   const visible = async () => (await storage.names()).filter((name) => !name.startsWith('.'));
   const added = [];
 
@@ -59,13 +68,16 @@ export async function openFiles(place, { columns, channel, reader, writer }) {
         ...storage.writer(suffix),
         writeMode: isCleared ? 'truncate' : 'append',
         ...(isGzip && { compress: 'gzip' }),
-        ...(format === 'parquet' && { column: columns.map((name) => ({ name, type: HIVE_TYPES[name] })) }),
+        ...(format === 'parquet' && {
+          column: columns.map((name) => ({ name, type: HIVE_TYPES[kindOf(name)] })),
+        }),
       },
     }),
     async add(rows) {
+      [constants] = rows;
       const size = Math.ceil(rows.length / fileCount);
       for (let start = 0; start < rows.length; start += size) {
-        const bytes = await FORMATS[format].encode(columns, rows.slice(start, start + size));
+        const bytes = await FORMATS[format].encode(stored, rows.slice(start, start + size));
         added.push(`in-${added.length}${suffix}`);
         await storage.put(added.at(-1), isGzip ? gzipSync(bytes) : bytes);
       }

@@ -1,5 +1,6 @@
 import { parse } from 'csv-parse/sync';
 import { parquetOf, queryFile } from '../../test/support/duckdb.js';
+import { kindOf } from '../rows.js';
 
 export const NULL_TEXT = '\\N';
 
@@ -23,7 +24,8 @@ const strictText = (bytes) => new TextDecoder('utf-8', { fatal: true }).decode(b
 
 const csv = {
   encode(columns, rows) {
-    const field = (cell) => (cell === null ? NULL_TEXT : `"${cell.replaceAll('"', '""')}"`);
+    const field = (cell) =>
+      cell === null ? NULL_TEXT : /^\w+$/.test(cell) ? cell : `"${cell.replaceAll('"', '""')}"`;
     return lines(rows, (row) => columns.map((name) => field(toText(name, row[name]))).join());
   },
   decode(columns, bytes) {
@@ -54,21 +56,22 @@ const jsonl = {
 
 const parquet = {
   encode(columns, rows) {
-    const hex = (name, cell) => (name === 'note' ? Buffer.from(cell).toString('hex') : cell);
+    const hex = (name, cell) => (kindOf(name) === 'note' ? Buffer.from(cell).toString('hex') : cell);
     const tuples = rows.map(
       (row) => `(${columns.map((name) => (row[name] === null ? 'null' : `'${hex(name, row[name])}'`))})`,
     );
     const typed = (name) =>
-      ({ note: 'decode(unhex(note))', body: 'unhex(body)' })[name] ??
+      ({ note: `decode(unhex(${name}::varchar))`, body: 'unhex(body)' })[kindOf(name)] ??
       `cast("${name}" as ${DUCKDB_TYPES[name]})`;
     const selected = columns.map((name) => `${typed(name)} as "${name}"`);
     return parquetOf(`select ${selected} from (values ${tuples}) t(${columns.map((name) => `"${name}"`)})`);
   },
   async decode(columns, bytes) {
-    const asText = (name) => ({ note: 'hex(note)', body: 'hex(body)' })[name] ?? `cast("${name}" as varchar)`;
+    const asText = (name) =>
+      ({ note: `hex(${name})`, body: 'hex(body)' })[kindOf(name)] ?? `cast("${name}" as varchar)`;
     const records = await queryFile(bytes, `select ${columns.map(asText)} from read_parquet(FILE)`);
     const cellOf = (cell, index) =>
-      columns[index] === 'note' && cell ? Buffer.from(cell, 'hex').toString() : cell;
+      kindOf(columns[index]) === 'note' && cell ? Buffer.from(cell, 'hex').toString() : cell;
     return records.map((cells) => cells.map(cellOf));
   },
 };

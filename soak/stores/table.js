@@ -1,4 +1,4 @@
-import { rowOf } from '../rows.js';
+import { kindOf, rowOf } from '../rows.js';
 import { DATABASES } from './databases.js';
 
 const REFUSED_EVERY = 97;
@@ -32,12 +32,12 @@ export async function openTable(place, { columns, mode, reader, writer }) {
 
   function literal(name, value) {
     if (value === null || name === 'flag') return String(value);
-    const spell = { note: database.text, body: database.bytes, ratio: database.float }[name];
+    const spell = { note: database.text, body: database.bytes, ratio: database.float }[kindOf(name)];
     return spell ? spell(value) : `'${value}'`;
   }
 
   const parts = [
-    ...columns.map((name) => `${name} ${database.types[name]}`),
+    ...columns.map((name) => `${name} ${database.types[kindOf(name)]}`),
     ...(end.hasKey ? ['primary key (id)'] : []),
     ...(end.refusesRows ? [`check (id % ${REFUSED_EVERY} <> 0)`] : []),
   ];

@@ -55,10 +55,14 @@ export function startDatax(job, { args = [], ...options } = {}) {
 
 /**
  * `options` has `env`, `cwd` and `endsProcess`. The last is for a job that leaves a spool's locks behind, since
- * only those of a dead process are free at once.
+ * only those of a dead process are free at once. `prefersRunner` is for a sweep of data, which even the full run need
+ * not give a process for each job.
  */
 function startCommand(args, options = {}) {
-  const start = isFullRun || needsOwnProcess || !suitsRunner(options) ? startOwnProcess : startInRunner;
+  const start =
+    (isFullRun && !options.prefersRunner) || needsOwnProcess || !suitsRunner(options)
+      ? startOwnProcess
+      : startInRunner;
   const printed = { stdout: '', stderr: '', output: '' };
   const printing = new EventEmitter();
   const { child, ended } = start(args, options, (stream, text) => {

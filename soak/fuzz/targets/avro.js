@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { crc32, deflateRawSync } from 'node:zlib';
 import { compressSync } from 'snappy';
-import { bigEndian, join, mutate, mutateText, wrongNumber, zigzag } from '../mutate.js';
+import { bigEndian, join, zigzag } from '../encodings.js';
+import { mutate, mutateText, wrongNumber } from '../mutate.js';
 import { assertRecords, Cursor, orUndefined } from '../oracle.js';
 import { outcomeOf, readFile } from './files.js';
 
@@ -67,12 +68,12 @@ const logical = (type, logicalType, rest) => ({ type, logicalType, ...rest });
 const TYPES = [
   ['long', long, (input) => `${readLong(input)}`],
   ['int', int, (input) => `${readLong(input)}`],
-  ['string', (random) => sized(random.text()), readString],
+  ['string', (_, text) => sized(text ?? ''), readString],
   ['bytes', (random) => sized(random.bytes(3)), (input) => input.take(readLong(input))],
   [{ type: 'enum', name: 'e', symbols: SYMBOLS }, () => zigzag(1), (input) => readChoice(input, SYMBOLS)],
   [
     ['null', 'string'],
-    (random) => random.pick([zigzag(0), join(zigzag(1), sized(random.text()))]),
+    (_, text) => (text === null ? zigzag(0) : join(zigzag(1), sized(text))),
     (input) => readChoice(input, [() => null, readString])(input),
   ],
   [
@@ -108,7 +109,10 @@ export function withOtherValue(random, json, values) {
 /** Damages the records inside sound framing and checksums, or the schema, or the lengths, or the whole file. */
 export function make(random) {
   const layer = random.pick(['records', 'records', 'schema', 'schema', 'lengths', 'file']);
-  const types = random.list(1, 3, () => random.below(TYPES.length));
+  const shape = random.shape();
+  // Among many columns, one without a reference would be certain.
+  const choices = [...TYPES.keys()].filter((type) => TYPES[type][2] || shape.width <= 4);
+  const types = random.list(shape.width, shape.width, () => random.pick(choices));
   const fields = types.map((type, index) => ({ name: `c${index}`, type: TYPES[type][0] }));
   const schema = { type: 'record', name: 'row', fields };
   let schemaText = JSON.stringify(schema);
@@ -116,7 +120,7 @@ export function make(random) {
     schemaText = random.chance(0.8)
       ? withOtherValue(random, schema, SCHEMA_VALUES)
       : mutateText(random, schemaText);
-  const records = random.list(1, 5, () => types.map((type) => TYPES[type][1](random)));
+  const records = random.table(shape, (text, column) => TYPES[types[column]][1](random, text));
   const block = layer === 'records' ? mutate(random, join(records)) : join(records);
   const stated = (count) =>
     zigzag(layer === 'lengths' && random.chance(0.4) ? wrongNumber(random, count) : count);

@@ -1,22 +1,31 @@
 import assert from 'node:assert/strict';
 import { BatchCodec } from '../../../src/file-channel/log/batch-codec.js';
 import { BatchBuilder } from '../../../src/record/batch-builder.js';
-import { join, mutate, wrongNumber } from '../mutate.js';
+import { join } from '../encodings.js';
+import { mutate, wrongNumber } from '../mutate.js';
 import { assertRows, attempt } from '../oracle.js';
 
 const codec = new BatchCodec();
 
 /** Frames have checksums, so this is what would get past one by chance, or come from a faulty writer. */
 export function make(random) {
-  const schema = random.list(1, 4, (index) => ({ name: `c${index}`, type: 'bytes' }));
+  const shape = random.shape();
+  const { width, rowCount } = shape;
+  const schema = random.list(width, width, (index) => ({ name: `c${index}`, type: 'bytes' }));
   const builder = new BatchBuilder(schema, 1000);
-  builder.append(random.bytes(90), 0, 90);
-  const rowCount = 1 + random.below(12);
-  for (let row = 0; row < rowCount; row++) {
-    for (let left = schema.length; left > 0; left--) {
-      const start = random.below(45);
-      builder.addSpan(...(random.chance(0.2) ? [-1, -1] : [start, start + random.below(45)]));
-    }
+  // Cells adjoin, have bytes between them, or lie anywhere before.
+  const spans = random.table(shape, (text) => {
+    if (text === null) return [-1, -1];
+    const gap = random.pick([0, 0, 1, 1, 3]);
+    const bytes = join(random.bytes(gap), text);
+    const start = builder.byteLength + gap;
+    builder.append(bytes, 0, bytes.length);
+    const end = builder.byteLength;
+    const from = random.chance(0.1) ? random.below(start + 1) : start;
+    return [from, from + end - start];
+  });
+  for (const row of spans) {
+    for (const span of row) builder.addSpan(...span);
     builder.endRow();
   }
   const batch = builder.finish();

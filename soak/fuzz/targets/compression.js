@@ -2,39 +2,38 @@ import { execFileSync } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { deflateSync, gzipSync } from 'node:zlib';
-import { compressSync } from 'snappy';
 import { zipped } from '../../../plugins/common/format/compression/zip.js';
-import { bigEndian, join, mutate, overwrite } from '../mutate.js';
+import { PLAIN_ALPHABETS } from '../../../test/support/shapes.js';
+import { hadoopSnappy, join } from '../encodings.js';
+import { mutate, overwrite } from '../mutate.js';
 import { assertRows } from '../oracle.js';
 import { outcomeOf, readFile } from './files.js';
 
 const LINES = Array.from({ length: 40 }, (_, index) => `line ${index * 7919} é${'x'.repeat(index % 9)}`);
-const PLAIN = Buffer.from(LINES.map((line) => `${line}\n`).join(''));
+const plainOf = (lines) => Buffer.from(lines.map((line) => `${line}\n`).join(''));
 
-export function hadoopSnappy(plain) {
-  const packed = compressSync(plain);
-  return join(bigEndian(plain.length, 4), plain.length > 0 ? [bigEndian(packed.length, 4), packed] : []);
-}
-
-const program = (name, ...flags) => execFileSync(name, ['-c', ...flags], { input: PLAIN });
+const program = (input, name, ...flags) =>
+  execFileSync(name, ['-c', ...flags], { input, maxBuffer: Infinity });
 
 /** The way to pack it, and whether it has a checksum. */
 const KINDS = [
-  ['gzip', () => gzipSync(PLAIN), true],
-  ['deflate', () => deflateSync(PLAIN), true],
-  ['bzip2', () => program('bzip2'), true],
-  ['zstd', () => program('zstd'), true],
-  ['zstd', () => program('zstd', '--no-check', `--stream-size=${PLAIN.length}`), false],
-  ['hadoop-snappy', () => hadoopSnappy(PLAIN), false],
-  ['zip', () => buffer(zipped(Readable.from([PLAIN]), 'in.txt')), true],
+  ['gzip', gzipSync, true],
+  ['deflate', deflateSync, true],
+  ['bzip2', (plain) => program(plain, 'bzip2', '-1'), true],
+  ['zstd', (plain) => program(plain, 'zstd'), true],
+  ['zstd', (plain) => program(plain, 'zstd', '--no-check', `--stream-size=${plain.length}`), false],
+  ['hadoop-snappy', hadoopSnappy, false],
+  ['zip', (plain) => buffer(zipped(Readable.from([plain]), 'in.txt')), true],
 ];
 const samples = new Map();
 
 export async function make(random) {
   const kind = random.pick(KINDS);
   const [compress, pack, isSummed] = kind;
-  if (!samples.has(kind)) samples.set(kind, await pack());
-  const sample = samples.get(kind);
+  if (!samples.has(kind)) samples.set(kind, await pack(plainOf(LINES)));
+  const shape = random.shape(PLAIN_ALPHABETS);
+  const lines = shape.isLarge ? random.table(shape).map((row) => `line ${row}`) : LINES;
+  const sample = shape.isLarge ? await pack(plainOf(lines)) : samples.get(kind);
   // Most of the framing lies at the two ends.
   const [from, to] = random.pick([
     [0, 16],
@@ -43,12 +42,12 @@ export async function make(random) {
   ]);
   const changed = random.pick([mutate, overwrite])(random, sample.subarray(from, to));
   const bytes = join(sample.subarray(0, from), changed, sample.subarray(to));
-  return { bytes, compress, isSummed, chunkSize: random.pick([50, 1 << 16]) };
+  return { bytes, lines, compress, isSummed, chunkSize: random.pieceOf(bytes, [50, 1 << 16]) };
 }
 
-export async function check({ bytes, compress, isSummed, chunkSize }) {
+export async function check({ bytes, lines, compress, isSummed, chunkSize }) {
   const result = await readFile(bytes, { fileFormat: 'line', compress }, { chunkSize });
-  const expected = LINES.map((line) => [line]);
+  const expected = lines.map((line) => [line]);
   if (result.value && isSummed) assertRows(result.value.rows, expected);
   return outcomeOf(result);
 }

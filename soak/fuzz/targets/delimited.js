@@ -9,27 +9,34 @@ import { outcomeOf, readFile } from './files.js';
 const DELIMITERS = [',', ',', '\t', '|', '||', '，', '\x01'];
 const NEWLINES = ['\r\n', '\n', '\r'];
 
-const table = (random, width, cell) =>
-  random.list(1, random.pick([3, 12, 60]), () => random.list(width, width, cell));
-
 /** Damaged CSV, against csv-parse and against itself in other chunks. */
 export const reading = {
   make(random) {
-    const [delimiter, newline, width] = [random.pick(DELIMITERS), random.pick(NEWLINES), 2 + random.below(3)];
-    const field = () => {
-      const value = random.text();
+    const [delimiter, newline, shape] = [random.pick(DELIMITERS), random.pick(NEWLINES), random.shape()];
+    const width = shape.width - (shape.constants ?? 0);
+    const field = (text) => {
+      const value = text ?? '';
       const needsQuotes = /["\r\n]/.test(value) || value.includes(delimiter[0]);
       return needsQuotes || random.chance(0.2) ? `"${value.replaceAll('"', '""')}"` : value;
     };
-    const lines = table(random, width, field).map((row) => row.join(delimiter) + newline);
+    const lines = random.table(shape, field).map((row) => row.slice(0, width).join(delimiter) + newline);
+    const constants = Array(shape.width - width).fill('k'.repeat(shape.constantBytes));
     const words = ['"', '""', delimiter, ...NEWLINES, '\\', ' ', '\0', `${delimiter}"`, 'x'.repeat(70)];
     const config = random.pick([{}, {}, {}, { escapeMode: 2 }, { useComments: true, trimWhitespace: true }]);
     const bytes = mutate(random, Buffer.from(lines.join('')), words);
-    return { bytes, delimiter, width, config, chunkSize: 1 + random.below(70) };
+    return {
+      bytes,
+      delimiter,
+      width,
+      constants,
+      config,
+      chunkSize: random.pieceOf(bytes, [1 + random.below(70)]),
+    };
   },
 
-  async check({ bytes, delimiter, width, config, chunkSize }) {
+  async check({ bytes, delimiter, width, constants, config, chunkSize }) {
     const columns = typed(...Array(width).fill('string'));
+    columns.column.push(...constants.map((value) => ({ type: 'string', value })));
     const options = { ...columns, fieldDelimiter: delimiter, csvReaderConfig: config };
     const whole = await readFile(bytes, options);
     const pieces = await readFile(bytes, options, { chunkSize });
@@ -49,7 +56,10 @@ export const reading = {
     const { rows, dirty } = whole.value;
     const fitting = records?.filter((record) => record.length >= width);
     if (fitting) {
-      const restored = (record) => record.slice(0, width).map((field) => field.replaceAll('␀', '\0'));
+      const restored = (record) => [
+        ...record.slice(0, width).map((field) => field.replaceAll('␀', '\0')),
+        ...constants,
+      ];
       assertRows(rows, fitting.map(restored));
       const short = records.filter((record) => record.length < width && /\S/.test(record.join('')));
       assert(dirty.length >= short.length, 'a short row is lost');
@@ -61,10 +71,10 @@ export const reading = {
 /** What the encoder writes, the scanner and csv-parse read back. */
 export const roundTrip = {
   make(random) {
-    const cell = () =>
-      random.chance(0.1) ? random.pick([null, '\\N', '\uFEFF']) : random.text(random.pick([2, 20]));
+    const shape = random.shape();
+    const cell = (text) => (!shape.isLarge && random.chance(0.05) ? random.pick(['\\N', '\uFEFF']) : text);
     return {
-      rows: table(random, 2 + random.below(3), cell),
+      rows: random.table(shape, cell),
       shared: { fieldDelimiter: random.pick(DELIMITERS), nullFormat: random.pick(['\\N', 'null', '']) },
       fileFormat: random.pick(['csv', 'csv', 'text']),
       config: random.pick([{}, {}, { escapeMode: 2 }, { forceQualifier: true }, { textQualifier: "'" }]),
@@ -87,7 +97,13 @@ export const roundTrip = {
     const kept = rows.filter((_, index) => !dirty.some(({ row }) => row === index));
     const csvReaderConfig = { ...config, recordDelimiter: lineDelimiter, skipEmptyRecords: false };
     const columns = typed(...header.map(() => 'string'));
-    const back = await readFile(bytes, { ...shared, ...columns, skipHeader: true, csvReaderConfig });
+    const back = await readFile(bytes, {
+      ...shared,
+      ...columns,
+      skipHeader: true,
+      csvReaderConfig,
+      maxRecordBytes: 1 << 24,
+    });
     assert.ifError(back.error);
     assertRows(back.value.rows, kept);
     if (Object.keys(config).length === 0) {

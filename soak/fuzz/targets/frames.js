@@ -4,7 +4,8 @@ import { HEADER_BYTES, MAGIC } from '../../../src/file-channel/log/frame.js';
 import { Inspector } from '../../../src/file-channel/log/inspect.js';
 import { FlakyDisk } from '../../../test/unit/channel/flaky-disk.js';
 import { idsIn, openLog, placeOn, put } from '../../../test/unit/channel/helpers.js';
-import { join, littleEndian, mutate, overwrite, wrongNumber } from '../mutate.js';
+import { join, littleEndian } from '../encodings.js';
+import { mutate, overwrite, wrongNumber } from '../mutate.js';
 import { attempt } from '../oracle.js';
 
 /** The place and size of each number in a header. */

@@ -29,13 +29,16 @@ function value(random, depth) {
 }
 
 export function make(random) {
-  const line = () => JSON.stringify(Object.fromEntries(KEYS.map((key) => [key, value(random, 0)])));
-  const bytes = mutate(random, Buffer.from(random.list(2, 5, line).join('\n')), WORDS);
-  return { bytes, chunkSize: random.pick([7, 500, 1 << 16]) };
+  const shape = random.shape();
+  const keys = random.list(shape.width, shape.width, (index) => KEYS[index] ?? `c${index}`);
+  const member = (text, column) => [keys[column], shape.isLarge ? text : value(random, 0)];
+  const lines = random.table(shape, member).map((members) => JSON.stringify(Object.fromEntries(members)));
+  const bytes = mutate(random, Buffer.from(lines.join('\n')), WORDS);
+  return { bytes, keys, chunkSize: random.pieceOf(bytes, [7, 500, 1 << 16]) };
 }
 
-export async function check({ bytes, chunkSize }) {
-  const result = await readFile(bytes, { fileFormat: 'jsonl', column: KEYS }, { chunkSize });
+export async function check({ bytes, keys, chunkSize }) {
+  const result = await readFile(bytes, { fileFormat: 'jsonl', column: keys }, { chunkSize });
   if (!result.value) return 'refused';
   const { rows, lines, dirty } = result.value;
   const texts = utf8(bytes).split(/\r\n|\r|\n/);
@@ -45,7 +48,7 @@ export async function check({ bytes, chunkSize }) {
     const object = orUndefined(() => JSON.parse(texts[lines[index] - 1]));
     assert(object, 'it takes a line that JSON.parse refuses');
     const byKey = new Map(Object.entries(object).map(([key, member]) => [key.trim().toLowerCase(), member]));
-    for (const [column, key] of KEYS.entries()) {
+    for (const [column, key] of keys.entries()) {
       const expected = (key in object ? object[key] : byKey.get(key)) ?? null;
       assert.deepEqual(typeof expected === 'string' ? row[column] : JSON.parse(row[column]), expected);
     }

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { Connection } from '../../../plugins/common/mysql/connection.js';
 import { parseJdbcUrl } from '../../../plugins/common/mysql/jdbc-url.js';
 import { readQuery } from '../../../plugins/reader/mysqlreader/read-query.js';
-import { join, littleEndian as le, mutate } from '../mutate.js';
+import { join, littleEndian as le } from '../encodings.js';
+import { mutate } from '../mutate.js';
 import { Cursor, orUndefined } from '../oracle.js';
 import { checkQuery, endWith, LOG, LOGIN, QUERY, serveWith } from './wire.js';
 
@@ -18,10 +19,13 @@ const GREETING = join(
 /** The answer to every other query. With another id than the greeting's, the client sends no KILL. */
 const FACTS = { charset: 'utf8mb4', version: '8.4.0', mode: '', zone: '+00:00', packet: '1000000' };
 
-const sized = (content) => {
-  const length = Buffer.byteLength(content);
-  return join(length < NULL ? le(length, 1) : [le(0xfc, 1), le(length, 2)], content);
-};
+const count = (number) =>
+  number < NULL
+    ? le(number, 1)
+    : number < 1 << 16
+      ? join(le(0xfc, 1), le(number, 2))
+      : join(le(0xfd, 1), le(number, 3));
+const sized = (content) => join(count(Buffer.byteLength(content)), content);
 
 function readSized(input) {
   const first = input.byte();
@@ -72,7 +76,10 @@ const TYPES = {
       return `${day(bytes)} ${clock(bytes, 4)}`;
     },
   ],
-  252: [(random) => sized(random.bytes(random.pick([0, 3, 9, 40, 250, 251, 300]))), readSized],
+  252: [
+    (random, text) => sized(random.chance(0.01) ? random.bytes(random.pick([250, 251, 300])) : text),
+    readSized,
+  ],
 };
 const [FLOAT, DOUBLE, BLOB] = [4, 5, 252];
 
@@ -91,7 +98,7 @@ const packets = (payloads, first = 1) =>
   join(payloads.map((payload, index) => [le(payload.length, 3), le(first + index, 1), payload]));
 
 const resultSet = (definitions, rows) =>
-  packets([le(definitions.length, 1), ...definitions, EOF, ...rows, EOF]);
+  packets([count(definitions.length), ...definitions, EOF, ...rows, EOF]);
 
 const definitionsOf = (types) => types.map((type, index) => definition(`c${index}`, type));
 
@@ -117,19 +124,22 @@ function converse(socket, { types, reply, pieceBytes }) {
   });
 }
 
-function target({ typesOf, makeRow, readRow }) {
+function target({ typeOf, makeRow, readRow }) {
   return {
     make(random) {
-      const types = typesOf(random);
+      const shape = random.shape();
+      const types = random.list(shape.width, shape.width, (column) => typeOf(random, column));
       const layer = random.pick(['none', 'row', 'row', 'row', 'stream']);
-      const rows = random.list(1, 6, () => makeRow(random, types));
+      const rows = random
+        .table(shape, (text, column) => (text === null ? null : TYPES[types[column]][0](random, text)))
+        .map(makeRow);
       const place = random.below(rows.length);
       if (layer === 'row') rows[place] = mutate(random, rows[place]);
       const whole = resultSet(definitionsOf(types), rows);
       const head = resultSet(definitionsOf(types), []).length - 4 - EOF.length;
       const reply =
         layer === 'stream' ? join(whole.subarray(0, head), mutate(random, whole.subarray(head))) : whole;
-      return { types, rows, layer, reply, pieceBytes: random.pick([37, 200, 1 << 16]) };
+      return { types, rows, layer, reply, pieceBytes: random.pieceOf(reply, [37, 200, 1 << 16]) };
     },
 
     async check(input) {
@@ -153,9 +163,8 @@ function target({ typesOf, makeRow, readRow }) {
 }
 
 export const text = target({
-  typesOf: (random) => random.list(1, 9, () => BLOB),
-  makeRow: (random, types) =>
-    join(types.map(() => (random.chance(0.2) ? le(NULL, 1) : TYPES[BLOB][0](random)))),
+  typeOf: () => BLOB,
+  makeRow: (cells) => join(cells.map((cell) => cell ?? le(NULL, 1))),
   readRow: (input, types) =>
     input.end(types.map(() => (input.rest[0] === NULL ? (input.byte(), null) : readSized(input)))),
 });
@@ -172,18 +181,21 @@ export function textRows(rows) {
 }
 
 const bitmapBytes = (types) => (types.length + 9) >> 3;
+const bitOf = (column) => 1 << ((column + 2) & 7);
 
 /** A FLOAT column makes the reader choose this protocol. */
 export const binary = target({
-  typesOf: (random) => [...random.list(0, 9, () => Number(random.pick(Object.keys(TYPES)))), FLOAT],
-  makeRow(random, types) {
-    const cells = types.map((type) => (random.chance(0.2) ? null : TYPES[type][0](random)));
-    const nulls = cells.reduce((bits, cell, column) => (cell ? bits : bits | (4 << column)), 0);
-    return join('\0', le(nulls, bitmapBytes(types)), cells.filter(Boolean));
+  typeOf: (random, column) => (column === 0 ? FLOAT : Number(random.pick(Object.keys(TYPES)))),
+  makeRow(cells) {
+    const nulls = Buffer.alloc(bitmapBytes(cells));
+    for (const [column, cell] of cells.entries()) if (!cell) nulls[(column + 2) >> 3] |= bitOf(column);
+    return join('\0', nulls, cells.filter(Boolean));
   },
   readRow(input, types) {
     input.byte();
-    const nulls = input.take(bitmapBytes(types)).readUIntLE(0, bitmapBytes(types));
-    return input.end(types.map((type, column) => (nulls & (4 << column) ? null : TYPES[type][1](input))));
+    const nulls = input.take(bitmapBytes(types));
+    return input.end(
+      types.map((type, column) => (nulls[(column + 2) >> 3] & bitOf(column) ? null : TYPES[type][1](input))),
+    );
   },
 });

@@ -3,16 +3,19 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { parquetMetadata, parquetReadObjects } from 'hyparquet';
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
-import { join, littleEndian, mutate, overwrite, wrongNumber } from '../mutate.js';
+import { join, littleEndian } from '../encodings.js';
+import { mutate, overwrite, wrongNumber } from '../mutate.js';
 import { assertRecords } from '../oracle.js';
 import { outcomeOf, readFile } from './files.js';
 
-const SAMPLES = ['../../../out/fuzz/parquet/', '../../../test/fixtures/parquet/']
+const FILES = ['../../../out/fuzz/parquet/', '../../../test/fixtures/parquet/']
   .map((path) => new URL(path, import.meta.url))
   .flatMap((folder) =>
     readdirSync(folder).map((name) => ({ name, bytes: readFileSync(new URL(name, folder)) })),
   )
   .filter(({ name }) => !name.endsWith('.py'));
+const SHAPED = FILES.filter(({ name }) => name.startsWith('shaped'));
+const SAMPLES = FILES.filter((file) => !SHAPED.includes(file));
 // No codec stands between the damage and our decoders in these, and no checksum.
 const UNPACKED = SAMPLES.filter(({ name }) => /uncompressed|pages/.test(name));
 const WORDS = ['BOOLEAN', 'INT32', 'INT64', 'INT96', 'DOUBLE', 'BYTE_ARRAY', 'FIXED_LEN_BYTE_ARRAY'];
@@ -54,7 +57,9 @@ function rewrittenFooter(random, bytes) {
 }
 
 export function make(random) {
-  const { name, bytes } = random.pick(random.chance(0.7) ? UNPACKED : SAMPLES);
+  const { name, bytes } = random.pick(
+    random.shape().isLarge ? SHAPED : random.chance(0.7) ? UNPACKED : SAMPLES,
+  );
   const footerStart = bytes.length - 8 - bytes.readUInt32LE(bytes.length - 8);
   const [pages, footer] = [bytes.subarray(0, footerStart), bytes.subarray(footerStart, -8)];
   const layer = random.pick(['pages', 'pages', 'pages', 'footer', 'metadata']);
@@ -76,8 +81,9 @@ export async function check({ name, layer, bytes }) {
     Number(parquetMetadata(file).num_rows),
     'rows are lost or made up',
   );
-  // hyparquet's own decoders are exact for this table's types.
-  const theirs = name.startsWith('0-uncompressed') && (await parquetReadObjects({ file }).catch(() => {}));
+  // hyparquet's own decoders are exact for these tables' types.
+  const theirs =
+    /^(0-uncompressed|shaped)/.test(name) && (await parquetReadObjects({ file }).catch(() => {}));
   const asText = (row) => Object.values(row).map((value) => (value === null ? null : String(value)));
   if (theirs) assertRecords(result.value, theirs.map(asText));
   return outcomeOf(result);

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { Connection } from '../../../plugins/common/postgresql/connection.js';
 import { parseJdbcUrl } from '../../../plugins/common/postgresql/jdbc-url.js';
 import { readQuery } from '../../../plugins/reader/postgresqlreader/read-query.js';
-import { bigEndian as be, join, mutate } from '../mutate.js';
+import { bigEndian as be, join } from '../encodings.js';
+import { mutate } from '../mutate.js';
 import { orUndefined } from '../oracle.js';
 import { checkQuery, endWith, LOG, LOGIN, QUERY, serveWith } from './wire.js';
 
@@ -21,7 +22,7 @@ const TYPES = {
     (random) => `\\x${random.bytes(random.below(20)).toString('hex')}`,
     (text) => Buffer.from(matched(/^\\x((?:[\da-f]{2})*)$/i, text)[1], 'hex'),
   ],
-  [TEXT]: [(random) => random.text(10), (text) => Buffer.from(text, 'latin1').toString()],
+  [TEXT]: [(_, text) => text, (text) => Buffer.from(text, 'latin1').toString()],
   1560: [
     (random) => random.pick(['00000101', '11111111']),
     (text) => `${BigInt(`0b${matched(/^[01]+$/, text)[0]}`)}`,
@@ -74,12 +75,15 @@ function converse(socket, { types, reply, pieceBytes }) {
 }
 
 export function make(random) {
-  const types = random.list(1, 5, () => Number(random.pick([TEXT, TEXT, ...Object.keys(TYPES)])));
-  const cell = (type) =>
-    random.chance(0.2)
+  const shape = random.shape();
+  const types = random.list(shape.width, shape.width, () =>
+    Number(random.pick([TEXT, TEXT, ...Object.keys(TYPES)])),
+  );
+  const cell = (text, column) =>
+    text === null
       ? '\\N'
-      : TYPES[type][0](random).replace(/[\\\b\f\n\r\t\v]/g, (sign) => `\\${ESCAPES[sign]}`);
-  const lines = random.list(1, 6, () => Buffer.from(`${types.map(cell).join('\t')}\n`));
+      : TYPES[types[column]][0](random, text).replace(/[\\\b\f\n\r\t\v]/g, (sign) => `\\${ESCAPES[sign]}`);
+  const lines = random.table(shape, cell).map((cells) => Buffer.from(`${cells.join('\t')}\n`));
   const [layer, place] = [random.pick(['none', 'row', 'row', 'row', 'stream']), random.below(lines.length)];
   if (layer === 'row') lines[place] = mutate(random, lines[place], WORDS);
   const rows = join(lines.map((line) => message('d', line)));
@@ -88,7 +92,7 @@ export function make(random) {
     layer === 'stream' ? mutate(random, rows) : rows,
     [message('c'), done(`COPY ${lines.length}`), done('COMMIT'), READY],
   );
-  return { types, lines, layer, reply, pieceBytes: random.pick([37, 200, 1 << 16]) };
+  return { types, lines, layer, reply, pieceBytes: random.pieceOf(reply, [37, 200, 1 << 16]) };
 }
 
 function readLine(line, types) {

@@ -1,20 +1,12 @@
 import { deflateSync, gzipSync } from 'node:zlib';
-import { bigEndian, join, mutate, wrongNumber } from '../mutate.js';
+import { bigEndian, hadoopSnappy, join, vlong } from '../encodings.js';
+import { mutate, wrongNumber } from '../mutate.js';
 import { assertRecords, Cursor, orUndefined } from '../oracle.js';
-import { hadoopSnappy } from './compression.js';
 import { outcomeOf, readFile } from './files.js';
 
 const MARKER = Buffer.alloc(16, 0xa5);
 const SYNC = [bigEndian(-1, 4), MARKER];
 const CODECS = { DefaultCodec: deflateSync, GzipCodec: gzipSync, SnappyCodec: hadoopSnappy };
-
-function vlong(number) {
-  const value = BigInt(number);
-  if (value >= -112n && value < 128n) return bigEndian(value, 1);
-  const magnitude = value < 0n ? ~value : value;
-  const size = Math.ceil(magnitude.toString(16).length / 2);
-  return join(bigEndian((value < 0n ? -120 : -112) - size, 1), bigEndian(magnitude, size));
-}
 
 function readVlong(input) {
   const first = input.take(1).readInt8();
@@ -27,7 +19,7 @@ const text = (value) => join(vlong(Buffer.byteLength(value)), value);
 
 /** How to make a value of each class, and how to read one. */
 const WRITABLES = {
-  Text: [(random) => text(random.text(12)), (input) => input.take(readVlong(input)).toString()],
+  Text: [(_, line) => text(line), (input) => input.take(readVlong(input)).toString()],
   BytesWritable: [
     (random) => join(bigEndian(5, 4), random.bytes(5)),
     (input) => input.take(input.take(4).readInt32BE()),
@@ -45,14 +37,21 @@ const WRITABLES = {
 export function make(random) {
   const layer = random.pick(['values', 'values', 'lengths', 'file']);
   const classes = random.list(2, 2, () => random.pick(Object.keys(WRITABLES)));
-  const pairs = random.list(1, 8, () =>
+  const rows = random.table(random.shape());
+  const flawShare = 0.4 / Math.max(rows.length, 4);
+  const pairs = rows.map((row) =>
     classes.map((name) => {
-      const bytes = WRITABLES[name][0](random);
-      return layer === 'values' && random.chance(0.1) ? mutate(random, bytes) : bytes;
+      const bytes = WRITABLES[name][0](random, row.join());
+      return layer === 'values' && random.chance(flawShare) ? mutate(random, bytes) : bytes;
     }),
   );
-  const stated = (count) => (layer === 'lengths' && random.chance(0.1) ? wrongNumber(random, count) : count);
-  const [kind, codec] = [random.below(3), random.pick(Object.keys(CODECS))];
+  const stated = (count) =>
+    layer === 'lengths' && random.chance(flawShare) ? wrongNumber(random, count) : count;
+  // Many records take too long if each is compressed alone.
+  const [kind, codec] = [
+    rows.length > 1000 ? random.pick([0, 2]) : random.below(3),
+    random.pick(Object.keys(CODECS)),
+  ];
   const pack = kind > 0 ? CODECS[codec] : (bytes) => bytes;
   const record = ([key, value]) => {
     const packed = pack(value);
@@ -83,7 +82,7 @@ export function make(random) {
     bytes: layer === 'file' ? mutate(random, bytes) : bytes,
     known: layer === 'values' ? { classes, pairs } : undefined,
     sequenceRecord: layer === 'values' ? 'keyValue' : random.pick(['keyValue', 'fields']),
-    chunkSize: random.pick([5, 1 << 16]),
+    chunkSize: random.pieceOf(bytes, [5, 1 << 16]),
   };
 }
 

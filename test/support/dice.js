@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { seeded } from '../test/support/seeded.js';
+import { seeded } from './seeded.js';
 
 /** Random choices that depend only on `names`, such as a seed and a round's number. */
 export function diceFor(...names) {
@@ -7,6 +7,7 @@ export function diceFor(...names) {
   const int = (least, most) => least + Math.floor(next() * (most - least + 1));
   const pick = (...choices) => choices[int(0, choices.length - 1)];
   return {
+    next,
     int,
     pick,
     chance: (probability) => next() < probability,

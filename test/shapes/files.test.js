@@ -1,0 +1,52 @@
+import { describe } from 'vitest';
+import { newChannel } from '../channel/helpers.js';
+import { tableOf } from '../support/shapes.js';
+import { FORMATS } from './formats.js';
+import { expectRows, readerOf, testShapes, written } from './helpers.js';
+
+// What every job's rows pass through, which the plain CSV route tries for all.
+const COMMON = [
+  ...['read', 'text', 'write'].map((folder) => `plugins/common/format/${folder}`),
+  ...['plugins/common/kernel', 'src/record/batch-builder.ts', 'src/record/batch-memory.ts'],
+  ...['src/storage/local.ts', 'src/task/memory-channel.ts'],
+];
+
+function throughFileChannel(job) {
+  const resumed = { ...job, job: { ...job.job, setting: { ...job.job.setting, resume: true } } };
+  return newChannel().on(resumed, { minimumRequiredSpace: 0 });
+}
+
+const ROUTES = [
+  ['CSV', 'CSV', { sources: COMMON, count: 16 }],
+  ['CSV', 'text', { sources: ['plugins/common/format/read/record-runs.ts'], count: 4 }],
+  ['text', 'CSV'],
+  ['CSV with a long delimiter', 'CSV with a long delimiter'],
+  ['JSON Lines', 'JSON Lines', { count: 4 }],
+  ['CSV', 'SQL'],
+  ['Parquet', 'Parquet', { count: 3 }],
+  ['Parquet, version 2', 'CSV'],
+  ['CSV', 'Parquet, version 2'],
+  ['Avro', 'JSON Lines'],
+  ['Avro in large blocks', 'CSV'],
+  ['SequenceFile', 'CSV'],
+  ['SequenceFile in blocks', 'JSON Lines'],
+  ...['gzip', 'bzip2', 'zstd', 'zip', 'GB18030', 'UTF-16'].map((name) => [name, name, { count: 1 }]),
+  ...['deflate', 'snappy'].map((name) => [name, 'CSV', { count: 1 }]),
+  ['CSV', 'CSV', { sources: ['src/file-channel/log'], wrap: throughFileChannel, count: 4 }],
+];
+
+describe('every cell arrives, in a table of any shape', () => {
+  for (const [from, to, { wrap, ...own } = {}] of ROUTES) {
+    const [source, target] = [FORMATS[from], FORMATS[to]];
+    const settings = {
+      sources: source.sources ?? [],
+      overhead: source.overhead,
+      alphabets: source.alphabets ?? target.alphabets,
+      ...own,
+    };
+    testShapes(`${from} to ${to}${wrap ? ' through a file channel' : ''}`, settings, async (shape) => {
+      const table = tableOf(shape);
+      expectRows(await written(target, table, { reader: await readerOf(source, table), wrap }), table.rows);
+    });
+  }
+});
