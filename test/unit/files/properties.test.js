@@ -8,6 +8,8 @@ import { unescapeFields } from '../../../plugins/common/format/read/unescape.js'
 import { NO_BYTE } from '../../../plugins/common/format/text/bytes.js';
 import { csvDialect } from '../../../plugins/common/format/text/dialect.js';
 import { TextWindow } from '../../../plugins/common/format/text/window.js';
+import { diceFor } from '../../support/dice.js';
+import { drawShape, tableOf } from '../../support/shapes.js';
 import { sampleSize } from '../../support/sweep.js';
 import { collect, memoryFiles, NEVER, read, SEED, typed, write } from './helpers.js';
 
@@ -160,11 +162,16 @@ const cells = fc.oneof(
   textOf([...PIECES, ' ', '\uFEFF', '\uFFFD', 'n'], 6),
   fc.constantFrom(null, '', 'null', '\\N'),
 );
-const tables = fc
+const smallTables = fc
   .integer({ min: 1, max: 4 })
   .chain((width) =>
     fc.array(fc.array(cells, { minLength: width, maxLength: width }), { minLength: 1, maxLength: 6 }),
   );
+const shapedTables = fc.noShrink(fc.noBias(fc.nat())).map((seed) => {
+  const shape = drawShape(diceFor(seed).next, { mostCells: 20_000, mostBytes: 100_000 });
+  return tableOf({ ...shape, isTyped: false }).rows;
+});
+const tables = fc.oneof({ weight: 20, arbitrary: smallTables }, shapedTables);
 const stringsLike = (rows) => typed(...rows[0].map(() => 'string'));
 
 test('what the csv writer writes reads back equal, in every dialect and encoding', () =>
@@ -199,7 +206,8 @@ test('what the csv writer writes reads back equal, in every dialect and encoding
       });
       const csvReaderConfig = { ...config, recordDelimiter: lineDelimiter, skipEmptyRecords: false };
       const options = { ...shared, ...stringsLike(rows), skipHeader: true, csvReaderConfig };
-      expect((await read(written.bytes, options, { chunkSize })).rows).toEqual(rows);
+      const chunks = { chunkSize: chunkSize * Math.ceil(written.bytes.length / 1000) };
+      expect((await read(written.bytes, options, chunks)).rows).toEqual(rows);
     },
   ));
 
