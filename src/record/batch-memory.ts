@@ -53,6 +53,12 @@ export class BatchMemory {
 
   appendBytes(source: Uint8Array, start: number, end: number): void {
     this.reserve(end - start);
+    // Otherwise the cell would get zeros, or what an earlier batch left in the block.
+    if (!(start >= 0 && start <= end && end <= source.length))
+      throw new DataxError(
+        'PLUGIN',
+        `bytes ${start} to ${end} were added to a batch from a buffer of ${source.length}`,
+      );
     const { bytes } = this;
     let at = this.used;
     if (end - start > SHORT_COPY) bytes.set(source.subarray(start, end), at);

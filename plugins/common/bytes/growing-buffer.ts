@@ -1,3 +1,4 @@
+import { withinRoom } from './room.js';
 import { viewOf } from './words.js';
 
 // Short values are copied four bytes at a time, which may run past their end.
@@ -11,14 +12,14 @@ export class GrowingBuffer {
   length = 0;
 
   get content(): Buffer {
-    return this.bytes.subarray(0, this.length);
+    return this.bytes.subarray(0, withinRoom(this.bytes, this.length));
   }
 
   reserve(count: number): void {
     const needed = this.length + count + SLACK;
     if (needed <= this.bytes.length) return;
     const larger = Buffer.allocUnsafeSlow(Math.max(needed, this.bytes.length * 2));
-    this.bytes.copy(larger, 0, 0, this.length);
+    this.content.copy(larger);
     this.bytes = larger;
     this.view = viewOf(larger);
   }

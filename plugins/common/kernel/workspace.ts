@@ -103,7 +103,7 @@ export class Workspace {
   }
 
   /** Copies a batch in. `size` is the sum of its cells' lengths. */
-  putBatch({ bytes, offsets, rowCount, schema }: Batch): { rows: PlacedRows; size: number } {
+  putBatch({ bytes, memory, offsets, rowCount, schema }: Batch): { rows: PlacedRows; size: number } {
     const count = rowCount * schema.length;
     const [cells] = this.reserve((count + 1) * CELL_BYTES);
     const table = this.numbersAt(cells, (count + 1) * 2);
@@ -111,7 +111,7 @@ export class Workspace {
     table.fill(-1, count * 2);
     const size = this.run((kernel) => kernel.measureCells(cells, count));
     const [start, end] = [this.kernel.extentStart.value, this.kernel.extentEnd.value];
-    if (end > bytes.length) throw new Error('a cell lies outside its batch');
+    if (end > memory.used) throw new Error('a cell lies outside its batch');
     return { rows: [this.put(bytes.subarray(start, end)) - start, cells, rowCount, schema.length], size };
   }
 

@@ -1,5 +1,6 @@
 import { BadValue, chooseCast } from 'datax-ts/plugin';
 import type { Batch, ColumnRules, ColumnSettings, Rule, Schema, TaskContext } from 'datax-ts/plugin';
+import { withinRoom } from '../../common/bytes/room.js';
 import { convertOrReport } from '../../common/values/rejections.js';
 
 const NULL = Buffer.from('null');
@@ -35,7 +36,7 @@ export class LineFormatter {
       }
       lines[length++] = NEWLINE;
     }
-    return lines.subarray(0, length);
+    return lines.subarray(0, withinRoom(lines, length));
   }
 
   private rulesFor(schema: Schema): ColumnRules[] {

@@ -27,6 +27,8 @@ export class BatchCodec {
       this.codes = Buffer.allocUnsafeSlow(count * LONGEST_CELL_CODE);
     const { codes } = this;
     const { length, highest, cellBytes } = encodeCells(offsets, count, codes);
+    if (length > codes.length || highest > batch.memory.used)
+      throw new Error('a batch does not fit its frame');
     // A slice, or a few columns of wide records, would bring along bytes that no cell has.
     if (highest > cellBytes * 1.5 + count * 2) return this.encode(compacted(batch));
     const note = { schema, textBytes: highest, origins: batch.origin && originRuns(batch.origin, rowCount) };

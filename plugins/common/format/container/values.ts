@@ -2,6 +2,7 @@
 
 import { isUtf8 } from 'node:buffer';
 import { BadValue, type Column } from 'datax-ts/plugin';
+import { withinRoom } from '../../bytes/room.js';
 import { TOP_BITS } from '../../bytes/words.js';
 import type { ValueType } from '../plain/value-types.js';
 import { Input } from './input.js';
@@ -41,7 +42,8 @@ export abstract class CellSink implements ValueSink {
     }
     if (this.printed.length < longest) this.printed = Buffer.alloc(longest);
     try {
-      this.addCell(column, this.printed, 0, print(source.view, at, size, this.printed, 0));
+      const end = print(source.view, at, size, this.printed, 0);
+      this.addCell(column, this.printed, 0, withinRoom(this.printed, end));
     } catch (error) {
       if (!(error instanceof BadValue)) throw error;
       this.addFlawed(error.message, source.bytes.subarray(at, at + size));

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { BadValue } from 'datax-ts/plugin';
+import { withinRoom } from '../../bytes/room.js';
 import { viewOf } from '../../bytes/words.js';
 import { Cells, type Values } from './cells.js';
 import type { HybridReader } from './hybrid.js';
@@ -49,7 +50,7 @@ export class PlainValues implements Values {
       }
       at += size;
     }
-    [this.at, text.length] = [at, to];
+    [this.at, text.length] = [at, withinRoom(out, to)];
   }
 
   /** One copy for all. The lengths between them become zeros, so that one test of UTF-8 does too. */
