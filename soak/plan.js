@@ -19,8 +19,9 @@ const EDGES = edgeShapes(
   ['plugins/common/format', 'plugins/common/kernel', 'plugins/writer', 'src/record'],
   LIMITS,
 );
-// Beside a round's other columns.
-const MOST_COLUMNS = { mariadb: 1000, mysql: 1000, postgresql: 1590, sqlite: 1990 };
+// These leave room for a round's other columns. SQLite takes the widest.
+const MOST_COLUMNS = { mariadb: 1000, mysql: 1000, postgresql: 1590 };
+const WIDEST = 1990;
 const [LEAST_ROWS, MOST_ROWS] = [48, 20_000];
 
 /** All that is random in a round, but for its values. It depends on nothing but the seed and the number. */
@@ -82,9 +83,15 @@ function planShape(dice, ends, isPlain) {
   const alphabets = isPlain ? PLAIN_ALPHABETS : undefined;
   const shape = dice.chance(0.3) ? dice.pick(...EDGES) : drawShape(dice.next, { ...LIMITS, alphabets });
   const rowCount = Math.max(LEAST_ROWS, Math.min(shape.rowCount, MOST_ROWS));
-  const cellBytes = Math.min(shape.cellBytes, Math.ceil(LIMITS.mostBytes / rowCount / shape.width));
+  const width = Math.min(shape.width, WIDEST);
+  const constants = Math.min(shape.constants ?? 0, width - 1);
+  const within = (bytes, columns) => Math.min(bytes, Math.ceil(LIMITS.mostBytes / rowCount / columns));
+  const sizes = {
+    cellBytes: within(shape.cellBytes, width),
+    constantBytes: within(shape.constantBytes ?? 0, constants),
+  };
+  const paced = { ...shape, ...sizes, width, rowCount, constants, isTyped: false };
   const widths = ends.flatMap(({ kind }) => MOST_COLUMNS[kind] ?? []);
-  const paced = { ...shape, rowCount, cellBytes, isTyped: false };
   return widths.length > 0 ? inOnePage(paced, Math.min(...widths)) : paced;
 }
 

@@ -1,8 +1,12 @@
+import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
 import { RecordRuns } from '../../../plugins/common/format/read/record-runs.js';
 import { RowCollector } from '../../../plugins/common/format/read/row-collector.js';
-import { collect, memoryFiles, NEVER, SEED, write } from './helpers.js';
+import { diceFor } from '../../support/dice.js';
+import { describeShape, drawShape, tableOf } from '../../support/shapes.js';
+import { sampleSize } from '../../support/sweep.js';
+import { collect, memoryFiles, NEVER, SEED, typed, write } from './helpers.js';
 
 vi.setConfig({ testTimeout: 60_000 });
 afterEach(() => vi.restoreAllMocks());
@@ -74,6 +78,18 @@ test('so it does where records cross the pieces that it is given, and where a fi
   const expected = await byScannerAlone(text, {});
   expect(expected.rows).toHaveLength(lengths.length);
   for (const parts of [1, 3]) expect(await outcome(text, {}, parts)).toEqual(expected);
+});
+
+test('it reads a table of any shape as csv-parse does, whole or cut', async () => {
+  const { next } = diceFor(SEED);
+  const field = (cell) => (/^\w+$/.test(cell) ? cell : `"${cell.replaceAll('"', '""')}"`);
+  for (let left = sampleSize(20, 400); left > 0; left--) {
+    const shape = drawShape(next, { mostCells: 30_000, mostBytes: 150_000 });
+    const { rows } = tableOf(shape);
+    const text = rows.map((row) => `${row.map((cell) => field(cell ?? ''))}\n`).join('');
+    const read = await outcome(text, typed(...rows[0].map(() => 'string')), 1 + (left % 3));
+    expect(JSON.stringify(read.rows) === JSON.stringify(parse(text)), describeShape(shape)).toBe(true);
+  }
 });
 
 test('skipping stops where scanning does, on the same line', async () => {
