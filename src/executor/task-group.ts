@@ -22,7 +22,11 @@ export async function runTaskGroup(
   environment: TaskEnvironment,
   signal: AbortSignal,
 ): Promise<void> {
-  const { checkpoints } = environment;
+  const { checkpoints, reader } = environment;
+  if (group.snapshot !== undefined) {
+    const splits = group.tasks.map(({ split }) => split);
+    await (reader as Reader).snapshot?.join(group.snapshot, splits, group.channels, signal);
+  }
   if (!checkpoints?.plan.channel) return runTasks(group, environment, signal);
   const { runBuffered } = await import('../file-channel/task/buffered-group.js');
   return runBuffered(

@@ -40,6 +40,8 @@ export class PerfTrace {
   /** Set for a distributed run, which may have begun and ended while nobody followed it. */
   endedAt?: Date;
   verified?: { method: 'count' | 'checksum'; tables: VerifiedTable[] };
+  /** Why the tasks did not see a database at one point in time, if so. */
+  noSnapshot?: string;
   /** What file channels still hold at the end. */
   backlog?: { rows: number; bytes: number };
   private start = performance.now();

@@ -50,6 +50,8 @@ export interface Report extends Counts {
   tables?: TableReport[];
   /** Only if source and target were compared. */
   verified?: PerfTrace['verified'];
+  /** Only if the tasks did not see a database at one point in time: the reason. */
+  noSnapshot?: string;
   /** With `bottleneck` and each task's `phasesMs`, absent when PerfTrace is off. */
   phasesMs?: Phases;
   bottleneck?: Bottleneck;
@@ -85,7 +87,11 @@ export function buildReport(
     files: trace.hasFeed ? (totals.files ?? noFiles()) : undefined,
     transformed: trace.hasTransformers ? (totals.transformed ?? noTransformed()) : undefined,
     backlog: trace.backlog,
-    ...secrets.maskJson({ tables: tablesOf(trace.tasks), verified: trace.verified }),
+    ...secrets.maskJson({
+      tables: tablesOf(trace.tasks),
+      verified: trace.verified,
+      noSnapshot: trace.noSnapshot,
+    }),
     phasesMs: phasesMs(trace.phases),
     bottleneck: traced && totals.phases.TASK_TOTAL ? findBottleneck(totals.phases) : undefined,
     warnings: log.warnings,

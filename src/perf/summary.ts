@@ -35,7 +35,19 @@ export function englishSummary(report: Report): string {
     rows.push(['Verified', `${what}, by ${verified.method}`]);
   }
   const heading = `Job ${report.status} in ${formatSeconds(report.elapsedMs)}`;
-  return [heading, table(rows, 2), ...(tables.length > 1 ? [tableOfTables(tables)] : [])].join('\n');
+  return [
+    heading,
+    table(rows, 2),
+    ...(tables.length > 1 ? [tableOfTables(tables)] : []),
+    ...snapshotNote(report),
+  ].join('\n');
+}
+
+function snapshotNote({ noSnapshot }: Report): string[] {
+  if (noSnapshot === undefined) return [];
+  return [
+    `  No snapshot covered the run, since ${printable(noSnapshot)}. Rows that changed meanwhile may be missing or repeated.`,
+  ];
 }
 
 function tableOfTables(tables: TableReport[]): string {
@@ -72,7 +84,7 @@ export function dataxSummary(report: Report, zone: TimeZone): string {
   ];
   const block = (lines: string[][]): string =>
     `\n${lines.map(([label, value]) => `${label.padEnd(26)}: ${value.padStart(19)}\n`).join('')}`;
-  return block(rows) + (succeeded + failed > 0 ? block(transformed) : '');
+  return snapshotNote(report).join('') + block(rows) + (succeeded + failed > 0 ? block(transformed) : '');
 }
 
 export function perfTraceSummary({ phasesMs, tasks, jobInfo, bottleneck }: Report): string {

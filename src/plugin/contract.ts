@@ -75,6 +75,16 @@ export interface Lifecycle {
   destroy?(): Awaitable<void>;
 }
 
+/** @internal Lets the tasks of one process see the source at one point in time, on whichever threads they run. */
+interface ReaderSnapshot<S extends Split> {
+  /** Runs on the job's thread, just before these splits are read. Its result goes to `join`, and may hold shared memory. */
+  begin(splits: S[], channels: number, signal: AbortSignal): Promise<unknown>;
+  /** Runs for all task groups at once, each on its own thread and before its first task. An error fails the job. */
+  join(shared: unknown, splits: S[], channels: number, signal: AbortSignal): Promise<void>;
+  /** Why the tasks did not see one point in time, if so. Asked on the job's thread, after the last task. */
+  whyNone(): string | undefined;
+}
+
 export interface Reader<S extends Split = Split, Output = Batch> extends Lifecycle {
   /** The columns of its plain rows. Without them, types are inferred from the values. */
   readonly columns?: Schema;
@@ -91,6 +101,8 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
   readonly staysInProcessBy?: string;
   /** Its tasks share something that cannot cross threads. */
   readonly staysOnThread?: boolean;
+  /** @internal */
+  readonly snapshot?: ReaderSnapshot<S>;
   /** Runs once both sides are checked. The first step that may change anything. */
   prepare?(): Awaitable<void>;
   /** Divides the work for about this many channels. Without it there is one task. */

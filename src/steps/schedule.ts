@@ -38,7 +38,7 @@ export function transferPlanOf({ content, plugins, environment }: Steps): Transf
 }
 
 async function place(steps: Steps, tasks: TaskPlan[]): Promise<Pick<Transfer, 'groups' | 'executor'>> {
-  const { config, log, remote } = steps.environment;
+  const { config, log, remote, signal } = steps.environment;
   const { id, core, setting } = config;
   const { reader, writer, checkpoints } = steps.plugins;
   const channels = Math.min(steps.channels, tasks.length);
@@ -54,7 +54,11 @@ async function place(steps: Steps, tasks: TaskPlan[]): Promise<Pick<Transfer, 'g
   const route = `${steps.content.reader.name} -> ${steps.content.writer.name}`;
   const line = `${route}: ${tasks.length} task(s) over ${channels} channel(s), in ${where}.`;
   log.exact('info', `job-${id}`, 'JobContainer', line);
-  return { groups, executor };
+  const splits = tasks.map(({ split }) => split);
+  const snapshot = remote
+    ? undefined
+    : await steps.run('split', 'reader', () => (reader as Reader).snapshot?.begin(splits, channels, signal));
+  return { groups: groups.map((group) => ({ ...group, snapshot })), executor };
 }
 
 async function executorFor(

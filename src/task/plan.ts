@@ -29,6 +29,8 @@ export interface GroupPlan {
   /** This group's share of the job's limits. */
   rates: Rates;
   tasks: TaskPlan[];
+  /** For the reader's `snapshot.join`. It alone is no JSON, and is given only to groups in the job's own process. */
+  snapshot?: unknown;
 }
 
 /** What all the groups of one content entry have in common. */

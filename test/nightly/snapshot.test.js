@@ -2,8 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventually, expectExit, kill, paced } from '../checkpoint/helpers.js';
 import { connectAsRoot } from '../support/connection.js';
-import { copied, copy, copyJob, count } from '../support/copy.js';
+import { copied, copy, copyJob, count, sequence, tables } from '../support/copy.js';
 import { describeEachServer } from '../support/mysql.js';
+import { openProxy } from '../support/open-proxy.js';
 import { describePostgresql } from '../support/postgresql.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 import { sampledOn } from '../support/sweep.js';
@@ -76,8 +77,11 @@ describeDatabases('a snapshot', (server) => {
   test('is needed for that', async () => {
     const { db, options, copiedTotal } = await bank(server);
     // More splits than channels, so that some start late.
-    await whileTransferring(db, () => copied(db, options({}, paced(4000, 3))));
+    const { report } = await whileTransferring(db, () =>
+      copied(db, options({ consistentSnapshot: false }, paced(4000, 3))),
+    );
     expect(await copiedTotal()).not.toBe(TOTAL);
+    expect(report.noSnapshot).toBe('consistentSnapshot is false');
   });
 
   test('is not resumed once it is gone', async () => {
@@ -94,6 +98,86 @@ describeDatabases('a snapshot', (server) => {
     expectExit(await here.run(content, '--restart'));
     expect(await copiedTotal()).toBe(TOTAL);
   });
+});
+
+/** Other tests commit to the same MySQL server, which may leave no moment to prove a snapshot in. */
+function expectSnapshot({ flavor }, { noSnapshot = '' }) {
+  expect(noSnapshot).toMatch(flavor === 'mariadb' || flavor === 'mysql' ? /^$|too busy/ : /^$/);
+}
+
+describeDatabases('a job that asks for no snapshot', (server) => {
+  async function twoThousandRows() {
+    const [db, to] = [await server.database(), await server.database()];
+    if (server.flavor === 'sqlite') await db.run('pragma journal_mode = wal');
+    await tables(db, 'id integer primary key', `select n from ${sequence(2000)}`);
+    await to.run('create table dst (id integer)');
+    const content = (more) => copyJob(db, { to, read: { splitPk: 'id' }, setting: paced(1500, 2), ...more });
+    return {
+      db,
+      to,
+      content,
+      hasBegun: () => eventually(async () => expect(await count(to)).toBeGreaterThan(0)),
+    };
+  }
+
+  test.each([
+    ['one thread', 2],
+    ['worker threads', 1],
+  ])('has one, so that a row whose key changes arrives, on %s', async (_, channel) => {
+    const { db, to, content, hasBegun } = await twoThousandRows();
+    const running = machine().start(content({ core: { container: { taskGroup: { channel } } } }));
+    await hasBegun();
+    await db.run('update src set id = 0 where id = 2000');
+    const result = await running.finished;
+    expectExit(result);
+    expect(await count(to, '(select distinct id from dst where id > 0) ids')).toBe(2000);
+    expect(await count(to)).toBe(2000);
+    expectSnapshot(server, result.report);
+  });
+
+  test('balances on more task groups than threads, unless it says that it had none', async () => {
+    const { db, options, copiedTotal } = await bank(server);
+    const core = { container: { taskGroup: { channel: 1 } } };
+    const { report } = await whileTransferring(db, () => copied(db, { ...options(), core }));
+    if (server.flavor === 'postgresql') expect(report.noSnapshot).toBeUndefined();
+    expect(report.noSnapshot ?? String(await copiedTotal())).toMatch(new RegExp(`^${TOTAL}$|too busy`));
+  });
+
+  test('is resumed without it, and says so', async () => {
+    sampledOn(server, 'mariadb', 'postgresql');
+    const { to, content, hasBegun } = await twoThousandRows();
+    const here = machine();
+    const started = here.start(content(), '--resume');
+    await hasBegun();
+    expect(await kill(started)).toBe(true);
+    const result = await here.run(content({ setting: { speed: { channel: 2 } } }), '--resume');
+    expect(result.stdout).toContain('No snapshot covered the run, since the run was resumed');
+    expect(await count(to)).toBe(2000);
+  });
+});
+
+describeServers('a snapshot that the job has not asked for', (server) => {
+  test('may be lost, which the summary says', async () => {
+    const { db, to, options } = await bank(server);
+    const proxy = await openProxy(server);
+    onTestFinished(proxy.close);
+    const content = copyJob(db, options({ table: 'checking', port: proxy.port }, paced(1500, 2)));
+    const running = machine().start(content, '--resume');
+    await eventually(async () => expect(await count(to, 'checking')).toBeGreaterThan(0));
+    await proxy.drop();
+    const result = await running.finished;
+    expectExit(result);
+    expect(result.report.noSnapshot).toMatch(/go on outside it|too busy/);
+    expect(await count(to, 'checking')).toBe(ACCOUNTS);
+  });
+});
+
+test('a SQLite file without WAL is read with no snapshot, which one task does not need', async () => {
+  const db = createSqliteDatabase();
+  await tables(db, 'id integer', '(1), (2), (3), (4)');
+  const { report } = await copied(db, { read: { splitPk: 'id' }, channel: 2 });
+  expect(report.noSnapshot).toContain('journal_mode is not WAL');
+  expect((await copied(db)).report.noSnapshot).toBeUndefined();
 });
 
 describeServers('a snapshot on a server', (server) => {
@@ -139,8 +223,10 @@ describeEachServer('a snapshot of MySQL', (server) => {
     const db = await server.database();
     await db.run('create table src (id int) engine = MyISAM', 'create table dst (id int)');
     expect((await copy(db, { read: { consistentSnapshot: true } })).stderr).toContain(
-      'its engine MyISAM has no transactions',
+      'the engine MyISAM of src has no transactions',
     );
+    const { report } = await copied(db, { read: { table: ['src', 'src'] } });
+    expect(report.noSnapshot).toContain('MyISAM');
   });
 });
 
@@ -189,6 +275,19 @@ describePostgresql('a snapshot of PostgreSQL', (server) => {
     const result = await copyAround(change);
     expectExit(result, 1);
     expect(result.stderr).toMatch(/public.late(_1)? was truncated, rewritten or replaced/);
+  });
+
+  test('takes no connection that the tasks need', async () => {
+    const [db, to] = [await server.database(), await server.database()];
+    await tables(db, 'id int', `select n from ${sequence(100)}`);
+    await db.run(`alter database ${db.name} connection limit 3`);
+    const { report } = await copied(db, {
+      to,
+      read: { splitPk: 'id' },
+      write: { createTable: true },
+      channel: 2,
+    });
+    expect(report.noSnapshot).toContain('no connection to spare');
   });
 
   test('is not disturbed by a new partition or index', async () => {

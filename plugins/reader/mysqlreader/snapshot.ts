@@ -15,19 +15,13 @@ const NO_TABLE = 'datax_no_such_table';
 /** No commit may fall between the starts of the transactions. One alone needs no lock. */
 export const snapshot: SnapshotDialect<Connection> = {
   async check(connection, tables, channels) {
-    await refuseWithoutTransactions(connection, tables);
+    const obstacle = await findTableWithoutTransactions(connection, tables);
+    if (obstacle !== undefined)
+      throw new DataxError('SCHEMA', `consistentSnapshot cannot be had, since ${obstacle}`);
     if (channels > 1) await lockSql(connection, tables);
   },
   async begin(connections, tables, spare) {
-    const start = (): Promise<unknown> =>
-      Promise.all(
-        connections.map(async (one) => {
-          await one.query('START TRANSACTION WITH CONSISTENT SNAPSHOT');
-          await one.query(`SAVEPOINT ${SAVEPOINT}`);
-        }),
-      );
-    for (const one of connections) await one.query('SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ');
-    if (connections.length === 1) return void (await start());
+    if (connections.length === 1) return start(connections[0]);
     await spare(async (locker) => {
       try {
         const sql = await lockSql(locker, tables);
@@ -36,7 +30,7 @@ export const snapshot: SnapshotDialect<Connection> = {
           `SET autocommit = 0, lock_wait_timeout = ${LOCK_WAIT_SEC}, innodb_lock_wait_timeout = ${LOCK_WAIT_SEC}`,
         );
         await locker.query(sql);
-        await start();
+        await Promise.all(connections.map(start));
         // Its success shows that the lock was held throughout.
         await locker.query('UNLOCK TABLES');
       } catch (error) {
@@ -48,8 +42,26 @@ export const snapshot: SnapshotDialect<Connection> = {
       }
     });
   },
+  obstacle: async (connection, tables) =>
+    (await version(connection)) === null
+      ? 'the server does not tell of its commits'
+      : findTableWithoutTransactions(connection, tables),
+  start,
+  version,
   unlockTables: (connection) => connection.query(`ROLLBACK TO SAVEPOINT ${SAVEPOINT}`),
 };
+
+async function start(connection: Connection): Promise<void> {
+  await connection.query('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ');
+  await connection.query('START TRANSACTION WITH CONSISTENT SNAPSHOT');
+  await connection.query(`SAVEPOINT ${SAVEPOINT}`);
+}
+
+/** Any account may read these counters. InnoDB raises them in each commit, just before its rows can be seen. */
+async function version(connection: Connection): Promise<string | null> {
+  const counter = connection.facts.isMariaDb ? 'Innodb_max_trx_id' : 'Innodb_log_write_requests';
+  return (await connection.query(`SHOW GLOBAL STATUS LIKE '${counter}'`)).at(0)?.Value ?? null;
+}
 
 /** The global lock comes first, since locks on tables can deadlock with the application's transactions. */
 async function lockSql(connection: Connection, tables: string[]): Promise<string> {
@@ -81,19 +93,20 @@ async function lockSql(connection: Connection, tables: string[]): Promise<string
   );
 }
 
-async function refuseWithoutTransactions(connection: Connection, tables: string[]): Promise<void> {
+async function findTableWithoutTransactions(
+  connection: Connection,
+  tables: string[],
+): Promise<string | undefined> {
   const names = tables.map((table) => syntax.parseTableName(table));
   for (const schema of new Set(names.map((name) => name.schema))) {
-    const rows = await connection.query(
+    const own = names.filter((name) => name.schema === schema).map(({ name }) => quoteText(name));
+    const [found] = await connection.query(
       `SELECT t.TABLE_NAME AS name, t.ENGINE AS engine FROM information_schema.TABLES t
        JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE
-       WHERE e.TRANSACTIONS <> 'YES' AND t.TABLE_SCHEMA = ${schema === undefined ? 'DATABASE()' : quoteText(schema)}`,
+       WHERE e.TRANSACTIONS <> 'YES' AND t.TABLE_SCHEMA = ${schema === undefined ? 'DATABASE()' : quoteText(schema)}
+         AND t.TABLE_NAME IN (${own.join(', ')})`,
     );
-    const found = rows.find((row) => names.some((name) => name.schema === schema && name.name === row.name));
-    if (found)
-      throw new DataxError(
-        'SCHEMA',
-        `consistentSnapshot cannot cover ${found.name}, since its engine ${found.engine} has no transactions`,
-      );
+    if (found) return `the engine ${found.engine} of ${found.name} has no transactions`;
   }
+  return undefined;
 }

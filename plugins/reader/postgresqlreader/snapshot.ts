@@ -5,6 +5,16 @@ import type { SnapshotDialect } from '../../common/rdbms/reader/dialect.js';
 
 const BEGIN = 'BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL idle_in_transaction_session_timeout = 0';
 
+const OLDEST_VERSION = 120_000;
+
+// `spare` is NULL if neither the account nor the database has a limit.
+const CAPACITY = `
+  SELECT current_setting('server_version_num') AS version, least(
+    (SELECT nullif(rolconnlimit, -1) - (SELECT count(*) FROM pg_stat_get_activity(NULL) WHERE usesysid = r.oid)
+     FROM pg_roles r WHERE rolname = session_user),
+    (SELECT nullif(datconnlimit, -1) - pg_stat_get_db_numbackends(oid)
+     FROM pg_database WHERE datname = current_database())) AS spare`;
+
 // Of the tables that this session has locked. Catalogs are seen as of the snapshot, but functions tell of now.
 const REPLACED_TABLES = `
   SELECT live.identity AS name
@@ -33,6 +43,14 @@ export const snapshot: SnapshotDialect<Connection> = {
   async join(connection, name) {
     await connection.query(`${BEGIN}; SET TRANSACTION SNAPSHOT ${quoteText(name)}`);
   },
+  async obstacle(connection, _, channels) {
+    const [{ version, spare }] = await connection.query(CAPACITY);
+    if (Number(version) < OLDEST_VERSION) return 'the server is older than PostgreSQL 12';
+    // The job's writer may need as many as its reader.
+    if (spare !== null && Number(spare) < 2 * channels + 1)
+      return 'the account has no connection to spare for one';
+    return undefined;
+  },
   async assertIntact(connection, sql) {
     // Planning locks all that the query reads, partitions too, until the transaction ends.
     await connection.query(`EXPLAIN (${syntax.bare(sql)}\n)`);
@@ -40,7 +58,7 @@ export const snapshot: SnapshotDialect<Connection> = {
     if (replaced)
       throw new DataxError(
         'SQL',
-        `${replaced.name} was truncated, rewritten or replaced after the snapshot was taken, which may no longer show its rows. Run the job again`,
+        `${replaced.name} was truncated, rewritten or replaced after the snapshot was taken, which may no longer show its rows. Run the job again, or set "consistentSnapshot": false`,
       );
   },
 };

@@ -3,19 +3,28 @@ import type { SnapshotDialect } from '../../common/rdbms/reader/dialect.js';
 import type { Connection } from '../../common/sqlite/connection.js';
 import { isWritten } from '../../common/sqlite/written-files.js';
 
-/** One read transaction, on which the tasks take turns. */
+/** Under `consistentSnapshot`, one read transaction, on which the tasks take turns. */
 export const snapshot: SnapshotDialect<Connection> = {
   isSingle: true,
   async check(connection) {
-    const [{ journal_mode: journal }] = await connection.query('SELECT * FROM pragma_journal_mode');
-    if (journal !== 'wal' && isWritten(connection.address))
+    if (!(await hasWal(connection)) && isWritten(connection.address))
       throw new DataxError(
         'CONFIG',
         `consistentSnapshot would keep the job's own writer out of ${connection.address}. Set its journal_mode to WAL`,
       );
   },
-  async begin([connection]) {
-    await connection.query('BEGIN');
-    await connection.query('SELECT count(*) FROM sqlite_schema');
-  },
+  begin: ([connection]) => start(connection),
+  obstacle: async (connection) =>
+    (await hasWal(connection)) ? undefined : 'one would lock the file, whose journal_mode is not WAL',
+  start,
+  version: async (connection) => (await connection.query('PRAGMA data_version'))[0].data_version,
 };
+
+async function start(connection: Connection): Promise<void> {
+  await connection.query('BEGIN');
+  await connection.query('SELECT count(*) FROM sqlite_schema');
+}
+
+async function hasWal(connection: Connection): Promise<boolean> {
+  return (await connection.query('SELECT * FROM pragma_journal_mode'))[0].journal_mode === 'wal';
+}

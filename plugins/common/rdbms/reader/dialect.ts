@@ -25,6 +25,12 @@ export interface SnapshotDialect<S> {
   begin(sessions: S[], tables: string[], spare: Lend<S>): Promise<string | void>;
   /** Starts a transaction in a named snapshot. Without it, tasks take turns on the sessions of `begin`. */
   join?(session: S, name: string): Promise<void>;
+  /** Why the tasks cannot share a snapshot without a lock or a privilege, if so. */
+  obstacle(session: S, tables: string[], channels: number): Promise<string | undefined>;
+  /** For a dialect without `join`: starts a transaction that sees the database as it is now. */
+  start?(session: S): Promise<void>;
+  /** For the same: a text that differs after any commit. Inside a transaction, it may be that of its start. */
+  version?(session: S): Promise<string | null>;
   /** Fails if a table of this query has changed in a way that no snapshot hides, and that the server would not report. */
   assertIntact?(session: S, sql: string): Promise<void>;
   /** Frees the tables that a session of `begin` has read. DDL would wait for them, and later reads behind it, for ever. */

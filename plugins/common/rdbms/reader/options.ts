@@ -32,7 +32,7 @@ export interface ReaderOptions extends Login {
   mandatoryEncoding?: string;
   preSql: string[];
   incremental?: IncrementalOptions;
-  consistentSnapshot: boolean;
+  consistentSnapshot?: boolean;
 }
 
 /** The rules between options, which the schema cannot state. All that are broken are reported together. */

@@ -1,7 +1,8 @@
 import { DataxError } from 'datax-ts/plugin';
 import type { PluginContext, Schema, SplitNeeds } from 'datax-ts/plugin';
 import type { ReadNeeds } from '#toolkit';
-import { withLease, type Lend } from '../pool.js';
+import { groupBy } from '../../group-by.js';
+import { withLease, type Lend, type Pool } from '../pool.js';
 import { aboutTables, unlessRefused, type Session } from '../session.js';
 import { abbreviate, withoutSemicolon } from '../syntax.js';
 import { assertSameSelection } from './beside-query.js';
@@ -74,7 +75,8 @@ export class Planner<S extends Session> {
     ];
   }
 
-  async splits(needs: SplitNeeds): Promise<QuerySplit[]> {
+  /** `tables` are those on each server, as `SnapshotDialect` takes them. */
+  async plan(needs: SplitNeeds): Promise<{ splits: QuerySplit[]; tables: Map<Pool<S>, string[]> }> {
     const { dialect, options, snapshot, sources } = this;
     const { log, signal } = this.context;
     const sized: Sized[] = [];
@@ -86,10 +88,10 @@ export class Planner<S extends Session> {
       for (const one of listed)
         sized.push({ ...(await this.source(session, server, one, needs.resumable)), server });
     });
-    if (options.consistentSnapshot) {
-      const tables = plainTables(sized.flatMap(({ query }) => query ?? []));
-      await snapshot.open(sources.pool(sized[0].server), tables, needs.channels, signal);
-    }
+    const byPool = groupBy(sized, ({ server, query }) => [sources.pool(server), query ?? []]);
+    const tables = new Map([...byPool].map(([pool, queries]) => [pool, plainTables(queries.flat())]));
+    if (options.consistentSnapshot)
+      for (const [pool, own] of tables) await snapshot.open(pool, own, needs.channels, signal);
     for (const source of sized)
       await sources.pool(source.server).use(signal, (session) => this.measure(session, source, needs));
 
@@ -131,7 +133,7 @@ export class Planner<S extends Session> {
       if (next && query) own[0].next = { [markKey(source.server, query)]: next };
       splits.push(...own);
     }
-    return splits;
+    return { splits, tables };
   }
 
   async resume(saved: SavedSplit, hasPosition: boolean): Promise<QuerySplit> {

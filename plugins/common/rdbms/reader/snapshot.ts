@@ -14,6 +14,11 @@ export function snapshotIsGone(cause: string): DataxError {
   );
 }
 
+async function end(lease: Lease<Session>): Promise<void> {
+  await lease.session.close();
+  await lease.release();
+}
+
 /** One point in time of a database, for as long as this thread keeps its sessions open. */
 export class Snapshot<S extends Session> {
   /** Set while it is open. */
@@ -28,9 +33,31 @@ export class Snapshot<S extends Session> {
     if (this.name !== undefined) return;
     const { dialect } = this;
     const count = dialect.join !== undefined || dialect.isSingle ? 1 : channels;
-    while (this.held.length < count) this.held.push(await pool.lease(signal));
-    this.free = this.held.map(({ session }) => session);
-    this.name = (await dialect.begin(this.free, tables, (work) => pool.use(signal, work))) ?? randomUUID();
+    const name = await this.hold(pool, count, signal, (sessions) =>
+      dialect.begin(sessions, tables, (work) => pool.use(signal, work)),
+    );
+    this.name = name ?? randomUUID();
+  }
+
+  /** Adds sessions, on which `begin` starts the transactions. If it fails, they are closed. */
+  async hold<T>(
+    pool: Pool<S>,
+    count: number,
+    signal: AbortSignal,
+    begin: (sessions: S[]) => Promise<T>,
+  ): Promise<T> {
+    const leasing = Array.from({ length: count }, () => pool.lease(signal));
+    try {
+      const leases = await Promise.all(leasing);
+      const sessions = leases.map(({ session }) => session);
+      const result = await begin(sessions);
+      this.held.push(...leases);
+      this.free.push(...sessions);
+      return result;
+    } catch (error) {
+      await Promise.allSettled(leasing.map(async (lease) => end(await lease)));
+      throw error;
+    }
   }
 
   /** A session that sees the snapshot of this name, which another thread may hold. */
@@ -55,10 +82,8 @@ export class Snapshot<S extends Session> {
 
   async close(): Promise<void> {
     this.name = undefined;
-    for (const lease of this.held.splice(0)) {
-      await lease.session.close();
-      await lease.release();
-    }
+    this.free = [];
+    await Promise.all(this.held.splice(0).map(end));
   }
 
   private async nextFree(signal: AbortSignal): Promise<S> {

@@ -1,8 +1,9 @@
 import type { Batch, PluginContext, Reader, Schema, TaskContext } from 'datax-ts/plugin';
 import { serverOfUrl } from '../jdbc-url.js';
-import { withLease, type Lease } from '../pool.js';
+import type { Lease } from '../pool.js';
 import { unlessRefused, type Session } from '../session.js';
 import type { Syntax } from '../syntax.js';
+import { DefaultSnapshot } from './default-snapshot.js';
 import type { ReadDialect } from './dialect.js';
 import { describeMarks, nextMarks } from './incremental/marks.js';
 import { filterTies } from './incremental/ties.js';
@@ -21,17 +22,25 @@ export function createSqlReader<S extends Session>(
   checkOptions(options, dialect.syntax, log);
   const sources = new Sources(context, dialect);
   const snapshot = new Snapshot(dialect.snapshot);
+  const byDefault = new DefaultSnapshot(context, dialect, sources);
   const planner = new Planner(context, dialect, sources, snapshot);
 
-  /** With a mark to go back to, the engine tries again. */
-  function leaseFor(split: QuerySplit, signal: AbortSignal, hasMark: boolean): Promise<Lease<S>> {
+  async function leaseFor(
+    split: QuerySplit,
+    { signal, checkpoint }: Pick<TaskContext, 'signal' | 'checkpoint'>,
+  ): Promise<Lease<S> & { isInSnapshot?: boolean }> {
     const pool = sources.pool(split.server);
-    if (split.snapshot !== undefined) return snapshot.lease(pool, split.snapshot, signal);
-    return hasMark ? pool.leaseOnce(signal) : pool.lease(signal);
+    const lease = await (split.snapshot === undefined
+      ? byDefault.lease(pool, checkpoint?.from !== undefined, signal)
+      : snapshot.lease(pool, split.snapshot, signal));
+    if (lease) return { ...lease, isInSnapshot: true };
+    // With a mark to go back to, the engine tries again.
+    return checkpoint ? pool.leaseOnce(signal) : pool.lease(signal);
   }
 
-  async function assertIntact(session: S, split: QuerySplit): Promise<void> {
-    if (split.snapshot !== undefined) await dialect.snapshot.assertIntact?.(session, split.sql);
+  async function closeSnapshots(): Promise<void> {
+    await snapshot.close();
+    await byDefault.close();
   }
 
   const incremental: Partial<Reader<QuerySplit>> = {
@@ -44,6 +53,7 @@ export function createSqlReader<S extends Session>(
     ...(options.incremental && incremental),
     staysInProcessBy: options.consistentSnapshot ? 'consistentSnapshot' : undefined,
     staysOnThread: options.consistentSnapshot && !dialect.snapshot.join,
+    snapshot: options.consistentSnapshot ? undefined : byDefault,
     check: (needs) => planner.check(needs),
     place: () => ({
       servers: options.connection.flatMap(({ jdbcUrl }) => jdbcUrl.map(dialect.placeOf ?? serverOfUrl)),
@@ -52,14 +62,18 @@ export function createSqlReader<S extends Session>(
         ...options.connection.flatMap(({ querySql }) => tablesIn(querySql, dialect.syntax)),
       ],
     }),
-    splits: (_, needs) => planner.splits(needs),
+    async splits(_, needs) {
+      const { splits, tables } = await planner.plan(needs);
+      byDefault.planned = tables;
+      return splits;
+    },
     saveSplit,
     resumeSplit: (saved, { position }) => planner.resume(saved as SavedSplit, position !== undefined),
     async *read(split, task) {
       const { order, ties, width = 0 } = split;
-      const lease = await leaseFor(split, task.signal, task.checkpoint !== undefined);
+      const lease = await leaseFor(split, task);
       try {
-        await assertIntact(lease.session, split);
+        if (lease.isInSnapshot) await dialect.snapshot.assertIntact?.(lease.session, split.sql);
         const sql = order ? orderedSql(split.sql, order, task.checkpoint?.from, dialect) : split.sql;
         const schema = split.schema === undefined ? undefined : (JSON.parse(split.schema) as Schema);
         const read = (inner: TaskContext): AsyncIterable<Batch> =>
@@ -75,15 +89,20 @@ export function createSqlReader<S extends Session>(
         await lease.release();
       }
     },
-    count: (split, signal) =>
-      withLease(leaseFor(split, signal, false), async (session) => {
-        await assertIntact(session, split);
+    async count(split, signal) {
+      const lease = await leaseFor(split, { signal });
+      const { session, isInSnapshot } = lease;
+      try {
+        if (isInSnapshot) await dialect.snapshot.assertIntact?.(session, split.sql);
         const sql = `SELECT COUNT(*) AS total FROM (${dialect.syntax.bare(split.sql)}) datax_rows`;
         const rows = await session.query(sql).catch(unlessRefused);
         return rows && Number(rows[0].total);
-      }),
-    release: () => snapshot.close(),
-    destroy: () => snapshot.close().then(() => sources.close()),
+      } finally {
+        await lease.release();
+      }
+    },
+    release: closeSnapshots,
+    destroy: () => closeSnapshots().then(() => sources.close()),
   };
 }
 
