@@ -20,10 +20,14 @@ export function didYouMean(word: string, candidates: Iterable<string>): string {
 // Every job asks this of its keys, to find a misspelt "password", and a package would cost more to load than to run.
 function editDistance(a: string, b: string): number {
   let above = Array.from({ length: b.length + 1 }, (_, index) => index);
+  let twoAbove = above;
   for (let i = 0; i < a.length; i++) {
     const row = [i + 1];
-    for (let j = 0; j < b.length; j++)
-      row.push(Math.min(row[j] + 1, above[j + 1] + 1, above[j] + Number(a[i] !== b[j])));
+    for (let j = 0; j < b.length; j++) {
+      const swap = a[i] === b[j - 1] && a[i - 1] === b[j] ? twoAbove[j - 1] + 1 : Infinity;
+      row.push(Math.min(row[j] + 1, above[j + 1] + 1, above[j] + Number(a[i] !== b[j]), swap));
+    }
+    twoAbove = above;
     above = row;
   }
   return above[b.length];

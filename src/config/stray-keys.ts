@@ -68,9 +68,15 @@ function misplacement(
   { key, branch, path }: Pick<StrayKey, 'key' | 'branch' | 'path'>,
   unset: Homes,
 ): string | undefined {
-  const home = unset.get(key);
-  if (!home || !changesResult(key, branch.get(key) ?? null, home.option)) return undefined;
-  return `${childPath(path, key)} has no effect there, and the job may give a wrong result without it. Move it into ${home.path || 'the top of the job file'}, or remove it`;
+  const [name, home] = [...unset].find(
+    ([known, { option }]) => known === key || option.otherNames?.includes(key),
+  ) ?? [key];
+  if (!home || isRemark(key) || !changesResult(name, branch.get(key) ?? null, home.option)) return undefined;
+  const remedy =
+    name === key
+      ? `Move it into ${home.path || 'the top of the job file'}`
+      : `Set ${childPath(home.path, name)} instead`;
+  return `${childPath(path, key)} has no effect there, and the job may give a wrong result without it. ${remedy}, or remove it`;
 }
 
 /** The essential options, at any depth, that the job sets nowhere, and the object that each belongs in. */

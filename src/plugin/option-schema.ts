@@ -22,6 +22,8 @@ export interface OptionSchema {
   tuning?: boolean;
   /** A job that misspells or misplaces it is refused. Without this, that holds for all options but `tuning` and `secret` ones. */
   essential?: boolean;
+  /** What other tools call it. A job that uses such a name in its place is refused. */
+  otherNames?: string[];
   /** Its value may name a format plugin, or be a URL whose scheme is a storage plugin. */
   plugin?: string;
   /** Left unparsed, because a plugin's schema is applied to it later. */

@@ -5,6 +5,7 @@ export { stateFolder } from '../storage/state-folder.js';
 export { messageOf } from '../errors.js';
 export { homePath } from '../home.js';
 export { MAX_RECORD_BYTES } from '../limits.js';
+export { closest } from '../spelling.js';
 export { uniqueNames, type ColumnType, type Temporal } from '../record/column.js';
 export { textRule } from '../record/convert.js';
 export { formatDecimal, parseDecimal, plainScale, roundDecimal, SURE_DIGITS } from '../record/decimal.js';

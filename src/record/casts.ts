@@ -13,6 +13,8 @@ import {
 
 // Spelling these out would drop the sign of zero, or add hundreds of digits.
 const DOUBLE_AS_IT_IS = /^(NaN|-?Infinity|-0|-?(0|[1-9]\d*)(\.\d+)?e[+-]?\d{1,3})$/;
+const TAB = 0x09;
+const SPACE = 0x20;
 const LOWER_T = 0x74;
 const ONE = Buffer.from('1');
 const ZERO = Buffer.from('0');
@@ -41,6 +43,22 @@ const toBool = textRule((text) => {
   if (word === 'false' || word === '0') return 'false';
   throw new BadValue('not true, false, 1 or 0');
 });
+
+function isBlank(bytes: Buffer, start: number, end: number): boolean {
+  while (start < end && (bytes[start] === SPACE || bytes[start] === TAB)) start++;
+  return start === end;
+}
+
+const orNull =
+  (rule: Rule): Rule =>
+  (bytes, start, end, row) =>
+    isBlank(bytes, start, end) ? null : rule(bytes, start, end, row);
+
+// These are spelled out, since V8 cannot inline a rule through the closure that `orNull` shares among all of them.
+const fieldToLong: Rule = (bytes, start, end, row) =>
+  isBlank(bytes, start, end) ? null : numberToLong(bytes, start, end, row);
+const fieldToDouble: Rule = (bytes, start, end, row) =>
+  isBlank(bytes, start, end) ? null : stringToDouble(bytes, start, end, row);
 
 /**
  * The rules that turn cells of one type into another; none when the text is the same. A value that would
@@ -80,22 +98,26 @@ function findCast(from: Column, to: Column, settings: ColumnSettings): Rule[] | 
     case 'bytes bytes':
       return [];
     case 'double long':
-    case 'string long':
       return [numberToLong];
+    case 'string long':
+      return [from.blankIsNull ? fieldToLong : numberToLong];
     case 'string double':
-      return [stringToDouble];
+      return [from.blankIsNull ? fieldToDouble : stringToDouble];
     case 'bool long':
     case 'bool double':
       return [boolToNumber];
     case 'long bool':
     case 'double bool':
-    case 'string bool':
       // DataX takes any number but 0 for true, and no text but true and false.
       return [...(from.type === 'double' ? [numberToLong] : []), toBool];
+    case 'string bool':
+      return [from.blankIsNull ? orNull(toBool) : toBool];
     case 'date string':
       return temporalToString(from, settings, to.format);
-    case 'string date':
-      return stringToTemporal(toKind, settings, from.format);
+    case 'string date': {
+      const rules = stringToTemporal(toKind, settings, from.format);
+      return from.blankIsNull ? rules.map(orNull) : rules;
+    }
     case 'date long':
       return temporalToEpochMillis(fromKind, settings);
     case 'long date':

@@ -39,6 +39,8 @@ export interface Column {
   readonly length?: number;
   /** The Java pattern of a `string` that holds dates. It replaces the job's formats when the column is cast. */
   readonly format?: string;
+  /** @internal The `string` is a field of a text file, so if it is blank it becomes NULL as a number, date or `bool`. */
+  readonly blankIsNull?: boolean;
   /** @internal The job asks that `0000-00-00` become NULL in a target that has no such date. */
   readonly zeroDateIsNull?: boolean;
   /** @internal Its numbers stand for dates in a unit that nobody has named. This tells the user how to name it. */
@@ -74,11 +76,14 @@ export function describeDeclaration(column: Column): string {
 export function uniqueNames(names: readonly string[]): string[] {
   const given = new Set(names.map((name) => name.toLowerCase()));
   const used = new Set<string>();
+  const lastNumbers = new Map<string, number>();
   return names.map((name) => {
-    let unique = name;
-    for (let n = 2; used.has(unique.toLowerCase()) || (n > 2 && given.has(unique.toLowerCase())); n++)
-      unique = `${name}_${n}`;
-    used.add(unique.toLowerCase());
-    return unique;
+    const lower = name.toLowerCase();
+    let n = lastNumbers.get(lower) ?? 1;
+    let suffix = '';
+    while (used.has(lower + suffix) || (suffix !== '' && given.has(lower + suffix))) suffix = `_${++n}`;
+    lastNumbers.set(lower, n);
+    used.add(lower + suffix);
+    return name + suffix;
   });
 }

@@ -11,7 +11,15 @@ export interface Rejection {
 }
 
 /** Thrown by a {@link Rule} to make its row dirty. */
-export class BadValue extends Error {}
+export class BadValue extends Error {
+  constructor(...details: Parameters<ErrorConstructor>) {
+    // A file may have millions of bad cells, and a stack trace costs many times what reading one does.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
+    super(...details);
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
 
 brand(BadValue, 'BadValue');
 
@@ -100,7 +108,9 @@ function convertColumn(
 ): void {
   const { offsets, memory, rowCount } = batch;
   const stride = batch.schema.length * 2;
+  const hasRejected = rejected.size > 0;
   for (let row = 0, at = column * 2; row < rowCount; row++, at += stride) {
+    if (hasRejected && rejected.has(row)) continue;
     try {
       for (let i = 0; i < rules.length && offsets[at] >= 0; i++) {
         const replacement = rules[i](memory.bytes, offsets[at], offsets[at + 1], row);
@@ -121,7 +131,7 @@ function convertColumn(
       offsets[at + 1] = memory.used;
     } catch (error) {
       if (!(error instanceof BadValue)) throw error;
-      if (!rejected.has(row)) rejected.set(row, { reason: error.message, column: batch.schema[column].name });
+      rejected.set(row, { reason: error.message, column: batch.schema[column].name });
     }
   }
 }

@@ -4,6 +4,7 @@ import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { job, runDatax, tempDir } from '../support/datax.js';
+import { createSqliteDatabase } from '../support/sqlite.js';
 import { copy, copyJob, fileReader, folderWith, numberedLines, print, textsIn } from './helpers.js';
 
 describe('path', () => {
@@ -153,7 +154,7 @@ test('a large file is divided among threads, and gives the same file and line nu
   const { report, output } = await copy({ 'big.csv': content }, out, {
     reader: { column: [{ name: 'id', type: 'long' }, 'v'] },
     writer: { fileFormat: 'csv', singleFile: true },
-    setting: { speed: { channel: 2 }, dirtyFile },
+    setting: { speed: { channel: 2 }, dirtyFile, errorLimit: { record: 1 } },
   });
   expect(output).toContain('2 task(s) over 2 channel(s)');
   expect(report).toMatchObject({ status: 'succeeded', recordsWritten: 300_000, recordsDirty: 1 });
@@ -175,14 +176,24 @@ test('the wrong encoding far into a file fails the job, whatever errorLimit allo
   expect([code, output]).toEqual([1, expect.stringMatching(/a\.csv, line 200001: .*"encoding"/)]);
 });
 
-test('with no errorLimit, a row that DataX rejects is skipped, and one that it alters fails the job', async () => {
-  const column = [
-    { index: 0, type: 'long' },
-    { index: 1, type: 'string' },
-  ];
-  const run = (row) => print(folderWith({ 'a.csv': `1,a\n${row}\n` }), { column });
-  expect((await run('x,b')).report).toMatchObject({ status: 'succeeded', recordsDirty: 1 });
-  expect(await run('2,"b"c')).toMatchObject({ code: 1, output: expect.stringContaining('a.csv, line 2') });
+test.each(['x,b', '2,"b"c', '2,Smith, John', '2'])(
+  'with no errorLimit, the row %s fails the job',
+  async (row) => {
+    const column = [
+      { index: 0, type: 'long' },
+      { index: 1, type: 'string' },
+    ];
+    const result = await print(folderWith({ 'a.csv': `1,a\n${row}\n3,c\n` }), { column });
+    expect(result).toMatchObject({ code: 1, output: expect.stringContaining('a.csv, line 2') });
+  },
+);
+
+test('empty fields become NULL in the numbers and dates of a table, and stay empty in its text', async () => {
+  const db = createSqliteDatabase();
+  await db.run('create table t (id integer, n integer, x real, day date, s text)');
+  const reader = fileReader(folderWith({ 'a.csv': '1,,,,\n2,"", ,"",""\n' }));
+  expect((await runDatax(job({ reader, writer: db.writer({ table: 't' }) }))).code).toBe(0);
+  expect(await db.query('select n, x, day, s from t')).toEqual(Array(2).fill([null, null, null, '']));
 });
 
 test('a tab is a delimiter, and the keys that change nothing are accepted in silence', async () => {
@@ -197,13 +208,13 @@ test('a tab is a delimiter, and the keys that change nothing are accepted in sil
   expect([stdout.length, report.warnings]).toEqual([100_006, []]);
 });
 
-test('files with other columns than the first are refused as JSON, and named as CSV', async () => {
+test('files with other columns than the first are refused', async () => {
   const json = await print(folderWith({ a: '{"id":1,"name":"Ann"}', b: '{"id":2,"city":"Oslo"}' }), {
     fileFormat: 'jsonl',
   });
   expect([json.code, json.stderr]).toEqual([1, expect.stringContaining('has the columns (id, city)')]);
   const csv = await print(folderWith({ a: 'id,name\n1,Ann', b: 'id,city\n2,Oslo' }), { skipHeader: true });
-  expect([csv.code, csv.report.warnings]).toEqual([0, [expect.stringContaining('matched by position')]]);
+  expect([csv.code, csv.stderr]).toEqual([1, expect.stringContaining('has the columns (id, city)')]);
 });
 
 test('a JSON key is found in another case, unless the line has it as named too', async () => {
@@ -213,7 +224,38 @@ test('a JSON key is found in another case, unless the line has it as named too',
   );
 });
 
-test('semicolons with decimal commas and no header get a warning', async () => {
-  const { report } = await print(folderWith({ a: 'Ann;1,5;Rome\nBob;2,5;Oslo\n' }));
-  expect(report.warnings).toEqual([expect.stringContaining('Set "fieldDelimiter": ";"')]);
+test('semicolons with decimal commas and no header are refused, until the job names its delimiter', async () => {
+  const folder = folderWith({ a: 'Ann;1,5;Rome\nBob;2,5;Oslo\n' });
+  expect(await print(folder)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('Set "fieldDelimiter": ";"'),
+  });
+  expect((await print(folder, { fieldDelimiter: ',' })).code).toBe(0);
+});
+
+describe('hdfsreader', () => {
+  const printHive = (content, parameter) => {
+    const path = folderWith({ '000000_0': content });
+    const reader = { name: 'hdfsreader', parameter: { defaultFS: 'file:///', path, ...parameter } };
+    return runDatax(job({ reader, writer: { name: 'streamwriter' } }), { args: ['-q'] });
+  };
+
+  test("takes Hive's quotes for text and its \\N for NULL, under any delimiter", async () => {
+    const { stdout } = await printHive('5|"Ace"\n6|\\N\n7|"open\n', { fieldDelimiter: '|' });
+    expect(stdout).toBe('5\t"Ace"\n6\tnull\n7\t"open\n');
+  });
+
+  test.each([
+    [{ ignoreIndex: [0] }, 'ignoreIndex applies only to parquet'],
+    [{ hivePartitionColumn: [{ name: 'day' }] }, 'hivePartitionColumn would add no column'],
+    [{ fileFormat: 'csv' }, 'parameter.fileType'],
+    [{ header: true }, 'parameter.skipHeader'],
+    [{ csvReaderConfig: { quoteChar: "'" } }, 'csvReaderConfig.textQualifier'],
+    [{ csvReaderConfig: { trimWhitespaces: true } }, '"trimWhitespace"'],
+  ])('refuses %j, which it would ignore', async (parameter, message) => {
+    expect(await printHive('1,a\n', parameter)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(message),
+    });
+  });
 });

@@ -112,7 +112,7 @@ describeSamples('the fields of a SequenceFile', () => {
     await expect(readSample('longs.seq')).rejects.toThrow('Set "sequenceRecord": "keyValue"');
   });
 
-  test('make a row dirty if they are too few, or too many when none are listed', async () => {
+  test('make a row dirty if they are too few or too many', async () => {
     const all = await readSample('ragged.seq', { fieldDelimiter: '::' });
     expect(all.rows).toEqual([
       ['1', 'a'],
@@ -120,12 +120,18 @@ describeSamples('the fields of a SequenceFile', () => {
     ]);
     expect(all.dirty).toMatchObject([
       { line: 1, raw: '' },
-      { line: 3, raw: '2', reason: 'the row has 1 field(s), but 2 are needed' },
-      { line: 4, raw: '3::c::more', reason: 'the row has more fields than the first, which has 2' },
+      { line: 3, raw: '2', reason: expect.stringContaining('the row has 1 field(s), but 2 are needed') },
+      {
+        line: 4,
+        raw: '3::c::more',
+        reason: expect.stringContaining('the row has 3 field(s), but 2 are needed'),
+      },
     ]);
     const listed = await readSample('ragged.seq', { fieldDelimiter: '::', column: [{ index: 1 }] });
-    expect(listed.rows).toEqual([['a'], ['c'], [':d']]);
-    expect(listed.dirty.map(({ line }) => line)).toEqual([1, 3]);
+    expect(listed.rows).toEqual([['a'], [':d']]);
+    expect(listed.dirty.map(({ line }) => line)).toEqual([1, 3, 4]);
+    const ragged = { fieldDelimiter: '::', column: [{ index: 1 }], allowRaggedRows: true };
+    expect((await readSample('ragged.seq', ragged)).rows).toEqual([[null], ['a'], [null], ['c'], [':d']]);
   });
 
   test('make a row dirty if one that is read is not UTF-8', async () => {

@@ -88,3 +88,18 @@ test('the example job loads the sample spool', async () => {
     ['orders-04.csv', 2n],
   ]);
 });
+
+test('a JSON key that no waiting file has is refused, and one that only some have is not', async () => {
+  const spool = folderWith({ a: '{"id":1}\n', b: '{"id":2,"amount":5}\n' });
+  const misspelt = await printSpool(spool, { fileFormat: 'jsonl', column: ['id', 'amuont'] });
+  expect([misspelt.code, misspelt.stderr]).toEqual([1, expect.stringContaining('the key "amuont"')]);
+  expect(visibleIn(spool)).toEqual(['a', 'b']);
+  const { printed } = await printSpool(spool, { fileFormat: 'jsonl', column: ['id', 'amount'] });
+  expect(printed).toEqual(['1\tnull', '2\t5']);
+});
+
+test('of two files with other headers, only one is loaded', async () => {
+  const spool = folderWith({ a: 'id,price\n1,2\n', b: 'id,qty\n1,2\n' });
+  const { printed, code, stderr } = await printSpool(spool, { skipHeader: true }, { speed: { channel: 2 } });
+  expect([printed, code, stderr]).toEqual([['1\t2'], 1, expect.stringContaining('has the columns')]);
+});

@@ -1,5 +1,6 @@
 import type { Storage } from 'datax-ts/plugin';
 import { containerToRead } from '../format/container-kinds.js';
+import { refuseIgnoredOptions } from '../format/read/ignored-options.js';
 import type { ReadContext } from '../format/read/options.js';
 import type { RowFiles } from '../format/read/row-files.js';
 import { TextFiles } from '../format/read/text-files.js';
@@ -13,6 +14,7 @@ const OPENERS = {
 /** A reader of the job's format. Only a job that names a binary one loads its code. */
 export async function rowFiles(storage: Storage, context: ReadContext): Promise<RowFiles> {
   const container = containerToRead(context.options.fileFormat);
+  refuseIgnoredOptions(context);
   if (!container) return new TextFiles(storage, context);
   const { ContainerFiles } = await import('../format/container/container-files.js');
   return new ContainerFiles(storage, context, await OPENERS[container]());

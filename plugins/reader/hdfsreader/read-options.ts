@@ -4,25 +4,38 @@ import { isParquet } from '../../common/format/container-kinds.js';
 import { fieldNamesOf } from '../../common/format/parquet/message-type.js';
 import type { ReadOptions } from '../../common/format/read/options.js';
 
-const HIVE_DELIMITER = '\u0001';
+const HIVE_NULL = '\\N';
 
 export interface HdfsReadOptions extends Omit<ReadOptions, 'fileFormat'> {
   fileType: ReadOptions['fileFormat'];
   parquetSchema?: string;
   ignoreIndex?: number[];
   supportAddMiddleColumn: boolean;
+  hivePartitionColumn?: Json[];
 }
 
 /** DataX's keys in the terms of the other file readers. */
 export function readOptionsOf(options: HdfsReadOptions): ReadOptions {
-  const { fileType: fileFormat, fieldDelimiter, csvReaderConfig, ignoreIndex } = options;
-  // Hive quotes nothing, so a quote is part of its value.
-  if (fileFormat === 'text' && fieldDelimiter === HIVE_DELIMITER)
-    return { ...options, fileFormat, csvReaderConfig: { useTextQualifier: false, ...csvReaderConfig } };
-  if (!isParquet(fileFormat)) return { ...options, fileFormat };
+  const { fileType: fileFormat, ignoreIndex } = options;
+  if (options.hivePartitionColumn?.length) {
+    const advice =
+      'Remove it, and give the values as constants in "column", or take them from {"meta": "file"}';
+    throw new DataxError('CONFIG', `hivePartitionColumn would add no column, as in DataX. ${advice}`);
+  }
+  if (!isParquet(fileFormat)) {
+    if (ignoreIndex?.length)
+      throw new DataxError('CONFIG', `ignoreIndex applies only to parquet, not to ${fileFormat}. Remove it`);
+    return { ...options, fileFormat, nullFormat: options.nullFormat ?? defaultNullOf(options) };
+  }
   // A constant that equals nullFormat is NULL.
   const nullFormat = options.nullFormat ?? (ignoreIndex?.length ? randomUUID() : undefined);
   return { ...options, fileFormat, nullFormat, column: parquetColumns(options, nullFormat) };
+}
+
+/** Hive and hdfswriter write NULL so in every delimited format. */
+function defaultNullOf({ fileType, sequenceRecord }: HdfsReadOptions): string | undefined {
+  const isSplit = ['seq', 'sequence'].includes(fileType) && sequenceRecord === 'fields';
+  return isSplit || fileType === 'text' || fileType === 'csv' ? HIVE_NULL : undefined;
 }
 
 function parquetColumns(options: HdfsReadOptions, nullText = ''): Json[] | undefined {

@@ -10,6 +10,7 @@ import {
   type Parcel,
   type Ticket,
 } from '#toolkit';
+import { requireKeys } from '../../common/format/read/required-keys.js';
 import type { RowFiles } from '../../common/format/read/row-files.js';
 import { ledgerFolder } from '../../common/storage/paths.js';
 import { badFiles } from './bad-files.js';
@@ -70,7 +71,13 @@ export class SpoolFeed implements Feed {
 
   async *schemas(): AsyncIterable<Schema> {
     const ready = this.queue.peek();
-    for (const file of ready.length > 0 ? ready : await this.queue.unfinished()) {
+    const files = ready.length > 0 ? ready : await this.queue.unfinished();
+    // A file that cannot be read is dealt with when its turn comes.
+    await requireKeys(
+      files.map((file) => sourceOf(this.spool, file)),
+      (source) => this.depot.texts.unmetKeys?.(source).catch(() => undefined),
+    );
+    for (const file of files) {
       this.signal.throwIfAborted();
       const schema = await this.schemaOf(file);
       if (schema) yield schema;

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
-import { DataxError, type Batch, type Json, type TaskContext } from 'datax-ts/plugin';
+import { DataxError, type Batch, type Json, type Schema, type TaskContext } from 'datax-ts/plugin';
 import type { Parcel, Ticket } from '#toolkit';
 import { Bookmark, type FilePosition } from '../../common/format/read/bookmark.js';
+import { requireKeys } from '../../common/format/read/required-keys.js';
 import { checkNames, type Header } from '../../common/format/read/same-columns.js';
 import type { RowFiles, SourceFile } from '../../common/format/read/row-files.js';
 import type { Keeper } from './keeper.js';
@@ -16,7 +17,7 @@ export interface Depot {
   keeper: Keeper;
   locks: Locks;
   postpone(name: string): boolean;
-  /** That of the first file to be loaded. */
+  /** That of the first file to be read, unless it was set aside. */
   header?: Header;
 }
 
@@ -35,7 +36,6 @@ export class SpoolParcel implements Parcel {
   readonly ticket?: SpoolTicket;
   private isFinished = false;
   private knownContentId?: string;
-  private header?: Header;
 
   /** It has no lock if it is reclaimed too late. */
   constructor(
@@ -86,12 +86,15 @@ export class SpoolParcel implements Parcel {
     const { options, log } = depot.spool;
     const { from, maxRows = Infinity } = task.checkpoint ?? {};
     const bookmark = await Bookmark.create(from, Math.min(maxRows, options.batchSize ?? Infinity));
+    let checked: Schema | undefined;
     try {
+      // A watched folder may have been empty when the job was checked.
+      if (options.watch) await requireKeys([source], (file) => depot.texts.unmetKeys?.(file));
       for await (const batch of depot.texts.read(source, task.dirty.bind(task), undefined, bookmark)) {
-        if (!this.header && batch.rowCount > 0 && options.fileFormat !== 'dirty') {
-          const header = { schema: batch.schema, file: this.name };
-          if (depot.header) checkNames(header, depot.header, { options, log });
-          this.header = header;
+        if (batch.schema !== checked && batch.rowCount > 0 && options.fileFormat !== 'dirty') {
+          checked = batch.schema;
+          const header = { schema: checked, file: this.name };
+          checkNames(header, (depot.header ??= header), { options, log });
         }
         await this.assertUnchanged();
         yield batch;
@@ -119,12 +122,12 @@ export class SpoolParcel implements Parcel {
     if (isAsSeen) await keeper.retire(this.file, contentId ?? (await this.contentId()));
     if (this.lock?.binding?.isBound) await this.lock.beat({ isRetired: true });
     this.isFinished = true;
-    this.depot.header ??= this.header;
     return true;
   }
 
   async setAside(reason: string): Promise<string> {
     const place = await this.depot.keeper.setAside(this.file, reason);
+    if (this.depot.header?.file === this.name) this.depot.header = undefined;
     this.isFinished = true;
     return place;
   }

@@ -1,7 +1,9 @@
+import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test, vi } from 'vitest';
+import { JsonObjectScanner } from '../../../plugins/common/format/read/json-object.js';
 import { survey } from '../../../plugins/common/format/read/survey.js';
-import { memoryFiles, read, rowsOf, typed } from './helpers.js';
+import { memoryFiles, read, rowsOf, SEED, typed } from './helpers.js';
 
 vi.setConfig({ testTimeout: 60_000 });
 
@@ -14,6 +16,14 @@ const ROWS = [
   ['7', 'pear', '2024-01-05'],
   ['8', 'fig\ntree', '2024-02-29'],
 ];
+
+function isJson(text) {
+  try {
+    return JSON.parse(text) !== undefined;
+  } catch {
+    return false;
+  }
+}
 
 describe('files as people save them', () => {
   test.each([
@@ -30,6 +40,8 @@ describe('files as people save them', () => {
     ['padded numbers and dates', CLEAN.replace('7,', ' 7 ,').replace(',2024-01', ',\t2024-01')],
     ['spaces around quotes', CLEAN.replace('"fig\ntree"', '  "fig\ntree" ')],
     ['a delimiter at the end of each row', CLEAN.replace(/(?<=\d)\n/g, ',\n')],
+    ["Excel's line that states the delimiter", `\uFEFFsep=,\r\n${CLEAN}`],
+    ['a delimiter at the end of the header', CLEAN.replace('day', 'day,')],
     ['columns in another order', 'day,x,id,fruit\n2024-01-05,,7,pear\n2024-02-29,,8,"fig\ntree"'],
   ])('%s', async (_, content) => {
     expect(await read(content, BY_NAME)).toMatchObject({ rows: ROWS, dirty: [], warnings: [] });
@@ -107,6 +119,29 @@ describe('a wrongly declared file fails, with its line and the setting to change
     ],
     ['a title, by name', `Report\n${CLEAN}`, BY_NAME, /line 1: .*no "id".*skipLines/],
     ['a title, all columns', `Report\n${CLEAN}`, { skipHeader: true }, /line 1: .*skipLines/],
+    ['a padded title', 'Stock,\nsku,qty\n1,2\n', { skipHeader: true }, /line 1: .*skipLines/],
+    [
+      'two padded titles',
+      'Stock,,\nMay,,\nsku,2023,2024\nx,1,2\n',
+      { skipHeader: true },
+      /line 1: .*skipLines/,
+    ],
+    ['a title of two cells', 'Stock,May,\nsku,qty,bin\n1,2,3\n', { skipHeader: true }, /line 1: .*skipLines/],
+    [
+      'a title above a header, by index',
+      'Stock,\nsku,qty\n1,2\n',
+      { ...typed('string', 'string'), skipHeader: true },
+      /line 1: .*skipLines/,
+    ],
+    [
+      'a delimiter in a value of every row',
+      'id,name\n1,Smith, John\n',
+      { ...typed('long', 'string'), skipHeader: true },
+      /line 1: .*names 2 field.*rows have 3/,
+    ],
+    ['another stated delimiter', 'sep=;\na\n', {}, /line 1: .*"fieldDelimiter": ";"/],
+    ['another line delimiter', CLEAN, { lineDelimiter: '~~' }, /line 1: .*no "~~".*lineDelimiter/],
+    ['quoted fields as text', '"1","a"\n"2","b"\n', { fileFormat: 'text' }, /line 1: .*as csv/],
     ['a name that is there twice', 'a,A ,b\n', { column: ['A'] }, /line 1: .*twice.*"index"/],
     ['a JSON list as jsonl', '[\n{"a":1}\n]', { fileFormat: 'jsonl' }, /line 1: .*"fileFormat"/],
     [
@@ -143,15 +178,15 @@ describe('dirty rows', () => {
     const { rows, dirty } = await read(content, { ...typed('long', 'string'), skipHeader: true });
     expect(rows).toEqual([
       ['1', 'a\nb'],
+      [null, 'i'],
       ['5', 'j'],
     ]);
     expect(dirty.map(({ line, reason, row }) => [line, reason, row])).toEqual([
       [4, 'not a number', ['x', 'c']],
-      [5, 'the row has 1 field(s), but 2 are needed', ['2', null]],
-      [6, expect.stringContaining('has 3 fields'), ['3', 'd']],
+      [5, expect.stringContaining('has 1 field(s), but 2 are needed'), ['2', null]],
+      [6, expect.stringContaining('has 3 field(s)'), ['3', 'd']],
       [7, expect.stringContaining('follows a closing quote'), ['4', '"f"g']],
       [8, expect.stringContaining('fraction'), ['1.5', 'h']],
-      [9, expect.stringContaining('"nullFormat": ""'), ['', 'i']],
     ]);
   });
 
@@ -159,8 +194,41 @@ describe('dirty rows', () => {
     expect((await read('id\n1\n', typed('long'))).dirty[0].reason).toContain('"skipHeader": true');
   });
 
-  test('without a header, fields past the listed columns are ignored', async () => {
-    expect(await rowsOf('1,a\n2,b,c\n', typed('long'))).toEqual([['1'], ['2']]);
+  const SOUND = '1,Ann,Oslo\n3,Bob,Bern\n';
+  describe.each([
+    ['listed columns', '', typed('long', 'string')],
+    ['a header', 'id,name,city\n', { column: ['id', 'name'] }],
+    ['all columns', '', {}],
+  ])('with %s', (_, header, options) => {
+    test.each(['2,Smith, John,Rome', '2,Smith, John,', '2,Rome'])(
+      '%s is dirty wherever it stands',
+      async (row) => {
+        for (const content of [`${row}\n${SOUND}`, `${SOUND.repeat(50)}${row}\n${SOUND}`]) {
+          const { rows, dirty } = await read(header + content, options);
+          expect(new Set(rows.map(([id]) => id))).toEqual(new Set(['1', '3']));
+          expect(dirty).toMatchObject([{ raw: row, reason: expect.stringContaining('allowRaggedRows') }]);
+        }
+      },
+    );
+  });
+
+  test('fields past the listed columns are ignored if all rows have them, or with allowRaggedRows', async () => {
+    expect(await rowsOf('1,a\n2,b\n', typed('long'))).toEqual([['1'], ['2']]);
+    expect(
+      await rowsOf('1,a\n2,b,c\n\n3\n4,d\n', { ...typed('long', 'string'), allowRaggedRows: true }),
+    ).toEqual([
+      ['1', 'a'],
+      ['2', 'b'],
+      ['3', null],
+      ['4', 'd'],
+    ]);
+  });
+
+  test('keep only their bad cells as text, however many those are', async () => {
+    const [width, bad] = [3000, Array(2999).fill('N/A')];
+    const content = `${Array(width).fill(1)}\n${`+7,${bad}\n`.repeat(5)}`;
+    const { dirty } = await read(content, typed(...Array(width).fill('long')));
+    expect(dirty.map(({ column, row }) => [column, row])).toEqual(Array(5).fill(['column1', ['7', ...bad]]));
   });
 });
 
@@ -187,6 +255,22 @@ describe('columns', () => {
     expect(await rowsOf(content, typed(...cases.map(([type]) => type)))).toEqual([
       cases.map(([, , value]) => value),
     ]);
+  });
+
+  test('an empty field is NULL unless it is text', async () => {
+    const options = typed('long', 'long', 'double', 'bool', 'date', 'time', 'instant', 'string', 'bytes');
+    const row = ['1', ...Array(6).fill(null), '', hex('')];
+    expect(await rowsOf(`1,,,,,,,,\n1${',""'.repeat(8)}\n1, ,\t, , , , ,,`, options)).toEqual([
+      row,
+      row,
+      row,
+    ]);
+  });
+
+  test('thousands are found by name, in any order and case', async () => {
+    const names = Array.from({ length: 20_000 }, (_, index) => `c${index}`);
+    const column = names.toReversed().map((name) => name.toUpperCase());
+    expect(await rowsOf(`${names}\n${names}\n`, { column })).toEqual([names.toReversed()]);
   });
 
   test('base64 is strict', async () => {
@@ -223,6 +307,15 @@ describe('columns', () => {
     [{ column: [{ index: -1 }] }, /counted 0, 1, 2/],
     [{ column: ['*', { index: 0 }] }, /stand alone/],
     [{ column: [{ value: 'x', type: 'long' }] }, /not of its type/],
+    [typed({ type: 'long', format: '#,###' }), /column\[0\] has a format/],
+    [
+      typed({ tpye: 'long' }, { defaultValue: 0 }),
+      /"tpye". Did you mean "type".*column\[1\].*"defaultValue"/,
+    ],
+    [{ fileFormat: 'jsonl', skipHeader: true }, /skipHeader does not apply.*skipLines/],
+    [{ fileFormat: 'parquet', skipHeader: true, skipLines: 1 }, /skipHeader does not.*skipLines does not/],
+    [{ fileFormat: 'blob', skipLines: 1 }, /skipLines does not apply/],
+    [{ csvReaderConfig: { comment: '%' } }, /useComments/],
     [{ fieldDelimiter: '' }, /"fileFormat": "line"/],
     [{ fieldDelimiter: '\\t' }, /a backslash too many/],
     [{ fieldDelimiter: '"' }, /quote character/],
@@ -261,6 +354,37 @@ describe('dialects', () => {
         ['d', 'e'],
       ],
     ],
+    ['lineDelimiter', 'a\nb~~c~~d\r\n', { lineDelimiter: '~~' }, [['a\nb'], ['c'], ['d']]],
+    ['a newline as lineDelimiter', 'a\r\nb\n', { lineDelimiter: '\n' }, [['a'], ['b']]],
+    [
+      'lineDelimiter in jsonl',
+      '{"a":\n1}~~{"a":2}',
+      { lineDelimiter: '~~', fileFormat: 'jsonl' },
+      [['1'], ['2']],
+    ],
+    [
+      'text has no quotes',
+      '5,"Ace"\n6,"\n',
+      { fileFormat: 'text' },
+      [
+        ['5', '"Ace"'],
+        ['6', '"'],
+      ],
+    ],
+    ['text with quotes', '"a,b"\n', config({ useTextQualifier: true }, { fileFormat: 'text' }), [['a,b']]],
+    ['empty lines in text of one field', '\na\n\nb\n', { fileFormat: 'text' }, [[''], ['a'], [''], ['b']]],
+    ['empty lines in text of two', '\na,b\n\n', { fileFormat: 'text' }, [['a', 'b']]],
+    ['NULL as an empty line', 'a\n\n""\n', { nullFormat: '' }, [['a'], [null], ['']]],
+    ['comments among lines', '#a\nb\n', config({ useComments: true }, { fileFormat: 'line' }), [['b']]],
+    ['skipLines counts a stated delimiter', 'sep=,\na\n', { skipLines: 1 }, [['a']]],
+    [
+      'a title in place of a header',
+      'Stock\n1,a\n',
+      { ...typed('long', 'string'), skipHeader: true },
+      [['1', 'a']],
+    ],
+    ['an unnamed first column', ',n\nx,y\n', { skipHeader: true }, [['x', 'y']]],
+    ['an unnamed last column', 'a,b,\n1,2,3\n', { skipHeader: true }, [['1', '2', '3']]],
     ['comments are data unless asked for', '#a\nb\n', {}, [['#a'], ['b']]],
     ['useComments', '%"a\nb\n%c', config({ useComments: true, comment: '%' }), [['b']]],
     [
@@ -386,14 +510,59 @@ describe('jsonl', () => {
       { name: 'AT', type: 'instant' },
       { index: 0, type: 'bytes' },
       { name: 'x', type: 'double' },
-      'rare',
+      { name: 'rare', optional: true },
     ];
     const { rows, warnings } = await read('{"b":"AP8=","at":"2024-02-29T23:30:00.5Z","x":"NaN","other":1}', {
       ...jsonl,
       column,
     });
     expect(rows).toEqual([['2024-02-29 23:30:00.5', hex('00ff'), 'NaN', null]]);
-    expect(warnings).toEqual([expect.stringContaining('no key "rare"')]);
+    expect(warnings).toEqual([]);
+  });
+
+  test('a name must be a key of some line, however late, in some file', async () => {
+    const contents = { a: '{"id":1}', b: `${'{"id":1}\n'.repeat(200_000)}{"Amount":2}`, c: '' };
+    const check = async (name) => {
+      const { texts, files, context } = await memoryFiles(contents, { ...jsonl, column: ['id', name] });
+      return (await survey(texts, files, context)).schemas;
+    };
+    expect(await check('amount')).toHaveLength(1);
+    await expect(check('amuont')).rejects.toThrow(/no line .* has the key "amuont".*"optional": true/);
+    expect(await rowsOf('', { ...jsonl, column: ['id'] })).toEqual([]);
+  });
+
+  test('nullFormat holds for all but the strings of a string column', async () => {
+    const options = { ...jsonl, ...typed('long', 'string', 'string'), nullFormat: '-1' };
+    expect(await rowsOf('{"a":"-1","b":-1,"c":"-1"}', options)).toEqual([[null, null, '-1']]);
+  });
+
+  test('a nested value is valid exactly where JSON.parse takes it', () => {
+    const pieces = fc.constantFrom(
+      ...'[]{},: \t"\\',
+      '"k":',
+      '"\\u00e9\\n"',
+      '"\\u12"',
+      '-1.5e3',
+      '01',
+      'true',
+      'null',
+      'NaN',
+    );
+    const damaged = fc
+      .tuple(fc.json(), fc.nat(), fc.nat(2), fc.array(pieces, { maxLength: 3 }))
+      .map(([text, at, cut, added]) => [...text].toSpliced(at % text.length, cut, ...added).join(''));
+    const scanner = new JsonObjectScanner();
+    const property = fc.property(damaged, (text) => {
+      const line = Buffer.from(`{"a":[${text}]}`);
+      expect(scanner.scan(line, 0, line.length)).toBe(isJson(line.toString()));
+    });
+    fc.assert(property, { seed: SEED, numRuns: 5000 });
+  });
+
+  test('nesting has no limit, and a line that never closes it is dirty', async () => {
+    const deep = '['.repeat(1e6) + ']'.repeat(1e6);
+    const { rows, dirty } = await read(`{"a":1}\n{"a":${deep}}\n{"a":[${deep}}\n`, jsonl);
+    expect([rows[1][0] === deep, dirty.map(({ line }) => line)]).toEqual([true, [3]]);
   });
 
   test('a broken first line is only dirty, and a bare NaN is taken', async () => {

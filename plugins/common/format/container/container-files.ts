@@ -38,8 +38,6 @@ export class ContainerFiles implements RowFiles {
   ) {
     const { options, log } = context;
     this.specs = parseColumnSpecs(options.column, (message) => log.warn(message));
-    if (options.skipHeader || options.skipLines > 0)
-      log.warn(`skipHeader and skipLines are ignored: the ${options.fileFormat} format has no header line.`);
   }
 
   isCompressed(): boolean {

@@ -49,7 +49,13 @@ export class Projection {
       const source = own[layout.sources[column]] as Column | undefined;
       if (!source) return text;
       const mayBecomeNull = this.nullText && source.type === 'string';
-      return { ...source, name: text.name, ...(mayBecomeNull && { nullable: undefined }) };
+      const format = source.type === 'string' ? layout.schema[column].format : undefined;
+      return {
+        ...source,
+        name: text.name,
+        ...(mayBecomeNull && { nullable: undefined }),
+        ...(format && { format }),
+      };
     });
     this.schema = this.rawSchema.map((raw, column) =>
       keepsType(raw, placed[column]) ? raw : layout.schema[column],
@@ -76,7 +82,9 @@ export class Projection {
     const { columnSettings, options } = this.context;
     if (from === to) return [];
     const isText = from.type === 'string' || from.type === 'bytes';
-    if (!isText) return chooseCast(from, { ...to, format }, columnSettings);
+    // With a format, the digits of an integer spell a date, as in 20240229. Without, they count milliseconds.
+    const spellsDate = from.type === 'long' && to.type === 'date' && format !== undefined;
+    if (!isText && !spellsDate) return chooseCast(from, { ...to, format }, columnSettings);
     // Older writers do not mark their text as such.
     const toText = chooseCast(from, { name: from.name, type: 'string' }, columnSettings);
     return [...toText, ...valueRules(to, columnSettings, options.byteEncoding === 'base64', format)];

@@ -1,4 +1,6 @@
 import { DataxError, type Column, type Json } from 'datax-ts/plugin';
+import { closest } from '#toolkit';
+import { groupBy } from '../../group-by.js';
 
 export type ValueType = Pick<Column, 'type' | 'temporal'>;
 
@@ -17,12 +19,18 @@ export interface ColumnSpec {
   format?: string;
   /** The job names no type, so a file that has types of its own decides. */
   isUntyped?: boolean;
+  /** In `jsonl`, it may be that no line has this key. */
+  isOptional?: boolean;
 }
 
 export const STRING: ValueType = { type: 'string' };
 export const ANY_DATE: ValueType = { type: 'date', temporal: 'datetime' };
 
-const KEYS = ['type', 'index', 'name', 'value', 'format', 'meta'];
+const MOST_PROBLEMS = 10;
+const KEYS = ['type', 'index', 'name', 'value', 'format', 'meta', 'optional'];
+/** What other tools call the settings of a column. Ignoring one would give other values than the job expects. */
+const VALUE_SETTING =
+  /format|pattern|^default|^null(value|string|if)|trim|zone$|locale|encoding|charset|^expr/i;
 const TYPES = new Map<string, ValueType>([
   ['string', STRING],
   ['long', { type: 'long' }],
@@ -48,7 +56,18 @@ export function parseColumnSpecs(
   fieldType = 'string',
 ): ColumnSpec[] | undefined {
   if (entries.length === 0 || (entries.length === 1 && entries[0] === '*')) return undefined;
-  return entries.map((entry, place) => parseSpec(entry, `column[${place}]`, warn, fieldType));
+  const problems: string[] = [];
+  const specs = entries.flatMap((entry, place) => {
+    try {
+      return parseSpec(entry, `column[${place}]`, warn, fieldType);
+    } catch (error) {
+      if (!(error instanceof DataxError)) throw error;
+      problems.push(error.message);
+      return [];
+    }
+  });
+  if (problems.length > 0) throw new DataxError('CONFIG', problems.slice(0, MOST_PROBLEMS).join('. '));
+  return specs;
 }
 
 function parseSpec(
@@ -64,10 +83,17 @@ function parseSpec(
   if (typeof entry === 'string') return { type: STRING, name: entry, isUntyped: true };
   if (entry === null || typeof entry !== 'object' || Array.isArray(entry))
     return refuse('must be like {"index": 0, "type": "long"} or {"name": "id", "type": "long"}');
-  for (const key of Object.keys(entry))
-    if (!KEYS.includes(key)) warn(`Unknown key ${path}.${key} is ignored. The keys are ${KEYS.join(', ')}.`);
+  for (const key of Object.keys(entry).filter((given) => !KEYS.includes(given))) {
+    const meant = closest(key, 'index' in entry ? ['type', 'name', 'format'] : KEYS);
+    const isMisspelt = meant !== undefined && !(meant in entry);
+    const isSet = /^[a-z]/i.test(key) && entry[key] !== null && entry[key] !== '';
+    if (isSet && isMisspelt) refuse(`has the unknown key "${key}". Did you mean "${meant}"?`);
+    if (isSet && VALUE_SETTING.test(key))
+      refuse(`has the key "${key}", which would be ignored. Remove it: the keys are ${KEYS.join(', ')}`);
+    warn(`Unknown key ${path}.${key} is ignored. The keys are ${KEYS.join(', ')}.`);
+  }
 
-  const [givenType, index, name, value, format, metaName] = KEYS.map((key) => {
+  const [givenType, index, name, value, format, metaName, optional] = KEYS.map((key) => {
     const given = entry[key];
     if (typeof given === 'object') return refuse(`must have text or a number as its ${key}`);
     const text = given?.toString();
@@ -81,6 +107,8 @@ function parseSpec(
     (meta === 'line' || meta === 'offset' ? 'long' : meta || value !== undefined ? 'string' : fieldType);
   const type =
     typeNamed(typeName) ?? refuse(`has the type "${typeName}". Use one of ${[...TYPES.keys()].join(', ')}`);
+  if (format !== undefined && type.type !== 'date' && type.type !== 'string')
+    refuse(`has a format, which only dates have. Remove it, or read the field as a string and transform it`);
   if (index !== undefined && !/^\s*\d{1,5}\s*$/.test(index))
     refuse(`has the index ${index}, but fields are counted 0, 1, 2 and so on`);
   if (index !== undefined && value !== undefined) refuse('has both an index and a value');
@@ -93,6 +121,7 @@ function parseSpec(
     format,
     meta,
     isUntyped: givenType === undefined,
+    isOptional: optional === 'true',
   };
 }
 
@@ -101,12 +130,20 @@ export function looseName(name: string): string {
   return name.trim().replace(/\s+/g, ' ').normalize().toLowerCase();
 }
 
-/** The places in `header` that have a name: those spelled exactly so if there are any. */
-export function placesOf(name: string, header: string[]): number[] {
-  const where = (test: (candidate: string) => boolean): number[] =>
-    header.flatMap((candidate, place) => (test(candidate) ? [place] : []));
-  const exact = where((candidate) => candidate === name);
-  return exact.length > 0 ? exact : where((candidate) => looseName(candidate) === looseName(name));
+/** Gives the places in `header` that have a name: those spelled exactly so if there are any. */
+export function placeFinder(header: string[]): (name: string) => number[] {
+  const entries = [...header.entries()];
+  const exact = groupBy(entries, ([place, name]) => [name, place]);
+  let loose: Map<string, number[]> | undefined;
+  return (name) =>
+    exact.get(name) ??
+    (loose ??= groupBy(entries, ([place, other]) => [looseName(other), place])).get(looseName(name)) ??
+    [];
+}
+
+/** The fewest fields that a record must have for the columns that go by index. */
+export function neededWidth(specs: ColumnSpec[]): number {
+  return specs.reduce((most, { index = 0 }) => Math.max(most, index + 1), 1);
 }
 
 export function isChosenByName(spec: ColumnSpec): spec is ColumnSpec & { name: string } {

@@ -1,6 +1,7 @@
 import type { Batch, Rejection, Schema } from 'datax-ts/plugin';
 import type { TextWindow } from '../text/window.js';
 import type { Fields } from './fields.js';
+import { raggedRow } from './first-records.js';
 import { badBytes, withRaw, type Reject, type RowDecoder } from './format.js';
 import { CONSTANT, type Layout } from './layout.js';
 import type { ReadContext } from './options.js';
@@ -10,11 +11,12 @@ import { STRAY_QUOTE, type RecordScanner } from './scanner.js';
 import { trimFields, unescapeFields } from './unescape.js';
 
 export interface RowShape {
-  /** The most fields that a record may fill. */
+  /** The fields of a sound record. With any other number, some values may stand in the wrong columns. */
   width: number;
   /** The most that it may have, counting empty ones at its end. */
   paddedWidth: number;
   skipBlank: boolean;
+  meansEmptyFields: boolean;
 }
 
 export function filledWidth({ count, spans }: Fields): number {
@@ -40,7 +42,7 @@ export class DelimitedDecoder implements RowDecoder {
     this.nullText = nullFormat === undefined ? undefined : Buffer.from(nullFormat);
     this.trims = csvReaderConfig?.trimWhitespace ?? false;
     this.takesEmptyRow =
-      nullFormat === '' ||
+      shape.meansEmptyFields ||
       layout.takesAnyText.every((any, column) => any || layout.sources[column] === CONSTANT);
   }
 
@@ -48,7 +50,10 @@ export class DelimitedDecoder implements RowDecoder {
     const { scanner, nullText, trims } = this;
     if (!scanner.next(text)) return undefined;
     const rows = new RowCollector(this.layout, text, scanner.start, maxRows, nullText);
-    const runs = RecordRuns.forRows(scanner, text, rows, { mostFields: this.shape.width, trims, nullText });
+    const [fewestFields, mostFields] = this.context.options.allowRaggedRows
+      ? [this.layout.width, Infinity]
+      : [this.shape.width, this.shape.width];
+    const runs = RecordRuns.forRows(scanner, text, rows, { fewestFields, mostFields, trims, nullText });
     do {
       this.addScanned(text, rows);
       runs?.collect(rows);
@@ -71,7 +76,7 @@ export class DelimitedDecoder implements RowDecoder {
   /** Delimiters alone are a spreadsheet's empty row, unless they could be a real row of empty values. */
   private skipsBlank(text: TextWindow): boolean {
     const { fields, line } = this.scanner;
-    if (!this.takesEmptyRow || this.shapeFlaw()) return true;
+    if (!this.takesEmptyRow || !this.hasRightWidth()) return true;
     if (fields.count > 1 && !this.warnedOfEmptyRow) {
       this.warnedOfEmptyRow = true;
       this.context.log.warn(
@@ -81,19 +86,17 @@ export class DelimitedDecoder implements RowDecoder {
     return false;
   }
 
-  private shapeFlaw(): Rejection | undefined {
-    const { fields, hasStrayQuote } = this.scanner;
+  private hasRightWidth(): boolean {
+    const { fields } = this.scanner;
     const { count } = fields;
     const { width, paddedWidth } = this.shape;
+    return count === width || (count > width && count <= paddedWidth && filledWidth(fields) <= width);
+  }
+
+  private shapeFlaw(): Rejection | undefined {
+    const { fields, hasStrayQuote } = this.scanner;
     if (hasStrayQuote) return { reason: STRAY_QUOTE };
-    if (count < this.layout.width) {
-      // With "*", DataX passes on whatever fields a row has.
-      return { reason: `the row has ${count} field(s), but ${this.layout.width} are needed` };
-    }
-    if (count <= width || (count <= paddedWidth && filledWidth(fields) <= width)) return undefined;
-    const advice = 'Quote values that hold the delimiter, and set skipLines if the file starts with a title';
-    return {
-      reason: `the row has ${count} fields, but the first has ${width}. ${advice}`,
-    };
+    if (this.hasRightWidth() || this.context.options.allowRaggedRows) return undefined;
+    return { reason: raggedRow(fields.count, this.shape.width) };
   }
 }

@@ -1,80 +1,90 @@
 import { NO_BYTE } from '../text/bytes.js';
-import { csvDialect, linesDialect } from '../text/dialect.js';
+import { commentOf, csvDialect, linesDialect, type Dialect } from '../text/dialect.js';
 import type { TextWindow } from '../text/window.js';
-import { isChosenByName, type ColumnSpec } from './column-specs.js';
+import { isChosenByName, neededWidth, type ColumnSpec } from './column-specs.js';
 import { DelimitedDecoder, filledWidth } from './delimited-decoder.js';
-import { likelierDelimiter, type SampledRecord } from './delimiter-check.js';
+import { DEFAULT_DELIMITER, likelierDelimiter, SAMPLED_LENGTH } from './delimiter-check.js';
 import { ESCAPED } from './fields.js';
+import { isPaddedTitle, isTooNarrow, startsWithHeader, usualWidth } from './first-records.js';
+import type { SampledRecord } from './first-records.js';
 import { badBytes, peek, takeRecord, type InputFormat, type RowDecoder } from './format.js';
 import { everyField, placeColumns } from './header.js';
 import { Layouts, type Layout } from './layout.js';
-import type { ReadContext } from './options.js';
+import { lineBreakOf, type ReadContext, type ReadOptions } from './options.js';
 import { RecordScanner } from './scanner.js';
 import { paddedFields, unescape } from './unescape.js';
 
 const SAMPLE_RECORDS = 20;
+const SAMPLED_CELL_BYTES = 64;
+const SEPARATOR_LINE = /^("?)sep=([^\r\n])\1(?:\r\n?|\n|$)/i;
+const SEPARATOR_LINE_BYTES = 16;
 
 type Header = SampledRecord & { names: string[] };
 
-/** `csv` and `text`, and `line`, which is the same with one field and no quotes. */
+/** `csv`; `text`, which has no quotes; and `line`, which is `text` with one field. */
 export class DelimitedFormat implements InputFormat {
   readonly scanner: RecordScanner;
   private readonly layouts: Layouts;
   private readonly isLines: boolean;
-  private readonly skipEmpty: boolean;
+  private readonly hasHeader: boolean;
+  private readonly skipBlank: boolean;
+  /** Empty fields are real values, so a record of nothing else is a row if it has the file's width. */
+  private readonly meansEmptyFields: boolean;
 
   constructor(
     private readonly context: ReadContext,
     private readonly specs?: ColumnSpec[],
   ) {
-    const {
-      fileFormat,
-      fieldDelimiter,
-      maxRecordBytes,
-      maxLineLength,
-      csvReaderConfig: config = {},
-    } = context.options;
+    const { options } = context;
+    const { fileFormat, maxRecordBytes, maxLineLength, csvReaderConfig: config = {} } = options;
     this.isLines = fileFormat === 'line';
-    this.skipEmpty = config.skipEmptyRecords ?? !this.isLines;
-    const dialect = this.isLines ? linesDialect(config.recordDelimiter) : csvDialect(config, fieldDelimiter);
-    if (!config.useComments) dialect.comment = NO_BYTE;
-    this.scanner = new RecordScanner(dialect, { skipEmpty: this.skipEmpty, maxRecordBytes, maxLineLength });
+    this.hasHeader = options.skipHeader || (specs?.some(isChosenByName) ?? false);
+    this.skipBlank = config.skipEmptyRecords ?? !this.isLines;
+    this.meansEmptyFields = fileFormat === 'text' || options.nullFormat === '';
+    const skipEmpty = config.skipEmptyRecords ?? (this.skipBlank && !this.meansEmptyFields);
+    this.scanner = new RecordScanner(dialectOf(options), { skipEmpty, maxRecordBytes, maxLineLength });
     this.layouts = new Layouts(context);
   }
 
   async open(text: TextWindow): Promise<RowDecoder | undefined> {
-    const { scanner, context } = this;
-    const hasHeader = context.options.skipHeader || this.specs?.some(isChosenByName);
-    const header = hasHeader ? await this.takeHeader(text) : undefined;
-    const anyRecords = await peek(text, scanner, SAMPLE_RECORDS, () => this.describe(text));
-    const records = anyRecords.filter((record) => record.filledWidth > 0);
-    const first = header ?? records.at(0) ?? anyRecords.at(0);
-    if (!first) return this.specs && this.withoutRecords(this.specs, text);
-
-    if (!this.isLines) this.checkDelimiter(text, header ? [header, ...records] : records);
-    // DataX jobs also use skipHeader for a title, which says nothing about the columns.
-    const isTitle =
-      header && records.length > 0 && records.every((record) => record.filledWidth > header.width);
-    if (isTitle && !this.specs?.some(isChosenByName)) this.noteTitle(text, header, records[0]);
-    const specs = this.specs ?? everyField(first.width);
-    const names = header?.names ?? (this.isLines ? ['line'] : []);
-    const named = isTitle && !specs.some(isChosenByName) ? [] : names;
-    const layout = this.layouts.of(
-      placeColumns(specs, named, (message) => text.problem(first.line, message)),
+    const { scanner, context, specs } = this;
+    if (context.options.fileFormat === 'csv') await this.skipSeparatorLine(text);
+    const top = this.hasHeader ? await this.takeHeader(text) : undefined;
+    const anyRecords = await peek(text, scanner, SAMPLE_RECORDS, () =>
+      this.skipBlank && scanner.start === scanner.end ? undefined : this.describe(text),
     );
-    const sound = records.filter(({ isOverlong }) => !isOverlong);
-    if (sound.length > 0 && sound.every(({ width }) => width < layout.width)) {
-      const problem = `the rows have ${records[0].width} field(s), but "column" needs ${layout.width}`;
-      throw text.problem(records[0].line, `${problem}. Check fieldDelimiter, and that "index" counts from 0`);
-    }
+    const records = anyRecords.filter((record) => record.filledWidth > 0);
+    const first = top ?? records.at(0) ?? anyRecords.at(0);
+    if (!first) return specs && this.withoutRecords(specs, text);
 
+    const sample = top ? [top, ...records] : records;
+    if (!this.isLines && sample.length > 0) {
+      this.checkDelimiter(text, sample);
+      this.checkQuotes(text, sample);
+    }
+    const header = top && !this.isMereTitle(text, top, records) ? top : undefined;
+    const widths = records.filter(({ isOverlong }) => !isOverlong).map(({ width }) => width);
+    const usual = usualWidth(widths, header?.width ?? (specs ? neededWidth(specs) : first.width));
+    // The header alone may end in a delimiter, and so may the rows alone.
+    const width = header && (usual > header.width || usual < header.filledWidth) ? header.width : usual;
+    const names = header?.names ?? (this.isLines ? ['line'] : []);
+    const layout = this.layouts.of(
+      placeColumns(specs ?? everyField(width), names, (message) => text.problem(first.line, message)),
+    );
+    if (!context.options.allowRaggedRows && widths.length > 0 && Math.max(...widths) < layout.width) {
+      const problem = specs
+        ? `"column" needs ${layout.width}. Check fieldDelimiter, and that "index" counts from 0`
+        : `the header has ${layout.width}. Check fieldDelimiter and skipLines, or set "allowRaggedRows": true`;
+      throw text.problem(records[0].line, `the rows have ${usual} field(s), but ${problem}`);
+    }
     if (!this.isLines) this.notePadding(records, layout);
 
-    // More fields than the header has mean that a value holds the delimiter, and the later ones are shifted.
-    const knowsWidth = !this.specs || named.length > 0;
-    const width = knowsWidth ? Math.max(first.width, layout.width) : Infinity;
-    const paddedWidth = Math.max(width, records.at(0)?.width ?? 0);
-    return new DelimitedDecoder(scanner, layout, context, { width, paddedWidth, skipBlank: this.skipEmpty });
+    return new DelimitedDecoder(scanner, layout, context, {
+      width: Math.max(width, layout.width),
+      paddedWidth: Math.max(usual, header?.width ?? 0),
+      skipBlank: this.skipBlank,
+      meansEmptyFields: this.meansEmptyFields,
+    });
   }
 
   /** An empty file still has the job's columns, from which a writer may create a table. */
@@ -85,17 +95,37 @@ export class DelimitedFormat implements InputFormat {
     return { schema, decode: () => undefined };
   }
 
+  /** Excel takes a first line such as `sep=;` for the delimiter. */
+  private async skipSeparatorLine(text: TextWindow): Promise<void> {
+    if (text.end - text.at < SEPARATOR_LINE_BYTES) await text.more();
+    const head = text.bytes.toString('utf8', text.at, Math.min(text.end, text.at + SEPARATOR_LINE_BYTES));
+    const match = SEPARATOR_LINE.exec(head);
+    if (!match) return;
+    const [line, , stated] = match;
+    if (stated !== this.scanner.dialect.delimiter.toString()) {
+      const shown = JSON.stringify(stated);
+      throw text.problem(text.line, `the file states the delimiter ${shown}. Set "fieldDelimiter": ${shown}`);
+    }
+    text.at += Buffer.byteLength(line);
+    text.line++;
+  }
+
   private describe(text: TextWindow): SampledRecord {
     const { scanner } = this;
     const { line, start, end, fields } = scanner;
     // The encoding comes first: in the wrong one, all else may look wrong too.
     badBytes(text, scanner, this.context.options);
-    const filled = scanner.isBlank(text.bytes) ? 0 : Math.max(1, filledWidth(fields));
+    this.checkLineBreak(text);
+    const cellAt = (field: number): string => {
+      const [from, to] = [fields.spans[field * 2], fields.spans[field * 2 + 1]];
+      return text.bytes.toString('utf8', from, Math.min(to, from + SAMPLED_CELL_BYTES)).trim();
+    };
     return {
       line,
-      text: text.bytes.toString('utf8', start, end),
+      text: text.bytes.toString('utf8', start, Math.min(end, start + SAMPLED_LENGTH)),
       width: fields.count,
-      filledWidth: filled,
+      filledWidth: scanner.isBlank(text.bytes) ? 0 : Math.max(1, filledWidth(fields)),
+      cells: Array.from({ length: this.hasHeader ? fields.count : 0 }, (_, field) => cellAt(field)),
       isOverlong: scanner.isOverlong,
       padded: paddedFields(text.bytes, fields),
     };
@@ -123,10 +153,38 @@ export class DelimitedFormat implements InputFormat {
     }
   }
 
+  /** DataX jobs also use skipHeader to pass a title. It is refused wherever it could be mistaken for the header. */
+  private isMereTitle(text: TextWindow, top: Header, records: SampledRecord[]): boolean {
+    const { specs } = this;
+    if (specs?.some(isChosenByName)) return false;
+    const isNarrow = isTooNarrow(top, records);
+    if (!isNarrow && !isPaddedTitle(top, records)) return false;
+    if (specs && !startsWithHeader(records)) {
+      if (!isNarrow) return false;
+      if (neededWidth(specs) > top.width || this.context.options.allowRaggedRows) return true;
+    }
+    const widest = Math.max(...records.map((record) => record.filledWidth));
+    const problem = `the header names ${top.cells.filter(Boolean).length} field(s), but the rows have ${widest}`;
+    const otherwise = specs ? '' : '. Otherwise list the columns by "index"';
+    throw text.problem(top.line, `${problem}. If it is a title, set skipLines${otherwise}`);
+  }
+
+  /** Under a line delimiter that it lacks, a whole file would be one record. */
+  private checkLineBreak(text: TextWindow): void {
+    const { dialect, line, start, end } = this.scanner;
+    if (dialect.lineBreak.length === 0 || line > 1 || !text.ended || text.at < text.end) return;
+    const record = text.bytes.subarray(start, text.at);
+    if (record.includes(dialect.lineBreak) || !record.subarray(0, end - start).includes('\n')) return;
+    const shown = JSON.stringify(dialect.lineBreak.toString());
+    const advice = 'Correct or remove lineDelimiter or csvReaderConfig.recordDelimiter';
+    throw text.problem(line, `the file has several lines, but no ${shown}. ${advice}`);
+  }
+
   private checkDelimiter(text: TextWindow, sample: SampledRecord[]): void {
     const { specs } = this;
     const { dialect } = this.scanner;
-    const other = sample.length > 0 && likelierDelimiter(sample, dialect);
+    const { options, log } = this.context;
+    const other = likelierDelimiter(sample, dialect);
     if (!other) return;
     const [{ line, width }] = sample;
     const [shown, declared] = [other, dialect.delimiter.toString()].map((sign) => JSON.stringify(sign));
@@ -136,8 +194,29 @@ export class DelimitedFormat implements InputFormat {
       : width === 1 || sample.some((record) => record.width !== width);
     if (misfits)
       throw text.problem(line, specs ? problem : `${problem}, or list the columns if they are not`);
+    // A name or a type would not fit under the wrong delimiter, but strings by position do.
+    const isConfirmed =
+      (options.csvReaderConfig?.delimiter ?? options.fieldDelimiter) !== undefined ||
+      specs?.some(
+        (spec) => isChosenByName(spec) || (spec.index !== undefined && spec.type.type !== 'string'),
+      );
+    if (!isConfirmed) throw text.problem(line, `${problem}, or ${declared} if that is right`);
     const wanted = width === 1 ? 'whole lines are wanted' : `${shown} is part of the values`;
-    this.context.log.warn(`${text.problem(line, problem).message} unless ${wanted}.`);
+    log.warn(`${text.problem(line, problem).message} unless ${wanted}.`);
+  }
+
+  /** DataX reads `text` like CSV, so a job may say `text` of a file that quotes every field. */
+  private checkQuotes(text: TextWindow, [first, ...rest]: SampledRecord[]): void {
+    const { quote, delimiter } = this.scanner.dialect;
+    if (quote !== NO_BYTE || this.context.options.csvReaderConfig?.useTextQualifier !== undefined) return;
+    const isQuoted = (record: SampledRecord): boolean =>
+      record.width > 1 && record.text.split(delimiter.toString()).every((field) => /^".*"$/s.test(field));
+    if (!isQuoted(first) || !(this.hasHeader || (rest.length > 0 && rest.every(isQuoted)))) return;
+    const advice = 'Read it as csv, or set csvReaderConfig.useTextQualifier to false to keep them';
+    throw text.problem(
+      first.line,
+      `every field is in quotes, which are plain text in this format. ${advice}`,
+    );
   }
 
   private notePadding(records: SampledRecord[], { sources, takesAnyText }: Layout): void {
@@ -149,13 +228,15 @@ export class DelimitedFormat implements InputFormat {
       'Spaces around unquoted values are kept, where DataX removes them. Set csvReaderConfig.trimWhitespace to choose.',
     );
   }
+}
 
-  private noteTitle(text: TextWindow, header: Header, next: SampledRecord): void {
-    const problem = text.problem(
-      header.line,
-      `the header has ${header.width} field(s), but the rows have ${next.width}. If it is a title, set skipLines`,
-    );
-    if (!this.specs) throw problem;
-    this.context.log.warn(`${problem.message}.`);
-  }
+function dialectOf(options: ReadOptions): Dialect {
+  const { fileFormat, fieldDelimiter = DEFAULT_DELIMITER, csvReaderConfig: config = {} } = options;
+  const { useTextQualifier = fileFormat === 'csv' || config.textQualifier !== undefined } = config;
+  const lineBreak = lineBreakOf(options);
+  const dialect =
+    fileFormat === 'line'
+      ? linesDialect(lineBreak)
+      : csvDialect({ ...config, useTextQualifier }, fieldDelimiter, lineBreak);
+  return { ...dialect, comment: config.useComments ? commentOf(config) : NO_BYTE };
 }

@@ -1,21 +1,15 @@
 import type { Dialect } from '../text/dialect.js';
+import type { SampledRecord } from './first-records.js';
+
+export const DEFAULT_DELIMITER = ',';
+/** How much of a record's text is looked at. */
+export const SAMPLED_LENGTH = 1 << 16;
 
 const USUAL_DELIMITERS = [',', ';', '\t', '|', '\u0001'];
 
-export interface SampledRecord {
-  line: number;
-  text: string;
-  width: number;
-  /** Its width without the empty fields at its end. */
-  filledWidth: number;
-  /** The unquoted fields that start or end with a space or tab. */
-  padded: number[];
-  isOverlong?: boolean;
-}
-
 /** Another usual delimiter, if one cuts the first record into more fields, and most others into as many. */
 export function likelierDelimiter(
-  sample: SampledRecord[],
+  sample: Pick<SampledRecord, 'text' | 'width'>[],
   { delimiter, quote }: Dialect,
 ): string | undefined {
   const unquoted = sample.map(({ text }) =>

@@ -22,6 +22,8 @@ export interface InputFormat {
   scanner: RecordScanner;
   /** Moves past the header, and refuses a file that is not as declared. Undefined if the file has no columns. */
   open(text: TextWindow): Promise<RowDecoder | undefined>;
+  /** As in `RowFiles`, for the opened texts of one file. */
+  unmetKeys?(texts: AsyncIterable<{ text: TextWindow }>): Promise<string[] | undefined>;
 }
 
 /** Describes the first records without moving past them. How the file's bytes arrive makes no difference. */

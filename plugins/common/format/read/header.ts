@@ -1,5 +1,5 @@
 import type { DataxError } from 'datax-ts/plugin';
-import { isChosenByName, placesOf, STRING, type ColumnSpec } from './column-specs.js';
+import { isChosenByName, placeFinder, STRING, type ColumnSpec } from './column-specs.js';
 import type { PlacedSpec } from './layout.js';
 
 const MOST_SHOWN = 200;
@@ -15,10 +15,11 @@ export function placeColumns(
   problem: (message: string) => DataxError,
   holder: 'header' | 'file' = 'header',
 ): PlacedSpec[] {
+  const placesOf = placeFinder(specs.some(isChosenByName) ? header : []);
   return specs.map((spec, column) => {
     if (!isChosenByName(spec))
       return { ...spec, name: spec.name ?? (header[spec.index ?? -1]?.trim() || `column${column}`) };
-    const places = placesOf(spec.name, header);
+    const places = placesOf(spec.name);
     if (places.length === 1) return { ...spec, index: places[0] };
     if (places.length > 1)
       throw problem(`the ${holder} has "${spec.name}" twice. Choose that column by "index"`);

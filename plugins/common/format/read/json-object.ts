@@ -1,11 +1,15 @@
 import { plainScale } from '#toolkit';
-import { BACKSLASH, CR, equals, isPadding, QUOTE, SPACE } from '../text/bytes.js';
+import { BACKSLASH, CR, equals, isPadding, LF, QUOTE, SPACE } from '../text/bytes.js';
 import { BARE, ESCAPED, Fields, MAX_FIELDS, QUOTED } from './fields.js';
 
 const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST, COLON, COMMA] = Buffer.from('{}[]:,');
 const NULL = Buffer.from('null');
 // Python writes NaN and Infinity bare.
 const SCALAR = /^(?:true|false|NaN|-?Infinity|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
+const NOT_FINITE_ENDS = new Set(Buffer.from('Ny'));
+const SHORT_ESCAPES = new Set(Buffer.from('"\\/bfnrt'));
+const HEX_DIGITS = new Set(Buffer.from('0123456789abcdefABCDEF'));
+const LOWER_U = 0x75;
 const FAILED = -1;
 
 /**
@@ -18,6 +22,8 @@ export class JsonObjectScanner {
   private bytes: Buffer = NULL;
   private end = 0;
   private stringKind = QUOTED;
+  /** The closing bracket of each list and object that is open. */
+  private closers = new Uint8Array(64);
   /** The meaning of each string with escapes, by where its text starts. */
   private readonly unescaped = new Map<number, string>();
 
@@ -57,7 +63,7 @@ export class JsonObjectScanner {
     const start = spans[member * 2];
     const end =
       kinds[member] < ESCAPED ? spans[member * 2 + 1] : start + this.bytes.write(this.valueAt(member), start);
-    fields.set(field, start, end, QUOTED);
+    fields.set(field, start, end, kinds[member] & QUOTED);
   }
 
   private textOf({ spans }: Fields, member: number): string {
@@ -72,7 +78,7 @@ export class JsonObjectScanner {
   }
 
   private skipSpace(at: number): number {
-    while (at < this.end && (isPadding(this.bytes[at]) || this.bytes[at] === CR)) at++;
+    while (at < this.end && isWhiteSpace(this.bytes[at])) at++;
     return at;
   }
 
@@ -97,9 +103,9 @@ export class JsonObjectScanner {
   private validString(start: number): number {
     const end = this.string(start);
     if (end === FAILED || this.stringKind === QUOTED) return end;
-    const value = this.parsed(start, end);
+    const value = JSON.parse(this.bytes.toString('utf8', start, end)) as string;
     // Half a surrogate pair has no UTF-8 form.
-    if (typeof value !== 'string' || /\p{Cs}/u.test(value)) return FAILED;
+    if (/\p{Cs}/u.test(value)) return FAILED;
     this.unescaped.set(start + 1, value);
     return end;
   }
@@ -113,7 +119,7 @@ export class JsonObjectScanner {
       if (byte < SPACE) break;
       if (byte !== BACKSLASH) continue;
       this.stringKind = QUOTED | ESCAPED;
-      at++;
+      if (!isEscape(bytes, ++at)) break;
     }
     return FAILED;
   }
@@ -121,7 +127,7 @@ export class JsonObjectScanner {
   private scalar(start: number): number {
     const { bytes, end } = this;
     let at = start;
-    while (at < end && bytes[at] > SPACE && bytes[at] !== COMMA && bytes[at] !== CLOSE_OBJECT) at++;
+    while (at < end && bytes[at] > SPACE && !endsScalar(bytes[at])) at++;
     const isValid =
       plainScale(bytes, start, at) >= 0 ||
       equals(bytes, start, at, NULL) ||
@@ -129,23 +135,67 @@ export class JsonObjectScanner {
     return isValid ? at : FAILED;
   }
 
+  /** Checks a list or an object without building it, which could take thirty times the size of its text. */
   private nested(start: number): number {
     const { bytes, end } = this;
     for (let at = start, depth = 0; at !== FAILED && at < end;) {
       const byte = bytes[at];
-      at = byte === QUOTE ? this.string(at) : at + 1;
-      if (byte === OPEN_OBJECT || byte === OPEN_LIST) depth++;
-      else if ((byte === CLOSE_OBJECT || byte === CLOSE_LIST) && --depth === 0)
-        return this.parsed(start, at) === undefined ? FAILED : at;
+      if (byte === OPEN_OBJECT || byte === OPEN_LIST) {
+        const closer = byte === OPEN_OBJECT ? CLOSE_OBJECT : CLOSE_LIST;
+        this.open(depth++, closer);
+        at = this.skipSpace(at + 1);
+        if (bytes[at] !== closer) {
+          at = this.valueStart(at, closer);
+          continue;
+        }
+      } else at = byte === QUOTE ? this.string(at) : this.strictScalar(at);
+      if (at === FAILED) break;
+      for (
+        at = this.skipSpace(at);
+        at < end && bytes[at] === this.closers[depth - 1];
+        at = this.skipSpace(at + 1)
+      )
+        if (--depth === 0) return at + 1;
+      at = this.after(COMMA, at);
+      if (at !== FAILED) at = this.valueStart(at, this.closers[depth - 1]);
     }
     return FAILED;
   }
 
-  private parsed(start: number, end: number): unknown {
-    try {
-      return JSON.parse(this.bytes.toString('utf8', start, end));
-    } catch {
-      return undefined;
+  private open(depth: number, closer: number): void {
+    if (depth === this.closers.length) {
+      const { closers } = this;
+      this.closers = new Uint8Array(depth * 2);
+      this.closers.set(closers);
     }
+    this.closers[depth] = closer;
   }
+
+  /** In an object, a key comes first. */
+  private valueStart(at: number, closer: number): number {
+    if (closer === CLOSE_LIST) return at;
+    const keyEnd = this.bytes[at] === QUOTE ? this.string(at) : FAILED;
+    return keyEnd === FAILED ? FAILED : this.after(COLON, keyEnd);
+  }
+
+  /** A nested value is passed on as JSON text, which has no NaN or Infinity. */
+  private strictScalar(start: number): number {
+    const end = this.scalar(start);
+    return end !== FAILED && NOT_FINITE_ENDS.has(this.bytes[end - 1]) ? FAILED : end;
+  }
+}
+
+function isWhiteSpace(byte: number): boolean {
+  return byte <= SPACE && (isPadding(byte) || byte === CR || byte === LF);
+}
+
+function endsScalar(byte: number): boolean {
+  return byte === COMMA || byte === CLOSE_OBJECT || byte === CLOSE_LIST;
+}
+
+/** Whether an escape follows a backslash. */
+function isEscape(bytes: Buffer, at: number): boolean {
+  if (bytes[at] !== LOWER_U) return SHORT_ESCAPES.has(bytes[at]);
+  for (let digit = 1; digit <= 4; digit++) if (!HEX_DIGITS.has(bytes[at + digit])) return false;
+  return true;
 }

@@ -1,13 +1,13 @@
 import type { Batch, Rejection, Schema } from 'datax-ts/plugin';
 import { linesDialect } from '../text/dialect.js';
 import type { TextWindow } from '../text/window.js';
-import { isChosenByName, looseName, placesOf, type ColumnSpec } from './column-specs.js';
+import { isChosenByName, looseName, placeFinder, type ColumnSpec } from './column-specs.js';
 import { BARE, Fields } from './fields.js';
 import { badBytes, peek, withRaw, type InputFormat, type Reject, type RowDecoder } from './format.js';
 import { everyField, placeColumns } from './header.js';
 import { JsonObjectScanner } from './json-object.js';
 import { Layouts, type Layout } from './layout.js';
-import type { ReadContext, ReadOptions } from './options.js';
+import { lineBreakOf, type ReadContext, type ReadOptions } from './options.js';
 import { RowCollector } from './row-collector.js';
 import { RecordScanner } from './scanner.js';
 
@@ -19,14 +19,23 @@ export class JsonlFormat implements InputFormat {
   readonly scanner: RecordScanner;
   private readonly object = new JsonObjectScanner();
   private readonly layouts: Layouts;
+  /** The names in `column` that some line must have and none has had so far, by their loose form. */
+  private readonly unmet: Map<string, string>;
+  private hasMetLine = false;
 
   constructor(
     private readonly context: ReadContext,
     private readonly specs?: ColumnSpec[],
   ) {
     const { maxRecordBytes, maxLineLength } = context.options;
-    this.scanner = new RecordScanner(linesDialect(), { skipEmpty: true, maxRecordBytes, maxLineLength });
+    this.scanner = new RecordScanner(linesDialect(lineBreakOf(context.options)), {
+      skipEmpty: true,
+      maxRecordBytes,
+      maxLineLength,
+    });
     this.layouts = new Layouts(context);
+    const required = specs?.filter(isChosenByName).filter(({ isOptional }) => !isOptional);
+    this.unmet = new Map(required?.map(({ name }) => [looseName(name), name]));
   }
 
   async open(text: TextWindow): Promise<RowDecoder | undefined> {
@@ -38,24 +47,40 @@ export class JsonlFormat implements InputFormat {
       throw text.problem(broken[0].line, `${NOT_AN_OBJECT}. ${advice}`);
     }
     const seen = [...new Set(sample.flatMap(({ keys = [] }) => keys))];
+    this.meet(seen);
     const specs = this.specs ?? everyField(seen.length);
     if (sample.length === 0 && !this.specs) return undefined;
 
     const wanted = [...new Set(specs.filter(isChosenByName).map(({ name }) => name))];
-    const unseen = wanted.filter((name) => placesOf(name, seen).length === 0);
+    const placesOf = placeFinder(seen);
+    const unseen = wanted.filter((name) => placesOf(name).length === 0);
     if (sample.length > 0 && !(this.specs && sample.every(({ isOverlong }) => isOverlong))) {
       const keys = `the first lines have the keys ${JSON.stringify(seen.slice(0, 30))}`;
-      const noneFound = wanted.length > 0 && unseen.length === wanted.length;
+      const noneFound =
+        unseen.length === wanted.length && specs.some((spec) => isChosenByName(spec) && !spec.isOptional);
       if (specs.length === 0 || noneFound || specs.some(({ index = -1 }) => index >= seen.length))
         throw text.problem(line, `${keys}, which do not fit "column"`);
-      for (const name of unseen)
-        this.context.log.warn(
-          `The first lines of a file have no key "${name}". It is NULL wherever it is missing.`,
-        );
     }
     const keys = [...seen, ...unseen];
     const layout = this.layouts.of(placeColumns(specs, keys, (message) => text.problem(line, message)));
-    return new JsonlDecoder(this.scanner, layout, keys, this.context.options, this.specs && wanted);
+    return new JsonlDecoder(this.scanner, layout, keys, this.context.options, this.specs && new Set(wanted));
+  }
+
+  async unmetKeys(texts: AsyncIterable<{ text: TextWindow }>): Promise<string[] | undefined> {
+    const { scanner, unmet } = this;
+    if (unmet.size === 0) return [];
+    for await (const { text } of texts) {
+      do {
+        while (unmet.size > 0 && scanner.next(text)) this.meet(this.describe(text)?.keys ?? []);
+      } while (unmet.size > 0 && (await text.more()));
+      if (unmet.size === 0) break;
+    }
+    return this.hasMetLine ? [...unmet.values()] : undefined;
+  }
+
+  private meet(keys: string[]): void {
+    this.hasMetLine ||= keys.length > 0;
+    for (const key of this.unmet.size > 0 ? keys : []) this.unmet.delete(looseName(key));
   }
 
   private describe(text: TextWindow): { line: number; keys?: string[]; isOverlong?: boolean } | undefined {
@@ -79,6 +104,7 @@ class JsonlDecoder implements RowDecoder {
   /** For each field, the member of the line's object that has it, or -1. */
   private readonly members: Int32Array;
   private readonly keyBytes: Buffer[];
+  private readonly nullText?: Buffer;
   private readonly fieldsByKey: Map<string, number>;
   /** The field of each wanted name, for a line that spells its key in another case. */
   private readonly fieldsByLooseKey: Map<string, number>;
@@ -89,12 +115,14 @@ class JsonlDecoder implements RowDecoder {
     keys: string[],
     private readonly options: ReadOptions,
     /** The names in `column`. Without `column`, every key is wanted. */
-    private readonly wanted: string[] | undefined,
+    private readonly wanted: Set<string> | undefined,
   ) {
     this.schema = layout.schema;
     this.keyBytes = keys.map((key) => Buffer.from(key));
     this.fieldsByKey = new Map(keys.map((key, field) => [key, field]));
-    this.fieldsByLooseKey = new Map(wanted?.map((name) => [looseName(name), placesOf(name, keys)[0]]));
+    const placesOf = placeFinder(keys);
+    this.fieldsByLooseKey = new Map([...(wanted ?? [])].map((name) => [looseName(name), placesOf(name)[0]]));
+    this.nullText = options.nullFormat === undefined ? undefined : Buffer.from(options.nullFormat);
     this.fields.count = keys.length;
     this.members = new Int32Array(keys.length);
   }
@@ -102,7 +130,7 @@ class JsonlDecoder implements RowDecoder {
   decode(text: TextWindow, reject: Reject, maxRows?: number): Batch | undefined {
     const { scanner, object, fields } = this;
     if (!scanner.next(text)) return undefined;
-    const rows = new RowCollector(this.layout, text, scanner.start, maxRows);
+    const rows = new RowCollector(this.layout, text, scanner.start, maxRows, this.nullText);
     do {
       const { start, end } = scanner;
       if (scanner.isOverlong) {
@@ -112,7 +140,7 @@ class JsonlDecoder implements RowDecoder {
       if (scanner.isBlank(text.bytes)) continue;
       const unreadable = badBytes(text, scanner, this.options);
       if (unreadable || !object.scan(text.bytes, start, end)) {
-        rows.addUnparsed(scanner, end, unreadable ?? flaw(NOT_AN_OBJECT));
+        rows.addUnparsed(scanner, end, unreadable ?? { reason: NOT_AN_OBJECT });
         continue;
       }
       const misfit = withRaw(this.findMembers(), text, scanner);
@@ -135,11 +163,11 @@ class JsonlDecoder implements RowDecoder {
       const field = isInPlace ? member : this.fieldsByKey.get(object.keyAt(member));
       if (field === undefined) {
         if (!this.wanted)
-          misfit ??= flaw(
-            `the key "${object.keyAt(member)}" is not in the first lines. List the keys in "column"`,
-          );
+          misfit ??= {
+            reason: `the key "${object.keyAt(member)}" is not in the first lines. List the keys in "column"`,
+          };
       } else if (members[field] < 0) members[field] = member;
-      else misfit ??= flaw(`the key "${object.keyAt(member)}" appears twice`);
+      else misfit ??= { reason: `the key "${object.keyAt(member)}" appears twice` };
     }
     if (this.wanted && this.layout.sources.some((field) => members[field] < 0)) this.findMembersLoosely();
     return misfit;
@@ -149,13 +177,8 @@ class JsonlDecoder implements RowDecoder {
     const { object, members, wanted } = this;
     for (let member = 0; member < object.keys.count; member++) {
       const key = object.keyAt(member);
-      const field = wanted?.includes(key) ? undefined : this.fieldsByLooseKey.get(looseName(key));
+      const field = wanted?.has(key) ? undefined : this.fieldsByLooseKey.get(looseName(key));
       if (field !== undefined && members[field] < 0) members[field] = member;
     }
   }
-}
-
-/** No DataX job counts on these being skipped, so skipping them takes an `errorLimit`. */
-function flaw(reason: string): Rejection {
-  return { reason };
 }

@@ -1,4 +1,4 @@
-import { DataxError, type ColumnRules, type Schema } from 'datax-ts/plugin';
+import { DataxError, type ColumnRules, type Rule, type Schema } from 'datax-ts/plugin';
 import { uniqueNames } from '#toolkit';
 import type { ColumnSpec, Meta } from './column-specs.js';
 import type { ReadContext } from './options.js';
@@ -27,6 +27,7 @@ export class Layout {
   /** The fewest fields that a record must have. */
   readonly width: number;
   readonly mayHaveHeader: boolean;
+  private readonly swappedRules: (Rule[] | undefined)[] = [];
 
   constructor(
     private readonly specs: PlacedSpec[],
@@ -38,7 +39,14 @@ export class Layout {
     const isBlob = options.fileFormat === 'blob';
     this.mayHaveHeader = !isJson && !isBlob;
     const names = uniqueNames(specs.map(({ name }) => name));
-    this.schema = specs.map(({ type }, column) => ({ name: names[column], ...type }));
+    const isDelimited = ['csv', 'text'].includes(options.fileFormat);
+    this.schema = specs.map(({ type, format }, column) => ({
+      name: names[column],
+      ...type,
+      // A writer may still have to cast such text.
+      ...(type.type === 'string' && format !== undefined && { format }),
+      ...(type.type === 'string' && isDelimited && { blankIsNull: true }),
+    }));
     this.textSchema = names.map((name) => ({ name, type: 'string' }));
     this.rules = specs.map(({ format }, column) => ({
       rules:
@@ -53,17 +61,22 @@ export class Layout {
     this.width = this.sources.reduce((most, field) => Math.max(most, field + 1), 0);
     this.constants = specs.map(({ value }, column) => {
       if (value === undefined || value === options.nullFormat) return undefined;
-      if (accepts(this.rules[column].rules, value)) return Buffer.from(value);
+      if (accepts(this.rules[column].rules, Buffer.from(value))) return Buffer.from(value);
       throw new DataxError('CONFIG', `column[${column}] has the value "${value}", which is not of its type`);
     });
   }
 
   /** The pattern that would read a rejected date, if the column's own has day and month the wrong way round. */
-  rightDateFormat(column: number, text: string): string | undefined {
+  rightDateFormat(column: number, text: Buffer): string | undefined {
     const swapped = withDayAndMonthSwapped(this.specs[column].format);
     if (swapped === undefined || this.schema[column].type !== 'date') return undefined;
-    const rules = valueRules(this.schema[column], this.context.columnSettings, false, swapped);
-    return accepts(rules, text) ? swapped : undefined;
+    this.swappedRules[column] ??= valueRules(
+      this.schema[column],
+      this.context.columnSettings,
+      false,
+      swapped,
+    );
+    return accepts(this.swappedRules[column], text) ? swapped : undefined;
   }
 }
 

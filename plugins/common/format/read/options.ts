@@ -21,7 +21,9 @@ export interface ReadOptions {
   sequenceRecord: 'keyValue' | 'fields';
   parquetUtcTimestamp?: boolean;
   column?: Json[];
-  fieldDelimiter: string;
+  fieldDelimiter?: string;
+  lineDelimiter?: string;
+  allowRaggedRows?: boolean;
   encoding: string;
   decodeErrorPolicy: 'fail' | 'dirty' | 'replace' | 'ignore';
   compress?: ReadCompression;
@@ -43,4 +45,9 @@ export interface ReadContext {
   columnSettings: ColumnSettings;
   log: Logger;
   format?: Format;
+}
+
+/** The text that ends a record. Empty for any of LF, CRLF and CR, which is what people mean by `"\n"`. */
+export function lineBreakOf({ lineDelimiter = '', csvReaderConfig }: ReadOptions): string {
+  return csvReaderConfig?.recordDelimiter ?? (lineDelimiter === '\n' ? '' : lineDelimiter);
 }

@@ -14,6 +14,7 @@ const ROW_BYTES = 8;
 
 /** What makes a record a sound row. */
 interface RecordRules {
+  fewestFields: number;
   mostFields: number;
   trims: boolean;
   nullText?: Buffer;
@@ -58,7 +59,7 @@ export class RecordRuns {
     if (!isPlain(scanner) || !text.allUtf8) return undefined;
     const runs = new RecordRuns(scanner, text, rules.trims);
     const { workspace } = runs;
-    const { sources, takesAnyText, width } = rows.layout;
+    const { sources, takesAnyText } = rows.layout;
     const columns = [...sources].flatMap((field, column) => [
       field,
       takesAnyText[column] ? TAKES_ANY_TEXT : 0,
@@ -68,7 +69,9 @@ export class RecordRuns {
     runs.cells = workspace.reserve(Math.max(MOST_CELLS, sources.length) * CELL_BYTES);
     const [table, nullText] = [workspace.putNumbers(columns), workspace.putToken(rules.nullText)];
     const mostFields = Math.min(rules.mostFields, PIECE_BYTES);
-    workspace.run((kernel) => kernel.setRecordShape(table, sources.length, width, mostFields, nullText));
+    workspace.run((kernel) =>
+      kernel.setRecordShape(table, sources.length, rules.fewestFields, mostFields, nullText),
+    );
     return runs;
   }
 

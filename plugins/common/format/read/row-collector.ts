@@ -6,6 +6,7 @@ import { BARE, type Fields } from './fields.js';
 import { overlong, type Reject } from './format.js';
 import { CONSTANT, type Layout } from './layout.js';
 import type { RecordScanner } from './scanner.js';
+import { accepts } from './value-rules.js';
 
 const WHOLE_LINE = [{ name: 'line', type: 'string' }] as const;
 
@@ -179,29 +180,26 @@ export class RowCollector {
   /** A dirty row with only its bad cells left as text, so that it can be loaded once those are fixed. */
   private bestConverted(record: Batch): Batch {
     const schema = [...this.layout.schema];
-    const rules = [...this.layout.rules];
-    for (;;) {
-      const { batch, rejected } = convertBatch(record, schema, rules);
-      if (rejected.size === 0) return batch;
-      const column = schema.findIndex(({ name }) => name === rejected.get(0)?.column);
-      rules[column] = { rules: [] };
+    const rules = this.layout.rules.map((ofColumn, column) => {
+      const cell = ofColumn.rules.length > 0 && record.cellBytes(0, column);
+      if (!cell || accepts(ofColumn.rules, cell)) return ofColumn;
       // The dirty file would add to these two: base64, or a Z.
       if (schema[column].type === 'bytes' || schema[column].temporal === 'instant')
         schema[column] = record.schema[column];
-    }
+      return { rules: [] };
+    });
+    return convertBatch(record, schema, rules).batch;
   }
 
   private explain(record: Batch, line: number, rejection: Rejection): Rejection {
     const column = record.schema.findIndex(({ name }) => name === rejection.column);
     const value = String(record.cell(0, column));
-    const format = this.layout.rightDateFormat(column, value);
+    const format = this.layout.rightDateFormat(column, Buffer.from(value));
     // Skipping this row would not do: up to the 12th of each month, the others are misread.
     if (format !== undefined) {
       const problem = `"${value}" in column "${rejection.column}" has day and month the other way round`;
       throw this.text.problem(line, `${problem}. Set its "format": "${format}"`);
     }
-    if (value === '')
-      return { ...rejection, reason: 'the field is empty. If that means NULL, set "nullFormat": ""' };
     if (line > 1 || !this.layout.mayHaveHeader) return rejection;
     return { ...rejection, reason: `${rejection.reason}. If this line is a header, set "skipHeader": true` };
   }

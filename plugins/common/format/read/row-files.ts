@@ -35,6 +35,11 @@ export interface RowFiles {
   schemaOf(file: SourceFile): Promise<Schema | undefined>;
   /** Refuses a file that is not as declared. */
   samples(file: SourceFile): AsyncIterable<Sample>;
+  /**
+   * For a format whose records name their own fields. Reads on until each name in `column` has been met, in this file
+   * or an earlier one, and gives those that have not. Undefined if no record has been met either.
+   */
+  unmetKeys?(file: SourceFile): Promise<string[] | undefined>;
   /** With a bookmark, it starts at that, and the batches have positions. */
   read(file: SourceFile, reject: Reject, range?: Range, bookmark?: Bookmark): AsyncIterable<Batch>;
   /** What a bookmark would have after `read`, found without parsing. */

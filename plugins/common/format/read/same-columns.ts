@@ -1,5 +1,4 @@
 import { DataxError, type Logger, type Schema } from 'datax-ts/plugin';
-import { isContainer } from '../container-kinds.js';
 import { looseName } from './column-specs.js';
 import type { ReadOptions } from './options.js';
 
@@ -12,7 +11,7 @@ export interface Header {
 export function checkNames(
   { schema, file }: Header,
   first: Header,
-  { options, log }: { options: Pick<ReadOptions, 'fileFormat' | 'column'>; log: Logger },
+  { options, log }: { options: Pick<ReadOptions, 'fileFormat' | 'column' | 'skipHeader'>; log: Logger },
 ): void {
   if (schema === first.schema) return;
   const [expected, found] = [first.schema, schema].map((columns) =>
@@ -20,16 +19,19 @@ export function checkNames(
   );
   if (JSON.stringify(expected) === JSON.stringify(found)) return;
   const advice = 'Choose the columns by "name" in "column"';
-  const moved = schema.find((_, column) => ![column, -1].includes(expected.indexOf(found[column])));
+  const places = new Map(expected.map((name, column) => [name, column]));
+  const moved = schema.find((_, column) => (places.get(found[column]) ?? column) !== column);
   if (moved)
     throw new DataxError(
       'SCHEMA',
       `${file} has "${moved.name}" in another place than ${first.file}. ${advice}`,
     );
   const problem = `${file} has the columns (${found.join(', ')}), but ${first.file} has (${expected.join(', ')})`;
-  // DataX never looks at a header, so its jobs may skip one that differs from file to file.
+  // A job that lists indexes has asked for positions, and so has one whose files have no names to go by.
   const takesAll = options.column?.every((entry) => entry === '*') ?? true;
-  if (options.fileFormat === 'jsonl' || (takesAll && isContainer(options.fileFormat)))
-    throw new DataxError('SCHEMA', `${problem}. ${advice}`);
+  const hasNames = options.skipHeader || !['csv', 'text'].includes(options.fileFormat);
+  if (options.fileFormat === 'jsonl') throw new DataxError('SCHEMA', `${problem}. ${advice}`);
+  if (takesAll && hasNames)
+    throw new DataxError('SCHEMA', `${problem}. ${advice}, or by "index" if the names do not matter`);
   log.warn(`${problem}. They are matched by position.`);
 }

@@ -193,10 +193,11 @@ export class RecordScanner {
   /** The length of the line break at a place, or 0. */
   private breakAt(bytes: Buffer, at: number, end: number): number {
     const { lineBreak } = this.dialect;
-    if (lineBreak.length > 0) return startsWith(bytes, at, end, lineBreak) ? lineBreak.length : 0;
+    if (lineBreak.length > 0 && startsWith(bytes, at, end, lineBreak)) return lineBreak.length;
     const byte = bytes[at];
-    if (byte === CR) return at + 1 < end && bytes[at + 1] === LF ? 2 : 1;
-    return byte === LF ? 1 : 0;
+    const length = byte === LF ? 1 : byte !== CR ? 0 : at + 1 < end && bytes[at + 1] === LF ? 2 : 1;
+    // Whatever ends its records, an editor ends a file with a newline.
+    return lineBreak.length === 0 || (at + length === end && bytes[end - 1] === LF) ? length : 0;
   }
 
   /** Counts a line break inside a field. CRLF counts at its LF. */

@@ -1,5 +1,6 @@
 import type { Schema } from 'datax-ts/plugin';
 import type { ReadContext } from './options.js';
+import { requireKeys } from './required-keys.js';
 import type { RowFiles, Sample, SourceFile } from './row-files.js';
 import { checkNames } from './same-columns.js';
 
@@ -45,6 +46,10 @@ export async function survey(
       bytesPerRow: Math.max(1, bytes) / Math.max(1, rows) / ratio,
     });
   }
+  await requireKeys(found, (file) => {
+    context.signal.throwIfAborted();
+    return reader.unmetKeys?.(file);
+  });
   const schemas = firstFileWith.size > 0 ? [...firstFileWith.keys()] : ofEmptyFiles.slice(0, 1);
   return { files, schemas: [...new Map(schemas.map((schema) => [JSON.stringify(schema), schema])).values()] };
 }

@@ -52,6 +52,10 @@ export class TextFiles implements RowFiles {
     for await (const { text, decoder } of this.open(file)) yield await sampleText(text, decoder);
   }
 
+  async unmetKeys(file: SourceFile): Promise<string[] | undefined> {
+    return this.format.unmetKeys ? this.format.unmetKeys(this.open(file)) : [];
+  }
+
   /** Each text is closed when the next is asked for. */
   async *open(file: SourceFile, checksum?: Checksum): AsyncIterable<OpenText> {
     for await (const text of this.texts(file, checksum)) {
@@ -158,7 +162,7 @@ export class TextFiles implements RowFiles {
 }
 
 function formatOf(context: ReadContext): InputFormat {
-  const { fileFormat, column, skipHeader } = context.options;
+  const { fileFormat, column } = context.options;
   const specs = parseColumnSpecs(
     column,
     (message) => context.log.warn(message),
@@ -167,7 +171,6 @@ function formatOf(context: ReadContext): InputFormat {
   if (context.format) return new PluginFormat(context, context.format, specs);
   if (fileFormat === 'blob') return new BlobFormat(context, specs);
   if (fileFormat !== 'jsonl' && fileFormat !== 'dirty') return new DelimitedFormat(context, specs);
-  if (skipHeader) context.log.warn(`skipHeader is ignored: the ${fileFormat} format has no header.`);
   if (fileFormat === 'jsonl') return new JsonlFormat(context, specs);
   if (specs) throw new DataxError('CONFIG', 'a dirty file names its own columns. Remove "column"');
   return new DirtyFormat(context);

@@ -17,7 +17,7 @@ export function valueRules(
   format?: string,
 ): Rule[] {
   if (column.type === 'bytes' && base64) return [fromBase64];
-  return chooseCast({ name: column.name, type: 'string', format }, column, settings);
+  return chooseCast({ name: column.name, type: 'string', format, blankIsNull: true }, column, settings);
 }
 
 /** `MM/dd/yyyy` for `dd/MM/yyyy` and the reverse. Undefined for a pattern that nobody gets the wrong way round. */
@@ -26,8 +26,7 @@ export function withDayAndMonthSwapped(format = ''): string | undefined {
   return swapped === format ? undefined : swapped;
 }
 
-export function accepts(rules: Rule[], text: string): boolean {
-  const bytes = Buffer.from(text);
+export function accepts(rules: Rule[], bytes: Buffer): boolean {
   try {
     for (const rule of rules) rule(bytes, 0, bytes.length, 0);
     return true;

@@ -57,8 +57,12 @@ export function csvDialect(config: CsvConfig, fieldDelimiter: string, lineDelimi
     lineBreak: Buffer.from(recordDelimiter),
     quote,
     backslash,
-    comment: oneByte('comment', config.comment ?? '#'),
+    comment: commentOf(config),
   };
+}
+
+export function commentOf({ comment = '#' }: CsvConfig): number {
+  return oneByte('comment', comment);
 }
 
 function oneByte(key: string, text: string): number {

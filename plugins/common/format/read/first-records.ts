@@ -1,0 +1,60 @@
+// What the first records of a delimited file say about its header and its width.
+
+const NUMBER = /^[+-]?[\d.,]*\d$/;
+
+export interface SampledRecord {
+  line: number;
+  text: string;
+  width: number;
+  /** Its width without the empty fields at its end. */
+  filledWidth: number;
+  /** The start of each field, trimmed. Only a file with a header needs them. */
+  cells: string[];
+  /** The unquoted fields that start or end with a space or tab. */
+  padded: number[];
+  isOverlong?: boolean;
+}
+
+/** The width that most records have. Of equally common ones, that which is nearest above `expected` wins. */
+export function usualWidth(widths: number[], expected: number): number {
+  const countOf = (width: number): number => widths.filter((other) => other === width).length;
+  const distance = (width: number): number => (width < expected ? Number.MAX_VALUE : width - expected);
+  const ranked = [...new Set(widths)].sort((a, b) => countOf(b) - countOf(a) || distance(a) - distance(b));
+  return ranked.at(0) ?? expected;
+}
+
+/** Why a record of another width is dirty. */
+export function raggedRow(count: number, width: number): string {
+  const problem = `the row has ${count} field(s), but ${width} are needed`;
+  const advice = 'Quote values that hold the delimiter or a line break, and pass titles with skipLines';
+  return `${problem}. ${advice}. To drop extra fields and make missing ones NULL, set "allowRaggedRows": true`;
+}
+
+/** Whether most records have values past the header's last field. */
+export function isTooNarrow(header: SampledRecord, records: SampledRecord[]): boolean {
+  return records.filter(({ filledWidth }) => filledWidth > header.width).length * 2 > records.length;
+}
+
+/** A spreadsheet pads a title to the table's width. A real header often leaves only its first column unnamed. */
+export function isPaddedTitle(header: SampledRecord, records: SampledRecord[]): boolean {
+  const under = records.find(({ cells }) =>
+    header.cells.some((name, field) => field > 0 && name === '' && cells[field]),
+  );
+  if (!under) return false;
+  return header.cells.filter(Boolean).length === 1 || under.cells.slice(1, under.filledWidth).every(isWord);
+}
+
+/** Whether the first record of full width has only words, and one of them stands above numbers. */
+export function startsWithHeader(records: SampledRecord[]): boolean {
+  const widest = Math.max(...records.map(({ filledWidth }) => filledWidth));
+  const [first, ...rest] = records.slice(records.findIndex(({ filledWidth }) => filledWidth === widest));
+  if (rest.length === 0) return false;
+  const names = first.cells.slice(0, widest);
+  return (
+    names.every(isWord) && names.some((_, field) => rest.every(({ cells }) => NUMBER.test(cells[field])))
+  );
+}
+
+function isWord(cell: string): boolean {
+  return cell !== '' && !NUMBER.test(cell);
+}
