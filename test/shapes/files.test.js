@@ -1,6 +1,9 @@
-import { describe } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { newChannel } from '../channel/helpers.js';
+import { fileReader, folderWith } from '../files/helpers.js';
+import { capacitiesIn } from '../support/capacities.js';
 import { tableOf } from '../support/shapes.js';
+import { sampledIf } from '../support/sweep.js';
 import { FORMATS } from './formats.js';
 import { expectRows, readerOf, testShapes, written } from './helpers.js';
 
@@ -49,4 +52,23 @@ describe('every cell arrives, in a table of any shape', () => {
       expectRows(await written(target, table, { reader: await readerOf(source, table), wrap }), table.rows);
     });
   }
+});
+
+describe('a row that is wider than a whole run of cells', () => {
+  const runs = capacitiesIn(['plugins/common/format']).filter(({ names }) =>
+    names.some((name) => name.endsWith('_CELLS')),
+  );
+  const widths = runs.flatMap(({ value }) => [value - 1, value, value + 1]);
+
+  test('is tried for the scanner and for Parquet', () => expect(runs.length).toBeGreaterThanOrEqual(2));
+
+  test.each(widths)('arrives with its %i columns, by way of Parquet', async (width) => {
+    sampledIf(width === widths[2]);
+    const table = tableOf({ width, rowCount: 5, cellBytes: 1, alphabet: 'digits', nullShare: 0.1 });
+    const { CSV, Parquet } = FORMATS;
+    const toParquet = { reader: fileReader(folderWith({ rows: CSV.encode(table) }), CSV.options) };
+    const [bytes] = await written({ ...Parquet, decode: (content) => [content] }, table, toParquet);
+    const reader = fileReader(folderWith({ rows: bytes }), Parquet.options);
+    expectRows(await written(CSV, table, { reader }), table.rows);
+  });
 });
