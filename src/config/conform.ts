@@ -15,6 +15,11 @@ export function conform(tree: Tree, schema: OptionSchema, place: Place, findings
   if (schema.deferred) return tree;
   if (schema.type?.[0] === 'string' && !(tree instanceof Map))
     return conform(tree, { ...schema, type: 'string' }, place, findings);
+  if (schema.type?.[0] === 'array') {
+    // A list or a switch, as a writer's header is.
+    const flag = tree instanceof Scalar ? conformScalar(tree, { type: 'boolean' }) : tree;
+    return typeof flag === 'boolean' ? flag : conform(tree, { ...schema, type: 'array' }, place, findings);
+  }
   if (schema.secret) learnSecrets(tree, findings.secrets, true);
   const conformItems = (items: Tree[], itemSchema: OptionSchema): unknown[] =>
     items.map((item, index) =>

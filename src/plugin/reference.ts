@@ -27,8 +27,7 @@ function* optionRows({ properties = {}, required = [] }: OptionSchema, prefix: s
     const choices = option.enum?.map(
       (choice) => `\`${typeof choice === 'string' ? choice : JSON.stringify(choice)}\``,
     );
-    const type =
-      choices?.join(', ') ?? (option.type === 'array' ? 'list' : [option.type ?? 'any'].flat().join(', '));
+    const type = choices?.join(', ') ?? [option.type ?? 'any'].flat().join(', ').replace('array', 'list');
     yield [
       `\`${prefix}${key}\``,
       type,

@@ -19,7 +19,13 @@ export {
 } from '../record/encoding.js';
 export { instantText, PLAIN_TYPES } from '../record/plain-values.js';
 export { formatDateTime, markedUtc, secondsOf, withSeconds } from '../record/time/datetime-cell.js';
-export { firstInstant, formatOffset, isRepeated, parseOffset } from '../record/time/time-zone.js';
+export {
+  findTimeZone,
+  firstInstant,
+  formatOffset,
+  isRepeated,
+  parseOffset,
+} from '../record/time/time-zone.js';
 export type { TimeZone } from '../record/time/time-zone.js';
 export { appendLines, endLastLine } from '../storage/append-lines.js';
 export { completeStorage } from '../storage/complete.js';

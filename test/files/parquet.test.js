@@ -7,6 +7,7 @@ import {
   filesOf,
   kill,
   paced,
+  range,
   spoolJob,
   sqliteTarget,
   visibleIn,
@@ -14,7 +15,7 @@ import {
 import { textOf } from '../spool/helpers.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { literal, parquetOf, query } from '../support/duckdb.js';
-import { copy, fileReader, fileWriter, folderWith, namesIn } from './helpers.js';
+import { copy, fileReader, fileWriter, folderWith, namesIn, textsIn } from './helpers.js';
 
 const PARQUET = { fileFormat: 'parquet' };
 const numbered = (from, to) => `select i as id, 'é😀 ' || i as note from range(${from}, ${to}) t(i)`;
@@ -48,6 +49,21 @@ test('a large file is divided among channels, and joined again in order', async 
     await query(`from read_parquet(${file}, file_row_number = true) where id <> file_row_number`),
   ).toEqual([]);
   expect(await query(`select num_row_groups from parquet_file_metadata(${file})`)).toEqual([['4']]);
+});
+
+test.each([{}, { resume: true }])('many small files are joined into one row group, which we read: %j', async (setting) => {
+  const cellsOf = (id) => range(0, 200).map((column) => ((id + column) % 7 ? `${id}.${column}` : 'NA'));
+  const lines = range(0, 40).map((id) => `${cellsOf(id)}\n`);
+  const files = Object.fromEntries(lines.map((line, id) => [`f${100 + id}`, line]));
+  const [to, back] = [tempDir(), tempDir()];
+  const writer = { singleFile: true, suffix: '.parquet' };
+  expectExit(await copy(files, to, { reader: { nullFormat: 'NA' }, writer, setting }));
+  const file = literal(join(to, 'out.parquet'));
+  expect(await query(`select num_row_groups from parquet_file_metadata(${file})`)).toEqual([['1']]);
+  expect((await query(`from ${file}`)).map((row) => `${row.map((cell) => cell ?? 'NA')}\n`)).toEqual(lines);
+  expect(await query(`select stats_null_count from parquet_metadata(${file}) where column_id = 0`)).toEqual([['6']]);
+  expectExit(await runDatax(job({ reader: fileReader(to, PARQUET), writer: fileWriter(back, { nullFormat: 'NA' }) })));
+  expect(textsIn(back)).toEqual([lines.join('')]);
 });
 
 test('a source without rows gives a file that has its columns', async () => {

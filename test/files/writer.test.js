@@ -10,10 +10,12 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { crashingAt, eventually, expectExit, expectRefused, visibleIn } from '../checkpoint/helpers.js';
 import { PLACES, writeJob } from '../fixtures/probe.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
+import { queryFile } from '../support/duckdb.js';
 import { DATAX } from '../support/launcher.js';
 import {
   copy,
@@ -32,7 +34,7 @@ const OWN_NAME = expect.stringMatching(/^out__[\da-f_]{36}$/);
 
 describe.each(PLACES)('on %s', (_, place) => {
   test('each task writes a file with the header and suffix, in a new folder', async () => {
-    const out = join(tempDir(), "new/it's $(here)");
+    const out = join(tempDir(), "new/it's `here`");
     await copy(TWO_FILES, out, { ...place, writer: { header: ['id', 'v'], suffix: '.txt' } });
     expect(namesIn(out)).toEqual(Array(2).fill(expect.stringMatching(/^out__[\da-f_]{36}\.txt$/)));
     expect(textsIn(out).sort()).toEqual(['id,v\n1,a\n', 'id,v\n2,b\n']);
@@ -59,8 +61,95 @@ describe.each(PLACES)('on %s', (_, place) => {
 
 test('singleFile with no rows is the header alone', async () => {
   const out = tempDir();
-  await copy({ 'a.csv': '' }, out, { writer: { singleFile: true, header: ['id'] }, setting: { allowEmptySource: true } });
+  await copy({ 'a.csv': '' }, out, {
+    writer: { singleFile: true, header: ['id'] },
+    setting: { allowEmptySource: true },
+  });
   expect([namesIn(out), textsIn(out)]).toEqual([['out'], ['id\n']]);
+});
+
+describe('"header": true', () => {
+  const reader = { skipHeader: true };
+  const files = { a: 'id,"é,v"\n', b: 'id,"é,v"\n1,a\n', c: 'id,"é,v"\n2,b\n' };
+  const writer = { header: true, fileFormat: 'csv' };
+
+  test.each([...PLACES, ['checkpoints', { setting: { resume: true } }]])(
+    "gives the source's names on %s",
+    async (_, place) => {
+      const [many, one] = [tempDir(), tempDir()];
+      const texts = (out, encoding) => visibleIn(out).map((name) => readFileSync(join(out, name), encoding));
+      expectExit(await copy(files, many, { ...place, reader, writer }));
+      expect(texts(many, 'utf8').sort()).toEqual(Object.values(files));
+      expectExit(
+        await copy(files, one, {
+          ...place,
+          reader,
+          writer: { ...writer, singleFile: true, encoding: 'UTF-16LE' },
+        }),
+      );
+      expect(texts(one, 'utf16le')).toEqual([`${files.b}2,b\n`]);
+    },
+  );
+
+  test.each([
+    [{ header: false }, '1,a\n'],
+    [{ header: 'FALSE' }, '1,a\n'],
+    [{ header: 'true' }, 'id,v\n1,a\n'],
+    [{ header: 'x,y' }, 'x,y\n1,a\n'],
+    [{ header: 'x,y', suffix: '.csv' }, 'x,y\n1,a\n'],
+    [{ header: [2023, true] }, '2023,true\n1,a\n'],
+    [{ header: true, column: ['x', 'y'].map((name) => ({ name, type: 'string' })) }, 'x,y\n1,a\n'],
+    [{ header: true, fileFormat: 'jsonl' }, '{"id":"1","v":"a"}\n'],
+    [{ header: true, fileFormat: 'sql', table: 't' }, "INSERT INTO t (id,v) VALUES('1','a');\ncommit;\n"],
+  ])('and %j', async (options, text) => {
+    const out = tempDir();
+    expectExit(await copy({ a: 'id,v\n1,a\n' }, out, { reader, writer: options }));
+    expect(textsIn(out)).toEqual([text]);
+  });
+
+  test('is refused for one file of rows with different names', async () => {
+    const indexed = { ...reader, column: [{ index: 0 }] };
+    const result = await copy({ a: 'x\n1\n', b: 'y\n2\n' }, tempDir(), {
+      reader: indexed,
+      writer: { header: true, singleFile: true },
+    });
+    expectRefused(result, /a file has one header/);
+  });
+});
+
+describe('the name implies what the job leaves unset', () => {
+  const written = async (writer) => {
+    const out = tempDir();
+    const result = await copy({ a: '1,5" b\n' }, out, { writer });
+    return { ...result, bytes: namesIn(out).map((name) => readFileSync(join(out, name)))[0] };
+  };
+
+  test.each([
+    [{ fileName: 'q.CSV' }, '1,"5"" b"\n'],
+    [{ fileName: 'q.csv', fieldDelimiter: '|' }, '1|5" b\n'],
+    [{ fileName: 'q.csv', fileFormat: 'text' }, '1,5" b\n'],
+    [{ suffix: '.tsv' }, '1\t5" b\n'],
+    [{ suffix: '.ndjson' }, '{"column0":"1","column1":"5\\" b"}\n'],
+  ])('%j', async (writer, text) => {
+    expect(String((await written(writer)).bytes)).toBe(text);
+    const key = writer.suffix ? 'suffix' : 'fileName';
+    expect(String(gunzipSync((await written({ ...writer, [key]: `${writer[key]}.gz` })).bytes))).toBe(text);
+  });
+
+  test.each([
+    [{ fileName: 'q.parquet' }, 'SNAPPY'],
+    [{ fileName: 'q.zstd.parquet', singleFile: true }, 'ZSTD'],
+    [{ suffix: '.parquet.gzip' }, 'GZIP'],
+  ])('%j is Parquet', async (writer, codec) => {
+    const { bytes } = await written(writer);
+    expect(
+      await queryFile(bytes, 'from FILE, (select distinct compression from parquet_metadata(FILE))'),
+    ).toEqual([['1', '5" b', codec]]);
+  });
+
+  test.each(['.avro', '.orc', '.xlsx', '.csv.xz', '.snappy', '.tgz'])('%s is refused', async (suffix) => {
+    expectRefused(await written({ suffix }), /implies .* cannot be written/);
+  });
 });
 
 describe('writeMode', () => {
@@ -126,7 +215,11 @@ describe('writeMode', () => {
       if (!resume) return;
       rmSync(join(out, name));
       expectExit(await runDatax(copying));
-      expect(visibleIn(out).map((file) => readFileSync(join(out, file))).join('')).toBe(numberedLines(20));
+      expect(
+        visibleIn(out)
+          .map((file) => readFileSync(join(out, file)))
+          .join(''),
+      ).toBe(numberedLines(20));
     },
   );
 
@@ -207,7 +300,7 @@ describe('staging', () => {
     const out = tempDir();
     const slow = await startSlowly(out);
     const [staging] = namesIn(out);
-    await copy({ a: '1' }, out);
+    await copy({ a: '1' }, out, { writer: { writeMode: 'append' } });
     expect(namesIn(out)).toEqual([staging, OWN_NAME]);
     slow.child.kill('SIGKILL');
     // A killed run leaves its report empty, which the helper cannot parse.

@@ -1,6 +1,7 @@
 import type { Storage, Writer } from 'datax-ts/plugin';
 import { serversOf } from '../storage/paths.js';
 import { CommittedOutput } from '../format/write/committed-output.js';
+import { withImplied } from '../format/write/implied-options.js';
 import type { WriteContext } from '../format/write/options.js';
 import { OutputFiles, type FileTarget } from '../format/write/output-files.js';
 import { stagedOutput } from '../format/write/staged-output.js';
@@ -10,8 +11,9 @@ import { rowWriter } from './output-formats.js';
 export async function fileWriter(
   storage: Storage,
   folder: string,
-  context: WriteContext & { signal: AbortSignal },
+  given: WriteContext & { signal: AbortSignal },
 ): Promise<Writer<FileTarget>> {
+  const context = { ...given, options: withImplied(given.options) };
   const files = new OutputFiles(storage, folder, context, await rowWriter(context));
   let output = stagedOutput(files);
   let expected: FileTarget['expected'];
@@ -25,9 +27,7 @@ export async function fileWriter(
       return committed.checkpoints;
     },
     check(schemas) {
-      for (const schema of schemas) files.rows.plan(schema);
-      if (files.rows.format.isContainer && !files.rows.format.declared)
-        expected = schemas[0] as FileTarget['expected'];
+      expected = files.rows.check(schemas) as FileTarget['expected'];
       return output.check(schemas);
     },
     clearsTarget: () => (context.options.writeMode === 'truncate' ? 'writeMode' : undefined),

@@ -21,7 +21,7 @@ export async function rowWriter(context: WriteContext): Promise<RowWriter> {
 
 async function formatOf(context: WriteContext): Promise<OutputFormat> {
   if (context.format) return pluginFormat(context, context.format);
-  const { fileFormat } = context.options;
+  const { fileFormat = 'text' } = context.options;
   if (fileFormat === 'orc' || fileFormat === 'rc')
     throw new DataxError(
       'CONFIG',

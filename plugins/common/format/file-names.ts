@@ -9,3 +9,44 @@ export function suffixOf(name: string, fileName: string): string | undefined {
   const id = name.startsWith(fileName) && LEADING_ID.exec(name.slice(fileName.length));
   return id ? name.slice(fileName.length + id[0].length) : undefined;
 }
+
+const FORMATS = new Map(
+  Object.entries({
+    csv: 'csv',
+    jsonl: 'jsonl',
+    ndjson: 'jsonl',
+    json: 'jsonl',
+    parquet: 'parquet',
+    parq: 'parquet',
+    avro: 'avro',
+    seq: 'seq',
+    orc: 'orc',
+  } as const),
+);
+const ENDINGS = /(?:\.([a-z]+))??(?:\.(gz|gzip|bz2|zip|zstd?|deflate|snappy|xz|lz4|lzo|br|7z|rar|tar|tgz))?$/;
+
+/** The name as its job gave it, so that `q.parquet__<id>` is `q.parquet`. */
+export function withoutId(name: string): string {
+  return name.replace(OUTPUT_ID, '');
+}
+
+/** For `a.csv.gz`, `csv` and `gz`. Either may be empty. */
+export function endingsOf(name: string): { format: string; packing: string } {
+  const [, format = '', packing = ''] = ENDINGS.exec(withoutId(name).toLowerCase()) ?? [];
+  return { format, packing };
+}
+
+interface Implied {
+  fileFormat?: 'csv' | 'jsonl' | 'parquet' | 'avro' | 'seq' | 'orc';
+  fieldDelimiter?: string;
+}
+
+/** What a name implies, for a job that sets no format and this `fieldDelimiter`. */
+export function impliedBy(name: string, fieldDelimiter?: string): Implied {
+  const { format } = endingsOf(name);
+  if (format === 'tsv') return { fieldDelimiter: fieldDelimiter ?? '\t' };
+  const fileFormat = FORMATS.get(format);
+  // Another delimiter means plain delimited text: DataX jobs move lines of JSON so, as one column.
+  const isOtherText = (fileFormat === 'jsonl' || fileFormat === 'csv') && !/^[,;]$/.test(fieldDelimiter ?? ',');
+  return { fileFormat: isOtherText ? undefined : fileFormat, fieldDelimiter };
+}

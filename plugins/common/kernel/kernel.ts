@@ -54,10 +54,10 @@ export interface Kernel {
     usesBackslash: boolean,
     alwaysQuote: boolean,
     newlinesMatter: boolean,
+    mayBeReadAsCsv: boolean,
   ): void;
   encodeDelimited(...args: [...Encoding, oddStarts: number, ...refusals: Span]): number;
   refusalCount: Result;
-  warnings: Result;
 
   setRecordSyntax(
     delimiter: number,

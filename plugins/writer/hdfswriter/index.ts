@@ -1,7 +1,7 @@
 import { DataxError, defineWriter } from 'datax-ts/plugin';
 import { fileWriter } from '../../common/files/file-writer.js';
 import { isParquet } from '../../common/format/container-kinds.js';
-import { suffixOf } from '../../common/format/file-names.js';
+import { impliedBy, suffixOf } from '../../common/format/file-names.js';
 import type { WriteOptions } from '../../common/format/write/options.js';
 import type { FileTarget } from '../../common/format/write/output-files.js';
 import { onFileSystem, type FileSystemOptions } from '../../common/hdfs/plugin.js';
@@ -14,7 +14,7 @@ const ENDINGS = new Map(
 );
 
 interface Options extends Omit<WriteOptions, 'fileFormat' | 'writeMode' | 'compress'>, FileSystemOptions {
-  fileType: WriteOptions['fileFormat'];
+  fileType?: WriteOptions['fileFormat'];
   writeMode: WriteOptions['writeMode'] | 'overwrite';
   compress?: string;
   createPath: boolean;
@@ -45,18 +45,23 @@ export default defineWriter<Options, FileTarget>((context) => {
 });
 
 function writeOptionsOf(options: Options): WriteOptions {
-  const { fileType: fileFormat, writeMode, suffix } = options;
+  const { fileType, fileName, writeMode, suffix } = options;
+  const implied = fileType ? undefined : impliedBy(fileName + suffix, options.fieldDelimiter);
+  // Where the name implies no format, it is text for hdfsreader too.
+  const fileFormat = implied?.fileFormat ? undefined : (fileType ?? 'text');
   const codec = options.compress?.trim().toLowerCase().replace('uncompressed', 'none');
   const ending = ENDINGS.get(codec ?? 'none');
   // For these the format's refusal says more.
   if (ending === undefined && fileFormat !== 'orc' && fileFormat !== 'rc')
     throw new DataxError('CONFIG', `compress must be one of ${[...ENDINGS.keys()].join(', ')}, not ${codec}`);
-  const tail = isParquet(fileFormat) ? `${ending && `.${codec}`}.parquet` : (ending ?? '');
+  const tail = isParquet(fileType ?? '') ? `${ending && `.${codec}`}.parquet` : (ending ?? '');
+  const hasTail = implied?.fileFormat === 'parquet' || suffix.endsWith(isParquet(fileType ?? '') ? '.parquet' : tail);
   return {
     ...options,
+    ...implied,
     fileFormat,
     writeMode: writeMode === 'overwrite' ? 'truncate' : writeMode,
     compress: codec as WriteOptions['compress'],
-    suffix: suffix.endsWith(isParquet(fileFormat) ? '.parquet' : tail) ? suffix : suffix + tail,
+    suffix: hasTail ? suffix : suffix + tail,
   };
 }

@@ -46,12 +46,12 @@ describe('csv', () => {
   test('escapeFormulas leaves numbers alone, and is off unless set', async () => {
     const args = [
       [['=1+1', '@a', '-b', '-5', '-1e-7']],
-      { ...csv, header: ['+h'] },
+      { ...csv, header: ['+h', ...'bcde'] },
       ['string', 'string', 'string', 'string', 'double'],
     ];
-    expect(await textOf(...args)).toBe('+h\n=1+1,@a,-b,-5,-1e-7\n');
+    expect(await textOf(...args)).toBe('+h,b,c,d,e\n=1+1,@a,-b,-5,-1e-7\n');
     args[1].escapeFormulas = true;
-    expect(await textOf(...args)).toBe("'+h\n'=1+1,'@a,'-b,-5,-1e-7\n");
+    expect(await textOf(...args)).toBe("'+h,b,c,d,e\n'=1+1,'@a,'-b,-5,-1e-7\n");
   });
 });
 
@@ -72,14 +72,18 @@ describe('text and line', () => {
   });
 
   test.each([
-    [['a', ''], { nullFormat: '' }, 'look the same'],
-    [['"a"'], {}, 'useTextQualifier'],
-    [[''], {}, 'skipEmptyRecords'],
-  ])('%j is written, with a warning about reading it back', async (row, options, warning) => {
-    expect(await write([row], options)).toMatchObject({
-      text: `${row.join()}\n`,
-      warnings: [expect.stringContaining(warning)],
-    });
+    [['a', ''], { nullFormat: '' }, 'emptyAsNull', { emptyAsNull: true }],
+    [['a', ''], { nullFormat: '', fileFormat: 'text' }, 'emptyAsNull', { emptyAsNull: true }],
+    [[' "a"'], {}, 'drop the quote', { fileFormat: 'text' }],
+    [[''], {}, 'blank line', { fileFormat: 'text' }],
+  ])('%j would not read back under %j, so it is dirty until the job says more', async (row, options, reason, remedy) => {
+    expect(await write([row], options)).toMatchObject({ text: '', dirty: [{ reason: expect.stringContaining(reason) }] });
+    expect(await write([row], { ...options, ...remedy })).toMatchObject({ text: `${row.join()}\n`, dirty: [] });
+  });
+
+  test('a byte-order mark cannot start a line', async () => {
+    const result = await write([['\uFEFFa', 'b'], ['a', '\uFEFFb']], { fileFormat: 'text' });
+    expect(result).toMatchObject({ text: 'a,\uFEFFb\n', dirty: [{ row: 0 }] });
   });
 
   test('line takes one column, with commas and empty lines but no NULL', async () => {
@@ -100,10 +104,36 @@ describe('values', () => {
   });
 
   test.each(['dateFormat', 'format'])('%s applies to every kind of date', async (key) => {
-    expect(await textOf(dates, { [key]: 'dd.MM.yyyy HH' }, kinds)).toBe(
+    expect(await textOf(dates, { [key]: 'dd.MM.yyyy HH', round: true }, kinds)).toBe(
       '29.02.2024 00,31.12.2023 23,03.11.2024 01\n',
     );
   });
+
+  test.each([
+    ['yyyy-MM-dd', 'datetime', '2024-02-29 00:00:00.000', '2024-02-29 12:00:00', 'the time of day'],
+    ['yyyy-MM-dd', 'instant', '2024-02-29 07:00:00', '2024-02-29 00:00:00', 'the time of day'],
+    ["yyyy-MM-dd'T'HH:mm:ss", 'datetime', '2024-02-29 01:02:03', '2024-02-29 01:02:03.5', 'a fraction'],
+    ['yyyyMMddHHmmssSSS', 'datetime', '2024-02-29 01:02:03.123000', '2024-02-29 01:02:03.1234', 'a fraction'],
+    ['yyyy-MM-dd hh:mm:ss', 'datetime', '2024-02-29 12:00:00', '2024-02-29 13:00:00', 'the half of the day'],
+    ['yyyy-mm-dd', 'date', '2024-01-29', '2024-02-29', 'the month'],
+    ['dd/MM/yy', 'date', '1999-02-28', '1899-02-28', 'the century'],
+    ['HH:mm', 'time', '23:59:00', '23:59:01', 'the seconds'],
+    ["HH:mm:ss 'on a day'", 'datetime', '1970-01-01 01:00:00', '2024-01-01 01:00:00', 'the year'],
+    ['yyyy/MM/dd HH:mm:ss', 'instant', '2024-11-03 07:30:00', '2024-11-03 08:30:00', 'the offset'],
+  ])('the pattern %s drops no part of a %s unless the job rounds', async (dateFormat, kind, held, lossy, part) => {
+    const dirtyOf = async (round) => (await write([[held], [lossy]], { dateFormat, round }, [temporal(kind)])).dirty;
+    expect(await dirtyOf()).toMatchObject([{ row: 1, reason: expect.stringMatching(`drop ${part}.*"round": true`) }]);
+    expect(await dirtyOf(true)).toEqual([]);
+  });
+
+  test.each([{ dateFormat: 'dd.MM.yyyy' }, { column: [{ name: 'a', type: 'date' }] }])(
+    'under %j, 0000-00-00 is dirty unless the source lets it be NULL',
+    async (options) => {
+      const zero = (zeroDateIsNull) => write([['0000-00-00']], options, [{ ...temporal('date'), zeroDateIsNull }]);
+      expect(await zero(false)).toMatchObject({ text: '', dirty: [{ row: 0 }] });
+      expect(await zero(true)).toMatchObject({ text: 'null\n', dirty: [] });
+    },
+  );
 
   test('bytes are text or base64, never replaced', async () => {
     const rows = [[Buffer.from('界')], [Buffer.of(0, 255)]];
@@ -191,6 +221,9 @@ test.each([
   [{ fileFormat: 'sql', header: ['v'] }, 'needs "table"'],
   [{ fileFormat: 'sql', table: 't; drop table t', header: ['v'] }, 'Set "quoteChar"'],
   [{ fileFormat: 'jsonl', header: ['a', 'b'] }, 'header has 2 name(s)'],
+  [{ fileFormat: 'csv', header: ['a', 'b'] }, 'header has 2 name(s)'],
+  [{ header: ['a,b'] }, 'header has 2 name(s)'],
+  [{ header: ['a\nb'] }, 'header must be one line'],
   [{ nullFormat: 'a,b' }, 'nullFormat must not hold a delimiter'],
   [{ lineDelimiter: '' }, 'lineDelimiter is empty'],
   [{ lineDelimiter: ',' }, 'the end of a line'],

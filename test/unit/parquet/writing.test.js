@@ -102,9 +102,9 @@ describe("Hive's timestamp", () => {
 
 test.each([
   ['9223372036854775808', 'long', {}, 'not between'],
-  ['0.12345678901234567890', 'double', {}, 'it would change'],
+  ['0.12345678901234567890', 'double', {}, '"round": true'],
   ['1e400', 'double', {}, 'too large'],
-  ['2024-01-01 00:00:00.1234567', { type: 'date', temporal: 'datetime' }, {}, 'it would change'],
+  ['2024-01-01 00:00:00.1234567', { type: 'date', temporal: 'datetime' }, {}, '"round": true'],
   ['2263-01-01 00:00:00', { type: 'date', temporal: 'datetime', scale: 9 }, {}, '1677 to 2262'],
   ['2023-02-30', { type: 'date', temporal: 'date' }, {}, 'not a real date'],
   ['-01:00:00', { type: 'date', temporal: 'time' }, {}, 'not within one day'],
@@ -119,10 +119,34 @@ test.each([
   expect(await textsIn(bytes)).toEqual([]);
 });
 
-test('a declared type rounds, with a warning', async () => {
-  const { bytes, warnings } = await writeParquet([['1.005'], ['-2e1']], ['double'], declared('decimal(5,2)'));
-  expect(await textsIn(bytes)).toEqual(['1.01', '-20.00']);
-  expect(warnings).toEqual(['Column "c0" is declared decimal(5,2), so values are rounded to 2 decimals.']);
+test.each([
+  ['decimal(5,2)', 'double', '-2e1', '1.005', ['-20.00', '1.01']],
+  ['decimal', 'string', '0.5000', '0.0049', ['0.50', '0.00']],
+  ['float', 'double', '0.1', '0.123456789', ['0.1', '0.12345679']],
+  ['double', 'long', '9007199254740992', '9007199254740993', Array(2).fill('9007199254740992.0')],
+  ['time', { type: 'date', temporal: 'time' }, '01:02:03.1000000', '01:02:03.1234567', ['01:02:03.1', '01:02:03.123456']],
+])('a declared %s rounds only if the job says so', async (type, column, held, finer, texts) => {
+  const strict = await writeParquet([[held], [finer]], [column], declared(type));
+  expect(strict.dirty).toMatchObject([{ row: 1, reason: expect.stringContaining('"round": true') }]);
+  expect(await textsIn(strict.bytes)).toEqual([texts[0]]);
+  const rounded = await writeParquet([[held], [finer]], [column], { ...declared(type), round: true });
+  expect(await textsIn(rounded.bytes)).toEqual(texts);
+});
+
+test.each([{}, declared('timestamp')])('under %j, 0000-00-00 is dirty unless the source lets it be NULL', async (options) => {
+  const zero = (zeroDateIsNull) => writeParquet([['0000-00-00 00:00:00']], [{ type: 'date', zeroDateIsNull }], options);
+  expect((await zero(false)).dirty).toMatchObject([{ reason: expect.stringContaining('convertToNull') }]);
+  expect(await textsIn((await zero(true)).bytes)).toEqual([null]);
+});
+
+test.each([
+  [{ type: 'double', precision: 77, scale: 0 }, '9'.repeat(77)],
+  [{ type: 'double', precision: 39, scale: 30 }, `123456789.${'1'.repeat(30)}`],
+  [{ type: 'double', precision: 2, scale: -37 }, `12${'0'.repeat(37)}`],
+  [{ type: 'long', precision: 39 }, '9'.repeat(39)],
+])('a number of over 38 digits, %j, is written as text', async (column, value) => {
+  const { bytes } = await writeParquet([[value]], [column]);
+  expect(await queryFile(bytes, 'select c0, typeof(c0) from FILE')).toEqual([[value, 'VARCHAR']]);
 });
 
 test('parquetSchema gives names and types', async () => {

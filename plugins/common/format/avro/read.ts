@@ -4,11 +4,14 @@ import { BLOCK_CODECS, type BlockCodec } from '../compression/block-codecs.js';
 import { Input, type FileInput } from '../container/input.js';
 import { recordFormat, type Block } from '../container/records.js';
 import { DISCARD } from '../container/values.js';
+import { calendarsOf } from '../plain/calendars.js';
 import { columnsOf } from './columns.js';
 import { LONGEST_LONG, readCount, readItemCount } from './longs.js';
 import { parseSchema } from './schema.js';
 
 const MAGIC = Buffer.from('Obj\x01');
+const USED_KEYS =
+  /^(avro\.codec|org\.apache\.spark\.(version|legacyDateTime|timeZone)|writer\.(proleptic|time\.zone|zone\.conversion\.legacy))$/;
 const SYNC_BYTES = 16;
 const MOST_SCHEMA_BYTES = 8 << 20;
 // A record takes a byte or more, unless it can hold nothing but NULL.
@@ -22,18 +25,21 @@ const CODECS = new Map<string, BlockCodec>([
   ['zstandard', BLOCK_CODECS.zstd],
 ]);
 
-export const openAvro = recordFormat('Avro', async (head, { options: { maxRecordBytes } }) => {
+export const openAvro = recordFormat('Avro', async (head, { options, columnSettings }) => {
+  const { maxRecordBytes } = options;
   const start = await head.load(MAGIC.length);
   if (!start.take(Math.min(start.left, MAGIC.length)).equals(MAGIC))
     throw new Error('it does not start with Obj');
-  const { schema, codec } = await readMetadata(head);
+  const metadata = await readMetadata(head);
+  const [schema, codec = 'null'] = [metadata.get('avro.schema'), metadata.get('avro.codec')];
+  if (schema === undefined) throw new Error('its header has no schema');
   const marker = (await head.load(SYNC_BYTES)).take(SYNC_BYTES);
   const unpack = CODECS.get(codec);
   if (!unpack) {
     const known = [...CODECS.keys()].join(', ');
     throw new Error(`its codec is ${JSON.stringify(codec)}. Have it written with one of ${known}`);
   }
-  const columns = columnsOf(parseSchema(schema), maxRecordBytes);
+  const columns = columnsOf(parseSchema(schema, calendarsOf(metadata, columnSettings)), maxRecordBytes);
   return {
     schema: columns.map(({ column }) => column),
     headerEnd: head.offset,
@@ -62,18 +68,18 @@ export const openAvro = recordFormat('Avro', async (head, { options: { maxRecord
   };
 });
 
-async function readMetadata(head: FileInput): Promise<{ schema: string; codec: string }> {
+/** Only the entries that we use are kept, so a header cannot fill the memory. */
+async function readMetadata(head: FileInput): Promise<Map<string, string>> {
   const itemCount = async (): Promise<number> => readItemCount(await head.load(2 * LONGEST_LONG));
   const bytes = async (): Promise<Buffer> => head.take(readCount(await head.load(LONGEST_LONG)));
-  let schema: Buffer | undefined;
-  let codec = 'null';
+  const metadata = new Map<string, string>();
   for (let left = await itemCount(); left > 0; left = left - 1 || (await itemCount())) {
     const [key, value] = [(await bytes()).toString('latin1', 0, 100), await bytes()];
-    if (key === 'avro.schema') schema = value;
-    if (key === 'avro.codec') codec = value.toString('latin1', 0, 100);
+    if (USED_KEYS.test(key)) metadata.set(key, value.toString('latin1', 0, 100));
+    if (key !== 'avro.schema') continue;
+    if (value.length > MOST_SCHEMA_BYTES)
+      throw new Error(`its schema is larger than ${MOST_SCHEMA_BYTES} bytes`);
+    metadata.set(key, value.toString());
   }
-  if (!schema) throw new Error('its header has no schema');
-  if (schema.length > MOST_SCHEMA_BYTES)
-    throw new Error(`its schema is larger than ${MOST_SCHEMA_BYTES} bytes`);
-  return { schema: schema.toString(), codec };
+  return metadata;
 }

@@ -2,6 +2,7 @@ import type { LogicalType, ParquetType } from 'hyparquet';
 import { annotatedType, number, plainType, STRING, withLength } from '../container/decoders.js';
 import { Input } from '../container/input.js';
 import { ALWAYS_NULL, type Decoder } from '../container/values.js';
+import { inCalendars, type Calendars } from '../plain/calendars.js';
 import type { ValueType } from '../plain/value-types.js';
 import { passInt, passLong, readCount } from './longs.js';
 
@@ -13,11 +14,15 @@ const UNITS = { millis: 'MILLIS', micros: 'MICROS', nanos: 'NANOS' } as const;
 const numberIn = (json: unknown): number => (typeof json === 'object' ? NaN : Number(json));
 
 /** Undefined for a name that is not such a type. */
-export function scalarDecoder(name: string, declaration: Declaration): Decoder | undefined {
+export function scalarDecoder(
+  name: string,
+  declaration: Declaration,
+  calendars: Calendars,
+): Decoder | undefined {
   const logical = logicalTypeOf(name, declaration);
   // As the format asks, a logical type that is unknown or invalid is ignored.
   const stored = (physical: ParquetType): ValueType =>
-    annotatedType(physical, logical) ?? plainType(physical);
+    inCalendars(annotatedType(physical, logical) ?? plainType(physical), calendars);
   switch (name) {
     case 'null':
       return ALWAYS_NULL;

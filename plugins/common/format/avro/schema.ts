@@ -1,4 +1,5 @@
 import type { Decoder } from '../container/values.js';
+import type { Calendars } from '../plain/calendars.js';
 import { scalarDecoder, type Declaration } from './scalars.js';
 
 const MOST_DEPTH = 200;
@@ -15,7 +16,7 @@ export type AvroType =
   | { kind: 'union'; branches: AvroType[] };
 
 /** A record can refer to itself, so the result may have cycles. */
-export function parseSchema(text: string): AvroType {
+export function parseSchema(text: string, calendars: Calendars): AvroType {
   const named = new Map<string, AvroType>();
 
   function parse(json: unknown, namespace: string, depth: number): AvroType {
@@ -39,7 +40,7 @@ export function parseSchema(text: string): AvroType {
       }
       return record;
     }
-    const decoder = scalarDecoder(type, declaration);
+    const decoder = scalarDecoder(type, declaration, calendars);
     const result: AvroType | undefined = decoder
       ? { kind: 'scalar', decoder }
       : (named.get(fullName({ name: type }, namespace)) ?? named.get(type));

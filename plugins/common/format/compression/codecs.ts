@@ -1,6 +1,7 @@
 import { extname } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { Chunks } from 'datax-ts/plugin';
+import { withoutId } from '../file-names.js';
 import { unbzip2 } from './bzip2.js';
 import { gunzip, gzip, inflate } from './gzip.js';
 import { throughProgram } from './program.js';
@@ -47,7 +48,7 @@ export const DECOMPRESSORS: Record<
 
 /** What the job says, or else the file's extension. */
 export function compressionOf(fileName: string, declared?: Compression): Compression {
-  return declared ?? BY_EXTENSION[extname(fileName).toLowerCase()] ?? 'none';
+  return declared ?? BY_EXTENSION[extname(withoutId(fileName)).toLowerCase()] ?? 'none';
 }
 
 export function readCompressionOf(fileName: string, declared?: ReadCompression): ReadCompression {

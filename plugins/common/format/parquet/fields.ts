@@ -1,6 +1,7 @@
 import type { Column } from 'datax-ts/plugin';
 import type { Temporal } from '#toolkit';
 import type { SchemaElement } from 'hyparquet';
+import { inCalendars, type Calendars } from '../plain/calendars.js';
 import { valueType, type ValueType } from '../plain/value-types.js';
 
 const MOST_DEPTH = 100;
@@ -27,7 +28,7 @@ export interface Leaf {
 }
 
 /** The file's columns, from the list that has each node before its children. */
-export function fieldsOf(elements: SchemaElement[], int96: Temporal): Field[] {
+export function fieldsOf(elements: SchemaElement[], int96: Temporal, calendars: Calendars): Field[] {
   let [next, leafCount] = [0, 0];
   const take = (depth: number, definition: number, repetition: number): Field => {
     const element = elements.at(next++);
@@ -37,9 +38,18 @@ export function fieldsOf(elements: SchemaElement[], int96: Temporal): Field[] {
     const children: Field[] = [];
     while (children.length < (element.num_children ?? 0))
       children.push(take(depth + 1, definition, repetition));
+    const type = valueType(element, int96);
     const leaves =
       children.length === 0 && element.type
-        ? [{ index: leafCount++, element, definition, repetition, type: valueType(element, int96) }]
+        ? [
+            {
+              index: leafCount++,
+              element,
+              definition,
+              repetition,
+              type: type && inCalendars(type, calendars),
+            },
+          ]
         : children.flatMap((child) => child.leaves);
     return { element, children, definition, repetition, leaves };
   };

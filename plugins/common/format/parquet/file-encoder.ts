@@ -9,8 +9,12 @@ import { ColumnWriter } from './column-writer.js';
 import { MAGIC } from './magic.js';
 import { storedType } from './stored-types.js';
 
-/** Before compression. Each channel holds one group in memory. */
-const GROUP_BYTES = 32 << 20;
+const GROUP_BYTES = { least: 32 << 20, most: 128 << 20, perColumn: 64 << 10 };
+
+/** Before compression. Each channel holds one group in memory. The footer has an entry for each column of each group. */
+export function groupBytes(width: number): number {
+  return Math.min(Math.max(GROUP_BYTES.least, width * GROUP_BYTES.perColumn), GROUP_BYTES.most);
+}
 
 interface EncoderSettings {
   header?: string[];
@@ -38,7 +42,8 @@ export class FileEncoder implements RowEncoder {
     if (!this.schema) this.start(batch.schema);
     this.columns.forEach((column, index) => column.add(batch, index));
     this.rows += batch.rowCount;
-    return this.columns.reduce((sum, { size }) => sum + size, 0) < GROUP_BYTES ? [] : this.endGroup();
+    const size = this.columns.reduce((sum, column) => sum + column.size, 0);
+    return size < groupBytes(this.columns.length) ? [] : this.endGroup();
   }
 
   end(expected?: Schema): Buffer[] {
@@ -103,6 +108,8 @@ export function footerOf(columns: SchemaElement[], groups: RowGroup[]): Buffer {
     schema: [{ name: 'schema', num_children: columns.length }, ...columns],
     num_rows: groups.reduce((sum, { num_rows }) => sum + num_rows, 0n),
     row_groups: groups,
+    // Without this, Hive takes dates before 1582 for Julian ones.
+    key_value_metadata: [{ key: 'writer.date.proleptic', value: 'true' }],
     created_by: 'datax-ts',
     metadata_length: 0,
   };

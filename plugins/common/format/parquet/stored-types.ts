@@ -1,11 +1,10 @@
 // The Parquet type that a column is written as.
 
-import { BadValue, type Column, type Logger, type Rule } from 'datax-ts/plugin';
+import { BadValue, type Column, type Rule } from 'datax-ts/plugin';
 import { secondsOf } from '#toolkit';
 import type { ConvertedType, SchemaElement } from 'hyparquet';
-import { isZeroDate } from '../../values/zero-date.js';
-import { MINUS, ZERO } from '../plain/constants.js';
 import * as put from '../plain/put.js';
+import { MOST_DIGITS } from '../write/declared-columns.js';
 
 const DIGITS_IN_64_BITS = 18;
 const LAST_SECOND_IN_NANOS = 9_223_372_035;
@@ -59,8 +58,9 @@ function integer(sourceBits: number, unsigned: boolean): StoredType {
   };
 }
 
-/** As bytes of fixed length, the one form that Hive reads too. */
+/** As bytes of fixed length, the one form that Hive reads too. Other readers round or refuse a wider one, so that is text. */
 function decimal(precision: number, scale: number): StoredType {
+  if (precision > MOST_DIGITS) return storedType({ name: '', type: 'string' });
   const width = Math.ceil(((10n ** BigInt(precision) - 1n).toString(2).length + 1) / 8);
   return {
     element: {
@@ -117,34 +117,13 @@ function temporal({
   };
 }
 
-/** Keeps out the dates and times that Parquet does not have. */
-export function calendarRules(name: string, { element, limits }: StoredType, log: Logger): Rule[] {
-  if (limits.type !== 'date') return [];
-  if (limits.temporal === 'time') return [withinOneDay];
-  const lastSecond = element.type === 'INT64' && limits.scale === 9 ? LAST_SECOND_IN_NANOS : Infinity;
-  const onCalendar: Rule = (bytes, start, end) => {
-    if (lastSecond === Infinity && isOrdinaryDay(bytes, start, end)) return undefined;
-    const seconds = secondsOf(bytes, start, end);
-    if (Math.abs(seconds) <= lastSecond) return undefined;
-    if (!Number.isNaN(seconds))
-      throw new BadValue('nanoseconds reach from 1677 to 2262. Declare the type timestamp in "column"');
-    if (!isZeroDate(bytes, start)) throw new BadValue('not a real date in the years 0 to 9999');
-    log.warn(`Column "${name}" gets NULL for 0000-00-00, as in DataX, since Parquet has no zero date.`);
-    return null;
-  };
-  return [onCalendar];
+/** A timestamp in nanoseconds covers fewer years than the calendar. */
+export function rangeRules({ element, limits }: StoredType): Rule[] {
+  const isNanos = element.type === 'INT64' && limits.scale === 9 && limits.temporal !== 'time';
+  return isNanos ? [withinNanos] : [];
 }
 
-/** A day that every month has, in a year of four digits. */
-function isOrdinaryDay(bytes: Buffer, start: number, end: number): boolean {
-  if (bytes[start + 4] !== MINUS || bytes[end - 1] > ZERO + 9) return false;
-  const month = put.twoDigits(bytes, start + 5);
-  const day = put.twoDigits(bytes, start + 8);
-  return month >= 1 && month <= 12 && day >= 1 && day <= 28;
-}
-
-const withinOneDay: Rule = (bytes, start) => {
-  const hasTwoDigits = bytes[start] !== MINUS && bytes[start + 2] > ZERO + 9;
-  if (hasTwoDigits && put.twoDigits(bytes, start) < 24) return undefined;
-  throw new BadValue('the time is not within one day. Declare the type string in "column"');
+const withinNanos: Rule = (bytes, start, end) => {
+  if (Math.abs(secondsOf(bytes, start, end)) <= LAST_SECOND_IN_NANOS) return undefined;
+  throw new BadValue('nanoseconds reach from 1677 to 2262. Declare the type timestamp in "column"');
 };

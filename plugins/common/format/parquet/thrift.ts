@@ -20,7 +20,9 @@ export function holdsStruct(bytes: Uint8Array, mostValues: number): boolean {
     throw new Error('its metadata is damaged');
   };
   const skip = (type: number, depth: number): void => {
-    if (depth > MOST_DEPTH || ++values > mostValues) throw new Error('its metadata is damaged or too large');
+    if (depth > MOST_DEPTH) throw new Error('its metadata is damaged or too large');
+    if (++values > mostValues)
+      throw new Error('its metadata is damaged or too large. If the file is sound, raise maxRecordBytes');
     if (type === BYTE) at++;
     else if (type === DOUBLE) at += 8;
     else if (type === I16 || type === I32 || type === I64) varint();

@@ -97,7 +97,10 @@ export class CommittedOutput implements Output {
       return {
         staged,
         name,
-        rows: files.rows.writeTo(await files.create({ path: staged, isPart }, name), task, expected),
+        rows: files.rows.writeTo(await files.create({ path: staged, isPart }, name), task, {
+          isPart,
+          expected,
+        }),
       };
     };
     const discard = async (): Promise<void> => {

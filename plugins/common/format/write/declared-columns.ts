@@ -3,13 +3,14 @@
 import { BadValue, chooseCast, DataxError } from 'datax-ts/plugin';
 import type { Column, ColumnRules, Schema } from 'datax-ts/plugin';
 import type { Temporal } from '#toolkit';
+import { zeroDateToNull } from './calendar-rules.js';
 import { textRules } from './format.js';
-import { limitRules, type OnRounding } from './limit-rules.js';
+import { limitRules } from './limit-rules.js';
 import type { ColumnDeclaration, WriteContext } from './options.js';
 
 type DeclaredType = Omit<Column, 'name'>;
 
-const MOST_DIGITS = 38;
+export const MOST_DIGITS = 38;
 const TYPES = new Map<string, DeclaredType>([
   ['tinyint', { type: 'long', bits: 8 }],
   ['smallint', { type: 'long', bits: 16 }],
@@ -72,10 +73,12 @@ export function declaredRules(source: Schema, declared: Schema, context: WriteCo
     const from = source[index];
     const isText = to.type === 'string' || (to.type === 'bytes' && !['string', 'bytes'].includes(from.type));
     const cast = isText ? textRules(from, context) : chooseCast(from, to, context.columnSettings);
-    const warn: OnRounding = (effect) =>
-      context.log.warn(`Column "${to.name}" is declared ${to.declared}, so ${effect}.`);
     return {
-      rules: [...cast, ...limitRules(from, to, warn)],
+      rules: [
+        ...(to.type === 'date' ? zeroDateToNull(from) : []),
+        ...cast,
+        ...limitRules(from, to, context.options.round),
+      ],
       onNull:
         to.nullable === false ? new BadValue('the column is required, so it cannot be NULL') : undefined,
     };

@@ -7,26 +7,17 @@ import type { Dialect } from '../text/dialect.js';
 import type { Refuse, RowEncoder } from './format.js';
 
 const USE_CSV = 'Set "fileFormat": "csv", which quotes such values';
+const USE_TEXT = 'or "text" if the file will be read without quoting';
 const REFUSALS: Record<number, string> = {
   [code.IS_NULL]: 'it is NULL. Set nullFormat',
   [code.HOLDS_SEPARATOR]: `the value holds the delimiter or a line break. ${USE_CSV}`,
   [code.EQUALS_NULL_TEXT]: `the value equals nullFormat. ${USE_CSV}, or another nullFormat`,
   [code.ESCAPES_TO_NULL_TEXT]: 'the value equals nullFormat. Set "nullFormat": "\\\\N"',
+  [code.EMPTY_LIKE_NULL]: `an empty string would look like NULL. ${USE_CSV}, or another nullFormat, or "emptyAsNull": true`,
+  [code.STARTS_WITH_BOM]: `a reader would drop the byte-order mark that the value starts with. ${USE_CSV}`,
+  [code.STARTS_WITH_QUOTE]: `a CSV reader would drop the quote that the value starts with. ${USE_CSV}, ${USE_TEXT}`,
+  [code.BLANK_LINE]: `the row would be a blank line, which a CSV reader skips. ${USE_CSV}, ${USE_TEXT}`,
 };
-const WARNINGS = new Map([
-  [
-    code.EMPTY_LIKE_NULL,
-    'Empty strings and NULLs look the same in the file. Set another nullFormat, or "fileFormat": "csv".',
-  ],
-  [
-    code.STARTS_WITH_QUOTE,
-    'A value starts with a quote. To read the file back, set csvReaderConfig.useTextQualifier to false.',
-  ],
-  [
-    code.BLANK_LINE,
-    'A row is a blank line. To read the file back, set csvReaderConfig.skipEmptyRecords to false.',
-  ],
-]);
 // Its row, its column and its reason.
 const NUMBERS_PER_REFUSAL = 3;
 
@@ -34,7 +25,8 @@ export interface DelimitedStyle extends Dialect {
   /** Absent if NULL cannot be written. */
   nullText?: Buffer;
   alwaysQuote: boolean;
-  warn(message: string): void;
+  /** Nothing is quoted, but the job does not say so, and readers take a file for CSV by default. */
+  mayBeReadAsCsv: boolean;
 }
 
 /** Writes values so that a reader with the same dialect gets them back, and refuses those it would not. */
@@ -42,7 +34,6 @@ export class DelimitedEncoder implements RowEncoder {
   private readonly output = new OutputBuffer();
   /** The first bytes of cells that may need quotes although they hold no separator. */
   private readonly oddStarts = new Uint8Array(256);
-  private warned = 0;
 
   constructor(private readonly style: DelimitedStyle) {
     const { comment, nullText, alwaysQuote } = style;
@@ -67,12 +58,8 @@ export class DelimitedEncoder implements RowEncoder {
     ) as Buffer;
 
     const lines = this.output.take(workspace, encoded);
-    const [refusalCount, warnings] = workspace.run((kernel) => [
-      kernel.refusalCount.value,
-      kernel.warnings.value,
-    ]);
+    const refusalCount = workspace.run((kernel) => kernel.refusalCount.value);
     const refusals = workspace.numbersAt(table[0], refusalCount * NUMBERS_PER_REFUSAL).slice();
-    this.warnOf(warnings);
     for (let at = 0; at < refusals.length; at += NUMBERS_PER_REFUSAL)
       refuse(refusals[at], refusals[at + 1], REFUSALS[refusals[at + 2]]);
     return lines;
@@ -92,12 +79,8 @@ export class DelimitedEncoder implements RowEncoder {
         backslash,
         alwaysQuote,
         newlinesMatter,
+        this.style.mayBeReadAsCsv,
       ),
     );
-  }
-
-  private warnOf(found: number): void {
-    for (const [bit, message] of WARNINGS) if (found & bit & ~this.warned) this.style.warn(message);
-    this.warned |= found;
   }
 }

@@ -1,6 +1,7 @@
 import { BadValue, chooseCast, DataxError } from 'datax-ts/plugin';
 import type { Batch, ByteSink, Chunks, Column, Rule, Schema } from 'datax-ts/plugin';
 import type { WriteContext } from './options.js';
+import { patternRules } from './pattern-rules.js';
 
 /** Leaves a row out because the format cannot hold one of its values. The column is -1 if that is not known. */
 export type Refuse = (row: number, column: number, reason: string) => void;
@@ -28,6 +29,8 @@ export interface RowEncoder {
 export interface OutputFormat {
   /** What each file starts with. */
   head?: Buffer;
+  /** The line that follows `head`, if it depends on the rows' columns. */
+  headerOf?(schema: Schema): Buffer;
   /** Set if its files are binary, state their own schema and compress themselves. */
   isContainer?: boolean;
   /** The declared columns, if the format has its own reading of them. */
@@ -43,22 +46,24 @@ export interface OutputFormat {
 
 export const toBase64: Rule = (bytes, start, end) => bytes.toString('base64', start, end);
 
-export function textRules(column: Column, { options, columnSettings }: WriteContext): Rule[] {
+export function textRules(column: Column, context: WriteContext): Rule[] {
+  const { options, columnSettings } = context;
   // A column that is declared with Hive's type gets the text that Hive can read.
   const isForHive = column.dialect === 'hive';
   if (column.type === 'bytes' && (isForHive || options.byteEncoding === 'base64')) return [toBase64];
   const format = options.dateFormat ?? options.format;
   if (isForHive && column.type === 'date' && column.temporal !== 'instant' && !format) return [];
   const rules = chooseCast(column, { name: column.name, type: 'string', format }, columnSettings);
+  if (column.type === 'date') return [...patternRules(column, format, context), ...rules];
   return column.type === 'bytes' ? rules.map(advisingBase64) : rules;
 }
 
 /** For the formats whose `header` names the columns. */
-export function checkHeaderWidth(header: string[], schema: Schema): void {
-  if (header.length === schema.length) return;
+export function checkHeaderWidth(header: string[] | undefined, schema: Schema): void {
+  if (!header || header.length === schema.length) return;
   throw new DataxError(
     'SCHEMA',
-    `header has ${header.length} name(s), but the rows have ${schema.length} column(s)`,
+    `header has ${header.length} name(s), but the rows have ${schema.length} column(s). List a name for each, or set "header": true`,
     { misfit: true },
   );
 }

@@ -5,7 +5,7 @@ import { LITERAL } from '../../kernel/wasm/codes.js';
 import { Workspace } from '../../kernel/workspace.js';
 import { BACKSLASH } from '../text/bytes.js';
 import { checkHeaderWidth, textRules, toBase64, type OutputFormat, type RowEncoder } from './format.js';
-import type { WriteContext } from './options.js';
+import { listedNames, type WriteContext } from './options.js';
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 const ESCAPES = Array.from({ length: BACKSLASH + 1 }, (_, byte) =>
@@ -30,8 +30,7 @@ export class JsonlFormat implements OutputFormat {
   constructor(private readonly context: WriteContext) {}
 
   check(schema: Schema): void {
-    const { header } = this.context.options;
-    if (header?.length) checkHeaderWidth(header, schema);
+    checkHeaderWidth(listedNames(this.context.options), schema);
   }
 
   rulesFor(column: Column): Rule[] {
@@ -43,12 +42,13 @@ export class JsonlFormat implements OutputFormat {
   }
 
   encoder(): RowEncoder {
-    const { header, lineDelimiter } = this.context.options;
+    const { lineDelimiter } = this.context.options;
+    const header = listedNames(this.context.options);
     const output = new OutputBuffer();
     const lineEnd = Buffer.from(`}${lineDelimiter}`);
     return {
       encode(batch) {
-        const names = uniqueNames(header?.length ? header : batch.schema.map(({ name }) => name));
+        const names = uniqueNames(header ?? batch.schema.map(({ name }) => name));
         const keys = names.map((name, column) =>
           Buffer.from(`${column ? ',' : '{'}${JSON.stringify(name)}:`),
         );

@@ -3,10 +3,8 @@
 import { BadValue, type Column, type Rule } from 'datax-ts/plugin';
 import { formatDecimal, parseDecimal, plainScale, roundDecimal, SURE_DIGITS } from '#toolkit';
 import { isShortestDouble } from '../../values/plain-double.js';
-import { watchRounding } from '../../values/rounding.js';
-
-/** Hears of a value with more digits than its column. If it returns, values are rounded and it is not told again. */
-export type OnRounding = (effect: string) => void;
+import { losesDigits } from '../../values/rounding.js';
+import { calendarRules } from './calendar-rules.js';
 
 const MINUS = 0x2d;
 const POINT = 0x2e;
@@ -14,32 +12,36 @@ const ZERO = 0x30;
 const NINE = 0x39;
 const DIGITS_OF_LARGEST_FLOAT = 39;
 
+/** Hears of a value with more digits than its column, and throws. Absent if the job lets values be rounded. */
+type OnRounding = ((effect: string) => never) | undefined;
+
+export function roundingRefused(problem: string, remedy: string): never {
+  throw new BadValue(`${problem}. ${remedy}, or accept that with "round": true in the writer`);
+}
+
 /** The rules for cells of `from` that have been cast to `to`. They leave a decimal without exponent or excess digits. */
-export function limitRules(from: Column, to: Column, onRounding: OnRounding): Rule[] {
-  let isAccepted = false;
-  const rounds = (effect: string): undefined => {
-    if (!isAccepted) onRounding(effect);
-    isAccepted = true;
-  };
+export function limitRules(from: Column, to: Column, round = false): Rule[] {
+  const wider = to.type === 'date' ? 'timestamp or string' : 'decimal(p,s) with enough digits, or string';
+  const rounds: OnRounding = round
+    ? undefined
+    : (effect) => roundingRefused(`the value would be ${effect}`, `Declare the type ${wider} in "column"`);
   if (to.bits) return [withinBits(to.bits, to.unsigned ?? false)];
   if (to.precision) return [withinDigits(to.precision, to.scale ?? 0, rounds)];
   if (to.type === 'string' && to.length !== undefined) return [withinLength(to.length)];
-  if (to.type === 'date' && to.temporal !== 'date') return [withinSeconds(to.scale ?? 0, rounds)];
-  if (!to.float || (from.float ?? Infinity) <= to.float) return [];
-  const checks = [
-    withinFloat(to.float),
-    ...watchRounding(
-      from,
-      to,
-      (effect, alters) => (bytes, start, end) =>
-        !isAccepted && alters(bytes, start, end) ? rounds(effect) : undefined,
-    ),
-  ];
-  // Most long numbers were printed from a double, which one look shows.
+  if (to.type === 'date')
+    return [...calendarRules(to), ...(to.temporal === 'date' ? [] : [withinSeconds(to.scale ?? 0, rounds)])];
+  const { float } = to;
+  if (!float || (from.float ?? Infinity) <= float) return [];
+  const fits = withinFloat(float);
+  if (!rounds) return [fits];
   const check: Rule = (bytes, start, end, row) => {
-    if (to.float === 64 && end - start > SURE_DIGITS[64] && isShortestDouble(bytes, start, end))
-      return undefined;
-    for (const rule of checks) rule(bytes, start, end, row);
+    const isShort = end - start <= SURE_DIGITS[float];
+    if (isShort && plainScale(bytes, start, end) >= 0) return undefined;
+    // Most long numbers were printed from a double, which one look shows.
+    if (float === 64 && !isShort && isShortestDouble(bytes, start, end)) return undefined;
+    fits(bytes, start, end, row);
+    if (losesDigits(bytes.toString('latin1', start, end), float))
+      rounds('rounded to the nearest floating-point number');
     return undefined;
   };
   return [check];
@@ -71,7 +73,7 @@ function withinDigits(precision: number, scale: number, rounds: OnRounding): Rul
     const number = isFiner ? roundDecimal(exact, scale) : exact;
     if (number.whole.length > mostWhole)
       throw new BadValue(`the number does not fit decimal(${precision},${scale})`);
-    if (isFiner) rounds(`values are rounded to ${scale} decimals`);
+    if (isFiner) rounds?.(`rounded to ${scale} decimals`);
     return formatDecimal(number);
   };
 }
@@ -98,14 +100,14 @@ function withinLength(length: number): Rule {
 }
 
 /** It cuts, since rounding up could change the day or the year. */
-function withinSeconds(scale: number, rounds: OnRounding): Rule {
+export function withinSeconds(scale: number, rounds: OnRounding): Rule {
   return (bytes, start, end) => {
     let point = end - 1;
     while (point > start && bytes[point] >= ZERO && bytes[point] <= NINE) point--;
     const cut = point + 1 + scale;
     if (bytes[point] !== POINT || cut >= end) return undefined;
     if (bytes.subarray(cut, end).some((digit) => digit !== ZERO))
-      rounds(`seconds are cut to ${scale} decimals`);
-    return bytes.subarray(start, cut);
+      rounds?.(`cut to ${scale} decimals of a second`);
+    return bytes.subarray(start, scale > 0 ? cut : point);
   };
 }

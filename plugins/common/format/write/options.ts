@@ -16,14 +16,18 @@ export interface WriteOptions {
   suffix: string;
   writeMode: 'truncate' | 'append' | 'nonConflict';
   singleFile: boolean;
-  fileFormat: 'text' | 'csv' | 'sql' | 'jsonl' | 'line' | 'parquet' | 'par' | 'orc' | 'rc';
+  /** Absent means `text`, though the job has not said that it will be read as that. */
+  fileFormat?: 'text' | 'csv' | 'sql' | 'jsonl' | 'line' | 'parquet' | 'par' | 'orc' | 'rc';
   column?: ColumnDeclaration[];
-  fieldDelimiter: string;
+  fieldDelimiter?: string;
   lineDelimiter: string;
   nullFormat?: string;
   dateFormat?: string;
   format?: string;
-  header?: string[];
+  /** `true` stands for the names of the rows' columns. */
+  header?: string[] | boolean;
+  round?: boolean;
+  emptyAsNull?: boolean;
   encoding: string;
   compress?: Compression | 'snappy';
   byteEncoding?: 'base64';
@@ -35,6 +39,11 @@ export interface WriteOptions {
   commitSize: number;
   parquetSchema?: string;
   parquetUtcTimestamp?: boolean;
+}
+
+/** The names that `header` lists, if any. */
+export function listedNames({ header }: WriteOptions): string[] | undefined {
+  return Array.isArray(header) && header.length > 0 ? header : undefined;
 }
 
 export interface WriteContext {

@@ -1,6 +1,6 @@
 import { basename, join } from 'node:path';
 import { DataxError, type ByteSink, type Entry, type Json, type Schema, type Storage } from 'datax-ts/plugin';
-import { compressionOf, type Compression } from '../compression/codecs.js';
+import type { Compression } from '../compression/codecs.js';
 import { pack } from '../compression/pack.js';
 import { suffixOf } from '../file-names.js';
 import type { Part } from './format.js';
@@ -11,7 +11,7 @@ import type { RowWriter } from './row-writer.js';
 export type FileTarget = {
   path: string;
   isPart: boolean;
-  /** The schema of a container that gets no rows. Only the job's own thread hears of it otherwise. */
+  /** The schema of a file that gets no rows, if it states its columns. Only the job's own thread hears of it otherwise. */
   expected?: Schema & Json;
 };
 
@@ -39,7 +39,7 @@ export class OutputFiles {
     if (rows.format.isContainer) this.compression = 'none';
     else if (compress === 'snappy')
       throw new DataxError('CONFIG', 'compress snappy is only for parquet. For text, use gzip or zstd');
-    else this.compression = compressionOf(singleFile ? singleName : `name${suffix}`, compress);
+    else this.compression = compress ?? 'none';
   }
 
   get singlePath(): string {
@@ -91,7 +91,6 @@ export class OutputFiles {
   async join(parts: string[], path: string, afterPart?: (part: string) => Promise<void>): Promise<void> {
     const { storage } = this;
     const { signal } = this.context;
-    const { format } = this.rows;
     async function* eachPart(): AsyncIterable<Part> {
       for (const name of parts) {
         const entry = await storage.stat(name);
@@ -111,7 +110,7 @@ export class OutputFiles {
     }
     const sink = await this.create({ path, isPart: false }, this.singleName);
     await orAbort(sink, async () => {
-      await (format.join ? format.join(eachPart(), sink) : concatenate(eachPart(), sink));
+      await this.rows.join(eachPart(), sink);
       await sink.close();
     });
   }
@@ -119,10 +118,6 @@ export class OutputFiles {
 
 export function conflictWith(path: string): DataxError {
   return new DataxError('IO', `${path} exists, and writeMode is nonConflict`);
-}
-
-async function concatenate(parts: AsyncIterable<Part>, sink: ByteSink): Promise<void> {
-  for await (const part of parts) for await (const chunk of part.read(0, part.size)) await sink.write(chunk);
 }
 
 async function orAbort(sink: ByteSink, work: () => Promise<void>): Promise<void> {

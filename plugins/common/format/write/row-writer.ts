@@ -3,13 +3,16 @@ import type { Batch, ColumnRules, Rule, Schema, TaskContext, WriterTask } from '
 import { reportRejected } from '../../values/rejections.js';
 import { findCharset, type Charset } from '../text/charset.js';
 import { declaredRules, declaredSchema } from './declared-columns.js';
-import type { Encoded, OutputFormat, RowEncoder } from './format.js';
-import type { WriteContext } from './options.js';
+import type { Encoded, OutputFormat, Part, RowEncoder } from './format.js';
+import { listedNames, type WriteContext } from './options.js';
+import { concatenate, framedHeader, otherNames } from './text-parts.js';
 
 /** The schema that the encoder gets, and how the source's cells come to fit it. */
 interface Plan {
   schema: Schema;
   columns: ColumnRules[];
+  /** The header line, if it depends on the schema. */
+  header?: Buffer;
 }
 
 export interface FileRows extends Required<Pick<WriterTask, 'write' | 'close' | 'abort'>> {
@@ -51,33 +54,56 @@ export class RowWriter {
   }
 
   /** It throws if the format cannot take this schema. */
-  plan(source: Schema): Plan {
+  private plan(source: Schema): Plan {
     const known = this.plans.get(source);
     if (known) return known;
     const toDeclared = this.declared && declaredRules(source, this.declared, this.context);
     const schema = this.declared ?? source;
     this.format.check(schema);
     const { fileFormat, header } = this.context.options;
-    if (fileFormat === 'jsonl' && !header?.length)
+    if (header === true || (fileFormat === 'jsonl' && !listedNames(this.context.options)))
       this.checkCharacters('a column name', schema.map(({ name }) => name).join());
     const columns = schema.map((column, index) => ({
       ...toDeclared?.[index],
       rules: [...(toDeclared?.[index].rules ?? []), ...this.format.rulesFor(column), ...this.charsetRules],
     }));
-    this.plans.set(source, { schema, columns });
-    return { schema, columns };
+    const line = this.format.headerOf?.(schema);
+    const plan = { schema, columns, header: line && this.inCharset(line) };
+    this.plans.set(source, plan);
+    return plan;
+  }
+
+  /** Tests the schemas that the reader announces. Returns the one that a file without rows must be told of. */
+  check(schemas: Schema[]): Schema | undefined {
+    const [first, ...others] = schemas.map((schema) => this.plan(schema).header);
+    if (first && this.context.options.singleFile && !others.every((header) => header?.equals(first)))
+      throw otherNames();
+    return (this.format.isContainer || first) && !this.declared ? schemas[0] : undefined;
   }
 
   /** `expected` is the schema that the reader announced, if the format needs one for a file without rows. */
-  writeTo(sink: ByteSink, task: TaskContext, expected?: Schema): FileRows {
+  writeTo(
+    sink: ByteSink,
+    task: TaskContext,
+    { isPart, expected }: { isPart?: boolean; expected?: Schema } = {},
+  ): FileRows {
     const encoder = this.idleEncoders.pop() ?? this.format.encoder();
     const put = async (encoded: Encoded): Promise<void> => {
       for (const bytes of [encoded].flat()) await sink.write(this.inCharset(bytes));
     };
+    let written: Buffer | undefined;
+    const putHeader = (header: Buffer): Promise<void> => {
+      written = header;
+      return sink.write(isPart ? framedHeader(header) : header);
+    };
+    const fitsHeader = ({ header }: Plan): boolean => !header || !written || header.equals(written);
     return {
-      takes: (schema) => encoder.takes?.(this.plan(schema).schema) ?? true,
-      write: (source: Batch) => {
-        const { schema, columns } = this.plan(source.schema);
+      takes: (schema) => fitsHeader(this.plan(schema)) && (encoder.takes?.(this.plan(schema).schema) ?? true),
+      write: async (source: Batch) => {
+        const plan = this.plan(source.schema);
+        const { schema, columns, header } = plan;
+        if (!fitsHeader(plan)) throw otherNames();
+        if (header && !written) await putHeader(header);
         const converted = convertBatch(source, schema, columns);
         const { rejected } = converted;
         const bytes = encoder.encode(converted.batch, (row, column, reason) =>
@@ -90,12 +116,20 @@ export class RowWriter {
         return put(bytes);
       },
       close: async () => {
-        if (encoder.end) await put(encoder.end(this.declared ?? expected));
+        const schema = this.declared ?? expected;
+        if (this.format.headerOf && !written)
+          await putHeader((schema && this.plan(schema).header) ?? Buffer.alloc(0));
+        if (encoder.end) await put(encoder.end(schema));
         await sink.close();
         this.idleEncoders.push(encoder);
       },
       abort: () => sink.abort(),
     };
+  }
+
+  /** Writes what follows the head of a single file. */
+  join(parts: AsyncIterable<Part>, sink: ByteSink): Promise<void> {
+    return this.format.join?.(parts, sink) ?? concatenate(parts, sink, this.format.headerOf !== undefined);
   }
 
   private inCharset(utf8: Buffer): Buffer {

@@ -1,7 +1,7 @@
 import { BadValue, DataxError, type Batch, type Column, type Rule, type Schema } from 'datax-ts/plugin';
 import { textRule } from '#toolkit';
 import { checkHeaderWidth, textRules, type OutputFormat, type RowEncoder } from './format.js';
-import type { WriteContext } from './options.js';
+import { listedNames, type WriteContext } from './options.js';
 
 const PLAIN_NAME = /^[\p{L}_][\p{L}\p{N}_$]*$/u;
 const DIALECT_BY_QUOTE: Record<string, string | undefined> = { '`': 'mysql', '"': 'standard' };
@@ -15,21 +15,22 @@ const MYSQL_ESCAPES: Record<string, string> = {
 
 /** An INSERT for each row. A backslash escapes a quote in MySQL alone, so no way of writing one is safe in all. */
 export class SqlFormat implements OutputFormat {
-  private readonly header: string[];
-  private readonly statementStart: string;
+  private readonly statementStart: (schema: Schema) => string;
   private readonly toLiteral: Rule;
 
   constructor(private readonly context: WriteContext) {
-    const { table, header = [], quoteChar = '', sqlDialect = DIALECT_BY_QUOTE[quoteChar] } = context.options;
-    if (table === undefined || header.length === 0)
+    const { table, header, quoteChar = '', sqlDialect = DIALECT_BY_QUOTE[quoteChar] } = context.options;
+    const listed = listedNames(context.options);
+    if (table === undefined || (!listed && header !== true))
       throw new DataxError(
         'CONFIG',
         'the sql format needs "table", and the names of its columns in "header"',
       );
     const quoted = (names: string[], separator: string): string =>
       names.map((name) => quoteName(name, quoteChar)).join(separator);
-    this.header = header;
-    this.statementStart = `INSERT INTO ${quoted(table.split('.'), '.')} (${quoted(header, ',')}) VALUES(`;
+    const into = `INSERT INTO ${quoted(table.split('.'), '.')}`;
+    this.statementStart = (schema) =>
+      `${into} (${quoted(listed ?? schema.map(({ name }) => name), ',')}) VALUES(`;
     this.toLiteral = textRule((text) => {
       // eslint-disable-next-line no-control-regex -- the mysql client drops or stops at these
       if (sqlDialect === 'mysql') return `'${text.replace(/['\\\0\r\x1a]/g, (sign) => MYSQL_ESCAPES[sign])}'`;
@@ -41,7 +42,8 @@ export class SqlFormat implements OutputFormat {
   }
 
   check(schema: Schema): void {
-    checkHeaderWidth(this.header, schema);
+    checkHeaderWidth(listedNames(this.context.options), schema);
+    this.statementStart(schema);
   }
 
   rulesFor(column: Column): Rule[] {
@@ -54,9 +56,10 @@ export class SqlFormat implements OutputFormat {
     let uncommitted = 0;
     return {
       encode: (batch) => {
+        const start = this.statementStart(batch.schema);
         let text = '';
         for (let row = 0; row < batch.rowCount; row++) {
-          text += `${this.statementStart}${literalsOf(batch, row).join(',')});${lineDelimiter}`;
+          text += `${start}${literalsOf(batch, row).join(',')});${lineDelimiter}`;
           uncommitted = (uncommitted + 1) % commitSize;
           if (uncommitted === 0) text += commit;
         }

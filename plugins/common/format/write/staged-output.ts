@@ -28,7 +28,7 @@ export function stagedOutput(files: OutputFiles): Output {
       parts = isPart ? unique.map((name) => staging.pathOf(name)) : [];
       return (isPart ? unique : names).map((name) => ({ path: staging.pathOf(name), isPart }));
     },
-    open: async (task, target) => files.rows.writeTo(await files.create(target), task, target.expected),
+    open: async (task, target) => files.rows.writeTo(await files.create(target), task, target),
     async post() {
       if (parts.length > 0)
         await files.join(parts, staging.pathOf(singleName), (part) => storage.remove(part));

@@ -16,11 +16,10 @@ export const IS_NULL = 1;
 export const HOLDS_SEPARATOR = 2;
 export const EQUALS_NULL_TEXT = 3;
 export const ESCAPES_TO_NULL_TEXT = 4;
-
-/** Bits for what a reader of a delimited file could mistake. */
-export const EMPTY_LIKE_NULL = 1;
-export const STARTS_WITH_QUOTE = 2;
-export const BLANK_LINE = 4;
+export const EMPTY_LIKE_NULL = 5;
+export const STARTS_WITH_QUOTE = 6;
+export const STARTS_WITH_BOM = 7;
+export const BLANK_LINE = 8;
 
 /** The types of MySQL's protocol in which a parameter is sent. */
 export const AS_INTEGER = 8;

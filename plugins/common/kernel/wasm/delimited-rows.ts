@@ -4,7 +4,14 @@ import { atMost, BACKSLASH, BLOCK, byteAt, copy, CR, either, equals, firstByteOf
 import { isPadding, lengthOf, LF, NO_BYTE, putByte, putToken, QUOTE, repeated, SPACE, textOf } from './bytes';
 import { CELL, endOf, isNull, sizeOf, startOf } from './cells';
 import { BLANK_LINE, EMPTY_LIKE_NULL, EQUALS_NULL_TEXT, ESCAPES_TO_NULL_TEXT } from './codes';
-import { HOLDS_SEPARATOR, IS_NULL, OUTPUT_FULL, REFUSALS_FULL, STARTS_WITH_QUOTE } from './codes';
+import {
+  HOLDS_SEPARATOR,
+  IS_NULL,
+  OUTPUT_FULL,
+  REFUSALS_FULL,
+  STARTS_WITH_BOM,
+  STARTS_WITH_QUOTE,
+} from './codes';
 import { limitOf, passes } from './room';
 
 const REFUSED: usize = 0;
@@ -20,10 +27,10 @@ let escape = NO_BYTE;
 let comment = NO_BYTE;
 let alwaysQuote = false;
 let newlinesMatter = false;
+let mayBeReadAsCsv = false;
 let refusal = 0;
 
 export let refusalCount: usize = 0;
-export let warnings = 0;
 
 export function setDelimitedStyle(
   delimiterToken: usize,
@@ -34,6 +41,7 @@ export function setDelimitedStyle(
   usesBackslash: bool,
   quotesAll: bool,
   mindsNewlines: bool,
+  mindsCsvReaders: bool,
 ): void {
   delimiter = delimiterToken;
   lineBreak = lineBreakToken;
@@ -43,6 +51,7 @@ export function setDelimitedStyle(
   escape = usesBackslash ? BACKSLASH : NO_BYTE;
   alwaysQuote = quotesAll;
   newlinesMatter = mindsNewlines;
+  mayBeReadAsCsv = mindsCsvReaders;
 }
 
 /**
@@ -70,7 +79,6 @@ export function encodeDelimited(
   const separator = max(lengthOf(delimiter), lengthOf(lineBreak));
   const limit = limitOf(outputEnd, i64(2 + (nullText ? lengthOf(nullText) : 0) + separator));
   refusalCount = 0;
-  warnings = 0;
   for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
     const last = cells + (width - 1) * CELL;
     let at = to;
@@ -100,7 +108,7 @@ export function encodeDelimited(
       if (at === REFUSED || cell === last) break;
       at = shortDelimiter === NO_BYTE ? putToken(delimiter, at) : putByte(shortDelimiter, at);
     }
-    if (at === to && lengthOf(delimiter) > 0) warnings |= BLANK_LINE;
+    if (at === to && mayBeReadAsCsv && lengthOf(nullText) > 0) at = refuse(BLANK_LINE);
     if (at !== REFUSED) to = putToken(lineBreak, at);
     else {
       const entry = refusals + refusalCount++ * REFUSAL;
@@ -115,11 +123,8 @@ export function encodeDelimited(
 
 /** The bytes before `from` are known to be plain. Returns where the output ends, or `REFUSED`. */
 function putCarefully(start: usize, from: usize, end: usize, to: usize, isFirst: bool, isLast: bool): usize {
-  const startsOddly =
-    isFirst &&
-    (start === end ||
-      byteAt(start) === comment ||
-      (end - start >= 3 && (load<u32>(start) & 0xffffff) === UTF8_BOM));
+  const startsWithBom = isFirst && end - start >= 3 && (load<u32>(start) & 0xffffff) === UTF8_BOM;
+  const startsOddly = startsWithBom || (isFirst && (start === end || byteAt(start) === comment));
   if (quote !== NO_BYTE) {
     const mustQuote =
       alwaysQuote ||
@@ -133,13 +138,11 @@ function putCarefully(start: usize, from: usize, end: usize, to: usize, isFirst:
   if (escape !== NO_BYTE) return putBackslashed(start, end, to, startsOddly);
 
   if (holdsSeparator(from, end, isLast)) return refuse(HOLDS_SEPARATOR);
-  if (equals(start, end, nullText)) {
-    if (end > start) return refuse(EQUALS_NULL_TEXT);
-    warnings |= EMPTY_LIKE_NULL;
-  }
+  if (equals(start, end, nullText)) return refuse(end > start ? EQUALS_NULL_TEXT : EMPTY_LIKE_NULL);
+  if (startsWithBom) return refuse(STARTS_WITH_BOM);
   let first = start;
   while (first < end && byteAt(first) === SPACE) first++;
-  if (first < end && byteAt(first) === QUOTE && lengthOf(delimiter) > 0) warnings |= STARTS_WITH_QUOTE;
+  if (first < end && byteAt(first) === QUOTE && mayBeReadAsCsv) return refuse(STARTS_WITH_QUOTE);
   return copy(start, end, to);
 }
 
@@ -193,9 +196,7 @@ function putBackslashed(start: usize, end: usize, to: usize, startsOddly: bool):
     at = putByte(byte, at);
   }
   if (!equals(to, at, nullText)) return at;
-  if (end > start) return refuse(ESCAPES_TO_NULL_TEXT);
-  warnings |= EMPTY_LIKE_NULL;
-  return at;
+  return refuse(end > start ? ESCAPES_TO_NULL_TEXT : EMPTY_LIKE_NULL);
 }
 
 function refuse(reason: i32): usize {

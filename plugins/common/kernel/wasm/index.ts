@@ -3,7 +3,7 @@
 // Each is told where its outputs end, and writes nothing from there on.
 
 export { extentEnd, extentStart, measureCells } from './cells';
-export { encodeDelimited, refusalCount, setDelimitedStyle, warnings } from './delimited-rows';
+export { encodeDelimited, refusalCount, setDelimitedStyle } from './delimited-rows';
 export { encodeJsonLines } from './json-rows';
 export { encodeParameters, misfitColumn } from './parameter-rows';
 export {
