@@ -6,7 +6,7 @@ import { connectAsRoot } from '../support/connection.js';
 import { copyJob, count, sequence, tables } from '../support/copy.js';
 import { job, runCommand, tempDir } from '../support/datax.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
-import { describeDatabases, describeServers, jobFile, machine } from './helpers.js';
+import { describeDatabases, following, describeServers, jobFile, machine } from './helpers.js';
 
 test('check goes through a folder of jobs, and connects to nothing when offline', async () => {
   const [folder, db] = [tempDir(), createSqliteDatabase()];
@@ -29,7 +29,7 @@ describeDatabases('check and preview', (server) => {
     await tables(db, 'id integer', '(1)');
     const content = (write) =>
       copyJob(db, {
-        read: { incremental: { column: 'id' } },
+        read: { incremental: following('id', server) },
         write: { preSql: ['delete from src'], ...write },
       });
     expect((await here.command('check', content({ column: ['nope'] }))).stdout).toContain(
@@ -46,7 +46,10 @@ describeDatabases('check and preview', (server) => {
     const [db, here] = [await server.database(), machine()];
     await db.run('create table src (id integer primary key, note varchar(20))');
     await db.run(`insert into src select n, case when n > 1 then '杭州 text' end from ${sequence(100_000)}`);
-    const content = copyJob(db, { read: { incremental: { column: 'id' } }, write: { table: 'missing' } });
+    const content = copyJob(db, {
+      read: { incremental: following('id', server) },
+      write: { table: 'missing' },
+    });
     content.job.content[0].transformer = [
       { name: 'dx_substr', parameter: { columnIndex: 1, paras: ['0', '3'] } },
     ];
@@ -130,7 +133,7 @@ describeServers('check on a server', (server) => {
     expect(await check({ write: { ...write, table: 'made', createTable: true } })).toMatch(
       /^FAILED[^]*CREATE/,
     );
-    expect(await check({ write, read: { incremental: { column: 'id' } } })).toMatch(
+    expect(await check({ write, read: { incremental: following('id', server) } })).toMatch(
       /^FAILED[^]*cannot create datax_progress/,
     );
   });

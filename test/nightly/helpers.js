@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe } from 'vitest';
+import { describe, onTestFinished } from 'vitest';
+import { connectAsRoot } from '../support/connection.js';
 import { runCommand, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
 import { describePostgresql } from '../support/postgresql.js';
@@ -16,6 +17,25 @@ export function describeDatabases(title, defineTests) {
   describe(`${title} (SQLite)`, () =>
     defineTests({ flavor: 'sqlite', database: () => createSqliteDatabase() }));
 }
+
+/** The login of a new MySQL account that may read one database, and has these global privileges. */
+export async function accountWith(server, db, privileges) {
+  const root = await connectAsRoot(server.port);
+  const username = `u${db.name}`;
+  onTestFinished(() => root.run(`drop user ${username}`).finally(root.close));
+  await root.run(
+    `create user ${username} identified by 'Fig-2210'`,
+    `grant select on ${db.name}.* to ${username}`,
+  );
+  if (privileges) await root.run(`grant ${privileges} on *.* to ${username}`);
+  return { username, password: 'Fig-2210' };
+}
+
+/** The `incremental` of a source whose rows commit in order. The tests' MySQL account cannot see open transactions. */
+export const following = (column, { flavor }) => ({
+  column,
+  ...((flavor === 'mariadb' || flavor === 'mysql') && { lookback: 0 }),
+});
 
 export function jobFile(content, name = 'job.json', folder = tempDir()) {
   writeFileSync(join(folder, name), typeof content === 'string' ? content : JSON.stringify(content));

@@ -9,7 +9,15 @@ import { describeEachServer } from '../support/mysql.js';
 import { describePostgresql } from '../support/postgresql.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 import { isFullRun, sampledOn, sweepSteps } from '../support/sweep.js';
-import { describeDatabases, describeServers, fill, linesOf, machine } from './helpers.js';
+import {
+  accountWith,
+  describeDatabases,
+  describeServers,
+  fill,
+  following,
+  linesOf,
+  machine,
+} from './helpers.js';
 
 const at = (second) => `'2024-05-01 10:00:${String(second).padStart(2, '0')}'`;
 
@@ -25,7 +33,7 @@ async function setUp(server, { key = 'primary key', upserts = false, incremental
   const content = ({ read, write, ...rest } = {}) =>
     copyJob(db, {
       to,
-      read: { incremental: { column: 'changed', ...incremental }, ...read },
+      read: { incremental: { ...following('changed', server), ...incremental }, ...read },
       write: { ...(upserts && { writeMode: 'update(id)' }), ...write },
       ...rest,
     });
@@ -44,12 +52,14 @@ async function setUp(server, { key = 'primary key', upserts = false, incremental
   };
 }
 
+const WRITERS = [
+  ['a key', {}],
+  ['no key', { key: '' }],
+  ['an upsert', { upserts: true }],
+];
+
 describeDatabases('an incremental job', (server) => {
-  test.each([
-    ['a key', {}],
-    ['no key', { key: '' }],
-    ['an upsert', { upserts: true }],
-  ])('delivers rows that tie with the mark once, with %s', async (_, options) => {
+  test.each(WRITERS)('delivers rows that tie with the mark once, with %s', async (_, options) => {
     const { add, expectRun, expectSame, here, content } = await setUp(server, options);
     for (const [id, second] of [
       [50, 1],
@@ -121,14 +131,13 @@ describeDatabases('an incremental job', (server) => {
     await expectRun(0);
   });
 
-  test('starts at start, reports NULLs, and starts again after --reset-mark', async () => {
-    const { db, add, expectRun, here, content } = await setUp(server, {
+  test('starts at start, and starts again after --reset-mark', async () => {
+    const { add, expectRun, here, content } = await setUp(server, {
       incremental: { start: '2024-05-01 10:00:02' },
     });
     for (const id of [1, 2, 3]) await add(id, id);
-    await db.run("insert into src values (4, null, 'a')");
     expect((await here.command('status', content())).stdout).toContain('No mark is stored');
-    expect(warnings(await expectRun(2))).toContain('1 row(s) of src have NULL in changed');
+    await expectRun(2);
     await expectRun(2, {}, '--reset-mark');
     await expectRun(0);
   });
@@ -159,7 +168,7 @@ describeDatabases('an incremental job', (server) => {
     const [db, to, here] = [await server.database(), await server.database(), machine()];
     const content = copyJob(db, {
       to,
-      read: { table: 't*', incremental: { column: 'id' } },
+      read: { table: 't*', incremental: following('id', server) },
       write: { table: '@table', createTable: true },
     });
     await db.run('create table t1 (id bigint primary key)', 'insert into t1 values (9007199254740992)');
@@ -196,6 +205,139 @@ describeDatabases('an incremental job', (server) => {
   });
 });
 
+describeDatabases('the column of an incremental job', (server) => {
+  test.each(WRITERS)('may lie in the future without hiding later rows, with %s', async (_, options) => {
+    const { db, add, expectRun, expectSame } = await setUp(server, options);
+    await add(1, 1);
+    await db.run("insert into src values (2, '2099-01-01 00:00:00', 'a')");
+    await expectRun(2);
+    await add(3, 1);
+    await add(4, 2);
+    await db.run("insert into src values (5, current_timestamp, 'a'), (6, '2098-01-01 00:00:00', 'a')");
+    await expectRun(4);
+    await expectRun(0);
+    await expectSame();
+    await db.run('delete from src where id in (2, 6)', "insert into src values (7, current_timestamp, 'a')");
+    await expectRun(1);
+    await expectRun(0);
+  });
+
+  test('may not hold NULL, unless where leaves such rows out', async () => {
+    const { db, add, expectRun, here, content } = await setUp(server);
+    await add(1, 1);
+    await db.run("insert into src values (2, null, 'a')");
+    for (const result of [await here.run(content()), await here.command('check', content())]) {
+      expectExit(result, 1);
+      expect(result.output).toContain('holds NULL, and such rows would never be read');
+    }
+    await expectRun(1, { read: { where: 'changed is not null' } });
+  });
+
+  test.each([
+    [['2020-05-01T12:00:00+02:00', '2020-05-01T11:00:00+00:00'], /does not sort .* holds both/],
+    [['2020-05-01T12:00:00', '2020-05-01 13:00:00'], /does not sort .* holds both/],
+    [['9', '10'], /1 new row.* sort before its mark/],
+    [['2020-05-01T12:00:00+08:00', '2099-01-01T00:00:00+08:00', '2020-05-01T12:00:01.5+08:00']],
+    [['01ARZ3', '01ARZ4']],
+  ])('of text delivers %j, or stops the job', async (values, reason) => {
+    const [db, here] = [await server.database(), machine()];
+    await db.run('create table src (v varchar(40))', 'create table dst (v varchar(40))');
+    const content = copyJob(db, { read: { incremental: following('v', server) } });
+    for (const value of values) {
+      await db.run(`insert into src values ('${value}')`);
+      const result = await here.run(content);
+      const fails = reason !== undefined && value === values.at(-1);
+      expectExit(result, fails ? 1 : 0);
+      expect(result.stderr).toMatch(fails ? reason : /^$/);
+    }
+    expect(await count(db)).toBe(values.length - (reason ? 1 : 0));
+  });
+});
+
+describeServers('a transaction that commits late', (server) => {
+  async function setUpSeeing(options, column) {
+    const made = await setUp(server, options);
+    const login = server.flavor === 'postgresql' ? {} : await accountWith(server, made.db, 'process');
+    const job = { read: { ...login, incremental: { column } } };
+    /** Opens a transaction that has added a row, and gives the function that commits it. */
+    const addLate = async (id, second) => {
+      const other = await made.db.connect();
+      await other.run('begin', `insert into src values (${id}, ${at(second)}, 'a')`);
+      return () => other.run('commit');
+    };
+    return { ...made, job, addLate };
+  }
+
+  test.each([['a key of its own', {}, 'id'], ...WRITERS.map((writer) => [...writer, 'changed'])])(
+    'has its rows delivered once, with %s',
+    async (name, options, column) => {
+      if (name !== 'a key') sampledOn(server, 'postgresql');
+      const { add, addLate, job, expectRun, expectSame } = await setUpSeeing(options, column);
+      const commitFirst = await addLate(1, 1);
+      await add(2, 2);
+      await expectRun(1, job);
+      const commitThird = await addLate(3, 3);
+      await add(4, 4);
+      await commitFirst();
+      await expectRun(2, job);
+      await commitThird();
+      await add(5, 4);
+      await expectRun(2, job);
+      const commitSixth = await addLate(6, 5);
+      await add(7, 6);
+      await expectRun(1, job);
+      await commitSixth();
+      await expectRun(1, job);
+      await expectRun(0, job);
+      await expectSame();
+    },
+  );
+
+  test('is waited for before a snapshot, if the rows are too many to remember', async () => {
+    sampledOn(server, 'postgresql');
+    const { db, to, addLate, job, here, content } = await setUpSeeing({}, 'id');
+    const commit = await addLate(0, 1);
+    await db.run(`insert into src select n, ${at(2)}, 'a' from ${sequence(100_001)}`);
+    const running = here.start(content({ read: { ...job.read, consistentSnapshot: true } }));
+    await running.waitFor(/Waiting for open transactions/);
+    await commit();
+    expectExit(await running.finished);
+    expect(await count(to)).toBe(100_002);
+  });
+});
+
+describePostgresql('a transaction that has not written yet', (server) => {
+  test('has its row delivered, which bears the time of its start', async () => {
+    const { db, expectRun } = await setUp(server);
+    const other = await db.connect();
+    await other.run('begin', 'select 1');
+    await db.run("insert into src values (2, now(), 'a')");
+    await expectRun(1);
+    await other.run("insert into src values (1, now(), 'a')", 'commit');
+    await expectRun(1);
+  });
+});
+
+describeEachServer('an account that cannot see open transactions', (server) => {
+  test('needs a lookback', async () => {
+    const { here, content } = await setUp(server, { incremental: { lookback: undefined } });
+    for (const result of [await here.run(content()), await here.command('check', content())]) {
+      expectExit(result, 1);
+      expect(result.output).toMatch(/Grant it PROCESS.*incremental.lookback/);
+    }
+  });
+});
+
+test("SQLite's instants are followed within one second", async () => {
+  const [db, here] = [createSqliteDatabase(), machine()];
+  await db.run('create table src (at timestamptz)', 'create table dst (at timestamptz)');
+  for (const second of ['00', '00.25', '00.5', '01']) {
+    await db.run(`insert into src values ('2024-05-01 10:00:${second}Z')`);
+    const { report, output } = await here.run(copyJob(db, { read: { incremental: { column: 'at' } } }));
+    expect(report.recordsWritten, output).toBe(1);
+  }
+});
+
 const sqlite = { flavor: 'sqlite', database: () => createSqliteDatabase() };
 
 test('a mark holds for its column and filter, but not for the list of columns', async () => {
@@ -221,11 +363,11 @@ test('a lost state folder stops the job, instead of repeating its rows', async (
   expect(await count(to)).toBe(1);
 });
 
-test('a source that is behind its mark, and a mark in the future, get a warning', async () => {
+test('a source that is behind its mark gets a warning', async () => {
   const { db, add, expectRun } = await setUp(sqlite);
   await add(1, 1);
-  await db.run("insert into src values (2, '9999-01-01 00:00:00', 'a')");
-  expect(warnings(await expectRun(2))).toContain('which is in the future');
+  await add(2, 2);
+  await expectRun(2);
   await db.run('delete from src where id = 2');
   expect(warnings(await expectRun(0))).toContain('below its mark');
 });
@@ -320,7 +462,7 @@ describeEachServer('an incremental job on a TIMESTAMP', (server) => {
       'create table src (at timestamp(6) null, key (at))',
       'create table dst like src',
     );
-    const content = copyJob(db, { read: { incremental: { column: 'at' } } });
+    const content = copyJob(db, { read: { incremental: following('at', server) } });
     for (const time of ['05:50:00.000001', '05:50:00.000001', '06:10:00', '06:50:00.000001']) {
       await db.run(`insert into src values ('2024-11-03 ${time}')`);
       const { report, output } = await here.run(content);

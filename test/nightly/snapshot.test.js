@@ -1,14 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventually, expectExit, kill, paced } from '../checkpoint/helpers.js';
-import { connectAsRoot } from '../support/connection.js';
 import { copied, copy, copyJob, count, sequence, tables } from '../support/copy.js';
 import { describeEachServer } from '../support/mysql.js';
 import { openProxy } from '../support/open-proxy.js';
 import { describePostgresql } from '../support/postgresql.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 import { sampledOn } from '../support/sweep.js';
-import { describeDatabases, describeServers, fill, machine } from './helpers.js';
+import { accountWith, describeDatabases, describeServers, fill, machine } from './helpers.js';
 
 const ACCOUNTS = 2000;
 const TOTAL = ACCOUNTS * 2 * 1000;
@@ -51,18 +50,6 @@ async function whileTransferring(db, work) {
   await transferring;
   expect(transfers).toBeGreaterThan(20);
   return result;
-}
-
-async function accountWith(server, db, privileges) {
-  const root = await connectAsRoot(server.port);
-  const username = `u${db.name}`;
-  onTestFinished(() => root.run(`drop user ${username}`).finally(root.close));
-  await root.run(
-    `create user ${username} identified by 'Fig-2210'`,
-    `grant select on ${db.name}.* to ${username}`,
-  );
-  if (privileges) await root.run(`grant ${privileges} on *.* to ${username}`);
-  return { username, password: 'Fig-2210' };
 }
 
 describeDatabases('a snapshot', (server) => {

@@ -1,5 +1,6 @@
 import type { Column } from 'datax-ts/plugin';
-import type { Cursor } from '../../common/rdbms/reader/dialect.js';
+import type { Connection } from '../../common/mysql/connection.js';
+import type { Clock, Cursor } from '../../common/rdbms/reader/dialect.js';
 import { secondsOfMark } from '../../common/rdbms/reader/incremental/marks.js';
 
 const DAY = 86400;
@@ -28,6 +29,13 @@ export function cursorOf(key: string, { temporal, scale = 0 }: Column): Cursor |
       return [...bounds, `${order} ${comparison} ${seconds}${/\.\d+$/.exec(mark)?.[0] ?? ''}`].join(' AND ');
     },
   };
+}
+
+export async function clock(connection: Connection): Promise<Clock> {
+  const [{ utc, wall }] = await connection.query(
+    'SELECT UTC_TIMESTAMP(6) AS utc, LEAST(NOW(6), FROM_UNIXTIME(UNIX_TIMESTAMP() + 3601) - INTERVAL 1 HOUR) AS wall',
+  );
+  return { utc: utc ?? '', wall: wall ?? '' };
 }
 
 /** Each value is hashed alone, since a text past max_allowed_packet would be NULL. */

@@ -8,12 +8,13 @@ import type { QuerySplit } from '../../common/rdbms/reader/splits.js';
 import { createSqlReader } from '../../common/rdbms/reader/sql-reader.js';
 import { describeQuery, describeTable, estimateRows, fieldsOf, listTables } from './describe.js';
 import { toColumn } from './fields.js';
-import { cursorOf, identitySql } from './incremental.js';
+import { clock, cursorOf, identitySql } from './incremental.js';
 import { findBoundaries } from './key-splits.js';
 import { readQuery } from './read-query.js';
 import { replicaObjection } from './replica.js';
 import { isResumableKey, keyLiteral } from './resumable-keys.js';
 import { snapshot } from './snapshot.js';
+import { transactions } from './transactions.js';
 import { WHOLE_RESULTS } from './warnings.js';
 
 interface Options extends ReaderOptions {
@@ -57,6 +58,8 @@ export default defineReader<Options, QuerySplit>((context) => {
     quoteText,
     cursorOf,
     identitySql,
+    clock,
+    transactions,
     snapshot,
     // "IS NULL" would match zero dates and the last inserted id too.
     isNullSql: (key) => `${key} <=> NULL`,

@@ -16,6 +16,7 @@ import {
   listTables,
   schemaOf,
 } from './describe.js';
+import { clock, transactions } from './incremental.js';
 import { readQuery } from './read-query.js';
 import { cursorOf, isResumableKey, keyLiteral } from './resumable-keys.js';
 import { snapshot } from './snapshot.js';
@@ -47,6 +48,8 @@ export default defineReader<Options, QuerySplit>((context) => {
     cursorOf,
     identitySql: (columns) =>
       `encode(sha256(convert_to(ROW(${columns.join(', ')})::text, getdatabaseencoding())), 'hex')`,
+    clock,
+    transactions,
     snapshot,
     isNullSql: (key) => `${key} IS NULL`,
     read: (connection, sql, task) => readQuery(connection, sql, task, settings, decodeText),

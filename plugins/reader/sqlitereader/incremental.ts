@@ -1,18 +1,23 @@
 import type { Column } from 'datax-ts/plugin';
-import type { Cursor } from '../../common/rdbms/reader/dialect.js';
+import type { Clock, Cursor } from '../../common/rdbms/reader/dialect.js';
 import { quoteText } from '../../common/sqlite/syntax.js';
 import { affinityOf } from '../../common/sqlite/types.js';
 
 /** A mark is the value as it is stored, since that is what SQLite compares. */
-export function cursorOf(key: string, { type, declared = '' }: Column): Cursor | undefined {
+export function cursorOf(key: string, { type, temporal, declared = '' }: Column): Cursor | undefined {
   const isNumber = type === 'long' || type === 'double';
   // Decimals that are stored as text do not sort as numbers.
   if (type === 'bool' || (type === 'double' && affinityOf(declared) === 'text')) return undefined;
+  // With its Z, a whole second would sort after its own fractions.
+  const [order, sortable] =
+    temporal === 'instant'
+      ? [`rtrim(${key}, 'Z')`, (mark: string): string => mark.replace(/Z$/, '')]
+      : [key, (mark: string): string => mark];
   return {
-    order: key,
+    order,
     value: `iif(typeof(${key}) = 'real', quote(${key}), ${key})`,
     compare: (comparison, mark) =>
-      `${key} ${comparison} ${isNumber && Number.isFinite(Number(mark)) ? mark : quoteText(mark)}`,
+      `${order} ${comparison} ${isNumber && Number.isFinite(Number(mark)) ? mark : quoteText(sortable(mark))}`,
     // As text, a start with a T would come after the whole of its day.
     from:
       type === 'date'
@@ -20,6 +25,12 @@ export function cursorOf(key: string, { type, declared = '' }: Column): Cursor |
             `coalesce(julianday(${key}) >= julianday(${quoteText(start)}), ${key} >= ${quoteText(start)})`
         : undefined,
   };
+}
+
+/** SQLite's own times are in UTC. */
+export function clock(): Promise<Clock> {
+  const utc = new Date().toISOString().replace('T', ' ').replace('Z', '999');
+  return Promise.resolve({ utc, wall: utc });
 }
 
 /** `quote` would cut text at a NUL, and `hex` round a real. */

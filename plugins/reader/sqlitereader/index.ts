@@ -6,7 +6,7 @@ import { findTable, rowidOf } from '../../common/sqlite/catalog.js';
 import { Connection } from '../../common/sqlite/connection.js';
 import { parseJdbcUrl } from '../../common/sqlite/jdbc-url.js';
 import { quoteText, syntax } from '../../common/sqlite/syntax.js';
-import { cursorOf, identitySql } from './incremental.js';
+import { clock, cursorOf, identitySql } from './incremental.js';
 import { readQuery } from './read-query.js';
 import { snapshot } from './snapshot.js';
 import { Surveyor } from './survey.js';
@@ -50,6 +50,7 @@ export default defineReader<ReaderOptions, QuerySplit>((context) => {
     quoteText,
     cursorOf,
     identitySql,
+    clock,
     snapshot,
     isNullSql: (key) => `${key} IS NULL`,
     read: (connection, sql, task, schema = []) => readQuery(connection, sql, schema, task, columnSettings),

@@ -17,6 +17,21 @@ export interface Cursor {
   from?: (start: string) => string;
 }
 
+/** The server's time, as `2024-02-29 23:30:00.250000`. */
+export interface Clock {
+  utc: string;
+  /** In the session's zone. In the hour before clocks go back it is an hour less, since those times come again. */
+  wall: string;
+}
+
+/** How to find the transactions that may yet commit a row behind a mark. */
+export interface TransactionsDialect<S> {
+  /** Why this session cannot see them, if so. */
+  blindness(session: S): Promise<string | undefined>;
+  /** Ids that stay the same while their transactions last. `followsTime` is set if the cursor is no plain number. */
+  list(session: S, followsTime: boolean): Promise<string[]>;
+}
+
 /** How several sessions come to see one point in time. */
 export interface SnapshotDialect<S> {
   /** Fails if `begin` would, but locks nothing. `tables` are quoted, and empty under `querySql`. */
@@ -72,6 +87,9 @@ export interface ReadDialect<S extends Session> extends TableDialect<S> {
   cursorOf?(key: string, column: Column): Cursor | undefined;
   /** A text that is equal for two rows if these quoted columns are. */
   identitySql(columns: string[]): string;
+  clock(session: S): Promise<Clock>;
+  /** Absent if the database has one writer at a time, so that rows commit in their order. */
+  transactions?: TransactionsDialect<S>;
   snapshot: SnapshotDialect<S>;
   isNullSql(key: string): string;
   read(session: S, sql: string, task: TaskContext, schema?: Schema): AsyncIterable<Batch>;

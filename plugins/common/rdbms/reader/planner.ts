@@ -8,10 +8,12 @@ import { abbreviate, withoutSemicolon } from '../syntax.js';
 import { assertSameSelection } from './beside-query.js';
 import type { ReadDialect } from './dialect.js';
 import { divide } from './dividing.js';
+import { checkCursors } from './incremental/check-cursor.js';
 import { describeCursor } from './incremental/cursor-column.js';
 import { IncrementPlanner, type Increment } from './incremental/increment.js';
 import type { Marks } from './incremental/marks.js';
-import { isStar, type ReaderOptions } from './options.js';
+import { listTransactions, OpenTransactions } from './incremental/open-transactions.js';
+import { isStar, type IncrementalOptions, type ReaderOptions } from './options.js';
 import { schemasOf } from './schemas.js';
 import { snapshotIsGone, type Snapshot } from './snapshot.js';
 import type { ServerKey, Sources } from './sources.js';
@@ -56,13 +58,15 @@ export class Planner<S extends Session> {
         schemas.push(schema);
         await dialect.assertReadable?.(session, sql);
       }
+      const first = queries.length;
       for (const table of await this.tables.list(session, index, tablesApart)) {
         const query = await TableQuery.describe(dialect, session, table, options);
         await dialect.assertReadable?.(session, query.select());
         if (options.splitPk !== undefined) query.keyColumn(options.splitPk);
-        if (options.incremental) await describeCursor(dialect, session, query, options.incremental);
         queries.push(query);
       }
+      if (options.incremental)
+        await checkCursors(dialect, session, queries.slice(first), options.incremental);
       if (options.consistentSnapshot) await dialect.snapshot.check?.(session, plainTables(queries), channels);
     });
     const { infersTypes = false } = dialect;
@@ -90,10 +94,13 @@ export class Planner<S extends Session> {
     });
     const byPool = groupBy(sized, ({ server, query }) => [sources.pool(server), query ?? []]);
     const tables = new Map([...byPool].map(([pool, queries]) => [pool, plainTables(queries.flat())]));
-    if (options.consistentSnapshot)
-      for (const [pool, own] of tables) await snapshot.open(pool, own, needs.channels, signal);
-    for (const source of sized)
-      await sources.pool(source.server).use(signal, (session) => this.measure(session, source, needs));
+    const openSnapshot = async (): Promise<void> => {
+      if (options.consistentSnapshot)
+        for (const [pool, own] of tables) await snapshot.open(pool, own, needs.channels, signal);
+    };
+    await openSnapshot();
+    if (options.incremental) await this.findIncrements(sized, options.incremental, needs, openSnapshot);
+    for (const source of sized) source.rows = await this.estimate(source);
 
     // A list goes to a list of targets by position, and into an upsert in its order.
     const isUnordered = needs.tablesApart || (this.tables.hasGlob && !needs.keepOrder);
@@ -183,30 +190,64 @@ export class Planner<S extends Session> {
     return tableSource({ ...shared, source: listed.place }, query, keyed, dialect, options);
   }
 
-  /** Finds what is new in a source, and about how many rows that is. */
-  private async measure(session: S, source: Sized, { resumable, state, upserts }: SplitNeeds): Promise<void> {
+  /**
+   * Finds what is new in each table. All largest values are fixed first, so that one wait for open transactions
+   * serves them all. Rows must be read after that wait, so a snapshot is then taken anew.
+   */
+  private async findIncrements(
+    sized: Sized[],
+    incremental: IncrementalOptions,
+    { resumable, state, upserts }: SplitNeeds,
+    openSnapshot: () => Promise<void>,
+  ): Promise<void> {
     const { dialect, snapshot } = this;
-    const { query, server, sql } = source;
-    const { options, log, signal } = this.context;
-    if (query && options.incremental) {
-      const cursor = await describeCursor(dialect, session, query, options.incremental);
-      const { name } = snapshot;
+    const { log, signal } = this.context;
+    const planners = new Map<Sized, IncrementPlanner<S>>();
+    for (const [pool, own] of groupBy(sized, (source) => [this.sources.pool(source.server), source])) {
       const lend: Lend<S> = (work) =>
-        name === undefined
-          ? work(session)
-          : withLease(snapshot.lease(this.sources.pool(server), name, signal), work);
-      const settings = { dialect, lend, log, signal, upserts, lookback: options.incremental.lookback ?? 0 };
-      // Splits that are not stored move no mark, and cover what all runs together read.
-      source.increment = resumable
-        ? await new IncrementPlanner(settings, query, cursor).plan(
-            (state as Marks | undefined)?.[markKey(server, query)],
-          )
-        : { range: cursor.fromStart, edges: [] };
-      if (source.increment.range === undefined) return;
+        snapshot.name === undefined
+          ? pool.use(signal, work)
+          : withLease(snapshot.lease(pool, snapshot.name, signal), work);
+      let followsTime = false;
+      const transactions = new OpenTransactions(
+        () => lend((session) => listTransactions(dialect, session, incremental, followsTime)),
+        signal,
+      );
+      const settings = {
+        dialect,
+        lend,
+        log,
+        signal,
+        upserts,
+        transactions,
+        lookback: incremental.lookback ?? 0,
+      };
+      for (const source of own) {
+        const query = source.query as TableQuery;
+        const cursor = await pool.use(signal, (session) =>
+          describeCursor(dialect, session, query, incremental),
+        );
+        const mark = (state as Marks | undefined)?.[markKey(source.server, query)];
+        followsTime ||= !cursor.isNumber;
+        // Splits that are not stored move no mark, and cover what all runs together read.
+        if (resumable) planners.set(source, new IncrementPlanner(settings, query, cursor, mark));
+        else source.increment = { range: cursor.fromStart, edges: [] };
+      }
     }
-    source.rows = await dialect
-      .estimateRows(session, query?.select(source.increment?.range) ?? sql ?? '')
-      .catch(unlessRefused);
+    for (const planner of planners.values()) await planner.bound();
+    if (resumable && dialect.transactions) await snapshot.close();
+    for (const planner of planners.values()) await planner.settle();
+    await openSnapshot();
+    for (const [source, planner] of planners) source.increment = await planner.plan();
+  }
+
+  private async estimate({ server, query, sql = '', increment }: Sized): Promise<number | undefined> {
+    if (increment && increment.range === undefined) return undefined;
+    return this.sources
+      .pool(server)
+      .use(this.context.signal, (session) =>
+        this.dialect.estimateRows(session, query?.select(increment?.range) ?? sql).catch(unlessRefused),
+      );
   }
 
   private rangeCount(

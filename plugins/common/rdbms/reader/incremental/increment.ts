@@ -3,11 +3,15 @@ import type { Lend } from '../../pool.js';
 import type { Session } from '../../session.js';
 import type { ReadDialect } from '../dialect.js';
 import type { TableQuery } from '../table-query.js';
+import { findLargest, findTop, unsettledBelow, type Top } from './bounds.js';
 import type { CursorColumn } from './cursor-column.js';
-import { lookBack, secondsOfMark, type Mark } from './marks.js';
-import { hashOf, MOST_TIES, takerOf, type TieFilter } from './ties.js';
+import { floorOf, lookBack, type Mark } from './marks.js';
+import type { OpenTransactions } from './open-transactions.js';
+import { hashOf, IDENTITY_COLUMN, MOST_TIES, takerOf, type TieFilter } from './ties.js';
 
-const DAY_MS = 86_400_000;
+// Remembering rows costs less than waiting, so the long wait is only for a job that has too many of them.
+const SHORT_WAIT_MS = 1000;
+const LONG_WAIT_MS = 60_000;
 
 /** What is new in one table. */
 export interface Increment {
@@ -25,71 +29,148 @@ interface IncrementSettings<S extends Session> {
   signal: AbortSignal;
   lookback: number;
   upserts: boolean;
+  transactions: OpenTransactions;
 }
 
+/** The values from a floor up to a mark, among which more rows may come. Mostly that is one value. */
+type Span = Pick<Mark, 'value' | 'unsettled'>;
+
 /**
- * Fixes the next mark and the rows at it before any row is read. A row that takes that value later is not
- * remembered, and so belongs to the next run.
+ * Fixes the next mark and the rows in its span before any row is read. A row that comes into the span later is not
+ * remembered, and so belongs to the next run. The steps are `bound`, `settle` and `plan`, in that order.
  */
 export class IncrementPlanner<S extends Session> {
+  private schema: string | null = null;
+  private top?: Top;
+  private open: string[] = [];
+
   constructor(
     private readonly settings: IncrementSettings<S>,
     private readonly query: TableQuery,
     private readonly cursor: CursorColumn,
+    private readonly mark: Mark | undefined,
   ) {}
 
-  async plan(mark: Mark | undefined): Promise<Increment> {
-    const { cursor, query } = this;
-    const { lookback, upserts, log } = this.settings;
-    const schema = await this.findSchema(mark);
-    await this.reportNulls();
-    const top = await this.findTop(mark);
-    if (!top && mark) await this.reportSetBack(mark);
-    const value = top?.value ?? mark?.value;
-    if (value === undefined) return { edges: [] };
+  async bound(): Promise<void> {
+    this.schema = await this.findSchema();
+    this.top = await findTop(this.settings, this.query, this.cursor, this.mark);
+  }
+
+  /** Waits for the transactions that may hold rows below the top. */
+  async settle(): Promise<void> {
+    const { top, mark, query } = this;
+    const { transactions, upserts, log } = this.settings;
+    if (!top || (top.isAtMark && !mark?.unsettled)) return;
+    this.open = await transactions.outlasting(SHORT_WAIT_MS);
+    if (this.open.length === 0 || upserts) return;
+    const rows = `${query.select(this.within(this.spanTo(top)), '1 AS one')} LIMIT 1 OFFSET ${MOST_TIES}`;
+    if ((await this.settings.lend((session) => session.query(rows))).length === 0) return;
+    log.info(`Waiting for open transactions, which may add rows to ${query.table}: ${this.open.join(', ')}.`);
+    this.open = await transactions.outlasting(LONG_WAIT_MS);
+  }
+
+  async plan(): Promise<Increment> {
+    const { cursor, query, mark, top, schema } = this;
+    const { lookback, log } = this.settings;
+    if (!top) {
+      if (!mark) return { edges: [] };
+      await this.countRowsBelow(mark);
+      await this.reportSetBack(mark);
+      return { range: lookback > 0 ? this.reread(mark, mark.value) : undefined, edges: [] };
+    }
+    const span = this.spanTo(top);
     const isUtc = cursor.column.temporal === 'instant';
-    const reached = { table: query.table, schema, column: cursor.column.name, value, isUtc };
-    const moves = top !== undefined && !top.isAtMark;
-    const shown = `${reached.column} ${mark ? `from ${mark.value} ` : ''}up to ${value}${isUtc ? ' UTC' : ''}`;
-    log.info(`Reading what is new in ${query.table}: ${shown}.`);
-    if (moves && secondsOfMark(value) * 1000 > Date.now() + DAY_MS)
-      log.warn(
-        `The mark of ${query.table} moves to ${value}, which is in the future. Later runs will miss every row before it. Exclude such rows with "where", and run with --reset-mark.`,
+    const shown = `${mark ? `from ${floorOf(mark) ?? 'the start'} ` : ''}up to ${top.value}${isUtc ? ' UTC' : ''}`;
+    log.info(`Reading what is new in ${query.table}: ${cursor.column.name} ${shown}.`);
+    if (span.unsettled)
+      log.info(
+        `The next run looks again from ${floorOf(span) ?? 'the start'}, since ${this.whyUnsettled()}.`,
       );
 
-    const by = await this.identityColumns(moves ? undefined : mark);
-    const atTop = await this.tiesAt(value, by);
-    const next = top ? { ...reached, ties: atTop && { by, hashes: atTop.join('') } } : mark;
-    const upToTop = cursor.compare('<=', value);
-    if (mark && (lookback > 0 || !this.knowsTies(mark))) {
-      const low = lookback > 0 ? lookBack(mark, lookback, cursor.isNumber) : mark.value;
-      return {
-        range: `${cursor.fromStart} AND ${cursor.compare('>=', low)} AND ${upToTop}`,
-        edges: [],
-        next,
-      };
-    }
-
-    const edges: Increment['edges'] = [];
-    const addEdge = (at: string, ties: TieFilter): unknown =>
-      edges.push({ condition: cursor.compare('=', at), label: `${query.table} at ${at}`, ties });
-    // A row that arrives at the top meanwhile would be delivered without being remembered.
-    const [onlyKey, ...moreKeys] = query.uniqueKey;
-    const topIsSafe = upserts || (onlyKey?.name === reached.column && moreKeys.length === 0);
-    if (mark?.ties && (moves || topIsSafe) && (await this.hasNewTies(mark.value, mark.ties)))
-      addEdge(mark.value, { ...mark.ties, isWanted: false });
-    if (!topIsSafe) {
-      const isKnown = takerOf((moves ? undefined : mark?.ties?.hashes) ?? '');
-      const hashes = atTop?.filter((one) => !isKnown(one)).join('');
-      if (hashes) addEdge(value, { by, hashes, isWanted: true });
-    }
-    const low = mark ? cursor.compare('>', mark.value) : cursor.fromStart;
-    const range = moves ? `${low} AND ${topIsSafe ? upToTop : cursor.compare('<', value)}` : undefined;
+    const rowsBelow = await this.countRowsBelow(span);
+    const by = await this.identityColumns(span);
+    const hashes = await this.tiesIn(span, by);
+    const ties = hashes && { by, hashes: hashes.join('') };
+    const next = { table: query.table, schema, column: cursor.column.name, isUtc, ...span, ties, rowsBelow };
+    if (mark && (lookback > 0 || !this.knowsTies(mark)))
+      return { range: this.reread(mark, top.value), edges: [], next };
+    const { range, edges } = await this.findNew(top, span, by, hashes ?? []);
     return { range, edges, next: range !== undefined || edges.length > 0 ? next : undefined };
   }
 
-  private async findSchema(mark: Mark | undefined): Promise<string | null> {
+  /** `hashes` are those of the rows in the new span. */
+  private async findNew(top: Top, span: Span, by: string[], hashes: string[]): Promise<Increment> {
+    const { cursor, query, mark } = this;
+    const edges: Increment['edges'] = [];
+    const addEdge = ({ value, unsettled }: Span, condition: string, ties: TieFilter): unknown =>
+      edges.push({ condition, label: `${query.table} ${unsettled ? 'up to' : 'at'} ${value}`, ties });
+    // A row that arrives in the span meanwhile would be delivered without being remembered.
+    const [onlyKey, ...moreKeys] = query.uniqueKey;
+    const isUnique = onlyKey?.name === cursor.column.name && moreKeys.length === 0;
+    const spanIsSafe = this.settings.upserts || (isUnique && !span.unsettled);
+    const floor = floorOf(span);
+    const safe = spanIsSafe
+      ? cursor.compare('<=', top.value)
+      : floor === undefined
+        ? undefined
+        : cursor.compare('<', floor);
+
+    if (mark?.ties && safe !== undefined) {
+      const condition = `${this.within(mark)} AND ${safe}`;
+      const found = await this.hashesOf(condition, mark.ties.by);
+      if (!found.flat().every(takerOf(mark.ties.hashes)))
+        addEdge(mark, condition, { ...mark.ties, isWanted: false });
+    }
+    if (!spanIsSafe) {
+      const isKnown = takerOf(await this.deliveredIn(top, span, by));
+      const wanted = hashes.filter((one) => !isKnown(one)).join('');
+      if (wanted) addEdge(span, this.within(span), { by, hashes: wanted, isWanted: true });
+    }
+    const low = mark ? cursor.compare('>', mark.value) : cursor.fromStart;
+    return { range: top.isAtMark || safe === undefined ? undefined : `${low} AND ${safe}`, edges };
+  }
+
+  /** The hashes, by these columns, of the rows in the new span that earlier runs have delivered. */
+  private async deliveredIn(top: Top, span: Span, by: string[]): Promise<string> {
+    const { mark } = this;
+    if (!mark?.ties || !(top.isAtMark || span.unsettled || mark.unsettled)) return '';
+    if (JSON.stringify(mark.ties.by) === JSON.stringify(by)) return mark.ties.hashes;
+    const isKnown = takerOf(mark.ties.hashes);
+    const pairs = await this.hashesOf(`${this.within(mark)} AND ${this.within(span)}`, mark.ties.by, by);
+    return pairs.flatMap(([old, now]) => (isKnown(old) ? [now] : [])).join('');
+  }
+
+  private spanTo(top: Top): Span {
+    return { value: top.value, unsettled: unsettledBelow(top, this.mark, this.open) };
+  }
+
+  private within({ value, unsettled }: Span): string {
+    const { cursor } = this;
+    if (!unsettled) return cursor.compare('=', value);
+    const low = unsettled.floor === undefined ? cursor.fromStart : cursor.compare('>=', unsettled.floor);
+    return `${low} AND ${cursor.compare('<=', value)}`;
+  }
+
+  /** For an upserting writer: all rows from `lookback` behind the mark's floor. */
+  private reread(mark: Mark, upTo: string): string {
+    const { cursor } = this;
+    const { lookback } = this.settings;
+    const floor = floorOf(mark);
+    const low =
+      floor !== undefined && lookback > 0 ? lookBack(mark, floor, lookback, cursor.isNumber) : floor;
+    const bounds = [...(low === undefined ? [] : [cursor.compare('>=', low)]), cursor.compare('<=', upTo)];
+    return [cursor.fromStart, ...bounds].join(' AND ');
+  }
+
+  private whyUnsettled(): string {
+    return this.open.length > 0
+      ? `transactions that may add rows are still open (${this.open.join(', ')})`
+      : `some values of ${this.cursor.column.name} lie after the server's clock`;
+  }
+
+  private async findSchema(): Promise<string | null> {
     const { dialect, lend } = this.settings;
+    const { mark } = this;
     const { table, name, source } = this.query;
     const schema = await lend(
       async (session) => (await dialect.schemaOf?.(session, name && source.sql)) ?? null,
@@ -101,34 +182,15 @@ export class IncrementPlanner<S extends Session> {
     );
   }
 
-  private async findTop(mark: Mark | undefined): Promise<{ value: string; isAtMark: boolean } | undefined> {
-    const { cursor, query } = this;
-    // Only the server knows which texts are equal.
-    const isAtMark = mark ? `CASE WHEN ${cursor.compare('=', mark.value)} THEN 1 ELSE 0 END` : '0';
-    const condition = mark ? cursor.compare('>=', mark.value) : cursor.fromStart;
-    const select = query.select(condition, `${cursor.value} AS datax_v, ${isAtMark} AS datax_same`);
-    const [row] = await this.settings.lend((session) =>
-      session.query(`${select} ORDER BY ${cursor.order} DESC LIMIT 1`),
-    );
-    if (!row) return undefined;
-    const value = row.datax_v ?? '';
-    const isExact = cursor.isNumber
-      ? /^-?[\d.]+(e[+-]?\d+)?$/.test(value)
-      : cursor.column.type !== 'date' || !Number.isNaN(secondsOfMark(value));
-    if (isExact) return { value, isAtMark: row.datax_same === '1' };
-    const problem = `the largest ${cursor.column.name} of ${query.table} is ${value}, which cannot be a mark`;
-    throw new DataxError('SCHEMA', `${problem}. Exclude such rows with "where"`);
-  }
-
   /**
-   * An upserting writer gets a row again if any of it has changed. For another, a row is its key, since a change
-   * would otherwise repeat it. While a mark stands, its rows stay known by the same columns.
+   * An upserting writer gets a row again if any of it has changed. For another, a row is its key and its cursor's
+   * value, since any other change would repeat it.
    */
-  private async identityColumns(standing: Mark | undefined): Promise<string[]> {
-    const { query } = this;
+  private async identityColumns({ unsettled }: Span): Promise<string[]> {
+    const { query, cursor } = this;
     const { upserts, dialect, lend } = this.settings;
-    if (standing?.ties && this.knowsTies(standing)) return standing.ties.by;
-    if (!upserts && query.uniqueKey.length > 0) return query.uniqueKey.map(({ name }) => name);
+    const key = query.uniqueKey.map(({ name }) => name);
+    if (!upserts && key.length > 0) return unsettled ? [...new Set([...key, cursor.column.name])] : key;
     const all =
       query.source.columns.length > 0
         ? query.source.columns
@@ -136,7 +198,7 @@ export class IncrementPlanner<S extends Session> {
     return all?.map(({ name }) => name) ?? [];
   }
 
-  /** If not, an upserting writer simply gets all rows at the mark again. */
+  /** If not, an upserting writer simply gets all rows in the mark's span again. */
   private knowsTies({ table, column, value, ties }: Mark): boolean {
     const names = this.query.source.columns.map(({ name }) => name);
     const dropped = ties?.by.find((name) => names.length > 0 && !names.includes(name));
@@ -149,54 +211,65 @@ export class IncrementPlanner<S extends Session> {
     );
   }
 
-  private async tiesAt(value: string, by: string[]): Promise<string[] | undefined> {
-    const hashes = await this.hashesAt(value, by);
+  private async tiesIn(span: Span, by: string[]): Promise<string[] | undefined> {
+    const hashes = (await this.hashesOf(this.within(span), by)).flat();
     if (hashes.length <= MOST_TIES) return hashes;
-    const { query, cursor } = this;
-    const problem = `ore than the limit of ${MOST_TIES} rows of ${query.table} share the largest ${cursor.column.name}, ${value}`;
+    const { query, cursor, open } = this;
+    const rows = `ore than the limit of ${MOST_TIES} rows of ${query.table}`;
+    const problem = span.unsettled
+      ? `${rows} would have to be remembered, since ${this.whyUnsettled()}`
+      : `${rows} share the largest ${cursor.column.name}, ${span.value}`;
+    const remedy = !span.unsettled
+      ? 'Follow a finer column'
+      : open.length > 0
+        ? 'Run the job once they have ended, set incremental.lookback to 0 if they write no such rows'
+        : `Give the reader's session the zone of those values, exclude them with "where"`;
     if (!this.settings.upserts)
-      throw new DataxError('CONFIG', `m${problem}. Follow a finer column, or use a writeMode that upserts`);
+      throw new DataxError('CONFIG', `m${problem}. ${remedy}, or use a writeMode that upserts`);
     this.settings.log.info(`M${problem}. The next run reads them all again.`);
     return undefined;
   }
 
-  private async hasNewTies(value: string, { by, hashes }: NonNullable<Mark['ties']>): Promise<boolean> {
-    return !(await this.hashesAt(value, by)).every(takerOf(hashes));
-  }
-
-  /** It stops just past the limit. */
-  private hashesAt(value: string, by: string[]): Promise<string[]> {
+  /** For each row, its hash by each list of columns. It stops just past the limit. */
+  private hashesOf(condition: string, ...lists: string[][]): Promise<string[][]> {
     const { dialect, lend, signal } = this.settings;
-    const identity = dialect.identitySql(by.map(dialect.syntax.quoteName));
-    const sql = `${this.query.select(this.cursor.compare('=', value), identity)} LIMIT ${MOST_TIES + 1}`;
+    const identities = lists.map(
+      (by) => `${dialect.identitySql(by.map(dialect.syntax.quoteName))} AS ${IDENTITY_COLUMN}`,
+    );
+    const sql = `${this.query.select(condition, identities.join(', '))} LIMIT ${MOST_TIES + 1}`;
+    const schema = lists.map(() => ({ name: IDENTITY_COLUMN, type: 'string' as const }));
     const task: TaskContext = { id: 0, signal, dirty() {}, trace() {} };
     return lend(async (session) => {
-      const hashes: string[] = [];
-      for await (const batch of dialect.read(session, sql, task, [{ name: 'identity', type: 'string' }]))
-        for (let row = 0; row < batch.rowCount; row++) hashes.push(hashOf(batch, row, 0));
+      const hashes: string[][] = [];
+      for await (const batch of dialect.read(session, sql, task, schema))
+        for (let row = 0; row < batch.rowCount; row++)
+          hashes.push(lists.map((_, column) => hashOf(batch, row, column)));
       return hashes;
     });
   }
 
-  private async reportNulls(): Promise<void> {
-    const { nulls, column } = this.cursor;
-    const total = nulls === undefined ? '0' : await this.count(nulls);
-    if (total !== '0')
-      this.settings.log.warn(
-        `${total} row(s) of ${this.query.table} have NULL in ${column.name}, and are not read until they get a value.`,
-      );
+  /** For a column of text. It fails if rows have come below the old floor, as `10` does after `9`. */
+  private async countRowsBelow(span: Span): Promise<number | undefined> {
+    const { cursor, query, mark } = this;
+    if (cursor.column.type !== 'string' || this.settings.lookback > 0) return undefined;
+    const below = (floor: string | undefined): string =>
+      floor === undefined ? '0' : `COUNT(CASE WHEN ${cursor.compare('<', floor)} THEN 1 END)`;
+    const list = `${below(floorOf(mark))} AS datax_old, ${below(floorOf(span))} AS datax_new, COUNT(*) AS total`;
+    const [counts] = await this.settings.lend((session) => session.query(query.select(undefined, list)));
+    const added = Number(counts.datax_old) - (mark?.rowsBelow ?? Infinity);
+    if (added <= 0) return Number(counts.datax_new);
+    throw new DataxError(
+      'STATE',
+      `${added} new row(s) of ${query.table} sort before its mark, since the text in ${cursor.column.name} has not only grown from "${floorOf(mark)}". Follow a column of numbers or dates, and run with --reset-mark`,
+    );
   }
 
   private async reportSetBack({ table, column, value }: Mark): Promise<void> {
-    const top = await this.findTop(undefined);
+    const { query, cursor } = this;
+    const top = await this.settings.lend((session) => findLargest(session, query, cursor, cursor.fromStart));
     if (top)
       this.settings.log.warn(
         `The largest ${column} of ${table} is ${top.value}, below its mark of ${value}. If the table was emptied or restored, run with --reset-mark.`,
       );
-  }
-
-  private async count(condition: string): Promise<string | null> {
-    const sql = this.query.select(condition, 'COUNT(*) AS total');
-    return (await this.settings.lend((session) => session.query(sql)))[0].total;
   }
 }

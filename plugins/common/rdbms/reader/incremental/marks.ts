@@ -1,5 +1,6 @@
 import { DataxError, type Json, type Split } from 'datax-ts/plugin';
-import { formatDateTime, formatDecimal, parseDecimal, secondsOf } from '#toolkit';
+import { formatDateTime, formatDecimal, parseDecimal, parseOffset, secondsOf } from '#toolkit';
+import type { Clock } from '../dialect.js';
 import { countOf } from './ties.js';
 
 const DAY = 86400;
@@ -13,9 +14,25 @@ export type Mark = {
   column: string;
   value: string;
   isUtc: boolean;
-  /** The rows that had this value, and the columns they are known by. Absent if there were too many. */
+  /** Set if rows may yet come below `value`. */
+  unsettled?: Unsettled;
+  /** The rows from the floor up to `value`, and the columns they are known by. Absent if there were too many. */
   ties?: { by: string[]; hashes: string };
+  /** For text, whose order need not be that in which rows come: how many lay below the floor. */
+  rowsBelow?: number;
 };
+
+export type Unsettled = {
+  /** The lowest value that a new row may have. Absent if that is any. */
+  floor?: string;
+  /** The floor may rise `to` this value once these transactions have ended. */
+  awaited?: { transactions: string[]; to?: string };
+};
+
+/** The lowest value that a row after this mark may have, if there is one. */
+export function floorOf(mark: Pick<Mark, 'value' | 'unsettled'> | undefined): string | undefined {
+  return mark?.unsettled ? mark.unsettled.floor : mark?.value;
+}
 
 /** By connection and table. */
 export type Marks = Record<string, Mark>;
@@ -26,9 +43,10 @@ export function nextMarks(state: Json | undefined, splits: Split[]): Marks {
 }
 
 export function describeMarks(state: Json): string[] {
-  return Object.values(state as Marks).map(({ table, column, value, isUtc, ties }) => {
+  return Object.values(state as Marks).map(({ table, column, value, isUtc, ties, unsettled }) => {
     const rows = ties ? `${countOf(ties.hashes)} row(s) remembered` : 'too many rows to remember';
-    return `${table}: ${column} = ${value}${isUtc ? ' UTC' : ''}, with ${rows} at that value`;
+    const span = unsettled ? `from ${unsettled.floor ?? 'the start'} on` : 'at that value';
+    return `${table}: ${column} = ${value}${isUtc ? ' UTC' : ''}, with ${rows} ${span}`;
   });
 }
 
@@ -39,8 +57,22 @@ export function secondsOfMark(value: string): number {
   return day === undefined ? NaN : secondsOf(text, 0, text.length);
 }
 
-/** The mark less `amount`: of days for a date, of seconds for a time, and otherwise as a number. */
-export function lookBack({ table, column, value }: Mark, amount: number, isNumber: boolean): string {
+/** What follows the seconds of a time that is stored as text, such as `Z` or `+02:00`. */
+export function zoneOf(value: string): string {
+  return /:\d\d(?:[.,]\d+)?( ?(?:Z|[+-]\d\d(?::?\d\d)?))\s*$/.exec(value)?.[1] ?? '';
+}
+
+/** The clock's time in the form and zone of a value that is a date or time, so that the two compare as text. */
+export function nowLike(value: string, isUtc: boolean, { utc, wall }: Clock): string {
+  const [, , separator] = MOMENT.exec(value) ?? [];
+  const zone = zoneOf(value).trim();
+  const offset = zone === '' || zone === 'Z' ? 0 : (parseOffset(zone) ?? 0);
+  const now = isUtc || zone !== '' ? formatDateTime(secondsOfMark(utc) + offset) + utc.slice(19) : wall;
+  return separator === undefined ? now.slice(0, 10) : now.replace(' ', separator);
+}
+
+/** A value of the mark less `amount`: of days for a date, of seconds for a time, and otherwise as a number. */
+export function lookBack({ table, column }: Mark, value: string, amount: number, isNumber: boolean): string {
   if (isNumber) {
     const { negative, whole, fraction } = parseDecimal(value);
     const scaled =
