@@ -50,7 +50,7 @@ export async function openTable(place, { columns, mode, reader, writer }) {
       parameter: {
         ...login,
         ...(!end.isQuery && { column: columns, splitPk: end.splitPk, splitFactor: 2 }),
-        ...(mode === 'incremental' && { incremental: { column: 'step' } }),
+        ...(mode === 'incremental' && { incremental: { column: 'step', lookback: 0 } }),
         connection: [{ jdbcUrl: [database.url], ...selection }],
       },
     }),

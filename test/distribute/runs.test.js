@@ -199,7 +199,7 @@ describeCluster('-mode distribute', (cluster) => {
     const copy = { reader: source.reader({ table: 't' }), writer: whole.writer({ preSql: ['truncate t'] }) };
     content.job.content.unshift(copy);
     content.job.content.push({
-      reader: source.reader({ table: 't', incremental: { column: 'id' } }),
+      reader: source.reader({ table: 't', incremental: { column: 'id', lookback: 0 } }),
       writer: growing.writer(),
     });
     expect((await cluster.run(content)).report).toMatchObject({ error: null, recordsWritten: 43 });
