@@ -13,8 +13,18 @@ const FRAME_BYTES = 1 << 20;
 // The most that the zstd program accepts unless it is told otherwise.
 const MOST_WINDOW_BYTES = 128 << 20;
 
+/** The library's own access to its memory. */
+interface Heap {
+  heapView(span: unknown): Uint8Array;
+  heapToUint8Array(span: unknown): Uint8Array;
+}
+
 export async function loadZstd(): Promise<import('@hpcc-js/wasm-zstd').Zstd> {
-  return (await import('@hpcc-js/wasm-zstd')).Zstd.load().catch(explainStartFailure);
+  const zstd = await (await import('@hpcc-js/wasm-zstd')).Zstd.load().catch(explainStartFailure);
+  // The library, which is pinned, copies each result by way of an array of numbers. A page of 100 MB ends the process.
+  const heap = Reflect.get(zstd, '_mainModule') as Heap;
+  heap.heapToUint8Array = (span): Uint8Array => heap.heapView(span).slice();
+  return zstd;
 }
 
 /** One frame for each megabyte, which needs no state between calls. */
