@@ -10,7 +10,7 @@ const SLACK = 32;
 // These bytes follow each reservation. They are no UTF-8 and no likely offset, so a stray write would change them.
 const GUARD = 0xfdc1_fec0 | 0;
 const GUARD_BYTES = 16;
-// An encoder wants a block to spare, and room for the most that its last cell could take.
+// An encoder wants a block to spare, and its own sum may be a little above its caller's.
 const SPARE_OUTPUT = 256;
 const NO_BYTES = Buffer.alloc(0);
 

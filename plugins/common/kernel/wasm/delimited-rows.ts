@@ -2,7 +2,7 @@
 
 import { atMost, BACKSLASH, BLOCK, byteAt, copy, CR, either, equals, firstByteOf, firstOf } from './bytes';
 import { isPadding, lengthOf, LF, NO_BYTE, putByte, putToken, QUOTE, repeated, SPACE, textOf } from './bytes';
-import { CELL, endOf, isNull, sizeOf, startOf } from './cells';
+import { CELL, endOf, isNull, startOf } from './cells';
 import { BLANK_LINE, EMPTY_LIKE_NULL, EQUALS_NULL_TEXT, ESCAPES_TO_NULL_TEXT } from './codes';
 import {
   HOLDS_SEPARATOR,
@@ -12,7 +12,7 @@ import {
   STARTS_WITH_BOM,
   STARTS_WITH_QUOTE,
 } from './codes';
-import { limitOf, passes } from './room';
+import { limitOf, mostInRow, passes, sizeOfRow } from './room';
 
 const REFUSED: usize = 0;
 // Its row, its column and its reason.
@@ -77,14 +77,15 @@ export function encodeDelimited(
   const shortDelimiter = lengthOf(delimiter) === 1 ? firstByteOf(delimiter) : NO_BYTE;
   // Escapes at most double a value. It may also get two quotes or be NULL, and a separator follows.
   const separator = max(lengthOf(delimiter), lengthOf(lineBreak));
-  const limit = limitOf(outputEnd, i64(2 + (nullText ? lengthOf(nullText) : 0) + separator));
+  const limit = limitOf(outputEnd, i64(width) * i64(2 + (nullText ? lengthOf(nullText) : 0) + separator));
+  const most = mostInRow(cells, rowCount * width, width);
   refusalCount = 0;
   for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
+    if (passes(limit, to, most * 2) && passes(limit, to, sizeOfRow(cells, width) * 2)) return OUTPUT_FULL;
     const last = cells + (width - 1) * CELL;
     let at = to;
     let cell = cells;
     for (; ; cell += CELL) {
-      if (passes(limit, at, sizeOf(cell) * 2)) return OUTPUT_FULL;
       if (isNull(cell)) at = nullText ? putToken(nullText, at) : refuse(IS_NULL);
       else {
         const start = startOf(cell, bytes);

@@ -1,8 +1,8 @@
 import { atMost, BACKSLASH, BLOCK, byteAt, copy, either, firstOf } from './bytes';
 import { lengthOf, putByte, putToken, QUOTE, repeated, SPACE } from './bytes';
-import { CELL, endOf, isNull, sizeOf, startOf } from './cells';
+import { CELL, endOf, isNull, startOf } from './cells';
 import { LITERAL, OUTPUT_FULL } from './codes';
-import { limitOf, passes } from './room';
+import { limitOf, mostInRow, passes, sizeOfRow } from './room';
 
 // Each column is two numbers: the token that comes before its value, and its bits.
 const COLUMN: usize = 8;
@@ -23,14 +23,19 @@ export function encodeJsonLines(
   lineEnd: usize,
   escapes: usize,
 ): usize {
-  let longestKey: usize = 0;
-  for (let column = columns; column < columns + width * COLUMN; column += COLUMN)
-    longestKey = max(longestKey, lengthOf(load<u32>(column)));
   // A value's quotes take less than null.
-  const limit = limitOf(outputEnd, i64(longestKey) + 4);
+  let fixed = i64(lengthOf(lineEnd)) + i64(width) * 4;
+  for (let column = columns; column < columns + width * COLUMN; column += COLUMN)
+    fixed += i64(lengthOf(load<u32>(column)));
+  const limit = limitOf(outputEnd, fixed);
+  const most = mostInRow(cell, rowCount * width, width);
   for (let row: usize = 0; row < rowCount; row++) {
+    if (
+      passes(limit, to, most * LONGEST_ESCAPE) &&
+      passes(limit, to, sizeOfRow(cell, width) * LONGEST_ESCAPE)
+    )
+      return OUTPUT_FULL;
     for (let column = columns; column < columns + width * COLUMN; column += COLUMN, cell += CELL) {
-      if (passes(limit, to, sizeOf(cell) * LONGEST_ESCAPE)) return OUTPUT_FULL;
       to = putToken(load<u32>(column), to);
       if (isNull(cell)) {
         store<u32>(to, NULL);
@@ -38,7 +43,6 @@ export function encodeJsonLines(
       } else if (load<u32>(column, 4) & LITERAL) to = copy(startOf(cell, bytes), endOf(cell, bytes), to);
       else to = putString(startOf(cell, bytes), endOf(cell, bytes), to, escapes);
     }
-    if (passes(limit, to, i64(lengthOf(lineEnd)))) return OUTPUT_FULL;
     to = putToken(lineEnd, to);
   }
   return to;

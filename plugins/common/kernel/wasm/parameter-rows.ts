@@ -3,7 +3,7 @@
 import { byteAt, copy, putByte, SPACE } from './bytes';
 import { CELL, endOf, isNull, startOf } from './cells';
 import { AS_DATE, AS_DATETIME, AS_INTEGER, DECLINED, OUTPUT_FULL } from './codes';
-import { COLUMN, limitOf, mostInRow, passes, sizeOfRow } from './room';
+import { COLUMN, limitOf, mostInRow, passes, sizeOfColumns } from './room';
 
 // A column's second number is the type in which it is sent.
 
@@ -44,7 +44,7 @@ export function encodeParameters(
   const lastColumn = columns + columnCount * COLUMN;
   let bit: usize = 0;
   for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
-    if (passes(limit, to, most) && passes(limit, to, sizeOfRow(cells, columns, lastColumn)))
+    if (passes(limit, to, most) && passes(limit, to, sizeOfColumns(cells, columns, lastColumn)))
       return OUTPUT_FULL;
     for (let column = columns; column < lastColumn; column += COLUMN, bit++) {
       const cell = cells + load<usize>(column) * CELL;

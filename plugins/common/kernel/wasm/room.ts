@@ -1,4 +1,4 @@
-// An encoder is told where its output ends. Before each cell or row it asks whether the most that this could take fits.
+// An encoder is told where its output ends. Before each row it asks whether the most that the row could take fits.
 // The sums have 64 bits, since a huge cell's escaped size may not fit in 32.
 
 import { BLOCK } from './bytes';
@@ -16,8 +16,15 @@ export function passes(limit: i64, to: usize, count: i64): bool {
   return i64(to) + count > limit;
 }
 
+/** The bytes in a row's cells. */
+export function sizeOfRow(cells: usize, width: usize): i64 {
+  let size: i64 = 0;
+  for (let column: usize = 0; column < width; column++) size += sizeOf(cells + column * CELL);
+  return size;
+}
+
 /** The bytes that these columns have in a row. */
-export function sizeOfRow(cells: usize, columns: usize, lastColumn: usize): i64 {
+export function sizeOfColumns(cells: usize, columns: usize, lastColumn: usize): i64 {
   let size: i64 = 0;
   for (let column = columns; column < lastColumn; column += COLUMN)
     size += sizeOf(cells + load<usize>(column) * CELL);

@@ -2,7 +2,7 @@ import { BACKSLASH, BLOCK, byteAt, CR, either, firstOf, lengthOf, LF } from './b
 import { putByte, putToken, repeated, TAB } from './bytes';
 import { CELL, endOf, isNull, startOf } from './cells';
 import { BINARY, DECLINED, OUTPUT_FULL, REFUSES_NULL } from './codes';
-import { COLUMN, limitOf, mostInRow, passes, sizeOfRow } from './room';
+import { COLUMN, limitOf, mostInRow, passes, sizeOfColumns } from './room';
 
 // A column's second number is its bits.
 
@@ -33,7 +33,7 @@ export function encodeTabLines(
   const backslash = repeated(BACKSLASH);
   const lastColumn = columns + columnCount * COLUMN;
   for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
-    if (passes(limit, to, most * 2) && passes(limit, to, sizeOfRow(cells, columns, lastColumn) * 2))
+    if (passes(limit, to, most * 2) && passes(limit, to, sizeOfColumns(cells, columns, lastColumn) * 2))
       return OUTPUT_FULL;
     for (let column = columns; column < lastColumn; column += COLUMN) {
       const cell = cells + load<usize>(column) * CELL;
@@ -76,7 +76,7 @@ export function encodeValues(
   const backslash = repeated(BACKSLASH);
   const lastColumn = columns + columnCount * COLUMN;
   for (let row: usize = 0; row < rowCount; row++, cells += width * CELL) {
-    if (passes(limit, to, most * 2) && passes(limit, to, sizeOfRow(cells, columns, lastColumn) * 2))
+    if (passes(limit, to, most * 2) && passes(limit, to, sizeOfColumns(cells, columns, lastColumn) * 2))
       return OUTPUT_FULL;
     if (row > 0) to = putToken(row % rowsPerStatement === 0 ? betweenStatements : betweenRows, to);
     for (let column = columns; column < lastColumn; column += COLUMN) {
