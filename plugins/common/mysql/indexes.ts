@@ -1,10 +1,18 @@
 import { groupBy } from '../group-by.js';
-import { unlessRefused } from '../rdbms/session.js';
+import { unlessRefused, type Row } from '../rdbms/session.js';
 import type { Connection } from './connection.js';
 
-/** The columns of each unique key, by its name; none for an account that has rights on single columns only. */
+/** The rows of SHOW INDEX for unique keys. An account that has rights on single columns only may not see them. */
+export async function uniqueKeyParts(connection: Connection, tableSql: string): Promise<Row[] | undefined> {
+  const parts = await connection.query(`SHOW INDEX FROM ${tableSql}`).catch(unlessRefused);
+  return parts?.filter((part) => part.Non_unique === '0');
+}
+
+/** The columns of each key, by its name. */
+export function groupKeys(parts: Row[]): Map<string, string[]> {
+  return groupBy(parts, (part) => [part.Key_name ?? '', part.Column_name ?? '']);
+}
+
 export async function uniqueKeysOf(connection: Connection, tableSql: string): Promise<Map<string, string[]>> {
-  const parts = (await connection.query(`SHOW INDEX FROM ${tableSql}`).catch(unlessRefused)) ?? [];
-  const unique = parts.filter((part) => part.Non_unique === '0');
-  return groupBy(unique, (part) => [part.Key_name ?? '', part.Column_name ?? '']);
+  return groupKeys((await uniqueKeyParts(connection, tableSql)) ?? []);
 }

@@ -8,6 +8,7 @@ import { encodeFile, encodeStatement } from './encoder.js';
 import {
   fitsOneInsert,
   longestStatement,
+  missingRows,
   tooLarge,
   warnOfAlteration,
   type Load,
@@ -34,7 +35,7 @@ const SAVEPOINT = 'datax_rows';
  * of that row alone, which makes the dirty rows the same on every path.
  */
 export class BatchSender implements Sender {
-  skipped = 0;
+  dropped = 0;
   private savepointIsCurrent = false;
 
   constructor(
@@ -61,13 +62,22 @@ export class BatchSender implements Sender {
     await this.setSavepoint();
     const { outcomes, refusal } = await series.send();
     if (refusal?.transient) throw refusal;
-    if (!refusal && outcomes.every(({ warningCount }) => warningCount === 0)) {
+    const { rowCount, rowsPerStatement } = series;
+    const isSound = (outcome: Outcome, index: number): boolean =>
+      outcome.warningCount === 0 &&
+      missingRows(this.load, outcome, Math.min(rowsPerStatement, rowCount - index * rowsPerStatement)) === 0;
+    if (!refusal && outcomes.length === Math.ceil(rowCount / rowsPerStatement) && outcomes.every(isSound)) {
       this.keepRows();
-      return series.rowCount;
+      return rowCount;
     }
     // A warning can be read only if its statement is the last.
     if (!refusal || !isAboutRow(refusal))
-      giveUp(this.connection, this.load, series.method, refusal?.message ?? 'the server gave a warning');
+      giveUp(
+        this.connection,
+        this.load,
+        series.method,
+        refusal?.message ?? 'the server gave a warning, or missed a row',
+      );
     await this.undo();
     return 0;
   }
@@ -90,16 +100,21 @@ export class BatchSender implements Sender {
     if (!refusal) {
       const warnings = await readComplaints(connection, outcomes[0].warningCount);
       const complaint = warnings.complaints.find(
-        ({ code }) => load.mode !== 'ignore' || code !== ER.DUPLICATE_ENTRY,
+        ({ code }) => load.mode.verb !== 'ignore' || code !== ER.DUPLICATE_ENTRY,
       );
       // Older MariaDBs end a bulk statement without a word where a trigger writes, and hide triggers from some accounts.
       if (method === 'bulk' && !complaint && outcomes[0].records !== count)
         return switchMethod('the server did not take every row');
-      return this.judge(outcomes[0], { complaint, complete: warnings.complete }, count, method !== 'INSERT');
+      const missing = missingRows(load, outcomes[0], count);
+      const duplicates = warnings.complaints.filter(({ code }) => code === ER.DUPLICATE_ENTRY).length;
+      const isExplained =
+        missing === duplicates || load.table.mayDropRows || (alone && load.mode.verb !== 'ignore');
+      return this.judge(complaint, warnings.complete && isExplained, missing);
     }
-    if (alone && load.mode === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY) return void this.skipped++;
+    if (alone && load.mode.verb === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY)
+      return void this.dropped++;
     if (count === 1 && this.isFalseNull(batch, from, refusal)) throw refusal;
-    if (isAboutRow(refusal)) return this.blame(batch, from, refusalOfError(refusal, load.table));
+    if (isAboutRow(refusal)) return this.blame(batch, from, refusalOfError(refusal, load));
     if (method === 'INSERT' || refusal.transient) throw refusal;
     // If the cause is not the method itself, INSERT will meet it too.
     return switchMethod(refusal.message);
@@ -132,24 +147,22 @@ export class BatchSender implements Sender {
     return sql.length > limit ? undefined : { method: 'INSERT', send: () => connection.send(sql) };
   }
 
+  /** Keeps or undoes a statement that the server has run. */
   private async judge(
-    { affectedRows }: Outcome,
-    { complaint, complete }: { complaint?: Complaint; complete: boolean },
-    count: number,
-    countsRows: boolean,
+    complaint: Complaint | undefined,
+    isExplained: boolean,
+    missing: number,
   ): Promise<Refusal | undefined> {
-    const { mode, strict, table } = this.load;
+    const { strict, table } = this.load;
     if (!strict && complaint) warnOfAlteration(this.load);
-    const rowsMissing =
-      countsRows && (mode === 'insert' ? affectedRows !== count : mode === 'replace' && affectedRows < count);
-    if (strict && (complaint || !complete || rowsMissing)) {
+    if (strict && (complaint || !isExplained)) {
       await this.undo();
       return toRefusal(
-        complaint ?? { code: 0, message: 'the server gave a warning that it did not keep' },
+        complaint ?? { code: 0, message: 'the server did not say what became of the row' },
         table,
       );
     }
-    if (mode === 'ignore') this.skipped += count - affectedRows;
+    this.dropped += missing;
     this.keepRows();
     return undefined;
   }

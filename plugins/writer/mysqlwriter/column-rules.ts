@@ -1,14 +1,15 @@
-import { BadValue, chooseCast } from 'datax-ts/plugin';
-import type { Column, ColumnRules, ColumnSettings, Logger, Rule } from 'datax-ts/plugin';
+import { BadValue } from 'datax-ts/plugin';
+import type { Column, ColumnRules, ColumnSettings, Rule } from 'datax-ts/plugin';
 import {
+  castRules,
   emptyRules,
   isNumeric,
-  watchNegativeZero,
-  watchOf,
-  watchSeconds,
+  refuseFinerSeconds,
+  refuseNegativeZero,
+  zeroDateRule,
+  type Policy,
 } from '../../common/rdbms/writer/value-rules.js';
 import type { Watch } from '../../common/values/rounding.js';
-import { isZeroDate } from '../../common/values/zero-date.js';
 import { numberRules } from './number-rules.js';
 import type { TargetColumn } from './target-table.js';
 import { textRules } from './text-rules.js';
@@ -20,11 +21,10 @@ export interface RuleSettings {
   refusesZeroDates: boolean;
   isMariaDb: boolean;
   columnSettings: ColumnSettings;
-  log: Logger;
 }
 
 const POINT = 0x2e;
-const KEEP_ZERO_DATES = `To keep them, add "session": ["SET sql_mode = ''"] to the writer`;
+const NO_ZERO_DATES = `the server's sql_mode refuses zero dates. To keep them, add "session": ["SET sql_mode = ''"] to the writer`;
 
 /** MariaDB cuts them too, but with a note that looks like damage. */
 const cutNanoseconds: Rule = (bytes, start, end) => {
@@ -34,24 +34,29 @@ const cutNanoseconds: Rule = (bytes, start, end) => {
 };
 
 /** Everything between a reader's value and the text that the server gets for it, apart from the time zone. */
-export function columnRules(from: Column, to: TargetColumn, settings: RuleSettings): ColumnRules {
-  const { strict, log } = settings;
-  const watch = watchOf(to, log);
-  if (to.nativeType === 'bit' && from.type === 'bytes') return { rules: [] };
+export function columnRules(
+  from: Column,
+  to: TargetColumn,
+  policy: Policy,
+  settings: RuleSettings,
+): ColumnRules {
+  const { strict } = settings;
+  const { refuse, onNull } = policy;
+  if (to.nativeType === 'bit' && from.type === 'bytes') return { rules: [], onNull };
 
   const rules = [
     ...emptyRules(from, to, settings.emptyAsNull),
-    ...chooseCast(from, strict ? to : leftToServer(from, to), settings.columnSettings),
-    ...(isNumeric(to) ? numberRules(from, to, watch) : []),
-    ...(to.float && settings.isMariaDb ? [watchNegativeZero(watch)] : []),
-    ...(to.type === 'date' ? dateRules(from, to, settings, watch) : textRules(from, to, strict, watch)),
+    ...castRules(from, strict || refuse ? to : leftToServer(from, to), policy, settings.columnSettings),
+    ...(isNumeric(to) ? numberRules(from, to, refuse) : []),
+    ...(to.float && settings.isMariaDb && refuse ? [refuseNegativeZero(refuse)] : []),
+    ...(to.type === 'date' ? dateRules(from, to, settings, refuse) : textRules(from, to, strict, refuse)),
   ];
   const fillsNull = strict && to.nativeType === 'timestamp' && !to.nullable;
   return {
     rules,
     onNull: fillsNull
       ? new BadValue('the column cannot be NULL, and the server would store the current time')
-      : undefined,
+      : onNull,
   };
 }
 
@@ -68,20 +73,13 @@ function leftToServer(from: Column, to: TargetColumn): Column {
 function dateRules(
   from: Column,
   to: TargetColumn,
-  { refusesZeroDates, isMariaDb, log }: RuleSettings,
-  watch: Watch,
+  { refusesZeroDates, isMariaDb }: RuleSettings,
+  refuse: Watch | undefined,
 ): Rule[] {
-  const rules = watchSeconds(from, to, watch);
-  if (rules.length > 0 && isMariaDb) rules.push(cutNanoseconds);
-  if (to.temporal !== 'time' && refusesZeroDates) {
-    rules.push((bytes, start) => {
-      if (!isZeroDate(bytes, start)) return undefined;
-      if (!to.nullable) throw new BadValue(`the server's sql_mode refuses zero dates. ${KEEP_ZERO_DATES}`);
-      log.warn(
-        `Column "${to.name}" gets NULL for 0000-00-00, as in DataX, since the server's sql_mode refuses zero dates. ${KEEP_ZERO_DATES}.`,
-      );
-      return null;
-    });
-  }
-  return rules;
+  const mayHaveNanoseconds = to.temporal !== 'date' && (from.type !== 'date' || (from.scale ?? Infinity) > 6);
+  return [
+    ...(refuse ? refuseFinerSeconds(from, to, refuse) : []),
+    ...(isMariaDb && mayHaveNanoseconds ? [cutNanoseconds] : []),
+    ...(to.temporal !== 'time' && refusesZeroDates ? [zeroDateRule(from, to, NO_ZERO_DATES)] : []),
+  ];
 }

@@ -8,7 +8,7 @@ import { createSqlWriter } from '../../common/rdbms/writer/sql-writer.js';
 import type { TargetKey } from '../../common/rdbms/writer/targets.js';
 import { ledgerSql } from './ledger-sql.js';
 import { createLoader, type Options } from './loader.js';
-import { newTypes } from './new-types.js';
+import { nameProblem, newTypes } from './new-types.js';
 import { prepareForWriting } from './session.js';
 import { describeTable, type TargetTable } from './target-table.js';
 
@@ -21,6 +21,7 @@ export default defineWriter<Options, TargetKey>((given) => {
   return createSqlWriter<Connection, TargetTable>(context, {
     syntax,
     reader: 'mysqlreader',
+    nameProblem,
     // The server spends about four times as long on a row as we do.
     channelsPerThread: 3,
     servers: (url) =>
@@ -38,7 +39,7 @@ export default defineWriter<Options, TargetKey>((given) => {
       })),
     newTypes: (connection, columns) => newTypes(columns, connection.dialect),
     tableOptions: ' DEFAULT CHARSET = utf8mb4',
-    loader: (connection, table, schema, targets) => createLoader(context, connection, table, schema, targets),
+    loader: (connection, pairing) => createLoader(context, connection, pairing),
     ledger: ledgerSql,
     maxBytes: ({ facts }) => facts.maxAllowedPacket / 4,
   });

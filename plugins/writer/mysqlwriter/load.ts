@@ -1,6 +1,8 @@
 import type { Batch, Logger, Rejection } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
-import type { Verb } from '../../common/rdbms/writer/options.js';
+import type { Outcome } from '../../common/mysql/driver.js';
+import type { WriteMode } from '../../common/rdbms/writer/options.js';
+import type { RowKey } from '../../common/rdbms/writer/row-key.js';
 import { statementBound } from './encoder.js';
 import type { Parameters } from './parameters.js';
 import type { Statements } from './statements.js';
@@ -10,17 +12,18 @@ import type { TargetTable, WrittenColumn } from './target-table.js';
 export interface Load {
   table: TargetTable;
   columns: WrittenColumn[];
+  key: RowKey;
   statements: Statements;
   parameters: Parameters;
-  mode: Verb;
+  mode: WriteMode;
   strict: boolean;
   log: Logger;
 }
 
-/** Sends one batch's rows over one connection. Each row ends up stored, skipped as a duplicate, or rejected. */
+/** Sends one batch's rows over one connection. Each row ends up stored, dropped or rejected. */
 export interface Sender {
-  /** Rows that `insert ignore` skipped. */
-  readonly skipped: number;
+  /** Rows that the server took but did not store. */
+  readonly dropped: number;
   send(batch: Batch, reject: (row: number, rejection: Rejection) => void): Promise<void>;
 }
 
@@ -35,6 +38,14 @@ export function longestStatement(connection: Connection): number {
 export function fitsOneInsert(connection: Connection, { columns, statements }: Load, rows: Batch): boolean {
   const limit = longestStatement(connection);
   return rows.bytes.length * 4 < limit || statementBound(rows, columns, statements.single, 1) <= limit;
+}
+
+/** How many of a statement's `count` rows the server has not stored. An updated row that was the same already counts. */
+export function missingRows({ mode }: Load, { affectedRows, records }: Outcome, count: number): number {
+  return Math.max(
+    0,
+    count - (mode.verb === 'insert' || mode.verb === 'ignore' ? affectedRows : (records ?? count)),
+  );
 }
 
 export function tooLarge(connection: Connection): Rejection {

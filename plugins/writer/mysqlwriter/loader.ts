@@ -1,18 +1,20 @@
-import type { Rejection, Schema } from 'datax-ts/plugin';
+import type { Rejection } from 'datax-ts/plugin';
 import { formatOffset } from '#toolkit';
 import type { Connection } from '../../common/mysql/connection.js';
 import { sessionZone } from '../../common/mysql/session-zone.js';
 import { quoteText } from '../../common/mysql/syntax.js';
-import type { Loader } from '../../common/rdbms/writer/dialect.js';
+import type { Loader, Pairing } from '../../common/rdbms/writer/dialect.js';
 import type { WriterContext, WriterOptions } from '../../common/rdbms/writer/options.js';
+import { policyOf } from '../../common/rdbms/writer/value-rules.js';
 import { BatchSender } from './batch-sender.js';
+import { columnRules } from './column-rules.js';
 import type { Sender } from './load.js';
 import { describeMethod } from './methods.js';
 import { Parameters } from './parameters.js';
 import { RowPlan, type Run } from './row-plan.js';
 import { RowSender } from './row-sender.js';
 import { buildStatements } from './statements.js';
-import type { TargetColumn, TargetTable } from './target-table.js';
+import type { TargetTable } from './target-table.js';
 
 export interface Options extends WriterOptions {
   strict: boolean;
@@ -21,26 +23,25 @@ export interface Options extends WriterOptions {
 export function createLoader(
   context: WriterContext<Options>,
   first: Connection,
-  table: TargetTable,
-  schema: Schema,
-  targets: TargetColumn[],
+  { table, schema, targets, key }: Pairing<TargetTable>,
 ): Loader<Connection> {
   const { options, columnSettings, log } = context;
   const { strict, emptyAsNull } = options;
   const { sqlMode, isMariaDb } = first.facts;
   const refusesZeroDates = strict && sqlMode.includes('NO_ZERO_DATE');
-  const plan = new RowPlan(schema, targets, {
-    strict,
-    emptyAsNull,
-    refusesZeroDates,
-    isMariaDb,
-    columnSettings,
-    log,
-  });
-  const { verb: mode } = context.mode;
-  const statements = buildStatements(table.name.sql, plan.columns, mode, first.facts);
+  const settings = { strict, emptyAsNull, refusesZeroDates, isMariaDb, columnSettings };
+  const plan = new RowPlan(
+    targets,
+    targets.map((target, index) =>
+      target.generated
+        ? { rules: [] }
+        : columnRules(schema[index], target, policyOf(target, key, context), settings),
+    ),
+  );
+  const { mode } = context;
+  const statements = buildStatements(table, plan.columns, key, mode.verb, first.facts);
   const parameters = new Parameters(plan.columns);
-  const load = { table, columns: plan.columns, statements, parameters, mode, strict, log };
+  const load = { table, columns: plan.columns, key, statements, parameters, mode, strict, log };
 
   return {
     method: describeMethod(first, load),
@@ -56,7 +57,7 @@ export function createLoader(
         ? new BatchSender(connection, load, !isFirst)
         : new RowSender(connection, load);
       for (const run of runs) await sendRun(connection, sender, run, rejected);
-      return { rejected, skipped: sender.skipped };
+      return { rejected, dropped: sender.dropped };
     },
   };
 }

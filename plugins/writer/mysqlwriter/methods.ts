@@ -4,6 +4,7 @@ import type { Batch } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import { numbersRows } from '../../common/rdbms/writer/target-table.js';
 import type { Load } from './load.js';
+import { isGenuine } from './session.js';
 
 /** From the fastest. `prepared` and `series` are short INSERTs, which are run in turn or travel together. */
 export type Method = 'bulk' | 'LOAD DATA' | 'prepared' | 'series' | 'INSERT';
@@ -55,9 +56,10 @@ function suitsPrepared({ endpoint, facts, roundTripMs }: Connection, { columns, 
 }
 
 function loadDataObstacle(connection: Connection, load: Load): string | undefined {
-  if (!load.statements.load) return 'writeMode is update';
+  if (!load.statements.load) return 'it cannot update rows';
   if (!connection.endpoint.allowLoadData) return 'jdbcUrl forbids LOAD DATA LOCAL';
   if (!connection.facts.localInfile) return 'local_infile is off on the server';
+  if (!isGenuine(connection)) return 'the server is not known to be MySQL or MariaDB';
   if (!load.strict) return 'strict is false';
   // LOAD DATA LOCAL would run them with errors turned into warnings.
   if (load.table.hasTriggers) return 'the table has triggers';

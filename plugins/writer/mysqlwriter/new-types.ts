@@ -8,10 +8,18 @@ const BYTES_PER_CHARACTER = 4;
 const LONGEST_VARCHAR = 1024;
 // A row holds 65,535 bytes outside its TEXT and BLOB columns.
 const VARCHAR_BUDGET = 48_000;
-const WIDEST_DECIMAL = {
-  sql: 'decimal(65,30)',
-  lacks: 'more than 35 digits before the point or 30 after it',
-};
+const MOST_DIGITS = 65;
+const MOST_DECIMALS = 30;
+const LONGEST_NAME = 64;
+
+export function nameProblem(name: string): string | undefined {
+  if (/[\0\u{10000}-\u{10FFFF}]/u.test(name))
+    return 'has a character that the server does not allow in names';
+  if (name.endsWith(' ')) return 'ends in a space, which the server does not allow';
+  return name.length > LONGEST_NAME
+    ? `is longer than the server's limit of ${LONGEST_NAME} characters`
+    : undefined;
+}
 
 /** `dialect` is the target's. A source of the same kind keeps its own declarations. */
 export function newTypes(columns: readonly Column[], dialect: string): NewType[] {
@@ -48,14 +56,16 @@ function scalarType(column: Column): NewType {
   if (type === 'long') {
     const needed = unsigned && bits ? bits : signedBits(column);
     const [, name] = Object.entries(INTEGER_TYPES).find(([size]) => Number(size) >= needed) ?? [];
-    return {
-      sql: name ? name + (unsigned && bits ? ' unsigned' : '') : `decimal(${integerDigits(column)},0)`,
-    };
+    return name
+      ? { sql: name + (unsigned && bits ? ' unsigned' : '') }
+      : decimalType(integerDigits(column), 0);
   }
   if (type === 'double') {
     if (float) return { sql: float === 32 ? 'float' : 'double' };
-    const fits = precision !== undefined && scale !== undefined && precision <= 65 && scale <= 30;
-    return fits ? { sql: `decimal(${precision},${scale})` } : WIDEST_DECIMAL;
+    // In PostgreSQL the scale may be negative, or above the precision.
+    return precision === undefined || scale === undefined
+      ? decimalType(Infinity, Infinity)
+      : decimalType(Math.max(precision - scale, 0), Math.max(scale, 0));
   }
   const digits = `(${Math.min(scale ?? 6, 6)})`;
   if (temporal === 'instant') {
@@ -63,4 +73,12 @@ function scalarType(column: Column): NewType {
     return { sql: `timestamp${digits}`, lacks: fromMysql ? undefined : 'instants before 1970 or after 2038' };
   }
   return { sql: temporal === 'date' ? 'date' : temporal + digits };
+}
+
+/** For numbers with so many digits before and after the point. */
+function decimalType(whole: number, decimals: number): NewType {
+  const scale = Math.min(decimals, MOST_DECIMALS);
+  const precision = Math.min(whole + scale, MOST_DIGITS);
+  const lacks = `more than ${precision - scale} digits before the point or ${scale} after it`;
+  return { sql: `decimal(${precision},${scale})`, lacks: precision < whole + decimals ? lacks : undefined };
 }

@@ -36,11 +36,11 @@ function roundTo(scale: number): Rule {
 }
 
 /** The rules for a numeric or BIT column, once the value has its canonical form. */
-export function numberRules(from: Column, to: TargetColumn, watch: Watch): Rule[] {
+export function numberRules(from: Column, to: TargetColumn, refuse: Watch | undefined): Rule[] {
   if (to.nativeType === 'bit') return [toBits(to)];
   if (to.nativeType === 'year') return [toYear];
   if (to.type !== 'double') return [];
   const { scale, float } = to;
   const rounds = scale !== undefined && !float && mayHaveMoreDecimals(from, scale);
-  return [...watchRounding(from, to, watch), ...(rounds ? [roundTo(scale)] : [])];
+  return [...(refuse ? watchRounding(from, to, refuse) : []), ...(rounds ? [roundTo(scale)] : [])];
 }

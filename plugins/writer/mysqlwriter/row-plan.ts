@@ -1,8 +1,7 @@
 import { convertBatch } from 'datax-ts/plugin';
-import type { Batch, ColumnRules, Rejection, Rule, Schema } from 'datax-ts/plugin';
+import type { Batch, ColumnRules, Rejection, Rule } from 'datax-ts/plugin';
 import { isRepeated, secondsOf, withSeconds, type TimeZone } from '#toolkit';
 import { writtenColumns } from '../../common/rdbms/writer/target-table.js';
-import { columnRules, type RuleSettings } from './column-rules.js';
 import type { TargetColumn, WrittenColumn } from './target-table.js';
 
 /** Consecutive rows, ready to be sent. */
@@ -17,16 +16,11 @@ export interface Run {
 /** How the rows of one schema go into one table. */
 export class RowPlan {
   readonly columns: WrittenColumn[];
-  private readonly rules: ColumnRules[];
 
   constructor(
-    schema: Schema,
     private readonly targets: TargetColumn[],
-    settings: RuleSettings,
+    private readonly rules: ColumnRules[],
   ) {
-    this.rules = targets.map((target, index) =>
-      target.generated ? { rules: [] } : columnRules(schema[index], target, settings),
-    );
     this.columns = writtenColumns(
       targets,
       ({ type, nativeType }) => type === 'bytes' || nativeType === 'bit',

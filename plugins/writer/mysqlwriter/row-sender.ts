@@ -2,7 +2,7 @@ import { DataxError, type Batch, type Rejection } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import { ER } from '../../common/mysql/errors.js';
 import { encodeStatement } from './encoder.js';
-import { longestStatement, tooLarge, warnOfAlteration, type Load, type Sender } from './load.js';
+import { longestStatement, missingRows, tooLarge, warnOfAlteration, type Load, type Sender } from './load.js';
 import { isAboutRow, readComplaints, refusalOfError } from './verdicts.js';
 
 const MOST_STATEMENTS = 1024;
@@ -12,7 +12,7 @@ const MOST_STATEMENTS = 1024;
  * row is a statement of its own. They travel many at a time, and the replies say exactly how far the server got.
  */
 export class RowSender implements Sender {
-  skipped = 0;
+  dropped = 0;
   /** The warnings that every statement gets, whatever its row. */
   private usualWarnings = 0;
 
@@ -38,11 +38,12 @@ export class RowSender implements Sender {
         outcomes.map(({ warningCount }) => warningCount),
         to - from === 1,
       );
+      for (const outcome of outcomes) this.dropped += missingRows(load, outcome, 1);
       from += outcomes.length;
       count = Math.min(MOST_STATEMENTS, Math.max(1, outcomes.length * 2));
       if (!refusal) continue;
-      if (load.mode === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY) this.skipped++;
-      else if (isAboutRow(refusal)) reject(from, refusalOfError(refusal, load.table));
+      if (load.mode.verb === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY) this.dropped++;
+      else if (isAboutRow(refusal)) reject(from, refusalOfError(refusal, load));
       else throw refusal;
       from++;
     }

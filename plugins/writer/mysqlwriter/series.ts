@@ -12,6 +12,7 @@ const VALUES_PER_STATEMENT = 2000;
 interface Series {
   method: Method;
   rowCount: number;
+  rowsPerStatement: number;
   send(): Promise<Answer>;
 }
 
@@ -30,7 +31,7 @@ export async function planSeries(
   const sql = encodeStatement(connection, batch, load.columns, load.statements.insert, rowsPerStatement);
   if (sql.length > longestStatement(connection)) return undefined;
   if (await connection.allowMultiStatements().then(() => true, unlessRefused))
-    return { method, rowCount: batch.rowCount, send: () => connection.send(sql) };
+    return { method, rowCount: batch.rowCount, rowsPerStatement, send: () => connection.send(sql) };
   giveUp(connection, load, method, 'the server takes one statement at a time');
   return undefined;
 }
@@ -53,6 +54,6 @@ function prepared(
     return { outcomes };
   };
   return executions.length > 0
-    ? { method: 'prepared', rowCount: executions.length * rowsPerStatement, send }
+    ? { method: 'prepared', rowCount: executions.length * rowsPerStatement, rowsPerStatement, send }
     : undefined;
 }

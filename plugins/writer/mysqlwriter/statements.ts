@@ -1,8 +1,10 @@
 import type { SessionFacts } from '../../common/mysql/connection.js';
 import { quoteName } from '../../common/mysql/syntax.js';
 import type { Verb } from '../../common/rdbms/writer/options.js';
+import type { RowKey } from '../../common/rdbms/writer/row-key.js';
 import type { Frame } from './encoder.js';
-import type { WrittenColumn } from './target-table.js';
+import type { TargetTable, WrittenColumn } from './target-table.js';
+import { onDuplicate } from './upsert.js';
 
 const VERBS = { insert: 'INSERT', ignore: 'INSERT IGNORE', replace: 'REPLACE', update: 'INSERT' };
 
@@ -12,21 +14,31 @@ export interface Statements {
   single: Frame;
   /** With placeholders for so many rows. */
   prepared(rows: number): string;
-  /** Absent for `update`, which LOAD DATA cannot do. */
+  /** Absent if rows are updated, which LOAD DATA cannot do. */
   load?: Buffer;
   /** Writes nothing, but needs the same rights as the others. */
   probe: string;
 }
 
 export function buildStatements(
-  table: string,
+  table: TargetTable,
   columns: WrittenColumn[],
-  mode: Verb,
-  server: SessionFacts,
+  key: RowKey,
+  verb: Verb,
+  { version, isMariaDb }: SessionFacts,
 ): Statements {
-  const names = columns.map(({ target }) => quoteName(target.name));
-  const into = `INTO ${table} (${names.join(', ')})`;
-  const tail = mode === 'update' ? `)${onDuplicate(names, server)}` : ')';
+  const written = columns.map(({ target }) => target);
+  const names = written.map(({ name }) => quoteName(name));
+  const into = `INTO ${table.name.sql} (${names.join(', ')})`;
+  // REPLACE deletes whatever rows are in its way, so it serves only where they can be no other than the row's own.
+  const mode = verb === 'replace' && (key.hasRivals || key.loose.length > 0) ? 'update' : verb;
+  const upsert = { table, written, key, resetsOthers: verb === 'replace' };
+  // MySQL warns about VALUES() from 8.0.20, and MariaDB has nothing else.
+  const update =
+    !isMariaDb && version >= 80020
+      ? ` AS datax_row${onDuplicate(upsert, (name) => `datax_row.${name}`)}`
+      : onDuplicate(upsert, (name) => `VALUES(${name})`);
+  const tail = mode === 'update' ? `)${update}` : ')';
   const head = `${VERBS[mode]} ${into} VALUES (`;
   const singleHead = `${VERBS[mode === 'ignore' ? 'insert' : mode]} ${into} VALUES (`;
   const frame = (start: string): Frame => ({
@@ -36,24 +48,14 @@ export function buildStatements(
   });
   const placeholders = names.map(() => '?').join();
   const noRows = `SELECT ${names.map(() => 'NULL').join(', ')} FROM DUAL WHERE FALSE`;
-  const probeUpdate =
-    mode === 'update' ? ` ON DUPLICATE KEY UPDATE ${names.map((name) => `${name} = NULL`).join(', ')}` : '';
+  const probeUpdate = mode === 'update' ? onDuplicate(upsert, () => 'NULL') : '';
   return {
     insert: frame(head),
     single: frame(singleHead),
     prepared: (rows) => `${head}${Array<string>(rows).fill(placeholders).join('),(')}${tail}`,
-    load: mode === 'update' ? undefined : Buffer.from(loadData(table, columns, mode)),
+    load: mode === 'update' ? undefined : Buffer.from(loadData(table.name.sql, columns, mode)),
     probe: `${mode === 'replace' ? 'REPLACE' : 'INSERT'} ${into} ${noRows}${probeUpdate}`,
   };
-}
-
-/** MySQL warns about VALUES() from 8.0.20, and MariaDB has nothing else. */
-function onDuplicate(names: string[], { version, isMariaDb }: SessionFacts): string {
-  const hasRowAlias = !isMariaDb && version >= 80020;
-  const assignments = names.map(
-    (name) => `${name} = ${hasRowAlias ? `datax_row.${name}` : `VALUES(${name})`}`,
-  );
-  return `${hasRowAlias ? ' AS datax_row' : ''} ON DUPLICATE KEY UPDATE ${assignments.join(', ')}`;
 }
 
 function loadData(table: string, columns: WrittenColumn[], mode: Verb): string {

@@ -1,6 +1,6 @@
 import type { Column } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
-import { uniqueKeysOf } from '../../common/mysql/indexes.js';
+import { groupKeys, uniqueKeyParts } from '../../common/mysql/indexes.js';
 import { quoteText, syntax } from '../../common/mysql/syntax.js';
 import type { Row } from '../../common/rdbms/session.js';
 import type * as core from '../../common/rdbms/writer/target-table.js';
@@ -18,7 +18,7 @@ export type WrittenColumn = core.WrittenColumn<TargetColumn>;
 
 export async function describeTable(connection: Connection, given: string): Promise<TargetTable> {
   const name = syntax.parseTableName(given);
-  const columns = (await connection.query(`SHOW COLUMNS FROM ${name.sql}`)).map(toTargetColumn);
+  const described = await connection.query(`SHOW FULL COLUMNS FROM ${name.sql}`);
   const database = name.schema === undefined ? 'DATABASE()' : quoteText(name.schema);
   const table = quoteText(name.name);
   const [{ transactions, triggers }] = await connection.query(
@@ -27,8 +27,20 @@ export async function describeTable(connection: Connection, given: string): Prom
             (SELECT COUNT(*) FROM information_schema.TRIGGERS
              WHERE EVENT_OBJECT_SCHEMA = ${database} AND EVENT_OBJECT_TABLE = ${table}) AS triggers`,
   );
-  const uniqueKeys = await uniqueKeysOf(connection, name.sql);
-  return { name, columns, transactional: transactions === 'YES', hasTriggers: triggers !== '0', uniqueKeys };
+  const keyParts = await uniqueKeyParts(connection, name.sql);
+  const prefixes = new Set(
+    keyParts?.filter((part) => part.Sub_part !== null).map((part) => part.Column_name),
+  );
+  const isView = transactions === null;
+  return {
+    name,
+    columns: described.map((row) => ({ ...toTargetColumn(row), isKeyPrefix: prefixes.has(row.Field) })),
+    transactional: transactions === 'YES',
+    hasTriggers: triggers !== '0',
+    mayDropRows: triggers !== '0' || isView,
+    uniqueKeys: groupKeys(keyParts ?? []),
+    hidesKeys: isView || !keyParts,
+  };
 }
 
 function toTargetColumn(row: Row): TargetColumn {
@@ -50,6 +62,11 @@ function toTargetColumn(row: Row): TargetColumn {
     autoIncrement: /auto_increment/i.test(extra),
     generated: /(virtual|stored|persistent) generated/i.test(extra),
     invisible: /invisible/i.test(extra),
+    // Most binary collations ignore trailing spaces.
+    collation:
+      /(char|text)$/.test(nativeType) && !/(nopad|0900)_bin$/.test(row.Collation ?? '')
+        ? (row.Collation ?? undefined)
+        : undefined,
   };
 }
 

@@ -1,7 +1,7 @@
 import { BadValue, type Column, type Rule } from 'datax-ts/plugin';
 import { textRule } from '#toolkit';
-import { refuseCutSpaces, watchRepeatedKeys } from '../../common/rdbms/writer/value-rules.js';
-import { losesDigits, type Watch } from '../../common/values/rounding.js';
+import { cutSpaces, isPadded, refuseRepeatedKeys } from '../../common/rdbms/writer/value-rules.js';
+import { losesDigits, type Test, type Watch } from '../../common/values/rounding.js';
 import type { TargetColumn } from './target-table.js';
 
 const SPACE = 0x20;
@@ -10,8 +10,6 @@ const JSON_TOKEN = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g;
 /** The server takes "2" for the second member, and "RED" for "red". */
 function requireMembers({ members, nativeType }: TargetColumn): Rule {
   const exact = new Set(members);
-  const fold = (text: string): string => text.normalize('NFD').replace(/\p{M}/gu, '').trimEnd().toLowerCase();
-  const folded = new Set(members.map(fold));
   // The server describes a character beyond U+FFFF in a member as "?".
   const isMember = (text: string): boolean =>
     exact.has(text) || exact.has(text.replace(/[\u{10000}-\u{10FFFF}]/gu, '?'));
@@ -33,34 +31,39 @@ function hasInexactNumber(bytes: Buffer, start: number, end: number): boolean {
   );
 }
 
-const refuseInexactNumbers: Rule = (bytes, start, end) => {
-  if (!hasInexactNumber(bytes, start, end)) return undefined;
-  throw new BadValue('the server would round a long number in this JSON. A text column keeps it');
-};
+const endsInSpace: Test = (bytes, start, end) => end > start && bytes[end - 1] === SPACE;
 
 /** Guards against the ways in which a text or binary column changes a value without an error. */
-export function textRules(from: Column, to: TargetColumn, strict: boolean, watch: Watch): Rule[] {
+export function textRules(
+  from: Column,
+  to: TargetColumn,
+  strict: boolean,
+  refuse: Watch | undefined,
+): Rule[] {
   const { size = 0 } = to;
   switch (to.nativeType) {
     case 'varchar':
-      return strict && (from.length ?? Infinity) > size ? [refuseCutSpaces(size, false)] : [];
+      return cutSpaces(from, size, refuse);
     case 'char':
       return [
-        ...(strict ? [refuseCutSpaces(size, true)] : []),
-        watch('trailing spaces are dropped', (bytes, start, end) => end > start && bytes[end - 1] === SPACE),
+        ...(refuse && !isPadded(from) ? [refuse('trailing spaces are dropped', endsInSpace)] : []),
+        ...cutSpaces(from, size, refuse),
       ];
     case 'binary':
-      return [watch('shorter values are padded with zero bytes', (_, start, end) => end - start < size)];
+      return refuse
+        ? [refuse('shorter values are padded with zero bytes', (_, start, end) => end - start < size)]
+        : [];
     case 'enum':
     case 'set':
       return strict ? [requireMembers(to)] : [];
     case 'json':
-      if (from.type !== 'string') return [];
+      if (!refuse) return [];
       return [
-        strict && from.nativeType?.startsWith('json')
-          ? refuseInexactNumbers
-          : watch('long numbers in it are rounded to floating point', hasInexactNumber),
-        ...watchRepeatedKeys(from, watch),
+        refuse(
+          'long numbers in it are rounded to floating point, where a text column keeps them',
+          hasInexactNumber,
+        ),
+        ...refuseRepeatedKeys(from, refuse),
       ];
     default:
       return [];

@@ -2,7 +2,10 @@ import type { Batch } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import { ER, type ServerError } from '../../common/mysql/errors.js';
 import type { Refusal } from '../../common/rdbms/writer/isolate.js';
+import { namesOf, otherRowReason } from '../../common/rdbms/writer/row-key.js';
+import type { Load } from './load.js';
 import type { TargetTable, WrittenColumn } from './target-table.js';
+import { metOtherRow } from './upsert.js';
 
 // What the server says about a row, and what that means for it.
 
@@ -25,7 +28,9 @@ export function isAboutRow({ errno, sqlState }: ServerError): boolean {
   return CONSTRAINT_ERRORS.has(errno) || VALUE_ERRORS.has(errno) || /^2[23]/.test(sqlState);
 }
 
-export function refusalOfError({ errno, serverMessage }: ServerError, table: TargetTable): Refusal {
+export function refusalOfError({ errno, serverMessage }: ServerError, { table, key, mode }: Load): Refusal {
+  if (metOtherRow(errno, serverMessage))
+    return { reason: otherRowReason(key, mode), column: namesOf(key.columns) };
   return toRefusal({ code: errno, message: serverMessage }, table);
 }
 

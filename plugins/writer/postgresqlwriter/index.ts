@@ -8,7 +8,7 @@ import type { TargetKey } from '../../common/rdbms/writer/targets.js';
 import type { Options } from './column-rules.js';
 import { ledgerSql } from './ledger-sql.js';
 import { createLoader } from './loader.js';
-import { newTypes } from './new-types.js';
+import { nameProblem, newTypes } from './new-types.js';
 import { assertCreatable, describeTable, type TargetTable } from './target-table.js';
 
 export default defineWriter<Options, TargetKey>((given) => {
@@ -19,7 +19,7 @@ export default defineWriter<Options, TargetKey>((given) => {
   return createSqlWriter<Connection, TargetTable>(context, {
     syntax,
     reader: 'postgresqlreader',
-    longestName: 63,
+    nameProblem,
     // The server spends about twice as long on a row as we do.
     channelsPerThread: 2,
     servers: (url) =>
@@ -33,6 +33,6 @@ export default defineWriter<Options, TargetKey>((given) => {
     assertCreatable,
     newTypes,
     ledger: ledgerSql,
-    loader: (connection, table, schema, targets) => createLoader(context, connection, table, schema, targets),
+    loader: (connection, pairing) => createLoader(context, connection, pairing),
   });
 });

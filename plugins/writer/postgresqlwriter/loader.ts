@@ -1,13 +1,15 @@
-import { convertBatch, type Batch, type Schema } from 'datax-ts/plugin';
+import { convertBatch, type Batch } from 'datax-ts/plugin';
 import { outputOf } from '../../common/kernel/output-buffer.js';
 import type { Connection } from '../../common/postgresql/connection.js';
 import { ServerError } from '../../common/postgresql/errors.js';
-import type { Loader } from '../../common/rdbms/writer/dialect.js';
-import { writeIsolating, type Refusal } from '../../common/rdbms/writer/isolate.js';
+import type { Loader, Pairing } from '../../common/rdbms/writer/dialect.js';
+import { Isolation, type Refusal } from '../../common/rdbms/writer/isolate.js';
 import type { WriterContext } from '../../common/rdbms/writer/options.js';
 import { encodeLines } from '../../common/rdbms/writer/tab-lines.js';
-import { writtenColumns, type TargetColumn } from '../../common/rdbms/writer/target-table.js';
+import { writtenColumns } from '../../common/rdbms/writer/target-table.js';
+import { policyOf } from '../../common/rdbms/writer/value-rules.js';
 import { columnRules, type Options } from './column-rules.js';
+import { Sieve } from './sieve.js';
 import { BEGIN, buildStatements, UNDO } from './statements.js';
 import type { TargetTable } from './target-table.js';
 import { toRefusal } from './verdicts.js';
@@ -17,20 +19,24 @@ const LINE_RULES = { hexPrefix: Buffer.from('\\\\x'), refusesNull: false };
 export function createLoader(
   context: WriterContext<Options>,
   { money }: Connection,
-  table: TargetTable,
-  schema: Schema,
-  targets: TargetColumn[],
+  pairing: Pairing<TargetTable>,
 ): Loader<Connection> {
-  const mode = context.mode;
+  const { schema, targets, key } = pairing;
+  const { mode } = context;
   const columns = writtenColumns(targets);
-  const rules = targets.map((target, index) => ({
-    rules: target.generated ? [] : columnRules(schema[index], target, money, context),
-  }));
-  const { method, load, probe } = buildStatements(
-    table,
-    columns.map(({ target }) => target),
-    mode,
-  );
+  const rules = targets.map((target, index) => {
+    if (target.generated) return { rules: [] };
+    const policy = policyOf(target, key, context);
+    return {
+      rules: columnRules(schema[index], target, policy, money, context),
+      onNull: target.nullable ? policy.onNull : undefined,
+    };
+  });
+  const { method, load, probe } = buildStatements(pairing, mode);
+  const encode = (connection: Connection, rows: Batch): Buffer =>
+    encodeLines(outputOf(connection), rows, columns, LINE_RULES) as Buffer;
+  const isolation = new Isolation();
+  let sieve: Sieve | undefined;
 
   return {
     method,
@@ -38,42 +44,46 @@ export function createLoader(
     async send(connection, source, isFirst) {
       const converted = convertBatch(source, targets, rules);
       const { batch, rejected } = converted;
-      if (isFirst && batch.rowCount === 0) await connection.query(BEGIN);
-      let skipped = 0;
-      let attempts = 0;
-      const attempt = async (rows: Batch): Promise<Refusal | undefined> => {
+      // BEGIN travels with the rows, which saves waiting for its answer.
+      let begin = isFirst ? `${BEGIN}; ` : '';
+      if (begin && (batch.rowCount === 0 || isolation.isDense)) {
+        await connection.query(begin);
+        begin = '';
+      }
+      const attempt = async (rows: Batch): Promise<Refusal | number> => {
+        const sql = begin + load;
+        begin = '';
         try {
-          const tags = await connection.copyIn(
-            // BEGIN travels with the rows, which saves waiting for its answer.
-            attempts++ === 0 && isFirst ? `${BEGIN}; ${load}` : load,
-            encodeLines(outputOf(connection), rows, columns, LINE_RULES) as Buffer,
+          return droppedRows(
+            await connection.copyIn(sql, encode(connection, rows)),
+            rows,
+            mode.verb === 'update',
           );
-          if (mode.verb !== 'update') skipped += rows.rowCount - storedRows(tags);
-          return undefined;
         } catch (error) {
-          const refusal = error instanceof ServerError ? toRefusal(error.fields, table) : undefined;
+          const refusal = error instanceof ServerError ? toRefusal(error.fields, pairing, mode) : undefined;
           if (!refusal) throw error;
           await connection.query(UNDO);
           return refusal;
         }
       };
-      await writeIsolating(
-        0,
-        batch.rowCount,
-        (from, to) => attempt(batch.slice(from, to)),
-        (row, rejection) => rejected.set(converted.sourceRow(row), rejection),
-      );
-      return { rejected, skipped };
+      const dropped = await isolation.write(batch, {
+        attempt,
+        sift: (rows) => (sieve ??= new Sieve(pairing, mode, encode)).sift(connection, rows),
+        reject: (row, rejection) => rejected.set(converted.sourceRow(row), rejection),
+      });
+      return { rejected, dropped };
     },
   };
 }
 
-/** An INSERT follows the COPY if that went into a temporary table. */
-function storedRows(tags: string[]): number {
-  return Number(
-    tags
-      .findLast((tag) => /^(COPY|INSERT) /.test(tag))
-      ?.split(' ')
-      .at(-1),
-  );
+/** An INSERT follows the COPY if that went into a temporary table. An upsert counts its rows only if it could lose any. */
+function droppedRows(tags: string[], { rowCount }: Batch, upserts: boolean): number {
+  const countOf = (verb: RegExp): number =>
+    Number(
+      tags
+        .findLast((tag) => verb.test(tag))
+        ?.split(' ')
+        .at(-1) ?? 0,
+    );
+  return Math.max(0, (upserts ? countOf(/^SELECT /) : rowCount) - countOf(/^(COPY|INSERT) /));
 }

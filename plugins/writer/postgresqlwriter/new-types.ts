@@ -8,6 +8,14 @@ import type { NewType } from '../../common/rdbms/writer/dialect.js';
 
 const LONGEST_VARCHAR = 16383;
 const NAMED_TEXT = /^(json|uuid)$/;
+const LONGEST_NAME = 63;
+
+export function nameProblem(name: string): string | undefined {
+  if (name.includes('\0')) return 'has a NUL character';
+  return Buffer.byteLength(name) > LONGEST_NAME
+    ? `is longer than ${LONGEST_NAME} bytes, and the server would cut it`
+    : undefined;
+}
 
 /** A PostgreSQL source keeps its own declarations, where the target has those types too. */
 export async function newTypes(connection: Connection, columns: readonly Column[]): Promise<NewType[]> {

@@ -5,9 +5,13 @@ import { toColumn } from '../../common/postgresql/types.js';
 import { StatementError } from '../../common/rdbms/session.js';
 import type { TableName } from '../../common/rdbms/syntax.js';
 import type * as core from '../../common/rdbms/writer/target-table.js';
+import { describeType, type TypeTree } from './type-tree.js';
 
-export interface TargetTable extends core.TargetTable {
-  primaryKey: string[];
+export interface TargetColumn extends core.TargetColumn {
+  readonly tree: TypeTree;
+}
+
+export interface TargetTable extends core.TargetTable<TargetColumn> {
   /** Why COPY cannot write to it as INSERT would, if it cannot. */
   copyObstacle?: string;
 }
@@ -17,24 +21,32 @@ export async function describeTable(connection: Connection, table: string): Prom
   const fields = await connection.describe(`SELECT * FROM ${name.sql}`);
   const [{ kind, rules, secured, triggers }] = await connection.query(
     `SELECT relkind AS kind, relhasrules AS rules, row_security_active(oid) AS secured,
-            EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal) AS triggers
+            EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal
+                    AND (tgrelid = c.oid OR tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid)))) AS triggers
      FROM pg_class c WHERE oid = ${id}`,
   );
-  const keys = await connection.query(
-    `SELECT relname AS key, to_json(ARRAY(
-              SELECT coalesce(attname, '') FROM unnest(indkey) WITH ORDINALITY part (number, place)
-              LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = number
-              WHERE place <= indnkeyatts ORDER BY place)) AS parts
-     FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid WHERE indrelid = ${id} AND indisunique AND indpred IS NULL`,
-  );
-  const columns = attributes.map((attribute, index) => ({
-    ...toColumn(fields[index], connection.money),
-    declared: attribute.declared ?? '',
-    nullable: attribute.attnotnull !== 't',
-    hasDefault: attribute.atthasdef === 't' || attribute.typed_default === 't',
-    autoIncrement: Boolean(attribute.attidentity) || attribute.serial === 't',
-    generated: Boolean(attribute.attgenerated),
-  }));
+  const indexes = await describeIndexes(connection, id);
+  const keys = indexes.filter(({ isKey }) => isKey);
+  const columns: TargetColumn[] = [];
+  for (const [index, attribute] of attributes.entries()) {
+    const field = fields[index];
+    const tree = await describeType(connection, field.dataTypeID, field.dataTypeModifier);
+    const own = keys.filter(({ parts }) => parts.includes(field.name));
+    const collations = own.map(({ parts, collations }) => collations[parts.indexOf(field.name)]);
+    columns.push({
+      ...toColumn(field, connection.money),
+      tree,
+      declared: attribute.declared ?? '',
+      nullable: attribute.attnotnull !== 't',
+      hasDefault: attribute.atthasdef === 't' || attribute.typed_default === 't',
+      autoIncrement: Boolean(attribute.attidentity) || attribute.serial === 't',
+      generated: Boolean(attribute.attgenerated),
+      collation: /\bcitext$/.test(tree.column.declared ?? '')
+        ? 'citext'
+        : (collations.find(Boolean) ?? undefined),
+      nullsAreEqual: own.length > 0 && own.every(({ nullsAreEqual }) => nullsAreEqual),
+    });
+  }
   const obstacles = {
     'it is a view': kind === 'v',
     'it has rules': rules === 't',
@@ -44,12 +56,39 @@ export async function describeTable(connection: Connection, table: string): Prom
     name,
     columns,
     transactional: true,
-    // A partition or a rule may fill a column too.
-    hasTriggers: triggers === 't' || rules === 't' || kind === 'p',
-    uniqueKeys: new Map(keys.map(({ key, parts }) => [key ?? '', JSON.parse(parts ?? '') as string[]])),
-    primaryKey: attributes.filter(({ key }) => key !== null).map(({ attname }) => attname ?? ''),
+    // A rule may fill a column too.
+    hasTriggers: triggers === 't' || rules === 't',
+    mayDropRows: triggers === 't' || rules === 't' || kind === 'f',
+    uniqueKeys: new Map(keys.map(({ key, parts }) => [key, parts])),
+    hidesKeys: kind === 'v' || keys.length < indexes.length,
     copyObstacle: Object.entries(obstacles).find(([, applies]) => applies)?.[0],
   };
+}
+
+interface Index {
+  key: string;
+  /** It is unique over all rows. The others are partial, or exclusion constraints. */
+  isKey: boolean;
+  nullsAreEqual: boolean | null;
+  parts: string[];
+  /** For each part, its collation if that takes different texts as equal. */
+  collations: (string | null)[];
+}
+
+/** The indexes that can refuse a row, from the primary key on. */
+async function describeIndexes(connection: Connection, id: string): Promise<Index[]> {
+  const rows = await connection.query(
+    `SELECT json_build_object('key', relname, 'isKey', indisunique AND indpred IS NULL,
+              'nullsAreEqual', to_json(i) -> 'indnullsnotdistinct', 'parts', parts, 'collations', collations) AS index
+     FROM pg_index i JOIN pg_class ON pg_class.oid = indexrelid, LATERAL (
+       SELECT array_agg(coalesce(attname, '') ORDER BY place) AS parts, array_agg(collname ORDER BY place) AS collations
+       FROM unnest(indkey::int2[], indcollation::oid[]) WITH ORDINALITY part (number, collation_id, place)
+       LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = number
+       LEFT JOIN pg_collation ON pg_collation.oid = collation_id AND NOT collisdeterministic
+       WHERE place <= indnkeyatts) listed
+     WHERE indrelid = ${id} AND (indisunique OR indisexclusion) ORDER BY indisprimary DESC, indexrelid`,
+  );
+  return rows.map(({ index }) => JSON.parse(index ?? '') as Index);
 }
 
 /** A schema that is missing passes, since `preSql` may make it. */

@@ -1,6 +1,9 @@
 import type { DriverError } from '../../common/postgresql/errors.js';
+import type { Pairing } from '../../common/rdbms/writer/dialect.js';
 import type { Refusal } from '../../common/rdbms/writer/isolate.js';
-import type { TargetTable } from './target-table.js';
+import type { WriteMode } from '../../common/rdbms/writer/options.js';
+import { namesOf, otherRowReason } from '../../common/rdbms/writer/row-key.js';
+import { OTHER_ROW } from './statements.js';
 
 // A bad value, a constraint, a view's check, a trigger's RAISE, a row or key too large to store, and one
 // upsert meeting a row twice.
@@ -11,15 +14,18 @@ const COPY_CONTEXT = /^COPY .*?, line (\d+)(?:, column (.*?): )?/m;
 
 /** Why the server refused a row, or nothing if the error is not about one. */
 export function toRefusal(
-  { code = '', message, where, column, constraint }: DriverError,
-  table: TargetTable,
+  { code = '', message, where, column, constraint }: Omit<DriverError, 'name'>,
+  { table, key }: Pairing,
+  mode: WriteMode,
 ): Refusal | undefined {
+  if (message.includes(`"${OTHER_ROW}"`))
+    return { reason: otherRowReason({ ...key, hasRivals: false }, mode), column: namesOf(key.loose) };
   const [, line, readColumn] = COPY_CONTEXT.exec(where ?? '') ?? [];
   if (!ABOUT_ROW.test(code) && !(readColumn !== undefined && BAD_INPUT.test(code))) return undefined;
   const advice = message.endsWith(': 0x00') ? '. Text cannot hold NUL here; "stripNul": true removes it' : '';
   return {
     reason: `${message} (SQLSTATE ${code})${advice}`,
-    column: column ?? readColumn ?? table.uniqueKeys.get(constraint ?? '')?.join(', '),
+    column: column || readColumn || table.uniqueKeys.get(constraint ?? '')?.join(', '),
     suspect: line === undefined ? undefined : Number(line) - 1,
   };
 }

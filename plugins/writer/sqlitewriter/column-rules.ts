@@ -1,12 +1,17 @@
-import { BadValue, chooseCast } from 'datax-ts/plugin';
+import { BadValue } from 'datax-ts/plugin';
 import type { Column, ColumnRules, PluginContext, Rule } from 'datax-ts/plugin';
 import { formatDecimal, markedUtc, parseDecimal, plainScale, SURE_DIGITS, textRule } from '#toolkit';
 import type { WriterOptions } from '../../common/rdbms/writer/options.js';
 import type { TargetColumn } from '../../common/rdbms/writer/target-table.js';
-import { emptyRules, watchNegativeZero, watchOf } from '../../common/rdbms/writer/value-rules.js';
+import {
+  castRules,
+  emptyRules,
+  refuseNegativeZero,
+  type Policy,
+} from '../../common/rdbms/writer/value-rules.js';
 import type { Value } from '../../common/sqlite/connection.js';
 import { affinityOf, DIALECT, suggestedType, type Affinity } from '../../common/sqlite/types.js';
-import { losesDigits, watchRounding } from '../../common/values/rounding.js';
+import { losesDigits, watchRounding, type Test, type Watch } from '../../common/values/rounding.js';
 
 /** How a column's values reach SQLite. Nothing is left to its own conversions, which never fail. */
 interface Storing extends ColumnRules {
@@ -36,13 +41,9 @@ function exactValue(bytes: Buffer, start: number, end: number): bigint | number 
   return scale < 0 ? exactNumber(text) : scale === 0 ? BigInt(text) : Number(text);
 }
 
-const requireExact: Rule = (bytes, start, end) => {
-  if (end - start <= SURE_DIGITS[64] && plainScale(bytes, start, end) >= 0) return undefined;
-  if (exactValue(bytes, start, end) !== undefined) return undefined;
-  throw new BadValue(
-    'SQLite would store this number rounded. A column declared DECIMAL_TEXT keeps every digit',
-  );
-};
+const isInexact: Test = (bytes, start, end) =>
+  (end - start > SURE_DIGITS[64] || plainScale(bytes, start, end) < 0) &&
+  exactValue(bytes, start, end) === undefined;
 
 const requireInteger: Rule = (bytes, start, end) => {
   if (end - start <= SURE_DIGITS[64] || fitsInteger(textOf(bytes, start, end))) return undefined;
@@ -56,60 +57,70 @@ const requireReal = textRule((text) => {
 });
 
 /** In a column declared JSON or UUID, for example, SQLite turns 007 into 7. */
-const requireKeptText = textRule((text) => {
-  if (!LOOKS_NUMERIC.test(text) || (fitsInteger(text) && String(BigInt(text)) === text)) return undefined;
-  throw new BadValue('SQLite would turn this text into a number. A column declared TEXT keeps it');
-});
+const becomesNumber: Test = (bytes, start, end) => {
+  const text = textOf(bytes, start, end);
+  return LOOKS_NUMERIC.test(text) && !(fitsInteger(text) && String(BigInt(text)) === text);
+};
 
 export function storingOf(
   from: Column,
   to: TargetColumn,
-  { options, columnSettings, log }: PluginContext<WriterOptions>,
+  policy: Policy,
+  { options, columnSettings }: PluginContext<WriterOptions>,
 ): Storing {
+  const { refuse } = policy;
   const affinity = affinityOf(to.declared);
   // SQLite's own values already are what such a column holds, as are those of a column that suggests no type.
   const asItIs =
     from.dialect === DIALECT && affinityOf(from.declared ?? '') === affinity && from.declared !== '';
   const stored = asItIs || !suggestedType(to.declared) ? { ...from, name: to.name } : to;
-  const watch = watchOf(to, log);
+  const { guards, toValue } = storageOf(stored, affinity, refuse);
   const rules = [
     ...emptyRules(from, stored, options.emptyAsNull),
-    ...chooseCast(from, stored, columnSettings),
-    ...(stored.float ? watchRounding(from, stored, watch) : []),
-    // It stores a whole REAL as an integer.
-    ...(affinity === 'real' ? [watchNegativeZero(watch)] : []),
+    ...castRules(from, stored, policy, columnSettings),
+    ...(stored.float && refuse ? watchRounding(from, stored, refuse) : []),
+    // It stores a whole float as an integer.
+    ...(stored.float && affinity !== 'none' && affinity !== 'text' && refuse
+      ? [refuseNegativeZero(refuse)]
+      : []),
+    ...(asItIs ? [] : guards),
   ];
-  const { guard, toValue } = storageOf(stored, affinity);
-  return {
-    rules: guard && !asItIs ? [...rules, guard] : rules,
-    // SQLite would put in a number, or under REPLACE the default.
-    onNull: to.nullable ? undefined : new BadValue('the column cannot be NULL'),
-    toValue,
-  };
+  // SQLite would put in a number, or under REPLACE the default.
+  return { rules, onNull: to.nullable ? policy.onNull : new BadValue('the column cannot be NULL'), toValue };
 }
 
 function storageOf(
   { type, float, temporal }: Column,
   affinity: Affinity,
-): { guard?: Rule; toValue: Storing['toValue'] } {
+  refuse: Watch | undefined,
+): { guards: Rule[]; toValue: Storing['toValue'] } {
+  const unlessRounding = (effect: string, alters: Test): Rule[] =>
+    refuse && affinity !== 'text' && affinity !== 'none' ? [refuse(effect, alters)] : [];
   switch (type) {
     case 'bytes':
-      return { toValue: (bytes, start, end) => bytes.subarray(start, end) };
+      return { guards: [], toValue: (bytes, start, end) => bytes.subarray(start, end) };
     case 'bool':
-      return { toValue: (bytes, start) => (bytes[start] === LOWER_T ? 1n : 0n) };
+      return { guards: [], toValue: (bytes, start) => (bytes[start] === LOWER_T ? 1n : 0n) };
     case 'string':
       return {
-        guard: affinity === 'text' || affinity === 'none' ? undefined : requireKeptText,
+        guards: unlessRounding('SQLite turns this text into a number, where TEXT keeps it', becomesNumber),
         toValue: textOf,
       };
     case 'date':
-      return { toValue: temporal === 'instant' ? markedUtc : textOf };
+      return { guards: [], toValue: temporal === 'instant' ? markedUtc : textOf };
     default:
-      if (affinity === 'text') return { toValue: textOf };
+      if (affinity === 'text') return { guards: [], toValue: textOf };
       if (float)
-        return { guard: requireReal, toValue: (bytes, start, end) => Number(textOf(bytes, start, end)) };
+        return { guards: [requireReal], toValue: (bytes, start, end) => Number(textOf(bytes, start, end)) };
       return {
-        guard: affinity === 'none' ? undefined : type === 'long' ? requireInteger : requireExact,
+        guards:
+          affinity === 'none'
+            ? []
+            : type === 'long'
+              ? [requireInteger]
+              : refuse
+                ? unlessRounding('SQLite rounds this number, where DECIMAL_TEXT keeps every digit', isInexact)
+                : [requireReal],
         toValue: (bytes, start, end) => exactValue(bytes, start, end) ?? textOf(bytes, start, end),
       };
   }

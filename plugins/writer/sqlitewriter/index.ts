@@ -1,7 +1,6 @@
 import { defineWriter } from 'datax-ts/plugin';
 import { withWriteMode, type WriterOptions } from '../../common/rdbms/writer/options.js';
 import { createSqlWriter } from '../../common/rdbms/writer/sql-writer.js';
-import type { TargetTable } from '../../common/rdbms/writer/target-table.js';
 import type { TargetKey } from '../../common/rdbms/writer/targets.js';
 import { Connection } from '../../common/sqlite/connection.js';
 import { parseJdbcUrl } from '../../common/sqlite/jdbc-url.js';
@@ -9,8 +8,8 @@ import { syntax } from '../../common/sqlite/syntax.js';
 import { writtenFiles } from '../../common/sqlite/written-files.js';
 import { ledgerSql } from './ledger-sql.js';
 import { createLoader } from './loader.js';
-import { newType } from './new-types.js';
-import { describeTable } from './target-table.js';
+import { nameProblem, newType } from './new-types.js';
+import { describeTable, type TargetTable } from './target-table.js';
 
 export default defineWriter<WriterOptions, TargetKey>((given) => {
   const context = withWriteMode(given);
@@ -19,6 +18,7 @@ export default defineWriter<WriterOptions, TargetKey>((given) => {
   return createSqlWriter<Connection, TargetTable>(context, {
     syntax,
     reader: 'sqlitereader',
+    nameProblem,
     servers(url) {
       const endpoint = parseJdbcUrl(url, log);
       writtenFiles.add(endpoint.path);
@@ -31,7 +31,7 @@ export default defineWriter<WriterOptions, TargetKey>((given) => {
     parse: async (connection, sql) => /^\s*pragma\b/i.test(sql) || connection.prepare(sql),
     execute: (connection, sql) => connection.runScript(sql),
     newTypes: (_, columns) => columns.map((column) => ({ sql: newType(column) })),
-    loader: (_, table, schema, targets) => createLoader(context, table, schema, targets),
+    loader: (_, pairing) => createLoader(context, pairing),
     ledger: ledgerSql,
     hasOneWriter: true,
   });

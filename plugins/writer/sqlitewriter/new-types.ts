@@ -7,6 +7,11 @@ const DATE_TYPES = { date: 'DATE', time: 'TIME', datetime: 'DATETIME', instant: 
 // A declaration may be any text at all.
 const PLAIN_DECLARATION = /^[a-z_]\w*(\(\d+(, ?\d+)?\))?$/i;
 
+export function nameProblem(name: string, kind: 'table' | 'column'): string | undefined {
+  if (name.includes('\0')) return 'has a NUL character';
+  return kind === 'table' && /^sqlite_/i.test(name) ? 'is reserved by SQLite' : undefined;
+}
+
 /** A name with TEXT in it makes SQLite keep a number as its text. With no type, a column keeps what it is given. */
 export function newType(column: Column): string {
   const { type, precision, scale, float, temporal = 'datetime', dialect, declared = '', nativeType } = column;

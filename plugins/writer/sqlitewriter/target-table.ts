@@ -1,25 +1,32 @@
 import { groupBy } from '../../common/group-by.js';
 import type { Verb } from '../../common/rdbms/writer/options.js';
-import type { TargetTable } from '../../common/rdbms/writer/target-table.js';
+import type * as core from '../../common/rdbms/writer/target-table.js';
 import { findTable, pragmaOn, rowidOf } from '../../common/sqlite/catalog.js';
 import type { Connection } from '../../common/sqlite/connection.js';
-import { quoteText } from '../../common/sqlite/syntax.js';
+import { quoteName, quoteText } from '../../common/sqlite/syntax.js';
 import { suggestedType } from '../../common/sqlite/types.js';
 
 const HIDDEN = { IN_VIRTUAL_TABLE: '1', VIRTUAL: '2', STORED: '3' };
+
+export interface TargetTable extends core.TargetTable {
+  isView: boolean;
+}
 
 /** A NULL rowid asks for the next number. Unless the job only inserts, a later row with that number would displace it. */
 export async function describeTable(connection: Connection, table: string, verb: Verb): Promise<TargetTable> {
   const { name, columns } = await findTable(connection, table);
   const rowid = rowidOf(columns);
-  const parts = await connection.query(
-    `SELECT i.name AS key, p.name FROM ${pragmaOn('index_list', name)} i, pragma_index_info(i.name) p
-     WHERE i."unique" AND NOT i.partial ORDER BY p.seqno`,
+  const indexed = await connection.query(
+    `SELECT i.name AS key, i.partial, p.name, p.coll FROM ${pragmaOn('index_list', name)} i,
+       pragma_index_xinfo(i.name, ${quoteText(name.schema ?? 'main')}) p
+     WHERE i."unique" AND p.key ORDER BY i.origin <> 'pk', i.seq DESC, p.seqno`,
   );
+  const parts = indexed.filter(({ partial }) => partial === '0');
   if (rowid) parts.unshift({ key: 'rowid', name: rowid.name });
-  const triggers = await connection.query(
-    `SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ${quoteText(name.name)} COLLATE NOCASE`,
+  const objects = await connection.query(
+    `SELECT type FROM ${quoteName(name.schema ?? 'main')}.sqlite_schema WHERE tbl_name = ${quoteText(name.name)} COLLATE NOCASE`,
   );
+  const hasTriggers = objects.some(({ type }) => type === 'trigger');
   return {
     name,
     columns: columns.map((column) => ({
@@ -31,9 +38,15 @@ export async function describeTable(connection: Connection, table: string, verb:
       autoIncrement: column === rowid,
       generated: column.hidden === HIDDEN.VIRTUAL || column.hidden === HIDDEN.STORED,
       invisible: column.hidden === HIDDEN.IN_VIRTUAL_TABLE,
+      collation:
+        parts.find((part) => part.name === column.name && /^(?!binary$)./i.test(part.coll ?? ''))?.coll ??
+        undefined,
     })),
     transactional: true,
-    hasTriggers: triggers.length > 0,
+    hasTriggers,
+    mayDropRows: hasTriggers,
+    isView: objects.some(({ type }) => type === 'view'),
+    hidesKeys: indexed.some(({ partial }) => partial !== '0'),
     uniqueKeys: groupBy(parts, (part) => [part.key ?? '', part.name ?? '']),
   };
 }

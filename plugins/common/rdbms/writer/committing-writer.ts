@@ -38,9 +38,9 @@ export class CommittingWriter<S extends Session> extends TableLoad<S> implements
         await this.ledger.guard(await this.usableSession());
       }
       const { session } = this.lease;
-      const { loader } = await this.prepare(session, batch.schema);
+      const prepared = await this.prepare(session, batch.schema);
       this.inTransaction = true;
-      this.report(batch, await loader.send(session, batch, isFirst));
+      this.report(batch, await this.send(session, prepared, batch, isFirst));
     });
   }
 

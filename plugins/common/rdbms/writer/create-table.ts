@@ -1,9 +1,30 @@
 import { DataxError, type Column, type Schema } from 'datax-ts/plugin';
 import { uniqueNames } from '#toolkit';
+import type { Session } from '../session.js';
 import type { Syntax } from '../syntax.js';
-import type { NewType } from './dialect.js';
+import type { NewType, WriteDialect } from './dialect.js';
+import { countsDiffer, isStar } from './match-columns.js';
 import type { WriterContext } from './options.js';
-import { countsDiffer, isStar } from './target-table.js';
+import type { TargetTable } from './target-table.js';
+
+export type Naming = Pick<WriteDialect<Session, TargetTable>, 'syntax' | 'nameProblem'>;
+
+/** Refuses the names of a new table that the database would cut or turn down. */
+export function assertNames(naming: Naming, table: string, columns: Column[]): void {
+  const problemOf = (name: string, kind: 'table' | 'column'): string[] => {
+    const problem = naming.nameProblem(name, kind);
+    return problem === undefined ? [] : [`the ${kind} name "${name}" ${problem}`];
+  };
+  const problems = [
+    ...problemOf(table, 'table'),
+    ...columns.flatMap(({ name }) => problemOf(name, 'column')),
+  ];
+  if (problems.length > 0)
+    throw new DataxError(
+      'SCHEMA',
+      `${problems.join('; ')}. Give other names in the writer's table and column`,
+    );
+}
 
 /** The bits that a signed integer needs for every value of a `long` column. */
 export function signedBits({ bits, unsigned, precision, nativeType, length = 64 }: Column): number {

@@ -2,13 +2,23 @@ import type { Batch, Column, Rejection, Schema } from 'datax-ts/plugin';
 import type { Session } from '../session.js';
 import type { Syntax, TableName } from '../syntax.js';
 import type { LedgerSql } from './ledger-sql.js';
+import type { RowKey } from './row-key.js';
 import type { TargetTable } from './target-table.js';
 
 /** What became of a batch's rows, apart from those that were stored. */
 export interface Sent {
   rejected: Map<number, Rejection>;
-  /** Rows that the database did not store: under `insert ignore` for their key, under `insert` by a trigger or rule. */
-  skipped: number;
+  /** Rows that the database took but did not store: for their key under `insert ignore`, or by a trigger or rule. */
+  dropped: number;
+}
+
+/** How the rows of one schema go into a table. */
+export interface Pairing<Table extends TargetTable = TargetTable> {
+  table: Table;
+  schema: Schema;
+  /** The table's column for each of `schema`. */
+  targets: Table['columns'];
+  key: RowKey<Table['columns'][number]>;
 }
 
 /** Sends rows of one schema to one table. */
@@ -40,8 +50,8 @@ export interface WriteDialect<S extends Session, Table extends TargetTable> {
   channelsPerThread?: number;
   /** The plugin that reads this kind of database. */
   reader: string;
-  /** In bytes, if the database cuts longer names without an error. */
-  longestName?: number;
+  /** Why a new table or column cannot have this name as it stands, if it cannot. */
+  nameProblem(name: string, kind: 'table' | 'column'): string | undefined;
   /** The servers in a URL. */
   servers(url: string): WriteServer<S>[];
   /** Names a URL's server in the job's identity. Without it, the URL does, less its login and options. */
@@ -56,8 +66,8 @@ export interface WriteDialect<S extends Session, Table extends TargetTable> {
   newTypes(session: S, columns: readonly Column[]): NewType[] | Promise<NewType[]>;
   /** Follows the column list of CREATE TABLE. */
   tableOptions?: string;
-  /** `targets` has the table's column for each of `schema`. Types that never convert are refused here. */
-  loader(session: S, table: Table, schema: Schema, targets: Table['columns']): Loader<S>;
+  /** Types that never convert are refused here. */
+  loader(session: S, pairing: Pairing<Table>): Loader<S>;
   ledger: LedgerSql;
   /** An open transaction keeps every other connection from writing. */
   hasOneWriter?: boolean;

@@ -12,6 +12,7 @@ export interface WriterOptions extends Login {
   batchSize?: number;
   batchByteSize: number;
   emptyAsNull: boolean;
+  round: boolean;
   /** Only mysqlwriter can switch it off. */
   strict?: boolean;
 }
@@ -20,15 +21,17 @@ export type Verb = 'insert' | 'ignore' | 'replace' | 'update';
 
 export interface WriteMode {
   verb: Verb;
-  /** The names in `update(k1,k2)`. */
+  /** The names in `update(k1,k2)` or `replace(k1,k2)`. */
   keys: string[];
 }
 
 /** DataX goes by the first word and pastes the rest into its SQL. The priority words it lets through change no row. */
 function parseWriteMode(text: string): WriteMode {
-  const update = /^update\s*(?:\((.*)\))?$/is.exec(text.trim());
-  if (update)
-    return { verb: 'update', keys: (update[1]?.split(',') ?? []).map((key) => key.trim()).filter(Boolean) };
+  const [, upsert, list] = /^(update|replace)\s*(?:\((.*)\))?$/is.exec(text.trim()) ?? [];
+  if (upsert) {
+    const keys = (list?.split(',') ?? []).map((key) => key.trim()).filter(Boolean);
+    return { verb: upsert.toLowerCase() as Verb, keys };
+  }
   const [, verb, ignore] =
     /^(insert|replace)(?:\s+(?:low_priority|high_priority|delayed))?(\s+ignore)?$/.exec(
       text.trim().toLowerCase(),

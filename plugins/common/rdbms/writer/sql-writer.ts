@@ -60,7 +60,7 @@ export function createSqlWriter<S extends Session, Table extends TargetTable>(
       return { ...checkpoints, beginRun: (_, resumed) => void (prepared = resumed) };
     },
     connect: () => targets.choose(),
-    async check(given) {
+    async check(given, readsStar = false) {
       await targets.choose();
       schemas.clear();
       for (const schema of given)
@@ -68,7 +68,7 @@ export function createSqlWriter<S extends Session, Table extends TargetTable>(
       const first = targets.chosen.at(0);
       try {
         for (const target of targets.chosen) {
-          await target.check(schemas.get(target) ?? []);
+          await target.check(schemas.get(target) ?? [], readsStar);
           if (first && targets.sharded) assertSameColumns(first, target);
         }
       } finally {

@@ -1,17 +1,16 @@
-import type { Batch, Schema, TaskContext } from 'datax-ts/plugin';
+import { DataxError, type Batch, type Schema, type TaskContext } from 'datax-ts/plugin';
 import { reportRejected } from '../../values/rejections.js';
 import type { Lease } from '../pool.js';
 import type { Session } from '../session.js';
-import type { Loader, Sent } from './dialect.js';
-import type { TargetTable } from './target-table.js';
-import type { Target } from './target.js';
+import type { Sent } from './dialect.js';
+import type { Prepared, Target } from './target.js';
 
 /** One task's session and loader, whatever its transactions are. */
 export abstract class TableLoad<S extends Session> {
   readonly maxRows?: number;
   readonly maxBytes: number;
-  private prepared?: { schema: Schema; table: TargetTable; loader: Loader<S> };
-  private skipped = 0;
+  private prepared?: Prepared<S>;
+  private dropped = 0;
 
   constructor(
     protected readonly target: Target<S>,
@@ -25,9 +24,9 @@ export abstract class TableLoad<S extends Session> {
 
   async close(): Promise<void> {
     await this.lease.release();
-    if (this.skipped === 0) return;
+    if (this.dropped === 0) return;
     const { table, context } = this.target;
-    const rows = `${this.skipped} row(s)`;
+    const rows = `${this.dropped} row(s)`;
     if (context.mode.verb === 'ignore')
       context.log.info(`Task ${this.task.id} skipped ${rows} whose key exists already (insert ignore).`);
     else
@@ -50,16 +49,32 @@ export abstract class TableLoad<S extends Session> {
     return this.lease.session;
   }
 
-  protected async prepare(session: S, schema: Schema): Promise<{ table: TargetTable; loader: Loader<S> }> {
+  protected async prepare(session: S, schema: Schema): Promise<Prepared<S>> {
     if (this.prepared?.schema === schema) return this.prepared;
-    this.prepared = { schema, ...(await this.target.loader(session, schema)) };
+    this.prepared = await this.target.loader(session, schema);
     const { table, loader } = this.prepared;
     this.target.context.log.info(`Writing ${table.name.name} with ${loader.method}.`);
     return this.prepared;
   }
 
-  protected report(batch: Batch, { rejected, skipped }: Sent): void {
-    this.skipped += skipped;
+  /** It leaves the transaction open. After a failure that must be rolled back. */
+  protected async send(
+    session: S,
+    { table, loader }: Prepared<S>,
+    batch: Batch,
+    isFirst: boolean,
+  ): Promise<Sent> {
+    const sent = await loader.send(session, batch, isFirst);
+    if (sent.dropped === 0 || table.mayDropRows || this.target.context.mode.verb === 'ignore') return sent;
+    throw new DataxError(
+      'SQL',
+      `the server did not store ${sent.dropped} of ${batch.rowCount} row(s) for ${table.name.name}, and gave no reason. If a trigger drops them, the account must be able to see that trigger`,
+    );
+  }
+
+  protected report(batch: Batch, { rejected, dropped }: Sent): void {
+    this.dropped += dropped;
+    if (dropped > 0) this.task.dropped?.(dropped);
     reportRejected(this.task, batch, rejected);
   }
 }

@@ -1,5 +1,5 @@
 import { DataxError } from 'datax-ts/plugin';
-import type { Syntax } from '../syntax.js';
+import { assertNames, type Naming } from './create-table.js';
 
 const PLACEHOLDER = '@table';
 const PLAIN_NAME = /^[\p{L}\p{N}_$]+$/u;
@@ -11,21 +11,21 @@ export class TableTemplate {
 
   private constructor(
     private readonly text: string,
-    private readonly syntax: Syntax,
-    private readonly longestName: number,
+    private readonly naming: Naming,
   ) {}
 
-  static find(tables: string[], syntax: Syntax, longestName = Infinity): TableTemplate | undefined {
+  static find(tables: string[], naming: Naming): TableTemplate | undefined {
     if (!tables.some((table) => table.includes(PLACEHOLDER))) return undefined;
     if (tables.length > 1) throw new DataxError('CONFIG', `a table with ${PLACEHOLDER} must be the only one`);
-    if (syntax.parseTableName(tables[0]).schema?.includes(PLACEHOLDER))
+    if (naming.syntax.parseTableName(tables[0]).schema?.includes(PLACEHOLDER))
       throw new DataxError('CONFIG', `${PLACEHOLDER} can stand in a table's name, but not in its schema`);
-    return new TableTemplate(tables[0], syntax, longestName);
+    return new TableTemplate(tables[0], naming);
   }
 
   /** As the job would give it. Its case is read as if it had been typed there. */
   targetOf(source: string): string {
-    const { text, syntax } = this;
+    const { text, naming } = this;
+    const { syntax } = naming;
     const written = syntax.parseTableName(text, true).name;
     const name = written.replaceAll(PLACEHOLDER, () => source);
     const other = this.sources.get(name.toLowerCase()) ?? source;
@@ -35,11 +35,7 @@ export class TableTemplate {
         `the tables ${other} and ${source} differ only in case, and would share a target`,
       );
     this.sources.set(name.toLowerCase(), source);
-    if (Buffer.byteLength(name) > this.longestName)
-      throw new DataxError(
-        'SCHEMA',
-        `the name ${name} is longer than ${this.longestName} bytes, and the server would cut it`,
-      );
+    assertNames(naming, name, []);
     return text.endsWith(written) && PLAIN_NAME.test(name)
       ? text.slice(0, -written.length) + name
       : syntax.qualify(syntax.parseTableName(text).schema, name);

@@ -21,17 +21,17 @@ export class TableWriter<S extends Session> extends TableLoad<S> implements Writ
 
   private async transaction(batch: Batch): Promise<Sent> {
     const session = await this.usableSession();
-    const { table, loader } = await this.prepare(session, batch.schema);
+    const prepared = await this.prepare(session, batch.schema);
     let committing = false;
     try {
-      const sent = await loader.send(session, batch, true);
+      const sent = await this.send(session, prepared, batch, true);
       committing = true;
       await session.commit();
       return sent;
     } catch (error) {
       // Ending the session rolls back, and leaves none of the loader's settings behind.
       await session.close();
-      const undone = table.transactional && (!committing || error instanceof StatementError);
+      const undone = prepared.table.transactional && (!committing || error instanceof StatementError);
       const mayPass = error instanceof DataxError && (error.transient || error.code === 'STALLED');
       if (undone || !mayPass || this.target.checkpoint) throw error;
       throw new DataxError(

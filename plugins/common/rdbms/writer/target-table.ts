@@ -1,5 +1,5 @@
-import { DataxError, type Column, type Logger, type Schema } from 'datax-ts/plugin';
-import type { Syntax, TableName } from '../syntax.js';
+import type { Column } from 'datax-ts/plugin';
+import type { TableName } from '../syntax.js';
 
 export interface TargetColumn extends Column {
   readonly declared: string;
@@ -9,8 +9,14 @@ export interface TargetColumn extends Column {
   readonly autoIncrement: boolean;
   /** The database computes it, and takes no value. */
   readonly generated: boolean;
-  /** It is no part of `*`. */
+  /** It is part of `*` only if the reader has a column of its name. */
   readonly invisible?: boolean;
+  /** Set if a unique key takes some different texts in it as equal, as a collation does that ignores case. */
+  readonly collation?: string;
+  /** A unique key holds only the start of its values. */
+  readonly isKeyPrefix?: boolean;
+  /** Its unique key takes two NULLs as equal. */
+  readonly nullsAreEqual?: boolean;
 }
 
 export interface TargetTable<C extends TargetColumn = TargetColumn> {
@@ -18,8 +24,12 @@ export interface TargetTable<C extends TargetColumn = TargetColumn> {
   columns: C[];
   transactional: boolean;
   hasTriggers: boolean;
-  /** The columns of each unique key, by its name. */
+  /** A trigger or rule, of its own or of a table under it, may take a row and not store it. */
+  mayDropRows: boolean;
+  /** The columns of each unique key, by its name. The primary key comes first. */
   uniqueKeys: Map<string, string[]>;
+  /** It may have keys that `uniqueKeys` lacks, as a view does. */
+  hidesKeys: boolean;
 }
 
 /** A column that rows are written to. */
@@ -29,55 +39,6 @@ export interface WrittenColumn<C extends TargetColumn = TargetColumn> {
   index: number;
   /** Its cells are raw bytes, not text. */
   binary: boolean;
-}
-
-export function isStar(entries: string[]): boolean {
-  return entries.length === 1 && entries[0].trim() === '*';
-}
-
-/** The columns that the job's `column` names, in its order. */
-export function selectColumns<C extends TargetColumn>(
-  { name, columns }: TargetTable<C>,
-  entries: string[],
-  syntax: Syntax,
-): C[] {
-  if (isStar(entries)) return columns.filter(({ invisible }) => !invisible);
-  // DataX joins the entries with commas, so one entry may hold several names.
-  const names = entries.flatMap((entry) => (syntax.findColumn(columns, entry) ? [entry] : entry.split(',')));
-  const selected = names.map((entry) => {
-    const column = syntax.findColumn(columns, entry);
-    if (column) return column;
-    const known = columns.map((candidate) => candidate.name).join(', ');
-    throw new DataxError('SCHEMA', `table ${name.name} has no column "${entry}". It has ${known}`);
-  });
-  const repeated = selected.find((column, index) => selected.indexOf(column) !== index);
-  if (repeated) throw new DataxError('CONFIG', `column names "${repeated.name}" twice`);
-  return selected;
-}
-
-/** The selected column for each of the reader's. The reader may give values for generated columns, or leave them out. */
-export function matchColumns<C extends TargetColumn>(
-  schema: Schema,
-  selected: C[],
-  table: string,
-  log: Logger,
-): C[] {
-  const stored = selected.filter(({ generated }) => !generated);
-  const targets = schema.length === stored.length ? stored : selected;
-  if (schema.length !== targets.length) throw countsDiffer(schema, selected, table);
-  for (const { name } of targets.filter(({ generated }) => generated))
-    log.info(`Column "${name}" is generated: the server computes it, and the reader's value is not used.`);
-  return targets;
-}
-
-export function countsDiffer(read: Schema, written: readonly { name: string }[], table: string): DataxError {
-  const list = (columns: typeof written): string =>
-    `${columns.length} (${columns.map(({ name }) => name).join(', ')})`;
-  return new DataxError(
-    'SCHEMA',
-    `the column counts differ: the reader gives ${list(read)}, but the writer has ${list(written)} in ${table}`,
-    { misfit: true },
-  );
 }
 
 export function writtenColumns<C extends TargetColumn>(

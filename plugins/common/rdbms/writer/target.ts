@@ -3,16 +3,28 @@ import type { Pool } from '../pool.js';
 import { AT_LEAST_ONCE } from '../progress-table.js';
 import { aboutTables, isMissingTable, StatementError, type Session } from '../session.js';
 import type { TableName } from '../syntax.js';
-import { createTableSql, newColumns } from './create-table.js';
-import type { Loader, WriteDialect } from './dialect.js';
+import { assertNames, createTableSql, newColumns } from './create-table.js';
+import type { Loader, Pairing, WriteDialect } from './dialect.js';
+import {
+  assertInPlace,
+  describePairing,
+  matchColumns,
+  misplacedName,
+  selectColumns,
+} from './match-columns.js';
 import type { WriterContext } from './options.js';
-import { coversUniqueKey, matchColumns, numbersRows, selectColumns, unfilledColumn } from './target-table.js';
+import { chooseKey } from './row-key.js';
+import { coversUniqueKey, numbersRows, unfilledColumn } from './target-table.js';
 import type { TargetColumn, TargetTable } from './target-table.js';
 
 export interface Pools<S extends Session> {
   rows: Pool<S>;
   preSql: Pool<S>;
   postSql: Pool<S>;
+}
+
+export interface Prepared<S, Table extends TargetTable = TargetTable> extends Pairing<Table> {
+  loader: Loader<S>;
 }
 
 /** What a check found out about a table. */
@@ -30,6 +42,8 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   upserts = false;
   checkpoint?: CheckpointSettings;
   private described?: Table;
+  /** The job does not list the reader's columns, so it has not said in which order they come. */
+  private readsStar = false;
 
   constructor(
     readonly table: string,
@@ -59,8 +73,11 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   }
 
   /** With `createTable`, a missing table passes if the schemas can make it. */
-  check(schemas: Schema[]): Promise<void> {
+  check(schemas: Schema[], readsStar: boolean): Promise<void> {
+    this.readsStar = readsStar;
     return this.inspect(async (session) => {
+      // A name that the server cuts could find another table.
+      if (this.context.options.createTable) assertNames(this.dialect, this.name.name, []);
       const table = await this.find(session);
       if (table) await this.checkTable(session, table, schemas);
       else {
@@ -72,14 +89,9 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
 
   /** The names of the columns that rows of this schema go into. */
   writtenNames(schema: Schema | undefined): Promise<string[]> {
-    const { options, log } = this.context;
     return this.inspect(async (session) => {
       const table = await this.describe(session);
-      const columns = selectColumns(table, options.column, this.dialect.syntax);
-      const written = schema
-        ? matchColumns(schema, columns, table.name.name, log)
-        : columns.filter(({ generated }) => !generated);
-      return written.map(({ name }) => name);
+      return this.targetsOf(table, schema ?? this.standIn(table)).map(({ name }) => name);
     });
   }
 
@@ -103,24 +115,46 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
     if (this.context.options.createTable && !this.described) await this.create([schema]);
   }
 
-  async loader(session: S, schema: Schema): Promise<{ table: Table; loader: Loader<S> }> {
-    const { options, log } = this.context;
+  async loader(session: S, schema: Schema): Promise<Prepared<S, Table>> {
+    const { dialect, context } = this;
     const table = await this.describe(session);
-    const columns = selectColumns(table, options.column, this.dialect.syntax);
-    this.checkOrder(schema, columns);
-    const targets = matchColumns(schema, columns, table.name.name, log);
-    return { table, loader: this.dialect.loader(session, table, schema, targets) };
+    const targets = this.targetsOf(table, schema);
+    this.checkOrder(schema, targets);
+    for (const { name } of targets.filter(({ generated }) => generated))
+      context.log.info(
+        `Column "${name}" is generated: the server computes it, and the reader's value is not used.`,
+      );
+    const pairing = {
+      table,
+      schema,
+      targets,
+      key: chooseKey(table, schema, targets, context.mode, dialect.syntax),
+    };
+    return { ...pairing, loader: dialect.loader(session, pairing) };
+  }
+
+  private targetsOf(table: Table, schema: Schema): Table['columns'] {
+    return matchColumns(schema, table, this.context.options.column, this.dialect.syntax);
+  }
+
+  /** The table's own columns stand in for a reader that cannot tell its schema yet. */
+  private standIn(table: Table): Schema {
+    return selectColumns(table, this.context.options.column, this.dialect.syntax).filter(
+      ({ generated }) => !generated,
+    );
   }
 
   /** The CREATE TABLE for these schemas. It warns of what the table will not hold. */
   private async design(session: S, schemas: Schema[]): Promise<string> {
     const { dialect, context } = this;
     const columns = newColumns(schemas, this.table, context, dialect.syntax);
+    assertNames(dialect, this.name.name, columns);
+    for (const schema of schemas) this.checkOrder(schema, columns);
     const types = await dialect.newTypes(session, columns);
     for (const [index, { sql: type, lacks }] of types.entries())
       if (lacks)
         context.log.warn(
-          `Column "${columns[index].name}" is created as ${type}, which cannot hold ${lacks}.`,
+          `Column "${columns[index].name}" is created as ${type}, so rows with ${lacks} are dirty.`,
         );
     this.upserts =
       this.context.mode.verb !== 'insert' && columns.some(({ keyIndex }) => keyIndex !== undefined);
@@ -155,49 +189,64 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   }
 
   private async checkTable(session: S, table: Table, schemas: Schema[]): Promise<void> {
-    const { options } = this.context;
-    const { syntax } = this.dialect;
-    const columns = selectColumns(table, options.column, syntax);
+    const { options, mode } = this.context;
     if (this.checkpoint?.exact && !table.transactional) {
       const problem = `${this.table} is a view or has no transactions, so its rows cannot commit together with a position`;
       throw new DataxError('CONFIG', `${problem}. ${AT_LEAST_ONCE}`);
     }
-    for (const schema of schemas) await this.loader(session, schema);
-    const unfilled = options.strict === false ? undefined : unfilledColumn(table, columns);
-    if (unfilled) {
-      const problem = `column "${unfilled.name}" of ${this.table} is NOT NULL and has no default`;
-      throw new DataxError(
-        'SCHEMA',
-        `${problem}. Add it to column. If a trigger fills it, the account must be able to see that trigger`,
-      );
+    const all: Prepared<S, Table>[] = [];
+    for (const schema of schemas.length > 0 ? schemas : [this.standIn(table)]) {
+      const prepared = await this.loader(session, schema);
+      if (options.strict !== false) this.assertFilled(table, prepared.targets);
+      all.push(prepared);
     }
-    // The table's own columns stand in for a reader that cannot tell its schema yet.
-    const { loader } = await this.loader(
-      session,
-      columns.filter(({ generated }) => !generated),
-    );
+    const [{ loader, targets, key }] = all;
     await loader.probe(session).catch((error: unknown) => {
       throw error instanceof StatementError
         ? new DataxError(error.code, `cannot write to ${this.table}: ${error.message}`)
         : error;
     });
 
-    const { verb, keys } = this.context.mode;
-    const keysAreNotNull = keys.every((key) => !syntax.findColumn(columns, key)?.nullable);
-    this.upserts = verb !== 'insert' && keysAreNotNull && coversUniqueKey(table, columns);
+    const keyIsNotNull = mode.keys.length === 0 || key.columns.every(({ nullable }) => !nullable);
+    this.upserts = mode.verb !== 'insert' && keyIsNotNull && coversUniqueKey(table, targets);
     this.checked = {
-      names: columns.map(({ name }) => name.toLowerCase()),
-      numbersRows: numbersRows(table, columns),
+      names: targets.map(({ name }) => name.toLowerCase()),
+      numbersRows: numbersRows(table, targets),
     };
   }
 
-  private checkOrder(schema: Schema, columns: TargetColumn[]): void {
-    const [read, written] = [schema, columns].map((list) => list.map(({ name }) => name.toLowerCase()));
-    if (read.join() === written.join() || read.toSorted().join() !== written.toSorted().join()) return;
-    const problem = `matched by position, not by name: (${read.join(', ')}) goes into (${written.join(', ')})`;
-    // Nobody watches a feed, and each of its files may come with another order.
-    if (!this.isFed) return this.context.log.warn(`Columns are ${problem}.`);
-    const advice = 'Choose them by "name" in the reader\'s "column"';
-    throw new DataxError('SCHEMA', `columns are ${problem}. ${advice}`, { misfit: true });
+  private assertFilled(table: Table, written: TargetColumn[]): void {
+    const unfilled = unfilledColumn(table, written);
+    if (!unfilled) return;
+    const problem = `column "${unfilled.name}" of ${this.table} is NOT NULL and has no default`;
+    throw new DataxError(
+      'SCHEMA',
+      `${problem}. Add it to column. If a trigger fills it, the account must be able to see that trigger`,
+    );
   }
+
+  /** Only two lists in the job say that columns of one name are not to meet. */
+  private checkOrder(schema: Schema, targets: Schema): void {
+    if (this.readsStar) {
+      const advice = this.isFed ? 'Choose them by "name" in' : "List them in the writer's order in";
+      assertInPlace(schema, targets, `${advice} the reader's "column"`);
+    }
+    // Each file of a feed may come with another order.
+    else if (this.isFed && isReordered(schema, targets))
+      assertInPlace(schema, targets, 'Choose them by "name" in the reader\'s "column"');
+    else if (misplacedName(schema, targets) !== undefined)
+      this.context.log.warn(
+        `Columns are matched by position, not by name: ${describePairing(schema, targets)}.`,
+      );
+  }
+}
+
+function isReordered(read: Schema, written: Schema): boolean {
+  const [one, other] = [read, written].map((list) =>
+    list
+      .map(({ name }) => name.toLowerCase())
+      .sort()
+      .join(),
+  );
+  return one === other;
 }

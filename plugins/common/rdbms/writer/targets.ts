@@ -30,7 +30,7 @@ export class Targets<S extends Session> {
     const { options, log } = context;
     const tables = options.connection.map(({ table }) => expandTables(table));
     this.sharded = tables.flat().length > 1;
-    this.template = TableTemplate.find(tables.flat(), dialect.syntax, dialect.longestName);
+    this.template = TableTemplate.find(tables.flat(), dialect);
     this.candidates = options.connection.flatMap(({ jdbcUrl }, index) => {
       const servers = dialect.servers(jdbcUrl).map((server): Pools<S> => ({
         rows: new Pool(() => server.forRows(), log),

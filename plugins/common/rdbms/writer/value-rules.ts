@@ -1,25 +1,48 @@
 // The ways in which any SQL database changes a value without an error.
 
-import { BadValue } from 'datax-ts/plugin';
-import type { Column, Logger, Rule } from 'datax-ts/plugin';
+import { BadValue, chooseCast } from 'datax-ts/plugin';
+import type { Column, ColumnSettings, Rule } from 'datax-ts/plugin';
+import { formatDecimal, parseDecimal, plainScale, roundDecimal } from '#toolkit';
 import { hasRepeatedKey } from '../../values/repeated-keys.js';
 import type { Test, Watch } from '../../values/rounding.js';
+import { isZeroDate } from '../../values/zero-date.js';
+import type { WriterContext } from './options.js';
+import type { RowKey } from './row-key.js';
 import type { TargetColumn } from './target-table.js';
 
 const SPACE = 0x20;
 const MINUS = 0x2d;
 const POINT = 0x2e;
 const ZERO = 0x30;
+const NINE = 0x39;
+const MAY_ROUND = 'To accept that, set "round": true in the writer';
+const KEY_IS_EXACT = 'A key is never rounded, since two rows could become one';
 
-export function watchOf({ name, declared }: TargetColumn, log: Logger): Watch {
-  return (effect, alters) => {
-    let warned = false;
+/** What the job allows for the values of one column. */
+export interface Policy {
+  /** Makes the rules that refuse a value which the column would round or cut. Absent if the job accepts that. */
+  refuse?: Watch;
+  onNull?: BadValue;
+}
+
+export function policyOf(to: TargetColumn, key: RowKey, { options, mode }: WriterContext): Policy {
+  const isKey = key.columns.includes(to);
+  const refuse: Watch = (effect, alters) => {
+    const loss = new BadValue(
+      `the column is ${to.declared}, so ${effect}. ${isKey ? KEY_IS_EXACT : MAY_ROUND}`,
+    );
     return (bytes, start, end) => {
-      if (warned || !alters(bytes, start, end)) return undefined;
-      warned = true;
-      log.warn(`Column "${name}" is declared ${declared}, so ${effect}.`);
+      if (alters(bytes, start, end)) throw loss;
       return undefined;
     };
+  };
+  const mayRound = options.round || options.strict === false;
+  return {
+    refuse: mayRound && !isKey ? undefined : refuse,
+    onNull:
+      isKey && mode.verb !== 'ignore' && !to.nullsAreEqual
+        ? new BadValue(`the key of ${mode.verb} cannot be NULL, since each run would add the row again`)
+        : undefined,
   };
 }
 
@@ -34,29 +57,53 @@ export function emptyRules(from: Column, to: Column, emptyAsNull: boolean): Rule
     : [];
 }
 
-/** Warns if a time column is declared coarser than a value. */
-export function watchSeconds(from: Column, { temporal, scale = 0 }: Column, watch: Watch): Rule[] {
+/** `chooseCast`, with a fraction for an integer column rounded or refused as the policy says. */
+export function castRules(from: Column, to: Column, { refuse }: Policy, settings: ColumnSettings): Rule[] {
+  if (to.type !== 'long' || (from.type !== 'string' && from.type !== 'double'))
+    return chooseCast(from, to, settings);
+  const onFraction = refuse?.('it cannot hold the fraction', () => true);
+  const toInteger: Rule = (bytes, start, end, row) => {
+    if (plainScale(bytes, start, end) === 0) return undefined;
+    const number = parseDecimal(bytes.toString('utf8', start, end));
+    if (!number.fraction) return formatDecimal(number);
+    onFraction?.(bytes, start, end, row);
+    return formatDecimal(roundDecimal(number, 0));
+  };
+  return [toInteger];
+}
+
+/** For a time column that may be declared coarser than a value. */
+export function refuseFinerSeconds(from: Column, { temporal, scale = 0 }: Column, refuse: Watch): Rule[] {
   if (temporal === 'date' || (from.type === 'date' && (from.scale ?? Infinity) <= scale)) return [];
   const hasFinerDigits: Test = (bytes, start, end) => {
     let point = end - 1;
     while (point > start && bytes[point] !== POINT) point--;
     if (point === start) return false;
-    for (let at = point + 1; at < end && bytes[at] >= ZERO; at++)
+    for (let at = point + 1; at < end && bytes[at] >= ZERO && bytes[at] <= NINE; at++)
       if (at - point > scale && bytes[at] > ZERO) return true;
     return false;
   };
-  return [watch(`the server rounds or cuts seconds to ${scale} decimals`, hasFinerDigits)];
+  return [refuse(`seconds are rounded or cut to ${scale} decimals`, hasFinerDigits)];
 }
 
-/** Databases drop trailing white space that does not fit. In a `padded` column, trailing spaces mean nothing. */
-export function refuseCutSpaces(length: number, padded: boolean): Rule {
-  return (bytes, start, end) => {
+/** Whether a column's trailing spaces only fill it up, and are no part of its values. */
+export function isPadded({ nativeType, dialect }: Column): boolean {
+  return nativeType === 'char' && dialect === 'postgresql';
+}
+
+/** Databases drop trailing white space that does not fit, where longer text is otherwise an error. */
+export function cutSpaces(from: Column, length: number, refuse: Watch | undefined): Rule[] {
+  if ((from.length ?? Infinity) <= length) return [];
+  const onCut = refuse?.('trailing spaces that do not fit are cut', () => true);
+  const cut: Rule = (bytes, start, end, row) => {
     if (end - start <= length || bytes[end - 1] > SPACE) return undefined;
-    const whole = bytes.toString('utf8', start, end);
-    const text = padded ? whole.replace(/(?<! ) +$/, '') : whole;
-    if ([...text].length <= length || [...text.trimEnd()].length > length) return undefined;
-    throw new BadValue(`the text is longer than ${length} characters, and its trailing spaces would be cut`);
+    const characters = [...bytes.toString('utf8', start, end)];
+    const excess = characters.slice(length).join('');
+    if (excess === '' || excess.trim() !== '') return undefined;
+    if (!isPadded(from) || /[^ ]/.test(excess)) onCut?.(bytes, start, end, row);
+    return characters.slice(0, length).join('');
   };
+  return [cut];
 }
 
 /** The value of a `long` cell, if it fits a bit string of this size. */
@@ -67,8 +114,8 @@ export function bitsOf(text: string, size: number): bigint {
 }
 
 /** For a floating-point column that has only one zero. */
-export function watchNegativeZero(watch: Watch): Rule {
-  return watch(
+export function refuseNegativeZero(refuse: Watch): Rule {
+  return refuse(
     '-0 is stored as 0',
     (bytes, start, end) =>
       bytes[start] === MINUS &&
@@ -78,8 +125,21 @@ export function watchNegativeZero(watch: Watch): Rule {
 }
 
 /** For a column that stores JSON parsed. */
-export function watchRepeatedKeys(from: Column, watch: Watch): Rule[] {
+export function refuseRepeatedKeys(from: Column, refuse: Watch): Rule[] {
   return from.nativeType === 'jsonb'
     ? []
-    : [watch('only the last of equal keys in an object is kept', hasRepeatedKey)];
+    : [refuse('only the last of equal keys in an object is kept', hasRepeatedKey)];
+}
+
+/** For a column that cannot hold 0000-00-00. `cause` says why not. */
+export function zeroDateRule(from: Column, to: TargetColumn, cause: string): Rule {
+  const remedy = to.nullable
+    ? "To store NULL instead, add zeroDateTimeBehavior=convertToNull to a mysqlreader's jdbcUrl"
+    : 'The column cannot be NULL, so zeroDateTimeBehavior=convertToNull does not help';
+  const refusal = new BadValue(`${cause}. ${remedy}`);
+  return (bytes, start) => {
+    if (!isZeroDate(bytes, start)) return undefined;
+    if (from.zeroDateIsNull && to.nullable) return null;
+    throw refusal;
+  };
 }
