@@ -68,9 +68,13 @@ describeEachServer('MySQL into PostgreSQL', (server) => {
     expect([await column(to, 'select v from dst'), report.recordsDirty]).toEqual([[good], 1]);
   });
 
-  withPostgresql('a zero date becomes NULL, with a warning', async () => {
+  withPostgresql('a zero date is dirty, unless the reader asks for NULL', async () => {
     const { db, to } = await pair('v date not null', "('0000-00-00')", 'v date');
-    expect(warnings(await copied(db, { to }))).toContain('gets NULL for 0000-00-00');
+    const { report } = await copied(db, { to, setting: ONE_DIRTY });
+    expect(report.dirtySamples).toMatchObject([
+      { reason: expect.stringContaining('zeroDateTimeBehavior=convertToNull') },
+    ]);
+    await copied(db, { to, read: { urlOptions: 'zeroDateTimeBehavior=convertToNull' } });
     expect(await column(to, 'select v from dst')).toEqual([null]);
   });
 

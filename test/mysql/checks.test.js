@@ -196,15 +196,13 @@ describeEachServer('checks', (server) => {
     expect(await column(db, 'select id from dst')).toEqual(['9']);
   });
 
-  test('misspelt keys and swapped columns are named, and the job still runs', async () => {
+  test('a misspelt key and two lists in different orders are named, and the job still runs', async () => {
     const db = await withOldRow();
     const result = await copied(db, {
-      read: { splitPK: 'id' },
-      write: { writemod: 'update', column: ['v', 'id'] },
+      read: { splitPK: 'id', column: ['id', 'v'] },
+      write: { column: ['v', 'id'] },
     });
-    expect(warnings(result)).toMatch(
-      /splitPK.*"splitPk"[^]*writemod.*"writeMode"[^]*\(id, v\) goes into \(v, id\)/,
-    );
+    expect(warnings(result)).toMatch(/splitPK.*"splitPk"[^]*\(id, v\) goes into \(v, id\)/);
     expect(await count(db)).toBe(2);
   });
 
@@ -213,7 +211,7 @@ describeEachServer('checks', (server) => {
     await db.run('create table second like dst');
     const both = copyJob(db);
     both.job.content.push(copyJob(db, { read: { table: 'dst' }, write: { table: 'second' } }).job.content[0]);
-    expect(warnings(await runDatax(both))).toContain('runAllContent');
+    expect((await runDatax(both)).stderr).toContain('runAllContent');
     expect(await count(db, 'second')).toBe(0);
 
     both.job.setting.runAllContent = true;

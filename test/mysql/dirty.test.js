@@ -24,7 +24,7 @@ const engines = (server) => [
 const FLAWS = [
   ['varchar(3)', 'abc', 'abcd'],
   ['varchar(3)', 'ab ', 'abc  '],
-  ['char(2)', 'ab  ', 'ab\n'],
+  ['char(2)', 'ab', 'ab\n'],
   ['int', '1', 'x'],
   ['int', '2.0', '1.6'],
   ['tinyint', '127', '128'],
@@ -108,7 +108,7 @@ describeEachServer('dirty rows', (server) => {
       `select n, if(${isNull}, null, n) from ${sequence(rows)}`,
       'n int, v int not null',
     );
-    const { report } = await copied(db);
+    const { report } = await copied(db, { setting: ANY_NUMBER });
     expect([report.recordsDirty, await count(db)]).toEqual([dirty, rows - dirty]);
   });
 
@@ -123,7 +123,7 @@ describeEachServer('dirty rows', (server) => {
         `select n, if(n = 500, 3, n), if(n = 2, -1, n), if(n = 3000, 2, 1) from ${sequence(3000)}`,
         'n int, id int primary key, v int check (v > 0), p int, foreign key (p) references parent (id)',
       );
-      const result = await copied(db, { write: { urlOptions } });
+      const result = await copied(db, { setting: ANY_NUMBER, write: { urlOptions } });
       expect(await column(db, 'select n from src where n not in (select n from dst) order by n')).toEqual([
         '2',
         '500',
@@ -165,7 +165,7 @@ describeEachServer('dirty rows', (server) => {
         'n int, id int primary key',
       );
       const session = ['set unique_checks = 0', 'set foreign_key_checks = 0'];
-      const { report } = await copied(db, { write: { urlOptions, session } });
+      const { report } = await copied(db, { setting: ANY_NUMBER, write: { urlOptions, session } });
       expect([await count(db), report.recordsWritten, report.recordsDirty]).toEqual([998, 998, 2]);
     },
   );
@@ -184,7 +184,10 @@ describeEachServer('dirty rows', (server) => {
         "insert into dst values (1499, 'a-b', 0)",
         'create trigger counting before insert on dst for each row set new.tried = (@tried := ifnull(@tried, 0) + 1)',
       );
-      const { report } = await copied(db, { write: { urlOptions, column: ['n', 'shop'], batchSize: 3000 } });
+      const { report } = await copied(db, {
+        setting: ANY_NUMBER,
+        write: { urlOptions, column: ['n', 'shop'], batchSize: 3000 },
+      });
       expect([await count(db), report.recordsDirty]).toEqual([3000, 1]);
       expect(Number((await column(db, 'select max(tried) from dst'))[0])).toBeLessThanOrEqual(6000);
     },
@@ -250,7 +253,7 @@ describeEachServer('dirty rows', (server) => {
     const db = await server.database();
     await tables(db, 'v text', `(${value}), ('1')`, `v ${type}`);
     const { code, stderr } = await copy(db, { write });
-    expect([code, stderr]).toEqual([1, expect.stringMatching(/column "v".*job.setting.errorLimit/)]);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/job.setting.errorLimit.*column "v"/)]);
     expect(await column(db, 'select v from dst')).toEqual(['1']);
   });
 
@@ -286,7 +289,7 @@ describeEachServer('dirty rows', (server) => {
   test('emptyAsNull: false makes empty text dirty for a number', async () => {
     const db = await server.database();
     await tables(db, 'v text', "('')", 'v int');
-    const { report } = await copied(db, { write: { emptyAsNull: false } });
+    const { report } = await copied(db, { setting: ANY_NUMBER, write: { emptyAsNull: false } });
     expect([await count(db), report.recordsDirty]).toEqual([0, 1]);
   });
 
@@ -300,7 +303,7 @@ describeEachServer('dirty rows', (server) => {
          if new.v = 2 then signal sqlstate '45000' set message_text = 'no twos'; end if;
        end`,
     );
-    const { report } = await copied(db);
+    const { report } = await copied(db, { setting: ANY_NUMBER });
     expect(await column(db, 'select v from audit')).toEqual(['1', '3']);
     expect(report.dirtySamples).toMatchObject([{ reason: 'no twos (error 1644)' }]);
   });
@@ -313,7 +316,7 @@ describeEachServer('dirty rows', (server) => {
       await db.run(`create table dst (id int, v longtext) engine ${engine}`);
       // Each quote doubles in a statement, which takes the row over the servers' 64 MiB.
       const querySql = "select 1, 'a' union all select 2, repeat('''', 34000000) union all select 3, 'b'";
-      const { report } = await copied(db, { read: { querySql }, write: { urlOptions } });
+      const { report } = await copied(db, { setting: ANY_NUMBER, read: { querySql }, write: { urlOptions } });
       expect(await column(db, 'select id from dst')).toEqual(['1', '3']);
       expect(report.dirtySamples).toMatchObject([{ reason: expect.stringContaining('max_allowed_packet') }]);
     },

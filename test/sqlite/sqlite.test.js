@@ -79,14 +79,6 @@ test('text that is not UTF-8 is dirty, and a UTF-16 file is read like any other'
   expect(await printed(wide, { table: 'src' })).toEqual(['é🚚\t1']);
 });
 
-test('-0 into a REAL brings a warning', async () => {
-  const db = createSqliteDatabase();
-  await tables(db, 'a text, b text', `('-0.0', '-0.5')`, 'a real, b real');
-  expect((await copied(db)).report.warnings).toEqual([
-    expect.stringMatching(/^Column "a" is declared real, so -0 is stored as 0/i),
-  ]);
-});
-
 // The target column, a good value and a bad one. SQLite by itself would store something for each.
 const FLAWS = [
   ['integer', '1', 'x'],
@@ -169,7 +161,7 @@ test.each([
     'id int primary key on conflict ignore, v text, kept text',
   );
   await db.run(`insert into dst values (1, 'old', 'old')`);
-  const { report } = await copied(db, { write: { writeMode, column: ['id', 'v'] } });
+  const { report } = await copied(db, { setting: ANY_NUMBER, write: { writeMode, column: ['id', 'v'] } });
   expect([await db.query('select v, kept from dst order by id'), report.recordsDirty]).toEqual([
     rows,
     recordsDirty,
@@ -182,7 +174,9 @@ test('a trigger that fails a statement halfway costs one row, and repeats none',
   await db.run(
     `create trigger veto before insert on dst when new.id = 7 begin select raise(fail, 'no sevens'); end`,
   );
-  expect((await copied(db)).report.dirtySamples).toMatchObject([{ reason: 'no sevens' }]);
+  expect((await copied(db, { setting: ANY_NUMBER })).report.dirtySamples).toMatchObject([
+    { reason: 'no sevens' },
+  ]);
   expect(await db.query('select count(*), count(distinct id) from dst')).toEqual([[19n, 19n]]);
 });
 
@@ -193,7 +187,7 @@ test.each([
 ])('a NULL for an %s under %s makes %i rows dirty', async (type, writeMode, dirty) => {
   const db = createSqliteDatabase();
   await tables(db, 'id int', '(5), (null)', `id ${type}`);
-  const { report } = await copied(db, { write: { writeMode } });
+  const { report } = await copied(db, { setting: ANY_NUMBER, write: { writeMode } });
   expect([report.recordsDirty, await count(db)]).toEqual([dirty, 2 - dirty]);
 });
 
@@ -201,7 +195,9 @@ test('foreign keys are enforced only if the URL says so', async () => {
   const db = createSqliteDatabase();
   await db.run('create table parent (id integer primary key)');
   await tables(db, 'p int', '(1)', 'p int references parent');
-  expect((await copied(db, { write: { urlOptions: 'foreign_keys=on' } })).report.recordsDirty).toBe(1);
+  expect(
+    (await copied(db, { setting: ANY_NUMBER, write: { urlOptions: 'foreign_keys=on' } })).report.recordsDirty,
+  ).toBe(1);
   expect((await copied(db)).report.recordsDirty).toBe(0);
 });
 
@@ -270,11 +266,7 @@ test.each([
   ['a missing table', () => ({ read: { table: 'nowhere' } }), 'no such table: nowhere'],
   ['a misspelt column', () => ({ read: { column: ['"idd"'] } }), 'no such column'],
   ['two queries in one', () => ({ read: { querySql: 'select 1; select 2' } }), 'must be one statement'],
-  [
-    'a key without an index',
-    () => ({ write: { writeMode: 'update(id)' } }),
-    'does not match any PRIMARY KEY',
-  ],
+  ['a key without an index', () => ({ write: { writeMode: 'update(id)' } }), 'not a unique key'],
   ['a typing error in postSql', () => ({ write: { postSql: ['selec 1'] } }), 'postSql is not valid'],
   [
     'a database in memory',

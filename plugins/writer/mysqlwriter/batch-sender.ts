@@ -1,9 +1,10 @@
 import { isUtf8 } from 'node:buffer';
-import { DataxError, type Batch, type Rejection } from 'datax-ts/plugin';
+import type { Batch, Rejection } from 'datax-ts/plugin';
 import type { Answer, Connection } from '../../common/mysql/connection.js';
 import type { Outcome } from '../../common/mysql/driver.js';
 import { ER, type ServerError } from '../../common/mysql/errors.js';
-import { writeIsolating, type Refusal } from '../../common/rdbms/writer/isolate.js';
+import type { Refusal } from '../../common/rdbms/writer/isolate.js';
+import { duplicateRow } from './blame.js';
 import { encodeFile, encodeStatement } from './encoder.js';
 import {
   fitsOneInsert,
@@ -15,51 +16,53 @@ import {
   type Sender,
 } from './load.js';
 import { chooseMethod, giveUp, type Method } from './methods.js';
+import { Savepoints } from './savepoints.js';
 import { planSeries } from './series.js';
-import {
-  duplicateRow,
-  isAboutRow,
-  readComplaints,
-  refusalOfError,
-  toRefusal,
-  type Complaint,
-} from './verdicts.js';
+import { Sieve } from './sieve.js';
+import { isAboutRow, readComplaints, refusalOfError, toRefusal, type Complaint } from './verdicts.js';
 
 // While bad rows are being isolated, short runs are quicker as INSERTs, which fail without a rollback.
 const SHORTEST_RELOAD = 256;
-const SAVEPOINT = 'datax_rows';
 
 /**
  * Sends many rows per statement, within one transaction. LOAD DATA LOCAL and INSERT IGNORE report damage only
- * as warnings, so a statement with a warning is undone. The verdict on a row always comes from a plain INSERT
- * of that row alone, which makes the dirty rows the same on every path.
+ * as warnings, so a statement with a warning is undone. The verdict on a row always comes from an INSERT
+ * with literals, which makes the dirty rows the same on every path.
  */
 export class BatchSender implements Sender {
   dropped = 0;
-  private savepointIsCurrent = false;
+  private readonly savepoints: Savepoints;
 
+  /** `hasRows` says that the transaction holds earlier batches. */
   constructor(
     private readonly connection: Connection,
     private readonly load: Load,
-    /** The transaction holds rows, which undoing a statement must keep. */
-    private hasRows: boolean,
-  ) {}
+    hasRows: boolean,
+  ) {
+    this.savepoints = new Savepoints(connection, hasRows);
+  }
 
   async send(batch: Batch, reject: (row: number, rejection: Rejection) => void): Promise<void> {
-    const stored = await this.sendSeries(batch);
-    const attempt = async (from: number, to: number): Promise<Refusal | undefined> => {
-      const refusal = await this.attempt(batch, from, to);
-      if (refusal) refusal.suspect ??= duplicateRow(refusal, this.load.columns, batch.slice(from, to));
-      return refusal;
+    const { connection, load, savepoints } = this;
+    const stored = load.isolation.isDense ? 0 : await this.sendSeries(batch);
+    const attempt = async (rows: Batch): Promise<Refusal | number> => {
+      const outcome = await this.attempt(batch, rows);
+      if (typeof outcome !== 'number') outcome.suspect ??= duplicateRow(outcome, load, rows);
+      return outcome;
     };
-    await writeIsolating(stored, batch.rowCount, attempt, reject);
+    const sieve = new Sieve(connection, load, savepoints, attempt);
+    this.dropped += await load.isolation.write(batch.slice(stored, batch.rowCount), {
+      attempt,
+      sift: (rows) => sieve.sift(rows),
+      reject: (row, rejection) => reject(stored + row, rejection),
+    });
   }
 
   /** Tries a batch as short INSERTs, and returns how many rows they stored. At any error or warning it undoes them. */
   private async sendSeries(batch: Batch): Promise<number> {
     const series = await planSeries(this.connection, this.load, batch);
     if (!series) return 0;
-    await this.setSavepoint();
+    await this.savepoints.set();
     const { outcomes, refusal } = await series.send();
     if (refusal?.transient) throw refusal;
     const { rowCount, rowsPerStatement } = series;
@@ -67,7 +70,7 @@ export class BatchSender implements Sender {
       outcome.warningCount === 0 &&
       missingRows(this.load, outcome, Math.min(rowsPerStatement, rowCount - index * rowsPerStatement)) === 0;
     if (!refusal && outcomes.length === Math.ceil(rowCount / rowsPerStatement) && outcomes.every(isSound)) {
-      this.keepRows();
+      this.savepoints.keep();
       return rowCount;
     }
     // A warning can be read only if its statement is the last.
@@ -78,24 +81,24 @@ export class BatchSender implements Sender {
         series.method,
         refusal?.message ?? 'the server gave a warning, or missed a row',
       );
-    await this.undo();
+    await this.savepoints.undo();
     return 0;
   }
 
-  private async attempt(batch: Batch, from: number, to: number): Promise<Refusal | undefined> {
+  private async attempt(batch: Batch, rows: Batch): Promise<Refusal | number> {
     const { connection, load } = this;
-    const count = to - from;
+    const count = rows.rowCount;
     const alone = count === 1 && load.strict;
-    const request = this.encode(batch, batch.slice(from, to), alone);
+    const request = this.encode(batch, rows, alone);
     if (!request) return tooLarge(connection);
 
     const { method } = request;
-    await this.setSavepoint();
+    await this.savepoints.set();
     const { outcomes, refusal } = await request.send();
-    const switchMethod = async (reason: string): Promise<Refusal | undefined> => {
+    const switchMethod = async (reason: string): Promise<Refusal | number> => {
       giveUp(connection, load, method, reason);
-      await this.undo();
-      return this.attempt(batch, from, to);
+      await this.savepoints.undo();
+      return this.attempt(batch, rows);
     };
     if (!refusal) {
       const warnings = await readComplaints(connection, outcomes[0].warningCount);
@@ -111,10 +114,9 @@ export class BatchSender implements Sender {
         missing === duplicates || load.table.mayDropRows || (alone && load.mode.verb !== 'ignore');
       return this.judge(complaint, warnings.complete && isExplained, missing);
     }
-    if (alone && load.mode.verb === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY)
-      return void this.dropped++;
-    if (count === 1 && this.isFalseNull(batch, from, refusal)) throw refusal;
-    if (isAboutRow(refusal)) return this.blame(batch, from, refusalOfError(refusal, load));
+    if (alone && load.mode.verb === 'ignore' && refusal.errno === ER.DUPLICATE_ENTRY) return 1;
+    if (count === 1 && this.isFalseNull(rows, 0, refusal)) throw refusal;
+    if (isAboutRow(refusal)) return this.blame(rows, 0, refusalOfError(refusal, load));
     if (method === 'INSERT' || refusal.transient) throw refusal;
     // If the cause is not the method itself, INSERT will meet it too.
     return switchMethod(refusal.message);
@@ -152,29 +154,18 @@ export class BatchSender implements Sender {
     complaint: Complaint | undefined,
     isExplained: boolean,
     missing: number,
-  ): Promise<Refusal | undefined> {
-    const { strict, table } = this.load;
+  ): Promise<Refusal | number> {
+    const { strict } = this.load;
     if (!strict && complaint) warnOfAlteration(this.load);
     if (strict && (complaint || !isExplained)) {
-      await this.undo();
+      await this.savepoints.undo();
       return toRefusal(
         complaint ?? { code: 0, message: 'the server did not say what became of the row' },
-        table,
+        this.load,
       );
     }
-    this.dropped += missing;
-    this.keepRows();
-    return undefined;
-  }
-
-  private async setSavepoint(): Promise<void> {
-    if (this.hasRows && !this.savepointIsCurrent) await this.connection.query(`SAVEPOINT ${SAVEPOINT}`);
-    this.savepointIsCurrent = true;
-  }
-
-  private keepRows(): void {
-    this.hasRows = true;
-    this.savepointIsCurrent = false;
+    this.savepoints.keep();
+    return missing;
   }
 
   /** The server calls a value NULL that is not: another client's LOAD DATA has left it in that state. */
@@ -192,19 +183,5 @@ export class BatchSender implements Sender {
       return refusal;
     const reason = `${refusal.reason}. To have the server number the rows, leave the column out or give it NULL`;
     return { ...refusal, reason };
-  }
-
-  private async undo(): Promise<void> {
-    const { outcomes, refusal } = await this.connection.send(
-      Buffer.from(this.hasRows ? `ROLLBACK TO ${SAVEPOINT}` : 'ROLLBACK'),
-    );
-    if (refusal) throw refusal;
-    const { complaints } = await readComplaints(this.connection, outcomes[0].warningCount);
-    if (complaints.some(({ code }) => code === ER.ROLLBACK_INCOMPLETE)) {
-      throw new DataxError(
-        'SQL',
-        'a statement with a bad row cannot be undone, since a trigger wrote to a table without transactions',
-      );
-    }
   }
 }

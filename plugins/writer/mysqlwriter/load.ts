@@ -1,6 +1,7 @@
 import type { Batch, Logger, Rejection } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Outcome } from '../../common/mysql/driver.js';
+import type { Isolation } from '../../common/rdbms/writer/isolate.js';
 import type { WriteMode } from '../../common/rdbms/writer/options.js';
 import type { RowKey } from '../../common/rdbms/writer/row-key.js';
 import { statementBound } from './encoder.js';
@@ -17,6 +18,9 @@ export interface Load {
   parameters: Parameters;
   mode: WriteMode;
   strict: boolean;
+  /** The job lets the server round values. */
+  rounds: boolean;
+  isolation: Isolation;
   log: Logger;
 }
 

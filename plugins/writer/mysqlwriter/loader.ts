@@ -4,6 +4,7 @@ import type { Connection } from '../../common/mysql/connection.js';
 import { sessionZone } from '../../common/mysql/session-zone.js';
 import { quoteText } from '../../common/mysql/syntax.js';
 import type { Loader, Pairing } from '../../common/rdbms/writer/dialect.js';
+import { Isolation } from '../../common/rdbms/writer/isolate.js';
 import type { WriterContext, WriterOptions } from '../../common/rdbms/writer/options.js';
 import { policyOf } from '../../common/rdbms/writer/value-rules.js';
 import { BatchSender } from './batch-sender.js';
@@ -41,7 +42,18 @@ export function createLoader(
   const { mode } = context;
   const statements = buildStatements(table, plan.columns, key, mode.verb, first.facts);
   const parameters = new Parameters(plan.columns);
-  const load = { table, columns: plan.columns, key, statements, parameters, mode, strict, log };
+  const load = {
+    table,
+    columns: plan.columns,
+    key,
+    statements,
+    parameters,
+    mode,
+    strict,
+    log,
+    rounds: options.round,
+    isolation: new Isolation(),
+  };
 
   return {
     method: describeMethod(first, load),

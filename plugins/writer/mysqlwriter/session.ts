@@ -42,8 +42,9 @@ export async function prepareForWriting(connection: Connection, strict: boolean,
     `SET SESSION sql_mode = '${modes.join(',')}', autocommit = 0, sql_notes = 1, lc_messages = 'en_US'`,
   );
   // Without unique_checks, MariaDB buffers the first rows of an empty table and finds duplicates only at COMMIT.
-  if (connection.facts.isMariaDb) await connection.query('SET SESSION unique_checks = 1');
-  else if (connection.facts.localInfile && mode !== 'update') await recognize(connection);
+  if (connection.facts.isMariaDb)
+    return void (await connection.query(`SET SESSION unique_checks = 1, max_error_count = ${MOST_WARNINGS}`));
+  if (connection.facts.localInfile && mode !== 'update') await recognize(connection);
   if (mode !== 'ignore') return;
   // Each skipped duplicate is a warning that must be read. MySQL lets only administrators raise this.
   await connection.query(`SET SESSION max_error_count = ${MOST_WARNINGS}`).catch(unlessRefused);

@@ -1,10 +1,10 @@
 import type { SessionFacts } from '../../common/mysql/connection.js';
 import { quoteName } from '../../common/mysql/syntax.js';
 import type { Verb } from '../../common/rdbms/writer/options.js';
-import type { RowKey } from '../../common/rdbms/writer/row-key.js';
+import { needsGuard, type RowKey } from '../../common/rdbms/writer/row-key.js';
 import type { Frame } from './encoder.js';
 import type { TargetTable, WrittenColumn } from './target-table.js';
-import { onDuplicate } from './upsert.js';
+import { onDuplicate, onDuplicateWithWarning } from './upsert.js';
 
 const VERBS = { insert: 'INSERT', ignore: 'INSERT IGNORE', replace: 'REPLACE', update: 'INSERT' };
 
@@ -12,6 +12,10 @@ export interface Statements {
   insert: Frame;
   /** For one row at a time. It never says IGNORE, so that what is wrong with a row is an error. */
   single: Frame;
+  /** INSERT IGNORE, which warns of each bad row and goes on. */
+  lenient: Frame;
+  /** `lenient` does not write as the job asks, so it serves only to find bad values. */
+  isLenientTrial: boolean;
   /** With placeholders for so many rows. */
   prepared(rows: number): string;
   /** Absent if rows are updated, which LOAD DATA cannot do. */
@@ -31,27 +35,34 @@ export function buildStatements(
   const names = written.map(({ name }) => quoteName(name));
   const into = `INTO ${table.name.sql} (${names.join(', ')})`;
   // REPLACE deletes whatever rows are in its way, so it serves only where they can be no other than the row's own.
-  const mode = verb === 'replace' && (key.hasRivals || key.loose.length > 0) ? 'update' : verb;
+  const mode = verb === 'replace' && needsGuard(key) ? 'update' : verb;
   const upsert = { table, written, key, resetsOthers: verb === 'replace' };
   // MySQL warns about VALUES() from 8.0.20, and MariaDB has nothing else.
-  const update =
-    !isMariaDb && version >= 80020
-      ? ` AS datax_row${onDuplicate(upsert, (name) => `datax_row.${name}`)}`
-      : onDuplicate(upsert, (name) => `VALUES(${name})`);
-  const tail = mode === 'update' ? `)${update}` : ')';
+  const hasRowAlias = !isMariaDb && version >= 80020;
+  const newValue = (name: string): string => (hasRowAlias ? `datax_row.${name}` : `VALUES(${name})`);
+  const tailOf = (clause: typeof onDuplicate): string =>
+    mode === 'update' ? `)${hasRowAlias ? ' AS datax_row' : ''}${clause(upsert, newValue)}` : ')';
+  const tail = tailOf(onDuplicate);
   const head = `${VERBS[mode]} ${into} VALUES (`;
   const singleHead = `${VERBS[mode === 'ignore' ? 'insert' : mode]} ${into} VALUES (`;
-  const frame = (start: string): Frame => ({
+  const frame = (start: string, end = tail): Frame => ({
     head: Buffer.from(start),
-    again: Buffer.from(`${tail};${start}`),
-    tail: Buffer.from(tail),
+    again: Buffer.from(`${end};${start}`),
+    tail: Buffer.from(end),
   });
+  const isPartial = table.columns.some((column) => !column.generated && !written.includes(column));
   const placeholders = names.map(() => '?').join();
   const noRows = `SELECT ${names.map(() => 'NULL').join(', ')} FROM DUAL WHERE FALSE`;
   const probeUpdate = mode === 'update' ? onDuplicate(upsert, () => 'NULL') : '';
   return {
     insert: frame(head),
     single: frame(singleHead),
+    // A default cannot be assigned under a condition, so a guarded `replace` has only a trial too.
+    lenient: frame(
+      `${VERBS.ignore} ${into} VALUES (`,
+      verb === 'replace' && isPartial ? ')' : tailOf(onDuplicateWithWarning),
+    ),
+    isLenientTrial: mode === 'replace' || (verb === 'replace' && isPartial),
     prepared: (rows) => `${head}${Array<string>(rows).fill(placeholders).join('),(')}${tail}`,
     load: mode === 'update' ? undefined : Buffer.from(loadData(table.name.sql, columns, mode)),
     probe: `${mode === 'replace' ? 'REPLACE' : 'INSERT'} ${into} ${noRows}${probeUpdate}`,

@@ -1,10 +1,9 @@
-import type { Batch } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import { ER, type ServerError } from '../../common/mysql/errors.js';
 import type { Refusal } from '../../common/rdbms/writer/isolate.js';
 import { namesOf, otherRowReason } from '../../common/rdbms/writer/row-key.js';
 import type { Load } from './load.js';
-import type { TargetTable, WrittenColumn } from './target-table.js';
+import type { TargetTable } from './target-table.js';
 import { metOtherRow } from './upsert.js';
 
 // What the server says about a row, and what that means for it.
@@ -28,19 +27,23 @@ export function isAboutRow({ errno, sqlState }: ServerError): boolean {
   return CONSTRAINT_ERRORS.has(errno) || VALUE_ERRORS.has(errno) || /^2[23]/.test(sqlState);
 }
 
-export function refusalOfError({ errno, serverMessage }: ServerError, { table, key, mode }: Load): Refusal {
-  if (metOtherRow(errno, serverMessage))
-    return { reason: otherRowReason(key, mode), column: namesOf(key.columns) };
-  return toRefusal({ code: errno, message: serverMessage }, table);
+export function refusalOfError({ errno, serverMessage }: ServerError, load: Load): Refusal {
+  return toRefusal({ code: errno, message: serverMessage }, load);
 }
 
-export function toRefusal({ code, message }: Complaint, table: TargetTable): Refusal {
+export function toRefusal({ code, message }: Complaint, { table, key, mode }: Load): Refusal {
+  if (metOtherRow(code, message)) return { reason: otherRowReason(key, mode), column: namesOf(key.columns) };
   const row = / at row (\d+)$/.exec(message);
   return {
     reason: `${message.slice(0, row?.index)} (error ${code})`,
     column: blamedColumn(message, table),
     suspect: row ? Number(row[1]) - 1 : undefined,
   };
+}
+
+/** Whether INSERT IGNORE leaves out the row that it warns of. Otherwise it stores the row altered. */
+export function skipsRow({ code, message }: Complaint): boolean {
+  return CONSTRAINT_ERRORS.has(code) || metOtherRow(code, message);
 }
 
 /** The value comes first in these messages and may hold anything, so names are read from the end. */
@@ -53,24 +56,6 @@ function blamedColumn(message: string, { columns, uniqueKeys }: TargetTable): st
     .exec(message)?.[1]
     .replace(/['`]/g, '');
   return columns.find(({ name }) => named === name || named?.endsWith(`.${name}`))?.name;
-}
-
-/**
- * The first row with the key that a duplicate-entry message quotes. Halving would find it too, but every
- * statement that InnoDB undoes leaves gap locks, which hold up the other tasks and slow down the next undo.
- */
-export function duplicateRow(
-  { reason, column }: Refusal,
-  columns: WrittenColumn[],
-  rows: Batch,
-): number | undefined {
-  const quoted = /^Duplicate entry '(.*)' for key '/s.exec(reason)?.[1];
-  if (quoted === undefined || column === undefined) return undefined;
-  const key = column.split(', ').flatMap((part) => columns.filter(({ target }) => target.name === part));
-  for (let row = 0; row < rows.rowCount; row++) {
-    if (key.map(({ index }) => rows.cell(row, index)).join('-') === quoted) return row;
-  }
-  return undefined;
 }
 
 /** The warnings of the last statement that concern its data. `complete` is false if the server kept only some. */

@@ -2,7 +2,7 @@ import { convertBatch, DataxError, type Batch } from 'datax-ts/plugin';
 import type { Loader, Pairing } from '../../common/rdbms/writer/dialect.js';
 import { writeIsolating, type Refusal } from '../../common/rdbms/writer/isolate.js';
 import type { Verb, WriterContext } from '../../common/rdbms/writer/options.js';
-import { namesOf, otherRowReason } from '../../common/rdbms/writer/row-key.js';
+import { namesOf, needsGuard, otherRowReason } from '../../common/rdbms/writer/row-key.js';
 import { writtenColumns } from '../../common/rdbms/writer/target-table.js';
 import { policyOf } from '../../common/rdbms/writer/value-rules.js';
 import { SqliteError, type Connection, type Statement, type Value } from '../../common/sqlite/connection.js';
@@ -126,7 +126,7 @@ function insertStatement({ table, targets, key }: Pairing, verb: Verb): (rows: n
   const quoted = (columns: { name: string }[]): string[] => columns.map(({ name }) => quoteName(name));
   const written = targets.filter(({ generated }) => !generated);
   // OR REPLACE deletes whatever rows are in its way, so it serves only where they can be no other than the row's own.
-  const replaces = verb === 'replace' && !key.hasRivals && key.loose.length === 0;
+  const replaces = verb === 'replace' && !needsGuard(key);
   const updated = table.columns.filter(
     (column) =>
       written.includes(column) || (verb === 'replace' && !column.generated && !column.autoIncrement),

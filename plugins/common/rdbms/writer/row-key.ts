@@ -58,6 +58,11 @@ export function chooseKey<C extends TargetColumn>(
   };
 }
 
+/** Whether the table could match a written row with a row of another key. */
+export function needsGuard({ loose, hasRivals }: RowKey): boolean {
+  return hasRivals || loose.length > 0;
+}
+
 /** Why a row is dirty that the table matched with a row of another key. */
 export function otherRowReason({ columns, loose, hasRivals }: RowKey, { verb }: WriteMode): string {
   const causes = [
