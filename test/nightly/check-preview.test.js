@@ -6,7 +6,9 @@ import { connectAsRoot } from '../support/connection.js';
 import { copyJob, count, sequence, tables } from '../support/copy.js';
 import { job, runCommand, tempDir } from '../support/datax.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
-import { describeDatabases, following, describeServers, jobFile, machine } from './helpers.js';
+import { describeDatabases, describeServers, following, jobFile, machine } from './helpers.js';
+
+const TOO_FINE = 'are dirty, unless the writer has "round": true';
 
 test('check goes through a folder of jobs, and connects to nothing when offline', async () => {
   const [folder, db] = [tempDir(), createSqliteDatabase()];
@@ -75,14 +77,14 @@ describeServers('check on a server', (server) => {
     const result = await machine().command('check', copyJob(db));
     expectExit(result);
     expect(
-      [...result.stdout.matchAll(/"(\w)" .*: (.*)\./g)].map(([, name, loss]) => `${name}: ${loss}`),
+      [...result.stdout.matchAll(/"(\w)" .*?\): (.*)\./g)].map(([, name, loss]) => `${name}: ${loss}`),
     ).toEqual([
       'a: values out of its range are dirty',
       'b: values longer than 10 are dirty',
-      'c: values are rounded to 2 decimals',
-      'd: seconds are rounded to 0 decimals',
+      `c: values with more than 2 decimals ${TOO_FINE}`,
+      `d: seconds with more than 0 decimals ${TOO_FINE}`,
       'e: NULL is dirty',
-      'h: values are rounded to the nearest floating-point number',
+      `h: values with more digits than its floating-point numbers hold ${TOO_FINE}`,
     ]);
   });
 

@@ -33,7 +33,9 @@ const HARMLESS = new Set(
     [1052, 1365, 3020],
   ].flat(),
 );
-const TEXT_AS_NUMBER = /^Truncated incorrect (DOUBLE|DECIMAL|INTEGER) value/;
+// If no value is computed, these come from a condition that compares text with a number, and from our own test for
+// characters without Unicode, whose rows are dirty.
+const BESIDE_STORED_VALUES = /^(Truncated incorrect (DOUBLE|DECIMAL|INTEGER) value|Cannot convert )/;
 
 /** Fails unless all `count` warnings of the query that has just ended leave its result as it was asked for. */
 export async function assertUnaltered(
@@ -45,8 +47,7 @@ export async function assertUnaltered(
   const listed = await connection.query('SHOW WARNINGS');
   const doubtful = listed.filter(({ Level, Code }) => Level !== 'Note' && !HARMLESS.has(Number(Code)));
   if (doubtful.length === 0 && listed.length >= count) return;
-  // If no value is computed, it is a condition that has compared text with a number.
-  const altering = doubtful.find(({ Message }) => !TEXT_AS_NUMBER.test(Message ?? ''));
+  const altering = doubtful.find(({ Message }) => !BESIDE_STORED_VALUES.test(Message ?? ''));
   if (!altering && (await areStored(connection, sql, fields))) return;
   throw new DataxError('SQL', `${explain(altering ?? doubtful.at(0))}, in: ${abbreviate(sql)}`);
 }
