@@ -1,5 +1,6 @@
 import { renameSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import {
   crashingAt,
@@ -8,6 +9,7 @@ import {
   kill,
   paced,
   range,
+  rows,
   spoolJob,
   sqliteTarget,
   visibleIn,
@@ -15,7 +17,7 @@ import {
 import { textOf } from '../spool/helpers.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { literal, parquetOf, query } from '../support/duckdb.js';
-import { copy, fileReader, fileWriter, folderWith, namesIn, textsIn } from './helpers.js';
+import { copy, EARLIER, fileReader, fileWriter, folderWith, namesIn, textsIn } from './helpers.js';
 
 const PARQUET = { fileFormat: 'parquet' };
 const numbered = (from, to) => `select i as id, 'é😀 ' || i as note from range(${from}, ${to}) t(i)`;
@@ -23,7 +25,7 @@ const fileOf = (from, to) => parquetOf(numbered(from, to), 'row_group_size 2048'
 const allIn = (folder) => `read_parquet(${literal(join(folder, 'out*'))})`;
 
 async function expectRows(folder, select) {
-  const digest = (rows) => query(`select count(*), sum(hash(t)) from (${rows}) t`);
+  const digest = (from) => query(`select count(*), sum(hash(t)) from (${from}) t`);
   expect(await digest(`from ${allIn(folder)}`)).toEqual(await digest(select));
 }
 
@@ -51,20 +53,29 @@ test('a large file is divided among channels, and joined again in order', async 
   expect(await query(`select num_row_groups from parquet_file_metadata(${file})`)).toEqual([['4']]);
 });
 
-test.each([{}, { resume: true }])('many small files are joined into one row group, which we read: %j', async (setting) => {
-  const cellsOf = (id) => range(0, 200).map((column) => ((id + column) % 7 ? `${id}.${column}` : 'NA'));
-  const lines = range(0, 40).map((id) => `${cellsOf(id)}\n`);
-  const files = Object.fromEntries(lines.map((line, id) => [`f${100 + id}`, line]));
-  const [to, back] = [tempDir(), tempDir()];
-  const writer = { singleFile: true, suffix: '.parquet' };
-  expectExit(await copy(files, to, { reader: { nullFormat: 'NA' }, writer, setting }));
-  const file = literal(join(to, 'out.parquet'));
-  expect(await query(`select num_row_groups from parquet_file_metadata(${file})`)).toEqual([['1']]);
-  expect((await query(`from ${file}`)).map((row) => `${row.map((cell) => cell ?? 'NA')}\n`)).toEqual(lines);
-  expect(await query(`select stats_null_count from parquet_metadata(${file}) where column_id = 0`)).toEqual([['6']]);
-  expectExit(await runDatax(job({ reader: fileReader(to, PARQUET), writer: fileWriter(back, { nullFormat: 'NA' }) })));
-  expect(textsIn(back)).toEqual([lines.join('')]);
-});
+test.each([{}, { resume: true }])(
+  'many small files are joined into one row group, which we read: %j',
+  async (setting) => {
+    const cellsOf = (id) => range(0, 200).map((column) => ((id + column) % 7 ? `${id}.${column}` : 'NA'));
+    const lines = range(0, 40).map((id) => `${cellsOf(id)}\n`);
+    const files = Object.fromEntries(lines.map((line, id) => [`f${100 + id}`, line]));
+    const [to, back] = [tempDir(), tempDir()];
+    const writer = { singleFile: true, suffix: '.parquet' };
+    expectExit(await copy(files, to, { reader: { nullFormat: 'NA' }, writer, setting }));
+    const file = literal(join(to, 'out.parquet'));
+    expect(await query(`select num_row_groups from parquet_file_metadata(${file})`)).toEqual([['1']]);
+    expect((await query(`from ${file}`)).map((row) => `${row.map((cell) => cell ?? 'NA')}\n`)).toEqual(lines);
+    expect(await query(`select stats_null_count from parquet_metadata(${file}) where column_id = 0`)).toEqual(
+      [['6']],
+    );
+    expectExit(
+      await runDatax(
+        job({ reader: fileReader(to, PARQUET), writer: fileWriter(back, { nullFormat: 'NA' }) }),
+      ),
+    );
+    expect(textsIn(back)).toEqual([lines.join('')]);
+  },
+);
 
 test('a source without rows gives a file that has its columns', async () => {
   const to = tempDir();
@@ -88,9 +99,32 @@ test('a cut file fails the job by name, and nothing is written', async () => {
 });
 
 test('Parquet that is read as text is recognised', async () => {
-  const result = await copy({ 'a.parquet': await fileOf(0, 10) }, tempDir());
+  const result = await copy({ a: await fileOf(0, 10) }, tempDir());
   expectExit(result, 1);
   expect(result.report.error.message).toContain('it is a Parquet file. Set "fileFormat"');
+});
+
+test('without fileFormat, each file is read as its name implies', async () => {
+  const [to, note] = [tempDir(), (id) => `é😀 ${id}`];
+  const files = {
+    [`a.parquet__${EARLIER}`]: await fileOf(0, 1),
+    'b.JSONL.gz': gzipSync(JSON.stringify({ id: 1, note: note(1) })),
+    'c.tsv': `id\tnote\n2\t${note(2)}\n`,
+    'd.txt': `id,note\n3,${note(3)}\n`,
+  };
+  expectExit(await copy(files, to, { reader: { column: ['id', 'note'] }, writer: { singleFile: true } }));
+  expect(textsIn(to)).toEqual([rows(0, 4)]);
+});
+
+test('lines of JSON stay one column under a delimiter that they lack', async () => {
+  const [to, line, options] = [tempDir(), '{"a":1,"b":[2,3]}\n', { fieldDelimiter: '\u0001' }];
+  expectExit(
+    await copy({ 'a.json': line }, to, {
+      reader: { ...options, column: [{ index: 0 }] },
+      writer: { ...options, suffix: '.json' },
+    }),
+  );
+  expect(textsIn(to)).toEqual([line]);
 });
 
 test('a spool of Parquet delivers each row once through kills inside a file', async () => {

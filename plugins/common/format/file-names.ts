@@ -20,7 +20,6 @@ const FORMATS = new Map(
     parq: 'parquet',
     avro: 'avro',
     seq: 'seq',
-    orc: 'orc',
   } as const),
 );
 const ENDINGS = /(?:\.([a-z]+))??(?:\.(gz|gzip|bz2|zip|zstd?|deflate|snappy|xz|lz4|lzo|br|7z|rar|tar|tgz))?$/;
@@ -36,8 +35,8 @@ export function endingsOf(name: string): { format: string; packing: string } {
   return { format, packing };
 }
 
-interface Implied {
-  fileFormat?: 'csv' | 'jsonl' | 'parquet' | 'avro' | 'seq' | 'orc';
+export interface Implied {
+  fileFormat?: 'csv' | 'jsonl' | 'parquet' | 'avro' | 'seq';
   fieldDelimiter?: string;
 }
 
@@ -47,6 +46,7 @@ export function impliedBy(name: string, fieldDelimiter?: string): Implied {
   if (format === 'tsv') return { fieldDelimiter: fieldDelimiter ?? '\t' };
   const fileFormat = FORMATS.get(format);
   // Another delimiter means plain delimited text: DataX jobs move lines of JSON so, as one column.
-  const isOtherText = (fileFormat === 'jsonl' || fileFormat === 'csv') && !/^[,;]$/.test(fieldDelimiter ?? ',');
+  const isOtherText =
+    (fileFormat === 'jsonl' || fileFormat === 'csv') && !/^[,;]$/.test(fieldDelimiter ?? ',');
   return { fileFormat: isOtherText ? undefined : fileFormat, fieldDelimiter };
 }

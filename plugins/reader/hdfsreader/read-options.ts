@@ -7,7 +7,7 @@ import type { ReadOptions } from '../../common/format/read/options.js';
 const HIVE_NULL = '\\N';
 
 export interface HdfsReadOptions extends Omit<ReadOptions, 'fileFormat'> {
-  fileType: ReadOptions['fileFormat'];
+  fileType?: ReadOptions['fileFormat'];
   parquetSchema?: string;
   ignoreIndex?: number[];
   supportAddMiddleColumn: boolean;
@@ -22,6 +22,8 @@ export function readOptionsOf(options: HdfsReadOptions): ReadOptions {
       'Remove it, and give the values as constants in "column", or take them from {"meta": "file"}';
     throw new DataxError('CONFIG', `hivePartitionColumn would add no column, as in DataX. ${advice}`);
   }
+  if (fileFormat === undefined)
+    return { ...options, forFormat: (fileType = 'text') => readOptionsOf({ ...options, fileType }) };
   if (!isParquet(fileFormat)) {
     if (ignoreIndex?.length)
       throw new DataxError('CONFIG', `ignoreIndex applies only to parquet, not to ${fileFormat}. Remove it`);
@@ -33,7 +35,7 @@ export function readOptionsOf(options: HdfsReadOptions): ReadOptions {
 }
 
 /** Hive and hdfswriter write NULL so in every delimited format. */
-function defaultNullOf({ fileType, sequenceRecord }: HdfsReadOptions): string | undefined {
+function defaultNullOf({ fileType = 'text', sequenceRecord }: HdfsReadOptions): string | undefined {
   const isSplit = ['seq', 'sequence'].includes(fileType) && sequenceRecord === 'fields';
   return isSplit || fileType === 'text' || fileType === 'csv' ? HIVE_NULL : undefined;
 }

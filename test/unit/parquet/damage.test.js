@@ -141,3 +141,9 @@ test('a file without bytes or without rows is empty', async () => {
     names: ['id'],
   });
 });
+
+test('a footer that leaves its total of rows at 0 is read by its row groups', async () => {
+  const [stated, unstated] = [edited(() => {}), edited((_, file) => (file.num_rows = 0n))];
+  const { rows } = await readParquet(stated);
+  expect([rows.length > 0, (await readParquet(unstated)).rows]).toEqual([true, rows]);
+});

@@ -73,6 +73,9 @@ export class GroupReader {
 
   private async startChunks({ chunks }: RowGroup): Promise<void> {
     const own = this.leaves.map(({ leaf }) => chunks[leaf.index]);
+    const encrypted = this.leaves.find(({ leaf }) => chunks[leaf.index].isEncrypted)?.leaf.element.name;
+    if (encrypted !== undefined)
+      throw new Error(`column "${encrypted}" is encrypted. List the other columns in "column"`);
     const first = own.reduce((least, { start }) => Math.min(least, start), Infinity);
     const last = own.reduce((most, { end }) => Math.max(most, end), 0);
     const isSmall = own.length > 1 && last - first <= SMALL_GROUP_BYTES;

@@ -9,6 +9,7 @@ export interface Chunk {
   /** Its values, NULLs included. */
   count: number;
   codec?: CompressionCodec;
+  isEncrypted: boolean;
 }
 
 export interface RowGroup {
@@ -30,13 +31,14 @@ export function rowGroupsOf({ metadata, start: dataEnd }: Footer, leaves: Leaf[]
     if (offset <= (groups.at(-1)?.offset ?? 0)) throw new Error('its row groups are out of order');
     groups.push({ offset, rows, chunks });
   }
-  if (groups.reduce((sum, { rows }) => sum + rows, 0) !== Number(metadata.num_rows))
+  // Early versions of the Rust writer leave the total at 0.
+  if (![0, groups.reduce((sum, { rows }) => sum + rows, 0)].includes(Number(metadata.num_rows)))
     throw new Error('its row groups do not add up to the rows that its footer states');
   return groups;
 }
 
 function chunkOf(
-  { meta_data: chunk, file_path }: ColumnChunk,
+  { meta_data: chunk, file_path, crypto_metadata }: ColumnChunk,
   leaf: Leaf,
   rows: number,
   dataEnd: number,
@@ -55,5 +57,5 @@ function chunkOf(
     throw new Error(`column "${name}" lies outside the file`);
   if (chunk.type !== type || !(leaf.repetition === 0 ? count === rows : count >= rows))
     throw new Error(`column "${name}" does not agree with the rest of the footer`);
-  return { start, end, count, codec: chunk.codec };
+  return { start, end, count, codec: chunk.codec, isEncrypted: crypto_metadata !== undefined };
 }

@@ -4,7 +4,7 @@ import type { ReadContext } from './options.js';
 
 /** Refuses the options that would change rows or values, if the job's format cannot honour them. */
 export function refuseIgnoredOptions({ options, format: plugin }: ReadContext): void {
-  const { fileFormat, csvReaderConfig: config = {} } = options;
+  const { fileFormat = 'csv', csvReaderConfig: config = {} } = options;
   const hasHeader = ['csv', 'text', 'line'].includes(fileFormat);
   const hasLines = !isContainer(fileFormat) && fileFormat !== 'blob' && !plugin?.isBinary;
   const splitsValues = ['seq', 'sequence'].includes(fileFormat) && options.sequenceRecord === 'fields';

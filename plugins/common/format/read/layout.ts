@@ -34,12 +34,12 @@ export class Layout {
     private readonly context: ReadContext,
   ) {
     const { options, columnSettings } = context;
-    const isJson = ['jsonl', 'dirty'].includes(options.fileFormat);
+    const isJson = ['jsonl', 'dirty'].includes(options.fileFormat ?? '');
     const base64 = options.byteEncoding === 'base64' || isJson;
     const isBlob = options.fileFormat === 'blob';
     this.mayHaveHeader = !isJson && !isBlob;
     const names = uniqueNames(specs.map(({ name }) => name));
-    const isDelimited = ['csv', 'text'].includes(options.fileFormat);
+    const isDelimited = ['csv', 'text'].includes(options.fileFormat ?? '');
     this.schema = specs.map(({ type, format }, column) => ({
       name: names[column],
       ...type,

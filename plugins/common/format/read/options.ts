@@ -2,22 +2,27 @@ import type { ColumnSettings, Format, Json, Logger } from 'datax-ts/plugin';
 import type { ReadCompression } from '../compression/codecs.js';
 import type { CsvConfig } from '../text/dialect.js';
 
+export type ReadFormat =
+  | 'csv'
+  | 'text'
+  | 'jsonl'
+  | 'line'
+  | 'dirty'
+  | 'blob'
+  | 'seq'
+  | 'sequence'
+  | 'avro'
+  | 'parquet'
+  | 'par'
+  | 'orc'
+  | 'rc';
+
 /** The keys of any reader of files. */
 export interface ReadOptions {
-  fileFormat:
-    | 'csv'
-    | 'text'
-    | 'jsonl'
-    | 'line'
-    | 'dirty'
-    | 'blob'
-    | 'seq'
-    | 'sequence'
-    | 'avro'
-    | 'parquet'
-    | 'par'
-    | 'orc'
-    | 'rc';
+  /** If the job sets none, each file is read in the format that its name implies. */
+  fileFormat?: ReadFormat;
+  /** The options for such a file, if they are not simply these with that format, or with `csv` for none. */
+  forFormat?(implied?: ReadFormat): ReadOptions;
   sequenceRecord: 'keyValue' | 'fields';
   parquetUtcTimestamp?: boolean;
   column?: Json[];

@@ -1,4 +1,5 @@
 import { DataxError, type Logger, type Schema } from 'datax-ts/plugin';
+import { impliedBy } from '../file-names.js';
 import { looseName } from './column-specs.js';
 import type { ReadOptions } from './options.js';
 
@@ -11,7 +12,10 @@ export interface Header {
 export function checkNames(
   { schema, file }: Header,
   first: Header,
-  { options, log }: { options: Pick<ReadOptions, 'fileFormat' | 'column' | 'skipHeader'>; log: Logger },
+  {
+    options,
+    log,
+  }: { options: Pick<ReadOptions, 'fileFormat' | 'fieldDelimiter' | 'column' | 'skipHeader'>; log: Logger },
 ): void {
   if (schema === first.schema) return;
   const [expected, found] = [first.schema, schema].map((columns) =>
@@ -29,8 +33,9 @@ export function checkNames(
   const problem = `${file} has the columns (${found.join(', ')}), but ${first.file} has (${expected.join(', ')})`;
   // A job that lists indexes has asked for positions, and so has one whose files have no names to go by.
   const takesAll = options.column?.every((entry) => entry === '*') ?? true;
-  const hasNames = options.skipHeader || !['csv', 'text'].includes(options.fileFormat);
-  if (options.fileFormat === 'jsonl') throw new DataxError('SCHEMA', `${problem}. ${advice}`);
+  const fileFormat = options.fileFormat ?? impliedBy(file, options.fieldDelimiter).fileFormat ?? 'csv';
+  const hasNames = options.skipHeader || !['csv', 'text'].includes(fileFormat);
+  if (fileFormat === 'jsonl') throw new DataxError('SCHEMA', `${problem}. ${advice}`);
   if (takesAll && hasNames)
     throw new DataxError('SCHEMA', `${problem}. ${advice}, or by "index" if the names do not matter`);
   log.warn(`${problem}. They are matched by position.`);
