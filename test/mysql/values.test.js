@@ -65,20 +65,15 @@ const MARIADB_TYPES = [
 ];
 
 describeEachServer('values', (server) => {
-  test('-0 and equal JSON keys are kept, or bring a warning', async () => {
+  test('-0 and equal JSON keys are kept, or dirty unless the writer may round', async () => {
     const db = await server.database();
     await tables(db, 'd text, f text, j text', `('-0', '-0', '{"k":1,"k":2}')`, 'd double, f float, j json');
-    const { warnings } = (await copied(db)).report;
-    const [row] = await printed(db, { table: 'dst' });
-    if (server.flavor === 'mariadb') {
-      expect(row).toBe('0\t0\t{"k":1,"k":2}');
-      expect(warnings).toEqual(
-        ['d', 'f'].map((name) => expect.stringMatching(`"${name}" .* -0 is stored as 0`)),
-      );
-    } else {
-      expect(row).toBe('-0\t-0\t{"k": 2}');
-      expect(warnings).toEqual([expect.stringMatching(/"j" .* equal keys/)]);
-    }
+    const isMariaDb = server.flavor === 'mariadb';
+    expect((await copy(db)).stderr).toMatch(isMariaDb ? /"d".* -0 is stored as 0/ : /"j".* equal keys/);
+    await copied(db, { write: { round: true } });
+    expect(await printed(db, { table: 'dst' })).toEqual([
+      isMariaDb ? '0\t0\t{"k":1,"k":2}' : '-0\t-0\t{"k": 2}',
+    ]);
   });
 
   // A FLOAT among the columns makes the reader use the binary protocol.
@@ -238,7 +233,10 @@ describeEachServer('values', (server) => {
     await db.run('create table narrow (v varchar(9) character set utf8mb3)');
     const urlOptions = 'useUnicode=true&characterEncoding=utf8';
     await copied(db, { read: { urlOptions }, write: { urlOptions } });
-    const { report } = await copied(db, { write: { urlOptions, table: 'narrow' } });
+    const { report } = await copied(db, {
+      write: { urlOptions, table: 'narrow' },
+      setting: { errorLimit: { record: 1 } },
+    });
     expect(await column(db, 'select v from dst')).toEqual(['ok🚚𠮷', 'plain']);
     expect(await column(db, 'select v from narrow')).toEqual(['plain']);
     expect(report.dirtySamples).toMatchObject([{ column: 'v', record: ['ok🚚𠮷'] }]);
@@ -279,10 +277,11 @@ describeEachServer('values', (server) => {
     expect(warnings(expression)).toContain('may stand for a character');
   });
 
-  test('nanoseconds into a microsecond column are dropped with a warning', async () => {
+  test('nanoseconds into a microsecond column are dropped only if the writer may round', async () => {
     const db = await server.database();
     await tables(db, 'v text', `('2024-01-02 03:04:05.1234561')`, 'v datetime(6)');
-    expect(warnings(await copied(db))).toContain('6 decimals');
+    expect((await copy(db)).stderr).toContain('6 decimals');
+    await copied(db, { write: { round: true } });
     expect(await column(db, 'select v from dst')).toEqual(['2024-01-02 03:04:05.123456']);
   });
 
@@ -333,18 +332,21 @@ describeEachServer('values', (server) => {
   test.each([
     ['decimal(6,3)', '1.005', 'decimal(5,2)', '1.01', 'rounded to 2 decimals'],
     ['double', '-2.5e-1', 'decimal(5,1)', '-0.3', 'rounded to 1 decimals'],
-    ['datetime(6)', "'2020-01-01 10:00:00.25'", 'datetime', '2020-01-01 10:00:00', 'seconds to 0 decimals'],
+    ['datetime(6)', "'2020-01-01 10:00:00.25'", 'datetime', '2020-01-01 10:00:00', 'to 0 decimals'],
     ['bigint', '9007199254740993', 'double', '9.007199254740992e15', 'nearest floating-point'],
     ['double', '0.123456789', 'float', '0.123457', 'nearest floating-point'],
     ['varchar(5)', "'a '", 'char(5)', 'a', 'trailing spaces'],
-  ])('%s %s into the coarser %s is stored with one warning', async (from, value, to, stored, warning) => {
-    const db = await server.database();
-    await tables(db, `id int, v ${from}`, `(1, ${value}), (2, ${value}), (3, ${value})`, `id int, v ${to}`);
-    const { report } = await copied(db, { read: { splitPk: 'id' }, channel: 2 });
-    expect(await column(db, 'select distinct v from dst')).toEqual([stored]);
-    expect(report.recordsWritten).toBe(3);
-    expect(report.warnings).toEqual([expect.stringMatching(`Column "v" is declared .*${warning}`)]);
-  });
+  ])(
+    '%s %s into the coarser %s is dirty unless the writer may round',
+    async (from, value, to, stored, reason) => {
+      const db = await server.database();
+      await tables(db, `id int, v ${from}`, `(1, ${value}), (2, ${value}), (3, ${value})`, `id int, v ${to}`);
+      expect((await copy(db)).stderr).toContain(reason);
+      const { report } = await copied(db, { write: { round: true } });
+      expect(await column(db, 'select distinct v from dst')).toEqual([stored]);
+      expect(report.recordsWritten).toBe(3);
+    },
+  );
 
   test('values that fit a coarser or different type convert without a warning', async () => {
     const db = await server.database();

@@ -146,7 +146,11 @@ describePostgresql('verification in PostgreSQL', (server) => {
       `insert into src values ('{"b":1.50,"a":["\\u00e9", 12345678901234567890123]}', 'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11', 'x', 1.5)`,
     );
     await to.run('create table dst (doc jsonb, id uuid, code char(5), price numeric(6,2))');
-    const options = { to, write: { preSql: ['delete from dst'] }, setting: { verify: 'checksum' } };
+    const options = {
+      to,
+      write: { preSql: ['delete from dst'], round: true },
+      setting: { verify: 'checksum' },
+    };
     await copied(db, options);
     await to.run("update dst set doc = replace(doc::text, '0123]', '0124]')::jsonb");
     expectExit(await machine().command('verify', copyJob(db, options)), 1);

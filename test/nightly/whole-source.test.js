@@ -35,9 +35,11 @@ describeDatabases('the columns of a source', (server) => {
 
   test('include generated ones', async () => {
     const db = await server.database();
-    await db.run('create table src (a int, g int generated always as (a + 1) stored, b int)');
+    await tables(db, 'a int, g int generated always as (a + 1) stored, b int');
     await db.run('insert into src (a, b) values (1, 3)');
     expect(await printed(db, { table: 'src' })).toEqual(['1\t2\t3']);
+    await copied(db, { setting: verify });
+    expect(await linesOf(db, 'select * from dst')).toEqual(['1 2 3']);
   });
 });
 
@@ -48,6 +50,21 @@ test("the hidden columns of SQLite's virtual tables hold no data, and are not re
 });
 
 describeEachServer('invisible columns', (server) => {
+  test('are copied and verified under *, into a table that exists or is made', async () => {
+    const db = await server.database();
+    await db.run(
+      'create table src (k int, tag int invisible, twice int as (tag * 2) invisible)',
+      'create table dst like src',
+    );
+    await db.run('insert into src (k, tag) values (1, 2)');
+    await copied(db, { setting: verify });
+    await copied(db, { write: { table: 'made', createTable: true }, setting: verify });
+    for (const table of ['dst', 'made'])
+      expect(await linesOf(db, `select k, tag, twice from ${table}`)).toEqual(['1 2 4']);
+    await db.run('update dst set tag = null');
+    expectExit(await machine().command('verify', copyJob(db)), 1);
+  });
+
   test('are read under *, in their places', async () => {
     const db = await server.database();
     await db.run('create table src (k int primary key, tag int invisible, v int)');
@@ -79,6 +96,13 @@ describeEachServer('floats', (server) => {
       expect(await db.query('select * from dst')).toEqual(await db.query('select * from src'));
     },
   );
+
+  test.each(['varchar(20)'])('of float(10,2) keep their decimals in a %s', async (type) => {
+    const db = await server.database();
+    await tables(db, 'v float(10,2)', '(1234567.25), (0.1)', `v ${type}`);
+    await copied(db, { setting: verify });
+    expect(await linesOf(db, 'select v from dst')).toEqual(['0.10', '1234567.25']);
+  });
 
   test.each(['float(10,2)', 'float'])(
     'of %s reach a DECIMAL with all their digits, which verify compares',
@@ -162,6 +186,17 @@ describePostgresql('row security', (server) => {
     await expectRefusal(db, { read }, /row security may hide rows.*"allowFilteredRows": true/);
     await copied(db, { read: { ...read, allowFilteredRows: true } });
     expect(await linesOf(db, 'select * from dst')).toEqual(['1', '9']);
+  });
+
+  test('of the target does not keep it from being verified', async () => {
+    const db = await server.database();
+    await tables(db, 'id int', '(1), (2)');
+    await db.run(
+      'insert into dst values (9); create policy own on dst using (id < 9)',
+      'alter table dst enable row level security; alter table dst force row level security',
+    );
+    const { report } = await copied(db, { setting: verify });
+    expect(report.verified.tables).toMatchObject([{ targetRows: 2, matches: true }]);
   });
 
   test('is noticed inside a function, and does not hinder the owner', async () => {

@@ -128,7 +128,17 @@ export function createSqlWriter<S extends Session, Table extends TargetTable>(
       return {
         label: written.map(({ table }) => table).join(', '),
         name: dialect.reader,
-        parameter: { username, password, session, connection, column, autoPk: true, splitFactor: 1 },
+        // Rows that row security hides from the writer show as missing.
+        parameter: {
+          username,
+          password,
+          session,
+          connection,
+          column,
+          autoPk: true,
+          splitFactor: 1,
+          allowFilteredRows: true,
+        },
       };
     },
     destroy: () => targets.close(),
