@@ -54,11 +54,13 @@ const orNull =
   (bytes, start, end, row) =>
     isBlank(bytes, start, end) ? null : rule(bytes, start, end, row);
 
-// These are spelled out, since V8 cannot inline a rule through the closure that `orNull` shares among all of them.
+// Plain numbers are nearly all of a file's, so these two ask about blanks only after that.
 const fieldToLong: Rule = (bytes, start, end, row) =>
-  isBlank(bytes, start, end) ? null : numberToLong(bytes, start, end, row);
+  plainScale(bytes, start, end) === 0 ? undefined : longOrNull(bytes, start, end, row);
 const fieldToDouble: Rule = (bytes, start, end, row) =>
-  isBlank(bytes, start, end) ? null : stringToDouble(bytes, start, end, row);
+  plainScale(bytes, start, end) >= 0 ? undefined : doubleOrNull(bytes, start, end, row);
+const longOrNull = orNull(numberToLong);
+const doubleOrNull = orNull(stringToDouble);
 
 /**
  * The rules that turn cells of one type into another; none when the text is the same. A value that would

@@ -1,8 +1,8 @@
 import { BadValue } from './convert.js';
 
 const NUMBER = /^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
-// PostgreSQL's numeric holds the most digits of any target; this keeps "1e999999999" from filling memory.
-const MAX_EXPONENT = 131072;
+// A number is spelled out, so a few bytes of exponent could fill memory. No column can be declared with more digits.
+const MAX_EXPONENT = 1000;
 const MINUS = 0x2d;
 const POINT = 0x2e;
 const ZERO = 0x30;
@@ -43,7 +43,9 @@ export function formatDecimal({ negative, whole, fraction }: Decimal): string {
 export function roundDecimal({ negative, whole, fraction }: Decimal, scale: number): Decimal {
   const carry = fraction[scale] >= '5' ? 1n : 0n;
   const scaled = BigInt(`0${whole}${fraction.slice(0, scale).padEnd(scale, '0')}`) + carry;
-  return parseDecimal(`${negative ? '-' : ''}${scaled}e-${scale}`);
+  const digits = String(scaled).padStart(scale + 1, '0');
+  const point = digits.length - scale;
+  return parseDecimal(`${negative ? '-' : ''}${digits.slice(0, point)}.${digits.slice(point)}`);
 }
 
 /** The digits after the point of a number in plain canonical form (`-12.50`), or -1 for any other text. */

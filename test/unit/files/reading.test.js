@@ -531,6 +531,11 @@ describe('jsonl', () => {
     expect(await rowsOf('', { ...jsonl, column: ['id'] })).toEqual([]);
   });
 
+  test('empty text is no number, since JSON has null', async () => {
+    const { dirty } = await read('{"a":""}', { ...jsonl, ...typed('long') });
+    expect(dirty).toMatchObject([{ reason: expect.stringContaining('"nullFormat": ""') }]);
+  });
+
   test('nullFormat holds for all but the strings of a string column', async () => {
     const options = { ...jsonl, ...typed('long', 'string', 'string'), nullFormat: '-1' };
     expect(await rowsOf('{"a":"-1","b":-1,"c":"-1"}', options)).toEqual([[null, null, '-1']]);

@@ -14,7 +14,7 @@ test.each([
   ['12345678901234567890.123456789012', '12345678901234567890.123456789012'],
 ])('%j is %s', (text, expected) => expect(plain(text)).toBe(expected));
 
-test.each(['', '.', '-', 'e5', '1e', '1,5', '0x10', '1 2', 'NaN', '1e999999999'])('%j is refused', (text) => {
+test.each(['', '.', '-', 'e5', '1e', '1,5', '0x10', '1 2', 'NaN', '1e1001'])('%j is refused', (text) => {
   expect(() => parseDecimal(text)).toThrow(/not a number|exponent is out of range/);
 });
 

@@ -87,7 +87,13 @@ export class Projection {
     if (!isText && !spellsDate) return chooseCast(from, { ...to, format }, columnSettings);
     // Older writers do not mark their text as such.
     const toText = chooseCast(from, { name: from.name, type: 'string' }, columnSettings);
-    return [...toText, ...valueRules(to, columnSettings, options.byteEncoding === 'base64', format)];
+    return [
+      ...toText,
+      ...valueRules(to, columnSettings, options.byteEncoding === 'base64', {
+        format,
+        blankIsNull: from.blankIsNull,
+      }),
+    ];
   }
 
   private pick({ batch, offset }: BlockRows, { from, to, file, line }: RowRun): Batch {

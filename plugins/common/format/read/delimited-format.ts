@@ -3,9 +3,14 @@ import { commentOf, csvDialect, linesDialect, type Dialect } from '../text/diale
 import type { TextWindow } from '../text/window.js';
 import { isChosenByName, neededWidth, type ColumnSpec } from './column-specs.js';
 import { DelimitedDecoder, filledWidth } from './delimited-decoder.js';
-import { DEFAULT_DELIMITER, likelierDelimiter, SAMPLED_LENGTH } from './delimiter-check.js';
+import {
+  DEFAULT_DELIMITER,
+  isDelimiterConfirmed,
+  likelierDelimiter,
+  SAMPLED_LENGTH,
+} from './delimiter-check.js';
 import { ESCAPED } from './fields.js';
-import { isPaddedTitle, isTooNarrow, startsWithHeader, usualWidth } from './first-records.js';
+import { isPaddedTitle, isTooNarrow, mayBeTitle, startsWithHeader, usualWidth } from './first-records.js';
 import type { SampledRecord } from './first-records.js';
 import { badBytes, peek, takeRecord, type InputFormat, type RowDecoder } from './format.js';
 import { everyField, placeColumns } from './header.js';
@@ -51,7 +56,9 @@ export class DelimitedFormat implements InputFormat {
     if (context.options.fileFormat === 'csv') await this.skipSeparatorLine(text);
     const top = this.hasHeader ? await this.takeHeader(text) : undefined;
     const anyRecords = await peek(text, scanner, SAMPLE_RECORDS, () =>
-      this.skipBlank && scanner.start === scanner.end ? undefined : this.describe(text),
+      this.skipBlank && scanner.start === scanner.end
+        ? undefined
+        : this.describe(text, mayBeTitle(top, scanner.fields.count)),
     );
     const records = anyRecords.filter((record) => record.filledWidth > 0);
     const first = top ?? records.at(0) ?? anyRecords.at(0);
@@ -110,7 +117,7 @@ export class DelimitedFormat implements InputFormat {
     text.line++;
   }
 
-  private describe(text: TextWindow): SampledRecord {
+  private describe(text: TextWindow, withCells: boolean): SampledRecord {
     const { scanner } = this;
     const { line, start, end, fields } = scanner;
     // The encoding comes first: in the wrong one, all else may look wrong too.
@@ -125,7 +132,7 @@ export class DelimitedFormat implements InputFormat {
       text: text.bytes.toString('utf8', start, Math.min(end, start + SAMPLED_LENGTH)),
       width: fields.count,
       filledWidth: scanner.isBlank(text.bytes) ? 0 : Math.max(1, filledWidth(fields)),
-      cells: Array.from({ length: this.hasHeader ? fields.count : 0 }, (_, field) => cellAt(field)),
+      cells: Array.from({ length: withCells ? fields.count : 0 }, (_, field) => cellAt(field)),
       isOverlong: scanner.isOverlong,
       padded: paddedFields(text.bytes, fields),
     };
@@ -146,7 +153,7 @@ export class DelimitedFormat implements InputFormat {
     };
     for (;;) {
       const header = await takeRecord(text, this.scanner, () => ({
-        ...this.describe(text),
+        ...this.describe(text, true),
         names: Array.from({ length: fields.count }, (_, field) => nameAt(field)),
       }));
       if (header?.filledWidth !== 0) return header;
@@ -194,13 +201,8 @@ export class DelimitedFormat implements InputFormat {
       : width === 1 || sample.some((record) => record.width !== width);
     if (misfits)
       throw text.problem(line, specs ? problem : `${problem}, or list the columns if they are not`);
-    // A name or a type would not fit under the wrong delimiter, but strings by position do.
-    const isConfirmed =
-      (options.csvReaderConfig?.delimiter ?? options.fieldDelimiter) !== undefined ||
-      specs?.some(
-        (spec) => isChosenByName(spec) || (spec.index !== undefined && spec.type.type !== 'string'),
-      );
-    if (!isConfirmed) throw text.problem(line, `${problem}, or ${declared} if that is right`);
+    if (!isDelimiterConfirmed(options, specs))
+      throw text.problem(line, `${problem}, or ${declared} if that is right`);
     const wanted = width === 1 ? 'whole lines are wanted' : `${shown} is part of the values`;
     log.warn(`${text.problem(line, problem).message} unless ${wanted}.`);
   }

@@ -1,5 +1,7 @@
 import type { Dialect } from '../text/dialect.js';
+import { isChosenByName, type ColumnSpec } from './column-specs.js';
 import type { SampledRecord } from './first-records.js';
+import type { ReadOptions } from './options.js';
 
 export const DEFAULT_DELIMITER = ',';
 /** How much of a record's text is looked at. */
@@ -23,4 +25,12 @@ export function likelierDelimiter(
     const agreeing = widths.filter((width) => width === widths[0]).length;
     return widths[0] > sample[0].width && agreeing * 2 > widths.length;
   });
+}
+
+/** Whether the job names its delimiter, or has a name or a type that would not fit under a wrong one. */
+export function isDelimiterConfirmed(options: ReadOptions, specs: ColumnSpec[] = []): boolean {
+  return (
+    (options.csvReaderConfig?.delimiter ?? options.fieldDelimiter) !== undefined ||
+    specs.some((spec) => isChosenByName(spec) || (spec.index !== undefined && spec.type.type !== 'string'))
+  );
 }

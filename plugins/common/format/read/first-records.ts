@@ -8,7 +8,7 @@ export interface SampledRecord {
   width: number;
   /** Its width without the empty fields at its end. */
   filledWidth: number;
-  /** The start of each field, trimmed. Only a file with a header needs them. */
+  /** The start of each field, trimmed. Empty for a record that no title can stand above. */
   cells: string[];
   /** The unquoted fields that start or end with a space or tab. */
   padded: number[];
@@ -28,6 +28,11 @@ export function raggedRow(count: number, width: number): string {
   const problem = `the row has ${count} field(s), but ${width} are needed`;
   const advice = 'Quote values that hold the delimiter or a line break, and pass titles with skipLines';
   return `${problem}. ${advice}. To drop extra fields and make missing ones NULL, set "allowRaggedRows": true`;
+}
+
+/** Whether a record of this width may show that `top` is a title. */
+export function mayBeTitle(top: SampledRecord | undefined, width: number): boolean {
+  return top !== undefined && (width > top.width || top.cells.includes('', 1));
 }
 
 /** Whether most records have values past the header's last field. */

@@ -39,20 +39,21 @@ export class Layout {
     const isBlob = options.fileFormat === 'blob';
     this.mayHaveHeader = !isJson && !isBlob;
     const names = uniqueNames(specs.map(({ name }) => name));
-    const isDelimited = ['csv', 'text'].includes(options.fileFormat ?? '');
+    // These formats cannot tell a missing number from empty text. A dirty file holds their fields as they were.
+    const blankIsNull = ['csv', 'text', 'line', 'dirty'].includes(options.fileFormat ?? '');
     this.schema = specs.map(({ type, format }, column) => ({
       name: names[column],
       ...type,
       // A writer may still have to cast such text.
       ...(type.type === 'string' && format !== undefined && { format }),
-      ...(type.type === 'string' && isDelimited && { blankIsNull: true }),
+      ...(type.type === 'string' && blankIsNull && { blankIsNull }),
     }));
     this.textSchema = names.map((name) => ({ name, type: 'string' }));
     this.rules = specs.map(({ format }, column) => ({
       rules:
         isBlob && this.schema[column].type === 'bytes'
           ? []
-          : valueRules(this.schema[column], columnSettings, base64, format),
+          : valueRules(this.schema[column], columnSettings, base64, { format, blankIsNull }),
     }));
     this.metas = specs.map(({ meta }) => meta);
     this.numbersRows = this.metas.some((meta) => meta === 'line' || meta === 'offset');
@@ -70,12 +71,9 @@ export class Layout {
   rightDateFormat(column: number, text: Buffer): string | undefined {
     const swapped = withDayAndMonthSwapped(this.specs[column].format);
     if (swapped === undefined || this.schema[column].type !== 'date') return undefined;
-    this.swappedRules[column] ??= valueRules(
-      this.schema[column],
-      this.context.columnSettings,
-      false,
-      swapped,
-    );
+    this.swappedRules[column] ??= valueRules(this.schema[column], this.context.columnSettings, false, {
+      format: swapped,
+    });
     return accepts(this.swappedRules[column], text) ? swapped : undefined;
   }
 }

@@ -200,6 +200,8 @@ export class RowCollector {
       const problem = `"${value}" in column "${rejection.column}" has day and month the other way round`;
       throw this.text.problem(line, `${problem}. Set its "format": "${format}"`);
     }
+    if (value === '')
+      return { ...rejection, reason: 'the value is empty text. If that means NULL, set "nullFormat": ""' };
     if (line > 1 || !this.layout.mayHaveHeader) return rejection;
     return { ...rejection, reason: `${rejection.reason}. If this line is a header, set "skipHeader": true` };
   }

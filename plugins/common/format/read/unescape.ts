@@ -1,8 +1,11 @@
-import { equals, isPadding } from '../text/bytes.js';
+import { BACKSLASH, equals, isPadding } from '../text/bytes.js';
 import type { Dialect } from '../text/dialect.js';
 import { BARE, ESCAPED, QUOTED, type Fields } from './fields.js';
 
-const ESCAPE = /(?:\\u[\da-fA-F]{4})+|\\(?:x[\da-fA-F]{2}|o?[0-7]{3}|d\d{3}|[^])/g;
+const NUMBERED =
+  /^\\(?:u[dD][89abAB][\da-fA-F]{2}\\u[dD][c-fC-F][\da-fA-F]{2}|u[\da-fA-F]{4}|x[\da-fA-F]{2}|o?[0-7]{3}|d\d{3})/;
+const LONGEST_ESCAPE = String.raw`\uD83D\uDE9A`.length;
+const STARTS_NUMBER = /[uxod0-7]/;
 const CONTROLS: Record<string, string | undefined> = {
   0: '\0',
   a: '\x07',
@@ -29,10 +32,7 @@ export function unescapeFields(bytes: Buffer, fields: Fields, dialect: Dialect, 
 
 /** Returns the value's new end. */
 export function unescape(bytes: Buffer, start: number, end: number, { quote, backslash }: Dialect): number {
-  if (backslash)
-    return (
-      start + bytes.write(bytes.toString('latin1', start, end).replace(ESCAPE, meaningOf), start, 'latin1')
-    );
+  if (backslash) return unescapeBackslashes(bytes, start, end);
   let to = start;
   for (let from = start; from < end; from++) if ((bytes[to++] = bytes[from]) === quote) from++;
   return to;
@@ -53,13 +53,29 @@ export function trimFields(bytes: Buffer, { count, spans, kinds }: Fields): void
   }
 }
 
-/** The escapes of DataX's CSV library, as UTF-8 bytes in a Latin-1 string. */
-function meaningOf(escape: string): string {
-  const letter = escape[1];
-  if (escape.length === 2) return CONTROLS[letter] ?? letter;
-  const radix = { u: 16, x: 16, d: 10 }[letter] ?? 8;
+/** The escapes of DataX's CSV library. */
+function unescapeBackslashes(bytes: Buffer, start: number, end: number): number {
+  let to = start;
+  for (let from = start; from < end;) {
+    if (bytes[from] !== BACKSLASH || from + 1 === end) {
+      bytes[to++] = bytes[from++];
+      continue;
+    }
+    const letter = String.fromCharCode(bytes[from + 1]);
+    const numbered =
+      STARTS_NUMBER.test(letter) &&
+      NUMBERED.exec(bytes.toString('latin1', from, Math.min(end, from + LONGEST_ESCAPE)));
+    if (numbered) to += bytes.write(characterOf(numbered[0]), to);
+    else bytes[to++] = (CONTROLS[letter] ?? letter).charCodeAt(0);
+    from += numbered ? numbered[0].length : 2;
+  }
+  return to;
+}
+
+function characterOf(escape: string): string {
+  const radix = { u: 16, x: 16, d: 10 }[escape[1]] ?? 8;
   const numbers = escape.split(/\\[uxod]?/).slice(1);
   const text = numbers.map((digits) => String.fromCharCode(parseInt(digits, radix))).join('');
   // Half a surrogate pair is no character, and would become U+FFFD.
-  return /\p{Cs}/u.test(text) ? escape : Buffer.from(text).toString('latin1');
+  return /\p{Cs}/u.test(text) ? escape : text;
 }

@@ -14,10 +14,10 @@ export function valueRules(
   column: Column,
   settings: ColumnSettings,
   base64: boolean,
-  format?: string,
+  text: Pick<Column, 'format' | 'blankIsNull'>,
 ): Rule[] {
   if (column.type === 'bytes' && base64) return [fromBase64];
-  return chooseCast({ name: column.name, type: 'string', format, blankIsNull: true }, column, settings);
+  return chooseCast({ name: column.name, type: 'string', ...text }, column, settings);
 }
 
 /** `MM/dd/yyyy` for `dd/MM/yyyy` and the reverse. Undefined for a pattern that nobody gets the wrong way round. */

@@ -5,7 +5,12 @@ import { STRING } from '../container/decoders.js';
 import type { Input } from '../container/input.js';
 import type { RowSink } from '../container/row-sink.js';
 import { neededWidth, parseColumnSpecs } from '../read/column-specs.js';
-import { DEFAULT_DELIMITER, likelierDelimiter, SAMPLED_LENGTH } from '../read/delimiter-check.js';
+import {
+  DEFAULT_DELIMITER,
+  isDelimiterConfirmed,
+  likelierDelimiter,
+  SAMPLED_LENGTH,
+} from '../read/delimiter-check.js';
 import { MAX_FIELDS } from '../read/fields.js';
 import { raggedRow, usualWidth } from '../read/first-records.js';
 import type { ReadContext } from '../read/options.js';
@@ -38,6 +43,8 @@ export class FieldSplitter {
       const problem = `the fields seem to be separated by ${shown}, not ${declared}. Set "fieldDelimiter": ${shown}`;
       if (specs ? found < needed : found === 1)
         throw new Error(`${problem}, or list the columns if they are not`);
+      if (!isDelimiterConfirmed(options, specs))
+        throw new Error(`${problem}, or ${declared} if that is right`);
       log.warn(`${file}: ${problem} unless that is part of the values.`);
     }
     const length = Math.max(found, needed);
