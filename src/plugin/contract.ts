@@ -145,8 +145,11 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   checkpoint?(settings: CheckpointSettings): WriterCheckpoints<Target>;
   /** @internal Runs beside the reader's `check`, to save time. Its failure is ignored, so `check` must meet it again. */
   connect?(): Promise<void>;
-  /** Tests all it can without changing anything, including that it can take these schemas. */
-  check?(schemas: Schema[]): Awaitable<void>;
+  /**
+   * Tests all it can without changing anything, including that it can take these schemas. `readsStar` means that the
+   * reader's `column` is `*`, so that the source decides the order of the columns and not the job.
+   */
+  check?(schemas: Schema[], readsStar?: boolean): Awaitable<void>;
   /** Names the option or statement by which a run may remove what the target holds, if any. It asks no server. */
   clearsTarget?(): string | undefined;
   /** @internal Whether `prepare` creates or alters one of these tables. If so, a failed check is repeated after it. */

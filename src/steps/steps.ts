@@ -98,7 +98,9 @@ export class Steps {
   async checkWriter(schemas: Schema[]): Promise<void> {
     const { writer, transformers } = this.plugins;
     const transformed = transformers?.columns(schemas) ?? schemas;
-    await this.run('check', 'writer', () => writer.check?.(transformed));
+    const { column } = this.content.reader.options;
+    const readsStar = Array.isArray(column) && column.includes('*');
+    await this.run('check', 'writer', () => writer.check?.(transformed, readsStar));
   }
 
   async prepare(mustCheckAgain: boolean): Promise<void> {

@@ -4,22 +4,22 @@ import { SURE_DIGITS } from '../record/decimal.js';
 import type { Steps } from '../steps/steps.js';
 import { withTargetReader } from './read-back.js';
 
+// PostgreSQL's intervals with a limit, and its arrays of types that round.
+const COARSE_INSIDE = /^interval[ (]|^(real|money|numeric\(.*|time.*\(\d\).*)\[\]$/;
+
 /** Warns of each column of an existing target that cannot hold every value of its source's type. */
 export async function warnOfLossyPairs(steps: Steps): Promise<void> {
   const { writer, transformers } = steps.plugins;
   if (!writer.readBack) return;
-  const tooFine =
-    steps.content.writer.options.round === true
-      ? 'are rounded'
-      : 'are dirty, unless the writer has "round": true';
+  const { round, strict } = steps.content.writer.options;
+  const finer = round === true || strict === false ? 'are rounded' : 'are dirty, unless the writer has "round": true';
   for (const schema of transformers?.columns(steps.schemas) ?? steps.schemas) {
     await withTargetReader(steps, schema, ({ label, schema: target }) => {
       for (const [index, from] of schema.entries()) {
         const to = target[index];
-        const losses = [
-          typeLoss(from, to, tooFine),
-          from.nullable && to.nullable === false && 'NULL is dirty',
-        ].filter(Boolean);
+        const losses = [typeLoss(from, to, finer), from.nullable && to.nullable === false && 'NULL is dirty'].filter(
+          Boolean,
+        );
         const pair = `"${from.name}" (${describeDeclaration(from)}) goes into ${label}.${to.name} (${describeDeclaration(to)})`;
         if (losses.length > 0) steps.log.warn(`${pair}: ${losses.join(', and ')}.`);
       }
@@ -36,12 +36,14 @@ export async function warnOfLossyPairs(steps: Steps): Promise<void> {
   }
 }
 
-/** What becomes of the values that do not fit, if there can be any. `tooFine` is what becomes of too many digits. */
-function typeLoss(from: Column, to: Column, tooFine: string): string | undefined {
+/** What becomes of the values that do not fit, if there can be any. `finer` says it of those that need rounding. */
+function typeLoss(from: Column, to: Column, finer: string): string | undefined {
   if (from.declared && from.declared === to.declared && from.dialect === to.dialect) return undefined;
   // A file's values have no declared range.
   const isDeclared = from.dialect !== undefined;
-  if (from.type === 'date' && to.type === 'date') return timeLoss(from, to, tooFine);
+  if (from.type === 'date' && to.type === 'date') return timeLoss(from, to, finer);
+  const rounding = roundingLoss(from, to);
+  if (rounding) return `${rounding} ${finer}`;
   if (!isDeclared) return undefined;
   if (to.type === 'string' || to.type === 'bytes') {
     const longest = from.type === 'string' || from.type === 'bytes' ? (from.length ?? Infinity) : 0;
@@ -52,10 +54,36 @@ function typeLoss(from: Column, to: Column, tooFine: string): string | undefined
   if (from.type === 'string')
     return `text that is no ${to.temporal ?? (to.type === 'bool' ? 'boolean' : 'number')} is dirty`;
   if (from.type !== 'long' && from.type !== 'double') return undefined;
-  return to.type === 'bool' ? 'numbers other than 0 and 1 are dirty' : numberLoss(from, to, tooFine);
+  return to.type === 'bool' ? 'numbers other than 0 and 1 are dirty' : numberLoss(from, to);
 }
 
-function timeLoss(from: Column, to: Column, tooFine: string): string | undefined {
+/** The values of `from` that the column may have to round or cut, apart from those of another date column. */
+function roundingLoss(from: Column, to: Column): string | undefined {
+  const isText = from.type === 'string';
+  if (to.type === 'date')
+    return isText && to.temporal !== 'date' && (to.scale ?? 6) < 6 ? `seconds with more than ${to.scale} decimals` : undefined;
+  if (to.type === 'string') return innerLoss(from, to);
+  if (to.type === 'bytes') return to.nativeType === 'binary' && from.dialect ? `values shorter than ${to.length}` : undefined;
+  // A file's numbers are nearly always those of a 64-bit float, or of an integer column.
+  if (from.dialect === undefined && (to.float === 64 || (to.type === 'long' && from.type !== 'double'))) return undefined;
+  if (to.type === 'bool' || !(isText ? to.type === 'double' : from.type === 'long' || from.type === 'double')) return undefined;
+  if (to.float) {
+    const digits = from.float ? SURE_DIGITS[from.float] : wholeDigits(from) + (from.scale ?? 0);
+    if (digits > SURE_DIGITS[to.float]) return 'numbers that the floating-point type cannot hold';
+  }
+  const decimals = from.type === 'long' ? 0 : (from.scale ?? Infinity);
+  if (to.type === 'long') return decimals > 0 ? 'values with a fraction' : undefined;
+  return decimals > (to.scale ?? Infinity) ? `values with more than ${to.scale} decimals` : undefined;
+}
+
+function innerLoss(from: Column, { nativeType, dialect, declared = '' }: Column): string | undefined {
+  if (dialect === 'postgresql')
+    return COARSE_INSIDE.test(declared) ? 'values with a part that is finer than the type' : undefined;
+  const dropsSpaces = nativeType === 'char' && dialect !== 'sqlite' && from.nativeType !== 'char';
+  return dropsSpaces && from.type === 'string' && from.dialect ? 'texts with trailing spaces' : undefined;
+}
+
+function timeLoss(from: Column, to: Column, finer: string): string | undefined {
   if (to.temporal === 'date')
     return from.temporal === 'date' ? undefined : 'a time of day other than midnight is dirty';
   if (
@@ -65,23 +93,14 @@ function timeLoss(from: Column, to: Column, tooFine: string): string | undefined
     from.dialect !== to.dialect
   )
     return 'times below zero or past 24 hours are dirty';
-  if ((from.scale ?? 0) > (to.scale ?? Infinity))
-    return `seconds with more than ${to.scale} decimals ${tooFine}`;
+  if (from.temporal !== 'date' && (from.scale ?? 6) > (to.scale ?? Infinity)) return `seconds with more than ${to.scale} decimals ${finer}`;
   const isUnixTime = ({ nativeType, temporal }: Column): boolean =>
     nativeType === 'timestamp' && temporal === 'instant';
   return isUnixTime(to) && !isUnixTime(from) ? 'times before 1970 or after 2038 are dirty' : undefined;
 }
 
-function numberLoss(from: Column, to: Column, tooFine: string): string | undefined {
-  if (to.float) {
-    const digits = from.float ? SURE_DIGITS[from.float] : wholeDigits(from) + (from.scale ?? 0);
-    return digits > SURE_DIGITS[to.float]
-      ? `values with more digits than its floating-point numbers hold ${tooFine}`
-      : undefined;
-  }
-  const decimals = from.type === 'long' ? 0 : (from.scale ?? Infinity);
-  if (to.type === 'long' && decimals > 0) return 'values with a fraction are dirty';
-  if (decimals > (to.scale ?? Infinity)) return `values with more than ${to.scale} decimals ${tooFine}`;
+function numberLoss(from: Column, to: Column): string | undefined {
+  if (to.float) return undefined;
   if (to.unsigned && !from.unsigned && from.nativeType !== 'bit') return 'negative values are dirty';
   return largest(from) > largest(to) ? 'values out of its range are dirty' : undefined;
 }

@@ -9,8 +9,8 @@ const NINE = 0x39;
 
 export type Test = (bytes: Buffer, start: number, end: number) => boolean;
 
-/** Makes a rule that changes nothing, and warns the first time that `alters` is true of a value. */
-export type Watch = (effect: string, alters: Test) => Rule;
+/** Makes a rule that refuses each value of which `alters` is true. `effect` says what the column would do to it. */
+export type Refuse = (effect: string, alters: Test) => Rule;
 
 export function mayHaveMoreDecimals(from: Column, scale: number): boolean {
   return (from.type === 'long' || from.type === 'bool' ? 0 : (from.scale ?? Infinity)) > scale;
@@ -38,17 +38,17 @@ export function losesDigits(text: string, float: 32 | 64 = 64): boolean {
   return stored.every((form) => formatDecimal(parseDecimal(form)) !== exact);
 }
 
-/** Warns if a numeric column is declared coarser than a value. */
-export function watchRounding(from: Column, { scale, float }: Column, watch: Watch): Rule[] {
+/** For a numeric column that may be declared coarser than a value. */
+export function refuseRounding(from: Column, { scale, float }: Column, refuse: Refuse): Rule[] {
   const rules: Rule[] = [];
   if (scale !== undefined && mayHaveMoreDecimals(from, scale))
-    rules.push(watch(`values are rounded to ${scale} decimals`, hasMoreDecimals(scale)));
+    rules.push(refuse(`values are rounded to ${scale} decimals`, hasMoreDecimals(scale)));
   if (float && (from.float ?? Infinity) > float) {
     const alters: Test = (bytes, start, end) =>
       (end - start > SURE_DIGITS[float] || plainScale(bytes, start, end) < 0) &&
       !(float === 64 && isShortestDouble(bytes, start, end)) &&
       losesDigits(bytes.toString('latin1', start, end), float);
-    rules.push(watch('values are rounded to the nearest floating-point number', alters));
+    rules.push(refuse('values are rounded to the nearest floating-point number', alters));
   }
   return rules;
 }

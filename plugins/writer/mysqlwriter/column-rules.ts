@@ -9,7 +9,7 @@ import {
   zeroDateRule,
   type Policy,
 } from '../../common/rdbms/writer/value-rules.js';
-import type { Watch } from '../../common/values/rounding.js';
+import type { Refuse } from '../../common/values/rounding.js';
 import { numberRules } from './number-rules.js';
 import type { TargetColumn } from './target-table.js';
 import { textRules } from './text-rules.js';
@@ -74,7 +74,7 @@ function dateRules(
   from: Column,
   to: TargetColumn,
   { refusesZeroDates, isMariaDb }: RuleSettings,
-  refuse: Watch | undefined,
+  refuse: Refuse | undefined,
 ): Rule[] {
   const mayHaveNanoseconds = to.temporal !== 'date' && (from.type !== 'date' || (from.scale ?? Infinity) > 6);
   return [

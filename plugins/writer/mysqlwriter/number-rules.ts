@@ -2,7 +2,7 @@ import { BadValue } from 'datax-ts/plugin';
 import type { Column, Rule } from 'datax-ts/plugin';
 import { formatDecimal, parseDecimal, plainScale, roundDecimal, textRule } from '#toolkit';
 import { bitsOf } from '../../common/rdbms/writer/value-rules.js';
-import { mayHaveMoreDecimals, watchRounding, type Watch } from '../../common/values/rounding.js';
+import { mayHaveMoreDecimals, refuseRounding, type Refuse } from '../../common/values/rounding.js';
 import type { TargetColumn } from './target-table.js';
 
 const BITS = { true: Buffer.of(1), false: Buffer.of(0) };
@@ -36,11 +36,11 @@ function roundTo(scale: number): Rule {
 }
 
 /** The rules for a numeric or BIT column, once the value has its canonical form. */
-export function numberRules(from: Column, to: TargetColumn, refuse: Watch | undefined): Rule[] {
+export function numberRules(from: Column, to: TargetColumn, refuse: Refuse | undefined): Rule[] {
   if (to.nativeType === 'bit') return [toBits(to)];
   if (to.nativeType === 'year') return [toYear];
   if (to.type !== 'double') return [];
   const { scale, float } = to;
   const rounds = scale !== undefined && !float && mayHaveMoreDecimals(from, scale);
-  return [...(refuse ? watchRounding(from, to, refuse) : []), ...(rounds ? [roundTo(scale)] : [])];
+  return [...(refuse ? refuseRounding(from, to, refuse) : []), ...(rounds ? [roundTo(scale)] : [])];
 }

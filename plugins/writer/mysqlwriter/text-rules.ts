@@ -1,7 +1,7 @@
 import { BadValue, type Column, type Rule } from 'datax-ts/plugin';
 import { textRule } from '#toolkit';
 import { cutSpaces, isPadded, refuseRepeatedKeys } from '../../common/rdbms/writer/value-rules.js';
-import { losesDigits, type Test, type Watch } from '../../common/values/rounding.js';
+import { losesDigits, type Test, type Refuse } from '../../common/values/rounding.js';
 import type { TargetColumn } from './target-table.js';
 
 const SPACE = 0x20;
@@ -38,7 +38,7 @@ export function textRules(
   from: Column,
   to: TargetColumn,
   strict: boolean,
-  refuse: Watch | undefined,
+  refuse: Refuse | undefined,
 ): Rule[] {
   const { size = 0 } = to;
   switch (to.nativeType) {

@@ -3,7 +3,7 @@
 import { BadValue, type Column, type Rule } from 'datax-ts/plugin';
 import { textRule } from '#toolkit';
 import { cutSpaces, refuseFinerSeconds, refuseRepeatedKeys } from '../../common/rdbms/writer/value-rules.js';
-import { watchRounding, type Watch } from '../../common/values/rounding.js';
+import { refuseRounding, type Refuse } from '../../common/values/rounding.js';
 import { isFinerInterval } from './intervals.js';
 import { elementsOf, fieldsOf, rangesOf } from './literals.js';
 import type { TypeTree } from './type-tree.js';
@@ -16,7 +16,7 @@ const FIRST_USER_TYPE = 16384;
 const DAY_OR_MONTH_FIRST = /(?<![\d:.-])\d\d?([-/.])\d\d?\1\d{2,4}/;
 
 /** The rules for a value that has been cast to the type. `refuse` is absent if the job accepts rounding. */
-export function lossRules(from: Column, type: TypeTree, refuse: Watch | undefined): Rule[] {
+export function lossRules(from: Column, type: TypeTree, refuse: Refuse | undefined): Rule[] {
   const { column: to, id, modifier, parts } = type;
   const { nativeType = '', length } = to;
   // Types of one name that a user has made may differ between databases.
@@ -27,7 +27,7 @@ export function lossRules(from: Column, type: TypeTree, refuse: Watch | undefine
     return from.nativeType === nativeType ? [] : [withinBytes(MOST_BYTES[nativeType])];
   if (/char$/.test(nativeType) && length !== undefined) return cutSpaces(from, length, refuse);
   if (!refuse) return [];
-  if (to.type === 'double') return watchRounding(from, to, refuse);
+  if (to.type === 'double') return refuseRounding(from, to, refuse);
   if (to.type === 'date') return refuseFinerSeconds(from, to, refuse);
   if (nativeType === 'jsonb') return refuseRepeatedKeys(from, refuse);
   if (nativeType !== 'interval' || (modifier < 0 && from.nativeType === nativeType)) return [];
@@ -50,7 +50,7 @@ function timeColumn(modifier: number): Column {
 }
 
 /** The text goes to the server as it is, so the rules of its parts can only refuse it. */
-function innerRules({ column: { declared = '' }, parts }: TypeTree, refuse: Watch | undefined): Rule[] {
+function innerRules({ column: { declared = '' }, parts }: TypeTree, refuse: Refuse | undefined): Rule[] {
   const rules = parts.map((part) => innerRulesOf(part, refuse));
   if (rules.flat().length === 0) return [];
   const check = textRule((text) => {
@@ -71,7 +71,7 @@ function withoutCurrency(value: string, { column }: TypeTree): string {
 }
 
 /** Our casts never see a date inside another value, and the server would guess at it or drop a part. */
-function innerRulesOf(type: TypeTree, refuse: Watch | undefined): Rule[] {
+function innerRulesOf(type: TypeTree, refuse: Refuse | undefined): Rule[] {
   const { temporal } = type.column;
   return [
     ...(temporal ? [refusePattern(DAY_OR_MONTH_FIRST, 'a date in it does not start with the year')] : []),

@@ -11,7 +11,7 @@ import {
 } from '../../common/rdbms/writer/value-rules.js';
 import type { Value } from '../../common/sqlite/connection.js';
 import { affinityOf, DIALECT, suggestedType, type Affinity } from '../../common/sqlite/types.js';
-import { losesDigits, watchRounding, type Test, type Watch } from '../../common/values/rounding.js';
+import { losesDigits, refuseRounding, type Test, type Refuse } from '../../common/values/rounding.js';
 
 /** How a column's values reach SQLite. Nothing is left to its own conversions, which never fail. */
 interface Storing extends ColumnRules {
@@ -78,7 +78,7 @@ export function storingOf(
   const rules = [
     ...emptyRules(from, stored, options.emptyAsNull),
     ...castRules(from, stored, policy, columnSettings),
-    ...(stored.float && refuse ? watchRounding(from, stored, refuse) : []),
+    ...(stored.float && refuse ? refuseRounding(from, stored, refuse) : []),
     // It stores a whole float as an integer.
     ...(stored.float && affinity !== 'none' && affinity !== 'text' && refuse
       ? [refuseNegativeZero(refuse)]
@@ -92,7 +92,7 @@ export function storingOf(
 function storageOf(
   { type, float, temporal }: Column,
   affinity: Affinity,
-  refuse: Watch | undefined,
+  refuse: Refuse | undefined,
 ): { guards: Rule[]; toValue: Storing['toValue'] } {
   const unlessRounding = (effect: string, alters: Test): Rule[] =>
     refuse && affinity !== 'text' && affinity !== 'none' ? [refuse(effect, alters)] : [];

@@ -4,7 +4,7 @@ import { BadValue, chooseCast } from 'datax-ts/plugin';
 import type { Column, ColumnSettings, Rule } from 'datax-ts/plugin';
 import { formatDecimal, parseDecimal, plainScale, roundDecimal } from '#toolkit';
 import { hasRepeatedKey } from '../../values/repeated-keys.js';
-import type { Test, Watch } from '../../values/rounding.js';
+import type { Test, Refuse } from '../../values/rounding.js';
 import { isZeroDate } from '../../values/zero-date.js';
 import type { WriterContext } from './options.js';
 import type { RowKey } from './row-key.js';
@@ -21,13 +21,13 @@ const KEY_IS_EXACT = 'A key is never rounded, since two rows could become one';
 /** What the job allows for the values of one column. */
 export interface Policy {
   /** Makes the rules that refuse a value which the column would round or cut. Absent if the job accepts that. */
-  refuse?: Watch;
+  refuse?: Refuse;
   onNull?: BadValue;
 }
 
 export function policyOf(to: TargetColumn, key: RowKey, { options, mode }: WriterContext): Policy {
   const isKey = key.columns.includes(to);
-  const refuse: Watch = (effect, alters) => {
+  const refuse: Refuse = (effect, alters) => {
     const loss = new BadValue(
       `the column is ${to.declared}, so ${effect}. ${isKey ? KEY_IS_EXACT : MAY_ROUND}`,
     );
@@ -73,7 +73,7 @@ export function castRules(from: Column, to: Column, { refuse }: Policy, settings
 }
 
 /** For a time column that may be declared coarser than a value. */
-export function refuseFinerSeconds(from: Column, { temporal, scale = 0 }: Column, refuse: Watch): Rule[] {
+export function refuseFinerSeconds(from: Column, { temporal, scale = 0 }: Column, refuse: Refuse): Rule[] {
   if (temporal === 'date' || (from.type === 'date' && (from.scale ?? Infinity) <= scale)) return [];
   const hasFinerDigits: Test = (bytes, start, end) => {
     let point = end - 1;
@@ -92,7 +92,7 @@ export function isPadded({ nativeType, dialect }: Column): boolean {
 }
 
 /** Databases drop trailing white space that does not fit, where longer text is otherwise an error. */
-export function cutSpaces(from: Column, length: number, refuse: Watch | undefined): Rule[] {
+export function cutSpaces(from: Column, length: number, refuse: Refuse | undefined): Rule[] {
   if ((from.length ?? Infinity) <= length) return [];
   const onCut = refuse?.('trailing spaces that do not fit are cut', () => true);
   const cut: Rule = (bytes, start, end, row) => {
@@ -114,7 +114,7 @@ export function bitsOf(text: string, size: number): bigint {
 }
 
 /** For a floating-point column that has only one zero. */
-export function refuseNegativeZero(refuse: Watch): Rule {
+export function refuseNegativeZero(refuse: Refuse): Rule {
   return refuse(
     '-0 is stored as 0',
     (bytes, start, end) =>
@@ -125,7 +125,7 @@ export function refuseNegativeZero(refuse: Watch): Rule {
 }
 
 /** For a column that stores JSON parsed. */
-export function refuseRepeatedKeys(from: Column, refuse: Watch): Rule[] {
+export function refuseRepeatedKeys(from: Column, refuse: Refuse): Rule[] {
   return from.nativeType === 'jsonb'
     ? []
     : [refuse('only the last of equal keys in an object is kept', hasRepeatedKey)];
