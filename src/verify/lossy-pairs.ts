@@ -12,14 +12,16 @@ export async function warnOfLossyPairs(steps: Steps): Promise<void> {
   const { writer, transformers } = steps.plugins;
   if (!writer.readBack) return;
   const { round, strict } = steps.content.writer.options;
-  const finer = round === true || strict === false ? 'are rounded' : 'are dirty, unless the writer has "round": true';
+  const finer =
+    round === true || strict === false ? 'are rounded' : 'are dirty, unless the writer has "round": true';
   for (const schema of transformers?.columns(steps.schemas) ?? steps.schemas) {
     await withTargetReader(steps, schema, ({ label, schema: target }) => {
       for (const [index, from] of schema.entries()) {
         const to = target[index];
-        const losses = [typeLoss(from, to, finer), from.nullable && to.nullable === false && 'NULL is dirty'].filter(
-          Boolean,
-        );
+        const losses = [
+          typeLoss(from, to, finer),
+          from.nullable && to.nullable === false && 'NULL is dirty',
+        ].filter(Boolean);
         const pair = `"${from.name}" (${describeDeclaration(from)}) goes into ${label}.${to.name} (${describeDeclaration(to)})`;
         if (losses.length > 0) steps.log.warn(`${pair}: ${losses.join(', and ')}.`);
       }
@@ -61,15 +63,20 @@ function typeLoss(from: Column, to: Column, finer: string): string | undefined {
 function roundingLoss(from: Column, to: Column): string | undefined {
   const isText = from.type === 'string';
   if (to.type === 'date')
-    return isText && to.temporal !== 'date' && (to.scale ?? 6) < 6 ? `seconds with more than ${to.scale} decimals` : undefined;
+    return isText && to.temporal !== 'date' && (to.scale ?? 6) < 6
+      ? `seconds with more than ${to.scale} decimals`
+      : undefined;
   if (to.type === 'string') return innerLoss(from, to);
-  if (to.type === 'bytes') return to.nativeType === 'binary' && from.dialect ? `values shorter than ${to.length}` : undefined;
+  if (to.type === 'bytes')
+    return to.nativeType === 'binary' && from.dialect ? `values shorter than ${to.length}` : undefined;
   // A file's numbers are nearly always those of a 64-bit float, or of an integer column.
-  if (from.dialect === undefined && (to.float === 64 || (to.type === 'long' && from.type !== 'double'))) return undefined;
-  if (to.type === 'bool' || !(isText ? to.type === 'double' : from.type === 'long' || from.type === 'double')) return undefined;
+  if (from.dialect === undefined && (to.float === 64 || (to.type === 'long' && from.type !== 'double')))
+    return undefined;
+  if (to.type === 'bool' || !(isText ? to.type === 'double' : from.type === 'long' || from.type === 'double'))
+    return undefined;
   if (to.float) {
     const digits = from.float ? SURE_DIGITS[from.float] : wholeDigits(from) + (from.scale ?? 0);
-    if (digits > SURE_DIGITS[to.float]) return 'numbers that the floating-point type cannot hold';
+    if (digits > SURE_DIGITS[to.float]) return 'values with more digits than its floating-point numbers hold';
   }
   const decimals = from.type === 'long' ? 0 : (from.scale ?? Infinity);
   if (to.type === 'long') return decimals > 0 ? 'values with a fraction' : undefined;
@@ -93,7 +100,8 @@ function timeLoss(from: Column, to: Column, finer: string): string | undefined {
     from.dialect !== to.dialect
   )
     return 'times below zero or past 24 hours are dirty';
-  if (from.temporal !== 'date' && (from.scale ?? 6) > (to.scale ?? Infinity)) return `seconds with more than ${to.scale} decimals ${finer}`;
+  if (from.temporal !== 'date' && (from.scale ?? 6) > (to.scale ?? Infinity))
+    return `seconds with more than ${to.scale} decimals ${finer}`;
   const isUnixTime = ({ nativeType, temporal }: Column): boolean =>
     nativeType === 'timestamp' && temporal === 'instant';
   return isUnixTime(to) && !isUnixTime(from) ? 'times before 1970 or after 2038 are dirty' : undefined;

@@ -12,30 +12,55 @@ describeEachTarget('upserts', ({ kind, database, paths }) => {
   const ways = modes.flatMap((mode) => paths.map(([path, options]) => [mode, path, options]));
   const filler = Array.from({ length: 1100 }, (_, n) => [n + 100, `m${n}`]);
 
-  test.each(ways)("%s leaves a row alone that only shares another key's value, by %s", async (writeMode, _, options) => {
-    const db = await database();
-    await tables(db, 'id int, mail varchar(9)', null, 'id int primary key, mail varchar(9) unique');
-    await db.run(insertSql('src', [[2, 'a'], [3, 'new'], [4, 'a'], ...filler]), "insert into dst values (1, 'a'), (3, 'c'), (4, 'd')");
-    const { report } = await copied(db, { write: { writeMode, ...options }, setting: ANY_NUMBER });
-    expect(await lines(db, 'select * from dst where id < 100 order by id')).toEqual(['1:a', '3:new', '4:d']);
-    expect([report.recordsDirty, await count(db)]).toEqual([2, 1103]);
-  });
+  test.each(ways)(
+    "%s leaves a row alone that only shares another key's value, by %s",
+    async (writeMode, _, options) => {
+      const db = await database();
+      await tables(db, 'id int, mail varchar(9)', null, 'id int primary key, mail varchar(9) unique');
+      await db.run(
+        insertSql('src', [[2, 'a'], [3, 'new'], [4, 'a'], ...filler]),
+        "insert into dst values (1, 'a'), (3, 'c'), (4, 'd')",
+      );
+      const { report } = await copied(db, { write: { writeMode, ...options }, setting: ANY_NUMBER });
+      expect(await lines(db, 'select * from dst where id < 100 order by id')).toEqual([
+        '1:a',
+        '3:new',
+        '4:d',
+      ]);
+      expect([report.recordsDirty, await count(db)]).toEqual([2, 1103]);
+    },
+  );
 
   test.each(modes)('%s goes by the key that it names', async (verb) => {
     const db = await database();
-    await tables(db, 'id int, mail varchar(9)', "(2, 'a'), (3, 'b')", 'id int primary key, mail varchar(9) unique, kept int default 5');
+    await tables(
+      db,
+      'id int, mail varchar(9)',
+      "(2, 'a'), (3, 'b')",
+      'id int primary key, mail varchar(9) unique, kept int default 5',
+    );
     await db.run("insert into dst values (1, 'a', 7), (3, 'c', 7)");
     const write = { writeMode: `${verb}(mail)`, column: ['id', 'mail'] };
     const { report } = await copied(db, { write, setting: ANY_NUMBER });
-    expect([await lines(db, ALL), report.recordsDirty]).toEqual([[verb === 'replace' ? '2:a:5' : '2:a:7', '3:c:7'], 1]);
+    expect([await lines(db, ALL), report.recordsDirty]).toEqual([
+      [verb === 'replace' ? '2:a:5' : '2:a:7', '3:c:7'],
+      1,
+    ]);
   });
 
-  test.each(['update(a)', 'update(a,b,v)'])('%s is refused, since that is no unique key', async (writeMode) => {
-    const db = await database();
-    await tables(db, 'a int, b int, v int, unique (a, b)', '(1, 1, 1)');
-    const { code, stderr } = await copy(db, { write: { writeMode } });
-    expect([code, stderr, await count(db)]).toEqual([1, expect.stringMatching(/not a unique key.*\(a, b\)/), 0]);
-  });
+  test.each(['update(a)', 'update(a,b,v)'])(
+    '%s is refused, since that is no unique key',
+    async (writeMode) => {
+      const db = await database();
+      await tables(db, 'a int, b int, v int, unique (a, b)', '(1, 1, 1)');
+      const { code, stderr } = await copy(db, { write: { writeMode } });
+      expect([code, stderr, await count(db)]).toEqual([
+        1,
+        expect.stringMatching(/not a unique key.*\(a, b\)/),
+        0,
+      ]);
+    },
+  );
 
   test.each(['update(a,b)', ...modes])('a NULL in the key of %s is dirty', async (writeMode) => {
     const db = await database();
@@ -48,12 +73,19 @@ describeEachTarget('upserts', ({ kind, database, paths }) => {
     const db = await database();
     if (kind === 'postgresql') await db.run('create extension citext');
     const type = { mysql: 'varchar(9)', postgresql: 'citext', sqlite: 'text collate nocase' }[kind];
-    await tables(db, 'k varchar(9), v int', "('a', 1), ('A', 2), ('a', 3), ('B', 4)", `k ${type} primary key, v int`);
+    await tables(
+      db,
+      'k varchar(9), v int',
+      "('a', 1), ('A', 2), ('a', 3), ('B', 4)",
+      `k ${type} primary key, v int`,
+    );
     await db.run("insert into dst values ('b', 0)");
     const read = { querySql: 'select k, v from src order by v' };
     const { report } = await copied(db, { read, write: { writeMode }, setting: ANY_NUMBER });
     expect(await lines(db, ALL)).toEqual(['a:3', 'b:0']);
-    expect(report.dirtySamples).toMatchObject(Array(2).fill({ reason: expect.stringContaining('spelled differently') }));
+    expect(report.dirtySamples).toMatchObject(
+      Array(2).fill({ reason: expect.stringContaining('spelled differently') }),
+    );
   });
 
   test.each([...modes, 'insert ignore'])('%s never rounds a key', async (writeMode) => {

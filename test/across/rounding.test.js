@@ -20,7 +20,12 @@ const FINER = {
     ['float', '0.1', '16777217', /^167772/],
     ['double(6,1)', '0.50', '0.26', '0.3'],
     ['datetime', '2020-01-01 10:00:00.000', '2020-01-01 10:00:00.25', '2020-01-01 10:00:00'],
-    ['datetime(6)', '2020-01-01 10:00:00.123456000', '2020-01-01 10:00:00.1234561', '2020-01-01 10:00:00.123456'],
+    [
+      'datetime(6)',
+      '2020-01-01 10:00:00.123456000',
+      '2020-01-01 10:00:00.1234561',
+      '2020-01-01 10:00:00.123456',
+    ],
     ['time(1)', '10:00:00.50', '10:00:00.51', '10:00:00.5'],
     ['char(5)', 'ab', 'ab ', 'ab'],
     ['binary(2)', 'ab', 'a', 'a\0'],
@@ -73,17 +78,27 @@ describeEachTarget('a value that is finer than its column', ({ kind, flavor, dat
   async function prepare() {
     const db = await database();
     if (kind === 'postgresql')
-      await db.run('create domain cents as numeric(5,2)', 'create type priced as (name text, price cents, old cents[])');
+      await db.run(
+        'create domain cents as numeric(5,2)',
+        'create type priced as (name text, price cents, old cents[])',
+      );
     await db.run(
       `create table src (id int, ${cases.map((_, i) => `c${i} text`)})`,
       `create table dst (id int primary key, ${cases.map(([type], i) => `c${i} ${type}`)})`,
     );
-    const rows = Array.from({ length: 200 }, (_, id) => [id, ...cases.map(([, exact, finer], i) => (id === i ? finer : exact))]);
+    const rows = Array.from({ length: 200 }, (_, id) => [
+      id,
+      ...cases.map(([, exact, finer], i) => (id === i ? finer : exact)),
+    ]);
     await db.run(insertSql('src', rows));
     return db;
   }
 
-  const ways = [...paths, ['upsert', { writeMode: 'update' }], ['insert ignore', { writeMode: 'insert ignore' }]];
+  const ways = [
+    ...paths,
+    ['upsert', { writeMode: 'update' }],
+    ['insert ignore', { writeMode: 'insert ignore' }],
+  ];
   test.each(ways)('is dirty, or rounded with "round": true, by %s', async (_, write) => {
     const db = await prepare();
     const { report } = await copied(db, { write, setting: ANY_NUMBER, core: SHOW_ALL });

@@ -20,8 +20,16 @@ export function describeEachTarget(title, defineTests) {
   const targets = [
     ['MariaDB', mariadb, mysqlTarget(mariadb)],
     ['MySQL 8.4', mysql, mysqlTarget(mysql)],
-    ['PostgreSQL', postgresql, { kind: 'postgresql', database: () => createPostgresqlDatabase(postgresql), paths: [['COPY', {}]] }],
-    ['SQLite', true, { kind: 'sqlite', database: async () => createSqliteDatabase(), paths: [['INSERT', {}]] }],
+    [
+      'PostgreSQL',
+      postgresql,
+      { kind: 'postgresql', database: () => createPostgresqlDatabase(postgresql), paths: [['COPY', {}]] },
+    ],
+    [
+      'SQLite',
+      true,
+      { kind: 'sqlite', database: async () => createSqliteDatabase(), paths: [['INSERT', {}]] },
+    ],
   ];
   for (const [name, isRunning, target] of targets)
     (isRunning ? describe : describe.skip)(`${title} (${name})`, () => defineTests(target));

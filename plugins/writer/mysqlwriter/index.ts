@@ -5,14 +5,14 @@ import { parseJdbcUrl } from '../../common/mysql/jdbc-url.js';
 import { syntax } from '../../common/mysql/syntax.js';
 import { withWriteMode } from '../../common/rdbms/writer/options.js';
 import { createSqlWriter } from '../../common/rdbms/writer/sql-writer.js';
-import type { TargetKey } from '../../common/rdbms/writer/targets.js';
+import type { TaskTarget } from '../../common/rdbms/writer/targets.js';
 import { ledgerSql } from './ledger-sql.js';
 import { createLoader, type Options } from './loader.js';
 import { nameProblem, newTypes } from './new-types.js';
 import { prepareForWriting } from './session.js';
 import { describeTable, type TargetTable } from './target-table.js';
 
-export default defineWriter<Options, TargetKey>((given) => {
+export default defineWriter<Options, TaskTarget>((given) => {
   const context = withWriteMode(given);
   const { options, log } = context;
   const { verb } = context.mode;

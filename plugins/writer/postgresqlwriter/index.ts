@@ -4,14 +4,14 @@ import { parseJdbcUrl } from '../../common/postgresql/jdbc-url.js';
 import { syntax } from '../../common/postgresql/syntax.js';
 import { withWriteMode } from '../../common/rdbms/writer/options.js';
 import { createSqlWriter } from '../../common/rdbms/writer/sql-writer.js';
-import type { TargetKey } from '../../common/rdbms/writer/targets.js';
+import type { TaskTarget } from '../../common/rdbms/writer/targets.js';
 import type { Options } from './column-rules.js';
 import { ledgerSql } from './ledger-sql.js';
 import { createLoader } from './loader.js';
 import { nameProblem, newTypes } from './new-types.js';
 import { assertCreatable, describeTable, type TargetTable } from './target-table.js';
 
-export default defineWriter<Options, TargetKey>((given) => {
+export default defineWriter<Options, TaskTarget>((given) => {
   const context = withWriteMode(given);
   const { options, log } = context;
   if (context.mode.verb === 'replace')

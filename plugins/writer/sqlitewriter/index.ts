@@ -1,7 +1,7 @@
 import { defineWriter } from 'datax-ts/plugin';
 import { withWriteMode, type WriterOptions } from '../../common/rdbms/writer/options.js';
 import { createSqlWriter } from '../../common/rdbms/writer/sql-writer.js';
-import type { TargetKey } from '../../common/rdbms/writer/targets.js';
+import type { TaskTarget } from '../../common/rdbms/writer/targets.js';
 import { Connection } from '../../common/sqlite/connection.js';
 import { parseJdbcUrl } from '../../common/sqlite/jdbc-url.js';
 import { syntax } from '../../common/sqlite/syntax.js';
@@ -11,7 +11,7 @@ import { createLoader } from './loader.js';
 import { nameProblem, newType } from './new-types.js';
 import { describeTable, type TargetTable } from './target-table.js';
 
-export default defineWriter<WriterOptions, TargetKey>((given) => {
+export default defineWriter<WriterOptions, TaskTarget>((given) => {
   const context = withWriteMode(given);
   const { options, log } = context;
   const access = options.createTable || options.preSql.length > 0 ? 'create' : 'write';

@@ -1,21 +1,18 @@
-import { convertBatch, DataxError, type Batch } from 'datax-ts/plugin';
+import { convertBatch, DataxError, type Batch, type Rejection } from 'datax-ts/plugin';
 import type { Loader, Pairing } from '../../common/rdbms/writer/dialect.js';
-import { writeIsolating, type Refusal } from '../../common/rdbms/writer/isolate.js';
-import type { Verb, WriterContext } from '../../common/rdbms/writer/options.js';
-import { namesOf, needsGuard, otherRowReason } from '../../common/rdbms/writer/row-key.js';
+import type { WriterContext } from '../../common/rdbms/writer/options.js';
+import { namesOf, otherRowReason } from '../../common/rdbms/writer/row-key.js';
 import { writtenColumns } from '../../common/rdbms/writer/target-table.js';
 import { policyOf } from '../../common/rdbms/writer/value-rules.js';
 import { SqliteError, type Connection, type Statement, type Value } from '../../common/sqlite/connection.js';
-import { quoteName } from '../../common/sqlite/syntax.js';
 import { storingOf } from './column-rules.js';
+import { insertStatement, OTHER_ROW } from './statements.js';
 import type { TargetTable } from './target-table.js';
 
 // Each call into SQLite costs as much as storing a row.
 const VALUES_PER_STATEMENT = 512;
 // Too big, a constraint, and a mismatched type.
 const ABOUT_ROW = new Set([18, 19, 20]);
-// No expression can raise an error of its own, but the error for a bad JSON path quotes it.
-const OTHER_ROW = 'datax_other_row';
 
 /** Channels take turns here, and not halfway through a batch. */
 export const BEGIN = 'BEGIN IMMEDIATE';
@@ -34,6 +31,16 @@ export function createLoader(context: WriterContext, pairing: Pairing<TargetTabl
   const otherRow = { reason: otherRowReason(key, mode), column: namesOf(key.columns) };
   // SQLite counts no row for a view, so each is judged by whether the triggers have changed anything.
   const rowsPerStatement = table.isView ? 1 : Math.ceil(VALUES_PER_STATEMENT / columns.length);
+  // An error costs as much as twenty rows. So a row by itself passes over a taken key, where nothing else can drop it.
+  const passesDuplicates =
+    !table.mayDropRows &&
+    table.uniqueKeys.size > 0 &&
+    (mode.verb === 'insert' || (mode.verb !== 'ignore' && key.hasRivals));
+  const rowSql = insertSql(1) + (passesDuplicates ? ' ON CONFLICT DO NOTHING' : '');
+  const duplicate =
+    mode.verb === 'insert'
+      ? duplicateOf(table)
+      : { ...otherRow, reason: otherRowReason({ ...key, loose: [] }, mode) };
 
   function valuesOf({ bytes, offsets }: Batch, from: number, to: number): Value[] {
     const values: Value[] = [];
@@ -62,31 +69,44 @@ export function createLoader(context: WriterContext, pairing: Pairing<TargetTabl
       const converted = convertBatch(source, targets, rules);
       const { batch, rejected } = converted;
       let dropped = 0;
-      const attempt = async (from: number, to: number): Promise<Refusal | undefined> => {
-        const statement = await statementFor(connection, insertSql(to - from));
+      const attempt = async (sql: string, from: number, to: number): Promise<Rejection | number> => {
+        const statement = await statementFor(connection, sql);
         // A trigger can fail a statement and keep its first rows.
         if (table.hasTriggers) await connection.query('SAVEPOINT datax_rows');
         const before = table.isView && (await totalChanges(connection));
-        const outcome = run(connection, statement, valuesOf(batch, from, to), table, otherRow);
+        const stored = run(connection, statement, valuesOf(batch, from, to), table, otherRow);
         if (table.hasTriggers) {
-          if (typeof outcome !== 'number') await connection.query('ROLLBACK TO datax_rows');
+          if (typeof stored !== 'number') await connection.query('ROLLBACK TO datax_rows');
           await connection.query('RELEASE datax_rows');
         }
-        if (typeof outcome !== 'number') return outcome;
-        dropped += table.isView ? Number(before === (await totalChanges(connection))) : to - from - outcome;
-        return undefined;
+        if (typeof stored !== 'number') return stored;
+        return table.isView ? Number(before === (await totalChanges(connection))) : to - from - stored;
       };
       for (let from = 0; from < batch.rowCount; from += rowsPerStatement) {
-        await writeIsolating(
-          from,
-          Math.min(batch.rowCount, from + rowsPerStatement),
-          attempt,
-          (row, rejection) => rejected.set(converted.sourceRow(row), rejection),
-        );
+        const to = Math.min(batch.rowCount, from + rowsPerStatement);
+        const missing = await attempt(insertSql(to - from), from, to);
+        if (typeof missing === 'number') {
+          dropped += missing;
+          continue;
+        }
+        for (let row = from; row < to; row++) {
+          const outcome = await attempt(rowSql, row, row + 1);
+          if (typeof outcome !== 'number') rejected.set(converted.sourceRow(row), outcome);
+          else if (outcome > 0 && passesDuplicates) rejected.set(converted.sourceRow(row), duplicate);
+          else dropped += outcome;
+        }
       }
       return { rejected, dropped };
     },
   };
+}
+
+/** In SQLite's own words, if only one key can be meant. */
+function duplicateOf({ name, uniqueKeys, hidesKeys }: TargetTable): Rejection {
+  const [parts] = uniqueKeys.values();
+  if (uniqueKeys.size !== 1 || hidesKeys) return { reason: `UNIQUE constraint failed in ${name.name}` };
+  const reason = `UNIQUE constraint failed: ${parts.map((part) => `${name.name}.${part}`).join(', ')}`;
+  return { reason, column: parts.join(', ') };
 }
 
 /** libsql frees a statement only when it is collected, so each is made once. */
@@ -107,8 +127,8 @@ function run(
   statement: Statement,
   values: Value[],
   table: TargetTable,
-  otherRow: Refusal,
-): number | Refusal {
+  otherRow: Rejection,
+): number | Rejection {
   try {
     return connection.now(undefined, () => statement.run(values).changes);
   } catch (error) {
@@ -119,31 +139,4 @@ function run(
     const blamed = table.columns.filter(({ name }) => `${error.message},`.includes(`.${name},`));
     return { reason: error.message, column: blamed.map(({ name }) => name).join(', ') || undefined };
   }
-}
-
-/** OR ABORT overrides the table's own ON CONFLICT clauses, which could drop or replace rows in silence. */
-function insertStatement({ table, targets, key }: Pairing, verb: Verb): (rows: number) => string {
-  const quoted = (columns: { name: string }[]): string[] => columns.map(({ name }) => quoteName(name));
-  const written = targets.filter(({ generated }) => !generated);
-  // OR REPLACE deletes whatever rows are in its way, so it serves only where they can be no other than the row's own.
-  const replaces = verb === 'replace' && !needsGuard(key);
-  const updated = table.columns.filter(
-    (column) =>
-      written.includes(column) || (verb === 'replace' && !column.generated && !column.autoIncrement),
-  );
-  const isOwnRow = quoted(key.loose).map((name) => `${name} = excluded.${name} COLLATE BINARY`);
-  const update = [
-    `ON CONFLICT ${key.columns.length > 0 ? `(${quoted(key.columns).join(', ')})` : ''}`,
-    `DO UPDATE SET ${quoted(updated)
-      .map((name) => `${name} = excluded.${name}`)
-      .join(', ')}`,
-    isOwnRow.length > 0 ? `WHERE json_extract('1', iif(${isOwnRow.join(' AND ')}, '$', '${OTHER_ROW}'))` : '',
-  ].join(' ');
-  const tail = { insert: '', replace: replaces ? '' : update, ignore: 'ON CONFLICT DO NOTHING', update }[
-    verb
-  ];
-  const head = `INSERT OR ${replaces ? 'REPLACE' : 'ABORT'} INTO ${table.name.sql} (${quoted(written).join(', ')}) VALUES`;
-  const row = `(${written.map(() => '?').join(',')})`;
-  const texts: string[] = [];
-  return (rows) => (texts[rows] ??= `${head} ${Array<string>(rows).fill(row).join(',')} ${tail}`);
 }

@@ -6,10 +6,10 @@ import type { WriterOptions } from './options.js';
 import { SqlLedger } from './sql-ledger.js';
 import type { TargetTable } from './target-table.js';
 import type { Target } from './target.js';
-import type { TargetKey, Targets } from './targets.js';
+import type { Targets, TaskTarget } from './targets.js';
 
-export interface SqlCheckpoints<S extends Session> extends WriterCheckpoints<TargetKey> {
-  ledger?(key?: TargetKey): SqlLedger<S>;
+export interface SqlCheckpoints<S extends Session> extends WriterCheckpoints<TaskTarget> {
+  ledger?(target?: TaskTarget): SqlLedger<S>;
 }
 
 /** Puts a SQL writer's tables under checkpoints, or says why they cannot be. */
@@ -45,8 +45,8 @@ export function sqlCheckpoints<S extends Session>(
   return {
     hasPostSql,
     maxChannels: dialect.hasOneWriter ? 1 : undefined,
-    ledger(key) {
-      const host = key?.[1] ?? targets.keys.at(0)?.[1];
+    ledger(target) {
+      const host = target?.[0][1] ?? targets.keys.at(0)?.[1];
       const find = host === undefined ? chosen : (): Target<S> => targets.get([0, host]);
       const ledger = ledgers.get(host) ?? new SqlLedger(find, dialect.ledger, settings);
       ledgers.set(host, ledger);

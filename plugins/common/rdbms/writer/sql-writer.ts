@@ -10,12 +10,12 @@ import { sqlCheckpoints, type SqlCheckpoints } from './sql-checkpoints.js';
 import { TableWriter } from './table-writer.js';
 import type { TargetTable } from './target-table.js';
 import type { Target } from './target.js';
-import { Targets, type TargetKey } from './targets.js';
+import { Targets, type TaskTarget } from './targets.js';
 
 export function createSqlWriter<S extends Session, Table extends TargetTable>(
   context: WriterContext,
   dialect: WriteDialect<S, Table>,
-): Writer<TargetKey> {
+): Writer<TaskTarget> {
   const { options } = context;
   const { verb } = context.mode;
   const targets = new Targets(context, dialect);
@@ -101,13 +101,14 @@ export function createSqlWriter<S extends Session, Table extends TargetTable>(
           : Array.from({ length: taskCount }, () => keys[0]);
       for (const key of assigned) targets.get(key);
       if (preparesLate && !prepared) await prepareTables();
-      return assigned;
+      return assigned.map((key): TaskTarget => [key, targets.get(key).declarations]);
     },
-    async open(task, key) {
+    async open(task, [key, declarations]) {
       const target = targets.get(key);
+      target.declarations = declarations;
       const { rows } = target.pools;
       const lease = await (checkpoints ? rows.leaseOnce(task.signal) : rows.lease(task.signal));
-      const ledger = checkpoints?.ledger?.(key);
+      const ledger = checkpoints?.ledger?.([key, declarations]);
       return ledger
         ? new CommittingWriter(target, task, lease, ledger)
         : new TableWriter(target, task, lease);

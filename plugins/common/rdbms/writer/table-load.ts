@@ -9,7 +9,8 @@ import type { Prepared, Target } from './target.js';
 export abstract class TableLoad<S extends Session> {
   readonly maxRows?: number;
   readonly maxBytes: number;
-  private prepared?: Prepared<S>;
+  /** For the schema of the last batch. */
+  private prepared?: { given: Schema; load: Prepared<S> };
   private dropped = 0;
 
   constructor(
@@ -50,11 +51,11 @@ export abstract class TableLoad<S extends Session> {
   }
 
   protected async prepare(session: S, schema: Schema): Promise<Prepared<S>> {
-    if (this.prepared?.schema === schema) return this.prepared;
-    this.prepared = await this.target.loader(session, schema);
-    const { table, loader } = this.prepared;
-    this.target.context.log.info(`Writing ${table.name.name} with ${loader.method}.`);
-    return this.prepared;
+    if (this.prepared?.given === schema) return this.prepared.load;
+    const load = await this.target.loader(session, schema);
+    this.prepared = { given: schema, load };
+    this.target.context.log.info(`Writing ${load.table.name.name} with ${load.loader.method}.`);
+    return load;
   }
 
   /** It leaves the transaction open. After a failure that must be rolled back. */

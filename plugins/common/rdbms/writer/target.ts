@@ -27,6 +27,12 @@ export interface Prepared<S, Table extends TargetTable = TargetTable> extends Pa
   loader: Loader<S>;
 }
 
+/**
+ * How the source declares some of its columns, by the name of the target's. A reader tells that to a check, but not
+ * with its rows.
+ */
+export type Declarations = Record<string, string>;
+
 /** What a check found out about a table. */
 interface Checked {
   /** The names of the columns to be written. */
@@ -41,6 +47,7 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   /** Writing a row twice leaves one. It is known after a check. */
   upserts = false;
   checkpoint?: CheckpointSettings;
+  declarations: Declarations = {};
   private described?: Table;
   /** The job does not list the reader's columns, so it has not said in which order they come. */
   private readsStar = false;
@@ -115,10 +122,15 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
     if (this.context.options.createTable && !this.described) await this.create([schema]);
   }
 
-  async loader(session: S, schema: Schema): Promise<Prepared<S, Table>> {
+  async loader(session: S, given: Schema): Promise<Prepared<S, Table>> {
     const { dialect, context } = this;
     const table = await this.describe(session);
-    const targets = this.targetsOf(table, schema);
+    const targets = this.targetsOf(table, given);
+    const declarations = new Map(Object.entries(this.declarations));
+    const schema = given.map((column, index) => ({
+      declared: declarations.get(targets[index].name),
+      ...column,
+    }));
     this.checkOrder(schema, targets);
     for (const { name } of targets.filter(({ generated }) => generated))
       context.log.info(
@@ -195,12 +207,14 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
       throw new DataxError('CONFIG', `${problem}. ${AT_LEAST_ONCE}`);
     }
     const all: Prepared<S, Table>[] = [];
+    this.declarations = {};
     for (const schema of schemas.length > 0 ? schemas : [this.standIn(table)]) {
       const prepared = await this.loader(session, schema);
       if (options.strict !== false) this.assertFilled(table, prepared.targets);
       all.push(prepared);
     }
     const [{ loader, targets, key }] = all;
+    if (schemas.length > 0) this.declarations = declarationsOf(all);
     await loader.probe(session).catch((error: unknown) => {
       throw error instanceof StatementError
         ? new DataxError(error.code, `cannot write to ${this.table}: ${error.message}`)
@@ -239,6 +253,20 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
         `Columns are matched by position, not by name: ${describePairing(schema, targets)}.`,
       );
   }
+}
+
+/** Those that all sources share, and that spare a check of each value: of a key's collation, and of a type that travels as its text. */
+function declarationsOf(pairings: Pairing[]): Declarations {
+  const [{ targets, key }] = pairings;
+  const needed = targets.filter((target) => target.nativeType === undefined || key.columns.includes(target));
+  return Object.fromEntries(
+    needed.flatMap((target) => {
+      const [first, ...others] = new Set(
+        pairings.map(({ schema, targets }) => schema[targets.indexOf(target)]?.declared),
+      );
+      return first !== undefined && others.length === 0 ? [[target.name, first]] : [];
+    }),
+  );
 }
 
 function isReordered(read: Schema, written: Schema): boolean {

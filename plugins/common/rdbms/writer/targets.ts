@@ -6,10 +6,13 @@ import type { WriteDialect } from './dialect.js';
 import type { WriterContext } from './options.js';
 import { TableTemplate } from './table-template.js';
 import type { TargetTable } from './target-table.js';
-import { Target, type Pools } from './target.js';
+import { Target, type Declarations, type Pools } from './target.js';
 
 /** An index into the job's tables, one into the hosts of that table's URL, and under `@table` the source table. */
 export type TargetKey = [table: number, host: number] | [table: 0, host: number, source: string];
+
+/** What a task needs to write, on whichever thread it runs. */
+export type TaskTarget = [key: TargetKey, declarations: Declarations];
 
 /** The tables that one thread writes to. A URL may list several hosts, of which the job uses one. */
 export class Targets<S extends Session> {
