@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { isUtf8 } from 'node:buffer';
+import { isDeepStrictEqual } from 'node:util';
 import { parse } from 'csv-parse/sync';
 import { typed, write } from '../../../test/unit/files/helpers.js';
 import { mutate } from '../mutate.js';
@@ -8,6 +9,16 @@ import { outcomeOf, readFile } from './files.js';
 
 const DELIMITERS = [',', ',', '\t', '|', '||', '，', '\x01'];
 const NEWLINES = ['\r\n', '\n', '\r'];
+
+const filled = (records) => records.filter((record) => /[^ \t]/.test(record.join('')));
+
+/** The widths that most of the first 20 records have. A record of another is dirty. */
+function usualWidths(records, listed) {
+  const widths = filled(records.slice(0, 20)).map(({ length }) => length);
+  const countOf = (width) => widths.filter((other) => other === width).length;
+  const most = Math.max(0, ...widths.map(countOf));
+  return [...new Set([...widths, listed])].filter((width) => countOf(width) === most);
+}
 
 /** Damaged CSV, against csv-parse and against itself in other chunks. */
 export const reading = {
@@ -54,15 +65,20 @@ export const reading = {
     const text = bytes.toString().replaceAll('\0', '␀');
     const records = orUndefined(() => parse(text, settings));
     const { rows, dirty } = whole.value;
-    const fitting = records?.filter((record) => record.length >= width);
-    if (fitting) {
+    if (records) {
       const restored = (record) => [
         ...record.slice(0, width).map((field) => field.replaceAll('␀', '\0')),
         ...constants,
       ];
+      const choices = usualWidths(records, width).map((usual) =>
+        records.filter(({ length }) => length === Math.max(usual, width)),
+      );
+      const fitting = choices.find((choice) => isDeepStrictEqual(choice.map(restored), rows)) ?? choices[0];
       assertRows(rows, fitting.map(restored));
-      const short = records.filter((record) => record.length < width && /\S/.test(record.join('')));
-      assert(dirty.length >= short.length, 'a short row is lost');
+      assert(
+        dirty.length >= filled(records).length - filled(fitting).length,
+        'a row of another width is lost',
+      );
     }
     return outcomeOf(whole);
   },

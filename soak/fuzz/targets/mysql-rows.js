@@ -91,7 +91,8 @@ const definition = (name, type, charset = BINARY_CHARSET) =>
     le(99, 4),
     le(type, 1),
     le(0, 2),
-    le(6, 3),
+    // A float's decimals say that it has no fixed number of them.
+    le(type === FLOAT || type === DOUBLE ? 31 : 6, 3),
   );
 
 const packets = (payloads, first = 1) =>
