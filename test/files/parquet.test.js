@@ -192,3 +192,11 @@ test('a resumed copy joins its commits into one file', async () => {
   expect(visibleIn(to)).toEqual(['out']);
   await expectRows(to, numbered(0, 9000));
 });
+
+test('an integer is read as a date by the format of its column', async () => {
+  const files = { 'a.parquet': await parquetOf('select 20240229 as n') };
+  const column = [{ index: 0, type: 'dateOnly', format: 'yyyyMMdd' }];
+  const to = tempDir();
+  expectExit(await copy(files, to, { reader: { ...PARQUET, column } }));
+  expect(textsIn(to)).toEqual(['2024-02-29\n']);
+});

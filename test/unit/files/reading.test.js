@@ -355,6 +355,7 @@ describe('dialects', () => {
       ],
     ],
     ['lineDelimiter', 'a\nb~~c~~d\r\n', { lineDelimiter: '~~' }, [['a\nb'], ['c'], ['d']]],
+    ['LF alone as recordDelimiter', 'a\r\nb\r\n', config({ recordDelimiter: '\n' }), [['a\r'], ['b\r']]],
     ['a newline as lineDelimiter', 'a\r\nb\n', { lineDelimiter: '\n' }, [['a'], ['b']]],
     [
       'lineDelimiter in jsonl',

@@ -196,8 +196,9 @@ export class RecordScanner {
     if (lineBreak.length > 0 && startsWith(bytes, at, end, lineBreak)) return lineBreak.length;
     const byte = bytes[at];
     const length = byte === LF ? 1 : byte !== CR ? 0 : at + 1 < end && bytes[at + 1] === LF ? 2 : 1;
-    // Whatever ends its records, an editor ends a file with a newline.
-    return lineBreak.length === 0 || (at + length === end && bytes[end - 1] === LF) ? length : 0;
+    if (lineBreak.length === 0) return length;
+    // Whatever else ends its records, an editor ends a file with a newline.
+    return at + length === end && bytes[end - 1] === LF && lineBreak[0] !== LF ? length : 0;
   }
 
   /** Counts a line break inside a field. CRLF counts at its LF. */
