@@ -12,9 +12,9 @@ const NEWLINES = ['\r\n', '\n', '\r'];
 
 const filled = (records) => records.filter((record) => /[^ \t]/.test(record.join('')));
 
-/** The widths that most of the first 20 records have. A record of another is dirty. */
+/** The widths that most of these records have. A record of another is dirty. */
 function usualWidths(records, listed) {
-  const widths = filled(records.slice(0, 20)).map(({ length }) => length);
+  const widths = records.map(({ length }) => length);
   const countOf = (width) => widths.filter((other) => other === width).length;
   const most = Math.max(0, ...widths.map(countOf));
   return [...new Set([...widths, listed])].filter((width) => countOf(width) === most);
@@ -70,9 +70,11 @@ export const reading = {
         ...record.slice(0, width).map((field) => field.replaceAll('␀', '\0')),
         ...constants,
       ];
-      const choices = usualWidths(records, width).map((usual) =>
-        records.filter(({ length }) => length === Math.max(usual, width)),
-      );
+      // Blank records have no say, but csv-parse does not tell them from those with a quoted empty field.
+      const first = records.slice(0, 20);
+      const choices = [filled(first), first]
+        .flatMap((some) => usualWidths(some, width))
+        .map((usual) => records.filter(({ length }) => length === Math.max(usual, width)));
       const fitting = choices.find((choice) => isDeepStrictEqual(choice.map(restored), rows)) ?? choices[0];
       assertRows(rows, fitting.map(restored));
       assert(
