@@ -3,6 +3,7 @@ import { userInfo } from 'node:os';
 import { DataxError } from 'datax-ts/plugin';
 import type { Retrying } from '../retry.js';
 import { HttpPool, NetworkFault, type Exchange } from '../storage/http.js';
+import { fileSettingsOf, type FileSettings } from './file-settings.js';
 import { Kerberos } from './kerberos.js';
 import { findNameNodes, type NameNodes } from './name-nodes.js';
 import type { HdfsOptions } from './options.js';
@@ -33,6 +34,7 @@ export class Client {
   readonly retrying: Retrying;
   /** Files pass through the server that was asked, as with HttpFS, and not straight to a DataNode. */
   isGateway = false;
+  readonly settings: FileSettings;
   private readonly pool: HttpPool;
   private readonly nameNodes: NameNodes;
   private readonly kerberos?: Kerberos;
@@ -47,6 +49,7 @@ export class Client {
     { log, signal, waitsMs }: Retrying,
   ) {
     this.nameNodes = findNameNodes(address, options.hadoopConfig);
+    this.settings = fileSettingsOf(options.hadoopConfig);
     this.retrying = { log, signal, waitsMs: this.nameNodes.hasStandby ? FAILOVER_WAITS_MS : waitsMs };
     this.pool = new HttpPool(options.timeoutSec);
     if (options.haveKerberos && !options.delegationToken) this.kerberos = new Kerberos(options);

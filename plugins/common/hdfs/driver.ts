@@ -99,7 +99,7 @@ export class HdfsDriver implements StorageDriver {
   }
 
   async makeFolder(path: string): Promise<void> {
-    await this.ask({ method: 'PUT', op: 'MKDIRS', path });
+    await this.ask({ method: 'PUT', op: 'MKDIRS', path, query: this.client.settings.folder });
   }
 
   async rename(from: string, to: string): Promise<boolean> {
@@ -139,10 +139,11 @@ export class HdfsDriver implements StorageDriver {
     yield* (await this.client.download({ method: 'GET', op: 'OPEN', path, query })).chunks();
   }
 
-  private createWith(path: string, text: string, query?: Call['query']): Promise<boolean> {
+  private createWith(path: string, text: string, own?: Call['query']): Promise<boolean> {
+    const query = { ...this.client.settings.file, ...own, overwrite: 'false' };
     return this.retried(async (isAgain) => {
       try {
-        await this.send({ method: 'PUT', op: 'CREATE', path, query: { overwrite: 'false', ...query } }, text);
+        await this.send({ method: 'PUT', op: 'CREATE', path, query }, text);
         return true;
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;

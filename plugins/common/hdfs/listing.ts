@@ -36,9 +36,9 @@ export async function listFolder(client: Client, folder: string): Promise<Entry[
         .DirectoryListing;
       const page = partialListing.FileStatuses.FileStatus;
       for (const status of page) statuses.push(status);
-      if (remainingEntries === 0 || page.length === 0) break;
-      const startafter = page[page.length - 1].pathSuffix;
-      if (startafter === query?.startafter)
+      if (remainingEntries === 0) break;
+      const startafter = page.at(-1)?.pathSuffix;
+      if (!startafter || startafter === query?.startafter)
         throw new DataxError('IO', `the listing of ${folder} does not go on`);
       query = { startafter };
     }

@@ -3,6 +3,13 @@ import { DataxError } from 'datax-ts/plugin';
 // Those of Hadoop 3, then of Hadoop 2.
 const DEFAULT_PORTS = { http: ['9870', '50070'], https: ['9871', '50470'] };
 
+// Each key, and the values by which it asks that what crosses the network be protected.
+const PROTECTION = {
+  'hadoop.rpc.protection': /^(?!.*authentication).*(privacy|integrity)/is,
+  'dfs.data.transfer.protection': /^(?!.*authentication).*(privacy|integrity)/is,
+  'dfs.encrypt.data.transfer': /^\s*true\s*$/i,
+};
+
 export interface NameNodes {
   /** The web addresses to try in turn. */
   origins: string[];
@@ -21,8 +28,21 @@ export function findNameNodes(address: string, config: Record<string, string> = 
   const isService = config['dfs.nameservices']?.split(/\s*,\s*/).includes(authority);
   const suffixes = ids?.map((id) => `.${authority}.${id}`) ?? [isService ? `.${authority}` : ''];
   const has = (web: string): boolean => `dfs.namenode.${web}-address${suffixes[0]}` in config;
-  const prefersTls = config['dfs.http.policy'] === 'HTTPS_ONLY' || (has('https') && !has('http'));
+  const [protection] = Object.entries(PROTECTION).find(([key, asks]) => asks.test(config[key] ?? '')) ?? [];
+  const prefersTls =
+    config['dfs.http.policy'] === 'HTTPS_ONLY' ||
+    (has('https') && (protection !== undefined || !has('http')));
   const web = scheme === 'swebhdfs' || (scheme === 'hdfs' && prefersTls) ? 'https' : 'http';
+  if (protection && web === 'http') {
+    const remedy =
+      scheme === 'hdfs'
+        ? `Set dfs.namenode.https-address${suffixes[0]} there, or use swebhdfs://`
+        : 'Use swebhdfs://';
+    throw new DataxError(
+      'CONFIG',
+      `${protection} in hadoopConfig asks for a protected connection, but ${address} would be reached over plain HTTP. ${remedy}, or remove that setting`,
+    );
+  }
 
   if (scheme !== 'hdfs' && !suffixes[0]) {
     const { hostname, port } = hostAndPort(authority, address);

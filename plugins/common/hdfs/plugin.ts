@@ -1,6 +1,7 @@
-import { defineStorage, type Storage } from 'datax-ts/plugin';
+import { DataxError, defineStorage, type Storage } from 'datax-ts/plugin';
 import type { Retrying } from '../retry.js';
 import { owning, type Destroyable } from '../storage/owning.js';
+import { fileSettingsOf } from './file-settings.js';
 import type { HdfsOptions } from './options.js';
 import { HdfsDriver } from './driver.js';
 
@@ -14,8 +15,13 @@ export function onFileSystem<Plugin extends Destroyable>(
   create: (storage: Storage) => Promise<Plugin>,
 ): Promise<Plugin> {
   const address = context.options.defaultFS.trim().replace(/\/+$/, '');
-  if (address === 'file:') return create(context.storage);
-  return owning(address, new HdfsDriver(address, context.options, context), create);
+  if (address !== 'file:') return owning(address, new HdfsDriver(address, context.options, context), create);
+  if ('writeMode' in context.options && fileSettingsOf(context.options.hadoopConfig).file.permission)
+    throw new DataxError(
+      'CONFIG',
+      'the umask in hadoopConfig cannot be applied to local files. Remove it, and set the umask of the process',
+    );
+  return create(context.storage);
 }
 
 /** For the schemes hdfs, webhdfs and swebhdfs. */

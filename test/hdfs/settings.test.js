@@ -1,0 +1,45 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
+import { fileSettingsOf } from '../../plugins/common/hdfs/file-settings.js';
+import { findNameNodes } from '../../plugins/common/hdfs/name-nodes.js';
+import { openHdfs } from './helpers.js';
+
+test.each([
+  ['077', '600', '700'],
+  ['0027', '640', '750'],
+  ['u=rwx,g=rx,o=', '640', '750'],
+  ['a=rwx', '666', '777'],
+])('the umask %s gives files %s and folders %s', (umask, file, folder) => {
+  expect(fileSettingsOf({ 'fs.permissions.umask-mode': umask })).toEqual({
+    file: { permission: file },
+    folder: { permission: folder },
+  });
+});
+
+test.each(['fs.permissions.umask-mode', 'dfs.replication', 'dfs.blocksize'])('a bad %s is refused', (key) => {
+  expect(() => fileSettingsOf({ [key]: '8x' })).toThrow(`${key} in hadoopConfig must be like`);
+});
+
+test.each([
+  ['hadoop.rpc.protection', 'privacy'],
+  ['dfs.data.transfer.protection', 'integrity,privacy'],
+  ['dfs.encrypt.data.transfer', 'true'],
+])('%s=%s rules out plain HTTP', (key, value) => {
+  const config = { [key]: value, 'dfs.namenode.http-address': 'localhost:1' };
+  for (const address of ['hdfs://localhost:8020', 'webhdfs://localhost:1'])
+    expect(() => findNameNodes(address, config)).toThrow(`${key} in hadoopConfig asks for a protected`);
+  const withTls = { ...config, 'dfs.namenode.https-address': 'localhost:2' };
+  expect(findNameNodes('hdfs://localhost:8020', withTls).origins).toEqual(['https://localhost:2']);
+});
+
+test('a listing that promises more and gives none fails', async () => {
+  const page = {
+    DirectoryListing: { partialListing: { FileStatuses: { FileStatus: [] } }, remainingEntries: 5 },
+  };
+  const server = createServer((_, response) => response.end(JSON.stringify(page)));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const storage = openHdfs(`webhdfs://127.0.0.1:${server.address().port}`);
+  await expect(storage.list('/in')).rejects.toThrow('does not go on');
+});
