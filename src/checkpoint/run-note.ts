@@ -13,6 +13,10 @@ export class RunNote {
     [this.unfinished, this.overtaken] = [`${stem}.unfinished`, `${stem}.overtaken`];
   }
 
+  get isUnfinished(): boolean {
+    return existsSync(this.unfinished);
+  }
+
   get isOvertaken(): boolean {
     return existsSync(this.overtaken);
   }
@@ -29,7 +33,7 @@ export class RunNote {
 
   /** Returns whether a run was unfinished. */
   overtake(): boolean {
-    const isUnfinished = existsSync(this.unfinished);
+    const { isUnfinished } = this;
     if (isUnfinished) renameSync(this.unfinished, this.overtaken);
     return isUnfinished;
   }

@@ -10,6 +10,7 @@ import { endReading } from '../run/end-reading.js';
 import { runPlain } from '../run/plain-run.js';
 import type { ResumableRun } from '../run/resumable-run.js';
 import { lockTarget } from '../run/target-lock.js';
+import { discardableRun } from '../run/unfinished-run.js';
 import { channelsOf, dirtyFileOf, runStep, type JobEnvironment } from '../steps/environment.js';
 import { Steps } from '../steps/steps.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../stopping.js';
@@ -116,6 +117,7 @@ export class JobContainer {
         .then(async () => (await checkpointedRuns()).checkFeed(steps, [feed]));
     const postponed = await steps.check(true);
     if (checkpoints) await (await checkpointedRuns()).checkRun(steps, checkpoints);
+    else await discardableRun(steps);
     if (postponed) steps.log.warn(`This can be checked only after preSql has run: ${postponed.message}`);
     else await (await import('../verify/lossy-pairs.js')).warnOfLossyPairs(steps);
   }

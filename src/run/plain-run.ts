@@ -1,21 +1,16 @@
-import { existsSync } from 'node:fs';
-import { identify } from '../checkpoint/identity.js';
-import { RunNote } from '../checkpoint/run-note.js';
 import { schedule } from '../steps/schedule.js';
 import type { Steps } from '../steps/steps.js';
-import { stateFolder } from '../storage/state-folder.js';
 import { checkMinRecords, exceededAtEnd, exceededSoFar } from '../task/record-limits.js';
 import { endReading } from './end-reading.js';
+import { discardableRun } from './unfinished-run.js';
 
 /** A run without checkpoints. A failure skips all later steps. */
 export async function runPlain(steps: Steps): Promise<void> {
   const { config, trace } = steps.environment;
   const { errorLimit } = config.setting;
   const postponed = await steps.check(true);
-  if (existsSync(stateFolder()) && new RunNote(identify(config, steps.content, steps.plugins)).overtake())
-    steps.log.warn(
-      'This job has an unfinished run, which is discarded with any backlog of its file channel, since this one has no checkpoints.',
-    );
+  if ((await discardableRun(steps))?.overtake())
+    steps.log.warn('This job has an unfinished run, which is discarded, since this one has no checkpoints.');
   await steps.prepare(postponed !== undefined);
   const tasks = await steps.tasksFor(await steps.split());
   const firstTask = trace.tasks.length;

@@ -86,6 +86,7 @@ export class ResumableRun {
       current.mayLag = false;
       totals = (await this.transfer(await this.catchUp())) ?? totals;
     }
+    this.buffer?.reportLosses();
     try {
       await this.checkLimits(totals);
       await endReading(steps, !isPosting);

@@ -59,8 +59,9 @@ describePostgresql('a damaged file channel', (server) => {
 
     if (!hasSource) rmSync(join(folder, 'a'), { force: true });
     const result = await runDatax(load);
-    expectExit(result);
-    expect(result.stdout.includes('that a repair took out')).toBe(!hasSource);
+    expectExit(result, hasSource ? 0 : 1);
+    expect(result.stderr.includes('that a repair took out')).toBe(!hasSource);
+    if (!hasSource) expectExit(await runDatax(load));
     expect(await target.ids()).toEqual(range(0, 1000).filter((id) => hasSource || id < 400 || id >= 500));
   });
 

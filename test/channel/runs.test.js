@@ -215,6 +215,16 @@ describePostgresql('a backlog', (server) => {
     expect(await other.target.ids()).toHaveLength(20);
   });
 
+  test('is not discarded by a run without checkpoints', async () => {
+    const { folder, target, copy } = await withBacklog(10);
+    writeFileSync(join(folder, 'a'), rows(10, 12));
+    const plain = copy();
+    plain.core.transport.channel.class = 'memory';
+    expect((await runDatax(plain)).stderr).toMatch(/backlog \(10 row.*would discard/);
+    expectExit(await runDatax(copy()));
+    await target.expectAll(10);
+  });
+
   test('keeps dirty rows and the lines of all rows', async () => {
     const [target, channel, dirtyFile] = [
       await switchableTarget(server),

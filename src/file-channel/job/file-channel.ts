@@ -1,4 +1,4 @@
-import { rmdirSync, rmSync } from 'node:fs';
+import { readFileSync, rmdirSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { ChannelPlan } from '../../checkpoint/channel-plan.js';
@@ -10,7 +10,7 @@ import { localDisk } from '../log/disk.js';
 import { Inspector } from '../log/inspect.js';
 import { Log } from '../log/log.js';
 import type { Note } from '../task/note.js';
-import { placeOf } from '../task/paths.js';
+import { lossesOf, placeOf } from '../task/paths.js';
 import { lackOfDisk } from '../task/space.js';
 import { removeManifest, writeManifest, type BufferedRun } from './manifest.js';
 import { lockChannel, Store } from './store.js';
@@ -91,6 +91,18 @@ export class FileChannel {
         { outage: true },
       );
     await writeManifest(plan, { id: plan.id, fingerprint: checkpoints.identity.fingerprint, run });
+  }
+
+  /** Fails once after rows were left out, when all the others are delivered. */
+  reportLosses(): void {
+    const path = lossesOf(this.plan);
+    if (!localDisk.exists(path)) return;
+    const sources = [...new Set(readFileSync(path, 'utf8').split('\n').filter(Boolean))].join(', ');
+    rmSync(path);
+    throw new DataxError(
+      'CHANNEL',
+      `the rows of ${sources} that a repair took out of the file channel are lost, since their source is gone. All other rows are written, and the next run goes on without them`,
+    );
   }
 
   /** Removes everything but what was set aside. */

@@ -121,6 +121,10 @@ export class RunBuffer {
     }
   }
 
+  reportLosses(): void {
+    this.channel.reportLosses();
+  }
+
   async discard(reason?: string): Promise<void> {
     const backlog = this.channel.store.backlog();
     if (backlog.rows > 0)

@@ -21,6 +21,11 @@ export function repairedMarkerOf({ dataDirs }: ChannelFolders): string {
   return join(dataDirs[0], 'repaired');
 }
 
+/** It names the sources whose rows were lost to damage, until a run has failed over that. */
+export function lossesOf({ dataDirs }: ChannelFolders): string {
+  return join(dataDirs[0], 'lost');
+}
+
 export function setAsideFolderOf({ dataDirs }: ChannelFolders): string {
   return join(dataDirs[0], 'set-aside');
 }

@@ -1,8 +1,10 @@
+import { appendFileSync } from 'node:fs';
 import type { Json } from '../../json.js';
 import type { TaskContext } from '../../plugin/task-context.js';
 import type { Batch } from '../../record/batch.js';
 import type { Frame, Point } from '../log/frame.js';
 import { isSamePosition, replayDirty } from './note.js';
+import { lossesOf } from './paths.js';
 import { readAgain, type TaskLog } from './task-log.js';
 
 /** The frames of one split or file. */
@@ -55,9 +57,7 @@ export class Playback {
         return void (this.ending = isFound || at === start ? 'drained' : 'lost');
       if (frame.kind === 'gap' && (isFound || (at === start && !this.comesLater(frame, mark)))) {
         if ((this.ending = await range.atGap())) return;
-        log.group.log.warn(
-          `The rows of ${range.label} that a repair took out of the file channel are not delivered.`,
-        );
+        appendFileSync(lossesOf(log.group.plan), `${range.label}\n`, { mode: 0o600, flush: true });
         isFound = true;
       }
       at = frame.end.at;
