@@ -18,6 +18,8 @@ export interface Feed {
   schemas(): AsyncIterable<Schema>;
   /** The rows of the waiting files. Changes nothing. */
   peek(task: TaskContext): AsyncIterable<Batch>;
+  /** Why each entry that would be input cannot even be taken, such as a link that leads nowhere. */
+  unreadable(): Promise<string[]>;
   /** Whether it would take this file, or the files in this folder, as input. */
   covers(path: string): Promise<boolean>;
   /** The job writes to this folder at another address. If its ledger turns up in the feed, taking files fails. */
@@ -48,6 +50,8 @@ export interface Ticket extends JsonObject {
 export interface FeedRules {
   /** A file may be retired as soon as a file channel has all of its rows. */
   retiresEarly: boolean;
+  /** Nothing is left of a file that is retired. */
+  deletesFiles: boolean;
   commitCount: number;
   commitSec: number;
   maxOutstanding: number;

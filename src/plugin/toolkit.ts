@@ -29,11 +29,13 @@ export {
 export type { TimeZone } from '../record/time/time-zone.js';
 export { appendLines, endLastLine } from '../storage/append-lines.js';
 export { completeStorage } from '../storage/complete.js';
+export { decodeName, encodeName } from '../storage/file-names.js';
 export { FolderLedger } from '../storage/folder-ledger.js';
 export { lockExclusively } from '../storage/os-lock.js';
 export { isEnlisted, isReplaced } from '../storage/lineage.js';
 export { describeProcess, hasDied, newOwner } from '../storage/owner.js';
 export { seal, unseal } from '../storage/sealed.js';
+export { CHANGED_FILE, DANGLING_LINK } from '../storage/storage.js';
 export type { Feed, FeedRules, FeedStatus, Holder, Parcel, Ticket } from './feed.js';
 export type { Progress } from './checkpoints.js';
 export type { ReadNeeds } from './contract.js';

@@ -33,6 +33,7 @@ export async function runFeed(
       throw signal.aborted ? reason : error;
     steps.log.info(`Watching has ended: ${reason.message}.`);
   }
+  channel?.reportLosses();
   const own = trace.tasks.filter(({ content }) => content === trace.content);
   const { files, firstSetAside, recordsWritten } = totalOf([own, steps.remoteWork ?? []].flat());
   if (files?.setAside) {
@@ -41,6 +42,11 @@ export async function runFeed(
       'BAD_FILES',
       `${counts}. ${files.setAside > 1 ? 'The first was ' : ''}${firstSetAside}`,
     );
+  }
+  const unreadable = await feed.unreadable();
+  if (unreadable.length > 0) {
+    const counts = `${unreadable.length} of the spool's entries cannot be read, and ${files?.loaded ?? 0} file(s) were loaded`;
+    throw new DataxError('BAD_FILES', `${counts}. ${unreadable[0]}. Correct or remove it`);
   }
   checkMinRecords(config.setting, recordsWritten);
 }

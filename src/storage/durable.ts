@@ -2,7 +2,7 @@ import { renameSync, writeFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 
 /** Makes a file's bytes, or a folder's names, durable. */
-export async function syncPath(path: string): Promise<void> {
+export async function syncPath(path: string | Buffer): Promise<void> {
   const file = await open(path);
   await file.sync().finally(() => file.close());
 }

@@ -4,6 +4,9 @@ import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { DataxError, messageOf } from '../errors.js';
 import { syncPath } from './durable.js';
+import { decodeName, osPath } from './file-names.js';
+import { isOpenForWriting } from './open-files.js';
+import { CHANGED_FILE, DANGLING_LINK } from './storage.js';
 import type { ByteSink, Chunks, Entry, Storage } from './storage.js';
 
 // Many reads want only a file's header.
@@ -17,27 +20,29 @@ const readAt = promisify(fs.read);
 export const localStorage: Storage = {
   stat: (path) => now(() => entryAt(path)),
   realPath: (path) => now(() => realPath(path)),
-  list: (folder) => now(() => fs.readdirSync(folder).flatMap((name) => entryAt(join(folder, name)) ?? [])),
-  names: async (folder) => (await unless('ENOENT', () => fs.readdirSync(folder))) ?? [],
+  list: (folder) => now(() => namesIn(folder).flatMap((name) => listedAt(join(folder, name)) ?? [])),
+  names: async (folder) => (await unless('ENOENT', () => namesIn(folder))) ?? [],
+  isBeingWritten: (path) => now(() => isOpenForWriting(path)),
   read,
-  readText: (path) => unless('ENOENT', () => fs.readFileSync(path, 'utf8')),
+  readText: (path) => unless('ENOENT', () => fs.readFileSync(osPath(path), 'utf8')),
   create,
-  createText: (path, text) => succeedsUnless('EEXIST', () => fs.writeFileSync(path, text, { flag: 'wx' })),
+  createText: (path, text) =>
+    succeedsUnless('EEXIST', () => fs.writeFileSync(osPath(path), text, { flag: 'wx' })),
   appendText: (path, text) =>
     succeedsUnless('ENOENT', () => {
-      const file = fs.openSync(path, fs.constants.O_WRONLY | fs.constants.O_APPEND);
+      const file = fs.openSync(osPath(path), fs.constants.O_WRONLY | fs.constants.O_APPEND);
       try {
         fs.writeFileSync(file, text);
       } finally {
         fs.closeSync(file);
       }
     }),
-  makeFolder: (path) => now(() => void fs.mkdirSync(path, { recursive: true })),
+  makeFolder: (path) => now(() => void fs.mkdirSync(osPath(path), { recursive: true })),
   async rename(from, to) {
     try {
-      fs.renameSync(from, to);
+      fs.renameSync(osPath(from), osPath(to));
     } catch (error) {
-      if (codeOf(error) === 'ENOENT' && !fs.existsSync(from)) return false;
+      if (codeOf(error) === 'ENOENT' && !fs.existsSync(osPath(from))) return false;
       if (codeOf(error) !== 'EXDEV') throw error;
       await moveToOtherDisk(from, to);
     }
@@ -45,12 +50,14 @@ export const localStorage: Storage = {
   },
   renameExclusively: (from, to) =>
     succeedsUnless('EEXIST', () => {
-      fs.linkSync(from, to);
-      fs.unlinkSync(from);
+      fs.linkSync(osPath(from), osPath(to));
+      fs.unlinkSync(osPath(from));
     }),
-  syncFolder: syncPath,
+  syncFolder: (path) => syncPath(osPath(path)),
   remove: (path) =>
-    unless('ENOENT', () => fs.unlinkSync(path)).catch(() => rm(path, { recursive: true, force: true })),
+    unless('ENOENT', () => fs.unlinkSync(osPath(path))).catch(() =>
+      rm(osPath(path), { recursive: true, force: true }),
+    ),
 };
 
 function now<T>(work: () => T): Promise<T> {
@@ -73,21 +80,47 @@ async function succeedsUnless(code: string, work: () => void): Promise<boolean> 
 }
 
 function entryAt(path: string): Entry | undefined {
-  const own = fs.lstatSync(path, { throwIfNoEntry: false });
+  const own = fs.lstatSync(osPath(path), { throwIfNoEntry: false });
   const isLink = own?.isSymbolicLink();
-  const stats = isLink ? fs.statSync(path, { throwIfNoEntry: false }) : own;
+  const stats = isLink ? fs.statSync(osPath(path), { throwIfNoEntry: false }) : own;
   if (!stats) return undefined;
   const kind = stats.isFile() ? 'file' : stats.isDirectory() ? 'folder' : 'other';
-  return { path, kind, isLink, size: stats.size, modifiedMs: stats.mtimeMs };
+  return { path, kind, isLink, size: stats.size, modifiedMs: stats.mtimeMs, stamp: stampOf(stats) };
+}
+
+/** Undefined only if it has gone since its folder was read. */
+function listedAt(path: string): Entry | undefined {
+  const entry = entryAt(path);
+  if (entry || !fs.lstatSync(osPath(path), { throwIfNoEntry: false })?.isSymbolicLink()) return entry;
+  return { path, kind: 'other', isLink: true, size: 0, modifiedMs: 0, problem: DANGLING_LINK };
+}
+
+function namesIn(folder: string): string[] {
+  return fs.readdirSync(osPath(folder), 'buffer').map(decodeName);
+}
+
+/** The change time comes last. It shows a rewrite whose maker has set the modification time back. */
+function stampOf({ ino, size, mtimeMs, ctimeMs }: fs.Stats, withChangeTime = true): string {
+  return `${ino} ${size} ${mtimeMs} ${withChangeTime ? ctimeMs : ''}`;
+}
+
+function assertStamp(file: number, stamp: string): void {
+  const stats = fs.fstatSync(file);
+  // Losing its name gives a file a new change time, and leaves its open descriptors a whole version.
+  const isSame = stats.nlink > 0 ? stamp === stampOf(stats) : stamp.startsWith(stampOf(stats, false));
+  if (!isSame) throw new DataxError('IO', CHANGED_FILE);
 }
 
 function realPath(path: string): string {
-  return fs.existsSync(path) ? fs.realpathSync(path) : join(realPath(dirname(path)), basename(path));
+  if (!fs.existsSync(osPath(path))) return join(realPath(dirname(path)), basename(path));
+  return osPath(path) === path
+    ? fs.realpathSync(path)
+    : decodeName(fs.realpathSync.native(osPath(path), 'buffer'));
 }
 
 async function create(path: string, like?: string): Promise<ByteSink> {
-  const model = like === undefined ? undefined : fs.statSync(like, { throwIfNoEntry: false });
-  const file = await open(path, 'wx', model ? model.mode & 0o600 : 0o666);
+  const model = like === undefined ? undefined : fs.statSync(osPath(like), { throwIfNoEntry: false });
+  const file = await open(osPath(path), 'wx', model ? model.mode & 0o600 : 0o666);
   try {
     if (model) await copyPermissions(model, file);
   } catch (error) {
@@ -108,17 +141,17 @@ async function copyPermissions({ mode, uid, gid }: fs.Stats, file: FileHandle): 
 
 async function moveToOtherDisk(from: string, to: string): Promise<void> {
   const copy = join(dirname(to), `.datax-copy-${process.pid}-${Math.random().toString(36).slice(2)}`);
-  const { atime, mtime } = fs.statSync(from);
-  await copyFile(from, copy);
-  await utimes(copy, atime, mtime);
-  await syncPath(copy);
-  fs.renameSync(copy, to);
-  await syncPath(dirname(to));
-  fs.unlinkSync(from);
+  const { atime, mtime } = fs.statSync(osPath(from));
+  await copyFile(osPath(from), osPath(copy));
+  await utimes(osPath(copy), atime, mtime);
+  await syncPath(osPath(copy));
+  fs.renameSync(osPath(copy), osPath(to));
+  await syncPath(osPath(dirname(to)));
+  fs.unlinkSync(osPath(from));
 }
 
-async function* read(path: string, start: number, end: number): Chunks {
-  const file = fs.openSync(path, 'r');
+async function* read(path: string, start: number, end: number, stamp?: string): Chunks {
+  const file = fs.openSync(osPath(path), 'r');
   try {
     let buffer = Buffer.allocUnsafe(Math.min(FIRST_CHUNK_BYTES, end - start));
     for (let at = start; at < end;) {
@@ -128,6 +161,8 @@ async function* read(path: string, start: number, end: number): Chunks {
         at === start
           ? fs.readSync(file, buffer, 0, wanted, at)
           : (await readAt(file, buffer, 0, wanted, at)).bytesRead;
+      // A write sets the times before it changes a byte, so no byte of another version gets past this.
+      if (stamp) assertStamp(file, stamp);
       if (bytesRead === 0) throw new DataxError('IO', 'the file became shorter while the job ran');
       at += bytesRead;
       yield buffer.subarray(0, bytesRead);

@@ -7,7 +7,18 @@ export interface Entry {
   modifiedMs: number;
   /** Set where files are replaced and never appended to. It differs for each content of the path. */
   version?: string;
+  /** @internal Set for a local file, in place of `version`. It differs after any change, even to a faithful copy. */
+  stamp?: string;
+  /** Why an entry of the kind `other` cannot be read, as words that follow its path. */
+  problem?: string;
 }
+
+/** Why a file is not read on. */
+export const CHANGED_FILE =
+  'the file was changed, replaced or removed while the job ran. Run the job again when the file is complete';
+
+/** The `problem` of a link in a listing. */
+export const DANGLING_LINK = 'is a link that leads nowhere';
 
 /** Bytes in order. A chunk's memory may be reused once the next is asked for. */
 export type Chunks = AsyncIterable<Buffer>;
@@ -41,9 +52,9 @@ export interface Storage {
   list(folder: string): Promise<Entry[]>;
   /** Cheaper than `list`. A missing folder has none. */
   names(folder: string): Promise<string[]>;
-  /** Only where the size and time of a file stand still until its writer closes it. */
+  /** Whether a writer has the file open, where the storage can tell. */
   isBeingWritten?(path: string): Promise<boolean>;
-  /** Exactly the bytes from `start` up to `end`. A file that ends sooner, or has another `version`, is an error. */
+  /** Exactly the bytes from `start` up to `end`. A file that ends sooner, or has another `version` or `stamp`, is an error. */
   read(path: string, start: number, end: number, version?: string): Chunks;
   /** A small file whole, or undefined if it is missing. */
   readText(path: string): Promise<string | undefined>;

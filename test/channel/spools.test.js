@@ -91,7 +91,7 @@ describePostgresql('a spool over a file channel', (server) => {
       const gone = channel === 1;
       if (gone) rmSync(spool, { recursive: true });
       const result = await runDatax(load({ speed: { channel } }));
-      expect(result.report).toMatchObject({ files: { loaded: 103, skipped: 1 }, backlog: { rows: 0 } });
+      expect(result.report).toMatchObject({ files: { loaded: 103, setAside: 1 }, backlog: { rows: 0 } });
       await target.expectAll(230);
       if (gone) expect(result.stderr).toContain('does not exist');
       else expect(readdirSync(join(spool, '.lock'))).toEqual([]);

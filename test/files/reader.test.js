@@ -18,7 +18,7 @@ describe('path', () => {
   };
 
   test.each([
-    [[''], 'h a x b c'],
+    [[''], 'a x b c'],
     [['*.csv'], 'a b c'],
     [['a?.csv'], 'a'],
     [['sub', 'b*', 'sub/c.csv', 'none*'], 'c b'],

@@ -118,9 +118,8 @@ describe.runIf(isAvailable).each(['vsftpd', 'proftpd'])('FTP with %s', (flavor) 
   test('a listed name cannot lead out of its folder, and a line of no known form is an error', async () => {
     let rewrite = (text) => text.replace('bait', '../outside');
     const onData = (data) => Buffer.from(rewrite(String(data)));
-    const { storage, folder, logged } = await through({ onData }, { 'in/bait': '', 'in/a': '', outside: '' });
-    expect((await storage.list(`${folder}/in`)).map(({ path }) => path)).toEqual([`${folder}/in/a`]);
-    expect(logged).toEqual([expect.stringContaining('in/../outside: the name would lead out')]);
+    const { storage, folder } = await through({ onData }, { 'in/bait': '', 'in/a': '', outside: '' });
+    await expect(storage.list(`${folder}/in`)).rejects.toThrow('the impossible name "../outside"');
     await expect(storage.remove(`${folder}/in`)).rejects.toThrow('cannot remove');
     expect(existsSync(`${folder}/outside`)).toBe(true);
     rewrite = (text) => `${text}what is this\r\n`;
@@ -211,11 +210,13 @@ describe.runIf(isAvailable).each(['vsftpd', 'proftpd', 'openssh', 'proftpd-sftp'
       for (const [name, target] of Object.entries(links)) symlinkSync(target, `${folder}/in/${name}`);
       const storage = openStorage(server);
       const listed = (await storage.list(`${folder}/in`)).sort((a, b) => (a.path < b.path ? -1 : 1));
+      // Over FTP, ProFTPD does not list a link that leads nowhere.
+      const dead = { path: `${folder}/in/dead`, kind: 'other', problem: 'is a link that leads nowhere' };
       expect(listed).toMatchObject([
+        ...(flavor === 'proftpd' ? [] : [dead]),
         { path: `${folder}/in/file`, kind: 'file', size: 12, isLink: true },
         { path: `${folder}/in/folder`, kind: 'folder', isLink: true },
       ]);
-      // ProFTPD does not list it.
       unlinkSync(`${folder}/in/dead`);
       await storage.remove(`${folder}/in`);
       expect([readdirSync(folder), readdirSync(`${folder}/other`)]).toEqual([['other'], ['a']]);

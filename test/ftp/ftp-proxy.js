@@ -8,10 +8,11 @@ import { onTestFinished } from 'vitest';
  * A proxy for plain FTP that carries the data connections too, and notes all `commands`.
  * - `onCommand(line)` may return 'lose' to cut the connection in place of the reply.
  * - `onData(bytes, command)` returns the bytes to pass on, or `{ last }` to end the transfer politely after those.
+ * - `onReply(line, command)` returns the line to pass on.
  * - `splitsReplies` pauses before the last two characters of each line.
  */
 export async function startFtpProxy(server, faults = {}) {
-  const { onCommand = () => {}, onData = (bytes) => bytes, splitsReplies } = faults;
+  const { onCommand = () => {}, onData = (bytes) => bytes, onReply = (line) => line, splitsReplies } = faults;
   const commands = [];
   const listeners = [];
   const sockets = [];
@@ -62,7 +63,9 @@ export async function startFtpProxy(server, faults = {}) {
       if (verdict === 'lose') return client.destroy();
       const dataPort = /^229 .*\|(\d+)\|/.exec(line)?.[1];
       const carry = (near, far) => [relay(near, far, () => command), relay(far, near, () => command)];
-      const reply = dataPort ? line.replace(dataPort, await listen(Number(dataPort), carry)) : line;
+      const reply = dataPort
+        ? line.replace(dataPort, await listen(Number(dataPort), carry))
+        : onReply(line, command);
       sending = Promise.resolve(sending).then(() => send(reply));
     });
   });

@@ -1,4 +1,12 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { COLUMNS, expectExit, expectRefused, rows } from '../checkpoint/helpers.js';
@@ -7,6 +15,7 @@ import { job, runDatax, tempDir } from '../support/datax.js';
 import { PASSWORD } from '../support/servers/ftp-flavors.js';
 import { isFtpAvailable } from '../support/servers/ftp.js';
 import { sampledOn } from '../support/sweep.js';
+import { startFtpProxy } from './ftp-proxy.js';
 import {
   folderWith,
   ftpReader,
@@ -158,10 +167,32 @@ describe.runIf(isAvailable)('the path of ftpreader', () => {
     expect((await read(path, parameter)).report.error.message).toContain(message);
   });
 
-  test('fails for a file whose name is not UTF-8, and does not pass it over', async () => {
-    const folder = folderWith(server, { a: 'a\n' });
-    writeFileSync(Buffer.concat([Buffer.from(`${folder}/`), Buffer.from([0xba, 0xbc])]), 'b\n');
-    expect((await read(folder)).report.error.message).toContain('Its name is not UTF-8');
+  test('reads files and folders whose names are not UTF-8', async () => {
+    const folder = folderWith(server, { '杭 à': 'a\n' });
+    mkdirSync(Buffer.from(`${folder}/\xba\xbc`, 'latin1'));
+    writeFileSync(Buffer.from(`${folder}/\xba\xbc/caf\xe9`, 'latin1'), 'b\n');
+    expect((await read(folder)).lines).toEqual(['a', 'b']);
+  });
+
+  test('fails if the server says that it has cut the listing short', async () => {
+    const onReply = (line, command) =>
+      command?.startsWith('LIST') && line.startsWith('226')
+        ? '226-Options: -a -l\r\n226 Output truncated to 10000 matches'
+        : line;
+    const { port } = await startFtpProxy(server, { onReply });
+    expect((await read('@', { port })).report.error.message).toContain('cut the listing short');
+  });
+
+  test('fails if a file is replaced after it was listed', async () => {
+    const folder = folderWith(server, { b: '1,100\n2,200\n' });
+    let transfers = 0;
+    // The first transfer is that of the check.
+    const onCommand = (line) => {
+      if (line.startsWith('RETR') && ++transfers === 2) writeFileSync(`${folder}/b`, '1,12345\n2,67890\n');
+    };
+    const { port } = await startFtpProxy(server, { onCommand });
+    const { report, lines } = await read(folder, { port });
+    expect([report.error.message, lines]).toEqual([expect.stringContaining('the file was changed'), []]);
   });
 
   test('a password in a URL is refused, and not shown', async () => {

@@ -52,15 +52,16 @@ export function testPlugins(hdfs) {
       expectRefused(await print(`${folder}/none/*`), /none does not exist/);
     });
 
-    test('takes an empty folder, and says when it reads what Hive would skip', async () => {
+    test('takes an empty folder, and skips what Hive would skip', async () => {
       for (const path of [await hdfs.folderWith(), `${await hdfs.folderWith({ _SUCCESS: '' })}/*.csv`]) {
         const result = await print(path);
         expectExit(result);
         expect([result.report.recordsRead, result.output.includes('has no data')]).toEqual([0, true]);
       }
-      const result = await print(await hdfs.folderWith({ '_temporary/a': '1\n' }));
-      expect(result.printed).toEqual(['1']);
-      expect(result.output).toMatch(/Hive would skip are read, such as .*_temporary\/a/);
+      const result = await print(
+        await hdfs.folderWith({ '_temporary/a': '1\n', 'b._COPYING_': '2', c: '3\n' }),
+      );
+      expect(result.printed).toEqual(['3']);
     });
 
     test('refuses a file that a writer has open', async () => {
@@ -116,6 +117,31 @@ export function testPlugins(hdfs) {
   });
 
   describe('hdfswriter', () => {
+    test.each(['webhdfs', 'httpfs'])(
+      'applies the umask, replication and block size, over %s',
+      async (server) => {
+        const folder = `${await hdfs.folderWith()}/new`;
+        const hadoopConfig = {
+          'fs.permissions.umask-mode': '027',
+          'dfs.replication': '2',
+          'dfs.blocksize': '2m',
+        };
+        expectExit(
+          await write(local('1\n'), folder, { defaultFS: hdfs[server], hadoopConfig, createPath: true }),
+        );
+        const statusOf = async (path) => {
+          const url = `${hdfs.httpfs.replace('webhdfs', 'http')}/webhdfs/v1${path}`;
+          return (await (await fetch(`${url}?op=GETFILESTATUS&user.name=${userInfo().username}`)).json())
+            .FileStatus;
+        };
+        const [name] = await hdfs.visibleIn(folder);
+        expect([await statusOf(folder), await statusOf(`${folder}/${name}`)]).toMatchObject([
+          { permission: '750' },
+          { permission: '640', replication: 2, blockSize: 2 << 20 },
+        ]);
+      },
+    );
+
     test('writes the text that Hive reads', async () => {
       const folder = await hdfs.folderWith();
       const types = { id: 'bigint', at: 'timestamp', day: 'date', raw: 'binary', note: 'string' };

@@ -191,8 +191,8 @@ test('a file whose columns have moved is set aside, and by name it loads', async
   const swapped = 'note,id\né😀 1,1\n';
   const [spool, target] = [folderWith({ a: swapped, b: `id,note\n${rows(0, 1)}` }), await sqliteTarget()];
   expectExit(await runDatax(spoolJob(spool, target.writer(), { column: undefined, skipHeader: true })), 1);
-  expect(reasonOf(spool, 'a')).toContain('(note, id) goes into (id, note)');
-  drop(spool, 'a', swapped);
+  expect(reasonOf(spool, 'b')).toContain('b has "id" in another place than a');
+  drop(spool, 'b', textOf(spool, '.bad', 'b'));
   expectExit(
     await runDatax(spoolJob(spool, target.writer(), { column: [{ name: 'id' }, { name: 'note' }] })),
   );

@@ -22,6 +22,7 @@ test('an empty folder is a success that touches no target, and a missing one is 
 
 test('hidden, unfinished, ignored and finished names are left alone', async () => {
   const others = ['.hidden', 'a.COMPLETED', 'b.filepart', 'c.ignore', 'd.part', 'e.tmp', 'sub/f.csv'];
+  others.push('_SUCCESS', 'h.csv~', 'i.crdownload');
   const spool = named('g.csv', ...others);
   expect((await printSpool(spool)).printed).toEqual(['g.csv']);
   for (const name of others) expect(existsSync(join(spool, name))).toBe(true);
@@ -30,12 +31,23 @@ test('hidden, unfinished, ignored and finished names are left alone', async () =
 test.each([
   [{ includePattern: 'a.*\\.csv' }, ['a-1.csv', 'a2.csv']],
   [{ includePattern: 'a' }, []],
+  [{ includePattern: '_.*' }, ['_d.csv']],
   [{ includePattern: '(?i).*\\.csv', ignorePattern: 'a\\-.*' }, ['B.CSV', 'a2.csv']],
   [{ recursiveDirectorySearch: true, includePattern: 'c.*' }, ['old/c.csv', 'x/y/c.csv']],
   [{ recursiveDirectorySearch: true, includePattern: 'c.*', ignorePattern: 'old' }, ['x/y/c.csv']],
   [{ ignoreSuffix: '.csv' }, ['B.CSV', 'a.csv.bak']],
 ])('%j chooses %j', async (options, expected) => {
-  const spool = named('a-1.csv', 'a2.csv', 'a.csv.bak', 'B.CSV', 'old/c.csv', 'x/y/c.csv', '.dot/c.csv');
+  const spool = named(
+    'a-1.csv',
+    'a2.csv',
+    'a.csv.bak',
+    'B.CSV',
+    'old/c.csv',
+    'x/y/c.csv',
+    '.dot/c.csv',
+    '_d.csv',
+    '_temporary/c.csv',
+  );
   expect((await printSpool(spool, options)).printed.sort()).toEqual(expected);
 });
 
@@ -67,15 +79,21 @@ test("the job's own folders and linked folders are not searched", async () => {
   expect((await printSpool(spool, options)).report.files).toEqual({ loaded: 0, skipped: 0, setAside: 0 });
 });
 
+test('a link that leads nowhere fails the job, and the other files load', async () => {
+  const spool = named('a.csv');
+  symlinkSync('gone', join(spool, 'b.csv'));
+  const { code, printed, stderr } = await printSpool(spool);
+  expect([code, printed, stderr]).toEqual([1, ['a.csv'], expect.stringContaining('b.csv is a link')]);
+});
+
 test('any name is only a name, and one that cannot be used is reported', async () => {
   const odd = ["it's $(x) 100%.csv", '订单 *.csv', '-rf', `${'长'.repeat(75)}.csv`];
   const spool = named(...odd, `${'n'.repeat(251)}.csv`);
   writeFileSync(Buffer.concat([Buffer.from(`${spool}/caf`), Buffer.of(0xe9)]), 'x\n');
   const result = await printSpool(spool, { maxBackoff: 10 });
-  expect(result.printed.sort()).toEqual(odd.sort());
-  expect(result.stdout).toContain('its name is not UTF-8');
+  expect(result.printed.sort()).toEqual([...odd, 'x'].sort());
   expect(result.stderr).toContain('name too long');
-  expect(result.report.files).toEqual({ loaded: 4, skipped: 0, setAside: 1 });
+  expect(result.report.files).toEqual({ loaded: 5, skipped: 0, setAside: 1 });
 });
 
 test('a file that is still being written is waited for, and loads whole', async () => {

@@ -57,6 +57,18 @@ describe.runIf(await isS3Available())('S3', () => {
       expect(result.output).not.toContain('WARN');
     });
 
+    test.each(['in/', 'in/*.csv'])('fails for a key with an empty part that %s matches', async (object) => {
+      const pages = {
+        'in/': '<CommonPrefixes><Prefix>in//</Prefix></CommonPrefixes>',
+        'in//': '<Contents><Key>in//b.csv</Key><Size>2</Size></Contents>',
+      };
+      const endpoint = await startInterceptor(s3, ({ url }) => {
+        const page = pages[new URL(url, 'http://localhost').searchParams.get('prefix')];
+        return { status: 200, body: `<ListBucketResult>${page}</ListBucketResult>` };
+      });
+      expectRefused(await print(object, endpoint), /in\/\/b\.csv cannot be read/);
+    });
+
     test('finds an object on the second page of a listing', async () => {
       const empty = Array.from({ length: 1000 }, (_, n) => [`a${n}`, '']);
       const prefix = await prefixWith(s3, { ...Object.fromEntries(empty), z: 'last\n' });
@@ -142,7 +154,7 @@ describe.runIf(await isS3Available())('S3', () => {
       ];
       const result = await runDatax(
         job({
-          reader: fileReader(folderWith({ a: ',2024-02-29 10:00:00\n' }), { column, nullFormat: '' }),
+          reader: fileReader(folderWith({ a: ',2024-02-29 00:00:00\n' }), { column, nullFormat: '' }),
           writer: s3Writer(s3, `/${prefix}/my orders.csv.gz`, {
             ...{ fileType: 'text', fieldDelimiter: '|', header: ['note', 'day'], dateFormat: 'dd/MM/yyyy' },
             ...{ encoding: '', compress: 'gzip', maxFileSize: 100, sslEnabled: false },

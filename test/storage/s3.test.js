@@ -79,8 +79,7 @@ describe.runIf(await isS3Available())('S3', () => {
       if (method === 'DELETE') deleted.push(url);
       return url.includes('list-type') ? page(contents) : undefined;
     }, logged);
-    expect((await storage.list('/in')).map(({ path }) => path)).toEqual(['/in/a']);
-    expect(logged).toHaveLength(4);
+    expect((await storage.list('/in')).map(({ kind }) => kind)).toEqual([...Array(4).fill('other'), 'file']);
     await storage.remove('/in');
     expect(deleted).toEqual(['/datax/in/a', '/datax/in/']);
   });
@@ -115,6 +114,15 @@ describe.runIf(await isS3Available())('S3', () => {
     await expect(readFile(openStorage(s3, endpointOf(proxy)), '/replaced', 0, bytes.length)).rejects.toThrow(
       's3://datax/replaced was replaced',
     );
+  });
+
+  test('a range is taken with the status 200 too', async () => {
+    const storage = await behind(() => ({
+      status: 200,
+      headers: { 'content-range': 'bytes 2-3/6' },
+      body: 'cd',
+    }));
+    expect(String(await readFile(storage, '/ranged', 2, 4))).toBe('cd');
   });
 
   test('a server that ignores a range is not believed', async () => {

@@ -1,15 +1,18 @@
-import type { Reader, Storage } from 'datax-ts/plugin';
-import { entryAt, findFiles, type PathRules } from './find-files.js';
-import { serversOf } from '../storage/paths.js';
+import { DataxError, type Entry, type Reader, type Storage } from 'datax-ts/plugin';
 import { Bookmark } from '../format/read/bookmark.js';
 import type { ReadContext } from '../format/read/options.js';
 import { readSplit, resumeSplit } from '../format/read/resume.js';
 import type { RowFiles, SourceFile } from '../format/read/row-files.js';
 import { splitFiles, type FileSplit } from '../format/read/splits.js';
 import { survey, type SurveyedFile } from '../format/read/survey.js';
+import { serversOf } from '../storage/paths.js';
+import { entryAt, findFiles, shown, type PathRules } from './find-files.js';
 import { rowFiles } from './input-formats.js';
+import { endsMidLine } from './last-line.js';
+import { ListedVersions } from './listed-versions.js';
 
 const LARGEST_EMPTY_ARCHIVE_BYTES = 4096;
+const CHECKS_AT_ONCE = 16;
 
 /** Reads rows from the files at absolute paths. */
 export async function fileReader(
@@ -18,27 +21,38 @@ export async function fileReader(
   context: ReadContext & { signal: AbortSignal },
   rules: PathRules,
 ): Promise<Reader<FileSplit>> {
-  // In a file that has been replaced since it was listed, the offsets of a split mean nothing.
-  const versions = new Map<string, string | undefined>();
-  const pin = <File extends SourceFile>(listed: File[]): File[] => {
-    for (const { path, version } of listed) if (version) versions.set(path, version);
-    return listed;
-  };
-  const read: Storage['read'] = (path, start, end) => storage.read(path, start, end, versions.get(path));
-  const reader = await rowFiles({ ...storage, read }, context);
+  const versions = new ListedVersions(storage, context.options.fileFormat === 'dirty');
+  const reader = await rowFiles(versions.pinned, context);
   let files: SurveyedFile[] = [];
+
+  /** A local log that is kept open has whole lines to give. HDFS does not know the length of an open file. */
+  const isUnfinished = async (file: Entry): Promise<boolean | undefined> =>
+    (storage.address !== undefined || (await endsMidLine(storage, reader, context.options, file))) &&
+    storage.isBeingWritten?.(file.path);
+
+  async function refuseUnfinished(found: Entry[]): Promise<void> {
+    for (let from = 0; from < found.length; from += CHECKS_AT_ONCE) {
+      const some = found.slice(from, from + CHECKS_AT_ONCE);
+      const open = some[(await Promise.all(some.map(isUnfinished))).indexOf(true)];
+      if (!open) continue;
+      const problem = `${shown(storage, open.path)} is still being written`;
+      throw new DataxError('IO', `${problem}. Wait, or leave it out of "${rules.option}"`);
+    }
+  }
+
   return {
     place: () => ({ servers: serversOf(storage), names: paths }),
     async check() {
-      const found = pin(await findFiles(storage, paths, rules, context.log));
-      const surveyed = await survey(reader, found, context, rules.filesAtOnce);
+      const found = await findFiles(storage, paths, rules, context.log);
+      await refuseUnfinished(found);
+      const inputs = await versions.take(found.filter(({ size }) => size > 0 || !rules.skipsEmptyFiles));
+      const surveyed = await survey(reader, inputs, context, rules.filesAtOnce);
       files = surveyed.files;
       return surveyed.schemas;
     },
     async missingInput() {
       for (const file of files) if (await hasContent(reader, file)) return undefined;
-      const places = paths.map((path) => (storage.address ?? '') + path).join(', ');
-      return `${files.length > 0 ? 'only empty files were' : 'no file was'} found at ${places}`;
+      return `no file with data was found at ${paths.map((path) => shown(storage, path)).join(', ')}`;
     },
     splits: (channels, needs) => splitFiles(reader, files, channels, needs, context.signal),
     async resumeSplit(saved, progress) {
@@ -46,9 +60,11 @@ export async function fileReader(
       // An empty folder passes the check, but a file channel must learn that its source has gone.
       if (files.length === 0 && !progress.done)
         for (const { path } of split.files) await entryAt(storage, path, rules.option);
-      return resumeSplit(storage, split, progress);
+      const resumed = await resumeSplit(storage, split, progress);
+      return progress.done ? resumed : { ...resumed, files: await versions.take(resumed.files) };
     },
-    read: (split, task) => readSplit(reader, { ...split, files: pin(split.files) }, task),
+    read: (split, task) =>
+      readSplit(split, task, (file, ...rest) => versions.guard(file, reader.read(file, ...rest))),
   };
 }
 

@@ -3,7 +3,7 @@ import { DataxError, type ByteSink, type Chunks, type Entry, type StorageDriver 
 import type { Retrying } from '../retry.js';
 import { gathered, readResuming } from '../storage/downloads.js';
 import { OWNER_WRITES, settingMode } from '../storage/permissions.js';
-import { childrenOf, entryOf, type Skip } from './listing.js';
+import { childrenOf, entryOf } from './listing.js';
 import { refuseContradictions, type FtpOptions } from './options.js';
 import { aloneIn, hiddenBeside, renameIfFree, renameOver } from './renaming.js';
 import { Missing, Refusal, unlessRefused, type Session } from './session.js';
@@ -40,15 +40,15 @@ export class FtpDriver implements StorageDriver {
   list(folder: string): Promise<Entry[]> {
     return this.sessions.run('list', folder, async (session) => {
       const entries = [];
-      for (const child of await childrenOf(session, folder, this.skip))
-        entries.push(await entryOf(session, child, this.skip));
+      for (const child of await childrenOf(session, folder))
+        entries.push(await entryOf(session, child, this.context.log));
       return entries.filter((entry) => entry !== undefined);
     });
   }
 
   names(folder: string): Promise<string[]> {
     return this.sessions.run('list', folder, async (session) => {
-      const children = await unlessMissing(session, folder, childrenOf(session, folder, this.skip));
+      const children = await unlessMissing(session, folder, childrenOf(session, folder));
       return children?.map(({ name }) => name) ?? [];
     });
   }
@@ -198,7 +198,7 @@ export class FtpDriver implements StorageDriver {
   }
 
   private async removeFolder(session: Session, folder: string): Promise<void> {
-    for (const { path, kind } of await childrenOf(session, folder, this.skip))
+    for (const { path, kind } of await childrenOf(session, folder))
       await unlessMissing(
         session,
         path,
@@ -206,9 +206,6 @@ export class FtpDriver implements StorageDriver {
       );
     await session.removeFolder(folder);
   }
-
-  private readonly skip: Skip = (path, reason) =>
-    this.context.log.warn(`Skipped ${this.sessions.nameOf(path)}: ${reason}.`);
 }
 
 /** Undefined if the work is refused and nothing has that path. */

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { Client, FTPError, type FTPResponse } from 'basic-ftp';
 import { DataxError, type Chunks } from 'datax-ts/plugin';
-import { messageOf } from '#toolkit';
+import { decodeName, encodeName, messageOf } from '#toolkit';
 import { parseListing, parseTime } from './ftp-listing.js';
 import { portOf, readOptionFile, type FtpOptions } from './options.js';
 import { connectionFault, oneLine, Refusal, unlessRefused } from './session.js';
@@ -26,10 +26,11 @@ export class FtpSession implements Session {
     const { protocol, host, username: user, password = '', timeout, implicitTls, caFile } = options;
     const ca = caFile && readOptionFile('caFile', caFile);
     const client = new Client(timeout, { allowSeparateTransferHost: false });
+    client.ftp.encoding = 'latin1';
     waitForWholeLines(client);
     try {
       await client.access({
-        ...{ host, port: portOf(options), user, password },
+        ...{ host, port: portOf(options), user: toWire(user), password: toWire(password) },
         secure: protocol === 'ftps' && (implicitTls ? 'implicit' : true),
         secureOptions: { ca, servername: isIP(host) ? undefined : host },
       });
@@ -49,7 +50,8 @@ export class FtpSession implements Session {
     if (await unlessRefused(this.send('CWD', path)))
       return { kind: 'folder', size: 0, modifiedMs: Date.now() };
     const sized = await this.ask(() => this.client.sendIgnoringError(`SIZE ${sendable(path)}`));
-    if (sized.code === UNAVAILABLE && !/denied/i.test(sized.message.replace(path, ''))) return undefined;
+    if (sized.code === UNAVAILABLE && !/denied/i.test(sized.message.replace(toWire(path), '')))
+      return undefined;
     if (sized.code >= 400) throw this.fault(new FTPError(sized));
     const size = parseInt(sized.message.slice(4));
     if (!(size >= 0)) throw new DataxError('IO', `the server gave no size: ${oneLine(sized.message)}`);
@@ -61,7 +63,7 @@ export class FtpSession implements Session {
 
   async realPath(folder: string): Promise<string> {
     await this.send('CWD', folder);
-    return (await this.ask(() => this.client.pwd())).replaceAll('""', '"');
+    return fromWire(await this.ask(() => this.client.pwd())).replaceAll('""', '"');
   }
 
   async list(folder: string): Promise<Listed[]> {
@@ -184,7 +186,14 @@ export class FtpSession implements Session {
     // vsftpd reports a folder that it may not read as an empty one.
     const excuse = /^226 .*failed to open directory.*/m.exec(replies)?.[0];
     if (excuse) throw new Refusal(oneLine(excuse));
-    return parseListing(text, command);
+    // Pure-FTPd stops at its LimitRecursion, and reports success.
+    const cut = /^226[ -].*\btruncated\b.*/im.exec(replies)?.[0];
+    if (cut)
+      throw new DataxError(
+        'IO',
+        `the server cut the listing short (${oneLine(cut)}). Have its limit raised, keep fewer files in the folder, or use SFTP`,
+      );
+    return parseListing(fromWire(text), command);
   }
 
   private send(command: string, path: string): Promise<FTPResponse> {
@@ -202,9 +211,9 @@ export class FtpSession implements Session {
   private fault(error: unknown): DataxError {
     // Apache's server answers 450 where others say 550.
     if (error instanceof FTPError && (error.code >= 500 || error.code === 450))
-      return new Refusal(oneLine(error.message));
+      return new Refusal(oneLine(fromWire(error.message)));
     if (!(error instanceof DataxError)) this.close();
-    return connectionFault(error);
+    return connectionFault(error instanceof FTPError ? new Error(fromWire(error.message)) : error);
   }
 }
 
@@ -225,11 +234,20 @@ function waitForWholeLines({ ftp }: Client): void {
 function sendable(path: string): string {
   if (/[\r\n\0]/.test(path))
     throw new DataxError('IO', 'FTP cannot name a file with a line break. Rename it');
-  return path;
+  return toWire(path);
+}
+
+/** The library gets one character for each byte, so that a name in any encoding goes back as it came. */
+function toWire(text: string): string {
+  return encodeName(text).toString('latin1');
+}
+
+function fromWire(text: string): string {
+  return decodeName(Buffer.from(text, 'latin1'));
 }
 
 function loginFault(error: unknown, { protocol, implicitTls }: FtpOptions): DataxError {
-  const said = oneLine(messageOf(error));
+  const said = oneLine(error instanceof FTPError ? fromWire(error.message) : messageOf(error));
   const refused = (advice: string): DataxError => new DataxError('CONNECT', `${said}. ${advice}`);
   if (error instanceof FTPError && error.code >= 500) {
     if (/maximum|too many/i.test(said)) return connectionFault(error);

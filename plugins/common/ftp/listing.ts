@@ -1,24 +1,23 @@
 import { posix } from 'node:path';
-import type { Entry } from 'datax-ts/plugin';
+import { DataxError, type Entry, type Logger } from 'datax-ts/plugin';
+import { DANGLING_LINK } from '#toolkit';
 import { childPath } from '../storage/paths.js';
 import { unlessRefused, type Listed, type Session } from './session.js';
 
 type Child = Listed & { path: string };
-export type Skip = (path: string, reason: string) => void;
 
-/** What a folder has, without names that would lead out of it. */
-export async function childrenOf(session: Session, folder: string, skip: Skip): Promise<Child[]> {
+/** What a folder has. A name that would lead out of it may be that of a file, so it is not passed over. */
+export async function childrenOf(session: Session, folder: string): Promise<Child[]> {
   return (await session.list(folder)).flatMap((listed) => {
     const path = childPath(folder, listed.name);
     if (path) return [{ ...listed, path }];
-    if (!/^\.\.?$/.test(listed.name))
-      skip(`${folder}/${listed.name}`, 'the name would lead out of its folder');
-    return [];
+    if (/^\.\.?$/.test(listed.name)) return [];
+    throw new DataxError('IO', `the listing has the impossible name ${JSON.stringify(listed.name)}`);
   });
 }
 
-/** Asks for what the listing left out. Undefined for a link that leads nowhere, or in a circle. */
-export async function entryOf(session: Session, child: Child, skip: Skip): Promise<Entry | undefined> {
+/** Asks for what the listing left out. Undefined for a link to a folder that it lies in. */
+export async function entryOf(session: Session, child: Child, log: Logger): Promise<Entry | undefined> {
   const { path, kind, size, modifiedMs } = child;
   if (kind !== 'link') {
     const listed = { path, kind, size, modifiedMs: modifiedMs ?? Date.now() };
@@ -28,9 +27,9 @@ export async function entryOf(session: Session, child: Child, skip: Skip): Promi
     return facts ? { path, ...facts } : listed;
   }
   const facts = await session.stat(path);
-  if (facts?.kind !== 'folder' || !(await leadsBack(session, path)))
-    return facts && { path, ...facts, isLink: true };
-  skip(path, 'it is a link to a folder that it lies in');
+  if (!facts) return { path, kind: 'other', isLink: true, size: 0, modifiedMs: 0, problem: DANGLING_LINK };
+  if (facts.kind !== 'folder' || !(await leadsBack(session, path))) return { path, ...facts, isLink: true };
+  log.warn(`Skipped ${path}: it is a link to a folder that it lies in.`);
   return undefined;
 }
 

@@ -15,15 +15,12 @@ const SHORTER = 'was replaced by a shorter object while the job ran';
 export function download(client: Client, key: string, start: number, end: number, version?: string): Chunks {
   const path = client.nameOf(key);
 
-  function problemWith({ statusCode, headers }: IncomingMessage, from: number): string | undefined {
+  function problemWith({ headers }: IncomingMessage, from: number): string | undefined {
     const sent = versionOf(headers.etag);
     if (sent && sent !== (version ??= sent)) return 'was replaced while the job ran';
-    const range = statusCode === 206 ? headers['content-range'] : `bytes 0-0/${headers['content-length']}`;
-    const [first, size] =
-      /^bytes (\d+)-\d+\/(\d+)$/
-        .exec(range ?? '')
-        ?.slice(1)
-        .map(Number) ?? [];
+    // Some servers send a range with the status 200.
+    const range = headers['content-range'] ?? `bytes 0-0/${headers['content-length'] ?? '*'}`;
+    const [first, size] = /^bytes (\d+)-\d+\/(\d+|\*)$/.exec(range)?.slice(1).map(Number) ?? [];
     if (first !== from) return `was not sent from byte ${from}, as was asked`;
     return size < end ? SHORTER : undefined;
   }

@@ -2,20 +2,22 @@ import { isMainThread } from 'node:worker_threads';
 import { DataxError, type ByteSink, type Chunks, type Entry, type StorageDriver } from 'datax-ts/plugin';
 import { isEnlisted } from '#toolkit';
 import type { Retrying } from '../retry.js';
-import { childPath, HIDDEN_PREFIX } from '../storage/paths.js';
+import { isHidden } from '../storage/hidden-names.js';
+import { childPath } from '../storage/paths.js';
 import { Client } from './client.js';
 import { copyObject } from './copy.js';
 import { download, downloadWhole } from './download.js';
 import { endpointUrl, type S3Options } from './endpoint.js';
 import { honoursIfAbsent, putIfAbsent } from './exclusive.js';
 import { isPlainKey, keyOf, prefixOf } from './keys.js';
-import { listKeys, versionOf, wholeSeconds } from './listing.js';
+import { listKeys, versionOf, wholeSeconds, type Listed } from './listing.js';
 import { Multipart } from './multipart.js';
 import { hasStatus, isMissing, Refusal, unlessMissing } from './refusal.js';
 import { Upload, type Uploads } from './upload.js';
 
 // Ledgers' manifests are far smaller.
 const LARGEST_EXCLUSIVE_BYTES = 8 << 20;
+const ODD_KEY = 'a part of its key is empty, "." or ".."';
 const EMPTY = Buffer.alloc(0);
 
 /** A bucket as files. A folder is a prefix that some key has, if only the empty marker `folder/`. */
@@ -56,11 +58,11 @@ export class S3Driver implements StorageDriver {
     return undefined;
   }
 
-  /** Whether an object in or below the folder has bytes, other than our own hidden ones. */
+  /** Whether an object in or below the folder has bytes, other than hidden ones. */
   async hasData(folder: string): Promise<boolean> {
     const prefix = prefixOf(folder);
     for await (const { key, size } of listKeys(this.client, prefix))
-      if (size > 0 && !`/${key.slice(prefix.length)}`.includes(`/${HIDDEN_PREFIX}`)) return true;
+      if (size > 0 && !isHiddenBelow(prefix, key)) return true;
     return false;
   }
 
@@ -74,13 +76,14 @@ export class S3Driver implements StorageDriver {
       const name = key.slice(prefix.length).replace(/\/$/, '');
       const path = key.startsWith(prefix) ? childPath(folder, name) : undefined;
       if (path) entries.push({ path, kind, ...facts });
-      else this.skip(key);
+      else for await (const entry of this.unnameable(prefix, { key, ...facts })) entries.push(entry);
     }
     return entries;
   }
 
   async names(folder: string): Promise<string[]> {
-    return (await this.list(folder)).map(({ path }) => path.slice(path.lastIndexOf('/') + 1));
+    const entries = (await this.list(folder)).filter(({ kind }) => kind !== 'other');
+    return entries.map(({ path }) => path.slice(path.lastIndexOf('/') + 1));
   }
 
   read(path: string, start: number, end: number, version?: string): Chunks {
@@ -160,7 +163,8 @@ export class S3Driver implements StorageDriver {
     const markers = new Set<string>();
     for await (const { key, size } of listKeys(this.client, prefix)) {
       markers.add(prefix);
-      if (!key.startsWith(prefix) || !isPlainKey(key.replace(/\/$/, ''))) this.skip(key);
+      if (!key.startsWith(prefix) || !isPlainKey(key.replace(/\/$/, '')))
+        this.client.context.log.warn(`${this.client.nameOf(key)} is not removed, since ${ODD_KEY}.`);
       else if (key.endsWith('/')) markers.add(key);
       else await this.deleteFile(key, size);
     }
@@ -190,6 +194,14 @@ export class S3Driver implements StorageDriver {
         await this.client.send({ method: 'GET', key, headers: { Range: 'bytes=0-0' } });
       throw error;
     }
+  }
+
+  /** The objects with data at or under a key that no request can name safely. */
+  private async *unnameable(prefix: string, listed: Listed): AsyncIterable<Entry> {
+    const isFolder = listed.key.endsWith('/') && listed.size === 0;
+    for await (const { key, ...facts } of isFolder ? listKeys(this.client, listed.key) : [listed])
+      if (facts.size > 0 && !isHiddenBelow(prefix, key))
+        yield { path: `/${key}`, kind: 'other', ...facts, problem: `cannot be read, since ${ODD_KEY}` };
   }
 
   /** False too if we may not know. */
@@ -231,9 +243,11 @@ export class S3Driver implements StorageDriver {
   private async delete(key: string): Promise<void> {
     await unlessMissing(this.client.send({ method: 'DELETE', key }));
   }
+}
 
-  private skip(key: string): void {
-    const what = `${JSON.stringify(this.client.nameOf(key))}${key.endsWith('/') ? ' and all under it' : ''}`;
-    this.client.context.log.warn(`Skipped ${what}: a part of the key is empty, "." or "..".`);
-  }
+function isHiddenBelow(prefix: string, key: string): boolean {
+  return key
+    .slice(prefix.length)
+    .split('/')
+    .some((name) => isHidden(name));
 }

@@ -2,7 +2,7 @@ import { unescape } from 'node:querystring';
 import { DataxError } from 'datax-ts/plugin';
 import type { Client } from './client.js';
 
-interface Listed {
+export interface Listed {
   /** It ends in a slash for a folder. */
   key: string;
   size: number;
@@ -42,8 +42,8 @@ export async function* listKeys(
     }
     for (const item of page.all('CommonPrefixes'))
       yield { key: decode(item.textOf('Prefix')), size: 0, modifiedMs: 0 };
-    if (page.textOf('IsTruncated') !== 'true') return;
-    const next = page.textOf('NextContinuationToken');
+    const [isTruncated, next] = [page.textOf('IsTruncated').trim(), page.textOf('NextContinuationToken')];
+    if (isTruncated ? /^(false|0)$/i.test(isTruncated) : next === '') return;
     if (next === '' || next === token)
       throw new DataxError('IO', `the listing of ${client.nameOf(prefix)} stops short, with no next page`);
     token = next;

@@ -5,14 +5,13 @@ import {
   filesUnder,
   folderAt,
   hasData,
-  isVisible,
+  type NameFilter,
   type PathRules,
 } from '../../common/files/find-files.js';
 import { WILDCARD, wildcardSource } from '../../common/wildcards.js';
 
 interface Options {
   maxTraversalLevel: number;
-  protocol: string;
 }
 
 /** As in DataX's ftpreader, and unlike its txtfilereader, a wildcard matches names in one folder. */
@@ -20,7 +19,7 @@ export function pathRules(storage: Storage, options: Options): PathRules {
   return {
     option: 'path',
     allowsSparePatterns: true,
-    filesAt: (path) => filesAt(storage, path, options),
+    filesAt: (path, names) => filesAt(storage, path, names, options),
     hasDataAround: (pattern) => hasData(storage, posix.dirname(pattern)),
   };
 }
@@ -28,14 +27,13 @@ export function pathRules(storage: Storage, options: Options): PathRules {
 async function filesAt(
   storage: Storage,
   path: string,
-  { maxTraversalLevel, protocol }: Options,
+  names: NameFilter,
+  { maxTraversalLevel }: Options,
 ): Promise<Entry[]> {
   const { dir, base } = posix.parse(path);
   if (WILDCARD.test(dir))
     throw new DataxError('CONFIG', `path may have wildcards only in its last part, unlike ${path}`);
-  // As in a shell, a dot at the start is matched only by a dot.
-  const pattern =
-    WILDCARD.test(base) && new RegExp((base.startsWith('.') ? '' : '(?!\\.)') + wildcardSource(base), 'su');
+  const pattern = WILDCARD.test(base) && new RegExp(wildcardSource(base), 'su');
   const root = await (pattern ? folderAt(storage, dir) : entryAt(storage, path));
 
   async function list(folder: string): Promise<Entry[]> {
@@ -47,8 +45,7 @@ async function filesAt(
     const entries = await storage.list(folder);
     if (pattern && folder === root.path)
       return entries.filter((each) => pattern.test(posix.basename(each.path)));
-    // DataX's plain LIST does not show hidden files, which are often uploads under way.
-    return protocol === 'sftp' ? entries : entries.filter(isVisible);
+    return entries;
   }
-  return filesUnder({ list }, root);
+  return filesUnder({ list }, root, names);
 }

@@ -2,8 +2,7 @@
 
 import { posix } from 'node:path';
 import { DataxError, type Entry, type Storage } from 'datax-ts/plugin';
-import { byPath } from '../../common/files/find-files.js';
-import { HIDDEN_PREFIX } from '../../common/storage/paths.js';
+import { byPath, type NameFilter } from '../../common/files/find-files.js';
 
 const GLOB_SIGN = /[*?[{\\]/;
 
@@ -13,7 +12,7 @@ export function rootOf(glob: string): string {
 }
 
 /** What a glob matches, in order. It lists only the folders that the glob leads through. */
-export async function expandGlob(storage: Storage, glob: string): Promise<Entry[]> {
+export async function expandGlob(storage: Storage, glob: string, names: NameFilter): Promise<Entry[]> {
   const matches: Entry[][] = [];
   for (const plain of withoutBraces(glob)) {
     const start = rootOf(`${plain}*`);
@@ -23,16 +22,15 @@ export async function expandGlob(storage: Storage, glob: string): Promise<Entry[
       const pattern = patternOf(segment, glob);
       const children: Entry[][] = [];
       for (const { path, kind } of found) if (kind === 'folder') children.push(await storage.list(path));
-      found = children.flat().filter(({ path }) => pattern.test(posix.basename(path)));
+      // A link that is not followed may have been meant to lead on.
+      matches.push(found.filter(({ kind }) => kind === 'other'));
+      found = children
+        .flat()
+        .filter((child) => pattern.test(posix.basename(child.path)) && names.admits(child, segment));
     }
     matches.push(found);
   }
-  const isOurs = ({ path }: Entry): boolean =>
-    path.slice(rootOf(glob).length - 1).includes(`/${HIDDEN_PREFIX}`);
-  return matches
-    .flat()
-    .filter((match) => !isOurs(match))
-    .sort(byPath);
+  return matches.flat().sort(byPath);
 }
 
 /** An alternative may hold a slash, so they are spelled out first. */

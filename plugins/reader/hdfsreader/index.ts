@@ -11,7 +11,7 @@ export default defineReader<HdfsReadOptions & FileSystemOptions & { path: string
     const paths = context.options.path.map((path) => remotePath(path, 'defaultFS'));
     const options = readOptionsOf(context.options);
     return onFileSystem(context, (storage) =>
-      fileReader(storage, paths, { ...context, options }, pathRules(storage, context.log)),
+      fileReader(storage, paths, { ...context, options }, pathRules(storage)),
     );
   },
 );

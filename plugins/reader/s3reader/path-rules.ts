@@ -1,5 +1,12 @@
 import type { Entry, Storage } from 'datax-ts/plugin';
-import { entryAt, filesUnder, matching, missingPath, type PathRules } from '../../common/files/find-files.js';
+import {
+  entryAt,
+  filesUnder,
+  matching,
+  missingPath,
+  type NameFilter,
+  type PathRules,
+} from '../../common/files/find-files.js';
 import type { S3Driver } from '../../common/s3/driver.js';
 import { WILDCARD } from '../../common/wildcards.js';
 
@@ -7,11 +14,11 @@ const OPTION = 'object';
 
 export function pathRules(storage: Storage, driver: S3Driver): PathRules {
   /** Lists only the keys that start as the pattern does, since a bucket may hold millions. */
-  async function matches(pattern: string): Promise<Entry[]> {
+  async function matches(pattern: string, names: NameFilter): Promise<Entry[]> {
     const { folder, stem } = startOf(pattern);
     const list: Storage['list'] = (path) => driver.list(path, path === folder ? stem : '');
     const root: Entry = { path: folder, kind: 'folder', size: 0, modifiedMs: 0 };
-    const files = matching(await filesUnder({ list }, root), pattern);
+    const files = matching(await filesUnder({ list }, root, names), pattern);
     if (files.length > 0 || folder === '/' || (await driver.folderAt(folder))) return files;
     throw missingPath(storage, folder, OPTION);
   }
@@ -20,8 +27,10 @@ export function pathRules(storage: Storage, driver: S3Driver): PathRules {
     option: OPTION,
     skipsEmptyFiles: true,
     filesAtOnce: 8,
-    filesAt: async (path) =>
-      WILDCARD.test(path) ? matches(path) : filesUnder(storage, await entryAt(storage, path, OPTION)),
+    filesAt: async (path, names) =>
+      WILDCARD.test(path)
+        ? matches(path, names)
+        : filesUnder(storage, await entryAt(storage, path, OPTION), names),
     hasDataAround: (pattern) => driver.hasData(startOf(pattern).folder),
   };
 }

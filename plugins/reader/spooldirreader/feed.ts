@@ -21,6 +21,7 @@ import { rulesOf } from './options.js';
 import { sourceOf, SpoolParcel, type Depot, type SpoolTicket } from './parcel.js';
 import { Queue } from './queue.js';
 import { Renaming } from './renaming.js';
+import { RetiredFiles } from './retired-files.js';
 import type { Spool, SpoolFile } from './spool.js';
 import { Tracking } from './tracking.js';
 
@@ -32,6 +33,7 @@ const CONTESTED_MS = 20;
 export class SpoolFeed implements Feed {
   readonly rules: FeedRules;
   private readonly locks: Locks;
+  private readonly retired: RetiredFiles;
   private readonly listing: Listing;
   private readonly queue: Queue;
   /** What a file channel's log may take depends on the log. */
@@ -44,11 +46,12 @@ export class SpoolFeed implements Feed {
     texts: RowFiles,
     private readonly signal: AbortSignal,
   ) {
-    const keeper = spool.trackerDir ? new Tracking(spool, texts) : new Renaming(spool);
     this.rules = rulesOf(spool.options, spool.storage);
     this.locks = new Locks(spool);
+    this.retired = new RetiredFiles(spool, this.locks);
+    const keeper = spool.trackerDir ? new Tracking(spool, texts) : new Renaming(spool, this.retired);
     this.listing = new Listing(spool);
-    this.queue = new Queue(spool, keeper, this.locks, this.listing);
+    this.queue = new Queue(spool, texts, keeper, this.locks, this.listing);
     this.depot = { spool, texts, keeper, locks: this.locks, postpone: (name) => this.queue.postpone(name) };
   }
 
@@ -58,6 +61,7 @@ export class SpoolFeed implements Feed {
 
   async waiting(channel?: string): Promise<{ count: number; estimatedRows: number }> {
     await this.spool.assertExists();
+    await this.retired.bringBackGrown();
     this.laneQueues.clear();
     const files = await this.queue.start(this.signal);
     for (const other of this.locks.idleChannels(this.queue.seenLocks))
@@ -90,6 +94,11 @@ export class SpoolFeed implements Feed {
       yield* this.depot.texts.read(sourceOf(this.spool, file), task.dirty.bind(task));
   }
 
+  async unreadable(): Promise<string[]> {
+    if (!this.listing.unreadable) await this.listing.files();
+    return this.listing.unreadable ?? [];
+  }
+
   covers(path: string): Promise<boolean> {
     return this.listing.covers(path);
   }
@@ -104,6 +113,7 @@ export class SpoolFeed implements Feed {
   }
 
   async take(most: number, signal: AbortSignal, holder?: Holder): Promise<Parcel[]> {
+    await this.retired.save();
     const queue = holder ? this.queueOf(holder) : this.queue;
     for (let passes = 0; ; passes++) {
       const parcels = await this.takeReady(queue, most, holder);
@@ -116,8 +126,8 @@ export class SpoolFeed implements Feed {
 
   async reclaim(ticket: Ticket, holder: Holder): Promise<Parcel> {
     const { spool, locks, depot } = this;
-    const { id, doubt, name, size, modifiedMs, isLeftover } = ticket as SpoolTicket;
-    const file = { name, size, modifiedMs, isLeftover, path: depot.keeper.pathWhileRead(name) };
+    const { id, doubt, name, size, modifiedMs, version, isLeftover } = ticket as SpoolTicket;
+    const file = { name, size, modifiedMs, version, isLeftover, path: depot.keeper.pathWhileRead(name) };
     const isThere = (await spool.isAsSeen(file)) === true;
     return new SpoolParcel(file, await locks.reclaim(locks.pathOf(name), holder, id, isThere), depot, doubt);
   }
@@ -162,12 +172,13 @@ export class SpoolFeed implements Feed {
 
   async close(): Promise<void> {
     this.locks.close();
-    await this.reservation?.release();
+    await this.retired.save().finally(() => this.reservation?.release());
   }
 
   private queueOf(holder: Holder): Queue {
     const { spool, depot, locks, listing, laneQueues } = this;
-    const queue = laneQueues.get(holder.lane) ?? new Queue(spool, depot.keeper, locks, listing, holder);
+    const queue =
+      laneQueues.get(holder.lane) ?? new Queue(spool, depot.texts, depot.keeper, locks, listing, holder);
     laneQueues.set(holder.lane, queue);
     return queue;
   }
@@ -188,11 +199,13 @@ export class SpoolFeed implements Feed {
   private async tryToTake(file: SpoolFile, queue: Queue, holder?: Holder): Promise<Parcel | undefined> {
     const { spool, locks } = this;
     if (!(await spool.isAsSeen(file))) return undefined;
-    if (await spool.storage.isBeingWritten?.(file.path)) return void queue.leaveOpen(file);
+    // A leftover may be open because it has grown since it was loaded, which must be reported.
+    if (!file.isLeftover && (await spool.storage.isBeingWritten?.(file.path)))
+      return void queue.leaveOpen(file);
     const lock = await locks.take(locks.pathOf(file.name), holder);
     if (!lock) return undefined;
     const admission = (await spool.isAsSeen(file)) && (await this.depot.keeper.admit(file));
-    if (admission) return SpoolParcel.taken(file, lock, this.depot, admission.doubt);
+    if (admission) return SpoolParcel.taken(file, lock, this.depot, admission);
     await lock.release(true);
     return undefined;
   }

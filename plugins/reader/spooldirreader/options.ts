@@ -43,6 +43,7 @@ export function rulesOf(options: SpoolOptions, storage: Storage): FeedRules {
   const commitCount = options.commitCount || Infinity;
   return {
     retiresEarly: options.retireOn === 'buffered',
+    deletesFiles: options.deletePolicy === 'immediate',
     commitCount,
     commitSec: options.commitSec,
     maxOutstanding: options.maxOutstanding ?? 2 * commitCount,

@@ -5,7 +5,7 @@ import { Bookmark, type FilePosition } from '../../common/format/read/bookmark.j
 import { requireKeys } from '../../common/format/read/required-keys.js';
 import { checkNames, type Header } from '../../common/format/read/same-columns.js';
 import type { RowFiles, SourceFile } from '../../common/format/read/row-files.js';
-import type { Keeper } from './keeper.js';
+import type { Admission, Keeper } from './keeper.js';
 import type { Lock } from './lock.js';
 import type { Locks } from './locks.js';
 import type { Spool, SpoolFile } from './spool.js';
@@ -44,18 +44,26 @@ export class SpoolParcel implements Parcel {
     private readonly depot: Depot,
     readonly doubt?: string,
   ) {
-    const { name, size, modifiedMs, isLeftover } = file;
+    const { name, size, modifiedMs, version, isLeftover } = file;
     this.name = name;
     this.isLeftover = isLeftover;
-    this.ticket = lock?.binding && { id: lock.binding.ticket, name, size, modifiedMs, isLeftover, doubt };
+    this.ticket = lock?.binding && {
+      id: lock.binding.ticket,
+      name,
+      size,
+      modifiedMs,
+      version,
+      isLeftover,
+      doubt,
+    };
   }
 
   /** A file that has just been locked. */
-  static taken(file: SpoolFile, lock: Lock, depot: Depot, doubt?: string): SpoolParcel {
+  static taken(file: SpoolFile, lock: Lock, depot: Depot, { doubt, hasGrown }: Admission): SpoolParcel {
     const { rows, binding } = lock.earlier ?? {};
     const wasBegun = rows && (file.isLeftover || depot.spool.trackerDir !== undefined);
     // A channel renames a file before the ledger knows of it.
-    const isLeftover = file.isLeftover && !binding;
+    const isLeftover = (file.isLeftover && !binding) || hasGrown === true;
     return new SpoolParcel({ ...file, isLeftover }, lock, depot, wasBegun ? unknownProgress(rows) : doubt);
   }
 

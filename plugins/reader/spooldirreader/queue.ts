@@ -1,14 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeProcess, type Holder } from '#toolkit';
+import { endsMidLine } from '../../common/files/last-line.js';
+import type { RowFiles } from '../../common/format/read/row-files.js';
 import type { Keeper } from './keeper.js';
 import type { Listing } from './listing.js';
 import { mayTake, type Locks, type LockState } from './locks.js';
+import { readOptionsOf } from './options.js';
 import { isUnchanged, type Spool, type SpoolFile } from './spool.js';
 
 // How long a pass waits for a file that goes on changing, beyond minFileAgeSec.
 const PATIENCE_MS = 60_000;
+// What a file whose last line has no end must rest, beyond minFileAgeSec. It is within that patience.
+const UNFINISHED_LINE_MS = 45_000;
 const TRIES = 3;
 const FIRST_RETRY_MS = 1000;
+
+interface YoungFile {
+  file: SpoolFile;
+  since: number;
+  endsMidLine?: boolean;
+}
 
 /** The files that may be taken now, listed and sorted once for each pass. */
 export class Queue {
@@ -17,7 +28,7 @@ export class Queue {
   /** The next one is last. */
   private ready: SpoolFile[] = [];
   /** When each young file was first seen as it is now. That also ages a file whose time lies in the future. */
-  private young = new Map<string, { file: SpoolFile; since: number }>();
+  private young = new Map<string, YoungFile>();
   /** The files that were there at the start, and until when they are waited for. */
   private awaited?: { paths: Set<string>; until: number };
   private readonly postponed = new Map<string, { tries: number; until: number }>();
@@ -28,6 +39,7 @@ export class Queue {
 
   constructor(
     private readonly spool: Spool,
+    private readonly texts: RowFiles,
     private readonly keeper: Keeper,
     private readonly locks: Locks,
     private readonly listing: Listing,
@@ -88,7 +100,7 @@ export class Queue {
       this.hasProbed ||= files.length > 0;
       const locks = (this.seenLocks = await this.locks.all());
       await this.clearOrphans(files, locks);
-      const waits = this.waitsFor(files, locks);
+      const waits = await this.waitsFor(files, locks);
       this.ready = [...waits.keys()].filter((file) => waits.get(file) === 0).reverse();
       // In a watch, a channel that ended would leave new files to the one that is busy.
       const isOwn = ([path, { last, isStale }]: [string, LockState]): boolean =>
@@ -107,14 +119,14 @@ export class Queue {
   }
 
   /** How long to wait for each file that this drain expects to load. */
-  private waitsFor(files: SpoolFile[], locks: Map<string, LockState>): Map<SpoolFile, number> {
+  private async waitsFor(files: SpoolFile[], locks: Map<string, LockState>): Promise<Map<SpoolFile, number>> {
     const { options, log } = this.spool;
     const now = performance.now();
     const awaited = (this.awaited ??= {
       paths: new Set(files.map(({ path }) => path)),
       until: now + options.minFileAgeSec * 1000 + PATIENCE_MS,
     });
-    const youths = this.youthsOf(files, now);
+    const youths = await this.youthsOf(files, now);
     const leftovers = new Set(files.filter(({ isLeftover }) => isLeftover).map(({ name }) => name));
     const waits = new Map<SpoolFile, number>();
     for (const file of files) {
@@ -134,17 +146,48 @@ export class Queue {
   }
 
   /** How much longer each young file must stay unchanged. */
-  private youthsOf(files: SpoolFile[], now: number): Map<SpoolFile, number> {
-    const minAgeMs = this.spool.options.minFileAgeSec * 1000;
+  private async youthsOf(files: SpoolFile[], now: number): Promise<Map<SpoolFile, number>> {
+    const { minFileAgeSec, readySuffix, consumeOrder } = this.spool.options;
+    const minAgeMs = minFileAgeSec * 1000;
+    // With either of these settings, the job has said when a file is complete.
+    const midLineAgeMs = minAgeMs === 0 || readySuffix ? minAgeMs : minAgeMs + UNFINISHED_LINE_MS;
     const [seenBefore, storageNow] = [this.young, this.spool.now()];
     const youths = new Map<SpoolFile, number>();
     this.young = new Map();
-    for (const file of files.filter(({ modifiedMs }) => storageNow - modifiedMs < minAgeMs)) {
+    let heldBackMs = 0;
+    for (const file of files.filter(({ modifiedMs }) => storageNow - modifiedMs < midLineAgeMs)) {
       const seen = seenBefore.get(file.path);
-      const since = seen && isUnchanged(seen.file, file) ? seen.since : now;
-      this.young.set(file.path, { file, since });
-      youths.set(file, Math.max(0, minAgeMs - Math.max(storageNow - file.modifiedMs, now - since)));
+      const young = seen && isUnchanged(seen.file, file) ? seen : { file, since: now };
+      this.young.set(file.path, young);
+      const ageMs = Math.max(storageNow - file.modifiedMs, now - young.since);
+      const waitsForLine = ageMs >= minAgeMs && ageMs < midLineAgeMs && (await this.waitsForLine(young));
+      const youthMs = Math.max(heldBackMs, (waitsForLine ? midLineAgeMs : minAgeMs) - ageMs);
+      youths.set(file, youthMs);
+      // Newer files must not overtake it, or an upsert would keep the older rows.
+      if (waitsForLine && consumeOrder === 'oldest') heldBackMs = youthMs;
     }
     return youths;
+  }
+
+  /** Whether the file's producer may have paused in the middle of a line, where we cannot see it. */
+  private async waitsForLine(young: YoungFile): Promise<boolean> {
+    const { storage, options, log } = this.spool;
+    const { file } = young;
+    if (file.isLeftover || file.version || this.open.get(file.path)) return false;
+    const isKnown = young.endsMidLine !== undefined;
+    // A file that cannot be read is dealt with when its turn comes.
+    young.endsMidLine ??= await endsMidLine(storage, this.texts, readOptionsOf(options), file).catch(
+      () => false,
+    );
+    if (!young.endsMidLine) return false;
+    if (await storage.isBeingWritten?.(file.path)) {
+      this.leaveOpen(file);
+      return false;
+    }
+    if (!isKnown && !this.holder)
+      log.info(
+        `${file.path} ends without a line break, so it must rest ${UNFINISHED_LINE_MS / 1000} s longer.`,
+      );
+    return true;
   }
 }

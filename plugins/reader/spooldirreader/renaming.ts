@@ -2,11 +2,15 @@ import { dirname, join } from 'node:path';
 import { moveAside } from './bad-files.js';
 import type { Keeper } from './keeper.js';
 import { filesBelow, freePath, withSuffix } from './paths.js';
+import type { RetiredFiles } from './retired-files.js';
 import { IN_PROGRESS, type Spool, type SpoolFile } from './spool.js';
 
 /** A file's name and place say how far it has come. */
 export class Renaming implements Keeper {
-  constructor(private readonly spool: Spool) {}
+  constructor(
+    private readonly spool: Spool,
+    private readonly retired: RetiredFiles,
+  ) {}
 
   isFinished(): Promise<boolean> {
     return Promise.resolve(false);
@@ -26,6 +30,7 @@ export class Renaming implements Keeper {
   async begin(file: SpoolFile): Promise<void> {
     const path = this.pathWhileRead(file.name);
     if (file.path !== path) await this.spool.storage.rename(file.path, path);
+    else if (file.version) await this.finishMove(file);
     await this.removeMarker(file);
   }
 
@@ -37,10 +42,9 @@ export class Renaming implements Keeper {
         ? [join(archiveDir, file.name), '']
         : [this.plainPath(file), options.fileSuffix];
       if (archiveDir && dirname(base) !== archiveDir) await storage.makeFolder(dirname(base));
-      await storage.rename(
-        file.path,
-        await freePath(storage, (tag) => withSuffix(base, (tag && `.${tag}`) + suffix)),
-      );
+      const path = await freePath(storage, (tag) => withSuffix(base, (tag && `.${tag}`) + suffix));
+      await storage.rename(file.path, path);
+      this.retired.note(file, path);
     }
     if (!file.path.endsWith(IN_PROGRESS) || file.isLeftover) await this.removeMarker(file);
   }
@@ -59,6 +63,14 @@ export class Renaming implements Keeper {
       ? await filesBelow(storage, folder)
       : await storage.names(folder);
     return paths.filter((path) => path.endsWith(options.fileSuffix)).length;
+  }
+
+  /** A move by copying that was cut short leaves the original, which would pass for a second delivery. */
+  private async finishMove(leftover: SpoolFile): Promise<void> {
+    const { storage } = this.spool;
+    const original = await storage.stat(this.plainPath(leftover));
+    if (original && original.version === leftover.version && original.modifiedMs <= leftover.modifiedMs)
+      await storage.remove(original.path);
   }
 
   private plainPath({ name }: SpoolFile): string {

@@ -16,6 +16,8 @@ export interface SpoolFile {
   path: string;
   size: number;
   modifiedMs: number;
+  /** Set where a file appears whole, and never grows. */
+  version?: string;
   isLeftover: boolean;
 }
 

@@ -3,7 +3,7 @@ import { newOwner, seal, unseal } from '#toolkit';
 import type { RowFiles } from '../../common/format/read/row-files.js';
 import { HIDDEN_PREFIX } from '../../common/storage/paths.js';
 import { forgetReason, noteReason } from './bad-files.js';
-import type { Keeper } from './keeper.js';
+import type { Admission, Keeper } from './keeper.js';
 import { filesBelow } from './paths.js';
 import { isUnchanged, type Spool, type SpoolFile } from './spool.js';
 
@@ -32,7 +32,7 @@ export class Tracking implements Keeper {
     return isUnchanged(file, tracker);
   }
 
-  async admit(file: SpoolFile): Promise<{ doubt?: string } | undefined> {
+  async admit(file: SpoolFile): Promise<Admission | undefined> {
     const path = this.pathOf(file);
     const tracker = await this.read(path);
     if (tracker === null) {
@@ -40,9 +40,17 @@ export class Tracking implements Keeper {
       return { doubt: `${problem}. If it has not, remove the tracker` };
     }
     if (isUnchanged(file, tracker)) return undefined;
+    if (!tracker?.contentId || tracker.size > file.size) return {};
+    // An object is only ever replaced, and an empty file gave no row that could be repeated.
+    if (tracker.size < file.size && (file.version || tracker.size === 0)) return {};
+    const loadedPart = { ...file, size: tracker.size };
+    if (tracker.contentId !== (await this.texts.contentId(loadedPart).catch(() => ''))) return {};
+    if (tracker.size < file.size)
+      return {
+        hasGrown: true,
+        doubt: `it has grown since it was loaded. To load all of it again, remove ${path}`,
+      };
     // A file that was only touched may be older than the ledger's history.
-    const isTouched = tracker?.contentId && tracker.size === file.size;
-    if (!isTouched || tracker.contentId !== (await this.texts.contentId(file).catch(() => ''))) return {};
     await this.write(file, tracker.contentId);
     return undefined;
   }

@@ -16,9 +16,9 @@ export function pathRules(storage: Storage): PathRules {
   return {
     option: 'path',
     allowsSparePatterns: true,
-    async filesAt(path) {
-      if (!WILDCARD.test(path)) return filesUnder(storage, await entryAt(storage, path));
-      return matching(await filesUnder(storage, await folderAt(storage, folderOf(path))), path);
+    async filesAt(path, names) {
+      if (!WILDCARD.test(path)) return filesUnder(storage, await entryAt(storage, path), names);
+      return matching(await filesUnder(storage, await folderAt(storage, folderOf(path)), names), path);
     },
     hasDataAround: (pattern) => hasData(storage, folderOf(pattern)),
   };

@@ -127,8 +127,10 @@ export class Round {
     if (!stored && parcel.doubt) throw new DataxError('STATE', parcel.doubt);
     if (!stored) return { ...newMark(parcel.name), by, ticket };
     const { delivered, done, isBad } = stored;
-    if (delivered?.length && delivered.includes(await parcel.contentId()))
+    if (delivered?.length && delivered.includes(await parcel.contentId())) {
+      if (!isLeftover && (await this.losesRowsIfSkipped(parcel))) throw deliveredAgain();
       return void this.fates.set(claim, isLeftover ? 'unretired' : 'delivered');
+    }
     if (done && isLeftover) {
       claim.failure = changedAfterLoading();
       return claimedBy(undone(stored), by);
@@ -142,6 +144,23 @@ export class Round {
       ? { ...newMark(parcel.name), delivered, by, ticket }
       : { ...claimedBy(stored, by), isBad: undefined, ticket };
   }
+
+  /** A file with a loaded name and content may still be a new delivery, so its only copy must not be deleted. */
+  private async losesRowsIfSkipped(parcel: Parcel): Promise<boolean> {
+    const { signal, environment } = this.consumer;
+    const rules = environment.checkpoints.feed?.rules;
+    // A buffered file that is gone, though it was to wait for the target, was loaded by a process that took it over.
+    if (!rules?.deletesFiles || !(rules.retiresEarly || (await parcel.isPresent()))) return false;
+    let hasRows = false;
+    for await (const batch of parcel.read({ id: 0, signal, trace() {}, dirty: () => void (hasRows = true) }))
+      if (batch.rowCount > 0) return true;
+    return hasRows;
+  }
+}
+
+function deliveredAgain(): DataxError {
+  const advice = 'If it is a new delivery, drop it in under another name. If not, delete it';
+  return new DataxError('STATE', `a file with this name and content has been loaded before. ${advice}`);
 }
 
 function failing(claim: Claim): (error: unknown) => undefined {

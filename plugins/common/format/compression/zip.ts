@@ -3,6 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { crc32 } from 'node:zlib';
 import type { Chunks } from 'datax-ts/plugin';
 import type { Entry, ZipFile } from 'yauzl';
+import { isHidden } from '../../storage/hidden-names.js';
 
 // What may follow the directory's last entry: its end record, that of Zip64, or a signature.
 const AFTER_DIRECTORY = ['PK\x05\x06', 'PK\x06\x06', 'PK\x05\x05'];
@@ -18,7 +19,8 @@ export async function* zipEntries(
   })();
   const zip = await yauzl.fromRandomAccessReaderPromise(reader, size);
   for await (const entry of zip.eachEntry()) {
-    if (isData(entry)) yield { name: entry.fileName, chunks: contentOf(zip, entry) };
+    // An archive's only file is its content, though it may have been packed under a temporary name.
+    if (isData(entry, zip.entryCount === 1)) yield { name: entry.fileName, chunks: contentOf(zip, entry) };
   }
   // yauzl trusts the count of entries, which has no checksum and which old tools let wrap at 65,536.
   const end = Number(zip.readEntryCursor);
@@ -26,9 +28,10 @@ export async function* zipEntries(
     throw new Error(`its directory does not end after the ${zip.entryCount} entries that it counts`);
 }
 
-/** Not a folder, or a resource fork that macOS adds. A folder with content is a file whose name is damaged. */
-function isData({ fileName, uncompressedSize }: Entry): boolean {
-  return !fileName.startsWith('__MACOSX/') && (uncompressedSize > 0 || !fileName.endsWith('/'));
+/** Not a folder, or what a reader would skip in one. A folder with content is a file whose name is damaged. */
+function isData({ fileName, uncompressedSize }: Entry, isOnly: boolean): boolean {
+  if (uncompressedSize === 0 && fileName.endsWith('/')) return false;
+  return isOnly || !fileName.split('/').some((name) => isHidden(name));
 }
 
 /** yauzl leaves the checksum to its caller. */

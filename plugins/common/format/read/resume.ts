@@ -9,16 +9,16 @@ type SplitPosition = FilePosition & { file: number };
 
 /** Under checkpoints, it starts after the task's position and gives each batch its own. */
 export async function* readSplit(
-  reader: RowFiles,
   { files, range }: FileSplit,
   task: TaskContext,
+  read: RowFiles['read'],
 ): AsyncIterable<Batch> {
   const { checkpoint } = task;
   const from = checkpoint?.from as SplitPosition | undefined;
   for (let file = from?.file ?? 0; file < files.length; file++) {
     const bookmark =
       checkpoint && (await Bookmark.create(file === from?.file ? from : undefined, checkpoint.maxRows));
-    for await (const batch of reader.read(files[file], task.dirty.bind(task), range, bookmark))
+    for await (const batch of read(files[file], task.dirty.bind(task), range, bookmark))
       yield bookmark ? batch.withPosition({ ...(batch.position as FilePosition), file }) : batch;
   }
 }
@@ -35,7 +35,7 @@ export async function resumeSplit(
   const current = done || split.range ? Infinity : ((position as SplitPosition | undefined)?.file ?? 0);
   const files = [];
   for (const [index, file] of split.files.entries()) {
-    const { size, modifiedMs, version } = (await storage.stat(file.path)) ?? file;
+    const { size, modifiedMs, version, stamp } = (await storage.stat(file.path)) ?? file;
     const isSame = version ? version === file.version : modifiedMs === file.modifiedMs;
     if (index < current && (size !== file.size || !isSame)) {
       const advice =
@@ -45,7 +45,7 @@ export async function resumeSplit(
         `${file.path} has changed since the unfinished run read from it. ${advice}`,
       );
     }
-    files.push({ path: file.path, size, modifiedMs, version });
+    files.push({ path: file.path, size, modifiedMs, version, stamp });
   }
   return { ...split, files };
 }

@@ -2,12 +2,13 @@ import type { Batch, Schema } from 'datax-ts/plugin';
 import type { Bookmark } from './bookmark.js';
 import type { Reject } from './format.js';
 
-/** A file as far as it went when it was listed. What is added later, as to a dirty file, is not read. */
+/** A file as it was listed. */
 export type SourceFile = {
   path: string;
   size: number;
   modifiedMs?: number;
   version?: string;
+  stamp?: string;
   /** The path that it is known by, while it lies under another. */
   name?: string;
 };

@@ -47,6 +47,12 @@ function wholeFiles(files: SurveyedFile[]): FileSplit {
   return {
     label: files.length > 1 ? `${files[0].path} and ${files.length - 1} more` : files[0].path,
     estimatedRows: Math.ceil(files.reduce((sum, { size, bytesPerRow }) => sum + size / bytesPerRow, 0)),
-    files: files.map(({ path, size, modifiedMs, version }) => ({ path, size, modifiedMs, version })),
+    files: files.map(({ path, size, modifiedMs, version, stamp }) => ({
+      path,
+      size,
+      modifiedMs,
+      version,
+      stamp,
+    })),
   };
 }

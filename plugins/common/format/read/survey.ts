@@ -43,6 +43,7 @@ export async function survey(
       size: file.size,
       modifiedMs: file.modifiedMs,
       version: file.version,
+      stamp: file.stamp,
       bytesPerRow: Math.max(1, bytes) / Math.max(1, rows) / ratio,
     });
   }
