@@ -186,9 +186,12 @@ export function testPlugins(hdfs) {
     test('gives a single file the permission of the one that it replaces', async () => {
       const folder = await hdfs.folderWith({ part: 'old\n' });
       const ask = (query, method) =>
-        fetch(`${hdfs.webhdfs}/webhdfs/v1${folder}/part?user.name=${userInfo().username}&op=${query}`, {
-          method,
-        });
+        fetch(
+          `${hdfs.webhdfs.replace('webhdfs', 'http')}/webhdfs/v1${folder}/part?user.name=${userInfo().username}&op=${query}`,
+          {
+            method,
+          },
+        );
       await ask('SETPERMISSION&permission=440', 'PUT');
       expectExit(await write(local('new\n'), folder, { writeMode: 'truncate', singleFile: true }));
       expect((await (await ask('GETFILESTATUS')).json()).FileStatus).toMatchObject({

@@ -10,6 +10,8 @@ import { MAGIC } from './magic.js';
 import { storedType } from './stored-types.js';
 
 const GROUP_BYTES = { least: 32 << 20, most: 128 << 20, perColumn: 64 << 10 };
+/** A smaller group is cheaper to copy than to write column by column. */
+const ONE_WRITE_BYTES = 4 << 20;
 
 /** Before compression. Each channel holds one group in memory. The footer has an entry for each column of each group. */
 export function groupBytes(width: number): number {
@@ -97,7 +99,8 @@ export class FileEncoder implements RowEncoder {
     const size = chunks.reduce((sum, { uncompressedSize }) => sum + uncompressedSize, 0);
     this.groups.push({ columns, num_rows, total_byte_size: BigInt(size) });
     this.rows = 0;
-    return chunks.map(({ bytes }) => bytes);
+    const pieces = chunks.map(({ bytes }) => bytes);
+    return size < ONE_WRITE_BYTES ? [Buffer.concat(pieces)] : pieces;
   }
 }
 
