@@ -3,6 +3,7 @@ import { hashOf } from '../hash.js';
 import type { PluginSpec } from '../plugin/catalog.js';
 import type { Place } from '../plugin/checkpoints.js';
 import type { Lifecycle, Reader } from '../plugin/contract.js';
+import { jobZoneOf } from '../record/time/time-zone.js';
 
 // Stored progress is found by these hashes, so what goes into them is part of the stored format.
 
@@ -32,7 +33,7 @@ export function identify(
     ["the writer's target", target.names],
     [
       'common.column',
-      Object.entries(config.column)
+      Object.entries({ ...config.column, timeZone: jobZoneOf(config.column), asDatax: undefined })
         .filter(([, value]) => value !== undefined)
         .sort(),
     ],

@@ -78,7 +78,7 @@ function jobInvocation(line: CommandLine, pluginFolders: string[], viaPython: bo
     unfinished: flags.restart || flags.resetMark ? 'restart' : flags.resume ? 'resume' : undefined,
     resetsMark: flags.resetMark,
     onlyVerifies: first === 'verify',
-    defaultTimeZone: viaPython ? 'GMT+8' : undefined,
+    asDatax: viaPython,
   };
   if (flags.resetMark && (inspection || JOB_COMMANDS.includes(first)))
     throw usage('--reset-mark goes with a run: datax --reset-mark JOB');

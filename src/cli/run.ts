@@ -5,6 +5,7 @@ import { JobLog } from '../log/job-log.js';
 import type { Report } from '../perf/report.js';
 import { createStopper, StoppedBySignal } from '../stopping.js';
 import { exitStatusOf } from './exit-status.js';
+import { jobZoneOf } from '../record/time/time-zone.js';
 import type { RunOptions } from './invocation.js';
 import { openLogging } from './logging.js';
 import type { Outcome } from './metrics.js';
@@ -60,7 +61,7 @@ async function runJob(options: RunOptions, onOutcome?: (outcome: Outcome) => voi
   const hideBar = showsBar ? (await import('./progress-bar.js')).showProgressBar(engine.trace) : undefined;
   const conclude = (report: Report): number => {
     hideBar?.();
-    printOutcome(report, options, logging, engine.config?.column.timeZone);
+    printOutcome(report, options, logging, engine.config && jobZoneOf(engine.config.column));
     writeReport?.(`${JSON.stringify(report, null, 2)}\n`);
     const status = report.error ? exitStatusOf(report.error.code, signalStatus) : 0;
     onOutcome?.({ status, code: report.error?.code, report });

@@ -118,7 +118,7 @@ export interface JobConfig {
 /** What the progress lines, the summary and the report need of a job. */
 export interface JobOutline extends Pick<JobConfig, 'id' | 'name' | 'jobInfo'> {
   setting: Pick<JobSetting, 'dryRun'>;
-  column: Pick<ColumnOptions, 'timeZone'>;
+  column: Pick<ColumnOptions, 'timeZone' | 'asDatax'>;
   core: Pick<CoreConfig, 'container'>;
 }
 

@@ -34,8 +34,8 @@ export interface JobRequest {
   resetsMark?: boolean;
   /** Compares source and target, and loads nothing. */
   onlyVerifies?: boolean;
-  /** The zone to use when neither the job nor core.json sets one. Absent means the machine's. */
-  defaultTimeZone?: string;
+  /** Started by `datax.py`. */
+  asDatax?: boolean;
 }
 
 export interface JobFiles {
@@ -104,7 +104,7 @@ export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSig
       warnings,
       errors: [],
     });
-    config.column.timeZone ??= request.defaultTimeZone;
+    config.column.asDatax = request.asDatax;
     log.exact('info', 'main', 'Engine', `Job: ${maskedText(job, secrets)}`);
     config.setting.resume ||= request.unfinished !== undefined;
     const id = jobIdOf(request);

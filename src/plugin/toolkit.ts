@@ -26,7 +26,7 @@ export {
   isRepeated,
   parseOffset,
 } from '../record/time/time-zone.js';
-export type { TimeZone } from '../record/time/time-zone.js';
+export type { TimeZone, ZoneRules } from '../record/time/time-zone.js';
 export { appendLines, endLastLine } from '../storage/append-lines.js';
 export { completeStorage } from '../storage/complete.js';
 export { decodeName, encodeName } from '../storage/file-names.js';

@@ -10,6 +10,7 @@ import {
   temporalToString,
   temporalToTemporal,
 } from './time/casts.js';
+import { noteInstants, witnessOf } from './time/were-instants.js';
 
 // Spelling these out would drop the sign of zero, or add hundreds of digits.
 const DOUBLE_AS_IT_IS = /^(NaN|-?Infinity|-0|-?(0|[1-9]\d*)(\.\d+)?e[+-]?\d{1,3})$/;
@@ -49,10 +50,11 @@ function isBlank(bytes: Buffer, start: number, end: number): boolean {
   return start === end;
 }
 
-const orNull =
-  (rule: Rule): Rule =>
-  (bytes, start, end, row) =>
+function orNull(rule: Rule): Rule {
+  const wrapped: Rule = (bytes, start, end, row) =>
     isBlank(bytes, start, end) ? null : rule(bytes, start, end, row);
+  return noteInstants(wrapped, witnessOf(rule));
+}
 
 // Plain numbers are nearly all of a file's, so these two ask about blanks only after that.
 const fieldToLong: Rule = (bytes, start, end, row) =>
@@ -83,13 +85,11 @@ export function chooseCast(from: Column, to: Column, settings: ColumnSettings): 
 
 function findCast(from: Column, to: Column, settings: ColumnSettings): Rule[] | undefined {
   const { decode, encode } = settings.encoding;
-  const fromKind = from.temporal ?? 'datetime';
-  const toKind = to.temporal ?? 'datetime';
   switch (`${from.type} ${to.type}` as const) {
     case 'double double':
       return from.float === 32 && to.float === 64 ? [widenFloat] : [];
     case 'date date':
-      return temporalToTemporal(fromKind, toKind, settings);
+      return temporalToTemporal(from, to, settings);
     case 'long long':
     case 'long double':
     case 'long string':
@@ -117,13 +117,13 @@ function findCast(from: Column, to: Column, settings: ColumnSettings): Rule[] | 
     case 'date string':
       return temporalToString(from, settings, to.format);
     case 'string date': {
-      const rules = stringToTemporal(toKind, settings, from.format);
+      const rules = stringToTemporal(to, settings, from.format);
       return from.blankIsNull ? rules.map(orNull) : rules;
     }
     case 'date long':
-      return temporalToEpochMillis(fromKind, settings);
+      return temporalToEpochMillis(from, settings);
     case 'long date':
-      return epochMillisToTemporal(toKind, settings);
+      return epochMillisToTemporal(to, settings);
     case 'bytes string':
       return [decode];
     case 'string bytes':

@@ -1,7 +1,8 @@
 import { DataxError } from '../errors.js';
+import type { Column } from './column.js';
 import { findEncoding, type Encoding } from './encoding.js';
 import { DatePattern } from './time/date-pattern.js';
-import { findTimeZone, type TimeZone } from './time/time-zone.js';
+import { findTimeZone, jobZoneOf, type TimeZone } from './time/time-zone.js';
 
 /** `common.column` of the job. */
 export interface ColumnOptions {
@@ -12,14 +13,16 @@ export interface ColumnOptions {
   timeZone?: string;
   encoding: string;
   locale: string;
+  /** Set by `datax.py`, under which DataX's own defaults hold. */
+  asDatax?: boolean;
 }
 
 /** The formats, zone and encoding that casts use. */
 export class ColumnSettings {
   /** @internal */
   readonly encoding: Encoding;
-  private loadedZone?: TimeZone;
-  private zoneAnnounced = false;
+  private readonly loadedZone?: TimeZone;
+  private readonly announced = new Set<string>();
 
   /** @internal */
   constructor(
@@ -32,20 +35,34 @@ export class ColumnSettings {
   }
 
   /** @internal The job's zone. Only for turning an instant into a wall clock or back, since using it is announced. */
-  readonly zone: TimeZone = (instant) => {
-    if (!this.zoneAnnounced) this.announceZone();
-    return (this.loadedZone ??= findTimeZone(undefined))(instant);
-  };
+  readonly zone: TimeZone = this.onFirstUse(() => {
+    const name = jobZoneOf(this.options);
+    this.announceZone(name ?? `${Intl.DateTimeFormat().resolvedOptions().timeZone}, this machine's zone`);
+    return this.loadedZone ?? findTimeZone(name);
+  });
+
+  /** @internal The zone in which this column's instants are wall-clock times. */
+  zoneOf({ sessionZone }: Column): TimeZone {
+    if (sessionZone === undefined || this.options.timeZone !== undefined) return this.zone;
+    return this.onFirstUse(() => {
+      this.announceZone("the zone of the database's session");
+      return findTimeZone(sessionZone);
+    });
+  }
 
   /** @internal */
   pattern(pattern: string): DatePattern {
     return new DatePattern(pattern, this.options.locale);
   }
 
-  private announceZone(): void {
-    this.zoneAnnounced = true;
-    const name =
-      this.options.timeZone ?? `${Intl.DateTimeFormat().resolvedOptions().timeZone}, this machine's zone`;
+  private onFirstUse(load: () => TimeZone): TimeZone {
+    let zone: TimeZone | undefined;
+    return (instant) => (zone ??= load())(instant);
+  }
+
+  private announceZone(name: string): void {
+    if (this.announced.has(name)) return;
+    this.announced.add(name);
     this.announce(
       `Converting between instants and wall-clock times in ${name}. Set common.column.timeZone to change it.`,
     );

@@ -1,3 +1,5 @@
+import type { ZoneRules } from './time/time-zone.js';
+
 /**
  * DataX's six column types. A cell holds its type's canonical UTF-8 text:
  *
@@ -25,6 +27,10 @@ export interface Column {
   readonly type: ColumnType;
   /** For `date`. Absent means `datetime`. */
   readonly temporal?: Temporal;
+  /** @internal For an `instant`, the zone in which its database session shows it. It stands in for the job's. */
+  readonly sessionZone?: ZoneRules;
+  /** @internal For a `datetime`, how many values of the batch were instants, and so are in the job's zone. */
+  readonly wereInstants?: 'all' | 'some';
 
   /** The most digits of an exact `double`, or of a `long` that has no `bits`. */
   readonly precision?: number;

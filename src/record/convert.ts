@@ -1,6 +1,7 @@
 import { brand } from '../brand.js';
 import { Batch, type RowOrigin } from './batch.js';
 import type { Cell, Schema } from './column.js';
+import { withInstantsNoted } from './time/were-instants.js';
 
 /** Why a row is dirty. */
 export interface Rejection {
@@ -71,7 +72,11 @@ export function convertBatch(source: Batch, schema: Schema, columns: readonly Co
   columns.forEach((rules, column) => {
     if (hasRules(rules)) convertColumn(batch, column, rules, rejected);
   });
-  if (rejected.size === 0) return { batch, sourceRow: (row) => row, rejected };
+  const noted = withInstantsNoted(schema, (column) => columns.at(column)?.rules ?? []);
+  if (rejected.size === 0) {
+    const whole = new Batch(noted, rowCount, memory, batch.offsets, position, origin);
+    return { batch: whole, sourceRow: (row) => row, rejected };
+  }
 
   const stride = schema.length * 2;
   const kept: number[] = [];
@@ -81,7 +86,7 @@ export function convertBatch(source: Batch, schema: Schema, columns: readonly Co
     kept.push(row);
   }
   const keptOrigin = origin && ((row: number): RowOrigin => origin(kept[row]));
-  const compact = new Batch(schema, kept.length, memory, batch.offsets, position, keptOrigin);
+  const compact = new Batch(noted, kept.length, memory, batch.offsets, position, keptOrigin);
   return { batch: compact, sourceRow: (row) => kept[row], rejected };
 }
 

@@ -1,13 +1,14 @@
 import { inspect } from 'node:util';
 import { DataxError } from '../errors.js';
 import { BatchBuilder } from './batch-builder.js';
-import type { Batch, Origin } from './batch.js';
+import { Batch, type Origin } from './batch.js';
 import { chooseCast } from './casts.js';
 import type { ColumnSettings } from './column-settings.js';
 import type { Cell, Column, Schema } from './column.js';
 import { exactJson } from './exact-json.js';
 import { BadValue, type Rejection, type Rule } from './convert.js';
 import { instantText, PLAIN_TYPES } from './plain-values.js';
+import { withInstantsNoted } from './time/were-instants.js';
 
 /** A plain value. Any other object or array becomes its JSON text. */
 export type Value = string | number | bigint | boolean | Date | Uint8Array | object | null | undefined;
@@ -77,7 +78,11 @@ export class RowPacker {
         reportRow(row, schema, rejection, dirty, origin && (() => origin(index)));
       }
     }
-    return builder.finish(undefined, origin && ((row) => origin(kept[row])));
+    const { rowCount, memory, offsets } = builder.finish();
+    const noted = withInstantsNoted(schema, (column) =>
+      Object.values(this.casts.get(schema[column]) ?? {}).flat(),
+    );
+    return new Batch(noted, rowCount, memory, offsets, undefined, origin && ((row) => origin(kept[row])));
   }
 
   private cellOf(value: Value, column: Column): Cell {

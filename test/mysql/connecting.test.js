@@ -46,6 +46,15 @@ describeEachServer('connecting', (server) => {
     );
   });
 
+  test('options that set up the session are honoured', async () => {
+    const db = await server.database();
+    const isolation = server.flavor === 'mysql' ? 'transaction_isolation' : 'tx_isolation';
+    const urlOptions =
+      "connectionTimeZone=GMT%2B8&forceConnectionTimeZoneToSession=true&transactionIsolation=READ-COMMITTED&initSql=SET @tenant='a'";
+    const querySql = `select @@time_zone, @@${isolation}, concat(@tenant)`;
+    expect(await printed(db, { querySql, urlOptions })).toEqual(['+08:00\tREAD-COMMITTED\ta']);
+  });
+
   // Of the shared servers, only MariaDB has no TLS.
   if (server.flavor !== 'mariadb') return;
   test('a URL that asks for TLS never connects without it', async () => {
@@ -90,13 +99,14 @@ describeEachServer('a server with TLS and no local_infile', ({ flavor }) => {
     rmSync(folder, { recursive: true });
   });
 
-  async function connect(urlOptions, { host = '127.0.0.1', ...read } = {}) {
+  async function connect(urlOptions, { host = '127.0.0.1', env, ...read } = {}) {
     const db = await createDatabase(server);
     const reader = db.reader({ querySql: CIPHER, urlOptions, ...read });
     const [connection] = reader.parameter.connection;
     connection.jdbcUrl = connection.jdbcUrl[0].replace('127.0.0.1', host);
     const { stdout, stderr } = await runDatax(job({ reader, writer: { name: 'streamwriter' } }), {
       args: ['--quiet'],
+      env,
     });
     return stderr || (/Ssl_cipher\t\S/.test(stdout) ? 'encrypted' : 'plain');
   }
@@ -105,6 +115,8 @@ describeEachServer('a server with TLS and no local_infile', ({ flavor }) => {
     ['', /^encrypted/],
     ['useSSL=false&allowPublicKeyRetrieval=true', /^plain/],
     ['useSSL=true&requireSSL=true&verifyServerCertificate=false&enabledTLSProtocols=TLSv1.2', /^encrypted/],
+    ['useSSL=true', /TLS failed.*sslMode=REQUIRED/],
+    ['useSSL=true&trustCertificateKeyStoreUrl=file:FOLDER/ca.pem', /^encrypted/],
     ['sslMode=VERIFY_CA', /TLS failed/],
     ['sslMode=VERIFY_CA&trustCertificateKeyStoreUrl=file:FOLDER/other.pem', /TLS failed/],
     ['sslMode=VERIFY_IDENTITY&trustCertificateKeyStoreUrl=file://FOLDER/ca.pem', /^encrypted/],
@@ -120,6 +132,25 @@ describeEachServer('a server with TLS and no local_infile', ({ flavor }) => {
     expect(await connect(`sslMode=verify-full&${trust}`, { host: 'localhost' })).toMatch(
       /TLS failed: Hostname/,
     );
+  });
+
+  test('under the public authorities, the name of the host is always checked', async () => {
+    const env = { NODE_EXTRA_CA_CERTS: file('ca.pem'), NODE_TLS_REJECT_UNAUTHORIZED: '0' };
+    expect(await connect('useSSL=true', { env })).not.toMatch(/TLS failed/);
+    expect(await connect('sslMode=VERIFY_CA', { env, host: 'localhost' })).toMatch(/TLS failed: Hostname/);
+  });
+
+  test('a writer passes over a read-only host, even with an account that could write there', async () => {
+    const db = await createDatabase(server);
+    await tables(db, 'v int', '(1)');
+    await db.run('set global read_only = 1');
+    onTestFinished(() => db.run('set global read_only = 0'));
+    const jdbcUrl = db.url.replace('//', `//localhost:${server.port},`);
+    const write = { username: 'root', password: '', connection: [{ table: ['dst'], jdbcUrl }] };
+    expect([(await copy(db, { write })).stderr, await count(db)]).toEqual([
+      expect.stringContaining('it is read-only'),
+      0,
+    ]);
   });
 
   test('a client certificate is presented', async () => {

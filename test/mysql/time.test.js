@@ -1,6 +1,9 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { job, runDatax, tempDir } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
-import { column, copied, copy, printed, tables, warnings, writePaths } from '../support/copy.js';
+import { column, copied, copy, printed, tables, writePaths } from '../support/copy.js';
 
 // The test servers run on US Eastern time, whose clocks showed 01:30 twice on 2024-11-03.
 const FIRST_PASS = 1730611800;
@@ -132,8 +135,50 @@ describeEachServer('time', (server) => {
     expect(await db.query('select * from dst')).toEqual([['2024-01-01 08:00:00', '2023-12-31 16:00:00']]);
     expect(stdout.match(/Converting between instants and wall-clock times in GMT\+8/g)).toHaveLength(1);
     expect(await printed(db, { table: 'src' }, { env: { TZ: 'America/Denver' } })).toEqual([
-      '2023-12-31 17:00:00\t2024-01-01 00:00:00',
+      '2023-12-31 19:00:00\t2024-01-01 00:00:00',
     ]);
+  });
+
+  test.each([{ DATAX_LAUNCHER: 'datax.py' }, { TZ: 'Asia/Tokyo' }])(
+    'without a zone in the job, a TIMESTAMP keeps the clock of its own session, and verifies (%j)',
+    async (env) => {
+      const db = await server.database();
+      const [winter, summer] = ['2024-01-01 20:00:00', '2024-07-01 20:00:00'].map((time) =>
+        Array(4).fill(time),
+      );
+      await tables(
+        db,
+        'a timestamp null, b timestamp null, c datetime, d varchar(30)',
+        [winter, summer].map((row) => `('${row.join("', '")}')`).join(),
+        'a datetime, b varchar(30), c timestamp null, d timestamp null',
+      );
+      const write = { session: ["set time_zone = '+03:00'"] };
+      await copied(db, {
+        env,
+        read: { urlOptions: 'serverTimezone=UTC' },
+        write,
+        setting: { verify: 'checksum' },
+      });
+      await db.run(...write.session);
+      expect(await db.query('select * from dst order by a')).toEqual([winter, summer]);
+    },
+  );
+
+  test('a date read from text keeps its instant if it has an offset, and else its clock', async () => {
+    const db = await server.database();
+    await db.run('create table dst (a timestamp null, b timestamp null)');
+    const load = (text) => {
+      const path = join(tempDir(), 'in.csv');
+      writeFileSync(path, text);
+      const parameter = { path: [path], column: [0, 1].map((index) => ({ index, type: 'date' })) };
+      const content = { reader: { name: 'txtfilereader', parameter }, writer: db.writer({ table: 'dst' }) };
+      return runDatax(job(content), { env: { DATAX_LAUNCHER: 'datax.py' } });
+    };
+    const row = '2024-01-01T20:00:00Z,2024-01-01 20:00:00\n';
+    expect((await load(row)).code).toBe(0);
+    expect(await db.query('select * from dst')).toEqual([['2024-01-01 15:00:00', '2024-01-01 20:00:00']]);
+    const mixed = await load(`${row}2024-01-01 20:00:00,2024-01-01 20:00:00\n`);
+    expect([mixed.code, mixed.output]).toEqual([1, expect.stringContaining('with and without an offset')]);
   });
 
   async function withZeroDates(target) {
@@ -162,18 +207,16 @@ describeEachServer('time', (server) => {
     },
   );
 
-  test('where sql_mode refuses a zero date, it is NULL with a warning, or dirty', async () => {
+  test('where sql_mode refuses a zero date, it is dirty, but under datax.py NULL where the column takes that', async () => {
+    const [write, env] = [{ session: refusing }, { DATAX_LAUNCHER: 'datax.py' }];
     const nullable = await withZeroDates('date');
-    expect(warnings(await copied(nullable, { write: { session: refusing } }))).toMatch(
-      /"d" gets NULL for 0000-00-00.*To keep them/,
-    );
+    expect((await copy(nullable, { write })).stderr).toContain('To keep them');
+    await copied(nullable, { write: { ...write, preSql: ['delete from dst'] }, env });
     expect(await column(nullable, 'select d from dst')).toEqual([null, '2020-01-01']);
 
     const required = await withZeroDates('date not null');
-    const { report } = await copied(required, { write: { session: refusing } });
-    expect(report.dirtySamples).toMatchObject([
-      { column: 'd', reason: expect.stringContaining('To keep them') },
-    ]);
+    const { report } = await copied(required, { write, env, setting: { errorLimit: { record: 1 } } });
+    expect(report.dirtySamples).toMatchObject([{ column: 'd' }]);
     expect(await column(required, 'select d from dst')).toEqual(['2020-01-01']);
   });
 
@@ -183,5 +226,7 @@ describeEachServer('time', (server) => {
       '1\tnull',
       '2\t2020-01-01',
     ]);
+    const [rounded] = await printed(db, { table: 'src', urlOptions: 'zeroDateTimeBehavior=round' });
+    expect(rounded).toBe('1\t0001-01-01');
   });
 });

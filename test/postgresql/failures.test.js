@@ -160,6 +160,10 @@ describePostgresql('PostgreSQL failures', (server) => {
       'ssl=true&sslfactory=org.postgresql.ssl.NonValidatingFactory': 'true',
       [`sslmode=verify-ca&${trusted}`]: 'true',
       [`sslmode=verify-full&${trusted}`]: "does not match certificate's altnames",
+      'useSSL=true': 'self-signed certificate',
+      'sslmode=verify-ca': 'sslrootcert=ca.pem, or do without',
+      'sslmode=require&sslfactory=org.postgresql.ssl.DefaultJavaSSLFactory': 'self-signed certificate',
+      'gssEncMode=disable': 'true',
       'gssEncMode=require': 'concerns security',
     };
     for (const [options, outcome] of Object.entries(outcomes))

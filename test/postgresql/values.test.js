@@ -144,7 +144,7 @@ describePostgresql('PostgreSQL values', (server) => {
     const db = await server.database();
     const querySql = `select true, (-1234.5)::numeric::money, b'1000000001'::bit(10), '2024-02-29 23:30:00.5+00'::timestamptz, 'a' a, 'b' a; -- done`;
     expect(await printed(db, { querySql }, { env: { TZ: 'Asia/Shanghai' } })).toEqual([
-      'true\t-1234.50\t513\t2024-03-01 07:30:00.5\ta\tb',
+      'true\t-1234.50\t513\t2024-02-29 18:30:00.5\ta\tb',
     ]);
   });
 

@@ -1,4 +1,4 @@
-import type { Logger } from 'datax-ts/plugin';
+import { DataxError, type Logger } from 'datax-ts/plugin';
 import { NetworkSession } from '../rdbms/network/network-session.js';
 import type { Protocol, RowReceiver } from '../rdbms/network/protocol.js';
 import type { Row } from '../rdbms/session.js';
@@ -116,15 +116,27 @@ export class Connection extends NetworkSession<Driver> {
     });
   }
 
+  /** Of several hosts, a writer passes over the replicas: an administrator's rows would be taken there too. */
+  async assertWritable(): Promise<void> {
+    const { rank, failsOverReadOnly } = this.endpoint;
+    if (rank === undefined) return;
+    const refuse = (cause: string): never => {
+      throw new DataxError('CONNECT', `${this.address} is not eligible: ${cause}`);
+    };
+    if (rank > 0 && failsOverReadOnly) refuse('under failOverReadOnly, only the first host takes writes');
+    const [{ locked }] = await this.query('SELECT @@read_only AS locked');
+    if (!/^(0|OFF)$/.test(locked ?? '')) refuse('it is read-only');
+  }
+
   protected async setUp(): Promise<void> {
-    const { collation, sessionVariables, netWriteTimeoutSec } = this.endpoint;
+    const { collation, netWriteTimeoutSec } = this.endpoint;
     const { variables, statements, log, finish } = this.setup;
     const names = `NAMES utf8mb4${collation ? ` COLLATE ${collation}` : ''}`;
     await this.query(
       `SET ${names}, SESSION net_write_timeout = ${netWriteTimeoutSec}, net_read_timeout = ${netWriteTimeoutSec}, ` +
         `wait_timeout = ${IDLE_SECONDS}, sql_select_limit = ${ALL_ROWS}, autocommit = 1${variables ? `, ${variables}` : ''}`,
     );
-    const custom = [...(sessionVariables ? [`SET SESSION ${sessionVariables}`] : []), ...statements];
+    const custom = [...this.endpoint.statements, ...statements];
     for (const sql of custom) await this.query(sql);
     const row = await this.identify(FACT_COLUMNS);
     this.facts = {

@@ -23,6 +23,9 @@ const DISCONNECT_ERRORS = new Set([1053, 1927, 4031, 1158, 1159, 1160, 1161]);
 const TOO_MANY_CONNECTIONS = new Set([1040, 1203, 1226]);
 const ACCESS_DENIED = new Set([1045, 1698]);
 
+const TRUST_ADVICE =
+  "Name the server's authority in jdbcUrl with trustCertificateKeyStoreUrl=file:ca.pem, or do without the check by sslMode=REQUIRED";
+
 /** What mysql2 gives us. Only an error that the server sent has `sqlState`. */
 export interface DriverError extends Error {
   code?: string;
@@ -80,7 +83,7 @@ export function connectError(error: DriverError, address: string, timeoutMs: num
         'jdbcUrl asks for TLS, but the server has none. To connect without it, use sslMode=PREFERRED',
       );
     case 'HANDSHAKE_SSL_ERROR':
-      return fail(`TLS failed: ${message}`);
+      return fail(`TLS failed: ${message}${/certificate/i.test(String(message)) ? `. ${TRUST_ADVICE}` : ''}`);
     case 'PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED':
       return fail(
         "without TLS this account needs the server's RSA key. Allow TLS, or add serverRSAPublicKeyFile=FILE or allowPublicKeyRetrieval=true to jdbcUrl",

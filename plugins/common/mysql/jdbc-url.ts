@@ -1,12 +1,18 @@
 import type { Logger } from 'datax-ts/plugin';
+import { formatOffset, parseOffset } from '#toolkit';
 import type { Login } from '../rdbms/jdbc-url.js';
 import type { Timeouts } from '../rdbms/network/protocol.js';
 import { parseServerUrl, type ServerAddress } from '../rdbms/network/server-url.js';
-import type { UrlOptions } from '../rdbms/url-options.js';
+import { CHANGES_VALUES, CHOOSES_SERVER, OFF, refuseOption } from '../rdbms/url-options.js';
+import type { Unsupported, UrlOptions } from '../rdbms/url-options.js';
+import { quoteText } from './syntax.js';
 import { readTlsOptions, type TlsSettings } from './tls-options.js';
 
 /** One server and how to talk to it. */
-export type Endpoint = ServerAddress & Settings;
+export interface Endpoint extends ServerAddress, Settings {
+  /** Its place among the URL's hosts, if there are several. */
+  rank?: number;
+}
 
 interface Settings extends Timeouts {
   tls?: TlsSettings;
@@ -20,9 +26,13 @@ interface Settings extends Timeouts {
   allowBulk: boolean;
   /** Absent if it is left to the distance of the server. */
   usePrepared?: boolean;
-  zeroDatesAsNull: boolean;
+  /** What `0000-00-00` is read as, if not as itself. */
+  zeroDates?: 'null' | 'round';
+  /** Only the first host may be written to. */
+  failsOverReadOnly: boolean;
   collation?: string;
-  sessionVariables?: string;
+  /** What the options have each session run. */
+  statements: string[];
 }
 
 const SCHEME = {
@@ -45,14 +55,49 @@ const NEEDLESS_OPTIONS = [
   ...['prepStmtCacheSize', 'prepStmtCacheSqlLimit', 'useOldAliasMetadataBehavior', 'nullCatalogMeansCurrent'],
 ];
 
+const UNSUPPORTED: Unsupported[] = [
+  {
+    names: ['host', 'port', 'dbname', 'database', 'protocol', 'path', 'namedPipePath'],
+    problem: CHOOSES_SERVER,
+  },
+  { names: ['localSocket', 'pipe', 'localSocketAddress', 'galeraAllowedState'], problem: CHOOSES_SERVER },
+  { names: ['dnsSrv'], harmless: OFF, problem: CHOOSES_SERVER },
+  {
+    names: ['propertiesTransform', 'queryInterceptors', 'statementInterceptors'],
+    problem:
+      'names a Java class that may change statements, and is not supported. Remove it to run without it',
+  },
+  {
+    names: ['maxRows'],
+    harmless: /^(-1|0)$/,
+    problem: 'leaves rows out, and is not supported. Remove it, or use LIMIT in querySql',
+  },
+  {
+    names: ['padCharsWithSpace', 'blobsAreStrings', 'useBlobToStoreUTF8OutsideBMP'],
+    harmless: OFF,
+    problem: CHANGES_VALUES,
+  },
+  {
+    names: ['sendFractionalSeconds', 'sendFractionalSecondsForTime'],
+    harmless: /^(true|yes)$/i,
+    problem: CHANGES_VALUES,
+  },
+  { names: ['customCharsetMapping', 'clobCharacterEncoding'], problem: CHANGES_VALUES },
+];
+const ISOLATION = /^(?:TRANSACTION_)?(READ[-_ ](?:UN)?COMMITTED|REPEATABLE[-_ ]READ|SERIALIZABLE)$/i;
+
 /** The servers that a URL names, in the order to try them. */
 export function parseJdbcUrl(url: string, login: Login, log: Logger): Endpoint[] {
-  return parseServerUrl(url, SCHEME, login, (options) => readSettings(options, log));
+  const isMariaDb = /^\s*jdbc:mariadb/i.test(url);
+  const servers = parseServerUrl(url, SCHEME, login, (options) => readSettings(options, isMariaDb, log));
+  // The drivers turn to the replicas only for a program that asks, which DataX never does.
+  if (servers.length === 1 || /^\s*jdbc:\w+:replication:/i.test(url)) return [servers[0]];
+  return servers.map((server, rank) => ({ ...server, rank }));
 }
 
-function readSettings(options: UrlOptions, log: Logger): Settings {
+function readSettings(options: UrlOptions, isMariaDb: boolean, log: Logger): Settings {
   const settings = {
-    tls: readTlsOptions(options),
+    tls: readTlsOptions(options, isMariaDb),
     allowPublicKeyRetrieval: options.flag('allowPublicKeyRetrieval') ?? false,
     serverPublicKey: options.file('serverRSAPublicKeyFile'),
     connectTimeoutMs: options.count('connectTimeout') || options.count('socketTimeout') || 15_000,
@@ -65,11 +110,62 @@ function readSettings(options: UrlOptions, log: Logger): Settings {
     ),
     allowBulk: options.flag('useBulkStmts') ?? true,
     usePrepared: options.flag('useServerPrepStmts'),
-    zeroDatesAsNull: /^convert_?to_?null$/i.test(options.text('zeroDateTimeBehavior') ?? ''),
-    collation: /^utf8mb4_\w+$/i.exec(options.text('connectionCollation') ?? '')?.[0],
-    sessionVariables: options.text('sessionVariables'),
+    zeroDates: readZeroDates(options),
+    failsOverReadOnly: options.flag('failOverReadOnly') ?? false,
+    collation: readCollation(options),
+    statements: readStatements(options),
   };
   options.text(...NEEDLESS_OPTIONS);
-  options.reportUnused(log);
+  options.reportUnused(log, UNSUPPORTED);
   return settings;
+}
+
+function readZeroDates(options: UrlOptions): Settings['zeroDates'] {
+  const behavior = options.text('zeroDateTimeBehavior') ?? 'exception';
+  if (/^convert_?to_?null$/i.test(behavior)) return 'null';
+  if (/^round$/i.test(behavior)) return 'round';
+  if (/^exception$/i.test(behavior)) return undefined;
+  return refuseOption('zeroDateTimeBehavior', 'must be convertToNull, round or exception');
+}
+
+/** It decides how the job's own SQL compares text. Each collation of utf8mb3 has its like in utf8mb4. */
+function readCollation(options: UrlOptions): string | undefined {
+  const given = options.text('connectionCollation');
+  if (!given) return undefined;
+  const [, rules] =
+    /^utf8(?:mb[34])?_(\w+)$/i.exec(given) ??
+    refuseOption('connectionCollation', 'must be a collation of utf8mb4, in which text always travels');
+  return `utf8mb4_${rules}`;
+}
+
+function readStatements(options: UrlOptions): string[] {
+  const [isolation, variables, initSql] = ['transactionIsolation', 'sessionVariables', 'initSql'].map(
+    (name) => options.text(name),
+  );
+  const zone = readSessionZone(options);
+  const level =
+    isolation &&
+    (ISOLATION.exec(isolation)?.[1] ??
+      refuseOption('transactionIsolation', 'must be a level such as READ-COMMITTED'));
+  return [
+    zone && `SET time_zone = ${quoteText(zone)}`,
+    level && `SET SESSION TRANSACTION ISOLATION LEVEL ${level.replace(/[-_]/, ' ')}`,
+    variables && `SET SESSION ${variables}`,
+    initSql,
+  ].flatMap((sql) => sql || []);
+}
+
+/** The zone that the URL gives the session. `serverTimezone` alone only tells a driver which zone the server has. */
+function readSessionZone(options: UrlOptions): string | undefined {
+  const isForced = options.flag('forceConnectionTimeZoneToSession');
+  const forced = isForced ? (options.text('connectionTimeZone', 'serverTimezone') ?? 'LOCAL') : undefined;
+  const name = options.text('timezone') ?? forced;
+  if (name === undefined || /^(server|disabled?|)$/i.test(name)) return undefined;
+  if (/^(local|auto)$/i.test(name))
+    refuseOption(
+      'for the time zone',
+      "asks for Java's own zone. Name one, as in connectionTimeZone=Asia/Shanghai",
+    );
+  const offset = parseOffset(name);
+  return offset === undefined ? name : formatOffset(offset);
 }

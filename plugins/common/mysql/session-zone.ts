@@ -1,17 +1,19 @@
-import { parseOffset, type TimeZone } from '#toolkit';
+import type { Column } from 'datax-ts/plugin';
+import { findTimeZone, parseOffset, type TimeZone, type ZoneRules } from '#toolkit';
+import { probeZone } from '../rdbms/network/probe-zone.js';
 import type { Connection } from './connection.js';
 import type { Endpoint } from './jdbc-url.js';
 
 /** The zone in which a session reads and writes TIMESTAMP values. */
 export interface SessionZone {
+  rules: ZoneRules;
   offsetAt: TimeZone;
   /** Set if the offset never changes. */
   fixedOffset?: number;
 }
 
-const DAY = 86400;
-// 224² days reach 2106, where the widest TIMESTAMP ends.
-const GRID = 224;
+// FROM_UNIXTIME has no answer before 1970, in any zone.
+const FIRST_INSTANT = 86400;
 
 const zones = new WeakMap<Endpoint, SessionZone>();
 
@@ -22,55 +24,26 @@ export async function sessionZone(connection: Connection): Promise<SessionZone> 
   return zone;
 }
 
-/**
- * Asks the server itself when its offset changes. The zone's name would not do: `SYSTEM` is often just "CST",
- * and the server's rules may be older or newer than ours.
- */
+/** The columns, with the session's zone on each TIMESTAMP. */
+export async function inSessionZone<C extends Column>(connection: Connection, columns: C[]): Promise<C[]> {
+  if (!columns.some(({ temporal }) => temporal === 'instant')) return columns;
+  const zone = await sessionZone(connection);
+  return columns.map((column) => inZone(column, zone));
+}
+
+export function inZone<C extends Column>(column: C, zone: SessionZone | undefined): C {
+  return column.temporal === 'instant' ? { ...column, sessionZone: zone?.rules } : column;
+}
+
+/** The zone's name would not do: `SYSTEM` is often just "CST", and the server's rules may be older or newer than ours. */
 async function loadSessionZone(connection: Connection): Promise<SessionZone> {
   const { timeZone, systemTimeZone } = connection.facts;
   const named = timeZone === 'SYSTEM' && systemTimeZone === 'UTC' ? 0 : parseOffset(timeZone);
-  if (named !== undefined) return { offsetAt: () => named, fixedOffset: named };
-
-  const numbers = `(${Array.from({ length: GRID }, (_, n) => `SELECT ${n} AS n`).join(' UNION ALL ')})`;
-  const day = `(a.n * ${GRID} + b.n + 1) * ${DAY}`;
-  const days = await connection.query(
-    `SELECT ${day} AS start, ${offsetSql(`${day} + ${DAY}`)} AS next FROM ${numbers} a, ${numbers} b ` +
-      `WHERE ${offsetSql(day)} <> ${offsetSql(`${day} + ${DAY}`)} ORDER BY 1`,
-  );
-  const [initial] = await offsetsAt(connection, [DAY]);
-  if (days.length === 0) return { offsetAt: () => initial, fixedOffset: initial };
-
-  // Narrows each change from its day to its second, all of them side by side.
-  const changes = days.map(({ start, next }) => ({ lastBefore: Number(start), offset: Number(next) }));
-  for (let step = 2 ** 16; step >= 1; step /= 2) {
-    const offsets = await offsetsAt(
-      connection,
-      changes.map(({ lastBefore }) => lastBefore + step),
-    );
-    changes.forEach((change, index) => {
-      if (offsets[index] !== change.offset) change.lastBefore += step;
-    });
-  }
-  return {
-    offsetAt(instant) {
-      let low = 0;
-      for (let high = changes.length; low < high;) {
-        const middle = (low + high) >> 1;
-        if (changes[middle].lastBefore < instant) low = middle + 1;
-        else high = middle;
-      }
-      return low === 0 ? initial : changes[low - 1].offset;
-    },
-  };
+  const rules =
+    named === undefined ? await probeZone(connection, offsetSql, FIRST_INSTANT) : [[0, named] as const];
+  return { rules, offsetAt: findTimeZone(rules), fixedOffset: rules.length === 1 ? rules[0][1] : undefined };
 }
 
 function offsetSql(instant: string | number): string {
   return `TIMESTAMPDIFF(SECOND, '1970-01-01', FROM_UNIXTIME(${instant})) - (${instant})`;
-}
-
-async function offsetsAt(connection: Connection, instants: number[]): Promise<number[]> {
-  const [row] = await connection.query(
-    `SELECT ${instants.map((instant, i) => `${offsetSql(instant)} AS o${i}`).join(', ')}`,
-  );
-  return instants.map((_, index) => Number(row[`o${index}`]));
 }

@@ -12,6 +12,10 @@ const MARIADB_MODES: Record<string, string> = {
   DISABLE: 'DISABLED',
   TRUST: 'REQUIRED',
   VERIFY_FULL: 'VERIFY_IDENTITY',
+  FALSE: 'DISABLED',
+  0: 'DISABLED',
+  TRUE: 'VERIFY_IDENTITY',
+  1: 'VERIFY_IDENTITY',
 };
 const VERSIONS: SecureVersion[] = ['TLSv1', 'TLSv1.1', 'TLSv1.2', 'TLSv1.3'];
 const PEM = '-----BEGIN ';
@@ -19,9 +23,9 @@ const PEM = '-----BEGIN ';
 type Mode = (typeof MODES)[number];
 
 /** Reads the TLS options of Connector/J and of MariaDB's driver. `undefined` means no TLS. */
-export function readTlsOptions(options: UrlOptions): TlsSettings | undefined {
+export function readTlsOptions(options: UrlOptions, isMariaDb: boolean): TlsSettings | undefined {
   const ca = readTrustStore(options);
-  const mode = readMode(options, ca !== undefined);
+  const mode = readMode(options, ca !== undefined, isMariaDb);
   const context = { ...readClientCertificate(options), ...readVersions(options) };
   if (mode === 'DISABLED') return undefined;
   const verifies = mode === 'VERIFY_CA' || mode === 'VERIFY_IDENTITY';
@@ -37,7 +41,8 @@ export function readTlsOptions(options: UrlOptions): TlsSettings | undefined {
   };
 }
 
-function readMode(options: UrlOptions, hasTrustStore: boolean): Mode {
+/** A URL that asks for TLS gets the server verified, unless it says otherwise. */
+function readMode(options: UrlOptions, hasTrustStore: boolean, isMariaDb: boolean): Mode {
   const [use, require, verify, trustAny, anyHost] = [
     'useSSL',
     'requireSSL',
@@ -45,20 +50,34 @@ function readMode(options: UrlOptions, hasTrustStore: boolean): Mode {
     'trustServerCertificate',
     'disableSslHostnameVerification',
   ].map((name) => options.flag(name));
-  const named = options.text('sslMode')?.toUpperCase().replace('-', '_');
-  if (named !== undefined) {
-    const mode = MODES.find((candidate) => candidate === (MARIADB_MODES[named] ?? named));
-    return mode ?? refuseOption('sslMode', `must be one of ${MODES.join(', ')}`);
+  // Anybody can get a certificate from a public authority, so under those only the host's name proves something.
+  const checkingChain = hasTrustStore || anyHost ? 'VERIFY_CA' : 'VERIFY_IDENTITY';
+  const given = options.text('sslMode')?.toUpperCase().replace('-', '_');
+  if (given !== undefined) {
+    const mode =
+      MODES.find((candidate) => candidate === (MARIADB_MODES[given] ?? given)) ??
+      refuseOption('sslMode', `must be one of ${MODES.join(', ')}`);
+    // Connector/J 5.1 knows no sslMode, and goes by verifyServerCertificate.
+    const isRaised = verify && (mode === 'PREFERRED' || mode === 'REQUIRED');
+    return mode === 'VERIFY_CA' || isRaised ? checkingChain : mode;
   }
   if (use === false) return require ? refuseOption('requireSSL', 'contradicts useSSL=false') : 'DISABLED';
-  if (trustAny === false && !anyHost) return 'VERIFY_IDENTITY';
-  if (verify ?? (trustAny === false || (hasTrustStore && !trustAny))) return 'VERIFY_CA';
-  return use || require ? 'REQUIRED' : 'PREFERRED';
+  const isAsked = use || require;
+  if (!(verify ?? (trustAny === undefined ? isAsked || hasTrustStore : !trustAny)))
+    return isAsked ? 'REQUIRED' : 'PREFERRED';
+  // MariaDB's driver checks the name too, and Connector/J only the chain.
+  const checksName = anyHost === undefined ? isMariaDb || trustAny === false : !anyHost;
+  return checksName ? 'VERIFY_IDENTITY' : checkingChain;
 }
 
 function readTrustStore(options: UrlOptions): Buffer | undefined {
   // A PEM file has no password and needs no type.
-  options.text('trustCertificateKeyStorePassword', 'trustCertificateKeyStoreType', 'trustStorePassword');
+  options.text(
+    'trustCertificateKeyStorePassword',
+    'trustCertificateKeyStoreType',
+    'trustStorePassword',
+    'trustStoreType',
+  );
   const store = options.file('trustCertificateKeyStoreUrl', 'serverSslCert', 'trustStore');
   if (store === undefined || store.includes(PEM)) return store;
   return refuseOption(

@@ -1,5 +1,6 @@
 // The only file that uses pg's internals. Its version is pinned, and tests compare this with its public API.
 
+import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import pg from 'pg';
 import { explainingDamage, recordTooLarge } from '../rdbms/network/errors.js';
@@ -114,6 +115,13 @@ export class Driver implements NetworkDriver {
     return tags;
   }
 
+  /** Whether no transaction is open. An error comes before the message that tells, so it may have to wait. */
+  async isIdle(): Promise<boolean> {
+    if (!(this.client as unknown as { readyForQuery: boolean }).readyForQuery)
+      await once(this.client, 'drain');
+    return this.client.getTransactionStatus() === 'I';
+  }
+
   end(): Promise<void> {
     return this.client.end();
   }
@@ -127,8 +135,10 @@ export class Driver implements NetworkDriver {
     const { host, port, user, password, database, tls } = this.endpoint;
     let refusal: DriverError | undefined;
     for (const ssl of tls) {
-      this.client = new pg.Client({
-        ...{ host, port, user, ssl },
+      this.client = createClient({
+        ...{ host, port, user },
+        // Without the host, Node checks the certificate of a server given by IP address against "localhost".
+        ssl: ssl && { ...ssl, host },
         database: database ?? user,
         // As a function, so that an empty one is not replaced from the environment or ~/.pgpass.
         password: () => password,
@@ -190,5 +200,16 @@ export class Driver implements NetworkDriver {
         handleReadyForQuery: () => resolve(),
       } as unknown as pg.Submittable);
     });
+  }
+}
+
+/** pg fills each empty setting from a variable such as PGOPTIONS, which could lead the job to another table. */
+function createClient(config: pg.ClientConfig): pg.Client {
+  const { env } = process;
+  process.env = {};
+  try {
+    return new pg.Client(config);
+  } finally {
+    process.env = env;
   }
 }

@@ -57,7 +57,11 @@ export function statementError(error: DriverError, address: string, sql?: string
   return isFatal ? connectionLost(address, error.message) : new ServerError(error, sql);
 }
 
-export function connectError({ code, message }: DriverError, address: string, timeoutMs: number): DataxError {
+export function connectError(
+  { code, message, severity }: DriverError,
+  address: string,
+  timeoutMs: number,
+): DataxError {
   if (code === '28P01' || message.startsWith('SASL'))
     return cannotConnect(address, `${message}. Check username and password`);
   if (message === 'timeout expired')
@@ -66,6 +70,11 @@ export function connectError({ code, message }: DriverError, address: string, ti
     return cannotConnect(
       address,
       'jdbcUrl asks for TLS, but the server has none. To connect without it, use sslmode=prefer',
+    );
+  if (/certificate/i.test(message) && severity === undefined)
+    return cannotConnect(
+      address,
+      `TLS failed: ${message}. Name the server's authority in jdbcUrl with sslrootcert=ca.pem, or do without the check by sslmode=require`,
     );
   const transient =
     mayPass(code) || REFUSED_FOR_NOW.has(code ?? '') || message.startsWith('Connection terminated');

@@ -3,10 +3,16 @@ import type { Logger } from 'datax-ts/plugin';
 import type { Login } from '../rdbms/jdbc-url.js';
 import type { Timeouts } from '../rdbms/network/protocol.js';
 import { parseServerUrl, type ServerAddress } from '../rdbms/network/server-url.js';
-import { refuseOption, type UrlOptions } from '../rdbms/url-options.js';
+import { CHOOSES_SERVER, CONCERNS_SECURITY, OFF, refuseOption } from '../rdbms/url-options.js';
+import type { Unsupported, UrlOptions } from '../rdbms/url-options.js';
 
 /** One server and how to talk to it. */
-export type Endpoint = ServerAddress & Settings;
+export interface Endpoint extends ServerAddress, Settings {
+  /** What the server must be, by `targetServerType`. */
+  role?: Role;
+}
+
+type Role = 'primary' | 'secondary';
 
 interface Settings extends Timeouts {
   /** The ways to connect, in the order to try them. `false` is without TLS. */
@@ -16,6 +22,9 @@ interface Settings extends Timeouts {
   searchPath?: string;
   /** Passed to the server at login, as `-c name=value`. */
   startupOptions?: string;
+  isReadOnly: boolean;
+  /** The job vouches that a pooler leaves each client its own session. */
+  keepsSession: boolean;
 }
 
 const SCHEME = { prefix: /^jdbc:postgresql$/i, name: 'postgresql', defaultPort: 5432 };
@@ -27,19 +36,70 @@ const LONGEST_TIMEOUT_SEC = 2_000_000;
 const NEEDLESS_OPTIONS = [
   ...['stringtype', 'reWriteBatchedInserts', 'prepareThreshold', 'defaultRowFetchSize', 'preferQueryMode'],
   ...['binaryTransfer', 'useUnicode', 'characterEncoding', 'charSet', 'serverTimezone', 'autosave'],
+  'sslResponseTimeout',
 ];
+
+const UNSUPPORTED: Unsupported[] = [
+  {
+    names: ['PGHOST', 'PGPORT', 'PGDBNAME', 'host', 'port', 'dbname', 'service', 'localSocketAddress'],
+    problem: CHOOSES_SERVER,
+  },
+  {
+    names: ['replication'],
+    harmless: OFF,
+    problem: 'opens a replication connection, which no job can use. Remove it',
+  },
+  {
+    names: ['target_session_attrs'],
+    harmless: /^any$/,
+    problem: 'is not an option of JDBC. Use targetServerType',
+  },
+  {
+    names: ['searchpath', 'search_path', 'schema'],
+    harmless: /^public$/,
+    problem: 'is not an option of JDBC. Use currentSchema',
+  },
+  {
+    names: ['gssEncMode', 'channelBinding'],
+    harmless: /^(disable|allow|prefer)$/i,
+    problem: CONCERNS_SECURITY,
+  },
+];
+/** For each `targetServerType`, the roles to look for in turn. */
+const ROLES = new Map<string, (Role | undefined)[]>([
+  ['any', [undefined]],
+  ['primary', ['primary']],
+  ['secondary', ['secondary']],
+  ['preferprimary', ['primary', undefined]],
+  ['prefersecondary', ['secondary', undefined]],
+]);
 
 /** The servers that a URL names, in the order to try them. */
 export function parseJdbcUrl(url: string, login: Login, log: Logger): Endpoint[] {
   // jdbc:postgresql:shop is short for a database on this machine.
   const full = url.trim().replace(/^(jdbc:postgresql:)(?!\/\/)\/?/i, '$1///');
-  return parseServerUrl(full, SCHEME, login, (options) => readSettings(options, log));
+  const servers = parseServerUrl(full, SCHEME, login, (options) => ({
+    roles: readRoles(options),
+    ...readSettings(options, log),
+  }));
+  return servers[0].roles.flatMap((role) => servers.map((server) => ({ ...server, role })));
+}
+
+function readRoles(options: UrlOptions): (Role | undefined)[] {
+  const type = options.text('targetServerType')?.toLowerCase() ?? 'any';
+  return (
+    ROLES.get(type.replace('master', 'primary').replace('slave', 'secondary')) ??
+    refuseOption('targetServerType', 'must be any, primary, secondary, preferPrimary or preferSecondary')
+  );
 }
 
 function readSettings(options: UrlOptions, log: Logger): Settings {
   const milliseconds = (name: string): number =>
     Math.min(options.count(name) ?? 0, LONGEST_TIMEOUT_SEC) * 1000;
   const [connect, login, socket] = ['connectTimeout', 'loginTimeout', 'socketTimeout'].map(milliseconds);
+  const isReadOnly = options.flag('readOnly') ?? false;
+  const poolMode = options.text('poolMode') ?? 'transaction';
+  if (!/^(session|transaction)$/.test(poolMode)) refuseOption('poolMode', 'must be session or transaction');
   const settings = {
     tls: readTls(options),
     connectTimeoutMs: login || connect || socket || 15_000,
@@ -47,23 +107,28 @@ function readSettings(options: UrlOptions, log: Logger): Settings {
     keepAlive: options.flag('tcpKeepAlive') ?? true,
     applicationName: options.text('ApplicationName') ?? 'datax',
     searchPath: options.text('currentSchema'),
-    startupOptions: options.text('options'),
+    // Java's URL encoder writes a space as +.
+    startupOptions: options.text('options')?.replace(/\+?-c\+/g, ' -c '),
+    isReadOnly: options.text('readOnlyMode') !== 'ignore' && isReadOnly,
+    keepsSession: poolMode === 'session',
   };
   options.text(...NEEDLESS_OPTIONS);
-  options.reportUnused(log);
+  options.reportUnused(log, UNSUPPORTED);
   return settings;
 }
 
 function readTls(options: UrlOptions): Settings['tls'] {
   const ca = options.file('sslrootcert');
-  const mode = readMode(options);
+  const mode = readMode(options, ca !== undefined);
   // As in libpq, a root certificate makes "require" check the chain.
   const verifies = mode.startsWith('verify') || (mode === 'require' && ca !== undefined);
+  // Anybody can get a certificate from a public authority, so under those only the host's name proves something.
+  const checksName = mode === 'verify-full' || ca === undefined;
   const tls: ConnectionOptions = {
     ...readClientCertificate(options),
     ca: verifies ? ca : [],
     rejectUnauthorized: verifies,
-    ...(mode !== 'verify-full' && { checkServerIdentity: () => undefined }),
+    ...(!checksName && { checkServerIdentity: () => undefined }),
   };
   const ways: Record<string, Settings['tls']> = {
     disable: [false],
@@ -73,16 +138,22 @@ function readTls(options: UrlOptions): Settings['tls'] {
   return ways[mode] ?? [tls];
 }
 
-function readMode(options: UrlOptions): string {
+/** A URL that asks for TLS gets the server verified, unless it says otherwise. */
+function readMode(options: UrlOptions, hasRoots: boolean): string {
   const [ssl, useSsl] = [options.flag('ssl'), options.flag('useSSL')];
   const factory = options.text('sslfactory');
   const trustsAny = factory?.endsWith('.NonValidatingFactory');
   if (factory !== undefined && !trustsAny && !/\.(DefaultJavaSSL|LibPQ)Factory$/.test(factory))
     refuseOption('sslfactory', 'names a Java class. Use sslmode and sslrootcert instead');
-  const given =
-    options.text('sslmode')?.toLowerCase() ?? (ssl ? 'verify-full' : useSsl ? 'require' : 'prefer');
+  const given = options.text('sslmode')?.toLowerCase();
+  if (given === undefined) {
+    if (ssl || useSsl) return trustsAny ? 'require' : 'verify-full';
+    return hasRoots && !trustsAny && ssl === undefined ? 'verify-ca' : 'prefer';
+  }
   if (!MODES.includes(given)) refuseOption('sslmode', `must be one of ${MODES.join(', ')}`);
-  return trustsAny && given.startsWith('verify') ? 'require' : given;
+  if (trustsAny && given.startsWith('verify')) refuseOption('sslfactory', `contradicts sslmode=${given}`);
+  // Java's own factory always checks the chain.
+  return given === 'require' && factory?.endsWith('.DefaultJavaSSLFactory') ? 'verify-ca' : given;
 }
 
 function readClientCertificate(options: UrlOptions): ConnectionOptions {

@@ -13,6 +13,8 @@ export interface Session {
   open(): Promise<void>;
   /** Every value is text. A statement with no result set gives no rows. */
   query(sql: string): Promise<Row[]>;
+  /** Fails if these statements of a hook need something that this kind of session cannot give. */
+  assertRunnable?(statements: string[]): void;
   /** With no transaction open, these two do nothing. */
   commit(): Promise<void>;
   rollback(): Promise<void>;

@@ -49,6 +49,16 @@ export class Syntax {
       .map((match) => ({ text: match[0], index: match.index }));
   }
 
+  /** The tokens of each statement. */
+  statementsOf(sql: string): Token[][] {
+    const statements: Token[][] = [[]];
+    for (const token of this.tokensOf(sql)) {
+      if (token.text === ';') statements.push([]);
+      else statements[statements.length - 1].push(token);
+    }
+    return statements.filter((tokens) => tokens.length > 0);
+  }
+
   /** A query without the semicolon and comments at its end, so that it can stand inside another. */
   bare(sql: string): string {
     const last = this.tokensOf(sql).findLast(({ text }) => text !== ';' && text !== '；');

@@ -6,6 +6,20 @@ import { messageOf } from '#toolkit';
 const SECURITY_OPTION =
   /ssl|tls|cert|cipher|store|auth|kerberos|gss|fips|socks|proxy|socketFactory|rsa|paranoid|secur|crypt|credential|password|channelBinding/i;
 
+export const CONCERNS_SECURITY = 'concerns security and is not supported. Remove it to connect without it';
+export const CHOOSES_SERVER =
+  'decides where the job connects, and is not supported. Name the host, the port and the database before the ?';
+export const CHANGES_VALUES = 'changes values, and is not supported. Remove it to copy them as they are';
+export const OFF = /^(false|no|off|0)$/i;
+
+/** Options of a JDBC driver that would give another result if they were ignored. */
+export interface Unsupported {
+  names: string[];
+  problem: string;
+  /** Matches the values that ask for what happens anyway. */
+  harmless?: RegExp;
+}
+
 /** The query of a JDBC URL. It remembers what was asked for, so that the rest can be reported. */
 export class UrlOptions {
   private readonly values = new Map<string, { name: string; value: string }>();
@@ -30,8 +44,8 @@ export class UrlOptions {
     const value = this.text(name);
     if (value === undefined) return undefined;
     return (
-      /^(true|yes|1|)$/i.test(value) ||
-      (/^(false|no|0)$/i.test(value) ? false : refuseOption(name, 'must be true or false'))
+      /^(true|yes|on|1|)$/i.test(value) ||
+      (OFF.test(value) ? false : refuseOption(name, 'must be true or false'))
     );
   }
 
@@ -57,14 +71,19 @@ export class UrlOptions {
     }
   }
 
-  /** Warns of each option that was not asked for, and refuses one that concerns security. */
-  reportUnused(log: Logger): void {
-    for (const [key, { name }] of this.values) {
+  /** Refuses, all together, the options that must not be ignored. Warns of any other that was not asked for. */
+  reportUnused(log: Logger, unsupported: Unsupported[]): void {
+    const problems: string[] = [];
+    for (const [key, { name, value }] of this.values) {
       if (this.used.has(key)) continue;
-      if (SECURITY_OPTION.test(name))
-        refuseOption(name, 'concerns security and is not supported. Remove it to connect without it');
-      log.warn(`The jdbcUrl option ${name} is not supported and is ignored.`);
+      const known = unsupported.find(({ names }) => names.some((one) => one.toLowerCase() === key));
+      if (known?.harmless?.test(value)) continue;
+      const problem = known?.problem ?? (SECURITY_OPTION.test(name) ? CONCERNS_SECURITY : undefined);
+      if (problem) problems.push(`${name} ${problem}`);
+      else log.warn(`The jdbcUrl option ${name} is not supported and is ignored.`);
     }
+    if (problems.length > 0)
+      throw new DataxError('CONFIG', `the jdbcUrl option ${problems.join('. The option ')}`);
   }
 }
 

@@ -34,6 +34,13 @@ const INTEGERS: Record<number, { nativeType: string; bits: number }> = {
   [TYPE.LONGLONG]: { nativeType: 'bigint', bits: 64 },
 };
 
+/** DataX reads every zero date as NULL. Under `datax.py` that is done only for a target that has no such date. */
+export function toSourceColumn(field: Field, asDatax = false): Column {
+  const column = toColumn(field);
+  const mayBeZero = column.type === 'date' && column.temporal !== 'time';
+  return mayBeZero && asDatax ? { ...column, zeroDateIsNull: true } : column;
+}
+
 export function toColumn(field: Field): Column {
   const { name, columnType, columnLength, decimals, flags } = field;
   const unsigned = (flags & FLAG.UNSIGNED) !== 0;

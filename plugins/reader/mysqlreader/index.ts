@@ -2,12 +2,13 @@ import { defineReader } from 'datax-ts/plugin';
 import { findEncoding } from '#toolkit';
 import { Connection } from '../../common/mysql/connection.js';
 import { parseJdbcUrl } from '../../common/mysql/jdbc-url.js';
+import { inSessionZone } from '../../common/mysql/session-zone.js';
 import { quoteText, syntax } from '../../common/mysql/syntax.js';
 import type { ReaderOptions } from '../../common/rdbms/reader/options.js';
 import type { QuerySplit } from '../../common/rdbms/reader/splits.js';
 import { createSqlReader } from '../../common/rdbms/reader/sql-reader.js';
 import { describeQuery, describeTable, estimateRows, fieldsOf, listTables } from './describe.js';
-import { toColumn } from './fields.js';
+import { toSourceColumn } from './fields.js';
 import { clock, cursorOf, identitySql } from './incremental.js';
 import { findBoundaries } from './key-splits.js';
 import { readQuery } from './read-query.js';
@@ -23,6 +24,7 @@ interface Options extends ReaderOptions {
 
 export default defineReader<Options, QuerySplit>((context) => {
   const { options, log, columnSettings } = context;
+  const { asDatax } = columnSettings.options;
   const decodeText = options.mandatoryEncoding ? findEncoding(options.mandatoryEncoding).decode : undefined;
   const askForStoredBytes = (connection: Connection): Promise<unknown> =>
     connection.query('SET character_set_results = NULL');
@@ -45,10 +47,15 @@ export default defineReader<Options, QuerySplit>((context) => {
       (table && syntax.parseTableName(table).schema) ??
       (await connection.query('SELECT DATABASE() AS name'))[0].name,
     async describeQuery(connection, sql, ours) {
-      const columns = (await (ours ? fieldsOf : describeQuery)(connection, sql))?.map(toColumn);
+      const fields = await (ours ? fieldsOf : describeQuery)(connection, sql);
+      if (!fields) return undefined;
+      const columns = await inSessionZone(
+        connection,
+        fields.map((field) => toSourceColumn(field, asDatax)),
+      );
       // The server counts the characters of another encoding.
       return decodeText
-        ? columns?.map((column) => (column.type === 'string' ? { ...column, length: undefined } : column))
+        ? columns.map((column) => (column.type === 'string' ? { ...column, length: undefined } : column))
         : columns;
     },
     estimateRows,
@@ -63,6 +70,6 @@ export default defineReader<Options, QuerySplit>((context) => {
     snapshot,
     // "IS NULL" would match zero dates and the last inserted id too.
     isNullSql: (key) => `${key} <=> NULL`,
-    read: (connection, sql, task) => readQuery(connection, sql, { task, log, decodeText }),
+    read: (connection, sql, task) => readQuery(connection, sql, { task, log, asDatax, decodeText }),
   });
 });

@@ -2,11 +2,12 @@ import { DataxError } from 'datax-ts/plugin';
 import type { Batch, Cell, Logger, Rule, Schema, TaskContext } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Field } from '../../common/mysql/driver.js';
+import { inZone } from '../../common/mysql/session-zone.js';
 import type { RowReceiver } from '../../common/rdbms/network/protocol.js';
 import { RowStream } from '../../common/rdbms/network/row-stream.js';
 import { convertOrReport } from '../../common/values/rejections.js';
 import { BinaryRowDecoder } from './binary-row-decoder.js';
-import { toColumn, TYPE } from './fields.js';
+import { toColumn, toSourceColumn, TYPE } from './fields.js';
 import { isCutInText } from './floats.js';
 import { unmappedRule } from './legacy-text.js';
 import { planQuery, type QueryPlan } from './query-plan.js';
@@ -17,6 +18,7 @@ import { wireRules } from './wire-rules.js';
 interface ReadSettings {
   task: TaskContext;
   log: Logger;
+  asDatax?: boolean;
   decodeText?: Rule;
 }
 
@@ -60,7 +62,9 @@ class QueryReader {
     }
     this.settings.task.trace('SQL_QUERY', performance.now() - this.started);
     this.fields = fields.slice(0, fields.length - accompanied.length);
-    this.schema = this.fields.map(toColumn);
+    this.schema = this.fields.map((field) =>
+      inZone(toSourceColumn(field, this.settings.asDatax), this.plan.zone),
+    );
     const wireSchema = fields.map((field) =>
       field.columnType === TYPE.BIT ? { name: field.name, type: 'bytes' as const } : toColumn(field),
     );
@@ -72,10 +76,10 @@ class QueryReader {
   private toCanonical(wire: Batch): Batch {
     const { zone, legacyText, accompanied } = this.plan;
     const { task, log, decodeText } = this.settings;
-    const { zeroDatesAsNull } = this.connection.endpoint;
+    const { zeroDates } = this.connection.endpoint;
     const settings = {
       zone: zone?.fixedOffset === 0 ? undefined : zone?.offsetAt,
-      zeroDatesAsNull,
+      zeroDates,
       decodeText,
     };
     const columns = this.fields.map((field, index) => {

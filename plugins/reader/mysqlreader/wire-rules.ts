@@ -2,12 +2,13 @@ import { BadValue } from 'datax-ts/plugin';
 import type { Cell, Rule } from 'datax-ts/plugin';
 import { firstInstant, isRepeated, secondsOf, withSeconds, type TimeZone } from '#toolkit';
 import type { Field } from '../../common/mysql/driver.js';
+import type { Endpoint } from '../../common/mysql/jdbc-url.js';
 import { isZeroDate } from '../../common/values/zero-date.js';
 import { FLAG, toColumn, TYPE } from './fields.js';
 
 interface WireSettings {
   zone?: TimeZone;
-  zeroDatesAsNull: boolean;
+  zeroDates: Endpoint['zeroDates'];
   /** For `mandatoryEncoding`. */
   decodeText?: Rule;
 }
@@ -21,7 +22,9 @@ const dropZeroFill: Rule = (bytes, start, end) => {
   return at === start ? undefined : bytes.subarray(at, end);
 };
 
-const zeroDateToNull: Rule = (bytes, start) => (isZeroDate(bytes, start) ? null : undefined);
+function replaceZeroDate(replacement: Cell): Rule {
+  return (bytes, start) => (isZeroDate(bytes, start) ? replacement : undefined);
+}
 
 /**
  * The rules from what the server sends for a field to canonical text. Most fields need none. `unixTime` gives
@@ -32,9 +35,11 @@ export function wireRules(field: Field, settings: WireSettings, unixTime?: (row:
   if (field.columnType === TYPE.BIT) return [bitsToText(field)];
   if (type === 'string') return settings.decodeText && nativeType !== 'json' ? [settings.decodeText] : [];
   if (type !== 'date') return field.flags & FLAG.ZEROFILL ? [dropZeroFill] : [];
+  const { zeroDates, zone } = settings;
+  const firstDay = temporal === 'date' ? '0001-01-01' : '0001-01-01 00:00:00';
   return [
-    ...(settings.zeroDatesAsNull && temporal !== 'time' ? [zeroDateToNull] : []),
-    ...(temporal === 'instant' && settings.zone ? [toUtc(settings.zone, unixTime)] : []),
+    ...(zeroDates && temporal !== 'time' ? [replaceZeroDate(zeroDates === 'null' ? null : firstDay)] : []),
+    ...(temporal === 'instant' && zone ? [toUtc(zone, unixTime)] : []),
   ];
 }
 

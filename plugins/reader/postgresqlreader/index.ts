@@ -2,6 +2,7 @@ import { defineReader } from 'datax-ts/plugin';
 import { findEncoding } from '#toolkit';
 import { Connection } from '../../common/postgresql/connection.js';
 import { parseJdbcUrl } from '../../common/postgresql/jdbc-url.js';
+import { inSessionZone } from '../../common/postgresql/session-zone.js';
 import { quoteText, syntax } from '../../common/postgresql/syntax.js';
 import type { ReaderOptions } from '../../common/rdbms/reader/options.js';
 import type { QuerySplit } from '../../common/rdbms/reader/splits.js';
@@ -27,6 +28,7 @@ interface Options extends ReaderOptions {
 
 export default defineReader<Options, QuerySplit>((context) => {
   const { options, log } = context;
+  const { asDatax } = context.columnSettings.options;
   const decodeText = options.mandatoryEncoding ? findEncoding(options.mandatoryEncoding).decode : undefined;
   const settings = askForAllRows(options.allowFilteredRows);
   return createSqlReader<Connection>(context, {
@@ -38,7 +40,8 @@ export default defineReader<Options, QuerySplit>((context) => {
     listTables,
     describeTable,
     schemaOf,
-    describeQuery,
+    describeQuery: async (connection, sql) =>
+      inSessionZone(connection, await describeQuery(connection, sql), asDatax),
     assertReadable: (connection, sql) => assertReadable(connection, sql, settings),
     estimateRows,
     findBoundaries,
@@ -52,6 +55,6 @@ export default defineReader<Options, QuerySplit>((context) => {
     transactions,
     snapshot,
     isNullSql: (key) => `${key} IS NULL`,
-    read: (connection, sql, task) => readQuery(connection, sql, task, settings, decodeText),
+    read: (connection, sql, task) => readQuery(connection, sql, task, settings, decodeText, asDatax),
   });
 });

@@ -1,5 +1,6 @@
 import type { Batch, Rule, TaskContext } from 'datax-ts/plugin';
 import type { Connection } from '../../common/postgresql/connection.js';
+import { inSessionZone } from '../../common/postgresql/session-zone.js';
 import { syntax } from '../../common/postgresql/syntax.js';
 import { RowStream } from '../../common/rdbms/network/row-stream.js';
 import { notAQuery } from '../../common/rdbms/session.js';
@@ -16,11 +17,16 @@ export async function* readQuery(
   task: TaskContext,
   settings: string,
   decodeText?: Rule,
+  asDatax?: boolean,
 ): AsyncIterable<Batch> {
   // Describing takes locks that the transaction keeps, so the columns cannot change before they are read.
   await connection.query(`BEGIN; ${settings}`);
   const fields = await connection.describe(sql).catch(explainFiltering);
-  const schema = fields.map((field) => toSourceColumn(field, connection));
+  const schema = await inSessionZone(
+    connection,
+    fields.map((field) => toSourceColumn(field, connection)),
+    asDatax,
+  );
   if (schema.length === 0) throw notAQuery();
   const columns = schema.map((column) => ({ rules: wireRules(column, decodeText) }));
 

@@ -30,7 +30,7 @@ export function defineColumn(
   settings: ColumnSettings,
 ): GeneratedColumn {
   const { type, value, random, dateFormat } = options;
-  const column: Column = { name: `column${index}`, type };
+  let column: Column = { name: `column${index}`, type };
   const refuse = (problem: string): never => {
     throw new DataxError('CONFIG', `column[${index}]: ${problem}`);
   };
@@ -40,6 +40,8 @@ export function defineColumn(
     builder.addRow([text]);
     const rules = chooseCast({ ...builder.schema[0], format: dateFormat }, column, settings);
     const { batch, rejected } = convertBatch(builder.finish(), [column], [{ rules }]);
+    // A date with an offset leaves a note on its column.
+    [column] = batch.schema;
     return Buffer.from(
       rejected.size > 0
         ? refuse(`"${text}" is no ${type}: ${rejected.get(0)?.reason}`)

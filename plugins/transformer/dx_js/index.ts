@@ -101,7 +101,7 @@ function schemaOf(input: Schema, records: ScriptRecord[]): Schema {
           type: [common.type, type].every((one) => one === 'long' || one === 'double') ? 'double' : 'string',
         };
     }
-    return { name, ...(common ?? { type: 'string' }) };
+    return { name, ...(common ?? { type: 'string' }), sessionZone: input.at(index)?.sessionZone };
   });
 }
 

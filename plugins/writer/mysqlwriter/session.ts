@@ -33,6 +33,7 @@ async function recognize(connection: Connection): Promise<void> {
 
 /** Sets up a connection for writing rows. Its `facts` keep the `sql_mode` that DataX would have had. */
 export async function prepareForWriting(connection: Connection, strict: boolean, mode: Verb): Promise<void> {
+  await connection.assertWritable();
   const modes = [
     ...connection.facts.sqlMode.filter((name) => !UNWANTED_MODES.has(name)),
     ...(strict ? STRICT_MODES : []),

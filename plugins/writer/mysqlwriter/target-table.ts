@@ -1,6 +1,7 @@
 import type { Column } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import { groupKeys, uniqueKeyParts } from '../../common/mysql/indexes.js';
+import { inSessionZone } from '../../common/mysql/session-zone.js';
 import { quoteText, syntax } from '../../common/mysql/syntax.js';
 import type { Row } from '../../common/rdbms/session.js';
 import type * as core from '../../common/rdbms/writer/target-table.js';
@@ -34,7 +35,10 @@ export async function describeTable(connection: Connection, given: string): Prom
   const isView = transactions === null;
   return {
     name,
-    columns: described.map((row) => ({ ...toTargetColumn(row), isKeyPrefix: prefixes.has(row.Field) })),
+    columns: await inSessionZone(
+      connection,
+      described.map((row) => ({ ...toTargetColumn(row), isKeyPrefix: prefixes.has(row.Field) })),
+    ),
     transactional: transactions === 'YES',
     hasTriggers: triggers !== '0',
     mayDropRows: triggers !== '0' || isView,

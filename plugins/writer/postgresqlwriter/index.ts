@@ -1,6 +1,7 @@
 import { DataxError, defineWriter } from 'datax-ts/plugin';
 import { Connection } from '../../common/postgresql/connection.js';
 import { parseJdbcUrl } from '../../common/postgresql/jdbc-url.js';
+import { inSessionZone } from '../../common/postgresql/session-zone.js';
 import { syntax } from '../../common/postgresql/syntax.js';
 import { withWriteMode } from '../../common/rdbms/writer/options.js';
 import { createSqlWriter } from '../../common/rdbms/writer/sql-writer.js';
@@ -14,6 +15,7 @@ import { assertCreatable, describeTable, type TargetTable } from './target-table
 export default defineWriter<Options, TaskTarget>((given) => {
   const context = withWriteMode(given);
   const { options, log } = context;
+  const { asDatax } = context.columnSettings.options;
   if (context.mode.verb === 'replace')
     throw new DataxError('CONFIG', 'PostgreSQL has no writeMode "replace". Use "update(key1,key2)"');
   return createSqlWriter<Connection, TargetTable>(context, {
@@ -27,7 +29,10 @@ export default defineWriter<Options, TaskTarget>((given) => {
         forRows: () => new Connection(endpoint, options.session, 'rows'),
         forHooks: (statements) => new Connection(endpoint, statements, 'hooks'),
       })),
-    describeTable,
+    async describeTable(connection, name) {
+      const table = await describeTable(connection, name);
+      return { ...table, columns: await inSessionZone(connection, table.columns, asDatax) };
+    },
     parse: (connection, sql) => connection.describe(sql),
     execute: (connection, sql) => connection.query(sql),
     assertCreatable,

@@ -16,10 +16,10 @@ export const ledgerSql: LedgerSql = {
   // A job's sessions know each other by a shared advisory lock, which keeps nobody out.
   endFrozen(job, seconds) {
     const [high, low] = [job.slice(0, 7), job.slice(7, 14)].map((hex) => parseInt(hex, 16));
-    return `SELECT pg_try_advisory_lock_shared(${high}, ${low}), (
+    return `SELECT pg_try_advisory_lock_shared(${high}, ${low});
       SELECT count(pg_terminate_backend(pid)) FROM pg_locks JOIN pg_stat_activity USING (pid)
       WHERE locktype = 'advisory' AND classid = ${high} AND objid = ${low} AND objsubid = 2
         AND datname = current_database() AND state = 'active' AND wait_event = 'ClientRead'
-        AND query_start < now() - interval '${seconds} s')`;
+        AND query_start < now() - interval '${seconds} s'`;
   },
 };

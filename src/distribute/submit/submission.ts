@@ -106,11 +106,10 @@ export function packSubmission(
       'CONFIG',
       "the job has a password or another secret, which would be stored in Temporal's history. Use ${env:NAME} or ${file:PATH}, which the workers read, or set DATAX_CLUSTER_KEY to the same 64 hex digits here and on the workers",
     );
-  const { location, variables, files, trustUrl, unfinished, resetsMark, onlyVerifies, defaultTimeZone } =
-    request;
+  const { location, variables, files, trustUrl, unfinished, resetsMark, onlyVerifies, asDatax } = request;
   const submission = {
     request: {
-      ...{ files, trustUrl, unfinished, resetsMark, onlyVerifies, defaultTimeZone },
+      ...{ files, trustUrl, unfinished, resetsMark, onlyVerifies, asDatax },
       // The rest of a URL may hold a login.
       location: isUrl(location) ? new URL(location).origin : resolve(location),
       jobId: jobIdOf(request),

@@ -67,7 +67,7 @@ export async function runControlStep(
       ...{ id, ...log.secrets.maskJson({ name, jobInfo }) },
       ...{
         setting: { dryRun: setting.dryRun },
-        column: { timeZone: column.timeZone },
+        column: { timeZone: column.timeZone, asDatax: column.asDatax },
         core: { container: core.container },
       },
     };

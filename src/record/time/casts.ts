@@ -1,5 +1,5 @@
 import type { ColumnSettings } from '../column-settings.js';
-import type { Column, Temporal } from '../column.js';
+import type { Column } from '../column.js';
 import { BadValue, textRule, type Rule } from '../convert.js';
 import { DATE_LENGTH, DATETIME_LENGTH, DAY } from './calendar.js';
 import { toMoment, type Moment } from './date-pattern.js';
@@ -13,6 +13,7 @@ import {
   withSeconds,
 } from './datetime-cell.js';
 import { firstInstant, formatOffset, parseOffset, type TimeZone } from './time-zone.js';
+import { noteInstants, type Witness } from './were-instants.js';
 
 const CANONICAL_PATTERNS = { date: 'yyyy-MM-dd', time: 'HH:mm:ss', datetime: 'yyyy-MM-dd HH:mm:ss' };
 const YEAR_FIRST =
@@ -26,11 +27,13 @@ const ZERO = 0x30;
 const NINE = 0x39;
 const LOWER_Y = 0x79;
 const POINT = 0x2e;
+const INSTANT: Column = { name: '', type: 'date', temporal: 'instant' };
+const DATETIME: Column = { name: '', type: 'date', temporal: 'datetime' };
 
 function instantIn(zone: TimeZone, wallClock: number): number {
   const instant = firstInstant(zone, wallClock);
   if (!Number.isNaN(instant)) return instant;
-  throw new BadValue('the clocks skip this time in the zone of common.column.timeZone');
+  throw new BadValue('the clocks skip this time in its zone. common.column.timeZone can name another');
 }
 
 /** Infinity is the same in every kind of date. The other values beyond our calendar cannot be converted. */
@@ -77,20 +80,35 @@ const dropZeroFraction: Rule = (bytes, start, end) => {
   return at > start && bytes[at] === POINT ? bytes.subarray(start, at) : undefined;
 };
 
+/** A wall-clock time that was made from an instant goes back in the zone that made it, whatever the target's is. */
+function toInstantRule({ wereInstants }: Column, to: Column, settings: ColumnSettings): Rule {
+  const zone = wereInstants === 'all' ? settings.zone : settings.zoneOf(to);
+  return shiftRule((wallClock) => {
+    const instant = instantIn(zone, wallClock);
+    if (wereInstants !== 'some' || instant === firstInstant(settings.zone, wallClock)) return instant;
+    throw new BadValue(
+      'the column has times with and without an offset. Name the zone of the latter in common.column.timeZone',
+    );
+  });
+}
+
 /** Every kind converts by way of a wall-clock datetime. */
-export function temporalToTemporal(from: Temporal, to: Temporal, { zone }: ColumnSettings): Rule[] {
+export function temporalToTemporal(source: Column, target: Column, settings: ColumnSettings): Rule[] {
+  const [from, to] = [source, target].map(({ temporal = 'datetime' }) => temporal);
   if (from === to) return [];
+  const zone = settings.zoneOf(source);
+  const shift = shiftRule((instant) => instant + zone(instant));
   const toWallClock = {
     date: [addMidnight],
     time: [addEpochDate],
     datetime: [],
-    instant: [shiftRule((instant) => instant + zone(instant))],
+    instant: [source.sessionZone ? shift : noteInstants(shift, () => 'all')],
   };
   const fromWallClock = {
     date: [dropMidnight],
     time: [textRule(timeOf)],
     datetime: [],
-    instant: [shiftRule((wallClock) => instantIn(zone, wallClock))],
+    instant: [toInstantRule(source, target, settings)],
   };
   return [...toWallClock[from], ...fromWallClock[to]];
 }
@@ -119,29 +137,27 @@ function instantToText(zone: TimeZone): Rule {
 }
 
 /** `format` replaces the job's format for this kind of date. */
-export function temporalToString(
-  { temporal: from = 'datetime', scale }: Column,
-  settings: ColumnSettings,
-  format?: string,
-): Rule[] {
+export function temporalToString(source: Column, settings: ColumnSettings, format?: string): Rule[] {
+  const { temporal: from = 'datetime', scale } = source;
+  const zone = settings.zoneOf(source);
   const shown = from === 'instant' ? 'datetime' : from;
   const patternText = format ?? settings.options[`${shown}Format`];
   if (patternText === CANONICAL_PATTERNS[shown]) {
     const rules = from === 'date' || scale === 0 ? [] : [dropZeroFraction];
-    return from === 'instant' ? [...rules, instantToText(settings.zone)] : rules;
+    return from === 'instant' ? [...rules, instantToText(zone)] : rules;
   }
   const pattern = settings.pattern(patternText);
   if (from !== 'instant' && !pattern.hasOffset) {
     return [
-      ...temporalToTemporal(from, 'datetime', settings),
+      ...temporalToTemporal(source, DATETIME, settings),
       momentRule((moment) => pattern.format(moment)),
     ];
   }
   const inZone = momentRule(({ seconds, fraction }) => {
-    const offset = settings.zone(seconds);
+    const offset = zone(seconds);
     return pattern.format({ seconds: seconds + offset, fraction, offset });
   });
-  return [...temporalToTemporal(from, 'instant', settings), inZone];
+  return [...temporalToTemporal(source, INSTANT, settings), inZone];
 }
 
 function parseYearFirst(text: string): Moment | undefined {
@@ -153,7 +169,17 @@ function parseYearFirst(text: string): Moment | undefined {
 }
 
 /** Tries `format` (by default the job's formats), then the year-first forms that cannot be misread. */
-export function stringToTemporal(to: Temporal, settings: ColumnSettings, format?: string): Rule[] {
+export function stringToTemporal(target: Column, settings: ColumnSettings, format?: string): Rule[] {
+  const { temporal: to = 'datetime' } = target;
+  const zone = settings.zoneOf(target);
+  let hadOffset = false;
+  let hadNone = false;
+  const witness: Witness = () => {
+    const seen = hadOffset ? (hadNone ? 'some' : 'all') : undefined;
+    hadOffset = hadNone = false;
+    return seen;
+  };
+  const noting = (rule: Rule): Rule[] => [to === 'instant' ? rule : noteInstants(rule, witness)];
   const { datetimeFormat, dateFormat, timeFormat, extraFormats } = settings.options;
   const patternTexts = format ? [format] : [datetimeFormat, dateFormat, timeFormat, ...extraFormats];
   const patterns = patternTexts.map((pattern) => settings.pattern(pattern));
@@ -175,8 +201,10 @@ export function stringToTemporal(to: Temporal, settings: ColumnSettings, format?
   const toText = (text: string): string => {
     const { seconds, fraction, offset } = parse(text);
     const instant = offset === undefined ? undefined : seconds - offset;
-    if (to === 'instant') return formatDateTime(instant ?? instantIn(settings.zone, seconds), fraction);
-    return formatDateTime(instant === undefined ? seconds : instant + settings.zone(instant), fraction);
+    if (to === 'instant') return formatDateTime(instant ?? instantIn(zone, seconds), fraction);
+    if (instant === undefined) hadNone = true;
+    else hadOffset = true;
+    return formatDateTime(instant === undefined ? seconds : instant + zone(instant), fraction);
   };
   if (to === 'time') {
     const toTime = (text: string): string =>
@@ -191,28 +219,29 @@ export function stringToTemporal(to: Temporal, settings: ColumnSettings, format?
     const datetime = toText(text);
     return to === 'date' ? dropMidnight(Buffer.from(datetime), 0, datetime.length, 0) : datetime;
   });
-  if (!takesYearFirst) return [readSlowly];
+  if (!takesYearFirst) return noting(readSlowly);
   const read: Rule = (bytes, start, end, row) => {
     if (!isCanonical(bytes, start, end)) return readSlowly(bytes, start, end, row);
     const isDate = end - start === DATE_LENGTH;
     if (to === 'instant')
-      return withSeconds(instantIn(settings.zone, secondsOf(bytes, start, end)), bytes, start, end);
+      return withSeconds(instantIn(zone, secondsOf(bytes, start, end)), bytes, start, end);
+    hadNone = true;
     if (isDate === (to === 'date')) return undefined;
     return (isDate ? addMidnight : dropMidnight)(bytes, start, end, row);
   };
-  return [read];
+  return noting(read);
 }
 
-export function temporalToEpochMillis(from: Temporal, settings: ColumnSettings): Rule[] {
+export function temporalToEpochMillis(from: Column, settings: ColumnSettings): Rule[] {
   const toMillis = momentRule(({ seconds, fraction }) => {
     if (/[1-9]/.test(fraction.slice(3)))
       throw new BadValue('milliseconds cannot hold this fraction of a second');
     return String(seconds * 1000 + Number(fraction.padEnd(3, '0').slice(0, 3)));
   });
-  return [...temporalToTemporal(from, 'instant', settings), toMillis];
+  return [...temporalToTemporal(from, INSTANT, settings), toMillis];
 }
 
-export function epochMillisToTemporal(to: Temporal, settings: ColumnSettings): Rule[] {
+export function epochMillisToTemporal(to: Column, settings: ColumnSettings): Rule[] {
   const toInstant = textRule((text) => {
     const millis = Number(text);
     if (Math.abs(millis) > 10_000 * 366 * DAY * 1000) throw new BadValue('too many milliseconds for a date');
@@ -220,5 +249,5 @@ export function epochMillisToTemporal(to: Temporal, settings: ColumnSettings): R
     const rest = millis - seconds * 1000;
     return formatDateTime(seconds, rest ? String(rest).padStart(3, '0') : '');
   });
-  return [toInstant, ...temporalToTemporal('instant', to, settings)];
+  return [toInstant, ...temporalToTemporal(INSTANT, to, settings)];
 }

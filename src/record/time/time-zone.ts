@@ -3,6 +3,9 @@ import { DAY } from './calendar.js';
 /** Seconds east of UTC at an instant, given in seconds since 1970. */
 export type TimeZone = (instant: number) => number;
 
+/** A zone as plain data: its name, or each of its offsets with the instant from which it holds. */
+export type ZoneRules = string | readonly (readonly [from: number, offset: number])[];
+
 const OFFSET = /^(?:GMT|UTC)?(?:([+-])(\d\d?)(?::?(\d\d)(?::(\d\d))?)?)?$/;
 
 /** Seconds east of UTC in `Z`, `GMT+8`, `+08:00` or `-0530`; `undefined` for anything else. */
@@ -21,8 +24,26 @@ export function formatOffset(offset: number): string {
   return `${offset < 0 ? '-' : '+'}${pad(Math.floor(minutes / 60))}:${pad(minutes % 60)}`;
 }
 
-/** The zone with this IANA name or offset, or the machine's. Throws a RangeError for an unknown name. */
-export function findTimeZone(name: string | undefined): TimeZone {
+/** The name of the job's zone. Absent means the machine's. */
+export function jobZoneOf(options: { timeZone?: string; asDatax?: boolean }): string | undefined {
+  return options.timeZone ?? (options.asDatax ? 'GMT+8' : undefined);
+}
+
+/** The zone with these rules, or the machine's. Throws a RangeError for an unknown name. */
+export function findTimeZone(rules: ZoneRules | undefined): TimeZone {
+  if (typeof rules !== 'object') return namedZone(rules);
+  return (instant) => {
+    let low = 0;
+    for (let high = rules.length - 1; low < high;) {
+      const middle = (low + high + 1) >> 1;
+      if (rules[middle][0] <= instant) low = middle;
+      else high = middle - 1;
+    }
+    return rules[low][1];
+  };
+}
+
+function namedZone(name: string | undefined): TimeZone {
   const fixed = parseOffset(name ?? '');
   if (fixed !== undefined) return () => fixed;
   const format = new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset' });

@@ -5,7 +5,7 @@ import { ACCOUNT } from './account.js';
 import { isRoot } from './programs.js';
 
 // PostgreSQL refuses to run as root.
-const NOBODY = { uid: 65534, gid: 65534 };
+export const NOBODY = { uid: 65534, gid: 65534 };
 const ACCESS = 'host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n';
 
 export function postgresqlSteps(programs, space, args, env) {

@@ -20,7 +20,10 @@ test.each([
   ],
   ['jdbc:mysql://h/d?useUnicode=true&characterEncoding=gbk&serverTimezone=GMT%2B8', { warnings: [] }],
   ['jdbc:mysql://h/d?useCompression=true', { warnings: [expect.stringContaining('useCompression')] }],
-  ["jdbc:mysql://h/d?sessionVariables=a=1,b='x'", { sessionVariables: "a=1,b='x'" }],
+  ["jdbc:mysql://h/d?sessionVariables=a=1,b='x'", { statements: ["SET SESSION a=1,b='x'"] }],
+  ['jdbc:mysql:replication://a,b/d', { addresses: ['a:3306'] }],
+  ['jdbc:mysql://h/d?connectionCollation=utf8_bin', { collation: 'utf8mb4_bin' }],
+  ['jdbc:mysql://h/d?maxRows=0&padCharsWithSpace=false&sendFractionalSeconds=true', { warnings: [] }],
 ])('%s', (url, expected) => {
   expect(parse(url)).toMatchObject(expected);
 });
@@ -35,8 +38,17 @@ test("the job's login wins over the URL's", () => {
 test.each([
   ['', [false, false, false]],
   ['useSSL=false', undefined],
-  ['useSSL=true', [true, false, false]],
-  ['useSSL=true&verifyServerCertificate=true', [true, true, false]],
+  ['useSSL=true', [true, true, true]],
+  ['requireSSL=true', [true, true, true]],
+  ['useSSL=true&verifyServerCertificate=true', [true, true, true]],
+  ['useSSL=true&verifyServerCertificate=false', [true, false, false]],
+  ['useSsl=true&trustServerCertificate=true', [true, false, false]],
+  ['useSsl=true&disableSslHostnameVerification=true', [true, true, false]],
+  ['verifyServerCertificate=false', [false, false, false]],
+  ['sslMode=VERIFY_CA', [true, true, true]],
+  ['sslMode=true', [true, true, true]],
+  ['sslMode=REQUIRED&useSSL=true', [true, false, false]],
+  ['sslMode=REQUIRED&verifyServerCertificate=true', [true, true, true]],
   ['useSSL=false&sslMode=verify_identity', [true, true, true]],
   ['useSsl=true&trustServerCertificate=false', [true, true, true]],
   ['sslMode=trust', [true, false, false]],
@@ -58,6 +70,11 @@ test.each([
   ['jdbc:mysql://h/d?socketTimeout=3s', 'whole number'],
   ['jdbc:mysql://h/d?tlsVersions=SSLv3', 'takes only'],
   ['jdbc:mysql://h/d?enabledSSLCipherSuites=X', 'concerns security'],
+  ['jdbc:mysql://h/d?maxRows=10&localSocket=/s', /maxRows leaves rows out.*localSocket decides where/],
+  ['jdbc:mysql://h/d?blobsAreStrings=true', 'changes values'],
+  ['jdbc:mysql://h/d?connectionCollation=gbk_bin', 'a collation of utf8mb4'],
+  ['jdbc:mysql://h/d?zeroDateTimeBehavior=null', 'must be convertToNull'],
+  ['jdbc:mysql://h/d?forceConnectionTimeZoneToSession=true', "Java's own zone"],
   ['jdbc:mysql://h/d?serverSslCert=no-such.pem', 'cannot be read'],
 ])('%s is refused', (url, message) => {
   expect(() => parse(url)).toThrow(message);

@@ -23,6 +23,11 @@ export abstract class NetworkSession<Driver extends NetworkDriver> implements Se
     return !this.failure && !this.cancelling && !this.rejectPending;
   }
 
+  /** False behind a proxy, which gives ids of its own. It is known after `identify`. */
+  protected get isDirect(): boolean {
+    return this.watchdog?.session?.direct ?? false;
+  }
+
   async open(): Promise<void> {
     await this.call(
       () => this.driver.connected,

@@ -16,7 +16,10 @@ export class Sources<S extends Session> {
   constructor(
     private readonly context: PluginContext<ReaderOptions>,
     private readonly dialect: ReadDialect<S>,
-  ) {}
+  ) {
+    // An option that must be refused is found here, with no server asked.
+    for (const connection of context.options.connection.keys()) this.attempts(connection);
+  }
 
   pool([connection, url, host]: ServerKey): Pool<S> {
     return this.hosts(connection, url)[host];
@@ -24,14 +27,23 @@ export class Sources<S extends Session> {
 
   /** The first of a connection's alternatives that is up and eligible. The choice holds for the whole job. */
   async choose(connection: number): Promise<ServerKey> {
-    const { options, log, signal } = this.context;
+    const { log, signal } = this.context;
+    return (this.chosen[connection] ??= await firstAvailable(this.attempts(connection), log, signal));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.pools.values()].flat().map((pool) => pool.close()));
+  }
+
+  private attempts(connection: number): (() => Promise<ServerKey>)[] {
+    const { options, signal } = this.context;
     const tryHost = async (pool: Pool<S>, key: ServerKey): Promise<ServerKey> => {
       const lease = await pool.leaseOnce(signal);
       const objection = await this.objection(lease.session).finally(() => lease.release());
       if (objection === undefined) return key;
       throw new DataxError('CONNECT', `${lease.session.address} is not eligible: ${objection}`);
     };
-    const attempts = options.connection[connection].jdbcUrl.flatMap((_, url) => {
+    return options.connection[connection].jdbcUrl.flatMap((_, url) => {
       try {
         return this.hosts(connection, url).map((pool, host) => () => tryHost(pool, [connection, url, host]));
       } catch (error) {
@@ -40,11 +52,6 @@ export class Sources<S extends Session> {
         throw error;
       }
     });
-    return (this.chosen[connection] ??= await firstAvailable(attempts, log, signal));
-  }
-
-  async close(): Promise<void> {
-    await Promise.all([...this.pools.values()].flat().map((pool) => pool.close()));
   }
 
   private async objection(session: S): Promise<string | undefined> {

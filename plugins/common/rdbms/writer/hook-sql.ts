@@ -15,12 +15,7 @@ export function withTable(sql: string, plain: string, quoted: string, syntax: Sy
 
 /** The words of each statement, in lower case. */
 export function statementsOf(sql: string, syntax: Syntax): string[][] {
-  const statements: string[][] = [[]];
-  for (const { text } of syntax.tokensOf(sql)) {
-    if (text === ';') statements.push([]);
-    else statements[statements.length - 1].push(text.toLowerCase());
-  }
-  return statements.filter((words) => words.length > 0);
+  return syntax.statementsOf(sql).map((tokens) => tokens.map(({ text }) => text.toLowerCase()));
 }
 
 /** The tables and views that SQL creates, changes the columns of, or renames something to, in lower case. */

@@ -27,10 +27,11 @@ export class Hooks<S extends Session> {
     const { dialect, context, pools } = this.target;
     for (const hook of ['preSql', 'postSql'] as const) {
       const statements = this.statements(hook);
-      // A new mode changes how the rest is read.
-      if (statements.length === 0 || statements.some((sql) => /sql_mode|standard_conforming/i.test(sql)))
-        continue;
+      if (statements.length === 0) continue;
       await pools.preSql.use(context.signal, async (session) => {
+        session.assertRunnable?.(statements);
+        // A new mode changes how the rest is read.
+        if (statements.some((sql) => /sql_mode|standard_conforming/i.test(sql))) return;
         for (const sql of statements.filter((text) => statementsOf(text, dialect.syntax).length === 1)) {
           await dialect.parse(session, sql).catch((error: unknown) => {
             if (!(error instanceof StatementError) || error.details.isSyntax)
