@@ -8,6 +8,7 @@ import type { LedgerChange } from '../storage/ledger.js';
 import type { Storage } from '../storage/storage.js';
 import type { CheckpointSettings, Place, Progress, WriterCheckpoints } from './checkpoints.js';
 import type { Format } from './format.js';
+import type { TargetChange } from './target-change.js';
 import type { TaskContext } from './task-context.js';
 
 export type Awaitable<T> = T | Promise<T>;
@@ -95,6 +96,8 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
    * as with a folder without files. A source that is there and has no rows is not missing.
    */
   missingInput?(): Awaitable<string | undefined>;
+  /** @internal Asked after both checks. The first of these changes that reaches what it reads, and a name for that. */
+  findChanged?(changes: TargetChange[]): Promise<{ source: string; change: TargetChange } | undefined>;
   /** @internal An option under which it reads rows of earlier runs again. The writer must then upsert. */
   readonly repeatsRowsBy?: string;
   /** @internal An option under which its tasks need something that ends with the job's process. It rules out a distributed run. */
@@ -152,6 +155,8 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   check?(schemas: Schema[], readsStar?: boolean): Awaitable<void>;
   /** Names the option or statement by which a run may remove what the target holds, if any. It asks no server. */
   clearsTarget?(): string | undefined;
+  /** @internal Asked after `check`. What a run would add rows to, and what it would remove. */
+  changes?(): Promise<TargetChange[]>;
   /** @internal Whether `prepare` creates or alters one of these tables. If so, a failed check is repeated after it. */
   reshapes?(tables: string[]): boolean;
   /**

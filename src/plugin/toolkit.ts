@@ -41,3 +41,4 @@ export type { Progress } from './checkpoints.js';
 export type { ReadNeeds } from './contract.js';
 export { defineFeedReader } from './feed.js';
 export { checkNeeds } from './needs.js';
+export type { TargetChange } from './target-change.js';

@@ -8,6 +8,7 @@ import { MAX_TASKS } from '../limits.js';
 import type { Logger } from '../log/logger.js';
 import type { Side } from '../plugin/catalog.js';
 import type { Reader, ReadNeeds, Split, SplitNeeds } from '../plugin/contract.js';
+import type { TargetChange } from '../plugin/target-change.js';
 import type { Schema } from '../record/column.js';
 import type { TaskPlan } from '../task/plan.js';
 import type { Plugins } from '../task/plugins.js';
@@ -23,6 +24,8 @@ export class Steps {
   state?: Json;
   /** What the reader gave at the last check. */
   schemas: Schema[] = [];
+  /** The writer adds rows to a table that the reader reads. */
+  private readsTarget = false;
 
   constructor(
     readonly content: Content,
@@ -58,6 +61,7 @@ export class Steps {
     // Only a run that has not begun may postpone, and only that one still has its target to lose.
     if (mayPostpone) await this.refuseMissingInput();
     await this.checkWriter(this.schemas).catch(postpone);
+    if (mayPostpone) await this.compareSides();
     const { repeatsRowsBy } = this.plugins.reader as Reader;
     if (repeatsRowsBy && !postponed && !writer.upserts?.())
       throw new DataxError(
@@ -94,6 +98,25 @@ export class Steps {
     );
   }
 
+  /** Refuses a job that would remove its own source, and notes one that adds to it. */
+  private async compareSides(): Promise<void> {
+    const { writer } = this.plugins;
+    const reader = this.plugins.reader as Partial<Reader>;
+    if (!reader.findChanged || !writer.changes) return;
+    const changes = (await this.run('check', 'writer', () => writer.changes?.())) ?? [];
+    const find = (some: TargetChange[]): ReturnType<NonNullable<Reader['findChanged']>> =>
+      this.run('check', 'reader', () => reader.findChanged?.(some));
+    const lost = await find(changes.filter(({ removedBy }) => removedBy !== undefined));
+    if (lost)
+      throw new DataxError(
+        'CONFIG',
+        `the job reads ${lost.source}, which the ${lost.change.removedBy} of ${this.content.writer.name} would clear. Write to another target, and swap the two afterwards if that is meant`,
+      );
+    if (this.channels > 1 && !writer.upserts?.())
+      this.readsTarget =
+        (await find(changes.filter(({ removedBy }) => removedBy === undefined))) !== undefined;
+  }
+
   /** Whether the writer takes what the transformers make of these. */
   async checkWriter(schemas: Schema[]): Promise<void> {
     const { writer, transformers } = this.plugins;
@@ -119,7 +142,8 @@ export class Steps {
     const { checkpoints, writer } = this.plugins;
     const upserts = writer.upserts?.() ?? false;
     const needs = { ...this.needs, keepOrder, upserts, resumable: checkpoints !== undefined, state };
-    return this.plan(needs, this.reader);
+    // One statement never sees the rows that the job adds meanwhile, but a later range might.
+    return this.plan(this.readsTarget ? { ...needs, channels: 1 } : needs, this.reader);
   }
 
   /** The reader's splits for these needs. */

@@ -7,6 +7,7 @@ import { splitFiles, type FileSplit } from '../format/read/splits.js';
 import { survey, type SurveyedFile } from '../format/read/survey.js';
 import { serversOf } from '../storage/paths.js';
 import { entryAt, findFiles, shown, type PathRules } from './find-files.js';
+import { findChangedFile } from './file-identity.js';
 import { rowFiles } from './input-formats.js';
 import { endsMidLine } from './last-line.js';
 import { ListedVersions } from './listed-versions.js';
@@ -54,6 +55,7 @@ export async function fileReader(
       for (const file of files) if (await hasContent(reader, file)) return undefined;
       return `no file with data was found at ${paths.map((path) => shown(storage, path)).join(', ')}`;
     },
+    findChanged: (changes) => findChangedFile(storage, files, changes),
     splits: (channels, needs) => splitFiles(reader, files, channels, needs, context.signal),
     async resumeSplit(saved, progress) {
       const split = saved as FileSplit;

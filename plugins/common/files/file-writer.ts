@@ -5,6 +5,7 @@ import { withImplied } from '../format/write/implied-options.js';
 import type { WriteContext } from '../format/write/options.js';
 import { OutputFiles, type FileTarget } from '../format/write/output-files.js';
 import { stagedOutput } from '../format/write/staged-output.js';
+import { fileId, storageId } from './file-identity.js';
 import { rowWriter } from './output-formats.js';
 
 /** Writes rows to files in `folder`, none of which is ever seen half written. */
@@ -31,6 +32,14 @@ export async function fileWriter(
       return output.check(schemas);
     },
     clearsTarget: () => (context.options.writeMode === 'truncate' ? 'writeMode' : undefined),
+    async changes() {
+      if (context.options.writeMode !== 'truncate') return [];
+      const ids = async (): Promise<string[]> =>
+        Promise.all((await files.existing()).map(({ path }) => fileId(storage, path)));
+      return [
+        { server: storageId(storage), name: context.options.fileName, ids, removedBy: 'writeMode truncate' },
+      ];
+    },
     prepare: () => output.prepare(),
     repeatable: () => true,
     targets: async (count, splits) =>

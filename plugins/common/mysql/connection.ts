@@ -1,10 +1,14 @@
 import { DataxError, type Logger } from 'datax-ts/plugin';
+import { tablesBehind, tablesNamedIn } from '../rdbms/named-tables.js';
 import { NetworkSession } from '../rdbms/network/network-session.js';
 import type { Protocol, RowReceiver } from '../rdbms/network/protocol.js';
 import type { Row } from '../rdbms/session.js';
+import type { TableName } from '../rdbms/syntax.js';
 import { Driver, type Execution, type Field, type Outcome, type Reply } from './driver.js';
 import { connectError, isServerError, statementError, type DriverError, type ServerError } from './errors.js';
 import type { Endpoint } from './jdbc-url.js';
+import { syntax } from './syntax.js';
+import { findTable } from './table-ids.js';
 
 /** Session variables, read once the session is set up. */
 export interface SessionFacts {
@@ -114,6 +118,14 @@ export class Connection extends NetworkSession<Driver> {
       const { error } = await this.driver.allowMultiStatements();
       if (error) throw error;
     });
+  }
+
+  tablesReadBy(sql: string): Promise<string[]> {
+    return tablesBehind(tablesNamedIn(sql, syntax), syntax, (name) => findTable(this, name));
+  }
+
+  tablesUnder(table: TableName): Promise<string[]> {
+    return tablesBehind([table], syntax, (name) => findTable(this, name));
   }
 
   /** Of several hosts, a writer passes over the replicas: an administrator's rows would be taken there too. */

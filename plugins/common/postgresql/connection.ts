@@ -1,12 +1,14 @@
 import { DataxError } from 'datax-ts/plugin';
 import { NetworkSession } from '../rdbms/network/network-session.js';
 import type { Protocol, RowReceiver } from '../rdbms/network/protocol.js';
-import type { Row } from '../rdbms/session.js';
+import { unlessRefused, type Row } from '../rdbms/session.js';
+import type { TableName } from '../rdbms/syntax.js';
 import { Driver, type Field } from './driver.js';
 import { connectError, ServerError, statementError, type DriverError } from './errors.js';
 import type { Endpoint } from './jdbc-url.js';
 import { PooledSession } from './pooled-session.js';
 import { quoteText } from './syntax.js';
+import { tablesReadSql, tablesUnderSql } from './table-ids.js';
 
 /** How the session's `lc_monetary` writes money. */
 export interface MoneyFormat {
@@ -62,6 +64,16 @@ export class Connection extends NetworkSession<Driver> {
       if (needsOwnTransaction && this.pooled?.mayRunAlone(sql)) return super.query(sql);
       throw error;
     });
+  }
+
+  async tablesReadBy(sql: string): Promise<string[]> {
+    const rows = await this.query(tablesReadSql(sql)).catch(unlessRefused);
+    return rows?.map(({ id }) => id ?? '') ?? [];
+  }
+
+  async tablesUnder(table: TableName, cascades = false): Promise<string[]> {
+    const rows = await this.query(tablesUnderSql(table, cascades)).catch(unlessRefused);
+    return rows?.map(({ id }) => id ?? '') ?? [];
   }
 
   assertRunnable(statements: string[]): void {

@@ -1,5 +1,5 @@
 import { DataxError } from 'datax-ts/plugin';
-import { abbreviate } from './syntax.js';
+import { abbreviate, type TableName } from './syntax.js';
 
 export type Row = Record<string, string | null>;
 
@@ -7,12 +7,18 @@ export type Row = Record<string, string | null>;
 export interface Session {
   /** Names the server or file in messages. */
   readonly address: string;
+  /** Once it is open: the same for all sessions on one server or file, however their URLs spell it. */
+  readonly serverId: string;
   /** False while it is busy, and for good once it has failed or was cancelled. */
   readonly usable: boolean;
   /** Connects, and sets the session up. */
   open(): Promise<void>;
   /** Every value is text. A statement with no result set gives no rows. */
   query(sql: string): Promise<Row[]>;
+  /** Ids of the tables that a query reads, through views too. None if that cannot be told. */
+  tablesReadBy(sql: string): Promise<string[]>;
+  /** Ids of the tables that hold the rows of this one. If it `cascades`, also of those that refer to them. */
+  tablesUnder(table: TableName, cascades?: boolean): Promise<string[]>;
   /** Fails if these statements of a hook need something that this kind of session cannot give. */
   assertRunnable?(statements: string[]): void;
   /** With no transaction open, these two do nothing. */

@@ -5,8 +5,12 @@ import { pathToFileURL } from 'node:url';
 import { DataxError } from 'datax-ts/plugin';
 import { messageOf } from '#toolkit';
 import Database from 'libsql';
+import { tablesBehind, tablesNamedIn, type Found } from '../rdbms/named-tables.js';
 import { StatementError, type Row, type Session } from '../rdbms/session.js';
+import type { TableName } from '../rdbms/syntax.js';
 import type { Endpoint } from './jdbc-url.js';
+import { quoteText, syntax } from './syntax.js';
+import { identityOf } from './written-files.js';
 
 export type Value = null | bigint | number | string | Uint8Array;
 export type Statement = Database.Statement;
@@ -57,6 +61,10 @@ export class Connection implements Session {
     return !this.stopped && !(this.standsIn && existsSync(this.address));
   }
 
+  get serverId(): string {
+    return identityOf(this.address) ?? this.address;
+  }
+
   get inTransaction(): boolean {
     return this.database?.inTransaction ?? false;
   }
@@ -93,6 +101,14 @@ export class Connection implements Session {
         Object.entries(row).map(([name, value]) => [name, value === null ? null : String(value)]),
       ),
     );
+  }
+
+  tablesReadBy(sql: string): Promise<string[]> {
+    return tablesBehind(tablesNamedIn(sql, syntax), syntax, (name) => this.findTable(name));
+  }
+
+  tablesUnder(table: TableName): Promise<string[]> {
+    return tablesBehind([table], syntax, (name) => this.findTable(name));
   }
 
   prepare(sql: string): Promise<Statement> {
@@ -164,5 +180,13 @@ export class Connection implements Session {
         );
       }
     }
+  }
+
+  private async findTable({ schema = 'main', name }: TableName): Promise<Found> {
+    if (schema.toLowerCase() !== 'main') return undefined;
+    const [found] = await this.query(
+      `SELECT type, name, sql FROM sqlite_schema WHERE type IN ('table', 'view') AND name = ${quoteText(name)} COLLATE NOCASE`,
+    );
+    return found && (found.type === 'view' ? { query: found.sql ?? '' } : { id: found.name ?? '' });
   }
 }

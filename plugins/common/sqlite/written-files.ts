@@ -5,9 +5,10 @@ export const writtenFiles = new Set<string>();
 
 /** Whether the job writes to this file, under any of its names. */
 export function isWritten(path: string): boolean {
-  const identity = (file: string): string | undefined => {
-    const stats = statSync(file, { throwIfNoEntry: false });
-    return stats && `${stats.dev} ${stats.ino}`;
-  };
-  return [...writtenFiles].some((written) => identity(written) === identity(path));
+  return [...writtenFiles].some((written) => identityOf(written) === identityOf(path));
+}
+
+export function identityOf(file: string): string | undefined {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  return stats && `${stats.dev} ${stats.ino}`;
 }

@@ -1,5 +1,6 @@
 import { DataxError } from 'datax-ts/plugin';
 import { StatementError, type Row, type Session } from '../session.js';
+import type { TableName } from '../syntax.js';
 import type { NetworkDriver, Protocol } from './protocol.js';
 import { killSession } from './side-connection.js';
 import { Watchdog } from './watchdog.js';
@@ -21,6 +22,10 @@ export abstract class NetworkSession<Driver extends NetworkDriver> implements Se
 
   get usable(): boolean {
     return !this.failure && !this.cancelling && !this.rejectPending;
+  }
+
+  get serverId(): string {
+    return this.watchdog?.session?.server ?? this.address;
   }
 
   /** False behind a proxy, which gives ids of its own. It is known after `identify`. */
@@ -77,6 +82,9 @@ export abstract class NetworkSession<Driver extends NetworkDriver> implements Se
     if (this.usable) await this.statement(undefined, () => this.driver.end()).catch(() => {});
     await this.cancel();
   }
+
+  abstract tablesReadBy(sql: string): Promise<string[]>;
+  abstract tablesUnder(table: TableName, cascades?: boolean): Promise<string[]>;
 
   /** Runs once logged in. It calls `identify`. */
   protected abstract setUp(): Promise<void>;

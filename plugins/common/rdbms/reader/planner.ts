@@ -14,6 +14,7 @@ import { IncrementPlanner, type Increment } from './incremental/increment.js';
 import type { Marks } from './incremental/marks.js';
 import { listTransactions, OpenTransactions } from './incremental/open-transactions.js';
 import { isStar, type IncrementalOptions, type ReaderOptions } from './options.js';
+import type { CheckedQuery } from './own-target.js';
 import { schemasOf } from './schemas.js';
 import { snapshotIsGone, type Snapshot } from './snapshot.js';
 import type { ServerKey, Sources } from './sources.js';
@@ -34,6 +35,8 @@ interface Sized extends Source {
 /** Checks what the job reads, and divides it into queries. */
 export class Planner<S extends Session> {
   readonly tables: Tables<S>;
+  /** The queries that have passed the last check. */
+  checked: CheckedQuery<S>[] = [];
   private readonly options: ReaderOptions;
   private readonly resumed = new Map<string, Source>();
 
@@ -51,11 +54,15 @@ export class Planner<S extends Session> {
     const { dialect, options } = this;
     const schemas: Schema[] = [];
     const queries: TableQuery[] = [];
-    await this.onEachConnection(async (session, index) => {
+    this.checked = [];
+    await this.onEachConnection(async (session, index, server) => {
+      const lend: Lend<S> = (work) => this.sources.pool(server).use(this.context.signal, work);
+      const { serverId } = session;
       for (const sql of this.queries(index)) {
         const schema = (await this.describeQuery(session, sql)) ?? [];
         assertSameSelection(sql, schema, options.column as string[], dialect.syntax);
         schemas.push(schema);
+        this.checked.push({ sql, serverId, lend });
         await dialect.assertReadable?.(session, sql);
       }
       const first = queries.length;
@@ -64,6 +71,7 @@ export class Planner<S extends Session> {
         await dialect.assertReadable?.(session, query.select());
         if (options.splitPk !== undefined) query.keyColumn(options.splitPk);
         queries.push(query);
+        this.checked.push({ sql: query.select(), table: query.table, serverId, lend });
       }
       if (options.incremental)
         await checkCursors(dialect, session, queries.slice(first), options.incremental);

@@ -9,6 +9,7 @@ import { describeMarks, nextMarks } from './incremental/marks.js';
 import { filterTies } from './incremental/ties.js';
 import { orderedSql, withPositions } from './key-order.js';
 import { checkOptions, type ReaderOptions } from './options.js';
+import { findChanged } from './own-target.js';
 import { Planner } from './planner.js';
 import { Snapshot } from './snapshot.js';
 import { Sources } from './sources.js';
@@ -55,6 +56,7 @@ export function createSqlReader<S extends Session>(
     staysOnThread: options.consistentSnapshot && !dialect.snapshot.join,
     snapshot: options.consistentSnapshot ? undefined : byDefault,
     check: (needs) => planner.check(needs),
+    findChanged: (changes) => findChanged(planner.checked, changes, dialect.syntax),
     place: () => ({
       servers: options.connection.flatMap(({ jdbcUrl }) => jdbcUrl.map(dialect.placeOf ?? serverOfUrl)),
       names: [

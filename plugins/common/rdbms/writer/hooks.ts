@@ -1,7 +1,10 @@
 import { DataxError } from 'datax-ts/plugin';
+import type { TargetChange } from '#toolkit';
+import type { Pool } from '../pool.js';
 import { StatementError, type Session } from '../session.js';
-import { abbreviate } from '../syntax.js';
+import { abbreviate, type TableName } from '../syntax.js';
 import { droppedTables, reshapedTables, statementsOf, withTable } from './hook-sql.js';
+import { removalsOf } from './removals.js';
 import type { Target } from './target.js';
 
 type Hook = 'preSql' | 'postSql';
@@ -20,6 +23,28 @@ export class Hooks<S extends Session> {
 
   drops(tables: string[]): boolean {
     return this.namesIn(droppedTables, tables);
+  }
+
+  /** The table that gets the rows, and those from which `preSql` removes some. */
+  async changes(): Promise<TargetChange[]> {
+    const { dialect, context, pools, name } = this.target;
+    const server = await pools.rows.use(context.signal, ({ serverId }) => Promise.resolve(serverId));
+    const changeOf = (table: TableName, pool: Pool<S>, cascades?: boolean): TargetChange => {
+      let ids: Promise<string[]> | undefined;
+      const find = async (session: S): Promise<string[]> =>
+        session.tablesUnder(table, cascades).finally(() => session.rollback());
+      return { server, name: table.name, ids: () => (ids ??= pool.use(context.signal, find)) };
+    };
+    return [
+      changeOf(name, pools.rows),
+      ...removalsOf(this.statements('preSql'), name, dialect.syntax).map(
+        ({ table, sql, rows, cascades }) => ({
+          ...changeOf(table, pools.preSql, cascades),
+          removedBy: `preSql "${abbreviate(sql)}"`,
+          rows,
+        }),
+      ),
+    ];
   }
 
   /** Finds a typing error before anything has run. Other faults may be mended by the statements before. */

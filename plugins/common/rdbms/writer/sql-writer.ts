@@ -81,6 +81,11 @@ export function createSqlWriter<S extends Session, Table extends TargetTable>(
         return hooks.reshapes(tables) || (options.createTable && hooks.drops(tables));
       }),
     clearsTarget: () => clearingHook(options, dialect.syntax),
+    async changes() {
+      const changes = [];
+      for (const target of targets.chosen) changes.push(...(await new Hooks(target).changes()));
+      return changes;
+    },
     repeatable: upserts,
     upserts,
     needsOrder: () =>

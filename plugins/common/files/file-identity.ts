@@ -1,0 +1,28 @@
+import { realpath } from 'node:fs/promises';
+import type { Storage } from 'datax-ts/plugin';
+import type { TargetChange } from '#toolkit';
+import { serversOf } from '../storage/paths.js';
+
+/** What tells one storage from another. */
+export function storageId(storage: Storage): string {
+  return `files ${serversOf(storage).join()}`;
+}
+
+/** A path that is the same under each of a file's links. */
+export async function fileId({ address }: Storage, path: string): Promise<string> {
+  return address === undefined ? realpath(path).catch(() => path) : path;
+}
+
+/** A file reader's `findChanged`. */
+export async function findChangedFile(
+  storage: Storage,
+  files: { path: string }[],
+  changes: TargetChange[],
+): Promise<{ source: string; change: TargetChange } | undefined> {
+  for (const change of changes.filter(({ server }) => server === storageId(storage))) {
+    const removed = new Set(await change.ids());
+    for (const { path } of removed.size > 0 ? files : [])
+      if (removed.has(await fileId(storage, path))) return { source: (storage.address ?? '') + path, change };
+  }
+  return undefined;
+}
