@@ -39,6 +39,8 @@ export interface Split extends JsonObject {
   table?: string;
   /** For `remember`, if the reader knows while planning where the next run starts. */
   next?: Json;
+  /** @internal The writer's `charsetsOf` its table. Text that is stored in the same set is read as its bytes. */
+  charsets?: (string | null)[];
 }
 
 export interface ReadNeeds {
@@ -156,7 +158,9 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   /** Names the option or statement by which a run may remove what the target holds, if any. It asks no server. */
   clearsTarget?(): string | undefined;
   /** @internal Asked after `check`. What a run would add rows to, and what it would remove. */
-  changes?(): Promise<TargetChange[]>;
+  changes?(): Awaitable<TargetChange[]>;
+  /** @internal Asked after `check`. The `charset` of each column that rows of this table go into, if any has one. */
+  charsetsOf?(table: string | undefined): (string | null)[] | undefined;
   /** @internal Whether `prepare` creates or alters one of these tables. If so, a failed check is repeated after it. */
   reshapes?(tables: string[]): boolean;
   /**

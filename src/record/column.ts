@@ -51,6 +51,8 @@ export interface Column {
   readonly zeroDateIsNull?: boolean;
   /** @internal Its numbers stand for dates in a unit that nobody has named. This tells the user how to name it. */
   readonly dateUnitAdvice?: string;
+  /** @internal The character set of a text column whose codes would not survive Unicode, or of `bytes` read from one. */
+  readonly charset?: string;
   /** The database's own name for the type, in lower case. */
   readonly nativeType?: string;
   /** The whole declaration, such as `decimal(10,2) unsigned`, and the kind of database that understands it. */

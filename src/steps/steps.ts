@@ -138,12 +138,16 @@ export class Steps {
     if (mustCheckAgain) await checkAgain();
   }
 
-  split(keepOrder = this.plugins.writer.needsOrder?.() ?? false, state = this.state): Promise<Split[]> {
-    const { checkpoints, writer } = this.plugins;
+  async split(keepOrder = this.plugins.writer.needsOrder?.() ?? false, state = this.state): Promise<Split[]> {
+    const { checkpoints, writer, transformers } = this.plugins;
     const upserts = writer.upserts?.() ?? false;
     const needs = { ...this.needs, keepOrder, upserts, resumable: checkpoints !== undefined, state };
     // One statement never sees the rows that the job adds meanwhile, but a later range might.
-    return this.plan(this.readsTarget ? { ...needs, channels: 1 } : needs, this.reader);
+    const splits = await this.plan(this.readsTarget ? { ...needs, channels: 1 } : needs, this.reader);
+    return splits.map((split) => {
+      const charsets = transformers ? undefined : writer.charsetsOf?.(split.table);
+      return charsets ? { ...split, charsets } : split;
+    });
   }
 
   /** The reader's splits for these needs. */

@@ -32,7 +32,7 @@ export async function fileWriter(
       return output.check(schemas);
     },
     clearsTarget: () => (context.options.writeMode === 'truncate' ? 'writeMode' : undefined),
-    async changes() {
+    changes() {
       if (context.options.writeMode !== 'truncate') return [];
       const ids = async (): Promise<string[]> =>
         Promise.all((await files.existing()).map(({ path }) => fileId(storage, path)));

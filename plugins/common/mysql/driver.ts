@@ -117,6 +117,11 @@ const CLIENT_SSL = 0x800;
 const MORE_RESULTS = 0x8;
 const FILE_PACKET = 1 << 16;
 
+// mysql2 decodes a column's name in the character set of its values, and fails on those that it lacks, such as eucjpms.
+// Names are always UTF-8, and we decode the values ourselves.
+const { CharsetToEncoding: encodings } = mysql as unknown as { CharsetToEncoding: string[] };
+encodings.forEach((name, id) => (encodings[id] = /^(binary|cesu8)$/.test(name) ? name : 'utf8'));
+
 export class Driver implements NetworkDriver {
   readonly connected: Promise<void>;
   /** Whether the server is a MariaDB that runs a prepared statement for many rows at once. */

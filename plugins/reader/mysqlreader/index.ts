@@ -70,6 +70,7 @@ export default defineReader<Options, QuerySplit>((context) => {
     snapshot,
     // "IS NULL" would match zero dates and the last inserted id too.
     isNullSql: (key) => `${key} <=> NULL`,
-    read: (connection, sql, task) => readQuery(connection, sql, { task, log, asDatax, decodeText }),
+    read: (connection, sql, task, _, charsets) =>
+      readQuery(connection, sql, { task, log, asDatax, decodeText, charsets }),
   });
 });

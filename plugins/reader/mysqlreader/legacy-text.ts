@@ -10,34 +10,42 @@ import { toColumn } from './fields.js';
 const COMPLETE_COLLATIONS = new Set([8, 33, 45, 46, 63, 83, 192, 224, 255]);
 const QUESTION_MARK = 0x3f;
 
-const known = new WeakMap<Endpoint, Map<string, number[]>>();
+/** The character set of each such field, by its index. */
+export type LegacyText = Map<number, string>;
 
-/** The indexes of the fields that are stored in such a character set. Queries of one `shape` are asked about once. */
+const known = new WeakMap<Endpoint, Map<string, LegacyText>>();
+
+/** The fields that are stored in such a character set. Queries of one `shape` are asked about once. */
 export async function findLegacyText(
   connection: Connection,
   sql: string,
   fields: Field[],
   shape: string,
-): Promise<number[]> {
-  if (!fields.some((field) => toColumn(field).type === 'string')) return [];
-  const byShape = known.get(connection.endpoint) ?? new Map<string, number[]>();
+): Promise<LegacyText> {
+  if (!fields.some((field) => toColumn(field).type === 'string')) return new Map();
+  const byShape = known.get(connection.endpoint) ?? new Map<string, LegacyText>();
   const key = JSON.stringify([shape, fields.map(({ name }) => name)]);
-  const indexes = byShape.get(key) ?? (await askServer(connection, sql));
-  known.set(connection.endpoint, byShape.set(key, indexes));
-  return indexes;
+  const found = byShape.get(key) ?? (await askServer(connection, sql));
+  known.set(connection.endpoint, byShape.set(key, found));
+  return found;
 }
 
-async function askServer(connection: Connection, sql: string): Promise<number[]> {
+async function askServer(connection: Connection, sql: string): Promise<LegacyText> {
   await connection.query('SET character_set_results = NULL');
   const stored = await connection
     .describe(sql)
     .finally(() => connection.query('SET character_set_results = utf8mb4'));
-  if (stored.every(({ characterSet }) => COMPLETE_COLLATIONS.has(characterSet))) return [];
+  if (stored.every(({ characterSet }) => COMPLETE_COLLATIONS.has(characterSet))) return new Map();
   const legacy = await connection.query(
-    `SELECT ID AS id FROM information_schema.COLLATIONS WHERE CHARACTER_SET_NAME NOT REGEXP '^(utf|ucs2|latin1|binary)'`,
+    `SELECT ID AS id, CHARACTER_SET_NAME AS charset FROM information_schema.COLLATIONS WHERE CHARACTER_SET_NAME NOT REGEXP '^(utf|ucs2|latin1|binary)'`,
   );
-  const ids = new Set(legacy.map(({ id }) => Number(id)));
-  return [...stored.keys()].filter((index) => ids.has(stored[index].characterSet));
+  const byId = new Map(legacy.map(({ id, charset }) => [Number(id), charset]));
+  return new Map(
+    stored.flatMap(({ characterSet }, index) => {
+      const charset = byId.get(characterSet);
+      return charset ? [[index, charset] as const] : [];
+    }),
+  );
 }
 
 export function hasUnmappedSql(column: string): string {

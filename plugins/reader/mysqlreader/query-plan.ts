@@ -7,7 +7,7 @@ import type { Token } from '../../common/rdbms/syntax.js';
 import { describeQuery } from './describe.js';
 import { TYPE } from './fields.js';
 import { isCutInText } from './floats.js';
-import { findLegacyText, hasUnmappedSql } from './legacy-text.js';
+import { findLegacyText, hasUnmappedSql, type LegacyText } from './legacy-text.js';
 
 /** How to run a query so that every value comes back exact. */
 export interface QueryPlan {
@@ -15,7 +15,9 @@ export interface QueryPlan {
   binary: boolean;
   zone?: SessionZone;
   /** The fields whose character set has characters that Unicode lacks. */
-  legacyText: number[];
+  legacyText: LegacyText;
+  /** Those of them whose companion holds their bytes, for a target in the same character set. */
+  asStored: number[];
   /** The fields that have a companion, selected in this order after the query's own fields. */
   accompanied: number[];
 }
@@ -25,6 +27,7 @@ export async function planQuery(
   connection: Connection,
   sql: string,
   convertsText: boolean,
+  targetCharsets: (string | null)[] = [],
 ): Promise<QueryPlan> {
   const fields = await describeQuery(connection, sql);
   const mayHave = (matches: (field: Field) => boolean): boolean => !fields?.length || fields.some(matches);
@@ -33,13 +36,19 @@ export async function planQuery(
     ? await sessionZone(connection)
     : undefined;
   const legacyText =
-    fields && convertsText ? await findLegacyText(connection, sql, fields, shapeOf(sql)) : [];
-  const plain = { sql, binary, zone, legacyText, accompanied: [] };
+    fields && convertsText
+      ? await findLegacyText(connection, sql, fields, shapeOf(sql))
+      : new Map<number, string>();
+  const plain = { sql, binary, zone, legacyText, accompanied: [], asStored: [] };
 
+  const asStored = [...legacyText]
+    .filter(([index, charset]) => charset === targetCharsets[index] && fields?.[index].table)
+    .map(([index]) => index);
   const companions = new Map<number, string>();
   for (const [index, field] of fields?.entries() ?? []) {
     const column = `${quoteName(field.table)}.${quoteName(field.orgName)}`;
-    if (legacyText.includes(index) && field.table) companions.set(index, hasUnmappedSql(column));
+    if (legacyText.has(index) && field.table)
+      companions.set(index, asStored.includes(index) ? `CAST(${column} AS BINARY)` : hasUnmappedSql(column));
     // When summer time ends, two instants print alike. Only the server can tell them apart.
     const mayRepeat = field.columnType === TYPE.TIMESTAMP && zone?.fixedOffset === undefined;
     if (mayRepeat && (await hasExactUnixTime(connection, sql, field)))
@@ -50,7 +59,7 @@ export async function planQuery(
   const extended = `${sql.slice(0, from)}, ${[...companions.values()].join(', ')} ${sql.slice(from)}`;
   try {
     await connection.describe(extended);
-    return { ...plain, sql: extended, accompanied: [...companions.keys()] };
+    return { ...plain, sql: extended, accompanied: [...companions.keys()], asStored };
   } catch (error) {
     if (isServerError(error)) return plain;
     throw error;

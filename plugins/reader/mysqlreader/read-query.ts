@@ -20,6 +20,7 @@ interface ReadSettings {
   log: Logger;
   asDatax?: boolean;
   decodeText?: Rule;
+  charsets?: (string | null)[];
 }
 
 export async function* readQuery(
@@ -27,7 +28,7 @@ export async function* readQuery(
   sql: string,
   settings: ReadSettings,
 ): AsyncIterable<Batch> {
-  const plan = await planQuery(connection, sql, !settings.decodeText);
+  const plan = await planQuery(connection, sql, !settings.decodeText, settings.charsets);
   yield* new QueryReader(connection, plan, settings).batches();
 }
 
@@ -53,7 +54,7 @@ class QueryReader {
   }
 
   private startResult(rows: RowStream, fields: Field[]): RowReceiver {
-    const { binary, accompanied } = this.plan;
+    const { binary, accompanied, zone, legacyText, asStored } = this.plan;
     if (!binary && fields.some(isCutInText)) {
       throw new DataxError(
         'SQL',
@@ -62,9 +63,10 @@ class QueryReader {
     }
     this.settings.task.trace('SQL_QUERY', performance.now() - this.started);
     this.fields = fields.slice(0, fields.length - accompanied.length);
-    this.schema = this.fields.map((field) =>
-      inZone(toSourceColumn(field, this.settings.asDatax), this.plan.zone),
-    );
+    this.schema = this.fields.map((field, index) => {
+      const column = inZone(toSourceColumn(field, this.settings.asDatax), zone);
+      return asStored.includes(index) ? { ...column, type: 'bytes', charset: legacyText.get(index) } : column;
+    });
     const wireSchema = fields.map((field) =>
       field.columnType === TYPE.BIT ? { name: field.name, type: 'bytes' as const } : toColumn(field),
     );
@@ -74,7 +76,7 @@ class QueryReader {
   }
 
   private toCanonical(wire: Batch): Batch {
-    const { zone, legacyText, accompanied } = this.plan;
+    const { zone, legacyText, accompanied, asStored } = this.plan;
     const { task, log, decodeText } = this.settings;
     const { zeroDates } = this.connection.endpoint;
     const settings = {
@@ -86,8 +88,10 @@ class QueryReader {
       const place = accompanied.indexOf(index);
       const companion =
         place < 0 ? undefined : (row: number): Cell => wire.cell(row, this.fields.length + place);
+      if (asStored.includes(index))
+        return { rules: [((_, __, ___, row) => companion?.(row)) satisfies Rule] };
       return {
-        rules: legacyText.includes(index)
+        rules: legacyText.has(index)
           ? [unmappedRule(field.name, log, companion)]
           : wireRules(field, settings, companion),
       };

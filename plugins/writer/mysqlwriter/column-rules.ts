@@ -12,7 +12,7 @@ import {
 import type { Refuse } from '../../common/values/rounding.js';
 import { numberRules } from './number-rules.js';
 import type { TargetColumn } from './target-table.js';
-import { textRules } from './text-rules.js';
+import { isStoredText, storedTextRules, textRules } from './text-rules.js';
 
 export interface RuleSettings {
   strict: boolean;
@@ -43,6 +43,7 @@ export function columnRules(
   const { strict } = settings;
   const { refuse, onNull } = policy;
   if (to.nativeType === 'bit' && from.type === 'bytes') return { rules: [], onNull };
+  if (isStoredText(from)) return { rules: storedTextRules(from, to, refuse), onNull };
 
   const rules = [
     ...emptyRules(from, to, settings.emptyAsNull),

@@ -16,6 +16,7 @@ import { RowPlan, type Run } from './row-plan.js';
 import { RowSender } from './row-sender.js';
 import { buildStatements } from './statements.js';
 import type { TargetTable } from './target-table.js';
+import { isStoredText } from './text-rules.js';
 
 export interface Options extends WriterOptions {
   strict: boolean;
@@ -32,7 +33,7 @@ export function createLoader(
   const refusesZeroDates = strict && sqlMode.includes('NO_ZERO_DATE');
   const settings = { strict, emptyAsNull, refusesZeroDates, isMariaDb, columnSettings };
   const plan = new RowPlan(
-    targets,
+    targets.map((target, index) => (isStoredText(schema[index]) ? { ...target, type: 'bytes' } : target)),
     targets.map((target, index) =>
       target.generated
         ? { rules: [] }

@@ -1,5 +1,6 @@
 import type { Column } from 'datax-ts/plugin';
 import { integerDigits, signedBits } from '../../common/rdbms/writer/create-table.js';
+import { ambiguousCharset } from '../../common/mysql/charsets.js';
 import type { NewType } from '../../common/rdbms/writer/dialect.js';
 
 const INTEGER_TYPES = { 8: 'tinyint', 16: 'smallint', 24: 'mediumint', 32: 'int', 64: 'bigint' };
@@ -31,7 +32,11 @@ export function newTypes(columns: readonly Column[], dialect: string): NewType[]
     // The server describes some characters of an ENUM as "?", and a key cannot be a whole TEXT.
     const isReusable =
       column.dialect === dialect && !declared?.includes('?') && !(isKey && /text|blob/.test(declared ?? ''));
-    if (declared !== undefined && isReusable) return { sql: declared };
+    if (declared !== undefined && isReusable)
+      return {
+        sql: declared,
+        charset: ambiguousCharset(/^\w*(?:char|text)\b.* COLLATE (\w+)$/.exec(declared)?.[1]),
+      };
     if (type !== 'string' && type !== 'bytes') return scalarType(column);
 
     const unit = type === 'string' ? BYTES_PER_CHARACTER : 1;

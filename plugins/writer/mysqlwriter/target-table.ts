@@ -1,4 +1,5 @@
 import type { Column } from 'datax-ts/plugin';
+import { ambiguousCharset } from '../../common/mysql/charsets.js';
 import type { Connection } from '../../common/mysql/connection.js';
 import { groupKeys, uniqueKeyParts } from '../../common/mysql/indexes.js';
 import { inSessionZone } from '../../common/mysql/session-zone.js';
@@ -66,6 +67,7 @@ function toTargetColumn(row: Row): TargetColumn {
     autoIncrement: /auto_increment/i.test(extra),
     generated: /(virtual|stored|persistent) generated/i.test(extra),
     invisible: /invisible/i.test(extra),
+    charset: /(char|text)$/.test(nativeType) ? ambiguousCharset(row.Collation) : undefined,
     // Most binary collations ignore trailing spaces.
     collation:
       /(char|text)$/.test(nativeType) && !/(nopad|0900)_bin$/.test(row.Collation ?? '')

@@ -1,4 +1,4 @@
-import { BadValue, type Column, type Rule } from 'datax-ts/plugin';
+import { BadValue, DataxError, type Column, type Rule } from 'datax-ts/plugin';
 import { textRule } from '#toolkit';
 import { cutSpaces, isPadded, refuseRepeatedKeys } from '../../common/rdbms/writer/value-rules.js';
 import { losesDigits, type Test, type Refuse } from '../../common/values/rounding.js';
@@ -32,6 +32,27 @@ function hasInexactNumber(bytes: Buffer, start: number, end: number): boolean {
 }
 
 const endsInSpace: Test = (bytes, start, end) => end > start && bytes[end - 1] === SPACE;
+
+/** Whether the reader gives a text column's bytes, for a target in the same character set. */
+export function isStoredText({ type, charset }: Column): boolean {
+  return type === 'bytes' && charset !== undefined;
+}
+
+/** Its characters cannot be counted here, so any value that may lose a space is refused. */
+export function storedTextRules(from: Column, to: TargetColumn, refuse: Watch | undefined): Rule[] {
+  const { name, charset, nativeType, size = Infinity } = to;
+  if (charset !== from.charset)
+    throw new DataxError(
+      'SCHEMA',
+      `"${name}" was in ${from.charset} when the run began, and is no longer. Run with --restart`,
+    );
+  const mayCut = (from.length ?? Infinity) > size;
+  const losesSpace: Test = (bytes, start, end) =>
+    endsInSpace(bytes, start, end) && (nativeType === 'char' || end - start > size);
+  return refuse && (mayCut || nativeType === 'char')
+    ? [refuse('trailing spaces are dropped', losesSpace)]
+    : [];
+}
 
 /** Guards against the ways in which a text or binary column changes a value without an error. */
 export function textRules(

@@ -1,4 +1,4 @@
-import type { Batch, Column, Schema, TaskContext } from 'datax-ts/plugin';
+import type { Batch, Column, Schema, Split, TaskContext } from 'datax-ts/plugin';
 import type { Lend } from '../pool.js';
 import type { Session } from '../session.js';
 import type { TableDialect } from './source-table.js';
@@ -92,5 +92,11 @@ export interface ReadDialect<S extends Session> extends TableDialect<S> {
   transactions?: TransactionsDialect<S>;
   snapshot: SnapshotDialect<S>;
   isNullSql(key: string): string;
-  read(session: S, sql: string, task: TaskContext, schema?: Schema): AsyncIterable<Batch>;
+  read(
+    session: S,
+    sql: string,
+    task: TaskContext,
+    schema?: Schema,
+    charsets?: Split['charsets'],
+  ): AsyncIterable<Batch>;
 }

@@ -40,8 +40,8 @@ export interface Source {
 type Origin = Pick<QuerySplit, 'connection' | 'source' | 'server' | 'resource'>;
 
 export function saveSplit(split: QuerySplit): SavedSplit {
-  const { connection, source, table, condition, key, ties, next, snapshot, estimatedRows } = split;
-  return { connection, source, table, condition, key, ties, next, snapshot, estimatedRows };
+  const { connection, source, table, condition, key, ties, next, snapshot, estimatedRows, charsets } = split;
+  return { connection, source, table, condition, key, ties, next, snapshot, estimatedRows, charsets };
 }
 
 export function querySource(origin: Origin, sql: string, schema: Schema | undefined): Source {

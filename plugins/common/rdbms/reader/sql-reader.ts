@@ -70,7 +70,10 @@ export function createSqlReader<S extends Session>(
       return splits;
     },
     saveSplit,
-    resumeSplit: (saved, { position }) => planner.resume(saved as SavedSplit, position !== undefined),
+    resumeSplit: async (saved, { position }) => ({
+      ...(await planner.resume(saved as SavedSplit, position !== undefined)),
+      charsets: saved.charsets,
+    }),
     async *read(split, task) {
       const { order, ties, width = 0 } = split;
       const lease = await leaseFor(split, task);
@@ -79,7 +82,7 @@ export function createSqlReader<S extends Session>(
         const sql = order ? orderedSql(split.sql, order, task.checkpoint?.from, dialect) : split.sql;
         const schema = split.schema === undefined ? undefined : (JSON.parse(split.schema) as Schema);
         const read = (inner: TaskContext): AsyncIterable<Batch> =>
-          dialect.read(lease.session, sql, inner, schema);
+          dialect.read(lease.session, sql, inner, schema, split.charsets);
         log.debug(`Task ${task.id} runs: ${sql}`);
         if (ties) yield* filterTies(read, ties, width, task);
         else yield* order ? withPositions(read, order, task) : read(task);

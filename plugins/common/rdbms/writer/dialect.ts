@@ -42,6 +42,7 @@ export interface NewType {
   sql: string;
   /** What it cannot hold, if the database has no type that holds every value. */
   lacks?: string;
+  charset?: Column['charset'];
 }
 
 /** What a writer must know about one kind of database. */

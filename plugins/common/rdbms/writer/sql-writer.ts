@@ -86,6 +86,16 @@ export function createSqlWriter<S extends Session, Table extends TargetTable>(
       for (const target of targets.chosen) changes.push(...(await new Hooks(target).changes()));
       return changes;
     },
+    charsetsOf(table) {
+      const own = targets.routesTables
+        ? [...schemas].filter(([, [schema]]) => schema[0].table === table)
+        : [...schemas];
+      const [first = [], ...others] = own.map(([target]) => target.charsets);
+      const shared = first.map(
+        (charset, at) => (others.every((list) => list[at] === charset) && charset) || null,
+      );
+      return shared.some(Boolean) ? shared : undefined;
+    },
     repeatable: upserts,
     upserts,
     needsOrder: () =>

@@ -46,6 +46,8 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   checked?: Checked;
   /** Writing a row twice leaves one. It is known after a check. */
   upserts = false;
+  /** The `charset` of each column that is written. It is known after a check. */
+  charsets: (string | undefined)[] = [];
   checkpoint?: CheckpointSettings;
   declarations: Declarations = {};
   private described?: Table;
@@ -163,6 +165,7 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
     assertNames(dialect, this.name.name, columns);
     for (const schema of schemas) this.checkOrder(schema, columns);
     const types = await dialect.newTypes(session, columns);
+    this.charsets = types.map(({ charset }) => charset);
     for (const [index, { sql: type, lacks }] of types.entries())
       if (lacks)
         context.log.warn(
@@ -223,6 +226,7 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
 
     const keyIsNotNull = mode.keys.length === 0 || key.columns.every(({ nullable }) => !nullable);
     this.upserts = mode.verb !== 'insert' && keyIsNotNull && coversUniqueKey(table, targets);
+    this.charsets = targets.map(({ charset }) => charset);
     this.checked = {
       names: targets.map(({ name }) => name.toLowerCase()),
       numbersRows: numbersRows(table, targets),
