@@ -59,6 +59,12 @@ describePostgresql('behind PgBouncer', (server) =>
     test.each([
       ['COPY', {}, {}],
       ['an upsert', { write: { writeMode: 'update(id)' } }, {}],
+      [
+        'dirty rows',
+        { read: { querySql: 'table src union all table src' } },
+        { setting: { errorLimit: { record: 200 } } },
+      ],
+      ['splits', { read: { splitPk: 'id', splitFactor: 2 } }, { channel: 2 }],
       ['checkpoints', {}, { args: ['--resume'] }],
       ['a snapshot', { read: { splitPk: 'id', consistentSnapshot: true, splitFactor: 2 } }, { channel: 2 }],
     ])("%s stays in the job's schema, and leaves nothing on the pool", async (_, { read, write }, rest) => {

@@ -58,6 +58,10 @@ export class Connection extends NetworkSession<Driver> {
     super(protocolOf(endpoint));
   }
 
+  get isPooled(): boolean {
+    return this.pooled !== undefined;
+  }
+
   override query(sql: string): Promise<Row[]> {
     return this.run(sql, sql, (text) => this.driver.query(text)).catch((error: unknown) => {
       const needsOwnTransaction = error instanceof ServerError && NOT_IN_TRANSACTION.has(error.fields.code);

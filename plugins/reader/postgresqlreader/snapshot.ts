@@ -44,6 +44,8 @@ export const snapshot: SnapshotDialect<Connection> = {
     await connection.query(`${BEGIN}; SET TRANSACTION SNAPSHOT ${quoteText(name)}`);
   },
   async obstacle(connection, _, channels) {
+    // Holding the last connection of a small pool would stop the tasks.
+    if (connection.isPooled) return 'the server is behind a pooler (see consistentSnapshot)';
     const [{ version, spare }] = await connection.query(CAPACITY);
     if (Number(version) < OLDEST_VERSION) return 'the server is older than PostgreSQL 12';
     // The job's writer may need as many as its reader.
