@@ -29,8 +29,8 @@ export interface Column {
   readonly temporal?: Temporal;
   /** @internal For an `instant`, the zone in which its database session shows it. It stands in for the job's. */
   readonly sessionZone?: ZoneRules;
-  /** @internal For a `datetime`, how many values of the batch were instants, and so are in the job's zone. */
-  readonly wereInstants?: 'all' | 'some';
+  /** @internal How many values of the batch were instants and are wall-clock times now, or the reverse, by the job's zone. */
+  readonly viaJobZone?: 'all' | 'some';
 
   /** The most digits of an exact `double`, or of a `long` that has no `bits`. */
   readonly precision?: number;

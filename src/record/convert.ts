@@ -1,7 +1,7 @@
 import { brand } from '../brand.js';
 import { Batch, type RowOrigin } from './batch.js';
 import type { Cell, Schema } from './column.js';
-import { withInstantsNoted } from './time/were-instants.js';
+import { withZonesNoted } from './time/via-job-zone.js';
 
 /** Why a row is dirty. */
 export interface Rejection {
@@ -72,7 +72,7 @@ export function convertBatch(source: Batch, schema: Schema, columns: readonly Co
   columns.forEach((rules, column) => {
     if (hasRules(rules)) convertColumn(batch, column, rules, rejected);
   });
-  const noted = withInstantsNoted(schema, (column) => columns.at(column)?.rules ?? []);
+  const noted = withZonesNoted(schema, (column) => columns.at(column)?.rules ?? []);
   if (rejected.size === 0) {
     const whole = new Batch(noted, rowCount, memory, batch.offsets, position, origin);
     return { batch: whole, sourceRow: (row) => row, rejected };

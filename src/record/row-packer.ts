@@ -8,7 +8,7 @@ import type { Cell, Column, Schema } from './column.js';
 import { exactJson } from './exact-json.js';
 import { BadValue, type Rejection, type Rule } from './convert.js';
 import { instantText, PLAIN_TYPES } from './plain-values.js';
-import { withInstantsNoted } from './time/were-instants.js';
+import { withZonesNoted } from './time/via-job-zone.js';
 
 /** A plain value. Any other object or array becomes its JSON text. */
 export type Value = string | number | bigint | boolean | Date | Uint8Array | object | null | undefined;
@@ -79,7 +79,7 @@ export class RowPacker {
       }
     }
     const { rowCount, memory, offsets } = builder.finish();
-    const noted = withInstantsNoted(schema, (column) =>
+    const noted = withZonesNoted(schema, (column) =>
       Object.values(this.casts.get(schema[column]) ?? {}).flat(),
     );
     return new Batch(noted, rowCount, memory, offsets, undefined, origin && ((row) => origin(kept[row])));

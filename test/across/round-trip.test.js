@@ -20,8 +20,10 @@ for (const [index, [[homeName, makeHome], [awayName, makeAway]]] of PAIRS.entrie
       const [home, away] = [await makeHome(TZ), await makeAway(TZ)];
       async function move(reader, writer) {
         const verify = writer.name === 'txtfilewriter' ? undefined : 'checksum';
+        // Text holds an instant only in a known zone.
+        const common = { column: { timeZone: [homeName, awayName].includes('CSV') ? TZ : undefined } };
         const { code, output } = await runDatax(
-          job({ reader, writer, setting: { errorLimit: { record: 0 }, verify } }),
+          job({ reader, writer, common, setting: { errorLimit: { record: 0 }, verify } }),
           { env: { TZ } },
         );
         expect(code, output).toBe(0);

@@ -164,22 +164,25 @@ describeEachServer('time', (server) => {
     },
   );
 
-  test('a date read from text keeps its instant if it has an offset, and else its clock', async () => {
-    const db = await server.database();
-    await db.run('create table dst (a timestamp null, b timestamp null)');
-    const load = (text) => {
-      const path = join(tempDir(), 'in.csv');
-      writeFileSync(path, text);
-      const parameter = { path: [path], column: [0, 1].map((index) => ({ index, type: 'date' })) };
-      const content = { reader: { name: 'txtfilereader', parameter }, writer: db.writer({ table: 'dst' }) };
-      return runDatax(job(content), { env: { DATAX_LAUNCHER: 'datax.py' } });
-    };
-    const row = '2024-01-01T20:00:00Z,2024-01-01 20:00:00\n';
-    expect((await load(row)).code).toBe(0);
-    expect(await db.query('select * from dst')).toEqual([['2024-01-01 15:00:00', '2024-01-01 20:00:00']]);
-    const mixed = await load(`${row}2024-01-01 20:00:00,2024-01-01 20:00:00\n`);
-    expect([mixed.code, mixed.output]).toEqual([1, expect.stringContaining('with and without an offset')]);
-  });
+  test.each(['date', 'instant'])(
+    'text read as %s keeps its instant if it has an offset, and else its clock',
+    async (type) => {
+      const db = await server.database();
+      await db.run('create table dst (a timestamp null, b timestamp null)');
+      const load = (text) => {
+        const path = join(tempDir(), 'in.csv');
+        writeFileSync(path, text);
+        const parameter = { path: [path], column: [0, 1].map((index) => ({ index, type })) };
+        const content = { reader: { name: 'txtfilereader', parameter }, writer: db.writer({ table: 'dst' }) };
+        return runDatax(job(content), { env: { DATAX_LAUNCHER: 'datax.py' } });
+      };
+      const row = '2024-01-01T20:00:00Z,2024-01-01 20:00:00\n';
+      expect((await load(row)).code).toBe(0);
+      expect(await db.query('select * from dst')).toEqual([['2024-01-01 15:00:00', '2024-01-01 20:00:00']]);
+      const mixed = await load(`${row}2024-01-01 20:00:00,2024-01-01 20:00:00\n`);
+      expect([mixed.code, mixed.output]).toEqual([1, expect.stringContaining('with and without an offset')]);
+    },
+  );
 
   async function withZeroDates(target) {
     const db = await server.database();

@@ -39,7 +39,7 @@ export function isStoredText({ type, charset }: Column): boolean {
 }
 
 /** Its characters cannot be counted here, so any value that may lose a space is refused. */
-export function storedTextRules(from: Column, to: TargetColumn, refuse: Watch | undefined): Rule[] {
+export function storedTextRules(from: Column, to: TargetColumn, refuse: Refuse | undefined): Rule[] {
   const { name, charset, nativeType, size = Infinity } = to;
   if (charset !== from.charset)
     throw new DataxError(

@@ -13,7 +13,7 @@ import {
   withSeconds,
 } from './datetime-cell.js';
 import { firstInstant, formatOffset, parseOffset, type TimeZone } from './time-zone.js';
-import { noteInstants, type Witness } from './were-instants.js';
+import { witnessed, type Witness } from './via-job-zone.js';
 
 const CANONICAL_PATTERNS = { date: 'yyyy-MM-dd', time: 'HH:mm:ss', datetime: 'yyyy-MM-dd HH:mm:ss' };
 const YEAR_FIRST =
@@ -27,6 +27,8 @@ const ZERO = 0x30;
 const NINE = 0x39;
 const LOWER_Y = 0x79;
 const POINT = 0x2e;
+const MIXED =
+  'the column has times with and without an offset. Name the zone of the latter in common.column.timeZone';
 const INSTANT: Column = { name: '', type: 'date', temporal: 'instant' };
 const DATETIME: Column = { name: '', type: 'date', temporal: 'datetime' };
 
@@ -81,28 +83,39 @@ const dropZeroFraction: Rule = (bytes, start, end) => {
 };
 
 /** A wall-clock time that was made from an instant goes back in the zone that made it, whatever the target's is. */
-function toInstantRule({ wereInstants }: Column, to: Column, settings: ColumnSettings): Rule {
-  const zone = wereInstants === 'all' ? settings.zone : settings.zoneOf(to);
+function toInstantRule({ viaJobZone }: Column, to: Column, settings: ColumnSettings): Rule {
+  const zone = viaJobZone === 'all' ? settings.zone : settings.zoneOf(to);
   return shiftRule((wallClock) => {
     const instant = instantIn(zone, wallClock);
-    if (wereInstants !== 'some' || instant === firstInstant(settings.zone, wallClock)) return instant;
-    throw new BadValue(
-      'the column has times with and without an offset. Name the zone of the latter in common.column.timeZone',
-    );
+    if (viaJobZone !== 'some' || instant === firstInstant(settings.zone, wallClock)) return instant;
+    throw new BadValue(MIXED);
   });
+}
+
+/** An instant that was made from text without an offset keeps that clock in the target's session. */
+function rezoneRules({ viaJobZone }: Column, to: Column, settings: ColumnSettings): Rule[] {
+  const zone = settings.zoneOf(to);
+  if (!viaJobZone || zone === settings.zone) return [];
+  const rezone = (instant: number): number => {
+    const offset = settings.zone(instant);
+    if (offset === zone(instant)) return instant;
+    if (viaJobZone === 'some') throw new BadValue(MIXED);
+    return instantIn(zone, instant + offset);
+  };
+  return [shiftRule(rezone)];
 }
 
 /** Every kind converts by way of a wall-clock datetime. */
 export function temporalToTemporal(source: Column, target: Column, settings: ColumnSettings): Rule[] {
   const [from, to] = [source, target].map(({ temporal = 'datetime' }) => temporal);
-  if (from === to) return [];
+  if (from === to) return from === 'instant' ? rezoneRules(source, target, settings) : [];
   const zone = settings.zoneOf(source);
   const shift = shiftRule((instant) => instant + zone(instant));
   const toWallClock = {
     date: [addMidnight],
     time: [addEpochDate],
     datetime: [],
-    instant: [source.sessionZone ? shift : noteInstants(shift, () => 'all')],
+    instant: [source.sessionZone ? shift : witnessed(shift, () => 'all')],
   };
   const fromWallClock = {
     date: [dropMidnight],
@@ -175,11 +188,12 @@ export function stringToTemporal(target: Column, settings: ColumnSettings, forma
   let hadOffset = false;
   let hadNone = false;
   const witness: Witness = () => {
-    const seen = hadOffset ? (hadNone ? 'some' : 'all') : undefined;
+    const [converted, kept] = to === 'instant' ? [hadNone, hadOffset] : [hadOffset, hadNone];
+    const seen = converted ? (kept ? 'some' : 'all') : undefined;
     hadOffset = hadNone = false;
     return seen;
   };
-  const noting = (rule: Rule): Rule[] => [to === 'instant' ? rule : noteInstants(rule, witness)];
+  const noting = (rule: Rule): Rule[] => [target.sessionZone ? rule : witnessed(rule, witness)];
   const { datetimeFormat, dateFormat, timeFormat, extraFormats } = settings.options;
   const patternTexts = format ? [format] : [datetimeFormat, dateFormat, timeFormat, ...extraFormats];
   const patterns = patternTexts.map((pattern) => settings.pattern(pattern));
@@ -201,9 +215,9 @@ export function stringToTemporal(target: Column, settings: ColumnSettings, forma
   const toText = (text: string): string => {
     const { seconds, fraction, offset } = parse(text);
     const instant = offset === undefined ? undefined : seconds - offset;
-    if (to === 'instant') return formatDateTime(instant ?? instantIn(zone, seconds), fraction);
     if (instant === undefined) hadNone = true;
     else hadOffset = true;
+    if (to === 'instant') return formatDateTime(instant ?? instantIn(zone, seconds), fraction);
     return formatDateTime(instant === undefined ? seconds : instant + zone(instant), fraction);
   };
   if (to === 'time') {
@@ -223,9 +237,9 @@ export function stringToTemporal(target: Column, settings: ColumnSettings, forma
   const read: Rule = (bytes, start, end, row) => {
     if (!isCanonical(bytes, start, end)) return readSlowly(bytes, start, end, row);
     const isDate = end - start === DATE_LENGTH;
+    hadNone = true;
     if (to === 'instant')
       return withSeconds(instantIn(zone, secondsOf(bytes, start, end)), bytes, start, end);
-    hadNone = true;
     if (isDate === (to === 'date')) return undefined;
     return (isDate ? addMidnight : dropMidnight)(bytes, start, end, row);
   };

@@ -1,17 +1,17 @@
-// A reader's `date` column turns text such as 2024-01-01T00:00:00Z into a wall-clock time of the job's zone. A target
-// with a zone of its own must know that to get the instant back, and only the values can tell.
+// By the job's zone, a reader turns 2024-01-01T00:00:00Z into the wall-clock time of a `date` column, and text without
+// an offset into an `instant`. A target with a zone of its own must undo that, and only the values can tell when.
 
 import type { Column, Schema } from '../column.js';
 
 /** Tells what its rule has seen since it was last asked. */
-export type Witness = () => Column['wereInstants'];
+export type Witness = () => Column['viaJobZone'];
 
-/** By the rules that may make wall-clock times of instants. */
+/** By the rules that may convert by the job's zone. */
 const witnesses = new WeakMap<object, Witness>();
 /** Writers plan once for each schema, which they know by its identity. */
 const variants = new WeakMap<Schema, Map<string, Schema>>();
 
-export function noteInstants<Rule extends object>(rule: Rule, witness: Witness | undefined): Rule {
+export function witnessed<Rule extends object>(rule: Rule, witness: Witness | undefined): Rule {
   if (witness) witnesses.set(rule, witness);
   return rule;
 }
@@ -21,7 +21,7 @@ export function witnessOf(rule: object): Witness | undefined {
 }
 
 /** The schema of a batch whose columns have just gone through these rules. */
-export function withInstantsNoted(schema: Schema, rulesOf: (column: number) => object[]): Schema {
+export function withZonesNoted(schema: Schema, rulesOf: (column: number) => object[]): Schema {
   const seen = schema.map(({ type }, column) =>
     type === 'date' ? rulesOf(column).flatMap((rule) => witnesses.get(rule)?.() ?? [])[0] : undefined,
   );
@@ -29,7 +29,7 @@ export function withInstantsNoted(schema: Schema, rulesOf: (column: number) => o
   const known = variants.get(schema) ?? new Map<string, Schema>();
   const variant =
     known.get(seen.join()) ??
-    schema.map((column, index) => (seen[index] ? { ...column, wereInstants: seen[index] } : column));
+    schema.map((column, index) => (seen[index] ? { ...column, viaJobZone: seen[index] } : column));
   variants.set(schema, known.set(seen.join(), variant));
   return variant;
 }
