@@ -133,7 +133,7 @@ test('a spool of Parquet delivers each row once through kills inside a file', as
     'b.parquet': await fileOf(12_000, 12_010),
   });
   const target = await sqliteTarget();
-  const options = { ...PARQUET, commitCount: 700 };
+  const options = { commitCount: 700 };
   let delivered = 0;
   for (let round = 0; round < 3; round++) {
     const run = startDatax(spoolJob(spool, target.writer(), options, paced(1500)));

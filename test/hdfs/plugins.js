@@ -192,7 +192,7 @@ export function testPlugins(hdfs) {
             method,
           },
         );
-      await ask('SETPERMISSION&permission=440', 'PUT');
+      expect(await (await ask('SETPERMISSION&permission=440', 'PUT')).text()).toBe('');
       expectExit(await write(local('new\n'), folder, { writeMode: 'truncate', singleFile: true }));
       expect((await (await ask('GETFILESTATUS')).json()).FileStatus).toMatchObject({
         permission: '440',

@@ -157,7 +157,7 @@ describe.runIf(await isS3Available())('S3', () => {
           reader: fileReader(folderWith({ a: ',2024-02-29 00:00:00\n' }), { column, nullFormat: '' }),
           writer: s3Writer(s3, `/${prefix}/my orders.csv.gz`, {
             ...{ fileType: 'text', fieldDelimiter: '|', header: ['note', 'day'], dateFormat: 'dd/MM/yyyy' },
-            ...{ encoding: '', compress: 'gzip', maxFileSize: 100, sslEnabled: false },
+            ...{ encoding: '', compress: 'gzip', maxFileSize: 100, sslEnabled: false, round: true },
           }),
         }),
       );
