@@ -54,6 +54,20 @@ describeEachServer('createTable', (server) => {
     },
   );
 
+  test.skipIf(!postgresql)('into MySQL, a number is exact or dirty', async () => {
+    const [db, to] = [await createPostgresqlDatabase(postgresql), await server.database()];
+    await tables(
+      db,
+      'a numeric, b numeric(70,2), c numeric(2,5), d numeric(2,-3)',
+      '(1e-30, 1e60, 0.00012, 12000), (1e-31, 0, 0, 0)',
+    );
+    const { report } = await copied(db, { to, write: CREATE, setting: { errorLimit: { record: 1 } } });
+    expect(await to.query('select * from dst')).toEqual([
+      [`0.${'1'.padStart(30, '0')}`, `1${'0'.repeat(60)}.00`, '0.00012', '12000'],
+    ]);
+    expect(report.dirtySamples).toMatchObject([{ column: 'a' }]);
+  });
+
   test('an existing table is never altered', async () => {
     const db = await server.database();
     await tables(db, 'id int, v text', "(1, 'long')", 'id int, v varchar(2)');

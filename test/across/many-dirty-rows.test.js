@@ -13,6 +13,7 @@ const MIXES = {
   'one key': { hasMail: false, flaws: [] },
   'two keys': { hasMail: true, flaws: [] },
   'bad values': { hasMail: false, flaws: ['null', 'long'] },
+  constraints: { hasMail: true, flaws: ['check', 'parent'] },
   everything: { hasMail: true, flaws: ['null', 'long', 'check', 'parent'] },
 };
 

@@ -75,7 +75,7 @@ describeEachTarget('a value that is finer than its column', ({ kind, flavor, dat
   const cases = [...FINER[kind], ...(BY_FLAVOR[flavor] ?? [])];
 
   /** Row `id` has the finer value of case `id`. The rest are enough rows for every method of writing. */
-  async function prepare() {
+  async function prepare(engine) {
     const db = await database();
     if (kind === 'postgresql')
       await db.run(
@@ -90,17 +90,19 @@ describeEachTarget('a value that is finer than its column', ({ kind, flavor, dat
       id,
       ...cases.map(([, exact, finer], i) => (id === i ? finer : exact)),
     ]);
+    if (engine) await db.run(`alter table dst engine ${engine}`);
     await db.run(insertSql('src', rows));
     return db;
   }
 
   const ways = [
     ...paths,
+    ...(kind === 'mysql' ? [['single rows', { engine: 'MyISAM' }]] : []),
     ['upsert', { writeMode: 'update' }],
     ['insert ignore', { writeMode: 'insert ignore' }],
   ];
-  test.each(ways)('is dirty, or rounded with "round": true, by %s', async (_, write) => {
-    const db = await prepare();
+  test.each(ways)('is dirty, or rounded with "round": true, by %s', async (_, { engine, ...write }) => {
+    const db = await prepare(engine);
     const { report } = await copied(db, { write, setting: ANY_NUMBER, core: SHOW_ALL });
     expect(report.dirtySamples).toMatchObject(
       cases.map((_, i) => ({ column: `c${i}`, reason: expect.stringContaining('"round": true') })),

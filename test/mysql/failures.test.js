@@ -233,4 +233,41 @@ describeEachServer('failures', (server) => {
     expect((await running.finished).code).toBe(130);
     await until(async () => (await sessions(db, '%')).length === 0);
   });
+
+  test('a server that is not known to be MySQL or MariaDB gets no LOAD DATA', async () => {
+    const db = await server.database();
+    await tables(db, 'v text', "('a'), ('b'), ('c')");
+    const [[version]] = await db.query('select @@version');
+    const foreign = '8-TiDB'.padEnd(version.length, '-').slice(0, version.length);
+    let sent = '';
+    const { port } = await startProxy(server, (chunk, direction) => {
+      const text = chunk.toString('latin1');
+      if (direction === 'toServer') sent += text;
+      // The greeting has the version too, with a NUL after it.
+      return direction === 'toServer' || text.includes(`${version}\0`)
+        ? chunk
+        : Buffer.from(text.replaceAll(version, foreign), 'latin1');
+    });
+    const { stdout } = await copied(db, { write: { port, urlOptions: `${PLAIN}&useBulkStmts=false` } });
+    expect([stdout, sent.includes('LOAD DATA'), await count(db)]).toEqual([
+      expect.stringContaining('not known to be MySQL'),
+      false,
+      3,
+    ]);
+  });
+
+  test('rows that the server says it has not stored, without a reason, fail the job', async () => {
+    const db = await server.database();
+    await tables(db, 'v text', "('a'), ('b')");
+    let isInserting = false;
+    const { port } = await startProxy(server, (chunk, direction) => {
+      if (direction === 'toServer') isInserting = /INSERT INTO .* VALUES/.test(chunk.toString('latin1'));
+      // The count of affected rows follows the header and the OK byte.
+      else if (isInserting) chunk[5] = 0;
+      return chunk;
+    });
+    const urlOptions = `${PLAIN}&useBulkStmts=false&allowLoadLocalInfile=false`;
+    const { code, stderr } = await copy(db, { write: { port, urlOptions } });
+    expect([code, stderr, await count(db)]).toEqual([1, expect.stringContaining('did not store 2 of 2'), 0]);
+  });
 });

@@ -18,7 +18,7 @@ import {
 import { chooseMethod, giveUp, type Method } from './methods.js';
 import { Savepoints } from './savepoints.js';
 import { planSeries } from './series.js';
-import { Sieve } from './sieve.js';
+import { ROWS_PER_STATEMENT, Sieve } from './sieve.js';
 import { isAboutRow, readComplaints, refusalOfError, toRefusal, type Complaint } from './verdicts.js';
 
 // While bad rows are being isolated, short runs are quicker as INSERTs, which fail without a rollback.
@@ -44,18 +44,23 @@ export class BatchSender implements Sender {
 
   async send(batch: Batch, reject: (row: number, rejection: Rejection) => void): Promise<void> {
     const { connection, load, savepoints } = this;
-    const stored = load.isolation.isDense ? 0 : await this.sendSeries(batch);
+    const { isolation } = load;
+    const stored = isolation.isDense ? 0 : await this.sendSeries(batch);
     const attempt = async (rows: Batch): Promise<Refusal | number> => {
       const outcome = await this.attempt(batch, rows);
-      if (typeof outcome !== 'number') outcome.suspect ??= duplicateRow(outcome, load, rows);
+      if (typeof outcome === 'number') return outcome;
+      outcome.suspect ??= duplicateRow(outcome, load, rows);
       return outcome;
     };
     const sieve = new Sieve(connection, load, savepoints, attempt);
-    this.dropped += await load.isolation.write(batch.slice(stored, batch.rowCount), {
+    const dropped = await isolation.write(batch.slice(stored, batch.rowCount), {
       attempt,
       sift: (rows) => sieve.sift(rows),
       reject: (row, rejection) => reject(stored + row, rejection),
     });
+    this.dropped += dropped;
+    // MySQL keeps too few warnings to show that so many rows were only duplicates.
+    isolation.isDense ||= !connection.facts.isMariaDb && dropped > ROWS_PER_STATEMENT;
   }
 
   /** Tries a batch as short INSERTs, and returns how many rows they stored. At any error or warning it undoes them. */

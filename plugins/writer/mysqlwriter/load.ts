@@ -44,12 +44,9 @@ export function fitsOneInsert(connection: Connection, { columns, statements }: L
   return rows.bytes.length * 4 < limit || statementBound(rows, columns, statements.single, 1) <= limit;
 }
 
-/** How many of a statement's `count` rows the server has not stored. An updated row that was the same already counts. */
-export function missingRows({ mode }: Load, { affectedRows, records }: Outcome, count: number): number {
-  return Math.max(
-    0,
-    count - (mode.verb === 'insert' || mode.verb === 'ignore' ? affectedRows : (records ?? count)),
-  );
+/** How many of a statement's `count` rows the server has not stored. An update that changes nothing counts as stored. */
+export function missingRows({ statements }: Load, { affectedRows, records }: Outcome, count: number): number {
+  return Math.max(0, count - (statements.updates ? (records ?? count) : affectedRows));
 }
 
 export function tooLarge(connection: Connection): Rejection {

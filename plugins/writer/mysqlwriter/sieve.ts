@@ -5,13 +5,13 @@ import { ER } from '../../common/mysql/errors.js';
 import { unlessRefused } from '../../common/rdbms/session.js';
 import { writeIsolating, type Refusal, type Sifted } from '../../common/rdbms/writer/isolate.js';
 import { blameKeys, blameValues } from './blame.js';
-import { encodeStatement } from './encoder.js';
+import { encodeStatement, type Frame } from './encoder.js';
 import { longestStatement, missingRows, type Load } from './load.js';
 import type { Savepoints } from './savepoints.js';
 import { readComplaints, skipsRow, toRefusal, type Complaint } from './verdicts.js';
 
 // MySQL keeps 1,024 warnings, unless an administrator says otherwise.
-const ROWS_PER_STATEMENT = 1000;
+export const ROWS_PER_STATEMENT = 1000;
 
 interface Finding {
   blamed: Map<number, Refusal>;
@@ -65,62 +65,60 @@ export class Sieve {
   /** It keeps what INSERT IGNORE has stored only if that has altered no row, and each warning has found its row. */
   private async examine(rows: Batch): Promise<Finding> {
     const { connection, load, savepoints } = this;
-    const [outcome] = (await this.send(rows, rows.rowCount)) ?? [];
+    const { verb } = load.mode;
+    const { lenient, isLenientTrial } = load.statements;
+    const [outcome] = (await this.send(rows, lenient, rows.rowCount)) ?? [];
     if (!outcome) return { blamed: new Map() };
     const { complaints, complete } = await readComplaints(connection, outcome.warningCount);
-    const { isLenientTrial } = load.statements;
-    const isFinal = complete && !isLenientTrial && complaints.every(skipsRow);
-    const isDropped = ({ code }: Complaint): boolean =>
-      load.mode.verb === 'ignore' && code === ER.DUPLICATE_ENTRY;
-    const dropped = complaints.filter(isDropped).length;
+    const altersNone = complaints.every(skipsRow);
     // An upsert's count does not tell skipped rows from updated ones.
     const addsUp =
-      ['update', 'replace'].includes(load.mode.verb) ||
+      verb === 'update' ||
+      verb === 'replace' ||
       missingRows(load, outcome, rows.rowCount) === complaints.length;
-    const byKey =
-      isFinal && addsUp
-        ? blameKeys(
-            complaints.filter((one) => !isDropped(one)),
-            rows,
-            load,
-          )
-        : undefined;
-    if (byKey) {
+    const mayKeep = complete && altersNone && addsUp && !isLenientTrial;
+    const isDirty = ({ code }: Complaint): boolean => verb !== 'ignore' || code !== ER.DUPLICATE_ENTRY;
+    const dirty = complaints.filter(isDirty);
+    const keep = (blamed: Finding['blamed']): Finding => {
       savepoints.keep();
-      return { blamed: byKey, dropped };
-    }
+      return { blamed, dropped: complaints.length - dirty.length };
+    };
+
+    const byKey = mayKeep && blameKeys(dirty, rows, load);
+    if (byKey) return keep(byKey);
     await savepoints.undo();
     const byValue = blameValues(complaints, rows, load);
-    if (byValue.size > 0 || !complete || (isLenientTrial && complaints.every(skipsRow)))
-      return { blamed: byValue };
-
-    // With a statement for each row, the counts of warnings say whose they are.
-    const owners = (await this.send(rows, 1))?.flatMap(({ warningCount }, row) =>
-      Array<number>(warningCount).fill(row),
-    );
-    const isPlaced = owners?.length === complaints.length;
-    const blamed = new Map<number, Refusal>();
-    for (const [index, complaint] of complaints.entries())
-      if (isPlaced && (isFinal ? !isDropped(complaint) : !skipsRow(complaint)) && !blamed.has(owners[index]))
-        blamed.set(owners[index], toRefusal(complaint, load));
-    if (isPlaced && isFinal && addsUp) {
-      savepoints.keep();
-      return { blamed, dropped };
-    }
+    if (byValue.size > 0 || !complete || (altersNone && !mayKeep)) return { blamed: byValue };
+    // A row may have been skipped only because of one that was stored altered.
+    const byCount = await this.blameByCount(rows, complaints, mayKeep ? isDirty : (one) => !skipsRow(one));
+    if (byCount && mayKeep) return keep(byCount);
     await savepoints.undo();
-    return { blamed: isFinal ? new Map<number, Refusal>() : blamed };
+    return { blamed: byCount ?? byValue };
+  }
+
+  /** Sends the rows again with a statement for each, whose counts of warnings say whose these are. */
+  private async blameByCount(
+    rows: Batch,
+    complaints: Complaint[],
+    counts: (complaint: Complaint) => boolean,
+  ): Promise<Finding['blamed'] | undefined> {
+    const { connection, load } = this;
+    if (!(await connection.allowMultiStatements().then(() => true, unlessRefused))) return undefined;
+    const outcomes = await this.send(rows, load.statements.lenientRow, 1);
+    const owners = outcomes?.flatMap(({ warningCount }, row) => Array<number>(warningCount).fill(row));
+    if (owners?.length !== complaints.length) return undefined;
+    return new Map(
+      complaints.flatMap((one, index) =>
+        counts(one) ? [[owners[index], toRefusal(one, load)] as const] : [],
+      ),
+    );
   }
 
   /** Undefined, with nothing stored, if the server does not take the rows in this way. */
-  private async send(rows: Batch, rowsPerStatement: number): Promise<Outcome[] | undefined> {
+  private async send(rows: Batch, frame: Frame, rowsPerStatement: number): Promise<Outcome[] | undefined> {
     const { connection, load, savepoints } = this;
-    if (
-      rowsPerStatement < rows.rowCount &&
-      !(await connection.allowMultiStatements().then(() => true, unlessRefused))
-    )
-      return undefined;
     await savepoints.set();
-    const sql = encodeStatement(connection, rows, load.columns, load.statements.lenient, rowsPerStatement);
+    const sql = encodeStatement(connection, rows, load.columns, frame, rowsPerStatement);
     if (sql.length > longestStatement(connection)) return undefined;
     const { outcomes, refusal } = await connection.send(sql);
     if (refusal?.transient) throw refusal;

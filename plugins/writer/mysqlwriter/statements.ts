@@ -14,10 +14,14 @@ export interface Statements {
   single: Frame;
   /** INSERT IGNORE, which warns of each bad row and goes on. */
   lenient: Frame;
+  /** The same for one row. With VALUES of one row, MariaDB would take a failed check as an error. */
+  lenientRow: Frame;
   /** `lenient` does not write as the job asks, so it serves only to find bad values. */
   isLenientTrial: boolean;
   /** With placeholders for so many rows. */
   prepared(rows: number): string;
+  /** An existing row is updated, and not deleted or left alone. */
+  updates: boolean;
   /** Absent if rows are updated, which LOAD DATA cannot do. */
   load?: Buffer;
   /** Writes nothing, but needs the same rights as the others. */
@@ -51,19 +55,20 @@ export function buildStatements(
     tail: Buffer.from(end),
   });
   const isPartial = table.columns.some((column) => !column.generated && !written.includes(column));
+  // A default cannot be assigned under a condition, so a guarded `replace` of some columns has only a trial too.
+  const lenientTail = verb === 'replace' && isPartial ? ')' : tailOf(onDuplicateWithWarning);
+  const lenient = frame(`${VERBS.ignore} ${into} VALUES (`, lenientTail);
   const placeholders = names.map(() => '?').join();
   const noRows = `SELECT ${names.map(() => 'NULL').join(', ')} FROM DUAL WHERE FALSE`;
   const probeUpdate = mode === 'update' ? onDuplicate(upsert, () => 'NULL') : '';
   return {
     insert: frame(head),
     single: frame(singleHead),
-    // A default cannot be assigned under a condition, so a guarded `replace` has only a trial too.
-    lenient: frame(
-      `${VERBS.ignore} ${into} VALUES (`,
-      verb === 'replace' && isPartial ? ')' : tailOf(onDuplicateWithWarning),
-    ),
+    lenient,
+    lenientRow: isMariaDb ? frame(`${VERBS.ignore} ${into} SELECT `, lenientTail.slice(')'.length)) : lenient,
     isLenientTrial: mode === 'replace' || (verb === 'replace' && isPartial),
     prepared: (rows) => `${head}${Array<string>(rows).fill(placeholders).join('),(')}${tail}`,
+    updates: mode === 'update',
     load: mode === 'update' ? undefined : Buffer.from(loadData(table.name.sql, columns, mode)),
     probe: `${mode === 'replace' ? 'REPLACE' : 'INSERT'} ${into} ${noRows}${probeUpdate}`,
   };

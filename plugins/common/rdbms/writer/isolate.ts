@@ -46,8 +46,8 @@ export interface RunWriter {
 }
 
 // Halving costs a bad row about as much as sifting costs this many rows.
-const ROWS_PER_BAD_ROW = 200;
-const FEWEST_BAD_ROWS = 8;
+const ROWS_PER_BAD_ROW = 2000;
+const FEWEST_BAD_ROWS = 3;
 
 /** Writes one task's batches. It halves refused runs while bad rows are few, and sifts them once they are many. */
 export class Isolation {
