@@ -95,7 +95,7 @@ export interface Snapshot {
   tasks: TaskStats[];
   /** The attempts that ended with no result, though their worker lived. */
   mishaps: number;
-  job?: Pick<PerfTrace, 'phases' | 'hasFeed' | 'hasTransformers' | 'verified'> & {
+  job?: Pick<PerfTrace, 'phases' | 'hasFeed' | 'hasTransformers' | 'verified' | 'noSnapshot'> & {
     outline: JobOutline;
     hasPaths?: boolean;
     recounts?: Recount[];

@@ -87,7 +87,8 @@ function findCast(from: Column, to: Column, settings: ColumnSettings): Rule[] | 
   const { decode, encode } = settings.encoding;
   switch (`${from.type} ${to.type}` as const) {
     case 'double double':
-      return from.float === 32 && to.float === 64 ? [widenFloat] : [];
+      // With a scale, the text is the number that was meant.
+      return from.float === 32 && to.float === 64 && from.scale === undefined ? [widenFloat] : [];
     case 'date date':
       return temporalToTemporal(from, to, settings);
     case 'long long':

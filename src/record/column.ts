@@ -37,7 +37,7 @@ export interface Column {
   /** Set when a `long` is a binary integer of this many bits. */
   readonly bits?: number;
   readonly unsigned?: boolean;
-  /** The most digits after the point, of an exact `double` or of seconds. */
+  /** The most digits after the point, of a `double` or of seconds. */
   readonly scale?: number;
   /** Set when a `double` is a binary floating-point number of this many bits. */
   readonly float?: 32 | 64;
@@ -53,6 +53,8 @@ export interface Column {
   readonly dateUnitAdvice?: string;
   /** @internal The character set of a text column whose codes would not survive Unicode, or of `bytes` read from one. */
   readonly charset?: string;
+  /** @internal Its values are stored in several types, and all are read as this one. */
+  readonly isMixed?: boolean;
   /** The database's own name for the type, in lower case. */
   readonly nativeType?: string;
   /** The whole declaration, such as `decimal(10,2) unsigned`, and the kind of database that understands it. */

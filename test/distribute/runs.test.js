@@ -119,7 +119,11 @@ describeCluster('-mode distribute', (cluster) => {
     expect(await statusOf(content())).toMatch(/has failed: \[INTERRUPTED\] the run was cancelled/);
     const before = (await target.ids()).length;
     const resumed = await cluster.run(content());
-    expect(resumed.report).toMatchObject({ status: 'succeeded', recordsWritten: 20_000 - before });
+    expect(resumed.report).toMatchObject({
+      status: 'succeeded',
+      recordsWritten: 20_000 - before,
+      noSnapshot: 'the run was distributed',
+    });
     await target.expectAll(20_000);
   });
 

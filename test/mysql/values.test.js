@@ -273,8 +273,13 @@ describeEachServer('values', (server) => {
       { column: 'v', reason: expect.stringContaining('no Unicode') },
     ]);
 
-    const expression = await copied(db, { read: { column: ['id', 'concat(v, v)'] } });
-    expect(warnings(expression)).toContain('may stand for a character');
+    for (const querySql of [
+      'select id, concat(v, v) from src',
+      'select * from src union select * from src',
+    ]) {
+      await copied(db, { read: { querySql: querySql.replaceAll('src', 'src where id < 4') } });
+      expect((await copy(db, { read: { querySql } })).stderr).toMatch(/no Unicode|Cannot convert/);
+    }
   });
 
   test('nanoseconds into a microsecond column are dropped only if the writer may round', async () => {

@@ -49,6 +49,17 @@ test("the hidden columns of SQLite's virtual tables hold no data, and are not re
   expect(await printed(db, { table: 'src' })).toEqual(['x\ty']);
 });
 
+test.each([
+  ['', "(5), ('five')"],
+  ['text', "('five'), (x'05')"],
+])('a SQLite column declared "%s" does not lose the types of %s unasked', async (type, values) => {
+  const db = createSqliteDatabase();
+  await tables(db, `v ${type}`, values);
+  await expectRefusal(db, {}, /"v" holds values of several types.*CAST/);
+  await copied(db, { read: { column: ['cast(v as text)'] } });
+  expect(await count(db)).toBe(2);
+});
+
 describeEachServer('invisible columns', (server) => {
   test('are copied and verified under *, into a table that exists or is made', async () => {
     const db = await server.database();
@@ -97,7 +108,7 @@ describeEachServer('floats', (server) => {
     },
   );
 
-  test.each(['varchar(20)'])('of float(10,2) keep their decimals in a %s', async (type) => {
+  test.each(['double(10,2)', 'varchar(20)'])('of float(10,2) keep their decimals in a %s', async (type) => {
     const db = await server.database();
     await tables(db, 'v float(10,2)', '(1234567.25), (0.1)', `v ${type}`);
     await copied(db, { setting: verify });

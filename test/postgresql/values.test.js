@@ -160,16 +160,17 @@ describePostgresql('PostgreSQL values', (server) => {
   });
 
   test.each([
-    ['numeric', '1.005', 'numeric(5,2)', '1.01', 'rounded to 2 decimals'],
-    ['text', '1.005', 'money', '$1.01', 'rounded to 2 decimals'],
-    ['bigint', '16777217', 'real', '1.6777216e+07', 'floating-point'],
-    ['timestamp', '2020-01-01 00:00:00.26', 'timestamp(1)', '2020-01-01 00:00:00.3', 'to 1 decimals'],
-    ['numeric[]', '{1.26}', 'numeric(4,1)[]', '{1.3}', 'values inside it'],
-    ['interval', '1 day 2 hours', 'interval day', '1 day', 'finer part'],
-  ])('%s %s into the coarser %s rounds, with a warning', async (from, value, to, stored, warning) => {
+    ['numeric', '1.005', 'numeric(5,2)', '1.01'],
+    ['text', '1.005', 'money', '$1.01'],
+    ['bigint', '16777217', 'real', '1.6777216e+07'],
+    ['timestamp', '2020-01-01 00:00:00.26', 'timestamp(1)', '2020-01-01 00:00:00.3'],
+    ['numeric[]', '{1.26}', 'numeric(4,1)[]', '{1.3}'],
+    ['interval', '1 day 2 hours', 'interval day', '1 day'],
+  ])('%s %s into the coarser %s is rounded only if the writer may round', async (from, value, to, stored) => {
     const db = await server.database();
     await tables(db, `v ${from}`, `('${value}')`, `v ${to}`);
-    expect(warnings(await copied(db))).toContain(warning);
+    expect((await copy(db)).stderr).toContain('"round": true');
+    await copied(db, { write: { round: true } });
     expect(await column(db, 'select v from dst')).toEqual([stored]);
   });
 

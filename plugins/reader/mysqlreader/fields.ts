@@ -25,6 +25,9 @@ export const TYPE = {
 
 export const FLAG = { UNSIGNED: 32, ZEROFILL: 64, BINARY: 128, ENUM: 256, SET: 2048 } as const;
 
+/** The `decimals` of a FLOAT or DOUBLE that declares none. */
+export const NOT_FIXED = 31;
+
 const BINARY_CHARSET = 63;
 const INTEGERS: Record<number, { nativeType: string; bits: number }> = {
   [TYPE.TINY]: { nativeType: 'tinyint', bits: 8 },
@@ -46,6 +49,7 @@ export function toColumn(field: Field): Column {
   const unsigned = (flags & FLAG.UNSIGNED) !== 0;
   if (columnType in INTEGERS) return { name, type: 'long', ...INTEGERS[columnType], unsigned };
   const scale = Math.min(decimals, 6);
+  const fixed = decimals < NOT_FIXED && { scale: decimals };
   switch (columnType) {
     case TYPE.YEAR:
       return { name, type: 'long', precision: 4, nativeType: 'year' };
@@ -56,9 +60,9 @@ export function toColumn(field: Field): Column {
       return { name, type: 'double', precision, scale: decimals, nativeType: 'decimal' };
     }
     case TYPE.FLOAT:
-      return { name, type: 'double', float: 32, nativeType: 'float' };
+      return { name, type: 'double', float: 32, nativeType: 'float', ...fixed };
     case TYPE.DOUBLE:
-      return { name, type: 'double', float: 64, nativeType: 'double' };
+      return { name, type: 'double', float: 64, nativeType: 'double', ...fixed };
     case TYPE.DATE:
       return { name, type: 'date', temporal: 'date', scale: 0 };
     case TYPE.TIME:

@@ -1,10 +1,8 @@
 import { formatDecimal, parseDecimal } from '#toolkit';
 import type { Field } from '../../common/mysql/driver.js';
 import { formatFloat32, formatFloat64 } from '../../common/values/float.js';
-import { TYPE } from './fields.js';
+import { NOT_FIXED, TYPE } from './fields.js';
 
-// The `decimals` of a FLOAT or DOUBLE that declares none.
-const NOT_FIXED = 31;
 // Nine digits tell all 32-bit floats apart, and no fraction with a larger denominator fits in them.
 const FLOAT_DIGITS = 9;
 const LARGEST_DENOMINATOR = 2 ** 12;

@@ -71,6 +71,6 @@ export default defineReader<Options, QuerySplit>((context) => {
     // "IS NULL" would match zero dates and the last inserted id too.
     isNullSql: (key) => `${key} <=> NULL`,
     read: (connection, sql, task, _, charsets) =>
-      readQuery(connection, sql, { task, log, asDatax, decodeText, charsets }),
+      readQuery(connection, sql, { task, asDatax, decodeText, charsets }),
   });
 });

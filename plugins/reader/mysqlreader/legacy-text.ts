@@ -1,14 +1,16 @@
 // Character sets such as gbk and cp1250 store codes that Unicode lacks. The server sends "?" for them, in silence.
 
-import { BadValue, type Cell, type Logger, type Rule } from 'datax-ts/plugin';
+import { BadValue, DataxError, type Rule } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Field } from '../../common/mysql/driver.js';
 import type { Endpoint } from '../../common/mysql/jdbc-url.js';
+import { syntax } from '../../common/mysql/syntax.js';
 import { toColumn } from './fields.js';
 
 // The usual collations of utf8mb4, utf8mb3 and latin1, and binary. They save asking the server.
 const COMPLETE_COLLATIONS = new Set([8, 33, 45, 46, 63, 83, 192, 224, 255]);
 const QUESTION_MARK = 0x3f;
+const REMEDY = "The reader's mandatoryEncoding can decode the stored bytes instead";
 
 /** The character set of each such field, by its index. */
 export type LegacyText = Map<number, string>;
@@ -52,20 +54,32 @@ export function hasUnmappedSql(column: string): string {
   return `LOCATE('?', CAST(CONVERT(REPLACE(${column}, '?', '') USING utf8mb4) AS BINARY)) > 0`;
 }
 
-/** `hasUnmapped` gives the row's result of `hasUnmappedSql`, where the query could be made to select it. */
-export function unmappedRule(name: string, log: Logger, hasUnmapped?: (row: number) => Cell): Rule {
+/** `hasUnmapped` is asked about each value with a "?", and tells whether the server has put that there. */
+export function unmappedRule(hasUnmapped: (row: number) => boolean): Rule {
   return (bytes, start, end, row) => {
     let at = start;
     while (at < end && bytes[at] !== QUESTION_MARK) at++;
-    if (at === end || hasUnmapped?.(row) === '0') return undefined;
-    if (hasUnmapped) {
-      throw new BadValue(
-        `the server knows no Unicode for a character in it, and sends "?". The reader's mandatoryEncoding can decode the stored bytes instead`,
-      );
-    }
-    log.warn(
-      `A "?" in "${name}" may stand for a character that the server cannot convert to Unicode. Select the column straight from its table to have that checked.`,
-    );
-    return undefined;
+    if (at === end || !hasUnmapped(row)) return undefined;
+    throw new BadValue(`the server knows no Unicode for a character in it, and sends "?". ${REMEDY}`);
   };
+}
+
+/** For fields that `hasUnmappedSql` could not be selected beside. The query, of `width` fields, runs once more. */
+export async function assertMapped(
+  connection: Connection,
+  sql: string,
+  width: number,
+  names: Map<number, string>,
+): Promise<void> {
+  const columns = Array.from({ length: width }, (_, index) => `c${index}`);
+  for (const [index, name] of names) {
+    const found = await connection.query(
+      `WITH datax_rows (${columns.join(', ')}) AS (${syntax.bare(sql)}) SELECT 1 FROM datax_rows WHERE ${hasUnmappedSql(columns[index])} LIMIT 1`,
+    );
+    if (found.length > 0)
+      throw new DataxError(
+        'SQL',
+        `the server knows no Unicode for a character in "${name}", and has sent "?" for it. ${REMEDY}`,
+      );
+  }
 }

@@ -1,5 +1,5 @@
 import { DataxError } from 'datax-ts/plugin';
-import type { Batch, Cell, Logger, Rule, Schema, TaskContext } from 'datax-ts/plugin';
+import type { Batch, Cell, Rule, Schema, TaskContext } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Field } from '../../common/mysql/driver.js';
 import { inZone } from '../../common/mysql/session-zone.js';
@@ -9,7 +9,7 @@ import { convertOrReport } from '../../common/values/rejections.js';
 import { BinaryRowDecoder } from './binary-row-decoder.js';
 import { toColumn, toSourceColumn, TYPE } from './fields.js';
 import { isCutInText } from './floats.js';
-import { unmappedRule } from './legacy-text.js';
+import { assertMapped, unmappedRule } from './legacy-text.js';
 import { planQuery, type QueryPlan } from './query-plan.js';
 import { TextRowDecoder } from './row-decoder.js';
 import { assertUnaltered } from './warnings.js';
@@ -17,7 +17,6 @@ import { wireRules } from './wire-rules.js';
 
 interface ReadSettings {
   task: TaskContext;
-  log: Logger;
   asDatax?: boolean;
   decodeText?: Rule;
   charsets?: (string | null)[];
@@ -36,6 +35,8 @@ export async function* readQuery(
 class QueryReader {
   private fields: Field[] = [];
   private schema: Schema = [];
+  /** The names, by index, of the fields with a "?" that no companion vouches for. */
+  private readonly doubtful = new Map<number, string>();
   private readonly started = performance.now();
 
   constructor(
@@ -51,6 +52,7 @@ class QueryReader {
     for await (const batch of rows.batches(warningCount)) yield this.toCanonical(batch);
     const count = await warningCount;
     if (count > 0) await assertUnaltered(connection, plan.sql, this.fields, count);
+    await assertMapped(connection, plan.sql, this.fields.length + plan.accompanied.length, this.doubtful);
   }
 
   private startResult(rows: RowStream, fields: Field[]): RowReceiver {
@@ -77,7 +79,7 @@ class QueryReader {
 
   private toCanonical(wire: Batch): Batch {
     const { zone, legacyText, accompanied, asStored } = this.plan;
-    const { task, log, decodeText } = this.settings;
+    const { task, decodeText } = this.settings;
     const { zeroDates } = this.connection.endpoint;
     const settings = {
       zone: zone?.fixedOffset === 0 ? undefined : zone?.offsetAt,
@@ -90,11 +92,13 @@ class QueryReader {
         place < 0 ? undefined : (row: number): Cell => wire.cell(row, this.fields.length + place);
       if (asStored.includes(index))
         return { rules: [((_, __, ___, row) => companion?.(row)) satisfies Rule] };
-      return {
-        rules: legacyText.has(index)
-          ? [unmappedRule(field.name, log, companion)]
-          : wireRules(field, settings, companion),
+      if (!legacyText.has(index)) return { rules: wireRules(field, settings, companion) };
+      const hasUnmapped = (row: number): boolean => {
+        if (companion) return companion(row) !== '0';
+        this.doubtful.set(index, field.name);
+        return false;
       };
+      return { rules: [unmappedRule(hasUnmapped)] };
     });
     return convertOrReport(wire, this.schema, columns, task);
   }

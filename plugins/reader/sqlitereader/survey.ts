@@ -79,7 +79,7 @@ export class Surveyor {
       this.log.warn(
         `Column "${name}" holds ${[...kinds].sort().join(' and ')} values. All are read as ${type === 'bytes' ? 'bytes' : 'text'}.`,
       );
-    return { type };
+    return { type, isMixed: kinds.size > 1 };
   }
 }
 

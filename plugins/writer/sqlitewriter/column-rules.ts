@@ -1,4 +1,4 @@
-import { BadValue } from 'datax-ts/plugin';
+import { BadValue, DataxError } from 'datax-ts/plugin';
 import type { Column, ColumnRules, PluginContext, Rule } from 'datax-ts/plugin';
 import { formatDecimal, markedUtc, parseDecimal, plainScale, SURE_DIGITS, textRule } from '#toolkit';
 import type { WriterOptions } from '../../common/rdbms/writer/options.js';
@@ -73,6 +73,12 @@ export function storingOf(
   // SQLite's own values already are what such a column holds, as are those of a column that suggests no type.
   const asItIs =
     from.dialect === DIALECT && affinityOf(from.declared ?? '') === affinity && from.declared !== '';
+  // Such a column would keep each value's own type, which the rows no longer tell.
+  if (from.isMixed && refuse && (affinity === 'none' || (asItIs && from.type === 'bytes')))
+    throw new DataxError(
+      'SCHEMA',
+      `"${from.name}" holds values of several types, and "${to.name}" would get them all as ${from.type === 'bytes' ? 'blobs' : 'text'}. Select it with a CAST, or set "round": true in the writer`,
+    );
   const stored = asItIs || !suggestedType(to.declared) ? { ...from, name: to.name } : to;
   const { guards, toValue } = storageOf(stored, affinity, refuse);
   const rules = [

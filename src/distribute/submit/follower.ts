@@ -88,10 +88,11 @@ export class Follower {
     const snapshot = unpack(packed, this.key);
     this.takeSnapshot(id, snapshot);
     if (!snapshot.job) return;
-    const { phases, hasFeed, hasTransformers, verified, recounts = [] } = snapshot.job;
+    const { phases, hasFeed, hasTransformers, noSnapshot, verified, recounts = [] } = snapshot.job;
     for (const phase in phases) if (phase !== 'schedule') addTime(trace.phases, phase, phases[phase]);
     trace.hasFeed ||= hasFeed;
     trace.hasTransformers ||= hasTransformers;
+    trace.noSnapshot ??= noSnapshot;
     if (verified)
       trace.verified = { ...verified, tables: [...(trace.verified?.tables ?? []), ...verified.tables] };
     this.correct(recounts);

@@ -71,10 +71,10 @@ export async function runControlStep(
         core: { container: core.container },
       },
     };
-    const { phases, hasFeed, hasTransformers } = trace;
+    const { phases, hasFeed, hasTransformers, noSnapshot } = trace;
     const verified = log.secrets.maskJson({ verified: trace.verified });
     const hasPaths = entries.some((entry) => entry.hasPaths);
-    reporter.job = { outline, phases, hasFeed, hasTransformers, ...verified, hasPaths, recounts };
+    reporter.job = { outline, phases, hasFeed, hasTransformers, noSnapshot, ...verified, hasPaths, recounts };
   };
   const enter = async (admitted: Admitted): Promise<void> => {
     const index = entries.push(admitted) - 1;
