@@ -117,10 +117,8 @@ function findCast(from: Column, to: Column, settings: ColumnSettings): Rule[] | 
       return [from.blankIsNull ? orNull(toBool) : toBool];
     case 'date string':
       return temporalToString(from, settings, to.format);
-    case 'string date': {
-      const rules = stringToTemporal(to, settings, from.format);
-      return from.blankIsNull ? rules.map(orNull) : rules;
-    }
+    case 'string date':
+      return stringToTemporal(from, to, settings);
     case 'date long':
       return temporalToEpochMillis(from, settings);
     case 'long date':

@@ -1,5 +1,5 @@
 import type { ColumnSettings } from '../column-settings.js';
-import type { Column } from '../column.js';
+import type { Cell, Column } from '../column.js';
 import { BadValue, textRule, type Rule } from '../convert.js';
 import { DATE_LENGTH, DATETIME_LENGTH, DAY } from './calendar.js';
 import { toMoment, type Moment } from './date-pattern.js';
@@ -181,8 +181,9 @@ function parseYearFirst(text: string): Moment | undefined {
   return toMoment({ year, month, day, hour, minute, second, fraction: match[8] ?? '', offset });
 }
 
-/** Tries `format` (by default the job's formats), then the year-first forms that cannot be misread. */
-export function stringToTemporal(target: Column, settings: ColumnSettings, format?: string): Rule[] {
+/** Tries the source's `format` (by default the job's formats), then the year-first forms that cannot be misread. */
+export function stringToTemporal(source: Column, target: Column, settings: ColumnSettings): Rule[] {
+  const { format, blankIsNull } = source;
   const { temporal: to = 'datetime' } = target;
   const zone = settings.zoneOf(target);
   let hadOffset = false;
@@ -220,13 +221,17 @@ export function stringToTemporal(target: Column, settings: ColumnSettings, forma
     if (to === 'instant') return formatDateTime(instant ?? instantIn(zone, seconds), fraction);
     return formatDateTime(instant === undefined ? seconds : instant + zone(instant), fraction);
   };
+  const trimmedRule = (convert: (text: string) => Cell | undefined): Rule =>
+    textRule((padded) => {
+      const text = padded.trim();
+      return text === '' && blankIsNull ? null : convert(text);
+    });
   if (to === 'time') {
     const toTime = (text: string): string =>
       TIME.test(text) ? text.replace(/\b\d:/, '0$&') : timeOf(toText(text));
-    return [textRule((text) => toTime(text.trim()))];
+    return [trimmedRule(toTime)];
   }
-  const readSlowly = textRule((padded) => {
-    const text = padded.trim();
+  const readSlowly = trimmedRule((text) => {
     // Dates off the calendar mean what they mean in the database that wrote them.
     if (ZERO_DATE.test(text)) return to === 'date' ? '0000-00-00' : '0000-00-00 00:00:00';
     if (OFF_CALENDAR.test(text)) return text;
