@@ -190,9 +190,10 @@ export function testPlugins(hdfs) {
           `${hdfs.webhdfs.replace('webhdfs', 'http')}/webhdfs/v1${folder}/part?user.name=${userInfo().username}&op=${query}`,
           {
             method,
+            headers: { 'X-XSRF-HEADER': 'true' },
           },
         );
-      expect(await (await ask('SETPERMISSION&permission=440', 'PUT')).text()).toBe('');
+      expect((await ask('SETPERMISSION&permission=440', 'PUT')).status).toBe(200);
       expectExit(await write(local('new\n'), folder, { writeMode: 'truncate', singleFile: true }));
       expect((await (await ask('GETFILESTATUS')).json()).FileStatus).toMatchObject({
         permission: '440',
