@@ -62,6 +62,15 @@ describeEachTarget('pairing columns', ({ kind, database }) => {
     expect(await lines(db, 'select * from dst')).toEqual(['Ada:Byron']);
   });
 
+  test('a generated column takes no values that the source stores', async () => {
+    const db = await database();
+    await tables(db, 'a int, g int', '(1, 5)', 'a int, g int generated always as (a * 2) stored');
+    expect((await copy(db)).stderr).toContain('would be lost');
+    await copied(db, { read: { column: ['a'] } });
+    await copied(db, { read: { table: 'dst' }, write: { table: 'copy', createTable: true } });
+    expect(await lines(db, 'select * from copy')).toEqual(['1:2']);
+  });
+
   const tooLong = { mysql: 'n'.repeat(65), postgresql: 'é'.repeat(32), sqlite: 'sqlite_n' }[kind];
   test('createTable refuses a name that the database would cut or turn down, even in a dry run', async () => {
     const db = await swapped();

@@ -138,6 +138,15 @@ describeEachServer('upserts', (server) => {
 });
 
 describePostgresql('upserts', (server) => {
+  test('two instants that the clocks show alike do not become one key', async () => {
+    const db = await server.database();
+    const rows = "('2024-11-03 05:30+00', 1), ('2024-11-03 06:30+00', 2)";
+    await tables(db, 'k timestamptz primary key, v int', rows, 'k timestamp primary key, v int');
+    const common = { column: { timeZone: 'America/New_York' } };
+    const { report } = await copied(db, { write: { writeMode: 'update' }, setting: ANY_NUMBER, common });
+    expect([await lines(db, ALL), report.recordsDirty]).toEqual([['2024-11-03 01:30:00:1'], 1]);
+  });
+
   test('a key whose NULLs are not distinct may hold them', async () => {
     const db = await server.database();
     await tables(db, 'k int, v int', '(null, 1), (null, 2)', 'k int unique nulls not distinct, v int');

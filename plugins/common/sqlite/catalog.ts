@@ -14,6 +14,11 @@ export async function findTable(
   return { name, columns: await connection.query(`SELECT * FROM ${pragmaOn('table_xinfo', name)}`) };
 }
 
+/** `hidden` is 2 for a virtual generated column, 3 for a stored one, and 1 for the hidden column of a virtual table. */
+export function isGenerated({ hidden }: Row): boolean {
+  return hidden === '2' || hidden === '3';
+}
+
 export function pragmaOn(pragma: string, { name, schema = 'main' }: TableName): string {
   return `pragma_${pragma}(${quoteText(name)}, ${quoteText(schema)})`;
 }

@@ -1,5 +1,6 @@
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Field } from '../../common/mysql/driver.js';
+import { isGenerated } from '../../common/mysql/columns.js';
 import { ER, isServerError } from '../../common/mysql/errors.js';
 import { uniqueKeysOf } from '../../common/mysql/indexes.js';
 import { syntax } from '../../common/mysql/syntax.js';
@@ -29,9 +30,10 @@ export async function describeTable(
   const rows = await connection.query(`SHOW FULL COLUMNS FROM ${sql}`);
   const marked = rows.filter(({ Key }) => Key === 'PRI').map(({ Field }) => Field);
   const key = (marked.length > 1 && (await uniqueKeysOf(connection, sql)).get('PRIMARY')) || marked;
-  const columns = rows.map(({ Field: name, Type: type, Collation: collation, Null }) => ({
+  const columns = rows.map(({ Field: name, Type: type, Collation: collation, Null, Extra }) => ({
     name: name ?? '',
     nullable: Null === 'YES',
+    generated: isGenerated(Extra ?? ''),
     keyIndex: key.includes(name ?? '') ? key.indexOf(name ?? '') : undefined,
     declared: !collation ? (type ?? '') : textIsAsDeclared ? `${type} COLLATE ${collation}` : undefined,
     dialect: connection.dialect,

@@ -43,9 +43,10 @@ export async function listTables(
 
 export async function describeTable(connection: Connection, table: string): Promise<SourceTable> {
   const { name, id, attributes } = await findRelation(connection, table);
-  const columns = attributes.map(({ attname, attnotnull, key }) => ({
+  const columns = attributes.map(({ attname, attnotnull, attgenerated, key }) => ({
     name: attname ?? '',
     nullable: attnotnull !== 't',
+    generated: Boolean(attgenerated),
     keyIndex: key === null ? undefined : Number(key) - 1,
   }));
   const parents = await connection.query(

@@ -2,7 +2,7 @@ import { defineReader } from 'datax-ts/plugin';
 import type { ReaderOptions } from '../../common/rdbms/reader/options.js';
 import type { QuerySplit } from '../../common/rdbms/reader/splits.js';
 import { createSqlReader } from '../../common/rdbms/reader/sql-reader.js';
-import { findTable, rowidOf } from '../../common/sqlite/catalog.js';
+import { findTable, isGenerated, rowidOf } from '../../common/sqlite/catalog.js';
 import { Connection } from '../../common/sqlite/connection.js';
 import { parseJdbcUrl } from '../../common/sqlite/jdbc-url.js';
 import { quoteText, syntax } from '../../common/sqlite/syntax.js';
@@ -37,6 +37,7 @@ export default defineReader<ReaderOptions, QuerySplit>((context) => {
         columns: columns.map((column) => ({
           name: column.name ?? '',
           nullable: column.notnull === '0' && column !== rowid,
+          generated: isGenerated(column),
           keyIndex: column.pk === '0' ? undefined : Number(column.pk) - 1,
         })),
       };

@@ -45,10 +45,14 @@ export class BatchSender implements Sender {
   async send(batch: Batch, reject: (row: number, rejection: Rejection) => void): Promise<void> {
     const { connection, load, savepoints } = this;
     const { isolation } = load;
+    // MySQL keeps too few warnings to show that so many rows were only duplicates.
+    const hasTooManyWarnings = (rows: number): boolean =>
+      load.mode.verb === 'ignore' && !connection.facts.isMariaDb && rows > ROWS_PER_STATEMENT;
     const stored = isolation.isDense ? 0 : await this.sendSeries(batch);
     const attempt = async (rows: Batch): Promise<Refusal | number> => {
       const outcome = await this.attempt(batch, rows);
       if (typeof outcome === 'number') return outcome;
+      isolation.isDense ||= hasTooManyWarnings(rows.rowCount);
       outcome.suspect ??= duplicateRow(outcome, load, rows);
       return outcome;
     };
@@ -59,8 +63,7 @@ export class BatchSender implements Sender {
       reject: (row, rejection) => reject(stored + row, rejection),
     });
     this.dropped += dropped;
-    // MySQL keeps too few warnings to show that so many rows were only duplicates.
-    isolation.isDense ||= !connection.facts.isMariaDb && dropped > ROWS_PER_STATEMENT;
+    isolation.isDense ||= hasTooManyWarnings(dropped);
   }
 
   /** Tries a batch as short INSERTs, and returns how many rows they stored. At any error or warning it undoes them. */

@@ -1,5 +1,6 @@
 import type { Column } from 'datax-ts/plugin';
 import { ambiguousCharset } from '../../common/mysql/charsets.js';
+import { isGenerated } from '../../common/mysql/columns.js';
 import type { Connection } from '../../common/mysql/connection.js';
 import { groupKeys, uniqueKeyParts } from '../../common/mysql/indexes.js';
 import { inSessionZone } from '../../common/mysql/session-zone.js';
@@ -65,7 +66,7 @@ function toTargetColumn(row: Row): TargetColumn {
     // An ENUM without a default takes its first member.
     hasDefault: row.Default !== null || nativeType === 'enum',
     autoIncrement: /auto_increment/i.test(extra),
-    generated: /(virtual|stored|persistent) generated/i.test(extra),
+    generated: isGenerated(extra),
     invisible: /invisible/i.test(extra),
     charset: /(char|text)$/.test(nativeType) ? ambiguousCharset(row.Collation) : undefined,
     // Most binary collations ignore trailing spaces.

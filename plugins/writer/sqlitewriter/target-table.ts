@@ -1,12 +1,10 @@
 import { groupBy } from '../../common/group-by.js';
 import type { Verb } from '../../common/rdbms/writer/options.js';
 import type * as core from '../../common/rdbms/writer/target-table.js';
-import { findTable, pragmaOn, rowidOf } from '../../common/sqlite/catalog.js';
+import { findTable, isGenerated, pragmaOn, rowidOf } from '../../common/sqlite/catalog.js';
 import type { Connection } from '../../common/sqlite/connection.js';
 import { quoteName, quoteText } from '../../common/sqlite/syntax.js';
 import { suggestedType } from '../../common/sqlite/types.js';
-
-const HIDDEN = { IN_VIRTUAL_TABLE: '1', VIRTUAL: '2', STORED: '3' };
 
 export interface TargetTable extends core.TargetTable {
   isView: boolean;
@@ -36,8 +34,8 @@ export async function describeTable(connection: Connection, table: string, verb:
       nullable: column.notnull === '0' && (column !== rowid || verb === 'insert'),
       hasDefault: column.dflt_value !== null,
       autoIncrement: column === rowid,
-      generated: column.hidden === HIDDEN.VIRTUAL || column.hidden === HIDDEN.STORED,
-      invisible: column.hidden === HIDDEN.IN_VIRTUAL_TABLE,
+      generated: isGenerated(column),
+      invisible: column.hidden !== '0' && !isGenerated(column),
       collation:
         parts.find((part) => part.name === column.name && /^(?!binary$)./i.test(part.coll ?? ''))?.coll ??
         undefined,

@@ -2,7 +2,10 @@ import type { Column, Schema } from 'datax-ts/plugin';
 import type { Syntax } from '../syntax.js';
 
 /** What only the table knows about a column, and a query's description does not tell. */
-export type ColumnFacts = Pick<Column, 'name' | 'nullable' | 'keyIndex' | 'declared' | 'dialect'>;
+export type ColumnFacts = Pick<
+  Column,
+  'name' | 'nullable' | 'generated' | 'keyIndex' | 'declared' | 'dialect'
+>;
 
 export type KeyType = Pick<Column, 'type' | 'temporal'>;
 

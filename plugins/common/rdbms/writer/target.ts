@@ -134,10 +134,7 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
       ...column,
     }));
     this.checkOrder(schema, targets);
-    for (const { name } of targets.filter(({ generated }) => generated))
-      context.log.info(
-        `Column "${name}" is generated: the server computes it, and the reader's value is not used.`,
-      );
+    this.checkGenerated(schema, targets);
     const pairing = {
       table,
       schema,
@@ -241,6 +238,21 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
       'SCHEMA',
       `${problem}. Add it to column. If a trigger fills it, the account must be able to see that trigger`,
     );
+  }
+
+  /** The server takes no value for a generated column, which loses nothing only if the source's is derived too. */
+  private checkGenerated(schema: Schema, targets: TargetColumn[]): void {
+    for (const [index, { name, generated }] of targets.entries()) {
+      if (!generated) continue;
+      if (schema[index].generated === false)
+        throw new DataxError(
+          'SCHEMA',
+          `column "${name}" of ${this.table} is generated, so the values that the source stores in "${schema[index].name}" would be lost. To have the server compute them, leave it out of both lists of columns`,
+        );
+      this.context.log.info(
+        `Column "${name}" is generated: the server computes it, and the reader's value is not used.`,
+      );
+    }
   }
 
   /** Only two lists in the job say that columns of one name are not to meet. */

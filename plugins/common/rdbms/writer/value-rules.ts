@@ -2,7 +2,7 @@
 
 import { BadValue, chooseCast } from 'datax-ts/plugin';
 import type { Column, ColumnSettings, Rule } from 'datax-ts/plugin';
-import { formatDecimal, parseDecimal, plainScale, roundDecimal } from '#toolkit';
+import { firstInstant, formatDecimal, parseDecimal, roundDecimal, secondsOf, type TimeZone } from '#toolkit';
 import { hasRepeatedKey } from '../../values/repeated-keys.js';
 import type { Test, Refuse } from '../../values/rounding.js';
 import { isZeroDate } from '../../values/zero-date.js';
@@ -20,6 +20,8 @@ const KEY_IS_EXACT = 'A key is never rounded, since two rows could become one';
 
 /** What the job allows for the values of one column. */
 export interface Policy {
+  /** The column is part of the key that finds an existing row. */
+  isKey: boolean;
   /** Makes the rules that refuse a value which the column would round or cut. Absent if the job accepts that. */
   refuse?: Refuse;
   onNull?: BadValue;
@@ -38,6 +40,7 @@ export function policyOf(to: TargetColumn, key: RowKey, { options, mode }: Write
   };
   const mayRound = options.round || options.strict === false;
   return {
+    isKey,
     refuse: mayRound && !isKey ? undefined : refuse,
     onNull:
       isKey && mode.verb !== 'ignore' && !to.nullsAreEqual
@@ -58,18 +61,39 @@ export function emptyRules(from: Column, to: Column, emptyAsNull: boolean): Rule
 }
 
 /** `chooseCast`, with a fraction for an integer column rounded or refused as the policy says. */
-export function castRules(from: Column, to: Column, { refuse }: Policy, settings: ColumnSettings): Rule[] {
-  if (to.type !== 'long' || (from.type !== 'string' && from.type !== 'double'))
-    return chooseCast(from, to, settings);
+export function castRules(
+  from: Column,
+  to: Column,
+  { refuse, isKey }: Policy,
+  settings: ColumnSettings,
+): Rule[] {
+  const rules = chooseCast(from, to, settings);
+  if (isKey && from.temporal === 'instant' && to.temporal === 'datetime')
+    return [refuseRepeatedHour(settings.zoneOf(from)), ...rules];
+  if (to.type !== 'long' || (from.type !== 'string' && from.type !== 'double')) return rules;
+  const [cast] = rules;
   const onFraction = refuse?.('it cannot hold the fraction', () => true);
   const toInteger: Rule = (bytes, start, end, row) => {
-    if (plainScale(bytes, start, end) === 0) return undefined;
-    const number = parseDecimal(bytes.toString('utf8', start, end));
-    if (!number.fraction) return formatDecimal(number);
-    onFraction?.(bytes, start, end, row);
-    return formatDecimal(roundDecimal(number, 0));
+    try {
+      return cast(bytes, start, end, row);
+    } catch {
+      // The only number that the cast refuses is one with a fraction.
+      const number = parseDecimal(bytes.toString('utf8', start, end));
+      onFraction?.(bytes, start, end, row);
+      return formatDecimal(roundDecimal(number, 0));
+    }
   };
   return [toInteger];
+}
+
+function refuseRepeatedHour(zone: TimeZone): Rule {
+  return (bytes, start, end) => {
+    const instant = secondsOf(bytes, start, end);
+    if (Number.isNaN(instant) || firstInstant(zone, instant + zone(instant)) === instant) return undefined;
+    throw new BadValue(
+      'the clocks show this time twice, and the key has no zone, so two rows could become one. Give it a type with a zone, or use UTC',
+    );
+  };
 }
 
 /** For a time column that may be declared coarser than a value. */
