@@ -14,16 +14,17 @@ export function likelierDelimiter(
   sample: Pick<SampledRecord, 'text' | 'width'>[],
   { delimiter, quote }: Dialect,
 ): string | undefined {
-  const unquoted = sample.map(({ text }) =>
+  const unquoted = (text: string): string =>
     text
       .split(String.fromCharCode(quote))
       .filter((_, run) => run % 2 === 0)
-      .join(''),
-  );
+      .join('');
+  const first = unquoted(sample[0].text);
   return USUAL_DELIMITERS.filter((candidate) => candidate !== delimiter.toString()).find((candidate) => {
-    const widths = unquoted.map((text) => text.split(candidate).length);
-    const agreeing = widths.filter((width) => width === widths[0]).length;
-    return widths[0] > sample[0].width && agreeing * 2 > widths.length;
+    const width = first.split(candidate).length;
+    if (width <= sample[0].width) return false;
+    const agreeing = sample.filter(({ text }) => unquoted(text).split(candidate).length === width);
+    return agreeing.length * 2 > sample.length;
   });
 }
 

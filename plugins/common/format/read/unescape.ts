@@ -39,10 +39,14 @@ export function unescape(bytes: Buffer, start: number, end: number, { quote, bac
 }
 
 export function paddedFields(bytes: Buffer, { count, spans, kinds }: Fields): number[] {
-  return Array.from({ length: count }, (_, field) => field).filter((field) => {
-    const [start, end] = [spans[field * 2], spans[field * 2 + 1]];
-    return kinds[field] === BARE && end > start && (isPadding(bytes[start]) || isPadding(bytes[end - 1]));
-  });
+  const padded = [];
+  for (let field = 0; field < count; field++) {
+    const start = spans[field * 2];
+    const end = spans[field * 2 + 1];
+    if (kinds[field] === BARE && end > start && (isPadding(bytes[start]) || isPadding(bytes[end - 1])))
+      padded.push(field);
+  }
+  return padded;
 }
 
 export function trimFields(bytes: Buffer, { count, spans, kinds }: Fields): void {
