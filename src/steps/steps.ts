@@ -121,8 +121,9 @@ export class Steps {
   async checkWriter(schemas: Schema[]): Promise<void> {
     const { writer, transformers } = this.plugins;
     const transformed = transformers?.columns(schemas) ?? schemas;
-    const { column } = this.content.reader.options;
-    const readsStar = Array.isArray(column) && column.includes('*');
+    const { options, isBuiltIn } = this.content.reader;
+    // A file reader that has no `column` reads them all.
+    const readsStar = Array.isArray(options.column) ? options.column.includes('*') : isBuiltIn;
     await this.run('check', 'writer', () => writer.check?.(transformed, readsStar));
   }
 

@@ -36,6 +36,17 @@ describeEachTarget('pairing columns', ({ kind, database }) => {
     expect(await lines(db, 'select given, family from dst')).toEqual(['Ada:Byron']);
   });
 
+  test('a file reader without a list is refused by a list in another order', async () => {
+    const db = await swapped();
+    const path = join(tempDir(), 'people');
+    writeFileSync(path, '{"given":"Ada","family":"Byron"}\n');
+    const reader = { name: 'txtfilereader', parameter: { path, fileFormat: 'jsonl' } };
+    const { stderr } = await runDatax(
+      job({ reader, writer: db.writer({ table: 'dst', column: ['family', 'given'] }) }),
+    );
+    expect(stderr).toContain('would land in another column');
+  });
+
   test.each([
     ['into *', 'family text, other text', {}],
     ['from *', undefined, { column: ['family', 'given'] }],

@@ -64,6 +64,11 @@ describePostgresql('behind PgBouncer', (server) =>
         { read: { querySql: 'table src union all table src' } },
         { setting: { errorLimit: { record: 200 } } },
       ],
+      [
+        'bad values',
+        { read: { querySql: 'table src union all select 99999999999, v from src' } },
+        { setting: { errorLimit: { record: 200 } } },
+      ],
       ['splits', { read: { splitPk: 'id', splitFactor: 2 } }, { channel: 2 }],
       ['checkpoints', {}, { args: ['--resume'] }],
       ['a snapshot', { read: { splitPk: 'id', consistentSnapshot: true, splitFactor: 2 } }, { channel: 2 }],

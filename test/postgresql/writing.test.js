@@ -155,6 +155,14 @@ describePostgresql('postgresqlwriter', (server) => {
     expect([await column(db, 'select v from dst'), report.recordsDirty]).toEqual([['11'], 1]);
   });
 
+  test('many dirty rows are found without the right to make a temporary table', async () => {
+    const db = await server.database();
+    await tables(db, 'id int', 'select n / 2 from generate_series(0, 99) n', 'id int primary key');
+    await db.run(`revoke temporary on database ${db.name} from public, datax`);
+    const { report } = await copied(db, { setting: ANY_NUMBER });
+    expect([report.recordsDirty, await count(db)]).toEqual([50, 50]);
+  });
+
   test('a deadlock is retried, and no row is dirty', async () => {
     const db = await server.database();
     await tables(db, 'id int', 'select generate_series(1, 10)');

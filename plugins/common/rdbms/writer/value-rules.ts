@@ -2,7 +2,15 @@
 
 import { BadValue, chooseCast } from 'datax-ts/plugin';
 import type { Column, ColumnSettings, Rule } from 'datax-ts/plugin';
-import { firstInstant, formatDecimal, parseDecimal, roundDecimal, secondsOf, type TimeZone } from '#toolkit';
+import {
+  firstInstant,
+  formatDecimal,
+  parseDecimal,
+  plainScale,
+  roundDecimal,
+  secondsOf,
+  type TimeZone,
+} from '#toolkit';
 import { hasRepeatedKey } from '../../values/repeated-keys.js';
 import type { Test, Refuse } from '../../values/rounding.js';
 import { isZeroDate } from '../../values/zero-date.js';
@@ -74,6 +82,7 @@ export function castRules(
   const [cast] = rules;
   const onFraction = refuse?.('it cannot hold the fraction', () => true);
   const toInteger: Rule = (bytes, start, end, row) => {
+    if (plainScale(bytes, start, end) === 0) return undefined;
     try {
       return cast(bytes, start, end, row);
     } catch {
