@@ -4,14 +4,15 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  rmSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { COLUMNS, expectExit, expectRefused, rows } from '../checkpoint/helpers.js';
+import { COLUMNS, expectExit, expectRefused, paced, rows } from '../checkpoint/helpers.js';
 import { EARLIER } from '../files/helpers.js';
-import { job, runDatax, tempDir } from '../support/datax.js';
+import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { PASSWORD } from '../support/servers/ftp-flavors.js';
 import { isFtpAvailable } from '../support/servers/ftp.js';
 import { sampledOn } from '../support/sweep.js';
@@ -81,6 +82,24 @@ describe.runIf(isAvailable).each(['vsftpd', 'proftpd-tls', 'openssh'])(
           rows(0, 9),
         ]);
       }
+    });
+
+    test('a resumable job under nonConflict keeps a file that appears during its run', async () => {
+      sampledOn({ flavor }, 'vsftpd', 'openssh');
+      const out = folderWith(server);
+      const copying = job({
+        reader: ftpReader(server, { path: folderWith(server, { a: rows(0, 20) }) }),
+        writer: ftpWriter(server, { path: out, singleFile: true, writeMode: 'nonConflict' }),
+        setting: { resume: true, ...paced(10) },
+      });
+      const started = startDatax(copying);
+      await started.waitFor(/1 task\(s\)/);
+      writeFileSync(`${out}/out`, 'theirs');
+      expectRefused(await started.finished, /exists, and writeMode is nonConflict/);
+      expect(readFileSync(`${out}/out`, 'utf8')).toBe('theirs');
+      rmSync(`${out}/out`);
+      expectExit(await runDatax(copying));
+      expect(readFileSync(`${out}/out`, 'utf8')).toBe(rows(0, 20));
     });
 
     test('a failed job leaves the folder as it was', async () => {

@@ -188,6 +188,18 @@ describe.runIf(await isS3Available())('S3', () => {
       expect(await s3.keys(prefix)).toHaveLength(others.length + 1);
     });
 
+    test('a resumable job under nonConflict keeps an object that appears during its run', async () => {
+      const key = `${await prefixWith(s3)}/o.csv`;
+      const text = '1,a\n'.repeat(20);
+      const setting = { resume: true, speed: { channel: 1, record: 10 } };
+      const copying = upload({ a: text }, key, { singleFile: true, writeMode: 'nonConflict' }, setting);
+      const started = startDatax(copying);
+      await started.waitFor(/1 task\(s\)/);
+      await s3.put(key, 'theirs');
+      expectRefused(await started.finished, /exists, and writeMode is nonConflict/);
+      expect(String(await s3.get(key))).toBe('theirs');
+    });
+
     test('uploads in parts, and joins tasks into a single object', async () => {
       const [prefix, text] = [await prefixWith(s3), longLines(6)];
       const parts = new Set();

@@ -64,7 +64,12 @@ export class Upload implements ByteSink {
     const { path } = this;
     if (this.pause) return { method: 'POST', op: 'APPEND', path };
     // Without sync_block, a closed file may be in no more than the DataNodes' memory.
-    const query = { ...this.client.settings.file, ...this.settings, overwrite: 'true', createflag: 'create,overwrite,sync_block' };
+    const query = {
+      ...this.client.settings.file,
+      ...this.settings,
+      overwrite: 'true',
+      createflag: 'create,overwrite,sync_block',
+    };
     return { method: 'PUT', op: 'CREATE', path, query };
   }
 

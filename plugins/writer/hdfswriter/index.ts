@@ -55,7 +55,8 @@ function writeOptionsOf(options: Options): WriteOptions {
   if (ending === undefined && fileFormat !== 'orc' && fileFormat !== 'rc')
     throw new DataxError('CONFIG', `compress must be one of ${[...ENDINGS.keys()].join(', ')}, not ${codec}`);
   const tail = isParquet(fileType ?? '') ? `${ending && `.${codec}`}.parquet` : (ending ?? '');
-  const hasTail = implied?.fileFormat === 'parquet' || suffix.endsWith(isParquet(fileType ?? '') ? '.parquet' : tail);
+  const hasTail =
+    implied?.fileFormat === 'parquet' || suffix.endsWith(isParquet(fileType ?? '') ? '.parquet' : tail);
   return {
     ...options,
     ...implied,

@@ -76,13 +76,28 @@ describe('text and line', () => {
     [['a', ''], { nullFormat: '', fileFormat: 'text' }, 'emptyAsNull', { emptyAsNull: true }],
     [[' "a"'], {}, 'drop the quote', { fileFormat: 'text' }],
     [[''], {}, 'blank line', { fileFormat: 'text' }],
-  ])('%j would not read back under %j, so it is dirty until the job says more', async (row, options, reason, remedy) => {
-    expect(await write([row], options)).toMatchObject({ text: '', dirty: [{ reason: expect.stringContaining(reason) }] });
-    expect(await write([row], { ...options, ...remedy })).toMatchObject({ text: `${row.join()}\n`, dirty: [] });
-  });
+  ])(
+    '%j would not read back under %j, so it is dirty until the job says more',
+    async (row, options, reason, remedy) => {
+      expect(await write([row], options)).toMatchObject({
+        text: '',
+        dirty: [{ reason: expect.stringContaining(reason) }],
+      });
+      expect(await write([row], { ...options, ...remedy })).toMatchObject({
+        text: `${row.join()}\n`,
+        dirty: [],
+      });
+    },
+  );
 
   test('a byte-order mark cannot start a line', async () => {
-    const result = await write([['\uFEFFa', 'b'], ['a', '\uFEFFb']], { fileFormat: 'text' });
+    const result = await write(
+      [
+        ['\uFEFFa', 'b'],
+        ['a', '\uFEFFb'],
+      ],
+      { fileFormat: 'text' },
+    );
     expect(result).toMatchObject({ text: 'a,\uFEFFb\n', dirty: [{ row: 0 }] });
   });
 
@@ -120,16 +135,23 @@ describe('values', () => {
     ['HH:mm', 'time', '23:59:00', '23:59:01', 'the seconds'],
     ["HH:mm:ss 'on a day'", 'datetime', '1970-01-01 01:00:00', '2024-01-01 01:00:00', 'the year'],
     ['yyyy/MM/dd HH:mm:ss', 'instant', '2024-11-03 07:30:00', '2024-11-03 08:30:00', 'the offset'],
-  ])('the pattern %s drops no part of a %s unless the job rounds', async (dateFormat, kind, held, lossy, part) => {
-    const dirtyOf = async (round) => (await write([[held], [lossy]], { dateFormat, round }, [temporal(kind)])).dirty;
-    expect(await dirtyOf()).toMatchObject([{ row: 1, reason: expect.stringMatching(`drop ${part}.*"round": true`) }]);
-    expect(await dirtyOf(true)).toEqual([]);
-  });
+  ])(
+    'the pattern %s drops no part of a %s unless the job rounds',
+    async (dateFormat, kind, held, lossy, part) => {
+      const dirtyOf = async (round) =>
+        (await write([[held], [lossy]], { dateFormat, round }, [temporal(kind)])).dirty;
+      expect(await dirtyOf()).toMatchObject([
+        { row: 1, reason: expect.stringMatching(`drop ${part}.*"round": true`) },
+      ]);
+      expect(await dirtyOf(true)).toEqual([]);
+    },
+  );
 
   test.each([{ dateFormat: 'dd.MM.yyyy' }, { column: [{ name: 'a', type: 'date' }] }])(
     'under %j, 0000-00-00 is dirty unless the source lets it be NULL',
     async (options) => {
-      const zero = (zeroDateIsNull) => write([['0000-00-00']], options, [{ ...temporal('date'), zeroDateIsNull }]);
+      const zero = (zeroDateIsNull) =>
+        write([['0000-00-00']], options, [{ ...temporal('date'), zeroDateIsNull }]);
       expect(await zero(false)).toMatchObject({ text: '', dirty: [{ row: 0 }] });
       expect(await zero(true)).toMatchObject({ text: 'null\n', dirty: [] });
     },

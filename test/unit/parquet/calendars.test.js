@@ -71,8 +71,16 @@ test('Avro follows the same keys', async () => {
   const dayUnder = async (metadata) => {
     const entries = Object.entries({ 'avro.schema': '{"type":"int","logicalType":"date"}', ...metadata });
     const sync = Buffer.alloc(16, 7);
-    const head = [Buffer.from('Obj\x01'), long(entries.length), ...entries.flat().flatMap(sized), long(0), sync];
-    return outcome(await read(Buffer.concat([...head, long(1), ...sized(long(-719_164)), sync]), { fileFormat: 'avro' }));
+    const head = [
+      Buffer.from('Obj\x01'),
+      long(entries.length),
+      ...entries.flat().flatMap(sized),
+      long(0),
+      sync,
+    ];
+    return outcome(
+      await read(Buffer.concat([...head, long(1), ...sized(long(-719_164)), sync]), { fileFormat: 'avro' }),
+    );
   };
   expect(await dayUnder(LEGACY)).toEqual(['0001-01-01']);
   expect(await dayUnder({ 'writer.proleptic': 'false' })).toEqual(['0001-01-01']);

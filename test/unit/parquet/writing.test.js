@@ -124,7 +124,13 @@ test.each([
   ['decimal', 'string', '0.5000', '0.0049', ['0.50', '0.00']],
   ['float', 'double', '0.1', '0.123456789', ['0.1', '0.12345679']],
   ['double', 'long', '9007199254740992', '9007199254740993', Array(2).fill('9007199254740992.0')],
-  ['time', { type: 'date', temporal: 'time' }, '01:02:03.1000000', '01:02:03.1234567', ['01:02:03.1', '01:02:03.123456']],
+  [
+    'time',
+    { type: 'date', temporal: 'time' },
+    '01:02:03.1000000',
+    '01:02:03.1234567',
+    ['01:02:03.1', '01:02:03.123456'],
+  ],
 ])('a declared %s rounds only if the job says so', async (type, column, held, finer, texts) => {
   const strict = await writeParquet([[held], [finer]], [column], declared(type));
   expect(strict.dirty).toMatchObject([{ row: 1, reason: expect.stringContaining('"round": true') }]);
@@ -133,11 +139,15 @@ test.each([
   expect(await textsIn(rounded.bytes)).toEqual(texts);
 });
 
-test.each([{}, declared('timestamp')])('under %j, 0000-00-00 is dirty unless the source lets it be NULL', async (options) => {
-  const zero = (zeroDateIsNull) => writeParquet([['0000-00-00 00:00:00']], [{ type: 'date', zeroDateIsNull }], options);
-  expect((await zero(false)).dirty).toMatchObject([{ reason: expect.stringContaining('convertToNull') }]);
-  expect(await textsIn((await zero(true)).bytes)).toEqual([null]);
-});
+test.each([{}, declared('timestamp')])(
+  'under %j, 0000-00-00 is dirty unless the source lets it be NULL',
+  async (options) => {
+    const zero = (zeroDateIsNull) =>
+      writeParquet([['0000-00-00 00:00:00']], [{ type: 'date', zeroDateIsNull }], options);
+    expect((await zero(false)).dirty).toMatchObject([{ reason: expect.stringContaining('convertToNull') }]);
+    expect(await textsIn((await zero(true)).bytes)).toEqual([null]);
+  },
+);
 
 test.each([
   [{ type: 'double', precision: 77, scale: 0 }, '9'.repeat(77)],

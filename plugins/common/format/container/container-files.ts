@@ -8,7 +8,7 @@ import type { Range, RowFiles, Sample, SourceFile } from '../read/row-files.js';
 import { misfitOf, type DirtyLine } from '../read/sample.js';
 import type { BlockRows, Container, ContainerFile, OpenContainer } from './container.js';
 import { MAGIC_BYTES, otherContainer } from '../container-kinds.js';
-import { readRange } from './file-bytes.js';
+import { readRange } from '../file-bytes.js';
 import { Projection } from './projection.js';
 import { SummedFile } from './summed-file.js';
 

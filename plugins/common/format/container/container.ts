@@ -1,14 +1,10 @@
 // A container is a binary file with its own columns, blocks and compression: Parquet, Avro or SequenceFile.
 
-import type { Batch, Chunks, Rejection, Schema } from 'datax-ts/plugin';
+import type { Batch, Rejection, Schema } from 'datax-ts/plugin';
+import type { RangedFile } from '../file-bytes.js';
 import type { ReadContext } from '../read/options.js';
 
-export interface ContainerFile {
-  /** For messages. */
-  name: string;
-  size: number;
-  read(start: number, end: number): Chunks;
-}
+export type ContainerFile = RangedFile;
 
 /** Consecutive rows of one block. Reading can start again at any block. */
 export interface BlockRows {

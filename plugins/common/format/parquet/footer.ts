@@ -1,7 +1,7 @@
 import type { FileMetaData } from 'hyparquet';
 import { parquetMetadata } from 'hyparquet/src/metadata.js';
 import type { ContainerFile } from '../container/container.js';
-import { readRange } from '../container/file-bytes.js';
+import { readRange } from '../file-bytes.js';
 import { MAGIC } from './magic.js';
 import { holdsStruct } from './thrift.js';
 

@@ -3,7 +3,7 @@ import { messageOf } from '#toolkit';
 import type { BlockRows, ContainerFile } from '../container/container.js';
 import { decompressorOf } from './codecs.js';
 import { isFlat, unreadableType, type Field } from './fields.js';
-import { prefetched } from '../container/file-bytes.js';
+import { prefetched } from '../file-bytes.js';
 import { LeafReader, type ColumnReader } from './leaf-reader.js';
 import { NestedReader } from './nested-reader.js';
 import { PageBudget } from './page-budget.js';

@@ -1,7 +1,7 @@
 import type { ByteSink } from 'datax-ts/plugin';
 import type { ColumnMetaData, RowGroup, SchemaElement } from 'hyparquet';
 import { GrowingBuffer } from '../../bytes/growing-buffer.js';
-import { readRange } from '../container/file-bytes.js';
+import { readRange } from '../file-bytes.js';
 import type { Part } from '../write/format.js';
 import { footerOf, groupBytes, otherColumns, sameElements } from './file-encoder.js';
 import { readFooter } from './footer.js';

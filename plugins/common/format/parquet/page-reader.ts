@@ -6,7 +6,7 @@ import { viewOf } from '../../bytes/words.js';
 import type { ContainerFile } from '../container/container.js';
 import { WRONG_SIZE, type Decompress } from './codecs.js';
 import type { Leaf } from './fields.js';
-import { readInto } from '../container/file-bytes.js';
+import { readInto } from '../file-bytes.js';
 import type { PageBudget } from './page-budget.js';
 import { atLeast, giveBack } from './spare-buffers.js';
 import { holdsStruct } from './thrift.js';

@@ -3,7 +3,7 @@ import { calendarsOf } from '../plain/calendars.js';
 import { asDamage } from '../read-error.js';
 import type { ReadContext } from '../read/options.js';
 import { columnOf, fieldsOf } from './fields.js';
-import { readRange } from '../container/file-bytes.js';
+import { readRange } from '../file-bytes.js';
 import { readFooter } from './footer.js';
 import { GroupReader } from './group-reader.js';
 import { MAGIC } from './magic.js';

@@ -1,5 +1,6 @@
 import { BadValue, chooseCast, DataxError } from 'datax-ts/plugin';
-import type { Batch, ByteSink, Chunks, Column, Rule, Schema } from 'datax-ts/plugin';
+import type { Batch, ByteSink, Column, Rule, Schema } from 'datax-ts/plugin';
+import type { RangedFile } from '../file-bytes.js';
 import type { WriteContext } from './options.js';
 import { patternRules } from './pattern-rules.js';
 
@@ -10,11 +11,7 @@ export type Refuse = (row: number, column: number, reason: string) => void;
 export type Encoded = Buffer | Buffer[];
 
 /** What one task wrote of a single file: all but the head. */
-export interface Part {
-  name: string;
-  size: number;
-  read(start: number, end: number): Chunks;
-}
+export type Part = RangedFile;
 
 /** Writes one task's rows, as UTF-8 if the format is text. */
 export interface RowEncoder {

@@ -2,7 +2,7 @@
 // starts with its own.
 
 import { DataxError, type ByteSink } from 'datax-ts/plugin';
-import { readRange } from '../container/file-bytes.js';
+import { readRange } from '../file-bytes.js';
 import type { Part } from './format.js';
 
 const TAG = Buffer.from('\0HDR');

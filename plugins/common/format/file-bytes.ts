@@ -1,8 +1,16 @@
-import type { ContainerFile } from './container.js';
-import { asReadError } from '../read-error.js';
+import type { Chunks } from 'datax-ts/plugin';
+import { asReadError } from './read-error.js';
+
+/** A file that is read by ranges. */
+export interface RangedFile {
+  /** For messages. */
+  name: string;
+  size: number;
+  read(start: number, end: number): Chunks;
+}
 
 /** Fills `target` with the file's bytes from `start`. */
-export async function readInto(file: ContainerFile, start: number, target: Buffer): Promise<Buffer> {
+export async function readInto(file: RangedFile, start: number, target: Buffer): Promise<Buffer> {
   let length = 0;
   try {
     for await (const chunk of file.read(start, start + target.length)) length += chunk.copy(target, length);
@@ -13,12 +21,12 @@ export async function readInto(file: ContainerFile, start: number, target: Buffe
   return target;
 }
 
-export function readRange(file: ContainerFile, start: number, end: number): Promise<Buffer> {
+export function readRange(file: RangedFile, start: number, end: number): Promise<Buffer> {
   return readInto(file, start, Buffer.allocUnsafeSlow(end - start));
 }
 
 /** The file with one range fetched at once. Only that range can be read from it. */
-export async function prefetched(file: ContainerFile, start: number, end: number): Promise<ContainerFile> {
+export async function prefetched(file: RangedFile, start: number, end: number): Promise<RangedFile> {
   const bytes = await readRange(file, start, end);
   return {
     name: file.name,
