@@ -1,10 +1,9 @@
 import * as fs from 'node:fs';
 import { basename } from 'node:path';
-import { osPath } from './file-names.js';
+import { decodeName, osPath } from './file-names.js';
 
-const LEAST_LIFE_MS = 1000;
-// A machine with very many descriptors is scanned less often.
-const LIFE_PER_SCAN_TIME = 20;
+// A scan holds this long for the files that have not changed since.
+const SCAN_LIFE_MS = 10_000;
 // A file's times lag behind the clock by up to this much.
 const TICK_MS = 10;
 
@@ -12,25 +11,28 @@ interface Scan {
   /** The links in /proc to open files, by their base names, which are the same in every container. */
   links: Map<string, string[]>;
   startedMs: number;
-  expiresMs: number;
 }
 
 let latest: Scan | undefined;
 
 /** Whether a process has the file open for writing. Only Linux tells, and only of the processes that we may look at. */
 export function isOpenForWriting(path: string): boolean {
-  const file = unlessHidden(() => fs.statSync(osPath(path)));
-  const real = unlessHidden(() => fs.realpathSync.native(osPath(path), 'latin1'));
-  if (!file || !real) return false;
+  const file = unlessHidden(() => fs.lstatSync(osPath(path)));
+  if (!file) return false;
+  if (file.isSymbolicLink())
+    return (
+      unlessHidden(() => isOpenForWriting(decodeName(fs.realpathSync.native(osPath(path), 'buffer')))) ??
+      false
+    );
   const now = Date.now();
   // A file that has changed since the scan may have a writer, or a name, that the scan missed.
   if (
     !latest ||
-    now > latest.expiresMs ||
+    now > latest.startedMs + SCAN_LIFE_MS ||
     (file.ctimeMs >= latest.startedMs - TICK_MS && file.ctimeMs < now + 1)
   )
     latest = scan();
-  return (latest.links.get(basename(real)) ?? []).some((link) =>
+  return (latest.links.get(basename(path)) ?? []).some((link) =>
     unlessHidden(() => {
       const { dev, ino } = fs.statSync(link);
       // A link has the access mode of its descriptor.
@@ -45,14 +47,13 @@ function scan(): Scan {
   for (const pid of namesIn('/proc').filter((name) => /^\d+$/.test(name))) {
     for (const descriptor of namesIn(`/proc/${pid}/fd`)) {
       const link = `/proc/${pid}/fd/${descriptor}`;
-      const target = unlessHidden(() => fs.readlinkSync(link, 'latin1'));
+      const target = unlessHidden(() => decodeName(fs.readlinkSync(link, 'buffer')));
       if (!target?.startsWith('/')) continue;
       const name = basename(target);
       if (!links.get(name)?.push(link)) links.set(name, [link]);
     }
   }
-  const lifeMs = Math.max(LEAST_LIFE_MS, LIFE_PER_SCAN_TIME * (Date.now() - startedMs));
-  return { links, startedMs, expiresMs: startedMs + lifeMs };
+  return { links, startedMs };
 }
 
 function namesIn(folder: string): string[] {

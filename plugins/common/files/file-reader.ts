@@ -14,6 +14,8 @@ import { ListedVersions } from './listed-versions.js';
 
 const LARGEST_EMPTY_ARCHIVE_BYTES = 4096;
 const CHECKS_AT_ONCE = 16;
+// One scan of a machine's open files costs about as much as reading the ends of this many.
+const FILES_WORTH_A_SCAN = 300;
 
 /** Reads rows from the files at absolute paths. */
 export async function fileReader(
@@ -26,12 +28,14 @@ export async function fileReader(
   const reader = await rowFiles(versions.pinned, context);
   let files: SurveyedFile[] = [];
 
-  /** A local log that is kept open has whole lines to give. HDFS does not know the length of an open file. */
-  const isUnfinished = async (file: Entry): Promise<boolean | undefined> =>
-    (storage.address !== undefined || (await endsMidLine(storage, reader, context.options, file))) &&
-    storage.isBeingWritten?.(file.path);
-
   async function refuseUnfinished(found: Entry[]): Promise<void> {
+    const isOpen = async ({ path }: Entry): Promise<boolean> =>
+      (await storage.isBeingWritten?.(path)) ?? false;
+    const isCut = (file: Entry): Promise<boolean> => endsMidLine(storage, reader, context.options, file);
+    const [first, second] = found.length > FILES_WORTH_A_SCAN ? [isOpen, isCut] : [isCut, isOpen];
+    // A local log that is kept open has whole lines to give. HDFS does not know the length of an open file.
+    const isUnfinished = async (file: Entry): Promise<boolean> =>
+      storage.address === undefined ? (await first(file)) && second(file) : isOpen(file);
     for (let from = 0; from < found.length; from += CHECKS_AT_ONCE) {
       const some = found.slice(from, from + CHECKS_AT_ONCE);
       const open = some[(await Promise.all(some.map(isUnfinished))).indexOf(true)];
