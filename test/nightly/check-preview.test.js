@@ -32,7 +32,7 @@ describeDatabases('check and preview', (server) => {
     const content = (write) =>
       copyJob(db, {
         read: { incremental: following('id', server) },
-        write: { preSql: ['delete from src'], ...write },
+        write: { preSql: ['insert into src values (2)'], ...write },
       });
     expect((await here.command('check', content({ column: ['nope'] }))).stdout).toContain(
       'has no column "nope"',
