@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { copied, copy, count, tables } from '../support/copy.js';
+import { copied, copy, count, sequence, tables } from '../support/copy.js';
 import { describeEachServer } from '../support/mysql.js';
 import { describePostgresql } from '../support/postgresql.js';
 import { describeEachTarget, insertSql, lines } from './targets.js';
@@ -114,6 +114,22 @@ describeEachServer('upserts', (server) => {
     await tables(db, `k ${type} primary key`, rows, `k ${targetType} primary key`);
     const { code, stderr } = await copy(db, { write: { writeMode, round: true } });
     expect([code, stderr, await count(db)]).toEqual([1, expect.stringContaining('is coarser'), 0]);
+  });
+
+  test('rows that many others would destroy keep their instant in a repeated hour', async () => {
+    const db = await server.database();
+    const columns = 'at timestamp null, id int primary key, mail int unique';
+    await tables(db, columns, `select '2020-01-01', n + 100, n from ${sequence(100)}`);
+    await db.run(
+      "set time_zone = '+00:00'",
+      `insert into dst select '2024-11-03 05:30:00' + interval n % 2 hour, n, n from ${sequence(99)}`,
+    );
+    const before = await lines(db, ALL);
+    const { report } = await copied(db, { write: { writeMode: 'update' }, setting: ANY_NUMBER });
+    expect([
+      await lines(db, 'select * from dst where id < 100 order by 1, 2'),
+      report.recordsWritten,
+    ]).toEqual([before, 1]);
   });
 
   test('a key may change its case where both sides ignore that', async () => {

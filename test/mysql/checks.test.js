@@ -215,8 +215,8 @@ describeEachServer('checks', (server) => {
     expect(await count(db, 'second')).toBe(0);
 
     both.job.setting.runAllContent = true;
-    expect((await runDatax(both)).report.recordsWritten).toBe(4);
-    expect(await count(db, 'second')).toBe(3);
+    expect((await runDatax(both)).report.recordsWritten).toBe(3);
+    expect(await count(db, 'second')).toBe(2);
   });
 
   test('a password with an & in it, put into the URL by a variable, is in no output', async () => {

@@ -8,6 +8,7 @@ import { blameKeys, blameValues } from './blame.js';
 import { encodeStatement, type Frame } from './encoder.js';
 import { longestStatement, missingRows, type Load } from './load.js';
 import type { Savepoints } from './savepoints.js';
+import { metOtherRow } from './upsert.js';
 import { readComplaints, skipsRow, toRefusal, type Complaint } from './verdicts.js';
 
 // MySQL keeps 1,024 warnings, unless an administrator says otherwise.
@@ -79,7 +80,12 @@ export class Sieve {
     const mayKeep = complete && altersNone && addsUp && !isLenientTrial;
     const isDirty = ({ code }: Complaint): boolean => verb !== 'ignore' || code !== ER.DUPLICATE_ENTRY;
     const dirty = complaints.filter(isDirty);
-    const keep = (blamed: Finding['blamed']): Finding => {
+    // The guard assigns another row its own values, which can move a TIMESTAMP within a repeated hour.
+    const mayMoveInstants =
+      load.columns.some(({ target }) => target.temporal === 'instant') &&
+      complaints.some(({ code, message }) => metOtherRow(code, message));
+    const keep = async (blamed: Finding['blamed']): Promise<Finding> => {
+      if (mayMoveInstants) return savepoints.undo().then(() => ({ blamed }));
       savepoints.keep();
       return { blamed, dropped: complaints.length - dirty.length };
     };
