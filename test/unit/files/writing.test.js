@@ -124,27 +124,19 @@ describe('values', () => {
     );
   });
 
+  test('a pattern may leave out the end of a value', async () => {
+    const written = await write([['2024-02-29 13:00:00.5']], { dateFormat: 'yyyy-MM-dd' }, [
+      temporal('datetime'),
+    ]);
+    expect([written.text, written.dirty]).toEqual(['2024-02-29\n', []]);
+  });
+
   test.each([
-    ['yyyy-MM-dd', 'datetime', '2024-02-29 00:00:00.000', '2024-02-29 12:00:00', 'the time of day'],
-    ['yyyy-MM-dd', 'instant', '2024-02-29 07:00:00', '2024-02-29 00:00:00', 'the time of day'],
-    ["yyyy-MM-dd'T'HH:mm:ss", 'datetime', '2024-02-29 01:02:03', '2024-02-29 01:02:03.5', 'a fraction'],
-    ['yyyyMMddHHmmssSSS', 'datetime', '2024-02-29 01:02:03.123000', '2024-02-29 01:02:03.1234', 'a fraction'],
-    ['yyyy-MM-dd hh:mm:ss', 'datetime', '2024-02-29 12:00:00', '2024-02-29 13:00:00', 'the half of the day'],
-    ['yyyy-mm-dd', 'date', '2024-01-29', '2024-02-29', 'the month'],
-    ['dd/MM/yy', 'date', '1999-02-28', '1899-02-28', 'the century'],
-    ['HH:mm', 'time', '23:59:00', '23:59:01', 'the seconds'],
-    ["HH:mm:ss 'on a day'", 'datetime', '1970-01-01 01:00:00', '2024-01-01 01:00:00', 'the year'],
-    ['yyyy/MM/dd HH:mm:ss', 'instant', '2024-11-03 07:30:00', '2024-11-03 08:30:00', 'the offset'],
-  ])(
-    'the pattern %s drops no part of a %s unless the job rounds',
-    async (dateFormat, kind, held, lossy, part) => {
-      const dirtyOf = async (round) =>
-        (await write([[held], [lossy]], { dateFormat, round }, [temporal(kind)])).dirty;
-      expect(await dirtyOf()).toMatchObject([
-        { row: 1, reason: expect.stringMatching(`drop ${part}.*"round": true`) },
-      ]);
-      expect(await dirtyOf(true)).toEqual([]);
-    },
+    ['yyyy-MM-dd hh:mm:ss', 'Use HH'],
+    ['yyyy-mm-dd', 'has no month'],
+    ['yyyy-MM-dd HH:MM:ss', 'has no minutes'],
+  ])('the pattern %s, which would write another date, is refused', (dateFormat, advice) =>
+    expect(write([['2024-02-29 13:00:00']], { dateFormat }, [temporal('datetime')])).rejects.toThrow(advice),
   );
 
   test.each([{ dateFormat: 'dd.MM.yyyy' }, { column: [{ name: 'a', type: 'date' }] }])(

@@ -15,16 +15,15 @@ const DIGITS_OF_LARGEST_FLOAT = 39;
 /** Hears of a value with more digits than its column, and throws. Absent if the job lets values be rounded. */
 type OnRounding = ((effect: string) => never) | undefined;
 
-export function roundingRefused(problem: string, remedy: string): never {
-  throw new BadValue(`${problem}. ${remedy}, or accept that with "round": true in the writer`);
-}
-
 /** The rules for cells of `from` that have been cast to `to`. They leave a decimal without exponent or excess digits. */
 export function limitRules(from: Column, to: Column, round = false): Rule[] {
   const wider = to.type === 'date' ? 'timestamp or string' : 'decimal(p,s) with enough digits, or string';
   const rounds: OnRounding = round
     ? undefined
-    : (effect) => roundingRefused(`the value would be ${effect}`, `Declare the type ${wider} in "column"`);
+    : (effect) => {
+        const remedy = `Declare the type ${wider} in "column", or accept that with "round": true in the writer`;
+        throw new BadValue(`the value would be ${effect}. ${remedy}`);
+      };
   if (to.bits) return [withinBits(to.bits, to.unsigned ?? false)];
   if (to.precision) return [withinDigits(to.precision, to.scale ?? 0, rounds)];
   if (to.type === 'string' && to.length !== undefined) return [withinLength(to.length)];
@@ -100,7 +99,7 @@ function withinLength(length: number): Rule {
 }
 
 /** It cuts, since rounding up could change the day or the year. */
-export function withinSeconds(scale: number, rounds: OnRounding): Rule {
+function withinSeconds(scale: number, rounds: OnRounding): Rule {
   return (bytes, start, end) => {
     let point = end - 1;
     while (point > start && bytes[point] >= ZERO && bytes[point] <= NINE) point--;
