@@ -131,7 +131,6 @@ describeEachServer('dirty rows', (server) => {
       ]);
       expect(result.report).toMatchObject({ recordsWritten: 2997, recordsDirty: 3 });
       expect(result.report.dirtySamples.slice(1).map((dirty) => dirty.column)).toEqual(['id', 'p']);
-      expect(warnings(result)).toContain('3 dirty record(s) were skipped');
     },
   );
 

@@ -113,11 +113,14 @@ export class Sieve {
     const outcomes = await this.send(rows, load.statements.lenientRow, 1);
     const owners = outcomes?.flatMap(({ warningCount }, row) => Array<number>(warningCount).fill(row));
     if (owners?.length !== complaints.length) return undefined;
-    return new Map(
-      complaints.flatMap((one, index) =>
-        counts(one) ? [[owners[index], toRefusal(one, load)] as const] : [],
-      ),
-    );
+    const blamed: Finding['blamed'] = new Map();
+    for (const [index, complaint] of complaints.entries()) {
+      const earlier = blamed.get(owners[index]);
+      // MariaDB warns of bad JSON first, and then names the column whose check has failed.
+      if (earlier ? earlier.column === undefined : counts(complaint))
+        blamed.set(owners[index], toRefusal(complaint, load));
+    }
+    return blamed;
   }
 
   /** Undefined, with nothing stored, if the server does not take the rows in this way. */
