@@ -8,7 +8,6 @@ import { describeShape, drawShape, tableOf } from '../../support/shapes.js';
 import { sampleSize } from '../../support/sweep.js';
 import { collect, memoryFiles, NEVER, SEED, typed, write } from './helpers.js';
 
-vi.setConfig({ testTimeout: 60_000 });
 afterEach(() => vi.restoreAllMocks());
 
 const PLAIN = ['a', 'seventeen letters', '7', ' ', '\t', '界', '#', '\\N'];

@@ -1,6 +1,6 @@
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { Fields } from '../../../plugins/common/format/read/fields.js';
 import { JsonObjectScanner } from '../../../plugins/common/format/read/json-object.js';
 import { RecordScanner } from '../../../plugins/common/format/read/scanner.js';
@@ -12,8 +12,6 @@ import { diceFor } from '../../support/dice.js';
 import { drawShape, tableOf } from '../../support/shapes.js';
 import { sampleSize } from '../../support/sweep.js';
 import { collect, memoryFiles, NEVER, read, SEED, typed, write } from './helpers.js';
-
-vi.setConfig({ testTimeout: 60_000 });
 
 const holds = (runs, ...args) =>
   fc.assert(fc.asyncProperty(...args), { seed: SEED, numRuns: sampleSize(Math.ceil(runs / 5), runs) });
