@@ -1,8 +1,8 @@
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { DATAX } from '../test/support/launcher.js';
 import { measure } from './measure.js';
+import { launcher } from './other-build.js';
 
 const MEMORY_PROBE = join(import.meta.dirname, 'memory-probe.cjs');
 
@@ -17,11 +17,14 @@ export async function measureDatax(job, { command = [] } = {}) {
   );
   try {
     await writeFile(jobFile, JSON.stringify(job));
-    const times = await measure([[DATAX, ...command, '--quiet', '--report', reportFile, '-job', jobFile]], {
-      DATAX_STATE_DIR: join(folder, 'state'),
-      NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --require=${JSON.stringify(MEMORY_PROBE)}`,
-      PEAK_MEMORY_FILE: memoryFile,
-    });
+    const times = await measure(
+      [[launcher(), ...command, '--quiet', '--report', reportFile, '-job', jobFile]],
+      {
+        DATAX_STATE_DIR: join(folder, 'state'),
+        NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --require=${JSON.stringify(MEMORY_PROBE)}`,
+        PEAK_MEMORY_FILE: memoryFile,
+      },
+    );
     const report = JSON.parse(await readFile(reportFile, 'utf8'));
     return { ...times, report, memory: await totalMegabytes(memoryFile) };
   } finally {

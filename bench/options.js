@@ -1,4 +1,5 @@
 import { InvalidArgumentError, program } from 'commander';
+import { againstBuild } from './other-build.js';
 
 const atLeast = (least) => (text) => {
   if (!/^\d+$/.test(text) || Number(text) < least) {
@@ -20,13 +21,14 @@ export function parseOptions(tables) {
   const listing = tables.map(
     ({ name, lines }) => `  ${name}: ${[...new Set(lines.map((line) => line.name))].join(', ')}`,
   );
-  const { rows, runs, only, skip } = program
+  const { rows, runs, only, skip, against } = program
     .name('node bench/run.js')
     .description('Measures datax against its baselines and prints the results as Markdown.')
     .option('--rows <n>', 'rows in the source table; some tables take a quarter', atLeast(4000), 2_000_000)
     .option('--runs <n>', 'alternated runs of each side', atLeast(1), 3)
     .option('--only <name,name>', 'only these, each a table, a line or table:line', names)
     .option('--skip <name,name>', 'none of these', names)
+    .option('--against <folder>', 'compare with another built checkout, and not with the baselines')
     .addHelpText('after', `\nTables and their lines:\n${listing.join('\n')}`)
     .parse()
     .opts();
@@ -35,6 +37,8 @@ export function parseOptions(tables) {
       const isIn = (list) => list?.some((name) => namesOf(table, line).includes(name));
       return (isIn(only) ?? true) && !isIn(skip);
     });
-  const chosen = tables.map((table) => ({ share: 1, ...table, lines: chosenLines(table) }));
+  const chosen = tables
+    .map((table) => ({ share: 1, ...table, lines: chosenLines(table) }))
+    .map((table) => (against ? againstBuild(table, against) : table));
   return { rows, runs, tables: chosen.filter(({ lines }) => lines.length > 0) };
 }

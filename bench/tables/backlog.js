@@ -6,7 +6,8 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { job } from '../../test/support/jobs.js';
-import { childEnv, DATAX } from '../../test/support/launcher.js';
+import { childEnv } from '../../test/support/launcher.js';
+import { launcher } from '../other-build.js';
 import { CSV, linkInto, NULL_FORMAT, textFiles } from '../files/csv.js';
 import { mysqlServer } from '../mysql/servers.js';
 import { ORDERS } from '../mysql/shapes.js';
@@ -43,7 +44,7 @@ async function spoolJob(stage, gate, name, copies, core) {
 async function runAndKill(folder, isTime, lingerMs = 0) {
   const started = performance.now();
   const env = childEnv({ DATAX_STATE_DIR: folder });
-  const child = spawn(DATAX, [join(folder, 'job.json')], { env, stdio: ['ignore', 'pipe', 'inherit'] });
+  const child = spawn(launcher(), [join(folder, 'job.json')], { env, stdio: ['ignore', 'pipe', 'inherit'] });
   const exited = once(child, 'exit');
   await Promise.race([
     isTime(child),
