@@ -5,7 +5,11 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 
 export const ROOT = join(import.meta.dirname, '../..');
-export const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+export const PAGES = [
+  'README.md',
+  'CHANGELOG.md',
+  ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`),
+];
 
 const PART = /^## (.*)|^(?:<!-- (\S+) -->\n)?[ \t]*(`{3,}|~{3,})(\w*).*\n([^]*?)^[ \t]*\3$/gm;
 
