@@ -117,8 +117,19 @@ export class RecordRuns {
     const toPiece = piece - this.start;
     const { fields, cells, rows } = this;
     return workspace.run((kernel) => {
-      const unread: Span = [text.at + toPiece, this.end + toPiece];
-      const count = kernel.scanRecords(...unread, maxRows, ...fields, ...cells, ...rows, shift - toPiece);
+      // Spreading the spans would cost each job more time in the optimising compiler than in these calls.
+      const count = kernel.scanRecords(
+        text.at + toPiece,
+        this.end + toPiece,
+        maxRows,
+        fields[0],
+        fields[1],
+        cells[0],
+        cells[1],
+        rows[0],
+        rows[1],
+        shift - toPiece,
+      );
       text.at = kernel.scannedEnd.value - toPiece;
       text.line += kernel.scannedLines.value;
       this.declinedAt = kernel.declinedRecord.value ? text.at : -1;
