@@ -363,13 +363,26 @@ test('a lost state folder stops the job, instead of repeating its rows', async (
   expect(await count(to)).toBe(1);
 });
 
-test('a source that is behind its mark gets a warning', async () => {
-  const { db, add, expectRun } = await setUp(sqlite);
-  await add(1, 1);
-  await add(2, 2);
-  await expectRun(2);
-  await db.run('delete from src where id = 2');
-  expect(warnings(await expectRun(0))).toContain('below its mark');
+describeDatabases('a source that is behind its mark', (server) => {
+  test.each(['id', 'changed'])(
+    'in %s fails if it has new rows, and not if it has only lost some',
+    async (column) => {
+      const { db, add, expectRun, here, content } = await setUp(server, { incremental: { column } });
+      for (const id of [1, 2, 3]) await add(id, id);
+      await expectRun(3);
+      await db.run('delete from src where id = 3');
+      expect(warnings(await expectRun(0))).toContain('below its mark');
+      await db.run('delete from src');
+      await expectRun(0);
+      await add(1, 1, 'other');
+      const { code, stderr } = await here.run(content());
+      expect([code, stderr]).toEqual([
+        1,
+        expect.stringContaining('refilled or restored, run with --reset-mark'),
+      ]);
+      await expectRun(1, {}, '--reset-mark');
+    },
+  );
 });
 
 test('more than 100,000 rows at the mark are refused, unless the writer upserts', async () => {

@@ -12,6 +12,7 @@ import { hashOf, IDENTITY_COLUMN, MOST_TIES, takerOf, type TieFilter } from './t
 // Remembering rows costs less than waiting, so the long wait is only for a job that has too many of them.
 const SHORT_WAIT_MS = 1000;
 const LONG_WAIT_MS = 60_000;
+const NEWEST_ROWS = 100;
 
 /** What is new in one table. */
 export interface Increment {
@@ -75,7 +76,7 @@ export class IncrementPlanner<S extends Session> {
     if (!top) {
       if (!mark) return { edges: [] };
       await this.countRowsBelow(mark);
-      await this.reportSetBack(mark);
+      await this.checkSetBack(mark);
       return { range: lookback > 0 ? this.reread(mark, mark.value) : undefined, edges: [] };
     }
     const span = this.spanTo(top);
@@ -91,7 +92,11 @@ export class IncrementPlanner<S extends Session> {
     const by = await this.identityColumns(span);
     const hashes = await this.tiesIn(span, by);
     const ties = hashes && { by, hashes: hashes.join('') };
-    const next = { table: query.table, schema, column: cursor.column.name, isUtc, ...span, ties, rowsBelow };
+    const low = mark ? cursor.compare('>=', mark.value) : cursor.fromStart;
+    const added = await this.newestIn(`${low} AND ${cursor.compare('<=', top.value)}`);
+    const newest = [...new Set([...added, ...(mark?.newest ?? [])])].slice(0, NEWEST_ROWS);
+    const place = { table: query.table, schema, column: cursor.column.name, isUtc };
+    const next = { ...place, ...span, ties, rowsBelow, newest };
     if (mark && (lookback > 0 || !this.knowsTies(mark)))
       return { range: this.reread(mark, top.value), edges: [], next };
     const { range, edges } = await this.findNew(top, span, by, hashes ?? []);
@@ -232,11 +237,31 @@ export class IncrementPlanner<S extends Session> {
 
   /** For each row, its hash by each list of columns. It stops just past the limit. */
   private hashesOf(condition: string, ...lists: string[][]): Promise<string[][]> {
+    return this.readHashes(condition, `LIMIT ${MOST_TIES + 1}`, lists);
+  }
+
+  /** The hashes of the rows with the largest values, by columns that the job reads, and so may read. */
+  private async newestIn(condition: string): Promise<string[]> {
+    const { query, cursor } = this;
+    const isRead = ({ name }: { name: string }): boolean => query.schema.some((read) => read.name === name);
+    const by = query.source.columns.filter(isRead).map(({ name }) => name);
+    const end = `ORDER BY ${cursor.order} DESC LIMIT ${NEWEST_ROWS}`;
+    return (await this.readHashes(condition, end, [by], [cursor.order])).flat();
+  }
+
+  /** `always` is SQL that counts in each hash. */
+  private readHashes(
+    condition: string,
+    end: string,
+    lists: string[][],
+    always: string[] = [],
+  ): Promise<string[][]> {
     const { dialect, lend, signal } = this.settings;
     const identities = lists.map(
-      (by) => `${dialect.identitySql(by.map(dialect.syntax.quoteName))} AS ${IDENTITY_COLUMN}`,
+      (by) =>
+        `${dialect.identitySql([...always, ...by.map(dialect.syntax.quoteName)])} AS ${IDENTITY_COLUMN}`,
     );
-    const sql = `${this.query.select(condition, identities.join(', '))} LIMIT ${MOST_TIES + 1}`;
+    const sql = `${this.query.select(condition, identities.join(', '))} ${end}`;
     const schema = lists.map(() => ({ name: IDENTITY_COLUMN, type: 'string' as const }));
     const task: TaskContext = { id: 0, signal, dirty() {}, trace() {} };
     return lend(async (session) => {
@@ -264,12 +289,17 @@ export class IncrementPlanner<S extends Session> {
     );
   }
 
-  private async reportSetBack({ table, column, value }: Mark): Promise<void> {
+  /** The largest value may fall because the newest rows were deleted. Then a row that was delivered is now the newest. */
+  private async checkSetBack({ table, column, value, newest = [] }: Mark): Promise<void> {
     const { query, cursor } = this;
     const top = await this.settings.lend((session) => findLargest(session, query, cursor, cursor.fromStart));
-    if (top)
-      this.settings.log.warn(
-        `The largest ${column} of ${table} is ${top.value}, below its mark of ${value}. If the table was emptied or restored, run with --reset-mark.`,
+    if (!top) return;
+    const problem = `largest ${column} of ${table} is ${top.value}, below its mark of ${value}`;
+    if (!(await this.newestIn(cursor.compare('=', top.value))).some((one) => newest.includes(one)))
+      throw new DataxError(
+        'STATE',
+        `the ${problem}, in a row that is not known to be delivered. If the table was refilled or restored, run with --reset-mark. If rows were only deleted, the job goes on once a new one has come`,
       );
+    this.settings.log.warn(`The ${problem}. If the table was restored, run with --reset-mark.`);
   }
 }

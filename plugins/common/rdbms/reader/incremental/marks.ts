@@ -20,6 +20,8 @@ export type Mark = {
   ties?: { by: string[]; hashes: string };
   /** For text, whose order need not be that in which rows come: how many lay below the floor. */
   rowsBelow?: number;
+  /** The hashes of the last rows up to `value`, which tell a table that has lost rows from one that was refilled. */
+  newest?: string[];
 };
 
 export type Unsettled = {
