@@ -160,6 +160,7 @@ describeEachServer("the server's limits and warnings", (server) => {
     [{ querySql: "select str_to_date(t, '%Y-%m-%d') from src" }, 1411],
     [{ column: ['cast(12345 * length(t) as decimal(3,1))'] }, 1264],
     [{ table: 'numbers' }, 1292],
+    [{ querySql: 'select 1 from src union all select t + 0 from src' }, 1292],
   ])('fail the job if a value was altered: %j', async (read, code) => {
     const db = await server.database();
     await tables(db, 't varchar(9)', "('abc'), ('12x')", 't text');
@@ -173,6 +174,8 @@ describeEachServer("the server's limits and warnings", (server) => {
     const db = await server.database();
     await tables(db, 't varchar(9)', "('abc'), ('12')");
     expect(await printed(db, { table: 'src', where: 't = 12' })).toEqual(['12']);
+    const column = ['t', "'a, b' as origin", '-1.5', 'null'];
+    expect(await printed(db, { table: 'src', column, where: 't = 12' })).toEqual(['12\ta, b\t-1.5\tnull']);
     const querySql = `select /*+ no_such_hint() */ count(binary t), count(1 / (n - n)), log(-1) from src, ${sequence(2000)}`;
     expect(await printed(db, { querySql })).toEqual(['4000\t0\tnull']);
   });

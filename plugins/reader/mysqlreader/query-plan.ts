@@ -93,7 +93,7 @@ function shapeOf(sql: string): string {
 }
 
 /** Where a keyword first stands outside brackets. */
-function clauseStart(tokens: Token[], keyword: string): number | undefined {
+export function clauseStart(tokens: Token[], keyword: string): number | undefined {
   let depth = 0;
   for (const { text, index } of tokens) {
     depth += Number(text === '(') - Number(text === ')');

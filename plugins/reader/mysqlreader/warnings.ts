@@ -3,10 +3,11 @@
 import { DataxError } from 'datax-ts/plugin';
 import type { Connection } from '../../common/mysql/connection.js';
 import type { Field } from '../../common/mysql/driver.js';
+import { syntax } from '../../common/mysql/syntax.js';
 import { IDENTITY_COLUMN } from '../../common/rdbms/reader/incremental/ties.js';
 import type { Row } from '../../common/rdbms/session.js';
 import { abbreviate } from '../../common/rdbms/syntax.js';
-import { isStored } from './query-plan.js';
+import { clauseStart, isStored } from './query-plan.js';
 
 const atLeast = (name: string, value: number): string =>
   `${name} = CAST(GREATEST(@@${name}, ${value}) AS UNSIGNED)`;
@@ -37,6 +38,10 @@ const HARMLESS = new Set(
 // characters without Unicode, whose rows are dirty.
 const BESIDE_STORED_VALUES = /^(Truncated incorrect (DOUBLE|DECIMAL|INTEGER) value|Cannot convert )/;
 
+// An entry of a select list, with a space before each token and its texts emptied. It may have a name.
+const CONSTANT =
+  /^ ((_utf8mb4 X )?''|(- )?\d+( \. \d+)?|null|true|false|(now|curdate) \( \))( as)?( (''|`[^`]*`|[\p{L}\p{N}_]+))?$/iu;
+
 /** Fails unless all `count` warnings of the query that has just ended leave its result as it was asked for. */
 export async function assertUnaltered(
   connection: Connection,
@@ -54,9 +59,25 @@ export async function assertUnaltered(
 
 async function areStored(connection: Connection, sql: string, fields: Field[]): Promise<boolean> {
   const selected = fields.filter(({ name }) => name !== IDENTITY_COLUMN);
-  for (const field of new Map(selected.map((one) => [`${one.schema}.${one.orgTable}`, one])).values())
+  const named = selected.filter(({ orgTable }) => orgTable !== '');
+  // No field of a UNION has a table, and its other branches may compute what is a constant in the first.
+  if (selected.length - named.length > (named.length > 0 ? countConstants(sql) : 0)) return false;
+  for (const field of new Map(named.map((one) => [`${one.schema}.${one.orgTable}`, one])).values())
     if (!(await isStored(connection, sql, field))) return false;
   return true;
+}
+
+function countConstants(sql: string): number {
+  const tokens = syntax.tokensOf(sql);
+  const end = clauseStart(tokens, 'from') ?? Infinity;
+  const entries = [''];
+  let depth = 0;
+  for (const { text } of tokens.slice(1).filter(({ index }) => index < end)) {
+    depth += Number(text === '(') - Number(text === ')');
+    if (depth === 0 && text === ',') entries.push('');
+    else entries[entries.length - 1] += ` ${/^['"]/.test(text) ? "''" : text}`;
+  }
+  return entries.filter((entry) => CONSTANT.test(entry)).length;
 }
 
 function explain(warning: Row | undefined): string {
