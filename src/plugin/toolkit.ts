@@ -8,7 +8,14 @@ export { MAX_RECORD_BYTES } from '../limits.js';
 export { closest } from '../spelling.js';
 export { uniqueNames, type ColumnType, type Temporal } from '../record/column.js';
 export { textRule } from '../record/convert.js';
-export { formatDecimal, parseDecimal, plainScale, roundDecimal, SURE_DIGITS } from '../record/decimal.js';
+export {
+  formatDecimal,
+  isPrintedFloat,
+  parseDecimal,
+  plainScale,
+  roundDecimal,
+  SURE_DIGITS,
+} from '../record/decimal.js';
 export { exactJson } from '../record/exact-json.js';
 export {
   findEncoding,

@@ -1,8 +1,11 @@
+import type { Column } from './column.js';
 import { BadValue } from './convert.js';
 
 const NUMBER = /^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
 // A number is spelled out, so a few bytes of exponent could fill memory. No column can be declared with more digits.
 const MAX_EXPONENT = 1000;
+// The limit of `toExponential`.
+const MOST_PRINTED_DIGITS = 101;
 const MINUS = 0x2d;
 const POINT = 0x2e;
 const ZERO = 0x30;
@@ -37,6 +40,18 @@ export function parseDecimal(text: string): Decimal {
 export function formatDecimal({ negative, whole, fraction }: Decimal): string {
   const sign = negative && (whole || fraction) ? '-' : '';
   return `${sign}${whole || '0'}${fraction && '.'}${fraction}`;
+}
+
+/**
+ * Whether a file's number is a 64-bit float that was printed with more digits than it needs, as `%.17g` prints 0.1.
+ * A whole number without a point or an exponent is taken at its digits, as is any number of a declared decimal.
+ */
+export function isPrintedFloat({ dialect, scale }: Column, text: string): boolean {
+  if (dialect !== undefined || scale !== undefined || !/[.e]/i.test(text)) return false;
+  const digits = text.replace(/e.*|\D/gi, '').replace(/^0+/, '');
+  if (digits.length <= SURE_DIGITS[64] || digits.length > MOST_PRINTED_DIGITS) return false;
+  const printed = Math.abs(Number(text)).toExponential(digits.length - 1);
+  return printed.replace(/e.*|\./g, '') === digits;
 }
 
 /** Rounds half away from zero, as SQL's exact types do. */

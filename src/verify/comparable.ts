@@ -6,7 +6,7 @@ import { chooseCast } from '../record/casts.js';
 import type { ColumnSettings } from '../record/column-settings.js';
 import type { Column, Schema } from '../record/column.js';
 import { BadValue, convertBatch, textRule, type ColumnRules, type Rule } from '../record/convert.js';
-import { formatDecimal, parseDecimal, plainScale, SURE_DIGITS } from '../record/decimal.js';
+import { formatDecimal, isPrintedFloat, parseDecimal, plainScale, SURE_DIGITS } from '../record/decimal.js';
 
 const POINT = 0x2e;
 const ZERO = 0x30;
@@ -105,12 +105,23 @@ function trimOf(from: Column | undefined, { type, nativeType, declared = '' }: C
 
 /** For types whose database writes a value in its own way. */
 function spellingRules(from: Column | undefined, to: Column): Rule[] {
-  if (to.type === 'double') return [numberRule(from?.float && to.float && Math.max(from.float, to.float))];
+  if (to.type === 'double') {
+    const rule = numberRule(from?.float && to.float && Math.max(from.float, to.float));
+    return from && from.dialect === undefined && to.float === 64 ? [shortestFloat(from), rule] : [rule];
+  }
   if (from?.nativeType === to.nativeType && from?.dialect === to.dialect) return [];
   if (to.nativeType === 'uuid') return [textRule((text) => text.toLowerCase())];
   return to.nativeType === 'jsonb' || (to.nativeType === 'json' && to.dialect === 'mysql')
     ? [textRule(sortedJson)]
     : [];
+}
+
+function shortestFloat(from: Column): Rule {
+  return (bytes, start, end) => {
+    if (end - start <= SURE_DIGITS[64]) return undefined;
+    const text = bytes.toString('latin1', start, end);
+    return isPrintedFloat(from, text) ? String(Number(text)) : undefined;
+  };
 }
 
 /** `bits` is set if both sides hold floats, of which large ones have several shortest texts. */

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { expectExit, spoolJob } from '../checkpoint/helpers.js';
+import { fileReader, folderWith } from '../files/helpers.js';
 import { copied, copy, copyJob, count } from '../support/copy.js';
 import { job, runDatax, tempDir } from '../support/datax.js';
 import { describePostgresql } from '../support/postgresql.js';
@@ -23,6 +24,23 @@ async function loaded(server, key = 'primary key') {
 }
 
 describeDatabases('verification', (server) => {
+  test("a file's floats that were printed at length are no loss, unlike other long numbers", async () => {
+    const db = await server.database();
+    await db.run('create table dst (v double precision)');
+    const load = (...lines) =>
+      runDatax(
+        job({
+          reader: fileReader(folderWith({ 'a.csv': lines.join('\n') }), { column: ['*'] }),
+          writer: db.writer({ table: 'dst' }),
+          setting: { verify: 'checksum' },
+        }),
+      );
+    expectExit(await load('0.10000000000000001', '-1.000000000000000056e-01', '9.949999999999999'));
+    expect((await db.query('select v from dst order by v')).flat().map(Number)).toEqual([-0.1, 0.1, 9.95]);
+    const { report } = await load('0.10000000000000002001', '123456789012345670.0', '1152921504606846976');
+    expect([report.recordsWritten, report.recordsDirty > 0]).toEqual([0, true]);
+  });
+
   test('catches one changed character, one missing row and one duplicate', async () => {
     const { db, verify } = await loaded(server);
     const passed = await verify();

@@ -1,7 +1,7 @@
 // Finds the numbers that a coarser column would round.
 
 import type { Column, Rule } from 'datax-ts/plugin';
-import { formatDecimal, parseDecimal, plainScale, SURE_DIGITS } from '#toolkit';
+import { formatDecimal, isPrintedFloat, parseDecimal, plainScale, SURE_DIGITS } from '#toolkit';
 import { formatFloat32 } from './float.js';
 import { isShortestDouble } from './plain-double.js';
 
@@ -27,12 +27,13 @@ function hasMoreDecimals(scale: number): Test {
   };
 }
 
-export function losesDigits(text: string, float: 32 | 64 = 64): boolean {
+/** Given its column `from`, a text may also be the float's own at length. */
+export function losesDigits(text: string, float: 32 | 64 = 64, from?: Column): boolean {
   const number = float === 32 ? Math.fround(Number(text)) : Number(text);
   // What overflows is refused, not rounded.
   if (!Number.isFinite(number)) return false;
   // Most long numbers were printed from a float, and what follows is slow.
-  if (String(number) === text) return false;
+  if (String(number) === text || (from && float === 64 && isPrintedFloat(from, text))) return false;
   const stored = float === 32 ? [formatFloat32(number), String(number)] : [String(number)];
   const exact = formatDecimal(parseDecimal(text));
   return stored.every((form) => formatDecimal(parseDecimal(form)) !== exact);
@@ -47,7 +48,7 @@ export function refuseRounding(from: Column, { scale, float }: Column, refuse: R
     const alters: Test = (bytes, start, end) =>
       (end - start > SURE_DIGITS[float] || plainScale(bytes, start, end) < 0) &&
       !(float === 64 && isShortestDouble(bytes, start, end)) &&
-      losesDigits(bytes.toString('latin1', start, end), float);
+      losesDigits(bytes.toString('latin1', start, end), float, from);
     rules.push(refuse('values are rounded to the nearest floating-point number', alters));
   }
   return rules;

@@ -39,7 +39,7 @@ export function limitRules(from: Column, to: Column, round = false): Rule[] {
     // Most long numbers were printed from a double, which one look shows.
     if (float === 64 && !isShort && isShortestDouble(bytes, start, end)) return undefined;
     fits(bytes, start, end, row);
-    if (losesDigits(bytes.toString('latin1', start, end), float))
+    if (losesDigits(bytes.toString('latin1', start, end), float, from))
       rounds('rounded to the nearest floating-point number');
     return undefined;
   };
