@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { accountWith } from '../nightly/helpers.js';
 import { column, copied, copy, copyJob, count, sequence } from '../support/copy.js';
 import { job, runCommand, runDatax, tempDir } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
@@ -142,4 +143,20 @@ test('a file job whose truncate would delete its own source is refused', async (
   expect([(await run('in.csv')).code, (await run('in.csv')).code]).toEqual([0, 0]);
   const before = readdirSync(folder);
   expect([(await run('out*')).stderr, readdirSync(folder)]).toEqual([expect.stringMatching(REFUSAL), before]);
+});
+
+describeEachServer('a view that the reader may only select from', (server) => {
+  test("is seen through by the writer's account", async () => {
+    const db = await server.database();
+    await db.run(
+      'create table src (id int)',
+      'create table dst (id int)',
+      'insert into src values (1)',
+      'create view shown as select * from src',
+    );
+    const read = { table: 'shown', ...(await accountWith(server, db)) };
+    const { stderr } = await copy(db, { read, write: { table: 'src', preSql: ['truncate src'] } });
+    expect([stderr, await count(db, 'src')]).toEqual([expect.stringMatching(REFUSAL), 1]);
+    await copied(db, { read, write: { preSql: ['truncate dst'] } });
+  });
 });

@@ -1,7 +1,7 @@
-import type { Found } from '../rdbms/named-tables.js';
+import { HIDDEN_VIEW, type Found } from '../rdbms/named-tables.js';
 import { unlessRefused, type Session } from '../rdbms/session.js';
 import type { TableName } from '../rdbms/syntax.js';
-import { quoteText } from './syntax.js';
+import { quoteText, syntax } from './syntax.js';
 
 /** A view's query is empty for an account without SHOW VIEW. */
 export async function findTable(session: Session, { schema, name }: TableName): Promise<Found> {
@@ -20,7 +20,11 @@ export async function findTable(session: Session, { schema, name }: TableName): 
     "CONCAT_WS(' ', TABLE_SCHEMA, TABLE_NAME, UNIX_TIMESTAMP(CREATE_TIME)) AS id, TABLE_TYPE AS kind, @@lower_case_table_names AS folds",
     'TABLES',
   );
-  if (table?.kind === 'VIEW')
-    return { query: (await select('VIEW_DEFINITION AS definition', 'VIEWS'))?.definition ?? '' };
+  if (table?.kind === 'VIEW') {
+    const view = await select('VIEW_DEFINITION AS definition, TABLE_SCHEMA AS place', 'VIEWS');
+    return view?.definition
+      ? { query: view.definition }
+      : { id: HIDDEN_VIEW + syntax.qualify(view?.place ?? schema, name) };
+  }
   return table?.id ? { id: table.folds === '0' ? table.id : table.id.toLowerCase() } : undefined;
 }

@@ -33,6 +33,9 @@ export function tablesNamedIn(sql: string, syntax: Syntax): TableName[] {
   return tables;
 }
 
+/** Stands before the full name of a view whose query the account may not see, which makes its id. */
+export const HIDDEN_VIEW = 'hidden view:';
+
 /** What a name stands for: a table, under an id that no other has, or a view's query. */
 export type Found = { id: string } | { query: string } | undefined;
 

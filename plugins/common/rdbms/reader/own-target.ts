@@ -1,6 +1,7 @@
 // Finds where a job's writer changes what its reader reads.
 
 import type { TargetChange } from '#toolkit';
+import { HIDDEN_VIEW } from '../named-tables.js';
 import type { Lend } from '../pool.js';
 import { unlessRefused, type Session } from '../session.js';
 import { abbreviate, type Syntax, type Token } from '../syntax.js';
@@ -31,7 +32,7 @@ export async function findChanged<S extends Session>(
     );
     if (near.length === 0) continue;
     const change = await lend(async (session) => {
-      const read = await session.tablesReadBy(sql);
+      const read = await throughHiddenViews(await session.tablesReadBy(sql), near[0]);
       for (const one of near) {
         const changed = await one.ids();
         if (!read.some((id) => changed.includes(id))) continue;
@@ -43,6 +44,17 @@ export async function findChanged<S extends Session>(
     if (change) return { source: table ?? `"${abbreviate(sql)}"`, change };
   }
   return undefined;
+}
+
+/** A reader's account often may only select, while the writer's may see what a view reads. */
+async function throughHiddenViews(ids: string[], change: TargetChange): Promise<string[]> {
+  const found: string[] = [];
+  for (const id of ids) {
+    const query = `SELECT * FROM ${id.slice(HIDDEN_VIEW.length)}`;
+    const behind = id.startsWith(HIDDEN_VIEW) ? await change.tablesReadBy?.(query) : undefined;
+    found.push(...(behind?.length ? behind : [id]));
+  }
+  return found;
 }
 
 /** A job may well delete today's rows of a table and make them anew from yesterday's, so the server is asked. */

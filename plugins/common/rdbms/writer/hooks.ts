@@ -33,7 +33,13 @@ export class Hooks<S extends Session> {
       let ids: Promise<string[]> | undefined;
       const find = async (session: S): Promise<string[]> =>
         session.tablesUnder(table, cascades).finally(() => session.rollback());
-      return { server, name: table.name, ids: () => (ids ??= pool.use(context.signal, find)) };
+      return {
+        server,
+        name: table.name,
+        ids: () => (ids ??= pool.use(context.signal, find)),
+        tablesReadBy: (sql) =>
+          pool.use(context.signal, (session) => session.tablesReadBy(sql).finally(() => session.rollback())),
+      };
     };
     return [
       changeOf(name, pools.rows),
