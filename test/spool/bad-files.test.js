@@ -1,4 +1,4 @@
-import { appendFileSync, renameSync, truncateSync } from 'node:fs';
+import { appendFileSync, chmodSync, renameSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
@@ -233,3 +233,18 @@ test('a file is retired only after its rows are durable', async () => {
   expectExit(await runDatax(job));
   await target.expectAll(5);
 });
+
+test.each(['rename', 'tracker_dir'])(
+  'a reason is as private as its file, under %s',
+  async (trackingPolicy) => {
+    const spool = folderWith({ 'a.csv': 'private,1\n', 'b.csv': 'shared,1\n', 'c.csv': 'id,n\n1,2\n' });
+    const badFilesDir = tempDir();
+    const trackerDir = trackingPolicy === 'tracker_dir' ? tempDir() : undefined;
+    chmodSync(join(spool, 'a.csv'), 0o600);
+    chmodSync(join(spool, 'b.csv'), 0o640);
+    expectExit(await printSpool(spool, { column: ['id', 'n'], trackingPolicy, trackerDir, badFilesDir }), 1);
+    expect(textOf(badFilesDir, 'a.csv.reason.txt')).toContain('private');
+    const modeOf = (name) => statSync(join(badFilesDir, `${name}.reason.txt`)).mode & 0o777;
+    expect(['a.csv', 'b.csv'].map(modeOf)).toEqual([0o600, 0o640]);
+  },
+);

@@ -1,5 +1,6 @@
 import { dirname, join, relative } from 'node:path';
 import type { FeedStatus } from '#toolkit';
+import { orAbort } from '../../common/storage/sinks.js';
 import { filesBelow, freePath, withSuffix } from './paths.js';
 import type { Spool, SpoolFile } from './spool.js';
 
@@ -8,14 +9,14 @@ export const REASON_SUFFIX = '.reason.txt';
 /** Moves a file to `badFilesDir`, under its own name so that it can be moved back. Returns where it lies. */
 export async function moveAside(spool: Spool, file: SpoolFile, reason: string): Promise<string> {
   const path = await freePath(spool.storage, (tag) => join(spool.badFilesDir, tag, file.name));
-  await writeReason(spool, path, reason);
+  await writeReason(spool, file, path, reason);
   await spool.storage.rename(file.path, path);
   return path;
 }
 
 /** For a file that stays where it is. Returns where the reason lies. */
-export function noteReason(spool: Spool, name: string, reason: string): Promise<string> {
-  return writeReason(spool, join(spool.badFilesDir, name), reason);
+export function noteReason(spool: Spool, file: SpoolFile, reason: string): Promise<string> {
+  return writeReason(spool, file, join(spool.badFilesDir, file.name), reason);
 }
 
 export function forgetReason({ storage, badFilesDir }: Spool, name: string): Promise<void> {
@@ -36,10 +37,29 @@ export async function badFiles({ storage, badFilesDir, trackerDir }: Spool): Pro
   return bad;
 }
 
-async function writeReason({ storage }: Spool, beside: string, reason: string): Promise<string> {
+/** A reason may quote the file's rows, so it gets the file's permissions. */
+async function writeReason(
+  { storage }: Spool,
+  file: SpoolFile,
+  beside: string,
+  reason: string,
+): Promise<string> {
   const path = withSuffix(beside, REASON_SUFFIX);
   await storage.makeFolder(dirname(path));
   await storage.remove(path);
-  await storage.createText(path, `${reason}.\n`);
+  try {
+    const sink = await storage.create(path, file.path);
+    await orAbort(sink, async () => {
+      await sink.write(Buffer.from(`${reason}.\n`));
+      await sink.close();
+    });
+  } catch {
+    // An FTP server may refuse to set a mode, which must not keep a bad file in the spool.
+    await storage.remove(path);
+    await storage.createText(
+      path,
+      'The reason is in the log, since this note could not be kept as private as its file.\n',
+    );
+  }
   return path;
 }

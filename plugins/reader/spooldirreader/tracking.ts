@@ -67,7 +67,7 @@ export class Tracking implements Keeper {
   }
 
   async setAside(file: SpoolFile, reason: string): Promise<string> {
-    const path = await noteReason(this.spool, file.name, reason);
+    const path = await noteReason(this.spool, file, reason);
     await this.write(file);
     return path;
   }

@@ -1,5 +1,6 @@
 import { basename, join } from 'node:path';
 import { DataxError, type ByteSink, type Entry, type Json, type Schema, type Storage } from 'datax-ts/plugin';
+import { orAbort } from '../../storage/sinks.js';
 import type { Compression } from '../compression/codecs.js';
 import { pack } from '../compression/pack.js';
 import { suffixOf } from '../file-names.js';
@@ -118,13 +119,4 @@ export class OutputFiles {
 
 export function conflictWith(path: string): DataxError {
   return new DataxError('IO', `${path} exists, and writeMode is nonConflict`);
-}
-
-async function orAbort(sink: ByteSink, work: () => Promise<void>): Promise<void> {
-  try {
-    await work();
-  } catch (error) {
-    await Promise.allSettled([sink.abort()]);
-    throw error;
-  }
 }
