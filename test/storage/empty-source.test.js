@@ -21,6 +21,7 @@ async function intoTable(files, hooks, { setting = {}, reader } = {}) {
 test.each([
   ['no file', {}, { preSql: ['delete from @table'] }, {}],
   ['empty files', { 'a.csv': '', 'b.csv.gz': gzipSync('') }, { preSql: ['delete from t'] }, {}],
+  ['blank files', { a: '\n', b: '\uFEFF', 'c.gz': gzipSync(' \r\n') }, { preSql: ['delete from t'] }, {}],
   ['no file, under checkpoints', {}, { preSql: ['delete from t'] }, { resume: true }],
   ['no file, before a postSql', {}, { postSql: ["delete from t where a <> 'new'"] }, {}],
 ])('a job that finds %s does not clear its table', async (_, files, hooks, setting) => {

@@ -1,5 +1,4 @@
 import { DataxError, type Entry, type Reader, type Storage } from 'datax-ts/plugin';
-import { Bookmark } from '../format/read/bookmark.js';
 import type { ReadContext } from '../format/read/options.js';
 import { readSplit, resumeSplit } from '../format/read/resume.js';
 import type { RowFiles, SourceFile } from '../format/read/row-files.js';
@@ -12,7 +11,7 @@ import { rowFiles } from './input-formats.js';
 import { endsMidLine } from './last-line.js';
 import { ListedVersions } from './listed-versions.js';
 
-const LARGEST_EMPTY_ARCHIVE_BYTES = 4096;
+const LARGEST_BLANK_FILE_BYTES = 4096;
 const CHECKS_AT_ONCE = 16;
 // One scan of a machine's open files costs about as much as reading the ends of this many.
 const FILES_WORTH_A_SCAN = 300;
@@ -74,9 +73,7 @@ export async function fileReader(
   };
 }
 
-/** A producer that fails in a pipe to gzip leaves a file that has bytes and unpacks to none. */
+/** An export that fails may still leave a line break, a byte-order mark or an archive of nothing. */
 async function hasContent(reader: RowFiles, file: SourceFile): Promise<boolean> {
-  if (file.size === 0) return false;
-  if (file.size > LARGEST_EMPTY_ARCHIVE_BYTES || !reader.isCompressed(file)) return true;
-  return (await reader.contentId(file)) !== (await Bookmark.create()).contentId;
+  return file.size > LARGEST_BLANK_FILE_BYTES || (file.size > 0 && !(await reader.isBlank?.(file)));
 }

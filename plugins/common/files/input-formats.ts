@@ -41,6 +41,7 @@ async function byName(storage: Storage, context: ReadContext): Promise<RowFiles>
       yield* (await of(file)).samples(file);
     },
     unmetKeys: async (file) => (await of(file)).unmetKeys?.(file),
+    isBlank: async (file) => (await of(file)).isBlank?.(file) ?? false,
     async *read(file, ...rest) {
       yield* (await of(file)).read(file, ...rest);
     },

@@ -41,6 +41,8 @@ export interface RowFiles {
    * or an earlier one, and gives those that have not. Undefined if no record has been met either.
    */
   unmetKeys?(file: SourceFile): Promise<string[] | undefined>;
+  /** Whether its text is nothing but white space. */
+  isBlank?(file: SourceFile): Promise<boolean>;
   /** With a bookmark, it starts at that, and the batches have positions. */
   read(file: SourceFile, reject: Reject, range?: Range, bookmark?: Bookmark): AsyncIterable<Batch>;
   /** What a bookmark would have after `read`, found without parsing. */

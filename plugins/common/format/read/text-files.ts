@@ -56,6 +56,15 @@ export class TextFiles implements RowFiles {
     return this.format.unmetKeys ? this.format.unmetKeys(this.open(file)) : [];
   }
 
+  async isBlank(file: SourceFile): Promise<boolean> {
+    for await (const text of this.texts(file)) {
+      await text.more();
+      const content = text.bytes.toString('utf8', 0, text.end);
+      if (!text.ended || (this.format.isBinary ? content : content.trim()) !== '') return false;
+    }
+    return true;
+  }
+
   /** Each text is closed when the next is asked for. */
   async *open(file: SourceFile, checksum?: Checksum): AsyncIterable<OpenText> {
     for await (const text of this.texts(file, checksum)) {
