@@ -40,13 +40,14 @@ export function isTooNarrow(header: SampledRecord, records: SampledRecord[]): bo
   return records.filter(({ filledWidth }) => filledWidth > header.width).length * 2 > records.length;
 }
 
-/** A spreadsheet pads a title to the table's width. A real header often leaves only its first column unnamed. */
+/** A spreadsheet pads a title to the table's width. A real header often leaves only its first columns unnamed. */
 export function isPaddedTitle(header: SampledRecord, records: SampledRecord[]): boolean {
   const under = records.find(({ cells }) =>
     header.cells.some((name, field) => field > 0 && name === '' && cells[field]),
   );
   if (!under) return false;
-  return header.cells.filter(Boolean).length === 1 || under.cells.slice(1, under.filledWidth).every(isWord);
+  const isOneCellAndPadding = header.cells.filter(Boolean).length === 1 && header.cells.at(-1) === '';
+  return isOneCellAndPadding || under.cells.slice(1, under.filledWidth).every(isWord);
 }
 
 /** Whether the first record of full width has only words, and one of them stands above numbers. */

@@ -8,6 +8,7 @@ import { everyField, placeColumns } from './header.js';
 import { JsonObjectScanner } from './json-object.js';
 import { Layouts, type Layout } from './layout.js';
 import { lineBreakOf, type ReadContext, type ReadOptions } from './options.js';
+import { lackingKeys } from './required-keys.js';
 import { RowCollector } from './row-collector.js';
 import { RecordScanner } from './scanner.js';
 
@@ -58,7 +59,8 @@ export class JsonlFormat implements InputFormat {
       const keys = `the first lines have the keys ${JSON.stringify(seen.slice(0, 30))}`;
       const noneFound =
         unseen.length === wanted.length && specs.some((spec) => isChosenByName(spec) && !spec.isOptional);
-      if (specs.length === 0 || noneFound || specs.some(({ index = -1 }) => index >= seen.length))
+      if (noneFound) throw text.problem(line, `${keys}, and none has ${lackingKeys(unseen)}`);
+      if (specs.length === 0 || specs.some(({ index = -1 }) => index >= seen.length))
         throw text.problem(line, `${keys}, which do not fit "column"`);
     }
     const keys = [...seen, ...unseen];

@@ -14,8 +14,13 @@ export async function requireKeys(
   if (!unmet) return;
   const [{ path, name = path }] = files;
   const where = files.length > 1 ? `${name} or the ${files.length - 1} other file(s)` : name;
-  const keys = unmet.map((key) => JSON.stringify(key)).join(' or ');
+  throw new DataxError('SCHEMA', `no line of ${where} has ${lackingKeys(unmet)}`);
+}
+
+/** The end of a refusal: the keys, and the remedy. */
+export function lackingKeys(names: string[]): string {
+  const keys = names.map((key) => JSON.stringify(key)).join(' or ');
   const advice =
     'Correct the name in "column", or add "optional": true to its entry if it may be NULL throughout';
-  throw new DataxError('SCHEMA', `no line of ${where} has the key ${keys}. ${advice}`);
+  return `the key ${keys}. ${advice}`;
 }
