@@ -6,7 +6,9 @@ import type { Side } from '../plugin/catalog.js';
 import type { Batch } from '../record/batch.js';
 import { uniqueNames, type Column, type Schema } from '../record/column.js';
 import type { Rejection } from '../record/convert.js';
-import { markedUtc } from '../record/time/datetime-cell.js';
+import { DATETIME_LENGTH } from '../record/time/calendar.js';
+import { formatDateTime, markedUtc, secondsOf } from '../record/time/datetime-cell.js';
+import { firstInstant, type TimeZone } from '../record/time/time-zone.js';
 import { appendLines, endLastLine } from '../storage/append-lines.js';
 
 const FORMAT_VERSION = 1;
@@ -23,7 +25,11 @@ export class DirtyFile {
   private descriptor?: number;
   private readonly names = new WeakMap<Schema, string[]>();
 
-  constructor(private readonly settings: DirtyFileSettings) {}
+  constructor(
+    private readonly settings: DirtyFileSettings,
+    /** The job's zone, for values that the reader has converted by it. */
+    private readonly zone?: TimeZone,
+  ) {}
 
   /** Fails now if the file cannot be written. */
   probe(): void {
@@ -41,7 +47,9 @@ export class DirtyFile {
   lineFor(side: Side, split: string, batch: Batch, row: number, { column, reason, raw }: Rejection): string {
     const names = this.names.get(batch.schema) ?? uniqueNames(batch.schema.map(({ name }) => name));
     this.names.set(batch.schema, names);
-    const cells = batch.schema.map((source, index) => storedCell(batch.cellBytes(row, index), source));
+    const cells = batch.schema.map((source, index) =>
+      storedCell(batch.cellBytes(row, index), source, this.zone),
+    );
     // Written by hand, since an object would put names such as "2024" first.
     const values = cells.map(
       ({ value }, index) => `${JSON.stringify(names[index])}:${JSON.stringify(value)}`,
@@ -101,9 +109,28 @@ export class DirtyFile {
 }
 
 /** Bytes, and text that is not valid UTF-8, are in base64. */
-function storedCell(bytes: Buffer | null, column: Column): { type: string; value: string | null } {
+function storedCell(
+  bytes: Buffer | null,
+  column: Column,
+  zone?: TimeZone,
+): { type: string; value: string | null } {
   const type = column.type === 'date' ? (column.temporal ?? 'datetime') : column.type;
   if (!bytes) return { type, value: null };
   if (type === 'bytes' || !isUtf8(bytes)) return { type: 'bytes', value: bytes.toString('base64') };
-  return { type, value: type === 'instant' ? markedUtc(bytes, 0, bytes.length) : bytes.toString() };
+  const original = zone && column.viaJobZone === 'all' ? beforeJobZone(bytes, column, zone) : undefined;
+  return {
+    type,
+    value: original ?? (type === 'instant' ? markedUtc(bytes, 0, bytes.length) : bytes.toString()),
+  };
+}
+
+/** The clock of an instant, or the instant of a clock, as the source gave it. A target with its own zone needs that. */
+function beforeJobZone(bytes: Buffer, { temporal = 'datetime' }: Column, zone: TimeZone): string | undefined {
+  if (temporal !== 'instant' && temporal !== 'datetime') return undefined;
+  const seconds = secondsOf(bytes, 0, bytes.length);
+  if (Number.isNaN(seconds)) return undefined;
+  const fraction = bytes.toString('latin1', DATETIME_LENGTH);
+  if (temporal === 'instant') return formatDateTime(seconds + zone(seconds)) + fraction;
+  const instant = firstInstant(zone, seconds);
+  return Number.isNaN(instant) ? undefined : `${formatDateTime(instant)}${fraction}Z`;
 }

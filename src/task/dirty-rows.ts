@@ -2,6 +2,7 @@ import { describeDirty, type DirtyRecord } from '../perf/dirty-record.js';
 import type { PlacedRejection, TaskStats } from '../perf/task-stats.js';
 import type { Side } from '../plugin/catalog.js';
 import type { Batch } from '../record/batch.js';
+import { ColumnSettings } from '../record/column-settings.js';
 import type { Rejection } from '../record/convert.js';
 import { DirtyFile } from './dirty-file.js';
 import type { EarlierLines } from './earlier-lines.js';
@@ -28,7 +29,11 @@ export class DirtyRows {
     private readonly environment: TaskEnvironment,
     private readonly earlier?: EarlierLines,
   ) {
-    this.file = environment.plan.dirtyFile && new DirtyFile(environment.plan.dirtyFile);
+    const { dirtyFile, column } = environment.plan;
+    // A zone that the job names holds for its target too.
+    const isDefaultZone = dirtyFile && column.timeZone === undefined;
+    const zone = isDefaultZone ? new ColumnSettings(column, () => {}).zone : undefined;
+    this.file = dirtyFile && new DirtyFile(dirtyFile, zone);
   }
 
   describe(side: Side, batch: Batch, row: number, rejection: Rejection): DirtyRow {

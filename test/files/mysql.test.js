@@ -62,6 +62,25 @@ describeEachServer('files and tables', (server) => {
     ]);
   });
 
+  test.each([
+    ['instant', '2024-01-01 20:00:00.5'],
+    ['date', '2024-01-01T20:00:00.5Z'],
+  ])('a dirty row keeps its %s, whatever zone the machine has', async (type, text) => {
+    const [db, dirtyFile] = [await server.database(), join(tempDir(), 'dirty.jsonl')];
+    await db.run('create table t (v varchar(3), at timestamp(1) null)');
+    const [writer, setting] = [db.writer({ table: 't' }), { errorLimit: { record: 1 }, dirtyFile }];
+    const column = [
+      { index: 0, type: 'string' },
+      { index: 1, type },
+    ];
+    const reader = fileReader(folderWith({ a: `ok,${text}\ntoo long,${text}\n` }), { column });
+    const env = { TZ: 'Asia/Kathmandu' };
+    await runDatax(job({ reader, writer, setting }), { env });
+    writeFileSync(dirtyFile, readFileSync(dirtyFile, 'utf8').replace('"too long"', '"ok"'));
+    await runDatax(job({ reader: fileReader(dirtyFile, { fileFormat: 'dirty' }), writer }), { env });
+    expect(await db.query('select count(at), count(distinct at) from t')).toEqual([['2', '1']]);
+  });
+
   test('values and names in the sql format stay text', async () => {
     const [db, out] = [await server.database(), tempDir()];
     await db.run('create table t (`a`` b` text)');
