@@ -1,9 +1,9 @@
-import { appendFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, chmodSync, chownSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { expectExit, expectRefused, rows, spoolJob, sqliteTarget } from '../checkpoint/helpers.js';
 import { runDatax } from '../support/datax.js';
 import { isFtpAvailable } from '../support/servers/ftp.js';
-import { folderWith, urlOptions, useServer } from './helpers.js';
+import { folderWith, ownServer, urlOptions, useServer } from './helpers.js';
 
 describe.runIf(await isFtpAvailable()).each(['vsftpd', 'openssh'])('a spool on %s', (flavor) => {
   const server = useServer(flavor);
@@ -30,4 +30,20 @@ describe.runIf(await isFtpAvailable()).each(['vsftpd', 'openssh'])('a spool on %
     expect([code, stderr.includes('its name is not UTF-8')]).toEqual([isSftp ? 1 : 0, isSftp]);
     await target.expectAll(isSftp ? 1 : 2);
   });
+});
+
+test.runIf(await isFtpAvailable()).each([
+  ['proftpd', true],
+  ['openssh', true],
+  ['vsftpd', false],
+])('a private bad file on %s shows its reason to nobody else', async (flavor, setsModes) => {
+  const [server, target] = [await ownServer(flavor), await sqliteTarget()];
+  const folder = folderWith(server, { 'a.csv': '1,"open\n', 'b.csv': rows(0, 2) });
+  chownSync(`${folder}/a.csv`, server.uid, server.gid);
+  chmodSync(`${folder}/a.csv`, 0o600);
+  expectExit(await runDatax(spoolJob(undefined, target.writer(), urlOptions(server, 'spoolDir', folder))), 1);
+  await target.expectAll(2);
+  const note = `${folder}/.bad/a.csv.reason.txt`;
+  expect(readFileSync(note, 'utf8')).toContain(setsModes ? 'line 1' : 'in the log');
+  expect(statSync(note).mode & 0o777).toBe(setsModes ? 0o600 : 0o644);
 });
