@@ -2,7 +2,7 @@ import type { Content, JobConfig } from '../config/job-config.js';
 import { hashOf } from '../hash.js';
 import type { PluginSpec } from '../plugin/catalog.js';
 import type { Place } from '../plugin/checkpoints.js';
-import type { Lifecycle, Reader } from '../plugin/contract.js';
+import type { Lifecycle, Reader, Writer } from '../plugin/contract.js';
 import { jobZoneOf } from '../record/time/time-zone.js';
 
 // Stored progress is found by these hashes, so what goes into them is part of the stored format.
@@ -48,6 +48,8 @@ export function identify(
       ]),
     ),
   ];
+  const { impliedFormat } = writer as Partial<Writer>;
+  if (impliedFormat) parts.push(['the implied format of its files', impliedFormat]);
   const localJob = hashOf([job, content.writer.name, target.servers]);
   const fingerprint = Object.fromEntries(parts.map(([name, value]) => [name, hashOf(value)]));
   const { remember, stateOptions } = reader as Partial<Reader>;

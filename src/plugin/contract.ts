@@ -144,6 +144,8 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   readonly channelsPerThread?: number;
   /** Set if rows reach the target only in `post`, so that a job that fails has written none. */
   readonly stages?: boolean;
+  /** @internal A form of its output that no option states. A run that began in another form is not resumed. */
+  readonly impliedFormat?: string;
   /** Set if it chooses a target by each column's and split's `table`. */
   readonly routesTables?: boolean;
   /** Runs first on each thread if the job has checkpoints. It refuses options that they rule out. */

@@ -1,7 +1,7 @@
 import type { Storage, Writer } from 'datax-ts/plugin';
 import { serversOf } from '../storage/paths.js';
 import { CommittedOutput } from '../format/write/committed-output.js';
-import { withImplied } from '../format/write/implied-options.js';
+import { impliedFormatOf, withImplied } from '../format/write/implied-options.js';
 import type { WriteContext } from '../format/write/options.js';
 import { OutputFiles, type FileTarget } from '../format/write/output-files.js';
 import { stagedOutput } from '../format/write/staged-output.js';
@@ -20,6 +20,7 @@ export async function fileWriter(
   let expected: FileTarget['expected'];
   return {
     stages: true,
+    impliedFormat: impliedFormatOf(given.options),
     // The ledger lies in the folder, so it stays this job's when the folder is moved.
     place: () => ({ servers: [...serversOf(storage), folder], names: [context.options.fileName] }),
     checkpoint(settings) {

@@ -18,6 +18,20 @@ export function withImplied(options: WriteOptions): WriteOptions {
   };
 }
 
+/** What the name or the source adds to a commit's file. Empty for CSV that is packed as its suffix says. */
+export function impliedFormatOf(given: WriteOptions): string {
+  const { fileFormat = 'csv', fieldDelimiter, compress } = withImplied(given);
+  const isPackedByName = !given.singleFile && !isParquet(fileFormat) && !endingsOf(given.suffix).packing;
+  return [
+    given.fileFormat === undefined && fileFormat !== 'csv' && fileFormat,
+    given.fieldDelimiter === undefined && fieldDelimiter,
+    given.compress === undefined && isPackedByName && compress,
+    typeof given.header === 'boolean' && 'header',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
 function formatOf(name: string, options: WriteOptions): Partial<WriteOptions> {
   const { format } = endingsOf(name);
   const { fileFormat, fieldDelimiter } = impliedBy(name, options.fieldDelimiter);
