@@ -31,8 +31,7 @@ export class Sieve {
   ) {}
 
   async sift(rows: Batch): Promise<Sifted | undefined> {
-    // IGNORE would turn a trigger's own errors into warnings.
-    if (!this.load.strict || this.load.table.hasTriggers) return undefined;
+    if (!this.load.strict) return undefined;
     const sifted: Sifted = { rejected: new Map(), dropped: 0 };
     for (let from = 0; from < rows.rowCount; from += ROWS_PER_STATEMENT) {
       const part = rows.slice(from, Math.min(rows.rowCount, from + ROWS_PER_STATEMENT));
@@ -52,8 +51,8 @@ export class Sieve {
     if (dropped !== undefined) return void (sifted.dropped += dropped);
     const isLeft = (row: number): boolean => !blamed.has(row);
     const [left, leftPlaces] = [rows.filter(isLeft), places.filter((_, row) => isLeft(row))];
-    if (blamed.size > 0 && left.rowCount > 0 && !this.load.statements.isLenientTrial)
-      return this.settle(left, leftPlaces, sifted);
+    const isTrial = this.load.statements.isLenientTrial || this.load.table.hasTriggers;
+    if (blamed.size > 0 && left.rowCount > 0 && !isTrial) return this.settle(left, leftPlaces, sifted);
     const attempt = async (from: number, to: number): Promise<Refusal | undefined> => {
       const outcome = await this.attempt(left.slice(from, to));
       return typeof outcome === 'number' ? void (sifted.dropped += outcome) : outcome;
@@ -84,16 +83,18 @@ export class Sieve {
     const mayMoveInstants =
       load.columns.some(({ target }) => target.temporal === 'instant') &&
       complaints.some(({ code, message }) => metOtherRow(code, message));
+    // A trigger has also run for the skipped rows, and may have changed the values that the warnings quote.
+    const { hasTriggers } = load.table;
     const keep = async (blamed: Finding['blamed']): Promise<Finding> => {
-      if (mayMoveInstants) return savepoints.undo().then(() => ({ blamed }));
+      if (mayMoveInstants || hasTriggers) return savepoints.undo().then(() => ({ blamed }));
       savepoints.keep();
       return { blamed, dropped: complaints.length - dirty.length };
     };
 
-    const byKey = mayKeep && blameKeys(dirty, rows, load);
+    const byKey = mayKeep && !(hasTriggers && dirty.length > 0) && blameKeys(dirty, rows, load);
     if (byKey) return keep(byKey);
     await savepoints.undo();
-    const byValue = blameValues(complaints, rows, load);
+    const byValue = hasTriggers ? new Map<number, Refusal>() : blameValues(complaints, rows, load);
     if (byValue.size > 0 || !complete || (altersNone && !mayKeep)) return { blamed: byValue };
     // A row may have been skipped only because of one that was stored altered.
     const byCount = await this.blameByCount(rows, complaints, mayKeep ? isDirty : (one) => !skipsRow(one));

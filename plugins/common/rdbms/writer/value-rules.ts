@@ -52,7 +52,9 @@ export function policyOf(to: TargetColumn, key: RowKey, { options, mode }: Write
     refuse: mayRound && !isKey ? undefined : refuse,
     onNull:
       isKey && mode.verb !== 'ignore' && !to.nullsAreEqual
-        ? new BadValue(`the key of ${mode.verb} cannot be NULL, since each run would add the row again`)
+        ? new BadValue(
+            `the key of ${mode.verb} cannot be NULL, since each run would add the row again. To go by another key, name it: ${mode.verb}(…)`,
+          )
         : undefined,
   };
 }
