@@ -65,6 +65,8 @@ function standard(option) {
       Object.entries(own.properties).map(([key, child]) => [key, standard(child)]),
     );
   if (own.items) own.items = standard(own.items);
+  if (typeof own.additionalProperties === 'object')
+    own.additionalProperties = standard(own.additionalProperties);
   if (option.plugin === 'format') return { ...own, enum: undefined, examples: own.enum };
   if (['integer', 'number', 'boolean'].includes(own.type) && !own.enum) own.type = [own.type, 'string'];
   else if (own.type === 'string' && !own.enum) own.type = ['string', 'number', 'boolean', 'array'];
