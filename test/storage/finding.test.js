@@ -19,7 +19,7 @@ const NAMES = [
   ...['_SUCCESS', '_own.csv', '_temporary/0/part-0.csv', '~$part-0.csv', 'up.csv.filepart'],
 ];
 const withOwnNames = () => folderWith(Object.fromEntries(NAMES.map((name) => [name, `${name}\n`])));
-const linesOf = ({ stdout }) => stdout.split('\n').filter(Boolean);
+const linesOf = ({ stdout }) => stdout.split('\n').filter((line) => line && !line.includes(' WARN '));
 
 test.each([
   ['txtfilereader', '', ['_day=1/part-2.csv', 'part-0.csv']],

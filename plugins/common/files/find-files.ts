@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { DataxError, type Entry, type Logger, type Storage } from 'datax-ts/plugin';
-import { isHidden } from '../storage/hidden-names.js';
+import { isHidden, mayBeInput } from '../storage/hidden-names.js';
 import { HIDDEN_PREFIX } from '../storage/paths.js';
 import { WILDCARD, wildcardSource } from '../wildcards.js';
 
@@ -60,9 +60,10 @@ export async function findFiles(
       found.set(file.path, file);
     }
     if (files.length === 0 && WILDCARD.test(path)) unmatched.push(path);
+    const doubtful = names.skipped.find((skipped) => mayBeInput(basename(skipped)));
     if (names.skipped.length > 0)
-      log.info(
-        `${names.skipped.length} hidden or temporary name(s) are skipped, such as ${shown(storage, names.skipped[0])}. To read one, name it in "${rules.option}".`,
+      log[doubtful ? 'warn' : 'info'](
+        `${names.skipped.length} hidden or temporary name(s) are skipped, such as ${shown(storage, doubtful ?? names.skipped[0])}. To read one, name it in "${rules.option}".`,
       );
     if (!files.some(isInput)) log.warn(`${shown(storage, path)} has no data.`);
   }

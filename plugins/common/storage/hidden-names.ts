@@ -18,3 +18,8 @@ export function isHidden(name: string, patterns: string[] = []): boolean {
     MARKS.some((mark) => mark.test(name) && !patterns.some((pattern) => mark.test(pattern)))
   );
 }
+
+/** Whether a hidden name, such as `_orders.csv`, may well be input that its user does not know to be hidden. */
+export function mayBeInput(name: string): boolean {
+  return /^_.*\.(csv|tsv|txt|jsonl|ndjson|parquet|avro)(\.(gz|bz2|zst|zip))?$/is.test(name);
+}

@@ -3,7 +3,7 @@ import { DataxError, type Entry } from 'datax-ts/plugin';
 import { messageOf } from '#toolkit';
 import { problemOf, shown } from '../../common/files/find-files.js';
 import { wholeMatch } from '../../common/java-pattern.js';
-import { isHidden } from '../../common/storage/hidden-names.js';
+import { isHidden, mayBeInput } from '../../common/storage/hidden-names.js';
 import { ledgerFolder } from '../../common/storage/paths.js';
 import { REASON_SUFFIX } from './bad-files.js';
 import { IN_PROGRESS, nameWithin, type Spool, type SpoolFile } from './spool.js';
@@ -22,6 +22,7 @@ export class Listing {
   private readonly include?: RegExp;
   private readonly ignore?: RegExp;
   private readonly skippedSuffixes: string[];
+  private hasNotedHidden = false;
 
   constructor(private readonly spool: Spool) {
     const { options } = spool;
@@ -87,7 +88,11 @@ export class Listing {
     for (const [name, look] of entries) {
       const isLeftover = !spool.trackerDir && name.endsWith(IN_PROGRESS);
       const base = isLeftover ? name.slice(0, -IN_PROGRESS.length) : name;
-      if (this.ignore?.test(base) || this.isSkipped(base, isLeftover)) continue;
+      if (this.ignore?.test(base)) continue;
+      if (this.isSkipped(base, isLeftover)) {
+        if (mayBeInput(base) && this.include?.test(base) !== false) this.noteHidden(join(folder, name));
+        continue;
+      }
       const isReady = isLeftover || isAnyReady || !readySuffix || names.has(base + readySuffix);
       const isInput = isReady && this.include?.test(base) !== false;
       if (!isInput && !isRecursive) continue;
@@ -104,6 +109,15 @@ export class Listing {
         );
       else await this.walk(prefix + name + sep, found, isAnyReady);
     }
+  }
+
+  private noteHidden(path: string): void {
+    if (this.hasNotedHidden) return;
+    this.hasNotedHidden = true;
+    const advice = 'To load such files, rename them, or set an includePattern that starts with "_"';
+    this.spool.log.warn(
+      `${shown(this.spool.storage, path)} is left alone, since its name is hidden. ${advice}.`,
+    );
   }
 
   /** Each name in a folder, and how to get its entry, which is undefined if it has gone. */
