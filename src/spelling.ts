@@ -5,8 +5,11 @@ export function closest(word: string, candidates: Iterable<string>): string | un
   let best: string | undefined;
   let bestDistance = typed.length > 4 ? 3 : 2;
   for (const candidate of candidates) {
-    if (Math.abs(candidate.length - typed.length) > 4) continue;
-    const distance = editDistance(typed, simplify(candidate));
+    const known = simplify(candidate);
+    if (Math.abs(known.length - typed.length) >= bestDistance) continue;
+    // Each letter that the candidate lacks takes an edit. Counting those spares most keys the full comparison.
+    if ([...typed].filter((letter) => !known.includes(letter)).length >= bestDistance) continue;
+    const distance = editDistance(typed, known);
     if (distance < bestDistance) [best, bestDistance] = [candidate, distance];
   }
   return best;
