@@ -107,7 +107,8 @@ export class FtpSession implements Session {
       client.prepareTransfer = async (ftp): Promise<FTPResponse> => {
         client.prepareTransfer = prepareTransfer;
         const response = await prepareTransfer(ftp);
-        if (ftp.hasTLS) ftp.dataSocket?.once('secureConnect', resolve);
+        // Node loses the closing alert of a socket that is ended while the handshake's last write is pending.
+        if (ftp.hasTLS) ftp.dataSocket?.once('secureConnect', () => setImmediate(resolve));
         else resolve();
         // REST must be the last command before STOR.
         return start > 0 ? ftp.request(`REST ${start}`) : response;
