@@ -61,7 +61,8 @@ describeCluster('-mode distribute', (cluster) => {
       );
       outcomes.push({ code, lines, report: JSON.parse(JSON.stringify(report, timeless)) });
     }
-    expect(outcomes[1]).toEqual(outcomes[0]);
+    const report = { ...outcomes[0].report, noSnapshot: 'the run was distributed' };
+    expect(outcomes[1]).toEqual({ ...outcomes[0], report });
     expect(outcomes[1]).toMatchObject({
       code: 0,
       report: { recordsWritten: 399, recordsDirty: 1, jobId: 7 },
