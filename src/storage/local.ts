@@ -113,9 +113,7 @@ function assertStamp(file: number, stamp: string): void {
 
 function realPath(path: string): string {
   if (!fs.existsSync(osPath(path))) return join(realPath(dirname(path)), basename(path));
-  return osPath(path) === path
-    ? fs.realpathSync(path)
-    : decodeName(fs.realpathSync.native(osPath(path), 'buffer'));
+  return decodeName(fs.realpathSync.native(osPath(path), 'buffer'));
 }
 
 async function create(path: string, like?: string): Promise<ByteSink> {

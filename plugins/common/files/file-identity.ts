@@ -1,4 +1,3 @@
-import { realpath } from 'node:fs/promises';
 import type { Storage } from 'datax-ts/plugin';
 import type { TargetChange } from '#toolkit';
 import { serversOf } from '../storage/paths.js';
@@ -6,11 +5,6 @@ import { serversOf } from '../storage/paths.js';
 /** What tells one storage from another. */
 export function storageId(storage: Storage): string {
   return `files ${serversOf(storage).join()}`;
-}
-
-/** A path that is the same under each of a file's links. */
-export async function fileId({ address }: Storage, path: string): Promise<string> {
-  return address === undefined ? realpath(path).catch(() => path) : path;
 }
 
 /** A file reader's `findChanged`. */
@@ -22,7 +16,8 @@ export async function findChangedFile(
   for (const change of changes.filter(({ server }) => server === storageId(storage))) {
     const removed = new Set(await change.ids());
     for (const { path } of removed.size > 0 ? files : [])
-      if (removed.has(await fileId(storage, path))) return { source: (storage.address ?? '') + path, change };
+      if (removed.has(await storage.realPath(path)))
+        return { source: (storage.address ?? '') + path, change };
   }
   return undefined;
 }

@@ -5,7 +5,7 @@ import { impliedFormatOf, withImplied } from '../format/write/implied-options.js
 import type { WriteContext } from '../format/write/options.js';
 import { OutputFiles, type FileTarget } from '../format/write/output-files.js';
 import { stagedOutput } from '../format/write/staged-output.js';
-import { fileId, storageId } from './file-identity.js';
+import { storageId } from './file-identity.js';
 import { rowWriter } from './output-formats.js';
 
 /** Writes rows to files in `folder`, none of which is ever seen half written. */
@@ -36,7 +36,7 @@ export async function fileWriter(
     changes() {
       if (context.options.writeMode !== 'truncate') return [];
       const ids = async (): Promise<string[]> =>
-        Promise.all((await files.existing()).map(({ path }) => fileId(storage, path)));
+        Promise.all((await files.existing()).map(({ path }) => storage.realPath(path)));
       return [
         { server: storageId(storage), name: context.options.fileName, ids, removedBy: 'writeMode truncate' },
       ];
