@@ -51,6 +51,12 @@ export class BatchMemory {
     return new Int32Array(block, 0, block.byteLength / Int32Array.BYTES_PER_ELEMENT);
   }
 
+  /** Takes back a table of offsets that no batch will use again. */
+  recycleOffsets({ buffer }: Int32Array): void {
+    const index = this.blocks.findIndex((block) => block === buffer);
+    if (index >= 0) this.blocks.splice(index, 1).forEach(returnBlock);
+  }
+
   appendBytes(source: Uint8Array, start: number, end: number): void {
     this.reserve(end - start);
     // Otherwise the cell would get zeros, or what an earlier batch left in the block.

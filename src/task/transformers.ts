@@ -120,7 +120,16 @@ export class Transformers {
       failed++;
       report(...rejected);
     };
-    for (const stage of this.stages) if (batch.rowCount > 0) batch = stage.apply(batch, dirty);
+    // Other slices of the reader's batch may share its table of offsets.
+    const shared = batch.offsets.buffer;
+    for (const stage of this.stages) {
+      if (batch.rowCount === 0) break;
+      const { memory, offsets } = batch;
+      batch = stage.apply(batch, dirty);
+      // Each stage makes its own table, and a step for each column would otherwise hold them all.
+      if (offsets.buffer !== shared && offsets.buffer !== batch.offsets.buffer)
+        memory.recycleOffsets(offsets);
+    }
     const counts = (stats.transformed ??= noTransformed());
     counts.succeeded += rowCount - failed;
     counts.failed += failed;

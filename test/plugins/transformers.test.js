@@ -226,3 +226,42 @@ test.each([false, true])('a filtered spool resumes exactly, with a file channel:
   expectExit(await runDatax(load()));
   expect(await target.ids()).toEqual(range(0, 400).map((id) => id * 10));
 });
+
+test('a step for each of many columns keeps every value, and holds few tables of offsets', async () => {
+  const [width, out] = [300, tempDir()];
+  const lines = (show) =>
+    range(0, 1000)
+      .map(
+        (row) =>
+          `${range(0, width)
+            .map((column) => show((row + column) % 97))
+            .join()}\n`,
+      )
+      .join('');
+  const content = withSteps(
+    job({
+      reader: fileReader(folderWith({ a: lines(String) })),
+      writer: fileWriter(out, { fileFormat: 'csv' }),
+    }),
+    ...range(0, width).map((column) => ['dx_pad', column, 'l', '3', '0']),
+  );
+  const before = process.memoryUsage().arrayBuffers;
+  let most = 0;
+  const report = await runJob(content, {
+    onLog: () => (most = Math.max(most, process.memoryUsage().arrayBuffers)),
+  });
+  expect(report.error).toBeNull();
+  expect(textsIn(out)).toEqual([lines((value) => String(value).padStart(3, '0'))]);
+  expect(most - before).toBeLessThan(100 << 20);
+});
+
+test('dx_js finds each of thousands of columns by its name', async () => {
+  const [names, out] = [range(0, 4096).map((column) => `c${column}`), tempDir()];
+  const reader = fileReader(folderWith({ a: `${names.join()}\n${range(0, 4096).join()}\n` }), {
+    skipHeader: true,
+  });
+  const code =
+    "for (let i = 0; i < 4096; i++) record.set('c' + i, 'c' + record.get('c' + i)); return record;";
+  await runJob(withSteps(job({ reader, writer: fileWriter(out, { fileFormat: 'csv' }) }), ['dx_js', code]));
+  expect(textsIn(out)).toEqual([`${names.join()}\n`]);
+});

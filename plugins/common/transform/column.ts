@@ -2,6 +2,8 @@ import { BadValue, chooseCast, DataxError } from 'datax-ts/plugin';
 import type { Column, ColumnRules, PluginContext, Rule, Schema, Transformer } from 'datax-ts/plugin';
 import { convertOrReport } from '../values/rejections.js';
 
+const UNTOUCHED: ColumnRules = { rules: [] };
+
 /** The keys of DataX's transformers. */
 export interface ColumnOptions {
   columnIndex: number;
@@ -58,7 +60,7 @@ export function rewriteColumn(
       source.keyIndex === undefined ? input : input.map((column) => ({ ...column, keyIndex: undefined }));
     const made = {
       schema: others.with(columnIndex, text),
-      columns: input.map((_, column) => (column === columnIndex ? own : { rules: [] })),
+      columns: input.map((_, column) => (column === columnIndex ? own : UNTOUCHED)),
     };
     plans.set(input, made);
     return made;

@@ -1,5 +1,18 @@
-import type { Batch } from 'datax-ts/plugin';
+import type { Batch, Schema } from 'datax-ts/plugin';
 import { ScriptColumn, type Caster } from './columns.js';
+
+const indexes = new WeakMap<Schema, Map<string, number>>();
+
+/** Of two columns with one name, the first counts. */
+function indexesByName(schema: Schema): Map<string, number> {
+  let byName = indexes.get(schema);
+  if (!byName)
+    indexes.set(
+      schema,
+      (byName = new Map(schema.map(({ name }, index) => [name, index] as const).reverse())),
+    );
+  return byName;
+}
 
 /** One row, as a script sees it. A column is given by its index or its name. */
 export class ScriptRecord {
@@ -42,11 +55,11 @@ export class ScriptRecord {
   }
 
   private indexOf(column: number | string, highest: number): number {
-    const names = this.batch.schema.map(({ name }) => name);
-    const index = typeof column === 'string' ? names.indexOf(column) : column;
+    const { schema } = this.batch;
+    const index = typeof column === 'string' ? (indexesByName(schema).get(column) ?? -1) : column;
     if (Number.isInteger(index) && index >= 0 && index <= highest) return index;
     throw new ReferenceError(
-      `there is no column ${JSON.stringify(column)}. The columns are ${names.join(', ')}, counted from 0`,
+      `there is no column ${JSON.stringify(column)}. The columns are ${schema.map(({ name }) => name).join(', ')}, counted from 0`,
     );
   }
 }
