@@ -62,7 +62,7 @@ export async function setUpCheckpoints(
     places.find((place) => place.includes('://'));
   for (const path of [...servers, ...names, ...own].filter(isAbsolute))
     if (addressIn(reader.place?.().servers) !== addressIn(servers)) feed?.watchForOutput(path, job);
-    else if (await feed?.covers(path))
+    else if (await feed?.covers(path, names.includes(path)))
       throw new DataxError(
         'CONFIG',
         `the job writes to ${path}, which it would then read. Move it out of the spool`,

@@ -20,8 +20,8 @@ export interface Feed {
   peek(task: TaskContext): AsyncIterable<Batch>;
   /** Why each entry that would be input cannot even be taken, such as a link that leads nowhere. */
   unreadable(): Promise<string[]>;
-  /** Whether it would take this file, or the files in this folder, as input. */
-  covers(path: string): Promise<boolean>;
+  /** Whether it would take this file, or the files in this folder, as input. The path need not exist yet. */
+  covers(path: string, isFile: boolean): Promise<boolean>;
   /** The job writes to this folder at another address. If its ledger turns up in the feed, taking files fails. */
   watchForOutput(folder: string, job: string): void;
   /** Keeps other processes that ask the same off the whole feed, until the job ends. False if one of them has it. */

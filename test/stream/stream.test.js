@@ -121,6 +121,26 @@ describe('streamwriter', () => {
     expect(report.transferMs).toBeGreaterThanOrEqual(990);
   });
 
+  test.each([
+    ['no input', 'allowEmptySource', () => ({ name: 'txtfilereader', parameter: { path: tempDir() } })],
+    ['itself as input', 'would clear', (path) => ({ name: 'txtfilereader', parameter: { path } })],
+  ])('does not replace a file with %s', async (_, problem, readerOf) => {
+    const path = tempDir();
+    writeFileSync(join(path, 'out'), 'old\n');
+    const writer = { name: 'streamwriter', parameter: { path, fileName: 'out' } };
+    const { code, stderr } = await runDatax(job({ reader: readerOf(path), writer }));
+    expect([code, stderr]).toEqual([1, expect.stringContaining(problem)]);
+    expect(readFileSync(join(path, 'out'), 'utf8')).toBe('old\n');
+  });
+
+  test('does not make its file in the spool that it reads', async () => {
+    const path = tempDir();
+    const reader = { name: 'spooldirreader', parameter: { spoolDir: path } };
+    const writer = { name: 'streamwriter', parameter: { path, fileName: 'out' } };
+    const { code, stderr } = await runDatax(job({ reader, writer }));
+    expect([code, stderr]).toEqual([1, expect.stringContaining('Move it out of the spool')]);
+  });
+
   test('refuses a fileName with a folder', async () => {
     const { code, stderr } = await run({ writer: { path: join(tempDir(), 'in'), fileName: '../out' } });
     expect([code, stderr]).toEqual([1, expect.stringContaining('must not contain a folder')]);

@@ -99,8 +99,8 @@ export class SpoolFeed implements Feed {
     return this.listing.unreadable ?? [];
   }
 
-  covers(path: string): Promise<boolean> {
-    return this.listing.covers(path);
+  covers(path: string, isFile: boolean): Promise<boolean> {
+    return this.listing.covers(path, isFile);
   }
 
   watchForOutput(folder: string, job: string): void {

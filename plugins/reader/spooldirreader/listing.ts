@@ -53,7 +53,7 @@ export class Listing {
   }
 
   /** Whether this file, or any file in this folder, would be input. */
-  async covers(path: string): Promise<boolean> {
+  async covers(path: string, isFile = false): Promise<boolean> {
     const { spool } = this;
     const { recursiveDirectorySearch, readySuffix } = spool.options;
     const name = nameWithin(spool.realFolder, await spool.storage.realPath(path));
@@ -62,7 +62,7 @@ export class Listing {
     const steps = name.split(sep);
     if (steps.some((step) => this.isSkipped(step))) return false;
     if (recursiveDirectorySearch || name === '') return true;
-    return steps.length === 1 && (await spool.storage.stat(path))?.kind === 'file';
+    return steps.length === 1 && (isFile || (await spool.storage.stat(path))?.kind === 'file');
   }
 
   /** One server can have several addresses. A writer's ledger is there before its first file. */

@@ -4,6 +4,7 @@ import { basename, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DataxError, defineWriter, type TaskContext, type WriterTask } from 'datax-ts/plugin';
 import { appendLines, endLastLine } from '#toolkit';
+import { storageId } from '../../common/files/file-identity.js';
 import { HIDDEN_PREFIX } from '../../common/storage/paths.js';
 import { LineFormatter } from './lines.js';
 
@@ -61,6 +62,15 @@ export default defineWriter<Options>(({ options, columnSettings, log, storage })
       isFed = !run;
       return { repeatsAreHarmless: true };
     },
+    clearsTarget: () => 'fileName',
+    changes: () => [
+      {
+        server: storageId(storage),
+        name: fileName,
+        ids: async () => [await storage.realPath(target)],
+        removedBy: 'fileName',
+      },
+    ],
     async prepare() {
       mkdirSync(path, { recursive: true });
       // A spool's earlier rows cannot be read again.
