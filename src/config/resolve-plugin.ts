@@ -13,8 +13,9 @@ import { checkNeeds } from '../plugin/needs.js';
 import type { OptionSchema } from '../plugin/option-schema.js';
 import type { Findings } from './findings.js';
 import { decisivePart } from './decisive.js';
-import { keysBesideParameter } from './stray-keys.js';
-import { lookUp, merge, Scalar, type Tree } from './tree.js';
+import { withDefaults } from './plugin-defaults.js';
+import { isEmpty, keysBesideParameter, misplacedKeys } from './stray-keys.js';
+import { filterKeys, lookUp, merge, Scalar, type Tree } from './tree.js';
 import { applySchema, loadValidator } from './validate.js';
 
 const ENTRIES = ['index.js', 'index.ts', 'index.mjs', 'index.mts', 'index.cjs'];
@@ -55,15 +56,18 @@ export class PluginResolver {
       loadValidator(manifest.options, isBuiltIn ? join(folder, 'validate.cjs') : undefined),
     );
     findings.errors.push(...keysBesideParameter(entry, path, manifest.options));
-    const merged = merge(given, this.defaultsOf(kind, name, manifest.options));
+    const merged = withDefaults(given, this.defaults, kind, name, manifest.options, source, findings);
     const parameter = this.gatherStorageOptions(merged, manifest.options);
     const [formatKey, formatName] = this.formatIn(parameter, manifest.options) ?? [];
     // The list of formats in the schema is only that of the built-in ones.
     const plain =
-      formatKey && parameter instanceof Map
-        ? new Map([...parameter].filter(([key]) => key !== formatKey))
-        : parameter;
+      formatKey && parameter instanceof Map ? filterKeys(parameter, (key) => key !== formatKey) : parameter;
     const options = applySchema(plain, validator, parameterPath, findings, manifest.runsCode) as JsonObject;
+    for (const key of kind === 'reader' ? ['transformer', 'where'] : ['transformer'])
+      if (!isEmpty(lookUp(given, key)) && !Object.hasOwn(options, key) && !manifest.options.properties?.[key])
+        findings.errors.push(
+          `${parameterPath}.${key} has no effect, since ${name} has no such option. To filter or change rows, put "transformer" beside "reader" and "writer"`,
+        );
     const main = manifest.main ?? ENTRIES.find((entry) => existsSync(join(folder, entry))) ?? ENTRIES[0];
     const spec: PluginSpec = {
       kind,
@@ -85,6 +89,16 @@ export class PluginResolver {
       );
     };
     if (formatKey && formatName) spec.format = await helper('format', (options[formatKey] = formatName));
+    else if (manifest.options.properties?.formatOptions?.deferred)
+      findings.errors.push(
+        ...misplacedKeys(
+          lookUp(given, 'formatOptions'),
+          `${parameterPath}.formatOptions`,
+          parameter,
+          parameterPath,
+          manifest.options,
+        ),
+      );
     const [address, scheme] = takeAddress(options, manifest.options, parameterPath) ?? [];
     if (scheme) spec.storage = { ...(await helper('storage', scheme.toLowerCase())), address };
     for (const helperKind of ['format', 'storage'] as const) {
@@ -99,16 +113,6 @@ export class PluginResolver {
     return spec;
   }
 
-  /** Those for a plugin by name, and then those under `*` that it has. */
-  private defaultsOf(kind: PluginKind, name: string, { properties = {} }: OptionSchema): Tree {
-    const forAll = lookUp(this.defaults, kind, '*', 'parameter');
-    const known =
-      forAll instanceof Map
-        ? new Map([...forAll].filter(([key]) => Object.hasOwn(properties, key)))
-        : undefined;
-    return merge(lookUp(this.defaults, kind, name, 'parameter'), known);
-  }
-
   /** A storage's keys may stand beside the plugin's own, as `hadoopConfig` does in hdfsreader. */
   private gatherStorageOptions(parameter: Tree, schema: OptionSchema): Tree {
     const key = storageKeyOf(schema);
@@ -116,10 +120,9 @@ export class PluginResolver {
     const scheme = url instanceof Scalar && URL_PARTS.exec(url.text)?.[2].toLowerCase();
     const theirs = scheme && lookForPlugin('storage', scheme, this.source)?.manifest.options.properties;
     if (!theirs || !(parameter instanceof Map)) return parameter;
-    const isTheirs = ([name]: [string, Tree]): boolean =>
-      Object.hasOwn(theirs, name) && !schema.properties?.[name];
-    const gathered = merge(parameter.get('storageOptions'), new Map([...parameter].filter(isTheirs)));
-    return new Map([...parameter].filter((entry) => !isTheirs(entry))).set('storageOptions', gathered);
+    const isTheirs = (name: string): boolean => Object.hasOwn(theirs, name) && !schema.properties?.[name];
+    const gathered = merge(parameter.get('storageOptions'), filterKeys(parameter, isTheirs));
+    return filterKeys(parameter, (name) => !isTheirs(name)).set('storageOptions', gathered);
   }
 
   /** The option that names a format plugin, and that name. */

@@ -3,7 +3,7 @@ import type { OptionSchema } from '../plugin/option-schema.js';
 import { closest } from '../spelling.js';
 import type { Findings, StrayKey } from './findings.js';
 import { isEncryptedName } from './tree-secrets.js';
-import { childPath, Scalar, type Tree } from './tree.js';
+import { childPath, filterKeys, fromJson, isInherited, lookUp, Scalar, type Tree } from './tree.js';
 
 /** Whether an option decides rows, values or places, or how they are guarded. */
 export function isEssential(key: string, { essential, tuning, secret }: OptionSchema): boolean {
@@ -40,9 +40,9 @@ export function judgeStrayKeys(
       meant !== undefined &&
       stray.decides &&
       !isRemark(key) &&
-      isEmpty(branch.get(meant)) &&
+      (isEmpty(branch.get(meant)) || (isInherited(branch, meant) && !isInherited(branch, key))) &&
       Object.hasOwn(properties, meant) &&
-      changesResult(meant, value, properties[meant]);
+      changesResult(meant, value, properties[meant], branch.get(meant));
     const misplaced = unset && misplacement(stray, unset);
     if (misplaced) findings.errors.push(misplaced);
     else if (isMisspelt)
@@ -56,13 +56,24 @@ export function judgeStrayKeys(
 /** The errors for the options of a plugin that stand beside its `parameter` and not in it. */
 export function keysBesideParameter(entry: Tree | undefined, path: string, schema: OptionSchema): string[] {
   if (!(entry instanceof Map)) return [];
-  const unset = unsetOptions(entry.get('parameter') ?? null, schema, `${path}.parameter`);
-  return [...entry.keys()]
-    .filter((key) => key !== 'name' && key !== 'parameter')
-    .flatMap((key) => misplacement({ key, branch: entry, path }, unset) ?? []);
+  const beside = filterKeys(entry, (key) => key !== 'name' && key !== 'parameter');
+  return misplacedKeys(beside, path, entry.get('parameter') ?? null, `${path}.parameter`, schema);
 }
 
-type Homes = Map<string, { path: string; option: OptionSchema }>;
+/** The errors for the keys of an object that nothing reads, if they are options that `parameter` lacks. */
+export function misplacedKeys(
+  branch: Tree | undefined,
+  path: string,
+  parameter: Tree,
+  parameterPath: string,
+  schema: OptionSchema,
+): string[] {
+  if (!(branch instanceof Map) || branch.size === 0) return [];
+  const unset = unsetOptions(parameter, schema, parameterPath);
+  return [...branch.keys()].flatMap((key) => misplacement({ key, branch, path }, unset) ?? []);
+}
+
+type Homes = Map<string, { path: string; option: OptionSchema; inherited?: Tree }>;
 
 function misplacement(
   { key, branch, path }: Pick<StrayKey, 'key' | 'branch' | 'path'>,
@@ -71,7 +82,8 @@ function misplacement(
   const [name, home] = [...unset].find(
     ([known, { option }]) => known === key || option.otherNames?.includes(key),
   ) ?? [key];
-  if (!home || isRemark(key) || !changesResult(name, branch.get(key) ?? null, home.option)) return undefined;
+  if (!home || isRemark(key) || !changesResult(name, branch.get(key) ?? null, home.option, home.inherited))
+    return undefined;
   const remedy =
     name === key
       ? `Move it into ${home.path || 'the top of the job file'}`
@@ -83,38 +95,50 @@ function misplacement(
 function unsetOptions(tree: Tree, root: OptionSchema, rootPath: string): Homes {
   const homes: Homes = new Map();
   const given = new Set<string>();
-  const visit = (node: Tree | undefined, { items, properties = {} }: OptionSchema, path: string): void => {
+  const visit = (
+    node: Tree | undefined,
+    { items, properties = {} }: OptionSchema,
+    path: string,
+    isOwn: boolean,
+  ): void => {
     if (items)
-      for (const [index, item] of [node].flat().entries()) visit(item, items, childPath(path, index));
+      for (const [index, item] of [node].flat().entries()) visit(item, items, childPath(path, index), isOwn);
     for (const [key, option] of Object.entries(properties)) {
       if (!isEssential(key, option)) continue;
-      const child = node instanceof Map ? node.get(key) : undefined;
-      if (!isEmpty(child)) given.add(key);
-      else if (!homes.has(key)) homes.set(key, { path, option });
-      visit(child, option, childPath(path, key));
+      const child = lookUp(node, key);
+      const isGiven = isOwn && node instanceof Map && !isEmpty(child) && !isInherited(node, key);
+      if (isGiven) given.add(key);
+      else if (!homes.has(key)) homes.set(key, { path, option, inherited: child });
+      visit(child, option, childPath(path, key), isGiven);
     }
   };
-  visit(tree, root, rootPath);
+  visit(tree, root, rootPath, true);
   for (const key of given) homes.delete(key);
   return homes;
 }
 
-function changesResult(key: string, value: Tree, option: OptionSchema): boolean {
+function changesResult(key: string, value: Tree, option: OptionSchema, inherited?: Tree): boolean {
   const { properties } = option;
   if (!isEssential(key, option) || isEmpty(value)) return false;
   if (properties)
     return (
       value instanceof Map &&
       [...value].some(
-        ([name, child]) => Object.hasOwn(properties, name) && changesResult(name, child, properties[name]),
+        ([name, child]) =>
+          Object.hasOwn(properties, name) &&
+          changesResult(name, child, properties[name], lookUp(inherited, name)),
       )
     );
-  const text = value instanceof Scalar ? value.text : typeof value === 'boolean' ? String(value) : undefined;
-  const usual = typeof option.default === 'object' ? undefined : option.default?.toString();
+  const text = textOf(value);
+  const usual = textOf(inherited ?? fromJson(option.default));
   return text === undefined || text.toLowerCase() !== usual?.toLowerCase();
 }
 
-function isEmpty(value: Tree | undefined): boolean {
+function textOf(value: Tree): string | undefined {
+  return value instanceof Scalar ? value.text : typeof value === 'boolean' ? String(value) : undefined;
+}
+
+export function isEmpty(value: Tree | undefined): boolean {
   if (Array.isArray(value)) return value.every(isEmpty);
   if (value instanceof Map) return value.size === 0;
   return value instanceof Scalar ? value.text === '' : value === null || value === undefined;

@@ -32,11 +32,30 @@ export function lookUp(tree: Tree | undefined, ...keys: string[]): Tree | undefi
   return keys.reduce((node, key) => (node instanceof Map ? node.get(key) : undefined), tree);
 }
 
+/** For each merged object, the keys that only its fallback gave. */
+const inheritedKeys = new WeakMap<Branch, Set<string>>();
+
+/** Whether the key was filled in from defaults, such as those of core.json. */
+export function isInherited(branch: Branch, key: string): boolean {
+  return inheritedKeys.get(branch)?.has(key) ?? false;
+}
+
+export function filterKeys(branch: Branch, keeps: (key: string) => boolean): Branch {
+  const kept = new Map([...branch].filter(([key]) => keeps(key)));
+  inheritedKeys.set(kept, inheritedKeys.get(branch) ?? new Set());
+  return kept;
+}
+
 /** Fills the gaps of `winner` from `fallback`. Objects merge key by key; a list is replaced whole. */
 export function merge(winner: Tree | undefined, fallback: Tree | undefined): Tree {
   if (!(winner instanceof Map && fallback instanceof Map)) return winner ?? fallback ?? null;
   const keys = new Set([...winner.keys(), ...fallback.keys()]);
-  return new Map([...keys].map((key) => [key, merge(winner.get(key), fallback.get(key))]));
+  const merged = new Map([...keys].map((key) => [key, merge(winner.get(key), fallback.get(key))]));
+  inheritedKeys.set(
+    merged,
+    new Set([...fallback.keys()].filter((key) => (winner.get(key) ?? null) === null)),
+  );
+  return merged;
 }
 
 /** Plain JSON. A number that JavaScript would print differently stays text. */

@@ -101,6 +101,52 @@ test('defaults under "*" go to each plugin that has the option', async () => {
   expect(stdout).toBe('a|b\n');
 });
 
+const forWriter = (name, entry) => ({ plugin: { writer: { [name]: entry } } });
+const pipes = { parameter: { fieldDelimiter: '|' } };
+const withCommonInJob = streamJob();
+withCommonInJob.job.common = { column: { dateFormat: 'dd/MM/yyyy' } };
+const writingFiles = (more) => {
+  const parameter = { path: tempDir(), fileName: 'out', writeMode: 'append', ...more };
+  return {
+    job: { content: [{ ...streamJob().job.content[0], writer: { name: 'txtfilewriter', parameter } }] },
+  };
+};
+
+test.each([
+  ['Did you mean "fieldDelimiter"', () => forWriter('*', { parameter: { fieldDelimeter: '|' } })],
+  ['Did you mean "streamwriter"', () => forWriter('streamwritter', pipes)],
+  ['Did you mean "parameter"', () => forWriter('*', { parameters: pipes.parameter })],
+  ['Did you mean "writer"', () => ({ plugin: { writers: { '*': pipes } } })],
+  ['Move it into plugin.writer.streamwriter.parameter', () => forWriter('streamwriter', pipes.parameter)],
+  ['Did you mean "dateFormat"', () => ({ common: { column: { dateFromat: 'dd/MM/yyyy' } } })],
+  [
+    'fieldDelimeter is not a known key',
+    () => ({ ...streamJob({ writer: { fieldDelimeter: '\t' } }), ...forWriter('*', pipes) }),
+  ],
+  ['job.common has no effect there', () => withCommonInJob],
+  ['reader.parameter.where has no effect', () => streamJob({ reader: { where: 'id > 1' } })],
+  ['parameter.transformer has no effect', () => streamJob({ writer: { transformer: [{ name: 'dx_pad' }] } })],
+  ['formatOptions.header has no effect', () => writingFiles({ formatOptions: { header: true } })],
+  ['parameter.encoding instead', () => writingFiles({ charset: 'GBK' })],
+  ['parameter.fileFormat instead', () => writingFiles({ fileType: 'parquet' })],
+])('a key that would be lost is refused: %s', async (problem, more) => {
+  const { code, stderr } = await runDatax({ ...streamJob(), ...more() });
+  expect([code, stderr]).toEqual([1, expect.stringContaining(problem)]);
+});
+
+test('defaults for other plugins, and stray keys that repeat what holds anyway, are no errors', async () => {
+  const plugin = {
+    reader: { streamreader: { class: 'StreamReader' }, oraclereader: pipes },
+    writer: { '*': { parameter: { lineDelimiter: ';', round: true } } },
+  };
+  const content = streamJob({ reader: { where: '' }, plugin });
+  content.job.common = { column: { dateFormat: 'yyyy-MM-dd' } };
+  expect(await runDatax(content, { args: ['-q'] })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('hello\n'),
+  });
+});
+
 test.each([
   ['a syntax error', '{\n  "job": oops\n}', /\[JOB_SYNTAX\] .*job.json, line 2, column 10/],
   ['another encoding', Buffer.from('\uFEFF{}', 'utf16le'), /Save it as UTF-8/],
