@@ -1,8 +1,8 @@
-import { isAbsolute } from 'node:path';
+import { isAbsolute, resolve } from 'node:path';
 import { type Content, type JobConfig } from '../config/job-config.js';
 import { DataxError, during } from '../errors.js';
 import type { Reader, Writer } from '../plugin/contract.js';
-import type { FeedReader } from '../plugin/feed.js';
+import type { Feed, FeedReader } from '../plugin/feed.js';
 import { channelPlanOf } from './channel-plan.js';
 import { Checkpoints, feedOf } from './checkpoints.js';
 import { identify, type Identity } from './identity.js';
@@ -18,7 +18,7 @@ export async function setUpCheckpoints(
   plugins: { reader: Reader | FeedReader; writer: Writer },
   assumeThem: boolean,
 ): Promise<JobCheckpoints | undefined> {
-  const { resume, delivery, errorLimit, retrySec } = config.setting;
+  const { resume, delivery, errorLimit, retrySec, dirtyFile } = config.setting;
   const { reader, writer } = plugins;
   const feed = feedOf(reader);
   const isBuffered = config.core.transport.channel.class === 'file';
@@ -56,17 +56,14 @@ export async function setUpCheckpoints(
     restart: config.restart,
     channel: isBuffered ? channelPlanOf(config, identity, feed) : undefined,
   };
-  const { servers = [], names = [] } = writer.place?.() ?? {};
-  const own = plan.channel ? [...plan.channel.dataDirs, plan.channel.checkpointDir] : [];
-  const addressIn = (places: string[] = []): string | undefined =>
-    places.find((place) => place.includes('://'));
-  for (const path of [...servers, ...names, ...own].filter(isAbsolute))
-    if (addressIn(reader.place?.().servers) !== addressIn(servers)) feed?.watchForOutput(path, job);
-    else if (await feed?.covers(path, names.includes(path)))
-      throw new DataxError(
-        'CONFIG',
-        `the job writes to ${path}, which it would then read. Move it out of the spool`,
-      );
+  if (feed) {
+    const { servers = [], names = [] } = writer.place?.() ?? {};
+    const source = reader.place?.().servers;
+    await refuseOutputsIn(feed, source, job, servers, names);
+    // These are on this machine, wherever the writer's target is.
+    const own = plan.channel ? [...plan.channel.dataDirs, plan.channel.checkpointDir] : [];
+    await refuseOutputsIn(feed, source, job, own, dirtyFile ? [resolve(dirtyFile)] : []);
+  }
   const { name } = content.writer;
   const checkpoints = await during(name, () => new Checkpoints(plan, reader, writer));
   if (!checkpoints.isAtomic && writer.stages)
@@ -79,4 +76,23 @@ export async function setUpCheckpoints(
     throw new DataxError('CONFIG', `${name} cannot commit a position together with its rows. ${advice}`);
   }
   return Object.assign(checkpoints, { identity });
+}
+
+/** `servers` has the folders that are written, and their address unless they are local. */
+async function refuseOutputsIn(
+  feed: Feed,
+  source: string[] | undefined,
+  job: string,
+  servers: string[],
+  files: string[],
+): Promise<void> {
+  const addressIn = (places: string[] = []): string | undefined =>
+    places.find((place) => place.includes('://'));
+  for (const path of [...servers, ...files].filter(isAbsolute))
+    if (addressIn(source) !== addressIn(servers)) feed.watchForOutput(path, job);
+    else if (await feed.covers(path, files.includes(path)))
+      throw new DataxError(
+        'CONFIG',
+        `the job writes to ${path}, which it would then read. Move it out of the spool`,
+      );
 }

@@ -165,3 +165,13 @@ test('an archive that a link leads back into the spool is not read, and a target
   const looping = await runDatax(spoolJob(spool, fileWriter(link, { writeMode: 'append' })));
   expect(looping.stderr).toContain('which it would then read');
 });
+
+test('a dirty file that the spool would take as input is refused', async () => {
+  const spool = named('a');
+  const content = spoolJob(spool, { name: 'streamwriter' });
+  content.job.setting.dirtyFile = join(spool, 'rejected.jsonl');
+  const result = await runDatax(content);
+  expectExit(result, 1);
+  expect(result.stderr).toContain('rejected.jsonl, which it would then read');
+  expect(visibleIn(spool)).toContain('a');
+});
