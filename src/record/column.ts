@@ -62,7 +62,7 @@ export interface Column {
   readonly dialect?: string;
   /** Absent means that it may be NULL. */
   readonly nullable?: boolean;
-  /** @internal Whether its table computes it from other columns. Absent if it is no table's column. */
+  /** @internal Its table computes it from other columns. */
   readonly generated?: boolean;
   /** Its place in the source's primary key, from 0. Set only if the schema holds the whole key. */
   readonly keyIndex?: number;

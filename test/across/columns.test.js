@@ -82,6 +82,25 @@ describeEachTarget('pairing columns', ({ kind, database }) => {
     expect(await lines(db, 'select * from copy')).toEqual(['1:2']);
   });
 
+  test('a generated column takes no values from a file, a query or a transformer', async () => {
+    const db = await database();
+    await tables(db, 'a int, g int generated always as (a * 2) stored');
+    await db.run('insert into src (a) values (1)');
+    const path = join(tempDir(), 'rows');
+    writeFileSync(path, '1,5\n');
+    const writer = db.writer({ table: 'dst' });
+    const transformer = [{ name: 'dx_map', parameter: { columnIndex: 1, paras: ['+', '3'] } }];
+    for (const source of [
+      { reader: { name: 'txtfilereader', parameter: { path } } },
+      { reader: db.reader({ querySql: 'select a, 5 as g from src' }) },
+      { reader: db.reader({ table: 'src' }), transformer },
+    ])
+      expect((await runDatax(job({ ...source, writer }))).stderr).toContain('would be lost');
+    await copied(db);
+    await copied(db, { transformer: [{ name: 'dx_js', parameter: { code: 'return record;' } }] });
+    expect(await lines(db, 'select * from dst')).toEqual(['1:2', '1:2']);
+  });
+
   const tooLong = { mysql: 'n'.repeat(65), postgresql: 'é'.repeat(32), sqlite: 'sqlite_n' }[kind];
   test('createTable refuses a name that the database would cut or turn down, even in a dry run', async () => {
     const db = await swapped();

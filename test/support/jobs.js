@@ -1,6 +1,9 @@
 /** A job file's content. Other keys (`core`, `common`) go beside `job`. */
-export function job({ reader, writer, setting = { speed: { channel: 1 } }, ...topLevel }) {
-  return { ...topLevel, job: { setting, content: [{ reader, writer }] } };
+export function job({ reader, writer, transformer, setting = { speed: { channel: 1 } }, ...topLevel }) {
+  return {
+    ...topLevel,
+    job: { setting, content: [{ reader, writer, ...(transformer && { transformer }) }] },
+  };
 }
 
 /** `sqlEndpoint` for a database on one of the test servers. */

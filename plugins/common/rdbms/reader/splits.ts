@@ -25,6 +25,8 @@ export interface QuerySplit extends SavedSplit {
   sql: string;
   /** As JSON, for a dialect that infers types. */
   schema?: string;
+  /** The indexes of the columns that its table computes, which the server does not tell with the rows. */
+  generated?: number[];
   order?: KeyOrder;
   /** With `ties`, the number of the job's own columns. */
   width?: number;
@@ -57,8 +59,9 @@ export function tableSource<S extends Session>(
 ): Source {
   const asJson = (schema: Schema): string | undefined =>
     dialect.infersTypes ? JSON.stringify(schema) : undefined;
+  const generated = query.schema.flatMap((column, index) => (column.generated ? [index] : []));
   const toSplit: Source['toSplit'] = (part) => {
-    const common = { ...part, ...origin, table: query.name };
+    const common = { ...part, ...origin, table: query.name, generated };
     if (part.ties) {
       const identity = dialect.identitySql(part.ties.by.map(dialect.syntax.quoteName));
       return {

@@ -1,3 +1,4 @@
+import { convertBatch } from 'datax-ts/plugin';
 import type { Batch, PluginContext, Reader, Schema, TaskContext } from 'datax-ts/plugin';
 import { serverOfUrl } from '../jdbc-url.js';
 import type { Lease } from '../pool.js';
@@ -81,8 +82,10 @@ export function createSqlReader<S extends Session>(
         if (lease.isInSnapshot) await dialect.snapshot.assertIntact?.(lease.session, split.sql);
         const sql = order ? orderedSql(split.sql, order, task.checkpoint?.from, dialect) : split.sql;
         const schema = split.schema === undefined ? undefined : (JSON.parse(split.schema) as Schema);
-        const read = (inner: TaskContext): AsyncIterable<Batch> =>
-          dialect.read(lease.session, sql, inner, schema, split.charsets);
+        const read = (inner: TaskContext): AsyncIterable<Batch> => {
+          const batches = dialect.read(lease.session, sql, inner, schema, split.charsets);
+          return split.generated?.length ? markGenerated(batches, split.generated) : batches;
+        };
         log.debug(`Task ${task.id} runs: ${sql}`);
         if (ties) yield* filterTies(read, ties, width, task);
         else yield* order ? withPositions(read, order, task) : read(task);
@@ -117,4 +120,17 @@ function tablesIn(queries: string[], syntax: Syntax): string[] {
   const nameAt = (index: number): string =>
     words.slice(index, index + (words[index + 1] === '.' ? 3 : 1)).join('');
   return words.flatMap((word, index) => (/^(from|join)$/i.test(word) ? [nameAt(index + 1)] : []));
+}
+
+async function* markGenerated(batches: AsyncIterable<Batch>, indexes: number[]): AsyncIterable<Batch> {
+  const marked = new WeakMap<Schema, Schema>();
+  for await (const batch of batches) {
+    const schema =
+      marked.get(batch.schema) ??
+      batch.schema.map((column, index) =>
+        indexes.includes(index) ? { ...column, generated: true } : column,
+      );
+    marked.set(batch.schema, schema);
+    yield convertBatch(batch, schema, []).batch;
+  }
 }

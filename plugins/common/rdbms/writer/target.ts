@@ -244,10 +244,10 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   private checkGenerated(schema: Schema, targets: TargetColumn[]): void {
     for (const [index, { name, generated }] of targets.entries()) {
       if (!generated) continue;
-      if (schema[index].generated === false)
+      if (!schema[index].generated)
         throw new DataxError(
           'SCHEMA',
-          `column "${name}" of ${this.table} is generated, so the values that the source stores in "${schema[index].name}" would be lost. To have the server compute them, leave it out of both lists of columns`,
+          `column "${name}" of ${this.table} is generated, so the values of the source's "${schema[index].name}" would be lost. To have the server compute them, leave that column out of the reader's list or query, and out of the writer's list`,
         );
       this.context.log.info(
         `Column "${name}" is generated: the server computes it, and the reader's value is not used.`,
