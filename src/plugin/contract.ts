@@ -100,6 +100,8 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
   missingInput?(): Awaitable<string | undefined>;
   /** @internal Asked after both checks. The first of these changes that reaches what it reads, and a name for that. */
   findChanged?(changes: TargetChange[]): Promise<{ source: string; change: TargetChange } | undefined>;
+  /** @internal Its own SQL selects a `*`, so the job has not said in which order the columns come. */
+  readonly selectsStar?: boolean;
   /** @internal An option under which it reads rows of earlier runs again. The writer must then upsert. */
   readonly repeatsRowsBy?: string;
   /** @internal An option under which its tasks need something that ends with the job's process. It rules out a distributed run. */

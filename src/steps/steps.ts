@@ -123,7 +123,9 @@ export class Steps {
     const transformed = transformers?.columns(schemas) ?? schemas;
     const { options, isBuiltIn } = this.content.reader;
     // A file reader that has no `column` reads them all.
-    const readsStar = Array.isArray(options.column) ? options.column.includes('*') : isBuiltIn;
+    const readsStar =
+      (this.plugins.reader as Reader).selectsStar ||
+      (Array.isArray(options.column) ? options.column.includes('*') : isBuiltIn);
     await this.run('check', 'writer', () => writer.check?.(transformed, readsStar));
   }
 

@@ -50,9 +50,11 @@ describeEachTarget('pairing columns', ({ kind, database }) => {
   test.each([
     ['into *', 'family text, other text', {}],
     ['from *', undefined, { column: ['family', 'given'] }],
-  ])('a shared name in another place is refused %s', async (_, targetColumns, write) => {
+    ["from a query's *", undefined, { column: ['family', 'given'] }, { querySql: 'select * from src' }],
+    ['from t.*', undefined, { column: ['family', 'given'] }, { column: ['src.*'] }],
+  ])('a shared name in another place is refused %s', async (_, targetColumns, write, read = {}) => {
     const db = await swapped(targetColumns);
-    const { code, stderr } = await copy(db, { write });
+    const { code, stderr } = await copy(db, { read, write });
     expect([code, stderr, await count(db)]).toEqual([
       1,
       expect.stringContaining('would land in another column'),
@@ -65,6 +67,14 @@ describeEachTarget('pairing columns', ({ kind, database }) => {
       'two lists',
       undefined,
       { read: { column: ['given', 'family'] }, write: { column: ['family', 'given'] } },
+    ],
+    [
+      'the list of a query and a list',
+      undefined,
+      {
+        read: { querySql: 'select given, family from (select * from src) s where 2 * 1 = 2' },
+        write: { column: ['family', 'given'] },
+      },
     ],
     ['other names', 'a text, family text', {}],
   ])('%s pair by position', async (_, targetColumns, options) => {

@@ -106,6 +106,12 @@ export class Syntax {
   }
 }
 
+/** Those outside brackets. */
+export function outermost(tokens: Token[]): Token[] {
+  let depth = 0;
+  return tokens.filter(({ text }) => (depth += Number(text === '(') - Number(text === ')')) === 0);
+}
+
 export function withoutSemicolon(sql: string): string {
   return sql.trim().replace(/[;；]$/, '');
 }

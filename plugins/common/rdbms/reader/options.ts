@@ -1,6 +1,6 @@
 import { DataxError, type Logger } from 'datax-ts/plugin';
 import type { Login } from '../jdbc-url.js';
-import type { Syntax } from '../syntax.js';
+import { outermost, type Syntax } from '../syntax.js';
 import { impliesCondition } from './beside-query.js';
 
 export interface ConnectionEntry {
@@ -69,4 +69,15 @@ export function checkOptions(options: ReaderOptions, syntax: Syntax, log: Logger
 
 export function isStar(entry: string | MetaColumn): boolean {
   return typeof entry === 'string' && entry.trim() === '*';
+}
+
+/** Whether a query or an entry of `column` has `*` or `t.*` in its outermost select list. */
+export function selectsStar({ connection, column }: ReaderOptions, syntax: Syntax): boolean {
+  const list = `SELECT ${column.filter((entry) => typeof entry === 'string').join('\n,')}`;
+  return [list, ...connection.flatMap(({ querySql }) => querySql)].some((sql) =>
+    outermost(syntax.tokensOf(sql)).some(
+      ({ text }, at, tokens) =>
+        text === '*' && /^(select|distinct|all|[,.])$/i.test(tokens[at - 1]?.text ?? ''),
+    ),
+  );
 }

@@ -4,7 +4,7 @@ import type { TargetChange } from '#toolkit';
 import { HIDDEN_VIEW } from '../named-tables.js';
 import type { Lend } from '../pool.js';
 import { unlessRefused, type Session } from '../session.js';
-import { abbreviate, type Syntax, type Token } from '../syntax.js';
+import { abbreviate, outermost, type Syntax, type Token } from '../syntax.js';
 
 /** A query of the job that has passed the check. */
 export interface CheckedQuery<S> {
@@ -84,9 +84,4 @@ async function reachesRows(
 
 function mentions(tokens: Token[], name: string, syntax: Syntax): boolean {
   return tokens.some(({ text }) => syntax.unquoteName(text).toLowerCase() === name.toLowerCase());
-}
-
-function outermost(tokens: Token[]): Token[] {
-  let depth = 0;
-  return tokens.filter(({ text }) => (depth += Number(text === '(') - Number(text === ')')) === 0);
 }

@@ -9,7 +9,7 @@ import type { ReadDialect } from './dialect.js';
 import { describeMarks, nextMarks } from './incremental/marks.js';
 import { filterTies } from './incremental/ties.js';
 import { orderedSql, withPositions } from './key-order.js';
-import { checkOptions, type ReaderOptions } from './options.js';
+import { checkOptions, selectsStar, type ReaderOptions } from './options.js';
 import { findChanged } from './own-target.js';
 import { Planner } from './planner.js';
 import { Snapshot } from './snapshot.js';
@@ -56,6 +56,7 @@ export function createSqlReader<S extends Session>(
     staysInProcessBy: options.consistentSnapshot ? 'consistentSnapshot' : undefined,
     staysOnThread: options.consistentSnapshot && !dialect.snapshot.join,
     snapshot: options.consistentSnapshot ? undefined : byDefault,
+    selectsStar: selectsStar(options, dialect.syntax),
     check: (needs) => planner.check(needs),
     findChanged: (changes) => findChanged(planner.checked, changes, dialect.syntax),
     place: () => ({
