@@ -142,13 +142,20 @@ export class Steps {
   }
 
   async split(keepOrder = this.plugins.writer.needsOrder?.() ?? false, state = this.state): Promise<Split[]> {
-    const { checkpoints, writer, transformers } = this.plugins;
+    const { checkpoints, writer } = this.plugins;
     const upserts = writer.upserts?.() ?? false;
     const needs = { ...this.needs, keepOrder, upserts, resumable: checkpoints !== undefined, state };
     // One statement never sees the rows that the job adds meanwhile, but a later range might.
     const splits = await this.plan(this.readsTarget ? { ...needs, channels: 1 } : needs, this.reader);
+    // A transformer needs characters. One of ours with a `columnIndex` looks at no other column.
+    const isTransformed = (index: number): boolean =>
+      this.content.transformers.some(
+        ({ isBuiltIn, options }) => !isBuiltIn || (options.columnIndex ?? index) === index,
+      );
     return splits.map((split) => {
-      const charsets = transformers ? undefined : writer.charsetsOf?.(split.table);
+      const charsets = writer
+        .charsetsOf?.(split.table)
+        ?.map((charset, index) => (isTransformed(index) ? null : charset));
       return charsets ? { ...split, charsets } : split;
     });
   }

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { copied, tables, writePaths } from '../support/copy.js';
+import { job, runDatax } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
 
 // In each, two codes that are one character in Unicode.
@@ -37,6 +38,19 @@ describeEachServer('codes that share a character', (server) => {
     await tables(db, COLUMNS, ROWS);
     await copied(db, options);
     expect(await bytesIn(db, target)).toEqual(await bytesIn(db, 'src'));
+  });
+
+  test('keep their bytes beside a column that a transformer works on', async () => {
+    const db = await server.database();
+    await tables(
+      db,
+      'a text character set cp932, b text character set cp932',
+      "(x'ED40', x'ED40'), ('x', 'y')",
+    );
+    const transformer = [{ name: 'dx_filter', parameter: { columnIndex: 1, paras: ['!=', '纊'] } }];
+    const [reader, writer] = [db.reader({ table: 'src' }), db.writer({ table: 'dst' })];
+    const { code } = await runDatax(job({ reader, writer, transformer }));
+    expect([code, await db.query('select hex(a), b from dst')]).toEqual([0, [['ED40', '纊']]]);
   });
 
   test('are characters for a column in another set', async () => {
