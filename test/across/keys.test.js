@@ -95,6 +95,18 @@ describeEachTarget('upserts', ({ kind, database, paths }) => {
     expect([await lines(db, ALL), report.recordsDirty]).toEqual([['1:1'], 1]);
   });
 
+  test('two texts of a table do not become one integer key', async () => {
+    const db = await database();
+    await tables(
+      db,
+      'k varchar(9) primary key, v int',
+      "('1', 1), ('01', 2), ('-20', 3)",
+      'k int primary key, v int',
+    );
+    const { report } = await copied(db, { write: { writeMode: 'update' }, setting: ANY_NUMBER });
+    expect([report.recordsWritten, await lines(db, ALL)]).toEqual([2, ['-20:3', '1:1']]);
+  });
+
   test("a key that is part of the source's is refused, unless writeMode names it", async () => {
     const db = await database();
     await tables(db, 'a int, b int, primary key (a, b)', '(1, 1), (1, 2)', 'a int primary key, b int');

@@ -94,7 +94,20 @@ export function castRules(
       return formatDecimal(roundDecimal(number, 0));
     }
   };
-  return [toInteger];
+  // Of all sources, only a table says that its column is text. In a file, 007 is a way to write a number.
+  return isKey && from.type === 'string' && from.declared
+    ? [refuseOtherSpelling(from), toInteger]
+    : [toInteger];
+}
+
+function refuseOtherSpelling(from: Column): Rule {
+  const plain = isPadded(from) ? /^(0|-?[1-9]\d*) *$/ : /^(0|-?[1-9]\d*)$/;
+  return (bytes, start, end) => {
+    if (plain.test(bytes.toString('latin1', start, end))) return undefined;
+    throw new BadValue(
+      'the key is an integer and would not keep this text as it is spelled, so two rows could become one. Declare it as text, or cast the column in the reader',
+    );
+  };
 }
 
 function refuseRepeatedHour(zone: TimeZone): Rule {
