@@ -514,3 +514,12 @@ describeServers('the mark of a table', (server) => {
     await expectRun(0, { read: { session: ['set session transaction isolation level read committed'] } });
   });
 });
+
+describeDatabases('a join in table', (server) => {
+  test('is refused by the check, which asks for a view', async () => {
+    const { db, here, content } = await setUp(server);
+    await db.run('create table other (id integer)');
+    const read = { table: 'src join other on src.id = other.id', column: ['src.id', 'changed', 'note'] };
+    expect((await here.run(content({ read }))).stderr).toMatch(/check: .*two columns named "id".*a view/);
+  });
+});

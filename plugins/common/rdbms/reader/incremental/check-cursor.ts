@@ -18,6 +18,7 @@ export async function checkCursors<S extends Session>(
 ): Promise<void> {
   const problems: (string | undefined)[] = [];
   for (const query of queries) {
+    if (query.name === undefined) await assertDistinctNames(dialect, session, query);
     const cursor = await describeCursor(dialect, session, query, options);
     const { nulls, order: key, column } = cursor;
     const subject = `incremental.column "${options.column}" of ${query.table}`;
@@ -43,6 +44,21 @@ export async function checkCursors<S extends Session>(
       `incremental would miss the rows of a transaction that commits late, since ${blindness}. Otherwise set incremental.lookback to cover the longest transaction, or to 0 if rows always commit in their order`,
     );
   if (problems.length > 0) throw new DataxError('SCHEMA', problems.join('\n'));
+}
+
+/** A join has no key, so its rows at the mark are known by all its columns, each under its name. */
+async function assertDistinctNames<S extends Session>(
+  dialect: ReadDialect<S>,
+  session: S,
+  query: TableQuery,
+): Promise<void> {
+  const all = (await dialect.describeQuery(session, query.select(undefined, '*'), true)) ?? [];
+  const repeated = all.find(({ name }, index) => all.findIndex((other) => other.name === name) < index);
+  if (repeated)
+    throw new DataxError(
+      'SCHEMA',
+      `incremental cannot tell the rows of "${query.table}" apart, since it has two columns named "${repeated.name}". Give the name of a view that stands for this SQL`,
+    );
 }
 
 /** Times sort as text only if the year comes first, and all have one separator and one zone. */

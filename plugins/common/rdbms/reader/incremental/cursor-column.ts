@@ -32,6 +32,11 @@ export async function describeCursor<S extends Session>(
     compare: (comparison, mark) => `${key} ${comparison} ${dialect.keyLiteral(column, mark)}`,
   };
   const cursor = dialect.cursorOf?.(key, column) ?? (dialect.isResumableKey(column) ? plain : undefined);
+  if (!cursor && !facts)
+    throw new DataxError(
+      'SCHEMA',
+      `incremental cannot follow "${name}" of "${query.table}", since an alias, a join or a subquery does not tell how that column is declared. Give the name of a table, or of a view that stands for this SQL`,
+    );
   if (!cursor || column.type === 'bytes') {
     const problem = `incremental.column "${name}" of ${query.table} is ${column.declared || column.type}`;
     throw new DataxError(
