@@ -38,5 +38,12 @@ export function identitySql(columns: string[]): string {
   const parts = columns.map(
     (column) => `iif(typeof(${column}) = 'text', 't' || hex(${column}), quote(${column}))`,
   );
-  return parts.join(" || ',' || ");
+  return joinedByCommas(parts);
+}
+
+/** In halves, since SQLite limits how deep an expression may be. */
+function joinedByCommas(parts: string[]): string {
+  if (parts.length === 1) return parts[0];
+  const middle = parts.length >> 1;
+  return `(${joinedByCommas(parts.slice(0, middle))} || ',' || ${joinedByCommas(parts.slice(middle))})`;
 }
