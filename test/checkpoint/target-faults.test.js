@@ -134,11 +134,11 @@ describe.each(['mariadb', 'mysql', 'postgresql'])('%s', (flavor) => {
         );
       const runs = [startDatax(load(0)), startDatax(newChannel().on(load(5000), { writerRetrySec: 120 }))];
       await target.waitForRows(1500);
-      await server.restart();
-      for (const result of await Promise.all(runs.map(({ finished }) => finished))) {
-        expectExit(result);
-        expect(result.stdout).toContain('Trying again from the last commit');
-      }
+      // A server that is back before the next write would not be missed.
+      await server.restart('SIGKILL', () =>
+        Promise.all(runs.map(({ waitFor }) => waitFor(/Trying again from the last commit/))),
+      );
+      for (const result of await Promise.all(runs.map(({ finished }) => finished))) expectExit(result);
       await target.expectAll(10_000);
     },
   );

@@ -34,10 +34,11 @@ export async function startServer(flavor, { args = [], env = {} } = {}) {
       return space.remove();
     };
     /** Ends the server, by default with SIGKILL, and starts it again on the same data and port. */
-    const restart = async (signal) => {
+    const restart = async (signal, whileDown) => {
       stopping = true;
       server.kill(signal);
       await server.exited;
+      await whileDown?.();
       server = steps.serve(port);
       if (!(await isReady(server, steps))) throw new Error(`${flavor} did not restart:\n${server.log()}`);
     };

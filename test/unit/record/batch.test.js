@@ -104,7 +104,7 @@ describe('BatchBuilder', () => {
 });
 
 describe('convertBatch', () => {
-  const reject = (bad, damaged) =>
+  const reject = (bad) =>
     textRule((text) => {
       if (text.includes(bad)) throw new BadValue(`has ${bad}`);
     });
