@@ -17,7 +17,8 @@ export type Origin = (row: number) => RowOrigin;
  * returns, and the batch throws from then on. What `row`, `rows` and `cell` return are copies, safe to keep.
  */
 export class Batch {
-  private wholeSize?: number;
+  /** Negative until it is asked for. */
+  private wholeSize = -1;
 
   /** @internal */
   constructor(
@@ -76,7 +77,7 @@ export class Batch {
   byteSize(from = 0, to = this.rowCount): number {
     const { offsets } = this;
     const isWhole = from === 0 && to === this.rowCount;
-    if (isWhole && this.wholeSize !== undefined) return this.wholeSize;
+    if (isWhole && this.wholeSize >= 0) return this.wholeSize;
     const stride = this.schema.length * 2;
     let size = 0;
     for (let at = from * stride, end = to * stride; at < end; at += 2) size += offsets[at + 1] - offsets[at];

@@ -48,8 +48,10 @@ export class Workspace {
     this.used += Math.ceil(count / SLACK + 1) * SLACK;
     if (this.used > this.bytes.length) this.grow();
     for (let at = end; at < end + GUARD_BYTES; at += 4) this.view.setInt32(at, GUARD, true);
-    this.guards.push(end);
-    return [start, end];
+    // As integers. One span of floating-point numbers would have V8 compile all that use spans a second time.
+    const span: Span = [start >>> 0, end >>> 0];
+    this.guards.push(span[1]);
+    return span;
   }
 
   /** The only way to the kernel. Nothing that it made is used if it wrote past a reservation. */

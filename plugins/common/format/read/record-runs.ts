@@ -109,11 +109,13 @@ export class RecordRuns {
   private scan(maxRows: number, shift: number): number {
     const { text, workspace, piece } = this;
     if (text.at === 0 && text.squeezedOut > 0) return 0;
+    // Asked on every call: V8 throws away its optimised code when a rare branch is first taken.
+    const isDeclined = text.at === this.declinedAt;
     if (this.end - text.at < PIECE_BYTES / 16 && this.end < text.end) {
       this.start = text.at;
       this.end = Math.min(text.end, text.at + PIECE_BYTES);
       workspace.bytes[piece + text.bytes.copy(workspace.bytes, piece, this.start, this.end)] = LF;
-    } else if (text.at === this.declinedAt) return 0;
+    } else if (isDeclined) return 0;
     const toPiece = piece - this.start;
     const { fields, cells, rows } = this;
     return workspace.run((kernel) => {
