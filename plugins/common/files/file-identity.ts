@@ -1,6 +1,7 @@
 import type { Storage } from 'datax-ts/plugin';
 import type { TargetChange } from '#toolkit';
 import { serversOf } from '../storage/paths.js';
+import { shown } from './find-files.js';
 
 /** What tells one storage from another. */
 export function storageId(storage: Storage): string {
@@ -16,8 +17,7 @@ export async function findChangedFile(
   for (const change of changes.filter(({ server }) => server === storageId(storage))) {
     const removed = new Set(await change.ids());
     for (const { path } of removed.size > 0 ? files : [])
-      if (removed.has(await storage.realPath(path)))
-        return { source: (storage.address ?? '') + path, change };
+      if (removed.has(await storage.realPath(path))) return { source: shown(storage, path), change };
   }
   return undefined;
 }

@@ -1,5 +1,5 @@
 import type { Storage } from 'datax-ts/plugin';
-import { impliedBy } from '../format/file-names.js';
+import { formatOf } from '../format/file-names.js';
 import { lineBreakOf, type ReadOptions } from '../format/read/options.js';
 import type { RowFiles, SourceFile } from '../format/read/row-files.js';
 
@@ -13,7 +13,7 @@ export async function endsMidLine(
   options: ReadOptions,
   file: SourceFile,
 ): Promise<boolean> {
-  const format = options.fileFormat ?? impliedBy(file.path, options.fieldDelimiter).fileFormat ?? 'csv';
+  const format = formatOf(file.path, options);
   if (file.size === 0 || !LINE_FORMATS.includes(format) || reader.isCompressed(file)) return false;
   let tail = '';
   for await (const chunk of storage.read(file.path, Math.max(0, file.size - TAIL_BYTES), file.size))

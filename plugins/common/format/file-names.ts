@@ -50,3 +50,8 @@ export function impliedBy(name: string, fieldDelimiter?: string): Implied {
     (fileFormat === 'jsonl' || fileFormat === 'csv') && !/^[,;]$/.test(fieldDelimiter ?? ',');
   return { fileFormat: isOtherText ? undefined : fileFormat, fieldDelimiter };
 }
+
+/** The format that the job sets, or else the one that the name implies, or else CSV. */
+export function formatOf(name: string, job: { fileFormat?: string; fieldDelimiter?: string }): string {
+  return job.fileFormat ?? impliedBy(name, job.fieldDelimiter).fileFormat ?? 'csv';
+}

@@ -3,7 +3,7 @@ import type { Field } from '../../common/mysql/driver.js';
 import { isServerError } from '../../common/mysql/errors.js';
 import { sessionZone, type SessionZone } from '../../common/mysql/session-zone.js';
 import { quoteName, quoteText, syntax } from '../../common/mysql/syntax.js';
-import type { Token } from '../../common/rdbms/syntax.js';
+import { outermost, type Token } from '../../common/rdbms/syntax.js';
 import { describeQuery } from './describe.js';
 import { TYPE } from './fields.js';
 import { isCutInText } from './floats.js';
@@ -94,10 +94,5 @@ function shapeOf(sql: string): string {
 
 /** Where a keyword first stands outside brackets. */
 export function clauseStart(tokens: Token[], keyword: string): number | undefined {
-  let depth = 0;
-  for (const { text, index } of tokens) {
-    depth += Number(text === '(') - Number(text === ')');
-    if (depth === 0 && text.toLowerCase() === keyword) return index;
-  }
-  return undefined;
+  return outermost(tokens).find(({ text }) => text.toLowerCase() === keyword)?.index;
 }

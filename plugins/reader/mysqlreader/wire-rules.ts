@@ -3,7 +3,7 @@ import type { Cell, Rule } from 'datax-ts/plugin';
 import { firstInstant, isRepeated, secondsOf, withSeconds, type TimeZone } from '#toolkit';
 import type { Field } from '../../common/mysql/driver.js';
 import type { Endpoint } from '../../common/mysql/jdbc-url.js';
-import { isZeroDate } from '../../common/values/zero-date.js';
+import { replaceZeroDate } from '../../common/values/zero-date.js';
 import { FLAG, toColumn, TYPE } from './fields.js';
 
 interface WireSettings {
@@ -21,10 +21,6 @@ const dropZeroFill: Rule = (bytes, start, end) => {
   while (at + 1 < end && bytes[at] === ZERO && bytes[at + 1] >= ZERO && bytes[at + 1] <= NINE) at++;
   return at === start ? undefined : bytes.subarray(at, end);
 };
-
-function replaceZeroDate(replacement: Cell): Rule {
-  return (bytes, start) => (isZeroDate(bytes, start) ? replacement : undefined);
-}
 
 /**
  * The rules from what the server sends for a field to canonical text. Most fields need none. `unixTime` gives

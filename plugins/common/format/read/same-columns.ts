@@ -1,5 +1,5 @@
 import { DataxError, type Logger, type Schema } from 'datax-ts/plugin';
-import { impliedBy } from '../file-names.js';
+import { formatOf } from '../file-names.js';
 import { looseName } from './column-specs.js';
 import type { ReadOptions } from './options.js';
 
@@ -33,7 +33,7 @@ export function checkNames(
   const problem = `${file} has the columns (${found.join(', ')}), but ${first.file} has (${expected.join(', ')})`;
   // A job that lists indexes has asked for positions, and so has one whose files have no names to go by.
   const takesAll = options.column?.every((entry) => entry === '*') ?? true;
-  const fileFormat = options.fileFormat ?? impliedBy(file, options.fieldDelimiter).fileFormat ?? 'csv';
+  const fileFormat = formatOf(file, options);
   const hasNames = options.skipHeader || !['csv', 'text'].includes(fileFormat);
   if (fileFormat === 'jsonl') throw new DataxError('SCHEMA', `${problem}. ${advice}`);
   if (takesAll && hasNames)

@@ -2,13 +2,13 @@
 
 import { BadValue, type Column, type Rule } from 'datax-ts/plugin';
 import { secondsOf } from '#toolkit';
-import { isZeroDate } from '../../values/zero-date.js';
+import { isZeroDate, replaceZeroDate } from '../../values/zero-date.js';
 import { MINUS, ZERO } from '../plain/constants.js';
 import { twoDigits } from '../plain/put.js';
 
 /** It comes before any cast of a column whose target has no zero date. */
 export function zeroDateToNull({ zeroDateIsNull }: Column): Rule[] {
-  return zeroDateIsNull ? [(bytes, start) => (isZeroDate(bytes, start) ? null : undefined)] : [];
+  return zeroDateIsNull ? [replaceZeroDate(null)] : [];
 }
 
 export function calendarRules({ type, temporal }: Omit<Column, 'name'>): Rule[] {
