@@ -69,7 +69,7 @@ describe.runIf(isAvailable)('SFTP', () => {
     expect((await run(first)).output).not.toContain('trusted from now on');
     await first.stop();
 
-    const second = await ownServer('openssh', { port: first.port });
+    const second = await ownServer('openssh', { port: first.port, hasOwnHostKey: true });
     const refused = await run(second);
     expect(refused.report.error).toMatchObject({
       code: 'CONNECT',

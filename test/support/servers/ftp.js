@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
@@ -35,7 +35,7 @@ export async function isFtpAvailable() {
  * Starts a throw-away server on loopback, with `settings` added to its own. It serves local paths as they are, and
  * may write in `root`. Gives the `options` to reach it, the `folder` with its keys, and `stop`.
  */
-export async function startFtp(flavor, { settings = '', port, certifiedName = 'IP:127.0.0.1' } = {}) {
+export async function startFtp(flavor, { settings = '', port, ...credentials } = {}) {
   const { server: name, program = name, args, env, config, options } = FLAVORS[flavor];
   const home = await install(name);
   const space = createScratchSpace(flavor);
@@ -45,7 +45,7 @@ export async function startFtp(flavor, { settings = '', port, certifiedName = 'I
     const place = { ...USER, home, folder, port: port ?? (await freePort()), root: join(folder, 'files') };
     place.group = (await runProgram('id', ['-gn', USER.username])).trim();
     mkdirSync(place.root);
-    await makeCredentials(place, options(place).protocol, certifiedName);
+    await makeCredentials(place, options(place).protocol, credentials);
     writeFileSync(join(folder, 'config'), `${settings}\n${config(place)}\n`.replace(/^ +/gm, ''));
     await runProgram('chown', ['-R', `${uid}:${gid}`, folder]);
     const variables = { ...unpackedEnv(home), ...env?.(place) };
@@ -63,7 +63,8 @@ export async function startFtp(flavor, { settings = '', port, certifiedName = 'I
   }
 }
 
-async function makeCredentials({ folder, root, uid, gid }, protocol, certifiedName) {
+async function makeCredentials(place, protocol, { certifiedName = 'IP:127.0.0.1', hasOwnHostKey = false }) {
+  const { folder, root, uid, gid } = place;
   const run = (program, ...args) => runProgram(program, args, { cwd: folder });
   const hash = (await run('openssl', 'passwd', '-1', PASSWORD)).trim();
   writeFileSync(join(folder, 'users'), `datax:${hash}:${uid}:${gid}::${root}:/bin/sh\n`, { mode: 0o600 });
@@ -73,7 +74,18 @@ async function makeCredentials({ folder, root, uid, gid }, protocol, certifiedNa
   }
   if (protocol !== 'sftp') return;
   const keygen = join(await install('openssh'), 'usr/bin/ssh-keygen');
-  await run(keygen, '-t', 'ecdsa', '-m', 'PEM', '-N', '', '-f', 'host');
+  const makeHostKey = async (cwd) => {
+    mkdirSync(cwd, { recursive: true });
+    await runProgram(keygen, ['-t', 'ecdsa', '-m', 'PEM', '-N', '', '-f', 'host'], { cwd });
+    chmodSync(join(cwd, 'host'), 0o644);
+  };
+  // Jobs remember a host key by its port, and a later server may get the same port. So all servers share one key.
+  if (hasOwnHostKey) await makeHostKey(folder);
+  else {
+    const shared = await cachedInstall('sftp-host-key', makeHostKey);
+    for (const name of ['host', 'host.pub']) copyFileSync(join(shared, name), join(folder, name));
+  }
+  chmodSync(join(folder, 'host'), 0o600);
   await run(keygen, '-t', 'ed25519', '-N', '', '-f', 'user');
   await run(keygen, '-t', 'ecdsa', '-N', PASSWORD, '-a', '1', '-f', 'locked');
   const keys = ['user.pub', 'locked.pub'].map((name) => readFileSync(join(folder, name), 'utf8'));
