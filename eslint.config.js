@@ -8,35 +8,28 @@ import { builtInPlugins } from './scripts/manifests.js';
 // From the top. Each part imports only from itself and from the rows below its own.
 const LAYERS = [
   ['src/cli'],
-  ['src/distribute', 'src/library.ts', 'src/testing'],
+  ['src/temporal', 'src/library.ts', 'src/sdk/testing'],
   ['src/engine'],
-  ['src/run'],
+  ['src/engine/run'],
   ['src/verify', 'src/file-channel/job'],
-  ['src/steps'],
-  ['src/executor'],
+  ['src/engine/steps'],
+  ['src/engine/executor'],
   ['src/file-channel/task'],
-  ['src/task/checkpointed'],
-  ['src/task', 'src/file-channel/log'],
-  ['src/checkpoint', 'src/perf'],
+  ['src/engine/task/checkpointed'],
+  ['src/engine/task', 'src/file-channel/log'],
+  ['src/progress', 'src/report'],
   ['src/config'],
-  ['src/plugin'],
-  ['src/record', 'src/storage', 'src/log'],
+  ['src/loader', 'src/sdk/sql', 'src/sdk/files'],
+  ['src/sdk/http'],
+  ['src/sdk/plugin'],
+  ['src/kernel'],
+  ['src/record', 'src/storage', 'src/retry.ts'],
+  ['src/log', 'src/bytes'],
   ['src/*.ts'],
 ];
-
-const COMMON_LAYERS = [
-  ['files', 'hdfs', 's3', 'ftp', 'mysql', 'postgresql', 'sqlite', 'transform'],
-  ['format/avro', 'format/sequence', 'format/parquet'],
-  ['format/container', 'rdbms/reader', 'rdbms/writer', 'rdbms/network'],
-  ['format/read', 'format/write'],
-  ['format/compression', 'format/plain'],
-  ['format/text'],
-  ['format/*.ts', 'rdbms/*.ts', 'storage'],
-  ['values', 'kernel', 'bytes', '*.ts'],
-];
-const PLUGIN_LAYERS = [
-  builtInPlugins().map(({ folder }) => folder),
-  ...COMMON_LAYERS.map((parts) => parts.map((part) => `plugins/common/${part}`)),
+// One folder for each system, none of which imports another.
+const SYSTEMS = [
+  ...new Set(builtInPlugins().map(({ folder }) => folder.match(/^plugins\/(formats\/)?[^/]+/)[0])),
 ];
 
 // Unlike no-restricted-imports, this sees import() too.
@@ -62,19 +55,19 @@ export default defineConfig(
   {
     files: ['src/**/*.ts', 'plugins/**/*.ts'],
     plugins: { datax: { rules: { layers: layersRule } } },
-    rules: { 'datax/layers': ['error', [...PLUGIN_LAYERS, ...LAYERS]] },
+    rules: { 'datax/layers': ['error', [SYSTEMS, ...LAYERS]] },
   },
   {
     files: ['plugins/**'],
     rules: forbidImports(
-      /^\..*\/src\/|^datax-ts(?!\/plugin$)/,
-      'Built-in plugins use only datax-ts/plugin and #toolkit.',
+      /^\..*\/src\/|^datax-ts(?!\/(plugin|sql|files|http)$)/,
+      'Built-in plugins use only datax-ts/plugin and the published kits.',
     ),
   },
   {
     files: ['src/**'],
     rules: forbidImports(
-      /(^|\/)plugins\/|^datax-ts|^#toolkit/,
+      /(^|\/)plugins\/|^datax-ts/,
       'The engine imports no plugin, and its own files only by their paths.',
     ),
   },

@@ -4,16 +4,14 @@ import { defineConfig } from 'vitest/config';
 import { keepTemporaryFilesInMemory } from './test/support/memory-folder.js';
 import { LongestFirst } from './test/support/sequencer.js';
 
+const SDK = fileURLToPath(new URL('src/sdk', import.meta.url));
 const TOOLS = 'test/support/servers/tools.js';
 
 keepTemporaryFilesInMemory();
 
 export default defineConfig({
   resolve: {
-    alias: {
-      'datax-ts/plugin': fileURLToPath(new URL('src/plugin/index.ts', import.meta.url)),
-      '#toolkit': fileURLToPath(new URL('src/plugin/toolkit.ts', import.meta.url)),
-    },
+    alias: [{ find: /^datax-ts\/(plugin|sql|files|http)$/, replacement: `${SDK}/$1/index.ts` }],
   },
   test: {
     // Many tests mostly wait, for a server or a timeout.

@@ -14,10 +14,10 @@ process.chdir(join(import.meta.dirname, '..'));
 
 /** Bundled one by one, with bytecode. The other dependencies are loaded by the few jobs that need them. */
 const PRECOMPILED = ['commander', 'pino', 'mysql2', 'pg'];
+const KITS = ['plugin', 'sql', 'files', 'http', 'testing'];
 const PUBLIC_ENTRIES = {
   index: 'src/library.ts',
-  plugin: 'src/plugin/index.ts',
-  testing: 'src/testing/index.ts',
+  ...Object.fromEntries(KITS.map((kit) => [kit, `src/sdk/${kit}/index.ts`])),
 };
 const TARGET = { bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' };
 
@@ -51,7 +51,7 @@ const loadPrecompiled = {
  * If every other file imports what every job needs, that stays in one.
  */
 async function oneCoreChunk() {
-  const roots = ['src/engine/engine.ts', 'src/plugin/index.ts', 'src/plugin/toolkit.ts'];
+  const roots = ['src/engine/engine.ts', 'src/sdk/plugin/index.ts'];
   const options = {
     entryPoints: roots,
     outdir: 'dist',
@@ -98,14 +98,14 @@ await build({
   ...TARGET,
   entryPoints: {
     cli: 'src/cli/main.ts',
-    worker: 'src/executor/thread.ts',
-    step: 'src/distribute/worker/step-process.ts',
+    worker: 'src/engine/executor/thread.ts',
+    step: 'src/temporal/worker/step-process.ts',
     'timeout-thread': 'src/cli/timeout-thread.ts',
-    negotiate: 'plugins/common/hdfs/negotiate.ts',
-    'abort-worker': 'src/testing/abort-worker.ts',
-    reference: 'src/plugin/reference.ts',
+    negotiate: 'plugins/hdfs/negotiate.ts',
+    'abort-worker': 'src/sdk/testing/abort-worker.ts',
+    reference: 'src/loader/reference.ts',
     ...PUBLIC_ENTRIES,
-    ...Object.fromEntries(plugins.map(({ folder }) => [`${folder}/index`, `${folder}/index.ts`])),
+    ...Object.fromEntries(plugins.map(({ folder, built }) => [`${built}/index`, `${folder}/index.ts`])),
   },
   outdir: 'dist',
   format: 'esm',
@@ -126,19 +126,19 @@ await build({
 // Temporal bundles it again for its sandbox, so it shares no chunk.
 await build({
   ...TARGET,
-  entryPoints: ['src/distribute/workflow.ts'],
+  entryPoints: ['src/temporal/workflow.ts'],
   outdir: 'dist',
   format: 'esm',
   packages: 'external',
 });
 
-for (const { folder, manifest } of plugins)
-  writeFileSync(`dist/${folder}/plugin.json`, JSON.stringify(manifest));
+for (const { built, manifest } of plugins)
+  writeFileSync(`dist/${built}/plugin.json`, JSON.stringify(manifest));
 await writeBytecode([
   ...PRECOMPILED.map((name) => `dist/libraries/${name}.cjs`),
   writeValidator(jobSchema, 'dist/job.validate.cjs'),
   writeValidator(jobSchema.properties.core.properties.temporal, 'dist/temporal.validate.cjs'),
-  ...plugins.map(({ folder, manifest }) => writeValidator(manifest.options, `dist/${folder}/validate.cjs`)),
+  ...plugins.map(({ built, manifest }) => writeValidator(manifest.options, `dist/${built}/validate.cjs`)),
 ]);
 execFileSync(
   process.execPath,

@@ -6,7 +6,7 @@ import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
-const SOURCES = 'plugins/common/kernel/wasm';
+const SOURCES = 'src/kernel/wasm';
 const FLAGS = [
   ...'--runtime stub --enable simd -O3 --noAssert'.split(' '),
   // 32 MiB, resident only where used. Once any memory has grown, V8 adds a check to each use of a typed array.

@@ -1,16 +1,18 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, readFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 
 const ROOT = join(import.meta.dirname, '..');
 
 /**
- * The built-in plugins, each with its `own` plugin.json and its whole `manifest`. One may name others under `extends`
- * to take their options. Its own entry for such an option overrides it keyword by keyword, and `null` leaves it out.
+ * The built-in plugins, each with its `own` plugin.json, its whole `manifest` and the folder in dist where it is `built`.
+ * One may name others under `extends` to take their options.
+ * Its own entry for such an option overrides it keyword by keyword, and `null` leaves it out.
  */
 export function builtInPlugins() {
-  const plugins = ['reader', 'writer', 'transformer', 'storage']
-    .filter((kind) => existsSync(join(ROOT, 'plugins', kind)))
-    .flatMap((kind) => readdirSync(join(ROOT, 'plugins', kind)).map((name) => `plugins/${kind}/${name}`))
+  const plugins = readdirSync(join(ROOT, 'plugins'), { recursive: true })
+    .filter((path) => basename(path) === 'plugin.json')
+    .sort()
+    .map((path) => `plugins/${dirname(path)}`)
     .map((folder) => ({ folder, own: JSON.parse(readFileSync(join(ROOT, folder, 'plugin.json'), 'utf8')) }));
 
   function optionsOf({ extends: names = [], options = {} }) {
@@ -35,6 +37,7 @@ export function builtInPlugins() {
 
   return plugins.map(({ folder, own }) => ({
     folder,
+    built: `plugins/${own.type}/${own.name}`,
     own,
     manifest: { ...own, extends: undefined, options: optionsOf(own) },
   }));

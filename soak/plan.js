@@ -16,7 +16,12 @@ const METHODS = {
 const SERVERLESS = ['local', 'sqlite', 'stream'];
 const LIMITS = { mostCells: 100_000, mostBytes: 2 << 20 };
 const EDGES = edgeShapes(
-  ['plugins/common/format', 'plugins/common/kernel', 'plugins/writer', 'src/record'],
+  [
+    'src/sdk/files/format',
+    'src/kernel',
+    ...['mysql', 'postgresql', 'sqlite'].map((name) => `plugins/${name}/writer`),
+    'src/record',
+  ],
   LIMITS,
 );
 // These leave room for a round's other columns. SQLite takes the widest.

@@ -3,7 +3,7 @@
 import { Engine } from './engine/engine.js';
 import { DataxError } from './errors.js';
 import { JobLog } from './log/job-log.js';
-import type { Report } from './perf/report.js';
+import type { Report } from './report/report.js';
 import { createStopper } from './stopping.js';
 
 export type { Report };

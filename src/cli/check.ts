@@ -6,7 +6,7 @@ import type { SoundPart } from '../config/resolve.js';
 import { DataxError, messageOf, toFailure } from '../errors.js';
 import type { JobLog } from '../log/job-log.js';
 import { printable } from '../log/printable.js';
-import { checkApart } from '../run/check-apart.js';
+import { checkApart } from '../engine/run/check-apart.js';
 import { forEachContent } from './with-job.js';
 
 interface Verdict {

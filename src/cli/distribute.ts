@@ -1,10 +1,10 @@
 // The commands that use Temporal. Its packages are loaded only once they are known to be there.
 
 import { CORE_PATH, readCore, type JobRequest } from '../config/load.js';
-import { checkInstalled, noAddress, parseAsWritten, temporalSettings } from '../distribute/settings.js';
-import { RemoteEngine } from '../distribute/submit/remote-engine.js';
-import { identifyJob, readForSubmission } from '../distribute/submit/submission.js';
-import type { WorkerOptions } from '../distribute/worker/messages.js';
+import { checkInstalled, noAddress, parseAsWritten, temporalSettings } from '../temporal/settings.js';
+import { RemoteEngine } from '../temporal/submit/remote-engine.js';
+import { identifyJob, readForSubmission } from '../temporal/submit/submission.js';
+import type { WorkerOptions } from '../temporal/worker/messages.js';
 import { messageOf } from '../errors.js';
 import type { JsonObject } from '../json.js';
 import { JobLog } from '../log/job-log.js';
@@ -18,7 +18,7 @@ export async function remoteEngine(
   { level }: RunOptions,
 ): Promise<RemoteEngine> {
   checkInstalled('-mode distribute', ['client']);
-  const { RemoteEngine } = await import('../distribute/submit/remote-engine.js');
+  const { RemoteEngine } = await import('../temporal/submit/remote-engine.js');
   return new RemoteEngine(log, { flags, isVerbose: level === 'debug' });
 }
 
@@ -38,7 +38,7 @@ export function distributedStatus(given: JobRequest, flags: JsonObject): Promise
     try {
       checkInstalled('the status of a distributed run', ['client']);
       const { workflowId } = await identifyJob(request, settings.taskQueue);
-      const { runStatus } = await import('../distribute/submit/status.js');
+      const { runStatus } = await import('../temporal/submit/status.js');
       return [await runStatus(settings, workflowId), request];
     } catch (error) {
       // An address in core.json must not keep a standalone job's status from being shown.
@@ -59,7 +59,7 @@ export function workerCommand(options: WorkerOptions & LogOptions, flags: JsonOb
     checkInstalled('datax worker', ['activity', 'client', 'worker', 'workflow']);
     const { channels, pluginFolders, shared } = options;
     await (
-      await import('../distribute/worker/worker.js')
+      await import('../temporal/worker/worker.js')
     ).runWorker(settings, { channels, pluginFolders, shared }, log, stopper.signal);
   });
 }

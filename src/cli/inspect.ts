@@ -6,7 +6,7 @@ import { examineChannel } from '../file-channel/job/maintenance.js';
 import { channelStatus } from '../file-channel/job/status.js';
 import type { JsonObject } from '../json.js';
 import { printable, printableLines } from '../log/printable.js';
-import { markStatus, statusOf } from '../run/status.js';
+import { markStatus, statusOf } from '../engine/run/status.js';
 import { distributedStatus } from './distribute.js';
 import type { Inspection } from './invocation.js';
 import { forEachContent, warnOnStderr } from './with-job.js';

@@ -1,9 +1,9 @@
 import type { JobRequest } from '../config/load.js';
-import type { WorkerOptions } from '../distribute/worker/messages.js';
+import type { WorkerOptions } from '../temporal/worker/messages.js';
 import type { JsonObject } from '../json.js';
 import type { Level } from '../log/logger.js';
 import type { LogFormat } from '../log/output.js';
-import type { PluginSearch } from '../plugin/catalog.js';
+import type { PluginSearch } from '../loader/catalog.js';
 import type { Duration } from './duration.js';
 
 export type Inspection = 'status' | 'verify' | 'repair' | 'export';

@@ -1,5 +1,5 @@
 import type { ErrorCode } from '../errors.js';
-import type { Report } from '../perf/report.js';
+import type { Report } from '../report/report.js';
 
 export interface Outcome {
   /** The exit status. */

@@ -1,6 +1,6 @@
 import { DataxError } from '../errors.js';
-import { allPlugins, type Found, type PluginSearch } from '../plugin/catalog.js';
-import { referenceOf, typesOf } from '../plugin/reference.js';
+import { allPlugins, type Found, type PluginSearch } from '../loader/catalog.js';
+import { referenceOf, typesOf } from '../loader/reference.js';
 import { didYouMean } from '../spelling.js';
 
 /** The text of `datax plugins`. */

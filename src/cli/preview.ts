@@ -1,8 +1,8 @@
 import type { JobRequest } from '../config/load.js';
 import { printable, printableLines } from '../log/printable.js';
-import { table } from '../perf/text-table.js';
+import { table } from '../report/text-table.js';
 import { describeDeclaration, type Cell, type Column } from '../record/column.js';
-import { takeSample, type Sample } from '../run/sample.js';
+import { takeSample, type Sample } from '../engine/run/sample.js';
 import { forEachContent, warnOnStderr } from './with-job.js';
 
 const LONGEST_CELL = 40;

@@ -1,5 +1,5 @@
-import type { Report } from '../perf/report.js';
-import { dataxSummary, englishSummary, perfTraceSummary } from '../perf/summary.js';
+import type { Report } from '../report/report.js';
+import { dataxSummary, englishSummary, perfTraceSummary } from '../report/summary.js';
 import { findTimeZone } from '../record/time/time-zone.js';
 import type { RunOptions } from './invocation.js';
 import type { Logging } from './logging.js';

@@ -1,6 +1,6 @@
 import { SingleBar } from 'cli-progress';
-import type { PerfTrace } from '../perf/perf-trace.js';
-import { formatBytes, formatCount } from '../perf/units.js';
+import type { PerfTrace } from '../report/perf-trace.js';
+import { formatBytes, formatCount } from '../report/units.js';
 
 const REFRESH_MS = 250;
 const STEPS = 1000;

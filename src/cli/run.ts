@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import { Engine } from '../engine/engine.js';
 import { DataxError, toFailure } from '../errors.js';
 import { JobLog } from '../log/job-log.js';
-import type { Report } from '../perf/report.js';
+import type { Report } from '../report/report.js';
 import { createStopper, StoppedBySignal } from '../stopping.js';
 import { exitStatusOf } from './exit-status.js';
 import { jobZoneOf } from '../record/time/time-zone.js';

@@ -1,6 +1,6 @@
 import type { Json } from '../json.js';
-import { findPlugin, type PluginKind } from '../plugin/catalog.js';
-import type { OptionSchema } from '../plugin/option-schema.js';
+import { findPlugin, type PluginKind } from '../loader/catalog.js';
+import type { OptionSchema } from '../loader/option-schema.js';
 
 /** A job skeleton for `-r` and `-w`. Only JSON is printed, so that it can be redirected into a file. */
 export function jobTemplate(reader: string, writer: string, pluginFolders: string[]): string {

@@ -5,7 +5,7 @@ import { JobContainer } from '../engine/job-container.js';
 import { DataxError } from '../errors.js';
 import { JobLog } from '../log/job-log.js';
 import { printableLines } from '../log/printable.js';
-import { PerfTrace } from '../perf/perf-trace.js';
+import { PerfTrace } from '../report/perf-trace.js';
 import { createStopper } from '../stopping.js';
 
 interface OpenJob {

@@ -1,4 +1,4 @@
-import type { OptionSchema } from '../plugin/option-schema.js';
+import type { OptionSchema } from '../loader/option-schema.js';
 import type { Findings, Place } from './findings.js';
 import { checkVariables } from './placeholders.js';
 import { isEssential } from './stray-keys.js';

@@ -1,6 +1,6 @@
 import { isSecretName } from '../log/secrets.js';
-import type { Decisive } from '../plugin/catalog.js';
-import type { OptionSchema } from '../plugin/option-schema.js';
+import type { Decisive } from '../loader/catalog.js';
+import type { OptionSchema } from '../loader/option-schema.js';
 import { childPath, Scalar, type Tree } from './tree.js';
 
 export function decisivePart(parameter: Tree, schema: OptionSchema): Decisive {

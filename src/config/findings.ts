@@ -1,5 +1,5 @@
 import type { Secrets } from '../log/secrets.js';
-import type { OptionSchema } from '../plugin/option-schema.js';
+import type { OptionSchema } from '../loader/option-schema.js';
 import type { Branch } from './tree.js';
 
 /** What validation has learnt of a job so far. */

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../json.js';
-import type { PluginSpec, Side } from '../plugin/catalog.js';
+import type { PluginSpec, Side } from '../loader/catalog.js';
 import type { ColumnOptions } from '../record/column-settings.js';
 import type { Tree } from './tree.js';
 

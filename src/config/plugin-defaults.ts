@@ -1,5 +1,5 @@
-import { allPlugins, lookForPlugin, type PluginKind, type PluginSearch } from '../plugin/catalog.js';
-import type { OptionSchema } from '../plugin/option-schema.js';
+import { allPlugins, lookForPlugin, type PluginKind, type PluginSearch } from '../loader/catalog.js';
+import type { OptionSchema } from '../loader/option-schema.js';
 import { closest } from '../spelling.js';
 import type { Findings } from './findings.js';
 import { isEmpty, isRemark, misplacedKeys } from './stray-keys.js';

@@ -8,9 +8,9 @@ import {
   type PluginKind,
   type PluginSearch,
   type PluginSpec,
-} from '../plugin/catalog.js';
-import { checkNeeds } from '../plugin/needs.js';
-import type { OptionSchema } from '../plugin/option-schema.js';
+} from '../loader/catalog.js';
+import { checkNeeds } from '../sdk/plugin/needs.js';
+import type { OptionSchema } from '../loader/option-schema.js';
 import type { Findings } from './findings.js';
 import { decisivePart } from './decisive.js';
 import { withDefaults } from './plugin-defaults.js';

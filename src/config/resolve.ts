@@ -1,7 +1,7 @@
 import { DataxError, type ErrorCode } from '../errors.js';
 import { homePath } from '../home.js';
 import type { JsonObject } from '../json.js';
-import type { PluginKind, PluginSpec } from '../plugin/catalog.js';
+import type { PluginKind, PluginSpec } from '../loader/catalog.js';
 import type { ColumnOptions } from '../record/column-settings.js';
 import type { Findings } from './findings.js';
 import type { Content, HandlerEntry, JobConfig, JobFile, SideEntry } from './job-config.js';

@@ -1,5 +1,5 @@
 import { isSecretName } from '../log/secrets.js';
-import type { OptionSchema } from '../plugin/option-schema.js';
+import type { OptionSchema } from '../loader/option-schema.js';
 import { closest } from '../spelling.js';
 import type { Findings, StrayKey } from './findings.js';
 import { isEncryptedName } from './tree-secrets.js';

@@ -1,6 +1,6 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import { DataxError, messageOf } from '../errors.js';
-import type { OptionSchema } from '../plugin/option-schema.js';
+import type { OptionSchema } from '../loader/option-schema.js';
 import { requirePrecompiled } from '../precompiled.js';
 import ajvOptions from './ajv-options.json' with { type: 'json' };
 import { conform } from './conform.js';

@@ -3,9 +3,9 @@ import type { JobConfig } from '../config/job-config.js';
 import { loadJob, type JobRequest } from '../config/load.js';
 import { toFailure, type Failure } from '../errors.js';
 import type { JobLog } from '../log/job-log.js';
-import { PerfTrace } from '../perf/perf-trace.js';
-import { logProgress } from '../perf/progress-line.js';
-import { buildReport, type Report } from '../perf/report.js';
+import { PerfTrace } from '../report/perf-trace.js';
+import { logProgress } from '../report/progress-line.js';
+import { buildReport, type Report } from '../report/report.js';
 import { VERSION } from '../version.js';
 import { runContents } from './job-container.js';
 

@@ -1,21 +1,21 @@
 import { existsSync } from 'node:fs';
-import { channelPlanOf } from '../checkpoint/channel-plan.js';
-import { setUpCheckpoints, type JobCheckpoints } from '../checkpoint/set-up.js';
+import { channelPlanOf } from '../progress/channel-plan.js';
+import { setUpCheckpoints, type JobCheckpoints } from '../progress/set-up.js';
 import type { Content } from '../config/job-config.js';
 import type { Buffering } from '../file-channel/job/buffering.js';
-import type { Lifecycle } from '../plugin/contract.js';
-import { PluginHost } from '../plugin/plugin-host.js';
-import type * as CheckpointedRuns from '../run/checkpointed.js';
-import { endReading } from '../run/end-reading.js';
-import { runPlain } from '../run/plain-run.js';
-import type { ResumableRun } from '../run/resumable-run.js';
-import { lockTarget } from '../run/target-lock.js';
-import { discardableRun } from '../run/unfinished-run.js';
-import { channelsOf, dirtyFileOf, runStep, type JobEnvironment } from '../steps/environment.js';
-import { Steps } from '../steps/steps.js';
+import type { Lifecycle } from '../sdk/plugin/contract.js';
+import { PluginHost } from '../loader/plugin-host.js';
+import type * as CheckpointedRuns from './run/checkpointed.js';
+import { endReading } from './run/end-reading.js';
+import { runPlain } from './run/plain-run.js';
+import type { ResumableRun } from './run/resumable-run.js';
+import { lockTarget } from './run/target-lock.js';
+import { discardableRun } from './run/unfinished-run.js';
+import { channelsOf, dirtyFileOf, runStep, type JobEnvironment } from './steps/environment.js';
+import { Steps } from './steps/steps.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../stopping.js';
-import { DirtyFile } from '../task/dirty-file.js';
-import { createPlugins } from '../task/plugins.js';
+import { DirtyFile } from './task/dirty-file.js';
+import { createPlugins } from './task/plugins.js';
 import { assertVerifiable } from '../verify/obstacle.js';
 
 /** Holds the plugins of one entry of `job.content`, and chooses the kind of run for them. */
@@ -144,7 +144,7 @@ export async function runContents(environment: JobEnvironment, from = 0): Promis
 
 /** A small job's time is mostly the loading of code, so one without checkpoints leaves this out. */
 function checkpointedRuns(): Promise<typeof CheckpointedRuns> {
-  return import('../run/checkpointed.js');
+  return import('./run/checkpointed.js');
 }
 
 /** Only a job that has a file channel, or has had one, loads the code for it. */

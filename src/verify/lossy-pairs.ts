@@ -1,7 +1,7 @@
 import { DataxError } from '../errors.js';
 import { describeDeclaration, type Column } from '../record/column.js';
 import { SURE_DIGITS } from '../record/decimal.js';
-import type { Steps } from '../steps/steps.js';
+import type { Steps } from '../engine/steps/steps.js';
 import { withTargetReader } from './read-back.js';
 
 // PostgreSQL's intervals with a limit, and its arrays of types that round.

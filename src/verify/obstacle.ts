@@ -1,5 +1,5 @@
 import { DataxError } from '../errors.js';
-import type { Steps } from '../steps/steps.js';
+import type { Steps } from '../engine/steps/steps.js';
 
 /** Refuses a job whose target need not equal its source, or cannot be read. */
 export function assertVerifiable({ plugins, content, environment }: Steps): void {

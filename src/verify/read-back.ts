@@ -3,10 +3,10 @@ import { PluginResolver } from '../config/resolve-plugin.js';
 import { fromJson } from '../config/tree.js';
 import { DataxError } from '../errors.js';
 import type { LogSink } from '../log/logger.js';
-import type { ReadBack, Reader } from '../plugin/contract.js';
-import { PluginHost } from '../plugin/plugin-host.js';
+import type { ReadBack, Reader } from '../sdk/plugin/contract.js';
+import { PluginHost } from '../loader/plugin-host.js';
 import type { Schema } from '../record/column.js';
-import type { Steps } from '../steps/steps.js';
+import type { Steps } from '../engine/steps/steps.js';
 
 interface TargetReader {
   label: string;

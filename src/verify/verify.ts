@@ -1,12 +1,12 @@
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { DataxError, during } from '../errors.js';
-import type { VerifiedTable } from '../perf/perf-trace.js';
-import { formatCount } from '../perf/units.js';
-import type { Reader, Split } from '../plugin/contract.js';
+import type { VerifiedTable } from '../report/perf-trace.js';
+import { formatCount } from '../report/units.js';
+import type { Reader, Split } from '../sdk/plugin/contract.js';
 import type { Batch } from '../record/batch.js';
 import { ColumnSettings } from '../record/column-settings.js';
 import type { Schema } from '../record/column.js';
-import { splitsOf, type Steps } from '../steps/steps.js';
+import { splitsOf, type Steps } from '../engine/steps/steps.js';
 import { allOrStop, untilStopped, withStopper } from '../stopping.js';
 import type { Sign } from './checksums.js';
 import { Comparable } from './comparable.js';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { Client, Connection } from '@temporalio/client';
 import { afterAll, beforeAll, describe, inject, onTestFinished } from 'vitest';
-import { unpack } from '../../src/distribute/packing.ts';
+import { unpack } from '../../src/temporal/packing.ts';
 import { startDatax } from '../support/datax.js';
 import { createDatabase } from '../support/mysql.js';
 import { createPostgresqlDatabase } from '../support/postgresql.js';

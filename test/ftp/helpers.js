@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { chmodSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
-import { FtpDriver } from '../../plugins/common/ftp/driver.js';
+import { FtpDriver } from '../../plugins/ftp/driver.js';
 import { completeStorage } from '../../src/storage/complete.js';
 import { driverContext } from '../storage/conformance.js';
 import { startFtp } from '../support/servers/ftp.js';

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { Client } from '../../plugins/common/hdfs/client.ts';
-import { Upload } from '../../plugins/common/hdfs/upload.ts';
+import { Client } from '../../plugins/hdfs/client.ts';
+import { Upload } from '../../plugins/hdfs/upload.ts';
 import { expectExit, expectRefused, range, rows } from '../checkpoint/helpers.js';
 import { fileReader, folderWith } from '../files/helpers.js';
 import { driverContext, readFile } from '../storage/conformance.js';

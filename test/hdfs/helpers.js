@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe } from 'vitest';
-import { HdfsDriver } from '../../plugins/common/hdfs/driver.ts';
+import { HdfsDriver } from '../../plugins/hdfs/driver.ts';
 import { completeStorage } from '../../src/storage/complete.ts';
 import { driverContext, readFile, writeFile } from '../storage/conformance.js';
 import { job, runDatax } from '../support/datax.js';

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { fileSettingsOf } from '../../plugins/common/hdfs/file-settings.js';
-import { findNameNodes } from '../../plugins/common/hdfs/name-nodes.js';
+import { fileSettingsOf } from '../../plugins/hdfs/file-settings.js';
+import { findNameNodes } from '../../plugins/hdfs/name-nodes.js';
 import { openHdfs } from './helpers.js';
 
 test.each([

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { Driver } from '../../plugins/common/mysql/driver.ts';
-import { parseJdbcUrl } from '../../plugins/common/mysql/jdbc-url.ts';
-import { BinaryRowDecoder } from '../../plugins/reader/mysqlreader/binary-row-decoder.ts';
-import { toColumn } from '../../plugins/reader/mysqlreader/fields.ts';
-import { TextRowDecoder } from '../../plugins/reader/mysqlreader/row-decoder.ts';
+import { Driver } from '../../plugins/mysql/driver.ts';
+import { parseJdbcUrl } from '../../plugins/mysql/jdbc-url.ts';
+import { BinaryRowDecoder } from '../../plugins/mysql/reader/binary-row-decoder.ts';
+import { toColumn } from '../../plugins/mysql/reader/fields.ts';
+import { TextRowDecoder } from '../../plugins/mysql/reader/row-decoder.ts';
 import { describeEachServer } from '../support/mysql.js';
 import { sampledOn } from '../support/sweep.js';
 

@@ -197,7 +197,7 @@ for (const [name, options, expected, dirty] of [
 
 test('every built-in plugin is checked above', () => {
   const names = ['reader', 'writer', 'transformer'].flatMap((kind) =>
-    readdirSync(join(HOME, 'plugins', kind)),
+    readdirSync(join(HOME, 'dist/plugins', kind)),
   );
   expect(names.filter((name) => !checked.has(name))).toEqual([]);
 });

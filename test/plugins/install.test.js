@@ -54,7 +54,7 @@ async function expectItWorks(cwd, datax, home) {
   expect(await shell(example(datax, home), cwd)).toMatch(/Records written +6/);
   expect(await shell(`${datax} new transformer loud && ${datax} loud/job.json`, cwd)).toContain('1\tHELLO');
   expect(await shell('npm test', join(cwd, 'loud'))).toContain('fail 0');
-  expect(existsSync(join(cwd, home, 'dist/types/plugin/index.d.ts'))).toBe(true);
+  expect(existsSync(join(cwd, home, 'dist/types/sdk/plugin/index.d.ts'))).toBe(true);
 }
 
 test('the tarball installs without the optional driver, and a job says how to add it', SLOW, async () => {

@@ -10,14 +10,14 @@ import { sampledOn } from '../support/sweep.js';
 import { FORMATS } from './formats.js';
 import { expectRows, moved, readerOf, testShapes, written } from './helpers.js';
 
-const WIRE = ['plugins/common/rdbms/network', 'src/record/batch-builder.ts'];
-const MYSQL_WIRE = [...WIRE, 'plugins/common/mysql/driver.ts', 'plugins/common/mysql/packet-framer.ts'];
+const WIRE = ['src/sdk/sql/network', 'src/record/batch-builder.ts'];
+const MYSQL_WIRE = [...WIRE, 'plugins/mysql/driver.ts', 'plugins/mysql/packet-framer.ts'];
 const MYSQL_SOURCES = {
-  'bulk statements': [...MYSQL_WIRE, 'plugins/common/kernel/wasm/parameter-rows.ts'],
-  'LOAD DATA': [...MYSQL_WIRE, 'plugins/writer/mysqlwriter/batch-sender.ts'],
-  INSERT: ['series', 'load'].map((name) => `plugins/writer/mysqlwriter/${name}.ts`),
-  prepared: ['plugins/writer/mysqlwriter/series.ts'],
-  'one INSERT': ['plugins/writer/mysqlwriter/row-sender.ts'],
+  'bulk statements': [...MYSQL_WIRE, 'src/kernel/wasm/parameter-rows.ts'],
+  'LOAD DATA': [...MYSQL_WIRE, 'plugins/mysql/writer/batch-sender.ts'],
+  INSERT: ['series', 'load'].map((name) => `plugins/mysql/writer/${name}.ts`),
+  prepared: ['plugins/mysql/writer/series.ts'],
+  'one INSERT': ['plugins/mysql/writer/row-sender.ts'],
 };
 const MYSQL_TYPES = { string: 'longtext', bytes: 'longblob', long: 'bigint', datetime: 'datetime' };
 const POSTGRESQL_TYPES = { string: 'text', bytes: 'bytea', long: 'bigint', datetime: 'timestamp' };
@@ -105,11 +105,7 @@ const splitLines = (bytes) =>
     .map((line) => line.split('\t'));
 
 describePostgresql('every cell arrives and returns, in a table of any shape (PostgreSQL)', (server) => {
-  const sources = [
-    ...WIRE,
-    'plugins/common/postgresql/driver.ts',
-    'plugins/writer/postgresqlwriter/loader.ts',
-  ];
+  const sources = [...WIRE, 'plugins/postgresql/driver.ts', 'plugins/postgresql/writer/loader.ts'];
   const bytesOf = (text) => Buffer.from(text.slice(2), 'hex');
   testShapes(
     'COPY, in and out',
@@ -121,7 +117,7 @@ describePostgresql('every cell arrives and returns, in a table of any shape (Pos
 });
 
 describe('every cell arrives and returns, in a table of any shape (SQLite)', () => {
-  const sources = ['plugins/writer/sqlitewriter', 'plugins/reader/sqlitereader', 'plugins/common/sqlite'];
+  const sources = ['plugins/sqlite/writer', 'plugins/sqlite/reader', 'plugins/sqlite'];
   testShapes('INSERT and SELECT', { sources, count: 4 }, async (shape) => {
     await roundTrip(createSqliteDatabase(), shape, { types: SQLITE_TYPES });
   });

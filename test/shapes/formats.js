@@ -12,7 +12,7 @@ import { literal, parquetOf, queryFile } from '../support/duckdb.js';
 import { PLAIN_ALPHABETS } from '../support/shapes.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 
-const FORMAT = 'plugins/common/format';
+const FORMAT = 'src/sdk/files/format';
 // No generated text equals it.
 const NULL_TEXT = '\\N';
 const TEXT = { nullFormat: NULL_TEXT, byteEncoding: 'base64' };
@@ -91,7 +91,7 @@ const parquet = (copyOptions, compress) => ({
   writerOptions: { compress },
   isTyped: true,
   overhead: 4,
-  sources: [`${FORMAT}/parquet`, `${FORMAT}/container`, 'plugins/common/bytes'],
+  sources: [`${FORMAT}/parquet`, `${FORMAT}/container`, 'src/bytes'],
   encode(table) {
     const { columns } = table;
     const types = columns.map(({ name, type }) => `${name}: '${DUCKDB_TYPES[type]}'`);

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, request as forward } from 'node:http';
 import { pipeline } from 'node:stream';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
-import { S3Driver } from '../../plugins/common/s3/driver.js';
+import { S3Driver } from '../../plugins/s3/driver.js';
 import { completeStorage } from '../../src/storage/complete.js';
 import { target } from '../checkpoint/helpers.js';
 import { startS3 } from '../support/servers/s3.js';

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Client } from '../../plugins/common/s3/client.js';
-import { copyObject } from '../../plugins/common/s3/copy.js';
-import { bucketUrl } from '../../plugins/common/s3/endpoint.js';
-import { listKeys } from '../../plugins/common/s3/listing.js';
+import { Client } from '../../plugins/s3/client.js';
+import { copyObject } from '../../plugins/s3/copy.js';
+import { bucketUrl } from '../../plugins/s3/endpoint.js';
+import { listKeys } from '../../plugins/s3/listing.js';
 import { startProxy } from '../support/proxy.js';
 import { isS3Available } from '../support/servers/s3.js';
 import { describeStorage, driverContext, readFile, writeFile } from './conformance.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseListing } from '../../plugins/common/ftp/ftp-listing.js';
+import { parseListing } from '../../plugins/ftp/ftp-listing.js';
 
 const SIZE = '9'.repeat(30);
 

@@ -13,21 +13,21 @@ test.each([
   ['of the API by the engine', 'src/record/a.ts', "import 'datax-ts/plugin';", /only by their paths/],
   [
     'of the API by a plugin',
-    'plugins/common/a.ts',
-    "import 'datax-ts/plugin'; import '#toolkit';",
+    'plugins/s3/a.ts',
+    "import 'datax-ts/plugin'; import 'datax-ts/files';",
     undefined,
   ],
-  ['of runJob by a plugin', 'plugins/common/a.ts', "import 'datax-ts';", /use only datax-ts/],
+  ['of runJob by a plugin', 'plugins/s3/a.ts', "import 'datax-ts';", /use only datax-ts/],
   [
     'of the engine by a plugin',
-    'plugins/common/a.ts',
+    'plugins/s3/a.ts',
     "await import('../../src/errors.js');",
     /use only datax-ts/,
   ],
   [
     'of one plugin by another',
-    'plugins/reader/s3reader/a.ts',
-    "import '../ftpreader/index.js';",
+    'plugins/s3/reader/a.ts',
+    "import '../../ftp/reader/index.js';",
     /may not import/,
   ],
 ])('an import %s', (_, file, code, problem) => {

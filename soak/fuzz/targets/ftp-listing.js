@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { parseListing } from '../../../plugins/common/ftp/ftp-listing.js';
+import { parseListing } from '../../../plugins/ftp/ftp-listing.js';
 import { mutateText } from '../mutate.js';
 import { attempt } from '../oracle.js';
 

@@ -1,9 +1,9 @@
 // Only parses. Nothing connects, and the one file that an option names does not exist.
 
 import assert from 'node:assert/strict';
-import { parseJdbcUrl as mysql } from '../../../plugins/common/mysql/jdbc-url.js';
-import { parseJdbcUrl as postgresql } from '../../../plugins/common/postgresql/jdbc-url.js';
-import { parseJdbcUrl as sqlite } from '../../../plugins/common/sqlite/jdbc-url.js';
+import { parseJdbcUrl as mysql } from '../../../plugins/mysql/jdbc-url.js';
+import { parseJdbcUrl as postgresql } from '../../../plugins/postgresql/jdbc-url.js';
+import { parseJdbcUrl as sqlite } from '../../../plugins/sqlite/jdbc-url.js';
 import { Secrets } from '../../../src/log/secrets.js';
 import { mutateText } from '../mutate.js';
 import { attempt, orUndefined } from '../oracle.js';

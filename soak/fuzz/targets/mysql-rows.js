@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { Connection } from '../../../plugins/common/mysql/connection.js';
-import { parseJdbcUrl } from '../../../plugins/common/mysql/jdbc-url.js';
-import { readQuery } from '../../../plugins/reader/mysqlreader/read-query.js';
+import { Connection } from '../../../plugins/mysql/connection.js';
+import { parseJdbcUrl } from '../../../plugins/mysql/jdbc-url.js';
+import { readQuery } from '../../../plugins/mysql/reader/read-query.js';
 import { join, littleEndian as le } from '../encodings.js';
 import { mutate } from '../mutate.js';
 import { Cursor, orUndefined } from '../oracle.js';

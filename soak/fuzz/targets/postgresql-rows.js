@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { Connection } from '../../../plugins/common/postgresql/connection.js';
-import { parseJdbcUrl } from '../../../plugins/common/postgresql/jdbc-url.js';
-import { readQuery } from '../../../plugins/reader/postgresqlreader/read-query.js';
+import { Connection } from '../../../plugins/postgresql/connection.js';
+import { parseJdbcUrl } from '../../../plugins/postgresql/jdbc-url.js';
+import { readQuery } from '../../../plugins/postgresql/reader/read-query.js';
 import { bigEndian as be, join } from '../encodings.js';
 import { mutate } from '../mutate.js';
 import { orUndefined } from '../oracle.js';

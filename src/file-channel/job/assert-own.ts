@@ -1,4 +1,4 @@
-import { differences } from '../../checkpoint/identity.js';
+import { differences } from '../../progress/identity.js';
 import { DataxError } from '../../errors.js';
 import type { FileChannel } from './file-channel.js';
 import { describeBacklog, siblingsOf, type Store } from './store.js';

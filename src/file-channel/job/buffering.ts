@@ -1,7 +1,7 @@
-import type { ChannelFolders } from '../../checkpoint/channel-plan.js';
-import type { JobCheckpoints } from '../../checkpoint/set-up.js';
+import type { ChannelFolders } from '../../progress/channel-plan.js';
+import type { JobCheckpoints } from '../../progress/set-up.js';
 import { DataxError, toFailure } from '../../errors.js';
-import type { Steps } from '../../steps/steps.js';
+import type { Steps } from '../../engine/steps/steps.js';
 import { assertOwn } from './assert-own.js';
 import { FileChannel } from './file-channel.js';
 import { RunBuffer } from './run-buffer.js';

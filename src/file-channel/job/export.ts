@@ -1,7 +1,7 @@
-import { channelPlanOf } from '../../checkpoint/channel-plan.js';
-import type { JobCheckpoints } from '../../checkpoint/set-up.js';
-import type { Steps } from '../../steps/steps.js';
-import { DirtyFile } from '../../task/dirty-file.js';
+import { channelPlanOf } from '../../progress/channel-plan.js';
+import type { JobCheckpoints } from '../../progress/set-up.js';
+import type { Steps } from '../../engine/steps/steps.js';
+import { DirtyFile } from '../../engine/task/dirty-file.js';
 import { BatchCodec } from '../log/batch-codec.js';
 import { dataBytesOf } from '../log/frame.js';
 import { Log } from '../log/log.js';

@@ -1,11 +1,11 @@
 import { readFileSync, rmdirSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import type { ChannelPlan } from '../../checkpoint/channel-plan.js';
-import type { JobCheckpoints } from '../../checkpoint/set-up.js';
+import type { ChannelPlan } from '../../progress/channel-plan.js';
+import type { JobCheckpoints } from '../../progress/set-up.js';
 import { DataxError } from '../../errors.js';
 import type { Schema } from '../../record/column.js';
-import type { Steps } from '../../steps/steps.js';
+import type { Steps } from '../../engine/steps/steps.js';
 import { localDisk } from '../log/disk.js';
 import { Inspector } from '../log/inspect.js';
 import { Log } from '../log/log.js';

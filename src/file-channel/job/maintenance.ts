@@ -1,9 +1,9 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { channelPlanOf, type ChannelFolders } from '../../checkpoint/channel-plan.js';
-import type { JobCheckpoints } from '../../checkpoint/set-up.js';
-import { formatCount } from '../../perf/units.js';
-import type { Steps } from '../../steps/steps.js';
+import { channelPlanOf, type ChannelFolders } from '../../progress/channel-plan.js';
+import type { JobCheckpoints } from '../../progress/set-up.js';
+import { formatCount } from '../../report/units.js';
+import type { Steps } from '../../engine/steps/steps.js';
 import { localDisk } from '../log/disk.js';
 import { Inspector, type Damage, type NotedFrame } from '../log/inspect.js';
 import type { Note } from '../task/note.js';

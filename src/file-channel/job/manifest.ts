@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { ChannelFolders } from '../../checkpoint/channel-plan.js';
-import type { Progress } from '../../plugin/checkpoints.js';
-import type { Split } from '../../plugin/contract.js';
+import type { ChannelFolders } from '../../progress/channel-plan.js';
+import type { Progress } from '../../sdk/plugin/checkpoints.js';
+import type { Split } from '../../sdk/plugin/contract.js';
 import type { Schema } from '../../record/column.js';
 import { replaceFile } from '../../storage/durable.js';
 import { seal, unseal } from '../../storage/sealed.js';

@@ -1,10 +1,10 @@
-import { mayPass } from '../../checkpoint/backoff.js';
+import { mayPass } from '../../progress/backoff.js';
 import { DataxError, messageOf } from '../../errors.js';
-import type { Split } from '../../plugin/contract.js';
-import { schedule } from '../../steps/schedule.js';
-import { Steps } from '../../steps/steps.js';
+import type { Split } from '../../sdk/plugin/contract.js';
+import { schedule } from '../../engine/steps/schedule.js';
+import { Steps } from '../../engine/steps/steps.js';
 import { settlesWithin, withStopper } from '../../stopping.js';
-import type { TaskPlan } from '../../task/plan.js';
+import type { TaskPlan } from '../../engine/task/plan.js';
 import type { FileChannel } from './file-channel.js';
 
 // However short writerRetrySec is, a small source gets into the channel.

@@ -1,6 +1,6 @@
-import { channelPlanOf } from '../../checkpoint/channel-plan.js';
-import type { JobCheckpoints } from '../../checkpoint/set-up.js';
-import type { Steps } from '../../steps/steps.js';
+import { channelPlanOf } from '../../progress/channel-plan.js';
+import type { JobCheckpoints } from '../../progress/set-up.js';
+import type { Steps } from '../../engine/steps/steps.js';
 import { localDisk } from '../log/disk.js';
 import { setAsideFolderOf } from '../task/paths.js';
 import { describeBacklog, siblingsOf, Store } from './store.js';

@@ -1,8 +1,8 @@
 import { basename, dirname, join } from 'node:path';
-import { foldersOf, type ChannelFolders } from '../../checkpoint/channel-plan.js';
-import type { Identity } from '../../checkpoint/identity.js';
+import { foldersOf, type ChannelFolders } from '../../progress/channel-plan.js';
+import type { Identity } from '../../progress/identity.js';
 import type { JobConfig } from '../../config/job-config.js';
-import { formatBytes, formatCount } from '../../perf/units.js';
+import { formatBytes, formatCount } from '../../report/units.js';
 import { lockExclusively } from '../../storage/os-lock.js';
 import { localDisk } from '../log/disk.js';
 import { Inspector, type Backlog } from '../log/inspect.js';

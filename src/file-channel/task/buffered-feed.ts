@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Parcel, Ticket } from '../../plugin/feed.js';
+import type { Parcel, Ticket } from '../../sdk/plugin/feed.js';
 import type { Point } from '../log/frame.js';
 import { BufferedParcel } from './buffered-parcel.js';
 import { Extent, type Filler } from './extent.js';

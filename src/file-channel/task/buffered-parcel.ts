@@ -1,7 +1,7 @@
 import { DataxError } from '../../errors.js';
 import type { Json } from '../../json.js';
-import type { Parcel, Ticket } from '../../plugin/feed.js';
-import type { TaskContext } from '../../plugin/task-context.js';
+import type { Parcel, Ticket } from '../../sdk/plugin/feed.js';
+import type { TaskContext } from '../../sdk/plugin/task-context.js';
 import type { Batch } from '../../record/batch.js';
 import type { Point } from '../log/frame.js';
 import type { Extent } from './extent.js';

@@ -1,4 +1,4 @@
-import type { Ticket } from '../../plugin/feed.js';
+import type { Ticket } from '../../sdk/plugin/feed.js';
 import type { Frame, Point } from '../log/frame.js';
 import type { Note } from './note.js';
 import type { TaskLog } from './task-log.js';

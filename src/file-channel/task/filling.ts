@@ -1,7 +1,7 @@
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { Json } from '../../json.js';
-import type { Source } from '../../task/checkpointed/source.js';
-import type { Pace } from '../../task/pace.js';
+import type { Source } from '../../engine/task/checkpointed/source.js';
+import type { Pace } from '../../engine/task/pace.js';
 import { DirtyNotes, type Note } from './note.js';
 import type { TaskLog } from './task-log.js';
 

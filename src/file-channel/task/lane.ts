@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
-import type { Checkpoints } from '../../checkpoint/checkpoints.js';
+import type { Checkpoints } from '../../progress/checkpoints.js';
 import type { Json } from '../../json.js';
-import type { Feed, Holder, Parcel, Ticket } from '../../plugin/feed.js';
-import { asFileFailure } from '../../task/checkpointed/cargo.js';
-import { sourceOfParcel } from '../../task/checkpointed/source.js';
-import type { Pace } from '../../task/pace.js';
+import type { Feed, Holder, Parcel, Ticket } from '../../sdk/plugin/feed.js';
+import { asFileFailure } from '../../engine/task/checkpointed/cargo.js';
+import { sourceOfParcel } from '../../engine/task/checkpointed/source.js';
+import type { Pace } from '../../engine/task/pace.js';
 import { BufferedFeed } from './buffered-feed.js';
 import type { Filler } from './extent.js';
 import { fill } from './filling.js';

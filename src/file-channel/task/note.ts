@@ -1,6 +1,6 @@
 import type { Json } from '../../json.js';
-import type { Ticket } from '../../plugin/feed.js';
-import type { TaskContext } from '../../plugin/task-context.js';
+import type { Ticket } from '../../sdk/plugin/feed.js';
+import type { TaskContext } from '../../sdk/plugin/task-context.js';
 import { BatchBuilder } from '../../record/batch-builder.js';
 import type { Batch, RowOrigin } from '../../record/batch.js';
 import type { Schema } from '../../record/column.js';

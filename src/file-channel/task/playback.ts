@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import type { Json } from '../../json.js';
-import type { TaskContext } from '../../plugin/task-context.js';
+import type { TaskContext } from '../../sdk/plugin/task-context.js';
 import type { Batch } from '../../record/batch.js';
 import type { Frame, Point } from '../log/frame.js';
 import { isSamePosition, replayDirty } from './note.js';

@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Json } from '../../json.js';
-import type { TaskContext } from '../../plugin/task-context.js';
+import type { TaskContext } from '../../sdk/plugin/task-context.js';
 import type { Batch } from '../../record/batch.js';
-import { DirtyFile } from '../../task/dirty-file.js';
+import { DirtyFile } from '../../engine/task/dirty-file.js';
 import { localDisk } from '../log/disk.js';
 import type { Frame, Point } from '../log/frame.js';
 import type { Extent } from './extent.js';

@@ -1,6 +1,6 @@
 import { statfsSync } from 'node:fs';
-import type { ChannelPlan } from '../../checkpoint/channel-plan.js';
-import { formatBytes } from '../../perf/units.js';
+import type { ChannelPlan } from '../../progress/channel-plan.js';
+import { formatBytes } from '../../report/units.js';
 import type { Log } from '../log/log.js';
 
 // Nothing says when another program frees space.

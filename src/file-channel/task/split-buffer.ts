@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
-import { Backoff } from '../../checkpoint/backoff.js';
-import type { Checkpoints } from '../../checkpoint/checkpoints.js';
+import { Backoff } from '../../progress/backoff.js';
+import type { Checkpoints } from '../../progress/checkpoints.js';
 import { withStopper } from '../../stopping.js';
-import type { Source } from '../../task/checkpointed/source.js';
-import type { Pace } from '../../task/pace.js';
-import type { TaskPlan } from '../../task/plan.js';
+import type { Source } from '../../engine/task/checkpointed/source.js';
+import type { Pace } from '../../engine/task/pace.js';
+import type { TaskPlan } from '../../engine/task/plan.js';
 import { fill } from './filling.js';
 import { doneMarkerOf } from './paths.js';
 import { Playback, type FrameRange } from './playback.js';

@@ -1,5 +1,5 @@
-import type { Outlet } from '../../task/checkpointed/source.js';
-import type { Pace } from '../../task/pace.js';
+import type { Outlet } from '../../engine/task/checkpointed/source.js';
+import type { Pace } from '../../engine/task/pace.js';
 import type { TaskLog } from './task-log.js';
 
 /** What stands between one task's reader and its writer under a file channel. */

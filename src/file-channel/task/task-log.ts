@@ -1,4 +1,4 @@
-import type { ChannelPlan } from '../../checkpoint/channel-plan.js';
+import type { ChannelPlan } from '../../progress/channel-plan.js';
 import { DataxError, messageOf } from '../../errors.js';
 import type { Logger } from '../../log/logger.js';
 import type { Batch } from '../../record/batch.js';

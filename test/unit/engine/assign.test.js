@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { assignTasks, countChannels, countGroups } from '../../../src/steps/assign.js';
+import { assignTasks, countChannels, countGroups } from '../../../src/engine/steps/assign.js';
 
 const tasksOn = (hosts, estimatedRows) =>
   [...hosts].map((resource, id) => ({ id, split: { resource, estimatedRows } }));

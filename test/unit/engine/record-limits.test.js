@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { checkMinRecords, exceededAtEnd } from '../../../src/task/record-limits.js';
+import { checkMinRecords, exceededAtEnd } from '../../../src/engine/task/record-limits.js';
 
 test.each([
   [{}, 100, 100, undefined],

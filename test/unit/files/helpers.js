@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { rowFiles } from '../../../plugins/common/files/input-formats.js';
-import { rowWriter } from '../../../plugins/common/files/output-formats.js';
-import { survey } from '../../../plugins/common/format/read/survey.js';
+import { rowFiles } from '../../../src/sdk/files/input-formats.js';
+import { rowWriter } from '../../../src/sdk/files/output-formats.js';
+import { survey } from '../../../src/sdk/files/format/read/survey.js';
 import { BatchBuilder } from '../../../src/record/batch-builder.js';
 import { ColumnSettings } from '../../../src/record/column-settings.js';
 
@@ -10,7 +10,7 @@ export const NEVER = new AbortController().signal;
 
 const readJson = (path) => JSON.parse(readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8'));
 const COLUMN = { ...readJson('conf/core.json').common.column, locale: 'en', timeZone: 'America/Denver' };
-const [READER, WRITER] = ['reader/txtfilereader', 'writer/txtfilewriter'].map((folder) => {
+const [READER, WRITER] = ['txtfile/reader', 'txtfile/writer'].map((folder) => {
   const { properties } = readJson(`plugins/${folder}/plugin.json`).options;
   return Object.fromEntries(Object.entries(properties).map(([key, option]) => [key, option.default]));
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { impliedFormatOf } from '../../../plugins/common/format/write/implied-options.js';
-import { differences, identify } from '../../../src/checkpoint/identity.js';
+import { impliedFormatOf } from '../../../src/sdk/files/format/write/implied-options.js';
+import { differences, identify } from '../../../src/progress/identity.js';
 
 function identityWith(impliedFormat) {
   const plugin = (kind) => ({ kind, name: kind, decisive: { options: {}, variables: [] } });

@@ -2,14 +2,14 @@
 
 import Packet from '../../../node_modules/mysql2/lib/packets/packet.js';
 import { expect, test, vi } from 'vitest';
-import { DelimitedEncoder } from '../../../plugins/common/format/write/delimited-encoder.js';
-import { JsonlFormat } from '../../../plugins/common/format/write/jsonl-format.js';
-import { OutputBuffer } from '../../../plugins/common/kernel/output-buffer.js';
-import { OUTPUT_FULL } from '../../../plugins/common/kernel/wasm/codes.js';
-import { Workspace } from '../../../plugins/common/kernel/workspace.js';
-import { encodeLines } from '../../../plugins/common/rdbms/writer/tab-lines.js';
-import { encodeStatement } from '../../../plugins/writer/mysqlwriter/encoder.js';
-import { Parameters } from '../../../plugins/writer/mysqlwriter/parameters.js';
+import { DelimitedEncoder } from '../../../src/sdk/files/format/write/delimited-encoder.js';
+import { JsonlFormat } from '../../../src/sdk/files/format/write/jsonl-format.js';
+import { OutputBuffer } from '../../../src/kernel/output-buffer.js';
+import { OUTPUT_FULL } from '../../../src/kernel/wasm/codes.js';
+import { Workspace } from '../../../src/kernel/workspace.js';
+import { encodeLines } from '../../../src/sdk/sql/writer/tab-lines.js';
+import { encodeStatement } from '../../../plugins/mysql/writer/encoder.js';
+import { Parameters } from '../../../plugins/mysql/writer/parameters.js';
 import { BatchBuilder } from '../../../src/record/batch-builder.js';
 import { diceFor } from '../../support/dice.js';
 import { drawShape, tableOf } from '../../support/shapes.js';

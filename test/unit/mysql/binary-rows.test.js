@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { BinaryRowDecoder } from '../../../plugins/reader/mysqlreader/binary-row-decoder.ts';
-import { TYPE } from '../../../plugins/reader/mysqlreader/fields.ts';
+import { BinaryRowDecoder } from '../../../plugins/mysql/reader/binary-row-decoder.ts';
+import { TYPE } from '../../../plugins/mysql/reader/fields.ts';
 
 test.each([
   ['a cut number', TYPE.LONG, '01'],

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseJdbcUrl } from '../../../plugins/common/mysql/jdbc-url.ts';
+import { parseJdbcUrl } from '../../../plugins/mysql/jdbc-url.ts';
 
 function parse(url, login = { username: 'u' }) {
   const warnings = [];

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formatFloat32 } from '../../../plugins/common/values/float.ts';
-import { syntax } from '../../../plugins/common/mysql/syntax.ts';
-import { writeIsolating } from '../../../plugins/common/rdbms/writer/isolate.ts';
-import { integerBoundaries } from '../../../plugins/common/rdbms/reader/key-ranges.ts';
-import { expandTables } from '../../../plugins/common/rdbms/table-list.ts';
-import { reshapedTables, withTable } from '../../../plugins/common/rdbms/writer/hook-sql.ts';
+import { formatFloat32 } from '../../../src/record/values/float.ts';
+import { syntax } from '../../../plugins/mysql/syntax.ts';
+import { writeIsolating } from '../../../src/sdk/sql/writer/isolate.ts';
+import { integerBoundaries } from '../../../src/sdk/sql/reader/key-ranges.ts';
+import { expandTables } from '../../../src/sdk/sql/table-list.ts';
+import { reshapedTables, withTable } from '../../../src/sdk/sql/writer/hook-sql.ts';
 
 const SEEDED = { seed: 11, numRuns: 300 };
 

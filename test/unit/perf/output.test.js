@@ -1,9 +1,9 @@
 import { afterEach, expect, test, vi } from 'vitest';
-import { findBottleneck } from '../../../src/perf/bottleneck.js';
-import { describeDirty } from '../../../src/perf/dirty-record.js';
-import { ProgressLine } from '../../../src/perf/progress-line.js';
-import { dataxSummary, englishSummary, perfTraceSummary } from '../../../src/perf/summary.js';
-import { formatBytes, formatSeconds } from '../../../src/perf/units.js';
+import { findBottleneck } from '../../../src/report/bottleneck.js';
+import { describeDirty } from '../../../src/report/dirty-record.js';
+import { ProgressLine } from '../../../src/report/progress-line.js';
+import { dataxSummary, englishSummary, perfTraceSummary } from '../../../src/report/summary.js';
+import { formatBytes, formatSeconds } from '../../../src/report/units.js';
 import { batchOf } from '../../fixtures/batches.js';
 
 const counts = { recordsRead: 25_000, recordsWritten: 24_998, recordsDirty: 2, bytes: 2_600_000 };

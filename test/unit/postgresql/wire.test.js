@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { CopyFramer } from '../../../plugins/common/postgresql/copy-framer.ts';
-import { parseJdbcUrl } from '../../../plugins/common/postgresql/jdbc-url.ts';
-import { syntax } from '../../../plugins/common/postgresql/syntax.ts';
-import { LineDecoder } from '../../../plugins/reader/postgresqlreader/line-decoder.ts';
-import { wireRules } from '../../../plugins/reader/postgresqlreader/wire-rules.ts';
+import { CopyFramer } from '../../../plugins/postgresql/copy-framer.ts';
+import { parseJdbcUrl } from '../../../plugins/postgresql/jdbc-url.ts';
+import { syntax } from '../../../plugins/postgresql/syntax.ts';
+import { LineDecoder } from '../../../plugins/postgresql/reader/line-decoder.ts';
+import { wireRules } from '../../../plugins/postgresql/reader/wire-rules.ts';
 
 const ESCAPES = {
   '\\': '\\\\',

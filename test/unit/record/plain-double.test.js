@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isShortestDouble, plainDouble } from '../../../plugins/common/values/plain-double.js';
+import { isShortestDouble, plainDouble } from '../../../src/record/values/plain-double.js';
 import { seeded } from '../../support/seeded.js';
 
 const onText = (read) => (text) => read(Buffer.from(`7${text}7`), 1, text.length + 1);

@@ -1,11 +1,11 @@
 // A typed array drops a write past its end in silence, so each hand-sized buffer has to notice.
 
 import { expect, test } from 'vitest';
-import { GrowingBuffer } from '../../../plugins/common/bytes/growing-buffer.js';
-import { Cells } from '../../../plugins/common/format/parquet/cells.js';
-import { PlainValues } from '../../../plugins/common/format/parquet/values.js';
-import { valueType } from '../../../plugins/common/format/plain/value-types.js';
-import { Workspace } from '../../../plugins/common/kernel/workspace.js';
+import { GrowingBuffer } from '../../../src/bytes/growing-buffer.js';
+import { Cells } from '../../../src/sdk/files/format/parquet/cells.js';
+import { PlainValues } from '../../../src/sdk/files/format/parquet/values.js';
+import { valueType } from '../../../src/sdk/files/format/plain/value-types.js';
+import { Workspace } from '../../../src/kernel/workspace.js';
 import { BatchCodec } from '../../../src/file-channel/log/batch-codec.js';
 import { BatchBuilder } from '../../../src/record/batch-builder.js';
 

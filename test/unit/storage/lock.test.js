@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { Lock } from '../../../plugins/reader/spooldirreader/lock.js';
+import { Lock } from '../../../plugins/spool/lock.js';
 import { seal, unseal } from '../../../src/storage/sealed.js';
 
 test('heartbeats neither pile up on a slow storage, nor outlive their lock', async () => {

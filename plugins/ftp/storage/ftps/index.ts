@@ -1,0 +1,1 @@
+export { ftpStorage as default } from '../../plugin.js';

@@ -1,0 +1,57 @@
+import { DataxError, type Entry } from 'datax-ts/plugin';
+import { childPath, withRetries } from 'datax-ts/files';
+import type { Call, Client } from './client.js';
+import { Refusal } from './refusal.js';
+
+export interface FileStatus {
+  pathSuffix: string;
+  type: 'FILE' | 'DIRECTORY' | 'SYMLINK';
+  length: number;
+  modificationTime: number;
+  /** In octal. */
+  permission?: string;
+}
+
+interface Statuses {
+  FileStatuses: { FileStatus: FileStatus[] };
+}
+
+interface Page {
+  DirectoryListing: { partialListing: Statuses; remainingEntries: number };
+}
+
+export function entryOf(path: string, { type, length, modificationTime }: FileStatus): Entry {
+  const kind = type === 'FILE' ? 'file' : type === 'DIRECTORY' ? 'folder' : 'other';
+  return { path, kind, size: length, modifiedMs: modificationTime };
+}
+
+export async function listFolder(client: Client, folder: string): Promise<Entry[]> {
+  const ask = <T>(op: string, query?: Call['query']): Promise<T> =>
+    withRetries(client.retrying, () => client.ask<T>({ method: 'GET', op, path: folder, query }));
+  const statuses: FileStatus[] = [];
+  try {
+    for (let query: Call['query']; ;) {
+      const { partialListing, remainingEntries } = (await ask<Page>('LISTSTATUS_BATCH', query))
+        .DirectoryListing;
+      const page = partialListing.FileStatuses.FileStatus;
+      for (const status of page) statuses.push(status);
+      if (remainingEntries === 0) break;
+      const startafter = page.at(-1)?.pathSuffix;
+      if (!startafter || startafter === query?.startafter)
+        throw new DataxError('IO', `the listing of ${folder} does not go on`);
+      query = { startafter };
+    }
+  } catch (error) {
+    // Pages came with Hadoop 2.8.
+    if (!(error instanceof Refusal && error.isUnknownOperation)) throw error;
+    for (const status of (await ask<Statuses>('LISTSTATUS')).FileStatuses.FileStatus) statuses.push(status);
+  }
+  return statuses.map((status) => {
+    const path = childPath(folder, status.pathSuffix);
+    if (path) return entryOf(path, status);
+    const problem = status.pathSuffix
+      ? `lists the impossible name ${JSON.stringify(status.pathSuffix)}`
+      : 'is a file';
+    throw new DataxError('IO', `${folder} ${problem}`);
+  });
+}

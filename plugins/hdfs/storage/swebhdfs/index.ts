@@ -1,0 +1,1 @@
+export { hdfsStorage as default } from '../../plugin.js';

@@ -1,0 +1,184 @@
+import { DataxError, type Logger } from 'datax-ts/plugin';
+import {
+  NetworkSession,
+  tablesBehind,
+  tablesNamedIn,
+  type Protocol,
+  type Row,
+  type RowReceiver,
+  type TableName,
+} from 'datax-ts/sql';
+import { Driver, type Execution, type Field, type Outcome, type Reply } from './driver.js';
+import { connectError, isServerError, statementError, type DriverError, type ServerError } from './errors.js';
+import type { Endpoint } from './jdbc-url.js';
+import { syntax } from './syntax.js';
+import { findTable } from './table-ids.js';
+
+/** Session variables, read once the session is set up. */
+export interface SessionFacts {
+  /** Such as 80402 for 8.4.2. */
+  version: number;
+  isMariaDb: boolean;
+  sqlMode: string[];
+  timeZone: string;
+  systemTimeZone: string;
+  maxAllowedPacket: number;
+  localInfile: boolean;
+}
+
+/** It holds the server's refusal, which is not thrown since earlier statements may have succeeded. */
+export interface Answer {
+  outcomes: Outcome[];
+  refusal?: ServerError;
+}
+
+interface SessionSetup {
+  /** Assignments for the first SET, which the job's own statements may undo. */
+  variables?: string;
+  /** The job's `session` statements. */
+  statements: string[];
+  log: Logger;
+  /** Runs last. */
+  finish?: (connection: Connection) => Promise<unknown>;
+}
+
+const FACT_COLUMNS =
+  '@@version AS version, @@sql_mode AS mode, @@time_zone AS zone, @@system_time_zone AS systemZone, ' +
+  '@@character_set_client AS charset, @@max_allowed_packet AS packet, @@local_infile AS loads';
+// The server has answered already, or is itself waiting for the network.
+const WAITING_STATE = /^(Writing to net|Reading from net|Sending to client|Receiving from client)$/;
+// A session may sit idle for as long as the other side of its task takes.
+const IDLE_SECONDS = 48 * 3600;
+const ALL_ROWS = '18446744073709551615';
+
+function protocolOf(endpoint: Endpoint): Protocol<Driver> {
+  const { address, connectTimeoutMs, socketTimeoutMs } = endpoint;
+  return {
+    ...{ address, connectTimeoutMs, socketTimeoutMs },
+    connect: (onError) => new Driver(endpoint, onError),
+    explainConnectError: (error) => connectError(error, address, connectTimeoutMs),
+    explainError: (error, sql) => statementError(error, address, sql),
+    cameFromServer: (error: DriverError) => error.sqlState !== undefined,
+    identityColumns: "CONNECTION_ID() AS id, CONCAT_WS(':', @@hostname, @@port, @@server_id) AS server",
+    async isWorking(driver, id) {
+      const own = (await driver.query('SHOW PROCESSLIST')).find(({ Id }) => Id === id);
+      return own !== undefined && own.Command !== 'Sleep' && !WAITING_STATE.test(own.State ?? '');
+    },
+    killSql: (id) => `KILL ${id}`,
+  };
+}
+
+export class Connection extends NetworkSession<Driver> {
+  facts!: SessionFacts;
+  /** The shortest time in which the server has answered a query. */
+  roundTripMs = Infinity;
+
+  constructor(
+    readonly endpoint: Endpoint,
+    private readonly setup: SessionSetup,
+  ) {
+    super(protocolOf(endpoint));
+  }
+
+  /** Tells a server's declarations from those that the other kind may not know. */
+  get dialect(): string {
+    return this.facts.isMariaDb ? 'mariadb' : 'mysql';
+  }
+
+  get takesBulk(): boolean {
+    return this.driver.takesBulk && this.endpoint.allowBulk;
+  }
+
+  override async query(sql: string): Promise<Row[]> {
+    const asked = performance.now();
+    const rows = await super.query(sql);
+    this.roundTripMs = Math.min(this.roundTripMs, performance.now() - asked);
+    return rows;
+  }
+
+  describe(sql: string): Promise<Field[]> {
+    return this.statement(sql, () => this.driver.describe(sql));
+  }
+
+  /** An error thrown by a handler ends the connection and is passed on as it is. */
+  stream(sql: string, binary: boolean, onFields: (fields: Field[]) => RowReceiver): Promise<number> {
+    return this.statement(sql, () => this.driver.stream(sql, binary, onFields));
+  }
+
+  send(sql: Uint8Array, file?: Uint8Array): Promise<Answer> {
+    return this.answer(() => this.driver.send(sql, file));
+  }
+
+  sendBulk(sql: string, parameters: Uint8Array): Promise<Answer> {
+    return this.answer(() => this.driver.sendBulk(sql, parameters));
+  }
+
+  execute(sql: string, execution: Execution): Promise<Answer> {
+    return this.answer(() => this.driver.execute(sql, execution));
+  }
+
+  async allowMultiStatements(): Promise<void> {
+    await this.statement(undefined, async () => {
+      const { error } = await this.driver.allowMultiStatements();
+      if (error) throw error;
+    });
+  }
+
+  tablesReadBy(sql: string): Promise<string[]> {
+    return tablesBehind(tablesNamedIn(sql, syntax), syntax, (name) => findTable(this, name));
+  }
+
+  tablesUnder(table: TableName): Promise<string[]> {
+    return tablesBehind([table], syntax, (name) => findTable(this, name));
+  }
+
+  /** Of several hosts, a writer passes over the replicas: an administrator's rows would be taken there too. */
+  async assertWritable(): Promise<void> {
+    const { rank, failsOverReadOnly } = this.endpoint;
+    if (rank === undefined) return;
+    const refuse = (cause: string): never => {
+      throw new DataxError('CONNECT', `${this.address} is not eligible: ${cause}`);
+    };
+    if (rank > 0 && failsOverReadOnly) refuse('under failOverReadOnly, only the first host takes writes');
+    const [{ locked }] = await this.query('SELECT @@read_only AS locked');
+    if (!/^(0|OFF)$/.test(locked ?? '')) refuse('it is read-only');
+  }
+
+  protected async setUp(): Promise<void> {
+    const { collation, netWriteTimeoutSec } = this.endpoint;
+    const { variables, statements, log, finish } = this.setup;
+    const names = `NAMES utf8mb4${collation ? ` COLLATE ${collation}` : ''}`;
+    await this.query(
+      `SET ${names}, SESSION net_write_timeout = ${netWriteTimeoutSec}, net_read_timeout = ${netWriteTimeoutSec}, ` +
+        `wait_timeout = ${IDLE_SECONDS}, sql_select_limit = ${ALL_ROWS}, autocommit = 1${variables ? `, ${variables}` : ''}`,
+    );
+    const custom = [...this.endpoint.statements, ...statements];
+    for (const sql of custom) await this.query(sql);
+    const row = await this.identify(FACT_COLUMNS);
+    this.facts = {
+      version: row.version.split('.', 3).reduce((sum, part) => sum * 100 + parseInt(part, 10), 0),
+      isMariaDb: /mariadb/i.test(row.version),
+      sqlMode: row.mode.split(',').filter(Boolean),
+      timeZone: row.zone,
+      systemTimeZone: row.systemZone,
+      maxAllowedPacket: Number(row.packet),
+      localInfile: row.loads === '1',
+    };
+    if (!row.charset.startsWith('utf8')) {
+      log.warn(
+        `session sets the character set ${row.charset}, which is undone: text always travels as utf8mb4. For text stored under the wrong character set, see the reader's mandatoryEncoding.`,
+      );
+    }
+    if (custom.some((sql) => /names|char(acter)?[\s_]*set/i.test(sql))) await this.query(`SET ${names}`);
+    await finish?.(this);
+  }
+
+  private answer(send: () => Promise<Reply>): Promise<Answer> {
+    return this.statement(undefined, async () => {
+      const { outcomes, error } = await send();
+      const refusal = error && statementError(error, this.endpoint.address);
+      if (refusal && !isServerError(refusal)) throw refusal;
+      return { outcomes, refusal };
+    });
+  }
+}

@@ -1,0 +1,28 @@
+import { HIDDEN_VIEW, unlessRefused, type Found, type Session, type TableName } from 'datax-ts/sql';
+import { quoteText, syntax } from './syntax.js';
+
+/** A view's query is empty for an account without SHOW VIEW. */
+export async function findTable(session: Session, { schema, name }: TableName): Promise<Found> {
+  const select = async (
+    columns: string,
+    from: string,
+  ): Promise<Record<string, string | null> | undefined> => {
+    const place = `TABLE_SCHEMA = ${schema === undefined ? 'DATABASE()' : quoteText(schema)} AND TABLE_NAME = ${quoteText(name)}`;
+    const rows = await session
+      .query(`SELECT ${columns} FROM information_schema.${from} WHERE ${place}`)
+      .catch(unlessRefused);
+    return rows?.at(0);
+  };
+  // Servers in containers may share their host name, port and id, but hardly the second in which a table was made.
+  const table = await select(
+    "CONCAT_WS(' ', TABLE_SCHEMA, TABLE_NAME, UNIX_TIMESTAMP(CREATE_TIME)) AS id, TABLE_TYPE AS kind, @@lower_case_table_names AS folds",
+    'TABLES',
+  );
+  if (table?.kind === 'VIEW') {
+    const view = await select('VIEW_DEFINITION AS definition, TABLE_SCHEMA AS place', 'VIEWS');
+    return view?.definition
+      ? { query: view.definition }
+      : { id: HIDDEN_VIEW + syntax.qualify(view?.place ?? schema, name) };
+  }
+  return table?.id ? { id: table.folds === '0' ? table.id : table.id.toLowerCase() } : undefined;
+}

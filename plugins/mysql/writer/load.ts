@@ -1,0 +1,58 @@
+import type { Batch, Logger, Rejection } from 'datax-ts/plugin';
+import type { Isolation, RowKey, WriteMode } from 'datax-ts/sql';
+import type { Connection } from '../connection.js';
+import type { Outcome } from '../driver.js';
+import { statementBound } from './encoder.js';
+import type { Parameters } from './parameters.js';
+import type { Statements } from './statements.js';
+import type { TargetTable, WrittenColumn } from './target-table.js';
+
+/** What it takes to send rows of one schema to one table. */
+export interface Load {
+  table: TargetTable;
+  columns: WrittenColumn[];
+  key: RowKey;
+  statements: Statements;
+  parameters: Parameters;
+  mode: WriteMode;
+  strict: boolean;
+  /** The job lets the server round values. */
+  rounds: boolean;
+  isolation: Isolation;
+  log: Logger;
+}
+
+/** Sends one batch's rows over one connection. Each row ends up stored, dropped or rejected. */
+export interface Sender {
+  /** Rows that the server took but did not store. */
+  readonly dropped: number;
+  send(batch: Batch, reject: (row: number, rejection: Rejection) => void): Promise<void>;
+}
+
+// Room for the command's own header.
+const PACKET_MARGIN = 16;
+
+export function longestStatement(connection: Connection): number {
+  return connection.facts.maxAllowedPacket - PACKET_MARGIN;
+}
+
+/** Rows that a plain INSERT could not carry must not get in by another method either. */
+export function fitsOneInsert(connection: Connection, { columns, statements }: Load, rows: Batch): boolean {
+  const limit = longestStatement(connection);
+  return rows.bytes.length * 4 < limit || statementBound(rows, columns, statements.single, 1) <= limit;
+}
+
+/** How many of a statement's `count` rows the server has not stored. An update that changes nothing counts as stored. */
+export function missingRows({ statements }: Load, { affectedRows, records }: Outcome, count: number): number {
+  return Math.max(0, count - (statements.updates ? (records ?? count) : affectedRows));
+}
+
+export function tooLarge(connection: Connection): Rejection {
+  return {
+    reason: `the row is larger than the server's max_allowed_packet (${connection.facts.maxAllowedPacket} bytes)`,
+  };
+}
+
+export function warnOfAlteration({ log, table }: Load): void {
+  log.warn(`The server cut, rounded or skipped values for ${table.name.name}, which "strict": false allows.`);
+}

@@ -1,0 +1,50 @@
+import { BadValue, formatDecimal, parseDecimal, textRule, type Column, type Rule } from 'datax-ts/plugin';
+import {
+  bitsOf,
+  mayHaveMoreDecimals,
+  plainScale,
+  refuseRounding,
+  roundDecimal,
+  type Refuse,
+} from 'datax-ts/sql';
+import type { TargetColumn } from './target-table.js';
+
+const BITS = { true: Buffer.of(1), false: Buffer.of(0) };
+
+/** The server would read 0 as 2000 and 24 as 2024. */
+const toYear = textRule((year) => {
+  if (year === '0') return '0000';
+  if (/^\d\d?$/.test(year)) throw new BadValue('a YEAR column would add a century to this number');
+  return undefined;
+});
+
+function toBits({ type, size = 1 }: TargetColumn): Rule {
+  if (type === 'bool') return textRule((text) => BITS[text as keyof typeof BITS]);
+  return textRule((text) =>
+    Buffer.from(
+      bitsOf(text, size)
+        .toString(16)
+        .padStart(Math.ceil(size / 8) * 2, '0'),
+      'hex',
+    ),
+  );
+}
+
+/** Rounds as the server would. Left to the server, each rounded value gives a note that looks like a cut. */
+function roundTo(scale: number): Rule {
+  return (bytes, start, end) => {
+    const plain = plainScale(bytes, start, end);
+    if (plain >= 0 && plain <= scale) return undefined;
+    return formatDecimal(roundDecimal(parseDecimal(bytes.toString('latin1', start, end)), scale));
+  };
+}
+
+/** The rules for a numeric or BIT column, once the value has its canonical form. */
+export function numberRules(from: Column, to: TargetColumn, refuse: Refuse | undefined): Rule[] {
+  if (to.nativeType === 'bit') return [toBits(to)];
+  if (to.nativeType === 'year') return [toYear];
+  if (to.type !== 'double') return [];
+  const { scale, float } = to;
+  const rounds = scale !== undefined && !float && mayHaveMoreDecimals(from, scale);
+  return [...(refuse ? refuseRounding(from, to, refuse) : []), ...(rounds ? [roundTo(scale)] : [])];
+}

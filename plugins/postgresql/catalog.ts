@@ -1,0 +1,35 @@
+import type { Row, TableName } from 'datax-ts/sql';
+import type { Connection } from './connection.js';
+import { quoteText, syntax } from './syntax.js';
+
+interface Relation {
+  name: TableName;
+  /** An expression for its id. */
+  id: string;
+  /** Rows of `pg_attribute`, in order, with `declared`, and with `key`, the place in the primary key from 1. */
+  attributes: Row[];
+}
+
+/** A name without quotes is read in lower case, as by the server, unless only its exact spelling exists. */
+export async function findRelation(connection: Connection, table: string): Promise<Relation> {
+  const [folded, exact] = [syntax.parseTableName(table), syntax.parseTableName(table, true)];
+  const isExact =
+    folded.sql !== exact.sql &&
+    (
+      await connection.query(
+        `SELECT 1 WHERE to_regclass(${quoteText(folded.sql)}) IS NULL AND to_regclass(${quoteText(exact.sql)}) IS NOT NULL`,
+      )
+    ).length > 0;
+  const name = isExact ? exact : folded;
+  // This names a missing table in the server's words, with no catalog query around them.
+  await connection.describe(`SELECT FROM ${name.sql}`);
+  const id = `${quoteText(name.sql)}::regclass`;
+  const attributes = await connection.query(
+    `SELECT a.*, format_type(atttypid, atttypmod) AS declared, t.typdefault IS NOT NULL AS typed_default,
+            pg_get_serial_sequence(attrelid::regclass::text, attname) IS NOT NULL AS serial,
+            array_position((SELECT conkey FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p'), attnum) AS key
+     FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
+     WHERE attrelid = ${id} AND attnum > 0 AND NOT attisdropped ORDER BY attnum`,
+  );
+  return { name, id, attributes };
+}

@@ -1,0 +1,19 @@
+import { DataxError } from 'datax-ts/plugin';
+import { isDenied } from '../errors.js';
+
+/**
+ * Statements after which, until the transaction ends, the server gives all rows of a query or fails. It would
+ * otherwise apply row security, and return a random part of what a GIN index finds, without a word.
+ */
+export function askForAllRows(allowFilteredRows: boolean): string {
+  return `SET LOCAL gin_fuzzy_search_limit = 0${allowFilteredRows ? '' : '; SET LOCAL row_security = off'}`;
+}
+
+/** For `catch`: adds the remedy to the server's refusal to apply row security. */
+export function explainFiltering(error: unknown): never {
+  if (!(isDenied(error) && error.fields.routine === 'check_enable_rls')) throw error;
+  throw new DataxError(
+    'SQL',
+    `row security may hide rows from this account: ${error.fields.message}. Use an account with BYPASSRLS, or set "allowFilteredRows": true in the reader to read only the rows that it is shown`,
+  );
+}

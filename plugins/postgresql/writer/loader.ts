@@ -1,0 +1,93 @@
+import { convertBatch, type Batch } from 'datax-ts/plugin';
+import {
+  encodeLines,
+  Isolation,
+  outputOf,
+  policyOf,
+  writtenColumns,
+  type Loader,
+  type Pairing,
+  type Refusal,
+  type WriterContext,
+} from 'datax-ts/sql';
+import type { Connection } from '../connection.js';
+import { ServerError } from '../errors.js';
+import { columnRules, type Options } from './column-rules.js';
+import { Sieve } from './sieve.js';
+import { BEGIN, buildStatements, UNDO } from './statements.js';
+import type { TargetTable } from './target-table.js';
+import { toRefusal } from './verdicts.js';
+
+const LINE_RULES = { hexPrefix: Buffer.from('\\\\x'), refusesNull: false };
+
+export function createLoader(
+  context: WriterContext<Options>,
+  { money }: Connection,
+  pairing: Pairing<TargetTable>,
+): Loader<Connection> {
+  const { schema, targets, key } = pairing;
+  const { mode } = context;
+  const columns = writtenColumns(targets);
+  const rules = targets.map((target, index) => {
+    if (target.generated) return { rules: [] };
+    const policy = policyOf(target, key, context);
+    return {
+      rules: columnRules(schema[index], target, policy, money, context),
+      onNull: target.nullable ? policy.onNull : undefined,
+    };
+  });
+  const { method, load, probe } = buildStatements(pairing, mode);
+  const encode = (connection: Connection, rows: Batch): Buffer =>
+    encodeLines(outputOf(connection), rows, columns, LINE_RULES) as Buffer;
+  const isolation = new Isolation();
+  let sieve: Sieve | undefined;
+
+  return {
+    method,
+    probe: async (connection) => void (await connection.query(`${BEGIN}; ${probe}`)),
+    async send(connection, source, isFirst) {
+      const converted = convertBatch(source, targets, rules);
+      const { batch, rejected } = converted;
+      // BEGIN travels with the rows, which saves waiting for its answer.
+      let begin = isFirst ? `${BEGIN}; ` : '';
+      if (begin && (batch.rowCount === 0 || isolation.isDense)) {
+        await connection.query(begin);
+        begin = '';
+      }
+      const attempt = async (rows: Batch): Promise<Refusal | number> => {
+        const sql = begin + load;
+        begin = '';
+        try {
+          return droppedRows(
+            await connection.copyIn(sql, encode(connection, rows)),
+            rows,
+            mode.verb === 'update',
+          );
+        } catch (error) {
+          const refusal = error instanceof ServerError ? toRefusal(error.fields, pairing, mode) : undefined;
+          if (!refusal) throw error;
+          await connection.query(UNDO);
+          return refusal;
+        }
+      };
+      const dropped = await isolation.write(batch, {
+        attempt,
+        sift: (rows) => (sieve ??= new Sieve(pairing, mode, encode)).sift(connection, rows),
+        reject: (row, rejection) => rejected.set(converted.sourceRow(row), rejection),
+      });
+      return { rejected, dropped };
+    },
+  };
+}
+
+/** An INSERT follows the COPY if that went into a temporary table. An upsert counts its rows only if it could lose any. */
+function droppedRows(tags: string[], { rowCount }: Batch, upserts: boolean): number {
+  const countOf = (verb: RegExp): number =>
+    Number(
+      tags
+        .findLast((tag) => verb.test(tag))
+        ?.split(' ')
+        .at(-1) ?? 0,
+    );
+  return Math.max(0, (upserts ? countOf(/^SELECT /) : rowCount) - countOf(/^(COPY|INSERT) /));
+}

@@ -1,0 +1,105 @@
+import { findRelation } from '../catalog.js';
+import type { Connection } from '../connection.js';
+import { quoteText } from '../syntax.js';
+import { toColumn } from '../types.js';
+import { StatementError, type TableName } from 'datax-ts/sql';
+import type * as core from 'datax-ts/sql';
+import { describeType, type TypeTree } from './type-tree.js';
+
+export interface TargetColumn extends core.TargetColumn {
+  readonly tree: TypeTree;
+}
+
+export interface TargetTable extends core.TargetTable<TargetColumn> {
+  /** Why COPY cannot write to it as INSERT would, if it cannot. */
+  copyObstacle?: string;
+}
+
+export async function describeTable(connection: Connection, table: string): Promise<TargetTable> {
+  const { name, id, attributes } = await findRelation(connection, table);
+  const fields = await connection.describe(`SELECT * FROM ${name.sql}`);
+  const [{ kind, rules, secured, triggers }] = await connection.query(
+    `SELECT relkind AS kind, relhasrules AS rules, row_security_active(oid) AS secured,
+            EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal
+                    AND (tgrelid = c.oid OR tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid)))) AS triggers
+     FROM pg_class c WHERE oid = ${id}`,
+  );
+  const indexes = await describeIndexes(connection, id);
+  const keys = indexes.filter(({ isKey }) => isKey);
+  const columns: TargetColumn[] = [];
+  for (const [index, attribute] of attributes.entries()) {
+    const field = fields[index];
+    const tree = await describeType(connection, field.dataTypeID, field.dataTypeModifier);
+    const own = keys.filter(({ parts }) => parts.includes(field.name));
+    const collations = own.map(({ parts, collations }) => collations[parts.indexOf(field.name)]);
+    columns.push({
+      ...toColumn(field, connection.money),
+      tree,
+      declared: attribute.declared ?? '',
+      nullable: attribute.attnotnull !== 't',
+      hasDefault: attribute.atthasdef === 't' || attribute.typed_default === 't',
+      autoIncrement: Boolean(attribute.attidentity) || attribute.serial === 't',
+      generated: Boolean(attribute.attgenerated),
+      collation: /\bcitext$/.test(tree.column.declared ?? '')
+        ? 'citext'
+        : (collations.find(Boolean) ?? undefined),
+      nullsAreEqual: own.length > 0 && own.every(({ nullsAreEqual }) => nullsAreEqual),
+    });
+  }
+  const obstacles = {
+    'it is a view': kind === 'v',
+    'it has rules': rules === 't',
+    'it has row security': secured === 't',
+  };
+  return {
+    name,
+    columns,
+    transactional: true,
+    // A rule may fill a column too.
+    hasTriggers: triggers === 't' || rules === 't',
+    mayDropRows: triggers === 't' || rules === 't' || kind === 'f',
+    uniqueKeys: new Map(keys.map(({ key, parts }) => [key, parts])),
+    hidesKeys: kind === 'v' || keys.length < indexes.length,
+    copyObstacle: Object.entries(obstacles).find(([, applies]) => applies)?.[0],
+  };
+}
+
+interface Index {
+  key: string;
+  /** It is unique over all rows. The others are partial, or exclusion constraints. */
+  isKey: boolean;
+  nullsAreEqual: boolean | null;
+  parts: string[];
+  /** For each part, its collation if that takes different texts as equal. */
+  collations: (string | null)[];
+}
+
+/** The indexes that can refuse a row, from the primary key on. */
+async function describeIndexes(connection: Connection, id: string): Promise<Index[]> {
+  const rows = await connection.query(
+    `SELECT json_build_object('key', relname, 'isKey', indisunique AND indpred IS NULL,
+              'nullsAreEqual', to_json(i) -> 'indnullsnotdistinct', 'parts', parts, 'collations', collations) AS index
+     FROM pg_index i JOIN pg_class ON pg_class.oid = indexrelid, LATERAL (
+       SELECT array_agg(coalesce(attname, '') ORDER BY place) AS parts, array_agg(collname ORDER BY place) AS collations
+       FROM unnest(indkey::int2[], indcollation::oid[]) WITH ORDINALITY part (number, collation_id, place)
+       LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = number
+       LEFT JOIN pg_collation ON pg_collation.oid = collation_id AND NOT collisdeterministic
+       WHERE place <= indnkeyatts) listed
+     WHERE indrelid = ${id} AND (indisunique OR indisexclusion) ORDER BY indisprimary DESC, indexrelid`,
+  );
+  return rows.map(({ index }) => JSON.parse(index ?? '') as Index);
+}
+
+/** A schema that is missing passes, since `preSql` may make it. */
+export async function assertCreatable(connection: Connection, { schema, name }: TableName): Promise<void> {
+  const [denied] = await connection.query(
+    `SELECT nspname FROM pg_namespace
+     WHERE nspname = ${schema === undefined ? 'current_schema()' : quoteText(schema)} AND NOT has_schema_privilege(oid, 'CREATE')`,
+  );
+  if (denied)
+    throw new StatementError(`creating ${name} needs the privilege CREATE on the schema ${denied.nspname}`, {
+      transient: false,
+      isSyntax: false,
+      isDuplicate: false,
+    });
+}

@@ -1,0 +1,1 @@
+export { s3Storage as default } from '../plugin.js';

@@ -1,0 +1,160 @@
+import { basename, join, sep } from 'node:path';
+import { DataxError, messageOf, wholeMatch, type Entry } from 'datax-ts/plugin';
+import { isHidden, ledgerFolder, mayBeInput, problemOf, shown } from 'datax-ts/files';
+import { REASON_SUFFIX } from './bad-files.js';
+import { IN_PROGRESS, nameWithin, type Spool, type SpoolFile } from './spool.js';
+
+interface Found {
+  files: SpoolFile[];
+  unreadable: string[];
+}
+
+/** Decides which of a spool's files are input, and their order. */
+export class Listing {
+  /** Folders that the job writes to at another address, each with the id of its ledger there. */
+  readonly outputs = new Map<string, string>();
+  /** Why each entry that would be input cannot be read, as of the last listing. */
+  unreadable?: string[];
+  private readonly include?: RegExp;
+  private readonly ignore?: RegExp;
+  private readonly skippedSuffixes: string[];
+  private hasNotedHidden = false;
+
+  constructor(private readonly spool: Spool) {
+    const { options } = spool;
+    const { fileSuffix, ignoreSuffix, readySuffix } = options;
+    [this.include, this.ignore] = (['includePattern', 'ignorePattern'] as const).map((key) =>
+      options[key] === undefined ? undefined : wholeMatch(options[key], key),
+    );
+    this.skippedSuffixes = [REASON_SUFFIX, fileSuffix, ignoreSuffix];
+    if (readySuffix) this.skippedSuffixes.push(readySuffix);
+  }
+
+  /** Leftovers come first. With `isAnyReady`, those that lack their marker count too. */
+  async files(isAnyReady = false): Promise<SpoolFile[]> {
+    const found: Found = { files: [], unreadable: [] };
+    await this.walk('', found, isAnyReady);
+    const { files, unreadable } = found;
+    for (const problem of unreadable)
+      if (!this.unreadable?.includes(problem)) this.spool.log.warn(`${problem}.`);
+    this.unreadable = unreadable;
+    if (files.length > 0) await this.refuseOwnOutput();
+    const { consumeOrder } = this.spool.options;
+    const rankOf = ({ modifiedMs }: SpoolFile): number =>
+      consumeOrder === 'random' ? Math.random() : consumeOrder === 'oldest' ? modifiedMs : -modifiedMs;
+    return files
+      .map((file) => ({ file, rank: file.isLeftover ? -Number.MAX_VALUE : rankOf(file) }))
+      .sort((a, b) => a.rank - b.rank || (a.file.name < b.file.name ? -1 : 1))
+      .map(({ file }) => file);
+  }
+
+  /** Whether this file, or any file in this folder, would be input. */
+  async covers(path: string, isFile = false): Promise<boolean> {
+    const { spool } = this;
+    const { recursiveDirectorySearch, readySuffix } = spool.options;
+    const name = nameWithin(spool.realFolder, await spool.storage.realPath(path));
+    // With these settings the job has said what is input.
+    if (name === undefined || this.include || this.ignore || readySuffix) return false;
+    const steps = name.split(sep);
+    if (steps.some((step) => this.isSkipped(step))) return false;
+    if (recursiveDirectorySearch || name === '') return true;
+    return steps.length === 1 && (isFile || (await spool.storage.stat(path))?.kind === 'file');
+  }
+
+  /** One server can have several addresses. A writer's ledger is there before its first file. */
+  private async refuseOwnOutput(): Promise<void> {
+    const { storage, folder: root } = this.spool;
+    for (const [folder, job] of this.outputs) {
+      if (nameWithin(root, folder) === undefined || !(await this.covers(folder))) continue;
+      if (await storage.stat(ledgerFolder(folder, job)))
+        throw new DataxError(
+          'CONFIG',
+          `the job writes to ${folder}, which it would then read under another address. Move it out of the spool`,
+        );
+    }
+  }
+
+  private async walk(prefix: string, found: Found, isAnyReady: boolean): Promise<void> {
+    const { spool } = this;
+    const { storage, options, log } = spool;
+    const { readySuffix, recursiveDirectorySearch: isRecursive } = options;
+    const folder = join(spool.folder, prefix);
+    const entries = await this.entriesOf(folder);
+    const names = new Set(entries.map(([name]) => name));
+    for (const [name, look] of entries) {
+      const isLeftover = !spool.trackerDir && name.endsWith(IN_PROGRESS);
+      const base = isLeftover ? name.slice(0, -IN_PROGRESS.length) : name;
+      if (this.ignore?.test(base)) continue;
+      if (this.isSkipped(base, isLeftover)) {
+        if (mayBeInput(base) && this.include?.test(base) !== false) this.noteHidden(join(folder, name));
+        continue;
+      }
+      const isReady = isLeftover || isAnyReady || !readySuffix || names.has(base + readySuffix);
+      const isInput = isReady && this.include?.test(base) !== false;
+      if (!isInput && !isRecursive) continue;
+      const entry = await look();
+      if (!entry) continue;
+      const { path, kind, size, modifiedMs, version } = entry;
+      if (kind === 'other' && isInput) found.unreadable.push(problemOf(storage, entry));
+      if (kind === 'file' && isInput)
+        found.files.push({ name: prefix + base, path, size, modifiedMs, version, isLeftover });
+      if (kind !== 'folder' || !isRecursive || spool.isOwnFolder(path)) continue;
+      if (entry.isLink)
+        log.warn(
+          `${shown(storage, path)} is left alone: through a link, a file might be loaded under two names.`,
+        );
+      else await this.walk(prefix + name + sep, found, isAnyReady);
+    }
+  }
+
+  private noteHidden(path: string): void {
+    if (this.hasNotedHidden) return;
+    this.hasNotedHidden = true;
+    const advice = 'To load such files, rename them, or set an includePattern that starts with "_"';
+    this.spool.log.warn(
+      `${shown(this.spool.storage, path)} is left alone, since its name is hidden. ${advice}.`,
+    );
+  }
+
+  /** Each name in a folder, and how to get its entry, which is undefined if it has gone. */
+  private async entriesOf(folder: string): Promise<[string, () => Promise<Entry | undefined>][]> {
+    const { storage } = this.spool;
+    // Behind a network each look at a file is a trip, while a listing has them all.
+    if (storage.address !== undefined) {
+      const entries = (await storage.stat(folder)) ? await storage.list(folder) : [];
+      // SFTP's library puts U+FFFD for bytes that are not UTF-8, and the server has no file of that name.
+      const checked = async (entry: Entry): Promise<Entry> =>
+        entry.path.includes('\uFFFD') && !(await storage.stat(entry.path))
+          ? otherEntry(entry.path, 'cannot be read, since its name is not UTF-8')
+          : entry;
+      return entries.map((entry) => [basename(entry.path), () => checked(entry)]);
+    }
+    let listing: Promise<Entry[]> | undefined;
+    // Only a listing tells a link that leads nowhere from a file that has gone.
+    const localEntry = async (path: string): Promise<Entry | undefined> =>
+      (await storage.stat(path)) ??
+      (await (listing ??= storage.list(folder).catch(() => []))).find(
+        (entry) => entry.kind === 'other' && entry.path === path,
+      );
+    return (await storage.names(folder)).map((name) => [
+      name,
+      () =>
+        localEntry(join(folder, name)).catch((error: unknown) =>
+          otherEntry(join(folder, name), `cannot be read: ${messageOf(error)}`),
+        ),
+    ]);
+  }
+
+  /** An `includePattern` that starts with an underscore asks for such names, and a leftover was asked for before. */
+  private isSkipped(base: string, isLeftover = false): boolean {
+    const takesUnderscore = isLeftover || /^\^?_/.test(this.spool.options.includePattern ?? '');
+    return (
+      isHidden(base, takesUnderscore ? ['_*'] : []) ||
+      this.skippedSuffixes.some((suffix) => base.endsWith(suffix))
+    );
+  }
+}
+
+function otherEntry(path: string, problem: string): Entry {
+  return { path, kind: 'other', size: 0, modifiedMs: 0, problem };
+}

@@ -1,0 +1,15 @@
+import { syntax } from '../syntax.js';
+
+/** Selects one expression for each column of a query. The query's own expressions run once, in its own order. */
+export function overColumns(
+  sql: string,
+  width: number,
+  select: (column: string, index: number) => string,
+  extra?: string,
+): string {
+  const names = Array.from({ length: width }, (_, index) => `c${index}`);
+  const list = [...names.map(select), ...(extra ? [extra] : [])];
+  // An OFFSET keeps SQLite from merging the two queries.
+  const rows = `SELECT * FROM (${syntax.bare(sql)}) LIMIT -1 OFFSET 0`;
+  return `WITH datax_rows (${names.join(', ')}) AS (${rows}) SELECT ${list.join(', ')} FROM datax_rows`;
+}

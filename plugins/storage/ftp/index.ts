@@ -1,1 +1,0 @@
-export { ftpStorage as default } from '../../common/ftp/plugin.js';

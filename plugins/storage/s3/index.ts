@@ -1,1 +1,0 @@
-export { s3Storage as default } from '../../common/s3/plugin.js';

@@ -1,1 +1,0 @@
-export { hdfsStorage as default } from '../../common/hdfs/plugin.js';

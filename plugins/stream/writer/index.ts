@@ -1,0 +1,102 @@
+import { randomUUID } from 'node:crypto';
+import { closeSync, fdatasyncSync, mkdirSync, openSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  appendLines,
+  DataxError,
+  defineWriter,
+  endLastLine,
+  type TaskContext,
+  type WriterTask,
+} from 'datax-ts/plugin';
+import { HIDDEN_PREFIX, storageId } from 'datax-ts/files';
+import { LineFormatter } from './lines.js';
+
+interface Options {
+  print: boolean;
+  fieldDelimiter: string;
+  path?: string;
+  fileName?: string;
+  recordNumBeforeSleep: number;
+  sleepTime: number;
+}
+
+export default defineWriter<Options>(({ options, columnSettings, log, storage }) => {
+  const { path, fileName, recordNumBeforeSleep, sleepTime } = options;
+  const formatter = new LineFormatter(options.fieldDelimiter, columnSettings);
+  if (path === undefined || fileName === undefined) {
+    if (path ?? fileName) log.warn('No file is written unless both path and fileName are set.');
+    return {
+      place: () => ({ servers: [], names: [] }),
+      checkpoint: () => ({ repeatsAreHarmless: true }),
+      open: (task) => ({
+        write: (batch) => (options.print ? print(formatter.format(batch, task), task.signal) : undefined),
+      }),
+    };
+  }
+  if (basename(fileName) !== fileName)
+    throw new DataxError('CONFIG', `fileName "${fileName}" must not contain a folder`);
+  const target = join(path, fileName);
+  let isFed = false;
+
+  function openFile(task: TaskContext): WriterTask {
+    // Each batch is one append, so the lines of different tasks never mix.
+    const file = openSync(target, 'a+');
+    endLastLine(file);
+    let untilPause = recordNumBeforeSleep;
+    return {
+      async write(batch) {
+        const pauses = untilPause > 0 && untilPause <= batch.rowCount;
+        const head = pauses ? untilPause : batch.rowCount;
+        untilPause -= batch.rowCount;
+        appendLines(file, formatter.format(batch.slice(0, head), task));
+        if (!pauses) return;
+        await sleep(sleepTime * 1000, undefined, { signal: task.signal });
+        appendLines(file, formatter.format(batch.slice(head, batch.rowCount), task));
+      },
+      flush: () => fdatasyncSync(file),
+      close: () => closeSync(file),
+      abort: () => closeSync(file),
+    };
+  }
+
+  return {
+    place: () => ({ servers: [], names: [resolve(target)] }),
+    checkpoint({ run }) {
+      isFed = !run;
+      return { repeatsAreHarmless: true };
+    },
+    clearsTarget: () => 'fileName',
+    changes: () => [
+      {
+        server: storageId(storage),
+        name: fileName,
+        ids: async () => [await storage.realPath(target)],
+        removedBy: 'fileName',
+      },
+    ],
+    async prepare() {
+      mkdirSync(path, { recursive: true });
+      // A spool's earlier rows cannot be read again.
+      if (isFed) return;
+      const empty = join(path, HIDDEN_PREFIX + randomUUID());
+      await (await storage.create(empty, target)).close();
+      await storage.rename(empty, target);
+    },
+    open: openFile,
+  };
+});
+
+function print(lines: Buffer, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    // A pipe that nobody reads must not hold up a stop.
+    const stop = (): void => reject(signal.reason as Error);
+    signal.addEventListener('abort', stop);
+    process.stdout.write(lines, (error) => {
+      signal.removeEventListener('abort', stop);
+      if (error) reject(new DataxError('IO', `stdout: ${error.message}`));
+      else resolve();
+    });
+  });
+}

@@ -1,0 +1,103 @@
+import { readFileSync } from 'node:fs';
+import { DataxError, messageOf } from '../errors.js';
+import { homePath } from '../home.js';
+
+// TypeScript declares it only together with the browser's API.
+declare const WebAssembly: {
+  Module: new (bytes: Uint8Array) => object;
+  Instance: new (module: object) => { exports: Kernel };
+};
+
+/** A part of the kernel's memory. */
+export type Span = [start: number, end: number];
+/** Where a batch's bytes and offsets lie, and its size. */
+export type PlacedRows = [bytes: number, cells: number, rowCount: number, width: number];
+/** What an encoder reads, and where it may write. */
+type Encoding = [...PlacedRows, ...Span];
+
+interface Result {
+  readonly value: number;
+}
+
+/** What `wasm/index.ts` exports. Its files explain each. */
+export interface Kernel {
+  memory: { buffer: ArrayBuffer; grow(pages: number): void };
+
+  measureCells(cells: number, count: number): number;
+  extentStart: Result;
+  extentEnd: Result;
+
+  encodeTabLines(...args: [...Encoding, columns: number, columnCount: number, hexPrefix: number]): number;
+  encodeValues(
+    ...args: [
+      ...Encoding,
+      columns: number,
+      columnCount: number,
+      binaryPrefix: number,
+      betweenRows: number,
+      betweenStatements: number,
+      rowsPerStatement: number,
+    ]
+  ): number;
+  encodeParameters(
+    ...args: [...Encoding, columns: number, columnCount: number, hasNullBits: boolean]
+  ): number;
+  misfitColumn: Result;
+  encodeJsonLines(...args: [...Encoding, columns: number, lineEnd: number, escapes: number]): number;
+
+  setDelimitedStyle(
+    delimiter: number,
+    lineBreak: number,
+    nullText: number,
+    quote: number,
+    comment: number,
+    usesBackslash: boolean,
+    alwaysQuote: boolean,
+    newlinesMatter: boolean,
+    mayBeReadAsCsv: boolean,
+  ): void;
+  encodeDelimited(...args: [...Encoding, oddStarts: number, ...refusals: Span]): number;
+  refusalCount: Result;
+
+  setRecordSyntax(
+    delimiter: number,
+    quote: number,
+    comment: number,
+    usesBackslash: boolean,
+    trims: boolean,
+    longest: number,
+  ): void;
+  setRecordShape(
+    columns: number,
+    width: number,
+    fewestFields: number,
+    mostFields: number,
+    nullText: number,
+  ): void;
+  scanRecords(
+    ...args: [...text: Span, maxRows: number, ...fields: Span, ...cells: Span, ...rows: Span, shift: number]
+  ): number;
+  declinedRecord: Result;
+  scannedEnd: Result;
+  scannedLines: Result;
+}
+
+let compiled: object | undefined;
+
+/** A kernel with an empty memory of its own. */
+export function createKernel(): Kernel {
+  compiled ??= new WebAssembly.Module(readFileSync(homePath('dist/kernel.wasm')));
+  try {
+    return new WebAssembly.Instance(compiled).exports;
+  } catch (error) {
+    return explainStartFailure(error);
+  }
+}
+
+/** For any WebAssembly module. V8 reserves 10 GB of addresses around each one's memory. */
+export function explainStartFailure(error: unknown): never {
+  const message = messageOf(error);
+  if (!message.includes('Out of memory')) throw error;
+  const advice = 'Under "ulimit -v", set NODE_OPTIONS=--disable-wasm-trap-handler, and see docs/cron.md';
+  throw new DataxError('IO', `${message}. ${advice}`);
+}

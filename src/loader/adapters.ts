@@ -1,0 +1,136 @@
+// What the engine adds around a reader's and a writer's own methods.
+
+import { DataxError, toFailure } from '../errors.js';
+import { Batch } from '../record/batch.js';
+import type { ColumnSettings } from '../record/column-settings.js';
+import type { Schema } from '../record/column.js';
+import { BadValue } from '../record/convert.js';
+import { reportRow, RowPacker } from '../record/row-packer.js';
+import { settlesWithin, STOP_GRACE_MS } from '../stopping.js';
+import type { Reader, Rows, Split, Writer, WriterTask } from '../sdk/plugin/contract.js';
+
+const CLOSE_TIMEOUT_SEC = 20;
+const COLUMN_TYPES = ['long', 'double', 'string', 'bool', 'date', 'bytes'];
+
+/** Makes a reader give batches, whatever it yields. */
+export function adaptReader(reader: Reader<Split, Batch | Rows>, settings: ColumnSettings): void {
+  if (typeof reader.read !== 'function') throw new DataxError('PLUGIN', 'a reader must have a "read" method');
+  const [read, check] = [reader.read.bind(reader), reader.check?.bind(reader)];
+  reader.check = async (needs) =>
+    (await check?.(needs)) ?? (reader.columns ? [checkedColumns(reader.columns)] : []);
+  reader.read = async function* (split, task) {
+    const packer = new RowPacker(settings);
+    const dirty = task.dirty.bind(task);
+    try {
+      for await (const output of read(split, task)) {
+        if (output instanceof Batch) {
+          yield output;
+          continue;
+        }
+        const {
+          rows,
+          position,
+          dirty: rejected = [],
+        } = (Array.isArray(output) ? { rows: output } : (output ?? {})) as Exclude<Rows, readonly unknown[]>;
+        if (!Array.isArray(rows))
+          throw new DataxError('PLUGIN', 'it must yield an array of rows, {rows, position} or a Batch');
+        for (const { row, reason } of rejected) reportRow(row, reader.columns, { reason }, dirty);
+        yield packer.pack(reader.columns ?? packer.infer(rows), rows, dirty).withPosition(position);
+      }
+    } catch (error) {
+      throw inStep('read', error);
+    }
+  };
+}
+
+/** Names the step in which a writer's task fails, and ends the wait for one that does not close. */
+export function adaptWriter(writer: Writer): void {
+  if (typeof writer.open !== 'function')
+    throw new DataxError('PLUGIN', 'a writer must have an "open" method');
+  const open = writer.open.bind(writer);
+  writer.open = async (context, target): Promise<WriterTask> => {
+    const task = await step('open', () => open(context, target));
+    if (typeof task?.write !== 'function')
+      throw new DataxError('PLUGIN', 'open: it must return an object with a "write" method');
+    const { maxRows, maxBytes, closeTimeoutSec = CLOSE_TIMEOUT_SEC } = task;
+    const [commit, holds, flush] = [task.commit?.bind(task), task.holds?.bind(task), task.flush?.bind(task)];
+    return {
+      ...{ maxRows, maxBytes },
+      write: (batch) => step('write', () => task.write(batch)),
+      commit: commit && ((changes) => step('commit', () => commit(changes))),
+      holds: holds && ((entries) => step('holds', () => holds(entries))),
+      flush: flush && (() => step('flush', flush)),
+      // The failure that led to it is reported only after it.
+      abort: async () =>
+        void (await settlesWithin(
+          step('abort', () => task.abort?.()),
+          STOP_GRACE_MS,
+        )),
+      async close() {
+        const closing = step('close', () => task.close?.());
+        if (closeTimeoutSec === Infinity || (await settlesWithin(closing, closeTimeoutSec * 1000)))
+          return closing;
+        const advice = 'A task that needs longer must set closeTimeoutSec';
+        throw new DataxError('PLUGIN', `close: it has not returned after ${closeTimeoutSec} s. ${advice}`);
+      },
+    };
+  };
+}
+
+/** Names a format or storage, and its method, in its bugs. They would otherwise pass for the reader's or writer's. */
+export function adaptHelper<Helper extends object>(helper: Helper, name: string): Helper {
+  const named = (method: string, error: unknown): unknown =>
+    error instanceof BadValue ? error : inStep(`${name}, ${method}`, error);
+  async function* chunksOf(chunks: AsyncIterable<unknown>): AsyncIterable<unknown> {
+    try {
+      yield* chunks;
+    } catch (error) {
+      throw named('read', error);
+    }
+  }
+  const call = (method: string, own: (...values: unknown[]) => unknown, values: unknown[]): unknown => {
+    try {
+      const result = own.apply(helper, values);
+      if (method === 'parser') return adaptHelper(result as object, name);
+      if (method === 'read') return chunksOf(result as AsyncIterable<unknown>);
+      return result instanceof Promise
+        ? result.catch((error: unknown) => {
+            throw named(method, error);
+          })
+        : result;
+    } catch (error) {
+      throw named(method, error);
+    }
+  };
+  return new Proxy({} as Helper, {
+    get(_, key) {
+      const own: unknown = Reflect.get(helper, key);
+      return typeof own === 'function'
+        ? (...values: unknown[]) => call(String(key), own as () => unknown, values)
+        : own;
+    },
+  });
+}
+
+export function checkedColumns(columns: Schema): Schema {
+  const wrong = Array.isArray(columns)
+    ? (columns as Schema).find((column) => !column?.name || !COLUMN_TYPES.includes(column.type))
+    : columns;
+  if (wrong === undefined) return columns;
+  const form = `a list of {name, type}, with the types ${COLUMN_TYPES.join(', ')}`;
+  throw new DataxError('PLUGIN', `its columns must be ${form}, unlike ${JSON.stringify(wrong)}`);
+}
+
+async function step<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw inStep(name, error);
+  }
+}
+
+/** An error that a plugin meant to give says what happened already. */
+function inStep(name: string, error: unknown): unknown {
+  const { code, message } = toFailure(error);
+  return code === 'INTERNAL' || code === 'PLUGIN' ? new DataxError(code, `${name}: ${message}`) : error;
+}

@@ -1,0 +1,56 @@
+// Finds the numbers that a coarser column would round.
+
+import type { Column } from '../column.js';
+import type { Rule } from '../convert.js';
+import { formatDecimal, isPrintedFloat, parseDecimal, plainScale, SURE_DIGITS } from '../decimal.js';
+import { formatFloat32 } from './float.js';
+import { isShortestDouble } from './plain-double.js';
+
+const NINE = 0x39;
+
+export type Test = (bytes: Buffer, start: number, end: number) => boolean;
+
+/** Makes a rule that refuses each value of which `alters` is true. `effect` says what the column would do to it. */
+export type Refuse = (effect: string, alters: Test) => Rule;
+
+export function mayHaveMoreDecimals(from: Column, scale: number): boolean {
+  return (from.type === 'long' || from.type === 'bool' ? 0 : (from.scale ?? Infinity)) > scale;
+}
+
+/** A negative scale rounds to tens, hundreds and so on. */
+function hasMoreDecimals(scale: number): Test {
+  return (bytes, start, end) => {
+    const plain = plainScale(bytes, start, end);
+    // NaN and Infinity end in a letter.
+    if ((plain >= 0 && plain <= scale) || bytes[end - 1] > NINE) return false;
+    const { whole, fraction } = parseDecimal(bytes.toString('latin1', start, end));
+    return scale < 0 ? /[1-9]/.test(whole.slice(scale) + fraction) : fraction.length > scale;
+  };
+}
+
+/** Given its column `from`, a text may also be the float's own at length. */
+export function losesDigits(text: string, float: 32 | 64 = 64, from?: Column): boolean {
+  const number = float === 32 ? Math.fround(Number(text)) : Number(text);
+  // What overflows is refused, not rounded.
+  if (!Number.isFinite(number)) return false;
+  // Most long numbers were printed from a float, and what follows is slow.
+  if (String(number) === text || (from && float === 64 && isPrintedFloat(from, text))) return false;
+  const stored = float === 32 ? [formatFloat32(number), String(number)] : [String(number)];
+  const exact = formatDecimal(parseDecimal(text));
+  return stored.every((form) => formatDecimal(parseDecimal(form)) !== exact);
+}
+
+/** For a numeric column that may be declared coarser than a value. */
+export function refuseRounding(from: Column, { scale, float }: Column, refuse: Refuse): Rule[] {
+  const rules: Rule[] = [];
+  if (scale !== undefined && mayHaveMoreDecimals(from, scale))
+    rules.push(refuse(`values are rounded to ${scale} decimals`, hasMoreDecimals(scale)));
+  if (float && (from.float ?? Infinity) > float) {
+    const alters: Test = (bytes, start, end) =>
+      (end - start > SURE_DIGITS[float] || plainScale(bytes, start, end) < 0) &&
+      !(float === 64 && isShortestDouble(bytes, start, end)) &&
+      losesDigits(bytes.toString('latin1', start, end), float, from);
+    rules.push(refuse('values are rounded to the nearest floating-point number', alters));
+  }
+  return rules;
+}

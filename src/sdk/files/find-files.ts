@@ -1,0 +1,154 @@
+import { basename } from 'node:path';
+import { DataxError, type Entry, type Logger, type Storage } from '../plugin/index.js';
+import { isHidden, mayBeInput } from './storage/hidden-names.js';
+import { HIDDEN_PREFIX } from './storage/paths.js';
+import { WILDCARD, wildcardSource } from '../../wildcards.js';
+
+/** What a reader's paths mean. Each of DataX's readers has its own wildcards. */
+export interface PathRules {
+  /** The option that holds them. */
+  option: string;
+  skipsEmptyFiles?: boolean;
+  /** A pattern may match nothing if another path finds files. */
+  allowsSparePatterns?: boolean;
+  /** How many of the files may be open at once while they are checked. */
+  filesAtOnce?: number;
+  /** All but folders. It throws if the path, or the folder of its pattern, does not exist. */
+  filesAt(path: string, names: NameFilter): Promise<Entry[]>;
+  /** Whether the folder that a pattern starts from has any data. */
+  hasDataAround(pattern: string): Promise<boolean>;
+}
+
+/** Leaves out the hidden names below one of a job's paths, unless its pattern asks for them. */
+export class NameFilter {
+  readonly skipped: string[] = [];
+  private readonly parts: [string, RegExp][];
+
+  constructor(path: string) {
+    const parts = path.split('/');
+    const first = parts.findIndex((part) => WILDCARD.test(part));
+    this.parts = (first < 0 ? [] : parts.slice(first)).map((part) => [part, wholeName(part)]);
+  }
+
+  /** `pattern` is the part of the path that has matched the name, where that is known. */
+  admits({ path }: Entry, pattern?: string): boolean {
+    const name = basename(path);
+    const patterns = pattern
+      ? [pattern]
+      : this.parts.flatMap(([part, test]) => (test.test(name) ? part : []));
+    if (!isHidden(name, patterns)) return true;
+    if (!name.startsWith(HIDDEN_PREFIX)) this.skipped.push(path);
+    return false;
+  }
+}
+
+/** The files that absolute paths name, each once: in the order of the paths, and by name within each. */
+export async function findFiles(
+  storage: Storage,
+  paths: string[],
+  rules: PathRules,
+  log: Logger,
+): Promise<Entry[]> {
+  const found = new Map<string, Entry>();
+  const unmatched: string[] = [];
+  const isInput = ({ size }: Entry): boolean => size > 0 || !rules.skipsEmptyFiles;
+  for (const path of paths) {
+    const names = new NameFilter(path);
+    const files = await rules.filesAt(path, names);
+    for (const file of files) {
+      if (file.kind !== 'file') throw unreadable(storage, file, rules.option);
+      found.set(file.path, file);
+    }
+    if (files.length === 0 && WILDCARD.test(path)) unmatched.push(path);
+    const doubtful = names.skipped.find((skipped) => mayBeInput(basename(skipped)));
+    if (names.skipped.length > 0)
+      log[doubtful ? 'warn' : 'info'](
+        `${names.skipped.length} hidden or temporary name(s) are skipped, such as ${shown(storage, doubtful ?? names.skipped[0])}. To read one, name it in "${rules.option}".`,
+      );
+    if (!files.some(isInput)) log.warn(`${shown(storage, path)} has no data.`);
+  }
+  // An empty folder is a day without data, but patterns that pass over all the data are likely a mistake.
+  for (const pattern of found.size > 0 && rules.allowsSparePatterns ? [] : unmatched) {
+    if (!(await rules.hasDataAround(pattern))) continue;
+    const problem = `no file was found at ${shown(storage, pattern)}, though there are others`;
+    throw new DataxError('IO', `${problem}. Check "${rules.option}"`);
+  }
+  return [...found.values()];
+}
+
+export function problemOf(storage: Storage, { path, problem }: Entry): string {
+  return `${shown(storage, path)} ${problem ?? 'is neither a file nor a folder'}`;
+}
+
+function unreadable(storage: Storage, entry: Entry, option: string): DataxError {
+  return new DataxError(
+    'IO',
+    `${problemOf(storage, entry)}. Correct or remove it, or leave it out of "${option}"`,
+  );
+}
+
+export function missingPath(storage: Storage, path: string, option = 'path'): DataxError {
+  const doubt = storage.address === undefined ? '' : ', or may not be seen';
+  return new DataxError('IO', `${shown(storage, path)} does not exist${doubt}. Check "${option}"`);
+}
+
+/** The file or folder that a job names. */
+export async function entryAt(storage: Storage, path: string, option?: string): Promise<Entry> {
+  const entry = await storage.stat(path);
+  if (!entry) throw missingPath(storage, path, option);
+  if (entry.kind !== 'other') return entry;
+  const advice = 'If it is a pipe or a device, save its data to a file first';
+  throw new DataxError('IO', `${problemOf(storage, entry)}. ${advice}`);
+}
+
+/** The folder that a pattern starts from. */
+export async function folderAt(storage: Storage, path: string): Promise<Entry> {
+  const entry = await storage.stat(path);
+  if (entry?.kind === 'folder') return entry;
+  throw missingPath(storage, path);
+}
+
+export function byPath(a: Entry, b: Entry): number {
+  return a.path < b.path ? -1 : 1;
+}
+
+/** Adds all but folders to `files`, in the order of their names. */
+export async function filesUnder(
+  storage: Pick<Storage, 'list'>,
+  entry: Entry,
+  names: NameFilter,
+  files: Entry[] = [],
+): Promise<Entry[]> {
+  if (entry.kind !== 'folder') files.push(entry);
+  else
+    for (const child of (await storage.list(entry.path)).sort(byPath))
+      if (names.admits(child)) await filesUnder(storage, child, names, files);
+  return files;
+}
+
+/** Hidden and empty files are no data. */
+export async function hasData(storage: Storage, folder: string): Promise<boolean> {
+  for (const { path, kind, size } of await storage.list(folder))
+    if (!isHidden(basename(path)) && (kind === 'folder' ? await hasData(storage, path) : size > 0))
+      return true;
+  return false;
+}
+
+/** A link that leads nowhere also matches where the pattern has a folder. */
+export function matching(files: Entry[], pattern: string): Entry[] {
+  const wanted = wholeName(pattern);
+  const folders = [...pattern.matchAll(/\//g)].map(({ index }) => wholeName(pattern.slice(0, index)));
+  const isOnTheWay = (path: string): boolean => folders.some((folder) => folder.test(path));
+  return files.filter(
+    ({ path, kind, isLink }) => wanted.test(path) || (kind === 'other' && isLink && isOnTheWay(path)),
+  );
+}
+
+/** The wildcards of DataX's txtfilereader, which no glob library has: `*` crosses folders, and `?` may match nothing. */
+function wholeName(pattern: string): RegExp {
+  return new RegExp(wildcardSource(pattern, '.?'), 'su');
+}
+
+export function shown({ address = '' }: Storage, path: string): string {
+  return address + path;
+}

@@ -1,0 +1,240 @@
+import type { Json, JsonObject } from '../../json.js';
+import type { Logger } from '../../log/logger.js';
+import type { Batch } from '../../record/batch.js';
+import type { ColumnSettings } from '../../record/column-settings.js';
+import type { Schema } from '../../record/column.js';
+import type { Row } from '../../record/row-packer.js';
+import type { LedgerChange } from '../../storage/ledger.js';
+import type { Storage } from '../../storage/storage.js';
+import type { CheckpointSettings, Place, Progress, WriterCheckpoints } from './checkpoints.js';
+import type { Format } from './format.js';
+import type { TargetChange } from './target-change.js';
+import type { TaskContext } from './task-context.js';
+
+export type Awaitable<T> = T | Promise<T>;
+
+/** What a plugin is created with, once on each thread that runs it. */
+export interface PluginContext<Options> {
+  /** The job's `parameter`, checked against the schema in `plugin.json`, with defaults filled in. */
+  readonly options: Options;
+  readonly log: Logger;
+  /** Aborted when the job fails or is interrupted. */
+  readonly signal: AbortSignal;
+  readonly columnSettings: ColumnSettings;
+  /** Local files, unless an option marked `"plugin": "storage"` has a URL. That option then holds only the path. */
+  readonly storage: Storage;
+  /** @internal Set if an option marked `"plugin": "format"` names a format plugin. */
+  readonly format?: Format;
+}
+
+/** One task's share of the source. It is JSON, since the task may run on another thread. Keep secrets out. */
+export interface Split extends JsonObject {
+  /** Names the task in logs and in the report. */
+  label?: string;
+  /** The server it reads from. Tasks of one server are spread over the task groups. */
+  resource?: string;
+  /** Decides whether the job is worth threads, and gives the progress bar its ETA. */
+  estimatedRows?: number;
+  /** The table that it reads, without a schema. The summary counts by it, and a writer may choose the target by it. */
+  table?: string;
+  /** For `remember`, if the reader knows while planning where the next run starts. */
+  next?: Json;
+  /** @internal The writer's `charsetsOf` its table. Text that is stored in the same set is read as its bytes. */
+  charsets?: (string | null)[];
+}
+
+export interface ReadNeeds {
+  channels: number;
+  /** Each table has a target of its own. So tables may differ, and their columns must name their `table`. */
+  tablesApart: boolean;
+}
+
+export interface SplitNeeds extends ReadNeeds {
+  /** A row that an earlier run has delivered may be delivered again. */
+  upserts: boolean;
+  /** The writer's result depends on the order of the rows, so a source that has one, such as a file, stays whole. */
+  keepOrder: boolean;
+  /** The splits will be stored, and read from positions. */
+  resumable: boolean;
+  /** What `remember` returned after the job's last successful run. */
+  state?: Json;
+}
+
+/** Rows of plain values, and perhaps where the reader stands after them. */
+export type Rows =
+  readonly Row[] | { rows: readonly Row[]; position?: Json; dirty?: { row: Row; reason: string }[] };
+
+/** Steps that readers and writers share. All but `destroy` run on the job's own thread only. */
+export interface Lifecycle {
+  /** Asked under checkpoints. Without it, the plugin's options stand for its place. */
+  place?(): Place;
+  /** Runs first, if `job.preHandler` names this plugin. */
+  preHandler?(job: JsonObject): Awaitable<void>;
+  /** Runs after every task has succeeded within the job's limits. */
+  post?(): Awaitable<void>;
+  /** Runs after `post`, if `job.postHandler` names this plugin. */
+  postHandler?(job: JsonObject): Awaitable<void>;
+  /** Runs last on every thread, whatever happened. */
+  destroy?(): Awaitable<void>;
+}
+
+/** @internal Lets the tasks of one process see the source at one point in time, on whichever threads they run. */
+interface ReaderSnapshot<S extends Split> {
+  /** Runs on the job's thread, just before these splits are read. Its result goes to `join`, and may hold shared memory. */
+  begin(splits: S[], channels: number, signal: AbortSignal): Promise<unknown>;
+  /** Runs for all task groups at once, each on its own thread and before its first task. An error fails the job. */
+  join(shared: unknown, splits: S[], channels: number, signal: AbortSignal): Promise<void>;
+  /** Why the tasks did not see one point in time, if so. Asked on the job's thread, after the last task. */
+  whyNone(): string | undefined;
+}
+
+export interface Reader<S extends Split = Split, Output = Batch> extends Lifecycle {
+  /** The columns of its plain rows. Without them, types are inferred from the values. */
+  readonly columns?: Schema;
+  /** Tests all it can without changing anything. Returns each distinct schema it will read, if `columns` does not say. */
+  check?(needs: ReadNeeds): Awaitable<Schema[] | void>;
+  /**
+   * Asked after `check`, if the writer `clearsTarget`. It says so, in words for the user, if the input has not come,
+   * as with a folder without files. A source that is there and has no rows is not missing.
+   */
+  missingInput?(): Awaitable<string | undefined>;
+  /** @internal Asked after both checks. The first of these changes that reaches what it reads, and a name for that. */
+  findChanged?(changes: TargetChange[]): Promise<{ source: string; change: TargetChange } | undefined>;
+  /** @internal Its own SQL selects a `*`, so the job has not said in which order the columns come. */
+  readonly selectsStar?: boolean;
+  /** @internal An option under which it reads rows of earlier runs again. The writer must then upsert. */
+  readonly repeatsRowsBy?: string;
+  /** @internal An option under which its tasks need something that ends with the job's process. It rules out a distributed run. */
+  readonly staysInProcessBy?: string;
+  /** Its tasks share something that cannot cross threads. */
+  readonly staysOnThread?: boolean;
+  /** @internal */
+  readonly snapshot?: ReaderSnapshot<S>;
+  /** Runs once both sides are checked. The first step that may change anything. */
+  prepare?(): Awaitable<void>;
+  /** Divides the work for about this many channels. Without it there is one task. */
+  splits?(channels: number, needs: SplitNeeds): Awaitable<Iterable<S> | AsyncIterable<S>>;
+  /**
+   * The engine takes over each batch, and pulls the next only when the channel has room. A reader that gives
+   * positions must start after `task.checkpoint.from`. Without them, each split commits once, at its end.
+   */
+  read(split: S, task: TaskContext): AsyncIterable<Output> | Iterable<Output>;
+  /** The rows of a split, if that is cheaper to learn than by reading them. */
+  count?(split: S, signal: AbortSignal): Awaitable<number | undefined>;
+  /** Runs once no more rows will be read, before the writer's `post`. */
+  release?(): Awaitable<void>;
+  /** What to store of a split in the target, if not all of it. */
+  saveSplit?(split: S): Split;
+  /** A stored split for a resumed run, after `check`. It fails if the source no longer fits the progress. */
+  resumeSplit?(saved: Split, progress: Progress): Awaitable<S>;
+  /**
+   * The next run's `state`, from each split's last position. It is not asked if no split has a position or a
+   * `next`, and may be asked twice for one run. A reader that has it always runs with checkpoints.
+   */
+  remember?(
+    positions: (Json | undefined)[],
+    run: { splits: Split[]; state?: Json },
+  ): Awaitable<Json | undefined>;
+  /** The options that a `state` holds for, beside the reader's place. Without it, all that are not `tuning`. */
+  readonly stateOptions?: string[];
+  /** Lines for `datax status`. */
+  describeState?(state: Json): string[];
+}
+
+export interface Writer<Target extends Json = Json> extends Lifecycle {
+  /** @internal How many channels one thread can keep busy. More than 1 if the writer mostly waits for a server. */
+  readonly channelsPerThread?: number;
+  /** Set if rows reach the target only in `post`, so that a job that fails has written none. */
+  readonly stages?: boolean;
+  /** @internal A form of its output that no option states. A run that began in another form is not resumed. */
+  readonly impliedFormat?: string;
+  /** Set if it chooses a target by each column's and split's `table`. */
+  readonly routesTables?: boolean;
+  /** Runs first on each thread if the job has checkpoints. It refuses options that they rule out. */
+  checkpoint?(settings: CheckpointSettings): WriterCheckpoints<Target>;
+  /** @internal Runs beside the reader's `check`, to save time. Its failure is ignored, so `check` must meet it again. */
+  connect?(): Promise<void>;
+  /**
+   * Tests all it can without changing anything, including that it can take these schemas. `readsStar` means that the
+   * reader's `column` is `*`, so that the source decides the order of the columns and not the job.
+   */
+  check?(schemas: Schema[], readsStar?: boolean): Awaitable<void>;
+  /** Names the option or statement by which a run may remove what the target holds, if any. It asks no server. */
+  clearsTarget?(): string | undefined;
+  /** @internal Asked after `check`. What a run would add rows to, and what it would remove. */
+  changes?(): Awaitable<TargetChange[]>;
+  /** @internal Asked after `check`. The `charset` of each column that rows of this table go into, if any has one. */
+  charsetsOf?(table: string | undefined): (string | null)[] | undefined;
+  /** @internal Whether `prepare` creates or alters one of these tables. If so, a failed check is repeated after it. */
+  reshapes?(tables: string[]): boolean;
+  /**
+   * Runs after the reader's `prepare`. If a check had to wait for it, it gets `checkAgain`, to call as soon as
+   * the tables have their shape. Otherwise that check is repeated afterwards.
+   */
+  prepare?(checkAgain?: () => Promise<void>): Awaitable<void>;
+  /** Whether writing rows a second time leaves the same result, which failover needs. Asked after `check`. */
+  repeatable?(): boolean;
+  /** Whether that holds for the rows of a later run too. Asked after `check`. */
+  upserts?(): boolean;
+  /** Whether the order of rows decides the result, as in an upsert. Asked after `prepare`. */
+  needsOrder?(): boolean;
+  /** Gives each task its target, in the order of the reader's splits. */
+  targets?(taskCount: number, splits: readonly Split[]): Awaitable<Target[]>;
+  open(task: TaskContext, target: Target): Awaitable<WriterTask>;
+  /** How to read the columns that rows of this schema went into. It lets the job be verified. */
+  readBack?(schema: Schema | undefined): Awaitable<ReadBack>;
+}
+
+export interface ReadBack {
+  /** Names the target in messages. */
+  label: string;
+  /** A reader, as in a job file. */
+  name: string;
+  parameter: JsonObject;
+}
+
+export interface WriterTask {
+  /** Larger batches are cut to these sizes before `write`. */
+  readonly maxRows?: number;
+  readonly maxBytes?: number;
+  /** How long `close` may take before the job fails. It is 20 unless set. */
+  readonly closeTimeoutSec?: number;
+  /** Delivers the rows, or with `commit` holds them for it. The batch is recycled when it returns. */
+  write(batch: Batch): Awaitable<void>;
+  /**
+   * Makes the rows written so far and the changes to the writer's ledger durable together, or neither if a
+   * revision differs. `write` may be called while it runs; those rows belong to the next commit.
+   */
+  commit?(changes: LedgerChange[]): Promise<boolean>;
+  /**
+   * Whether these entries of the ledger still have these revisions. It is asked after a `write` that refused rows,
+   * which may only be duplicates of what a process that has taken over has loaded.
+   */
+  holds?(entries: LedgerChange[]): Promise<boolean>;
+  /** For a writer without a ledger: makes the rows written so far durable, before a position is stored. */
+  flush?(): Awaitable<void>;
+  /** Runs after the last batch. */
+  close?(): Awaitable<void>;
+  /** Runs if the task fails, instead of `close` or after a failed one. */
+  abort?(): Awaitable<void>;
+}
+
+export type ReaderFactory<Options, S extends Split = Split> = (
+  context: PluginContext<Options>,
+) => Awaitable<Reader<S, Batch | Rows>>;
+
+export type WriterFactory<Options, Target extends Json = Json> = (
+  context: PluginContext<Options>,
+) => Awaitable<Writer<Target>>;
+
+export function defineReader<Options, S extends Split = Split>(
+  create: ReaderFactory<Options, S>,
+): ReaderFactory<Options, S> {
+  return create;
+}
+
+export function defineWriter<Options, Target extends Json = Json>(
+  create: WriterFactory<Options, Target>,
+): WriterFactory<Options, Target> {
+  return create;
+}

@@ -1,0 +1,42 @@
+// The public API, `datax-ts/plugin`. What is here must keep working in every later release.
+// Members that are marked internal are left out of the published types, and may change.
+
+export { DataxError } from '../../errors.js';
+export type { Json } from '../../json.js';
+export type { Logger } from '../../log/logger.js';
+export { BatchBuilder } from '../../record/batch-builder.js';
+export type { Batch } from '../../record/batch.js';
+export { chooseCast } from '../../record/casts.js';
+export type { ColumnSettings } from '../../record/column-settings.js';
+export type { Cell, Column, Schema } from '../../record/column.js';
+export { BadValue, convertBatch, type ColumnRules, type Rejection, type Rule } from '../../record/convert.js';
+export type { Row } from '../../record/row-packer.js';
+export type { Ledger, LedgerChange, LedgerEntry } from '../../storage/ledger.js';
+export type { ByteSink, Chunks, Entry, Storage, StorageDriver } from '../../storage/storage.js';
+export type { CheckpointSettings, WriterCheckpoints } from './checkpoints.js';
+export { defineReader, defineWriter } from './contract.js';
+export type { PluginContext, Reader, Rows, Split, SplitNeeds, Writer, WriterTask } from './contract.js';
+export { defineFormat, defineStorage, defineTransformer, type Transformer } from './extensions.js';
+export type { Format, FormatParser } from './format.js';
+export type { TaskContext } from './task-context.js';
+export { withinRoom } from '../../bytes/room.js';
+export { messageOf } from '../../errors.js';
+export { wholeMatch } from '../../java-pattern.js';
+export { MAX_RECORD_BYTES } from '../../limits.js';
+export type { ColumnType } from '../../record/column.js';
+export { textRule } from '../../record/convert.js';
+export { formatDecimal, parseDecimal } from '../../record/decimal.js';
+export { exactJson } from '../../record/exact-json.js';
+export { instantText, PLAIN_TYPES } from '../../record/plain-values.js';
+export { formatDateTime, secondsOf } from '../../record/time/datetime-cell.js';
+export { convertOrReport } from './rejections.js';
+export {
+  defineFeedReader,
+  type Feed,
+  type FeedRules,
+  type FeedStatus,
+  type Holder,
+  type Parcel,
+  type Ticket,
+} from './feed.js';
+export { appendLines, endLastLine } from '../../storage/append-lines.js';

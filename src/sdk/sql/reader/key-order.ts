@@ -1,0 +1,89 @@
+import { secondsOf } from '../../../record/time/datetime-cell.js';
+import { convertBatch, DataxError, type Batch, type Json, type TaskContext } from '../../plugin/index.js';
+import type { Session } from '../session.js';
+import type { KeyType, TableDialect } from './source-table.js';
+
+/** How a split is read in the order of its table's primary key, whose last value is then its position. */
+export type KeyOrder = {
+  /** The key's columns: quoted, and their places in the rows. */
+  columns: (KeyType & { sql: string; index: number })[];
+  /** The job's own columns. Those of the key that it does not select follow them. */
+  width: number;
+  hasWhere: boolean;
+};
+
+/** The query for the rows after a position, in order. */
+export function orderedSql(
+  sql: string,
+  order: KeyOrder,
+  from: Json | undefined,
+  dialect: Pick<TableDialect<Session>, 'keyLiteral'>,
+): string {
+  const { columns, hasWhere } = order;
+  const orderBy = `\nORDER BY ${columns.map((column) => column.sql).join(', ')}`;
+  if (from === undefined) return sql + orderBy;
+  const literals = columns.map((column, index) => {
+    const value = (from as string[])[index];
+    if (isExact(column, value)) return dialect.keyLiteral(column, value);
+    throw new DataxError('STATE', 'the stored position does not fit the primary key. Run with --restart');
+  });
+  const after = (index: number): string => {
+    const [key, value] = [columns[index].sql, literals[index]];
+    // Unlike a comparison of rows, this form uses the index in every database.
+    return index === columns.length - 1
+      ? `${key} > ${value}`
+      : `${key} >= ${value} AND (${key} > ${value} OR ${after(index + 1)})`;
+  };
+  return `${sql} ${hasWhere ? 'AND' : 'WHERE'} ${after(0)}${orderBy}`;
+}
+
+/** Gives batches their positions, and takes the added key columns out of them. */
+export async function* withPositions(
+  read: (task: TaskContext) => AsyncIterable<Batch>,
+  order: KeyOrder,
+  task: TaskContext,
+): AsyncIterable<Batch> {
+  const { maxRows = Infinity } = task.checkpoint ?? {};
+  let dirty: 'none' | 'inside' | 'last' = 'none';
+  let narrow: { of: Batch['schema']; schema: Batch['schema'] } | undefined;
+  const trimmed = (batch: Batch): Batch => {
+    if (batch.schema.length === order.width) return batch;
+    if (narrow?.of !== batch.schema)
+      narrow = { of: batch.schema, schema: batch.schema.slice(0, order.width) };
+    return convertBatch(batch, narrow.schema, []).batch;
+  };
+  const noteDirty: TaskContext['dirty'] = (batch, row, rejection) => {
+    if (dirty !== 'last') dirty = row === batch.rowCount - 1 ? 'last' : 'inside';
+    task.dirty(trimmed(batch.slice(row, row + 1)), 0, rejection);
+  };
+  for await (const batch of read({ ...task, dirty: noteDirty })) {
+    // A position must lie after every dirty row that has been counted, or a resumed run would count it again.
+    const step = dirty === 'none' ? maxRows : Infinity;
+    const pieces: Batch[] = [];
+    for (let from = 0; from === 0 || from < batch.rowCount; from += step) {
+      const to = Math.min(batch.rowCount, from + step);
+      const position = to > 0 && (dirty as string) !== 'last' ? positionAt(batch, to - 1, order) : undefined;
+      pieces.push(trimmed(batch.slice(from, to)).withPosition(position, from > 0));
+    }
+    dirty = 'none';
+    yield* pieces;
+  }
+}
+
+function positionAt(batch: Batch, row: number, { columns }: KeyOrder): Json | undefined {
+  const values = columns.map(({ index }) => {
+    const cell = batch.cell(row, index);
+    return cell instanceof Uint8Array ? Buffer.from(cell).toString('hex') : cell;
+  });
+  return columns.every((column, index) => isExact(column, values[index])) ? values : undefined;
+}
+
+/** False for a value such as a zero date or NaN, which no plain literal stands for. */
+function isExact({ type, temporal }: KeyType, value: unknown): value is string {
+  if (typeof value !== 'string') return false;
+  if (type === 'long' || type === 'double') return /^-?\d+(\.\d+)?$/.test(value);
+  if (type === 'bytes') return /^[\da-f]*$/.test(value);
+  if (type !== 'date') return true;
+  const bytes = Buffer.from(temporal === 'date' ? `${value} 00:00:00` : value);
+  return /^[\d :.-]+$/.test(value) && !Number.isNaN(secondsOf(bytes, 0, bytes.length));
+}

@@ -1,0 +1,306 @@
+import type { ReadNeeds } from '../../plugin/contract.js';
+import { DataxError, type PluginContext, type Schema, type SplitNeeds } from '../../plugin/index.js';
+import { groupBy } from '../../../group-by.js';
+import { withLease, type Lend, type Pool } from '../pool.js';
+import { aboutTables, unlessRefused, type Session } from '../session.js';
+import { abbreviate, withoutSemicolon } from '../syntax.js';
+import { assertSameSelection } from './beside-query.js';
+import type { ReadDialect } from './dialect.js';
+import { divide } from './dividing.js';
+import { checkCursors } from './incremental/check-cursor.js';
+import { describeCursor } from './incremental/cursor-column.js';
+import { IncrementPlanner, type Increment } from './incremental/increment.js';
+import type { Marks } from './incremental/marks.js';
+import { listTransactions, OpenTransactions } from './incremental/open-transactions.js';
+import { isStar, type IncrementalOptions, type ReaderOptions } from './options.js';
+import type { CheckedQuery } from './own-target.js';
+import { schemasOf } from './schemas.js';
+import { snapshotIsGone, type Snapshot } from './snapshot.js';
+import type { ServerKey, Sources } from './sources.js';
+import { querySource, tableSource, type QuerySplit, type SavedSplit, type Source } from './splits.js';
+import { TableQuery } from './table-query.js';
+import { Tables, type ListedTable } from './tables.js';
+
+// Among many tables, or of an increment, fewer rows are not worth dividing.
+const ROWS_WORTH_DIVIDING = 10_000;
+
+/** A source and its size, before it is divided. */
+interface Sized extends Source {
+  server: ServerKey;
+  increment?: Increment;
+  rows?: number;
+}
+
+/** Checks what the job reads, and divides it into queries. */
+export class Planner<S extends Session> {
+  readonly tables: Tables<S>;
+  /** The queries that have passed the last check. */
+  checked: CheckedQuery<S>[] = [];
+  private readonly options: ReaderOptions;
+  private readonly resumed = new Map<string, Source>();
+
+  constructor(
+    private readonly context: PluginContext<ReaderOptions>,
+    private readonly dialect: ReadDialect<S>,
+    private readonly sources: Sources<S>,
+    private readonly snapshot: Snapshot<S>,
+  ) {
+    this.options = context.options;
+    this.tables = new Tables(this.options.connection, dialect);
+  }
+
+  async check({ channels, tablesApart }: ReadNeeds): Promise<Schema[]> {
+    const { dialect, options } = this;
+    const schemas: Schema[] = [];
+    const queries: TableQuery[] = [];
+    this.checked = [];
+    await this.onEachConnection(async (session, index, server) => {
+      const lend: Lend<S> = (work) => this.sources.pool(server).use(this.context.signal, work);
+      const { serverId } = session;
+      for (const sql of this.queries(index)) {
+        const schema = (await this.describeQuery(session, sql)) ?? [];
+        assertSameSelection(sql, schema, options.column as string[], dialect.syntax);
+        schemas.push(schema);
+        this.checked.push({ sql, serverId, lend });
+        await dialect.assertReadable?.(session, sql);
+      }
+      const first = queries.length;
+      for (const table of await this.tables.list(session, index, tablesApart)) {
+        const query = await TableQuery.describe(dialect, session, table, options);
+        await dialect.assertReadable?.(session, query.select());
+        if (options.splitPk !== undefined) query.keyColumn(options.splitPk);
+        queries.push(query);
+        this.checked.push({ sql: query.select(), table: query.table, serverId, lend });
+      }
+      if (options.incremental)
+        await checkCursors(dialect, session, queries.slice(first), options.incremental);
+      if (options.consistentSnapshot) await dialect.snapshot.check?.(session, plainTables(queries), channels);
+    });
+    const { infersTypes = false } = dialect;
+    const all = [
+      ...schemas,
+      ...schemasOf(queries, { tablesApart, infersTypes, isStar: options.column.some(isStar) }),
+    ];
+    return [
+      ...new Map(all.filter(({ length }) => length > 0).map((one) => [JSON.stringify(one), one])).values(),
+    ];
+  }
+
+  /** `tables` are those on each server, as `SnapshotDialect` takes them. */
+  async plan(needs: SplitNeeds): Promise<{ splits: QuerySplit[]; tables: Map<Pool<S>, string[]> }> {
+    const { dialect, options, snapshot, sources } = this;
+    const { log, signal } = this.context;
+    const sized: Sized[] = [];
+    await this.onEachConnection(async (session, index, server) => {
+      const listed = [
+        ...this.queries(index).keys(),
+        ...(await this.tables.list(session, index, needs.tablesApart)),
+      ];
+      for (const one of listed)
+        sized.push({ ...(await this.source(session, server, one, needs.resumable)), server });
+    });
+    const byPool = groupBy(sized, ({ server, query }) => [sources.pool(server), query ?? []]);
+    const tables = new Map([...byPool].map(([pool, queries]) => [pool, plainTables(queries.flat())]));
+    const openSnapshot = async (): Promise<void> => {
+      if (options.consistentSnapshot)
+        for (const [pool, own] of tables) await snapshot.open(pool, own, needs.channels, signal);
+    };
+    await openSnapshot();
+    if (options.incremental) await this.findIncrements(sized, options.incremental, needs, openSnapshot);
+    for (const source of sized) source.rows = await this.estimate(source);
+
+    // A list goes to a list of targets by position, and into an upsert in its order.
+    const isUnordered = needs.tablesApart || (this.tables.hasGlob && !needs.keepOrder);
+    if (isUnordered) sized.sort((a, b) => (b.rows ?? 0) - (a.rows ?? 0));
+    const total = sized.reduce((sum, { rows = 0 }) => sum + rows, 0);
+    const splits: QuerySplit[] = [];
+    for (const source of sized) {
+      const {
+        query,
+        sql = '',
+        rows,
+        increment: { range, edges = [], next } = {} as Partial<Increment>,
+      } = source;
+      const count = this.rangeCount(source, needs, sized.length, total);
+      const parts = !query
+        ? [{ label: abbreviate(sql), estimatedRows: rows }]
+        : source.increment && range === undefined
+          ? []
+          : await sources
+              .pool(source.server)
+              .use(signal, (session) =>
+                divide(
+                  { dialect, options, log },
+                  session,
+                  range === undefined ? query : query.narrowed(range),
+                  rows,
+                  count,
+                ),
+              );
+      const own = [
+        ...parts.map((part) => ({
+          ...part,
+          condition: [range, part.condition].filter(Boolean).join(' AND ') || undefined,
+        })),
+        ...edges.map((edge) => ({ ...edge, estimatedRows: 0 })),
+      ].map((part) => ({ ...source.toSplit(part), snapshot: snapshot.name }));
+      if (next && query) own[0].next = { [markKey(source.server, query)]: next };
+      splits.push(...own);
+    }
+    return { splits, tables };
+  }
+
+  async resume(saved: SavedSplit, hasPosition: boolean): Promise<QuerySplit> {
+    const { connection, source: place, table, condition, ties, label, estimatedRows, next, snapshot } = saved;
+    if (snapshot !== undefined && snapshot !== this.snapshot.name)
+      throw snapshotIsGone('the process that began the run has ended');
+    const server = await this.sources.choose(connection);
+    const listed = this.queries(connection).length > 0 ? place : this.tables.at(connection, place, table);
+    const key = JSON.stringify([connection, place, table]);
+    const source =
+      this.resumed.get(key) ??
+      (await this.sources
+        .pool(server)
+        .use(this.context.signal, (session) => this.source(session, server, listed, true)));
+    this.resumed.set(key, source);
+    const split = { ...source.toSplit({ condition, ties, label, estimatedRows }), next, snapshot };
+    if (!hasPosition || split.key === saved.key) return split;
+    throw new DataxError(
+      'STATE',
+      `the primary key of ${source.query?.table} has changed since the run began. Run with --restart`,
+    );
+  }
+
+  /** `listed` is a table, or the index of a `querySql`. */
+  private async source(
+    session: S,
+    server: ServerKey,
+    listed: ListedTable | number,
+    resumable: boolean,
+  ): Promise<Source> {
+    const { dialect, options } = this;
+    const [connection] = server;
+    const shared = { connection, server, resource: session.address };
+    const noteWhole = (what: string): void =>
+      this.context.log.info(
+        `${what} has no primary key to go on from, so each of its splits commits once, at its end.`,
+      );
+    if (typeof listed === 'number') {
+      const sql = this.queries(connection)[listed];
+      if (resumable) noteWhole('A querySql');
+      const schema = dialect.infersTypes ? await this.describeQuery(session, sql) : undefined;
+      return querySource({ ...shared, source: listed }, sql, schema);
+    }
+    const query = await TableQuery.describe(dialect, session, listed, options);
+    const keyed = resumable ? await query.keyOrder(dialect, session) : undefined;
+    if (resumable && !keyed) noteWhole(`The query on ${query.table}`);
+    return tableSource({ ...shared, source: listed.place }, query, keyed, dialect, options);
+  }
+
+  /**
+   * Finds what is new in each table. All largest values are fixed first, so that one wait for open transactions
+   * serves them all. Rows must be read after that wait, so a snapshot is then taken anew.
+   */
+  private async findIncrements(
+    sized: Sized[],
+    incremental: IncrementalOptions,
+    { resumable, state, upserts }: SplitNeeds,
+    openSnapshot: () => Promise<void>,
+  ): Promise<void> {
+    const { dialect, snapshot } = this;
+    const { log, signal } = this.context;
+    const planners = new Map<Sized, IncrementPlanner<S>>();
+    for (const [pool, own] of groupBy(sized, (source) => [this.sources.pool(source.server), source])) {
+      const lend: Lend<S> = (work) =>
+        snapshot.name === undefined
+          ? pool.use(signal, work)
+          : withLease(snapshot.lease(pool, snapshot.name, signal), work);
+      let followsTime = false;
+      const transactions = new OpenTransactions(
+        () => lend((session) => listTransactions(dialect, session, incremental, followsTime)),
+        signal,
+      );
+      const settings = {
+        dialect,
+        lend,
+        log,
+        signal,
+        upserts,
+        transactions,
+        lookback: incremental.lookback ?? 0,
+      };
+      for (const source of own) {
+        const query = source.query as TableQuery;
+        const cursor = await pool.use(signal, (session) =>
+          describeCursor(dialect, session, query, incremental),
+        );
+        const mark = (state as Marks | undefined)?.[markKey(source.server, query)];
+        followsTime ||= !cursor.isNumber;
+        // Splits that are not stored move no mark, and cover what all runs together read.
+        if (resumable) planners.set(source, new IncrementPlanner(settings, query, cursor, mark));
+        else source.increment = { range: cursor.fromStart, edges: [] };
+      }
+    }
+    for (const planner of planners.values()) await planner.bound();
+    if (resumable && dialect.transactions) await snapshot.close();
+    for (const planner of planners.values()) await planner.settle();
+    await openSnapshot();
+    for (const [source, planner] of planners) source.increment = await planner.plan();
+  }
+
+  private async estimate({ server, query, sql = '', increment }: Sized): Promise<number | undefined> {
+    if (increment && increment.range === undefined) return undefined;
+    return this.sources
+      .pool(server)
+      .use(this.context.signal, (session) =>
+        this.dialect.estimateRows(session, query?.select(increment?.range) ?? sql).catch(unlessRefused),
+      );
+  }
+
+  private rangeCount(
+    { server, rows = 0, increment }: Sized,
+    needs: SplitNeeds,
+    sources: number,
+    total: number,
+  ): number {
+    const { channels, tablesApart } = needs;
+    const { splitFactor } = this.options;
+    const sharesChannels = sources > 1 && (tablesApart || this.tables.hasGlob);
+    if (channels === 1 || ((sharesChannels || increment) && rows < ROWS_WORTH_DIVIDING)) return 1;
+    if (sharesChannels) return Math.ceil((rows / total) * channels * splitFactor);
+    const each = Math.ceil(channels / sources);
+    return each > 1 && this.tables.entries[server[0]].length === 1 ? each * splitFactor : each;
+  }
+
+  private describeQuery(session: S, sql: string): Promise<Schema | undefined> {
+    const { syntax } = this.dialect;
+    return this.dialect.describeQuery(session, sql, false).catch((error: unknown) => {
+      throw aboutTables(
+        error,
+        syntax.tokensOf(sql).map(({ text }) => syntax.unquoteName(text)),
+      );
+    });
+  }
+
+  private queries(connection: number): string[] {
+    return this.options.connection[connection].querySql.map(withoutSemicolon);
+  }
+
+  private async onEachConnection(
+    work: (session: S, index: number, server: ServerKey) => Promise<void>,
+  ): Promise<void> {
+    for (const index of this.options.connection.keys()) {
+      const key = await this.sources.choose(index);
+      await this.sources.pool(key).use(this.context.signal, (session) => work(session, index, key));
+    }
+  }
+}
+
+function markKey([connection]: ServerKey, query: TableQuery): string {
+  return `${connection} ${query.table}`;
+}
+
+/** None if the job reads a join or a subquery, whose tables are not known. */
+function plainTables(queries: TableQuery[]): string[] {
+  return queries.every(({ name }) => name !== undefined) ? queries.map(({ source }) => source.sql) : [];
+}

@@ -1,0 +1,143 @@
+import {
+  convertBatch,
+  type Batch,
+  type PluginContext,
+  type Reader,
+  type Schema,
+  type TaskContext,
+} from '../../plugin/index.js';
+import { serverOfUrl } from '../jdbc-url.js';
+import type { Lease } from '../pool.js';
+import { unlessRefused, type Session } from '../session.js';
+import type { Syntax } from '../syntax.js';
+import { DefaultSnapshot } from './default-snapshot.js';
+import type { ReadDialect } from './dialect.js';
+import { describeMarks, nextMarks } from './incremental/marks.js';
+import { filterTies } from './incremental/ties.js';
+import { orderedSql, withPositions } from './key-order.js';
+import { checkOptions, selectsStar, type ReaderOptions } from './options.js';
+import { findChanged } from './own-target.js';
+import { Planner } from './planner.js';
+import { Snapshot } from './snapshot.js';
+import { Sources } from './sources.js';
+import { saveSplit, type QuerySplit, type SavedSplit } from './splits.js';
+
+export function createSqlReader<S extends Session>(
+  context: PluginContext<ReaderOptions>,
+  dialect: ReadDialect<S>,
+): Reader<QuerySplit> {
+  const { options, log } = context;
+  checkOptions(options, dialect.syntax, log);
+  const sources = new Sources(context, dialect);
+  const snapshot = new Snapshot(dialect.snapshot);
+  const byDefault = new DefaultSnapshot(context, dialect, sources);
+  const planner = new Planner(context, dialect, sources, snapshot);
+
+  async function leaseFor(
+    split: QuerySplit,
+    { signal, checkpoint }: Pick<TaskContext, 'signal' | 'checkpoint'>,
+  ): Promise<Lease<S> & { isInSnapshot?: boolean }> {
+    const pool = sources.pool(split.server);
+    const lease = await (split.snapshot === undefined
+      ? byDefault.lease(pool, checkpoint?.from !== undefined, signal)
+      : snapshot.lease(pool, split.snapshot, signal));
+    if (lease) return { ...lease, isInSnapshot: true };
+    // With a mark to go back to, the engine tries again.
+    return checkpoint ? pool.leaseOnce(signal) : pool.lease(signal);
+  }
+
+  async function closeSnapshots(): Promise<void> {
+    await snapshot.close();
+    await byDefault.close();
+  }
+
+  const incremental: Partial<Reader<QuerySplit>> = {
+    remember: (_, { splits, state }) => nextMarks(state, splits),
+    describeState: describeMarks,
+    stateOptions: ['where', 'incremental'],
+    repeatsRowsBy: options.incremental?.lookback ? 'incremental.lookback' : undefined,
+  };
+  return {
+    ...(options.incremental && incremental),
+    staysInProcessBy: options.consistentSnapshot ? 'consistentSnapshot' : undefined,
+    staysOnThread: options.consistentSnapshot && !dialect.snapshot.join,
+    snapshot: options.consistentSnapshot ? undefined : byDefault,
+    selectsStar: selectsStar(options, dialect.syntax),
+    check: (needs) => planner.check(needs),
+    findChanged: (changes) => findChanged(planner.checked, changes, dialect.syntax),
+    place: () => ({
+      servers: options.connection.flatMap(({ jdbcUrl }) => jdbcUrl.map(dialect.placeOf ?? serverOfUrl)),
+      names: [
+        ...planner.tables.entries.flat(),
+        ...options.connection.flatMap(({ querySql }) => tablesIn(querySql, dialect.syntax)),
+      ],
+    }),
+    async splits(_, needs) {
+      const { splits, tables } = await planner.plan(needs);
+      byDefault.planned = tables;
+      return splits;
+    },
+    saveSplit,
+    resumeSplit: async (saved, { position }) => ({
+      ...(await planner.resume(saved as SavedSplit, position !== undefined)),
+      charsets: saved.charsets,
+    }),
+    async *read(split, task) {
+      const { order, ties, width = 0 } = split;
+      const lease = await leaseFor(split, task);
+      try {
+        if (lease.isInSnapshot) await dialect.snapshot.assertIntact?.(lease.session, split.sql);
+        const sql = order ? orderedSql(split.sql, order, task.checkpoint?.from, dialect) : split.sql;
+        const schema = split.schema === undefined ? undefined : (JSON.parse(split.schema) as Schema);
+        const read = (inner: TaskContext): AsyncIterable<Batch> => {
+          const batches = dialect.read(lease.session, sql, inner, schema, split.charsets);
+          return split.generated?.length ? markGenerated(batches, split.generated) : batches;
+        };
+        log.debug(`Task ${task.id} runs: ${sql}`);
+        if (ties) yield* filterTies(read, ties, width, task);
+        else yield* order ? withPositions(read, order, task) : read(task);
+      } catch (error) {
+        // It may be left inside a failed transaction, which must not meet the task's next attempt.
+        await lease.session.close();
+        throw error;
+      } finally {
+        await lease.release();
+      }
+    },
+    async count(split, signal) {
+      const lease = await leaseFor(split, { signal });
+      const { session, isInSnapshot } = lease;
+      try {
+        if (isInSnapshot) await dialect.snapshot.assertIntact?.(session, split.sql);
+        const sql = `SELECT COUNT(*) AS total FROM (${dialect.syntax.bare(split.sql)}) datax_rows`;
+        const rows = await session.query(sql).catch(unlessRefused);
+        return rows && Number(rows[0].total);
+      } finally {
+        await lease.release();
+      }
+    },
+    release: closeSnapshots,
+    destroy: () => closeSnapshots().then(() => sources.close()),
+  };
+}
+
+/** The names after FROM and JOIN. */
+function tablesIn(queries: string[], syntax: Syntax): string[] {
+  const words = queries.flatMap((sql) => syntax.tokensOf(sql).map(({ text }) => text));
+  const nameAt = (index: number): string =>
+    words.slice(index, index + (words[index + 1] === '.' ? 3 : 1)).join('');
+  return words.flatMap((word, index) => (/^(from|join)$/i.test(word) ? [nameAt(index + 1)] : []));
+}
+
+async function* markGenerated(batches: AsyncIterable<Batch>, indexes: number[]): AsyncIterable<Batch> {
+  const marked = new WeakMap<Schema, Schema>();
+  for await (const batch of batches) {
+    const schema =
+      marked.get(batch.schema) ??
+      batch.schema.map((column, index) =>
+        indexes.includes(index) ? { ...column, generated: true } : column,
+      );
+    marked.set(batch.schema, schema);
+    yield convertBatch(batch, schema, []).batch;
+  }
+}

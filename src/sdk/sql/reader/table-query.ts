@@ -1,0 +1,183 @@
+import { DataxError, type Column, type Schema } from '../../plugin/index.js';
+import { aboutTables, StatementError, type Session } from '../session.js';
+import { withoutSemicolon, type Syntax } from '../syntax.js';
+import type { KeyOrder } from './key-order.js';
+import { isStar, type ReaderOptions } from './options.js';
+import type { ColumnFacts, SourceTable, TableDialect } from './source-table.js';
+
+const LITERAL = /^(-?[\d.]+|null|true|false|'[^'\\]*')$/i;
+// The same for every table, so that one target column holds all their names.
+const META_COLUMN = { type: 'string', length: 255, nullable: false } as const;
+
+export interface ResumableSelect {
+  list: string;
+  schema: Schema;
+  order: Omit<KeyOrder, 'hasWhere'>;
+}
+
+/** One entry of a select list. It is the job's own SQL unless it names a column or the table. */
+interface Entry {
+  sql: string;
+  column?: ColumnFacts;
+  metaName?: string;
+}
+
+/** The job's query on one table, checked against the database. */
+export class TableQuery {
+  /** The columns that it selects. */
+  schema: Schema = [];
+  readonly selectList: string;
+
+  private constructor(
+    readonly table: string,
+    /** It has no columns if the job gives a join or a subquery. */
+    readonly source: SourceTable,
+    private readonly entries: Entry[],
+    private readonly options: ReaderOptions,
+    private readonly syntax: Syntax,
+    private readonly conditions: string[] = [],
+  ) {
+    this.selectList = entries.map(({ sql }) => sql).join(', ');
+  }
+
+  /** `label` is how messages and `{"meta": "table"}` name the table. */
+  static async describe<S extends Session>(
+    dialect: TableDialect<S>,
+    session: S,
+    { table, label }: { table: string; label: string },
+    options: ReaderOptions,
+  ): Promise<TableQuery> {
+    const { syntax } = dialect;
+    try {
+      const source = await dialect.describeTable(session, table).catch((error: unknown): SourceTable => {
+        // DataX pastes the entry after FROM, and jobs use that for aliases, joins and subqueries.
+        if (error instanceof StatementError && /^(\(|[^\s;]+\s)[^;]+$/.test(table))
+          return { sql: table, columns: [] };
+        throw error;
+      });
+      const entries: Entry[] = [];
+      for (const entry of options.column) {
+        if (typeof entry !== 'string') {
+          const sql = `${dialect.quoteText(label)} AS ${syntax.quoteName(entry.name)}`;
+          entries.push({ sql, metaName: entry.name });
+        } else if (isStar(entry) && (options.column.length > 1 || source.invisible?.length)) {
+          // Where the account may not read every column this fails, while `source` would only list fewer.
+          const visible =
+            (await dialect.describeQuery(session, `SELECT *\nFROM ${source.sql}\n`, true)) ?? [];
+          const all: readonly { name: string }[] = source.invisible?.length ? source.columns : visible;
+          entries.push(...all.map(({ name }) => entryOf(syntax.quoteName(name), source, syntax)));
+        } else entries.push(entryOf(entry, source, syntax));
+      }
+      const query = new TableQuery(label, source, entries, options, syntax);
+      query.schema = query.withFacts((await dialect.describeQuery(session, query.select(), true)) ?? []);
+      return query;
+    } catch (error) {
+      throw aboutTables(error, [syntax.parseTableName(table).name]);
+    }
+  }
+
+  /** Without its schema, as the database spells it. A join or subquery has none. */
+  get name(): string | undefined {
+    return this.source.columns.length > 0 ? this.syntax.parseTableName(this.source.sql).name : undefined;
+  }
+
+  /** The columns of the primary key, in its order, if no two rows share them. */
+  get uniqueKey(): ColumnFacts[] {
+    const { columns, repeatsKeys } = this.source;
+    return (repeatsKeys ? [] : columns)
+      .filter(({ keyIndex }) => keyIndex !== undefined)
+      .sort((a, b) => Number(a.keyIndex) - Number(b.keyIndex));
+  }
+
+  /** The same query on fewer rows. */
+  narrowed(condition: string): TableQuery {
+    const { table, source, entries, options, syntax, conditions, schema } = this;
+    const query = new TableQuery(table, source, entries, options, syntax, [...conditions, condition]);
+    return Object.assign(query, { schema });
+  }
+
+  /** The first column of the primary key, if there is one. */
+  get primaryKey(): string | undefined {
+    return this.source.columns.find(({ keyIndex }) => keyIndex === 0)?.name;
+  }
+
+  select(condition?: string, list = this.selectList): string {
+    const { where } = this.options;
+    // Line breaks end any trailing comment in the job's own SQL.
+    const conditions = [where && `(${withoutSemicolon(where)}\n)`, ...this.conditions, condition].filter(
+      Boolean,
+    );
+    return `SELECT ${list}\nFROM ${this.source.sql}\n${conditions.length > 0 ? `WHERE ${conditions.join(' AND ')}` : ''}`;
+  }
+
+  /** The list to select and the order to read it in, if a split of this table can go on after any row. */
+  async keyOrder<S extends Session>(
+    dialect: TableDialect<S>,
+    session: S,
+  ): Promise<ResumableSelect | undefined> {
+    const { source, entries, schema, options, syntax, uniqueKey: key } = this;
+    const selectsAll = isStar(this.selectList);
+    // Other SQL in the list might group or multiply the rows.
+    const isPlain =
+      selectsAll ||
+      entries.every(({ sql, column, metaName }) => column ?? metaName ?? LITERAL.test(sql.trim()));
+    if (key.length === 0 || !isPlain || options.mandatoryEncoding) return undefined;
+
+    const selected = selectsAll ? schema.map(({ name }) => name) : entries.map(({ column }) => column?.name);
+    const added = key.map(({ name }) => name).filter((name) => !selected.includes(name));
+    const list = [this.selectList, ...added.map(syntax.quoteName)].join(', ');
+    const all =
+      added.length > 0
+        ? ((await dialect.describeQuery(session, this.select(undefined, list), true)) ?? [])
+        : schema;
+    const columns = key.map((facts) => {
+      const index = [...selected, ...added].indexOf(facts.name);
+      // With its table, the name cannot be taken for that of a constant.
+      return { ...all[index], ...facts, index, sql: `${source.sql}.${syntax.quoteName(facts.name)}` };
+    });
+    // Only SQLite allows NULL in a key. It sorts first there, and never becomes a position.
+    if (!columns.every((column) => dialect.isResumableKey(column))) return undefined;
+    const order = {
+      columns: columns.map(({ sql, index, type, temporal }) => ({ sql, index, type, temporal })),
+      width: schema.length,
+    };
+    return { list, schema: all, order };
+  }
+
+  /** The column that an option names, quoted. */
+  keyColumn(name: string, option = 'splitPk'): { sql: string; nullable: boolean; facts?: ColumnFacts } {
+    const { columns } = this.source;
+    const facts = this.syntax.findColumn(columns, name);
+    if (facts) return { sql: this.syntax.quoteName(facts.name), nullable: facts.nullable ?? true, facts };
+    if (columns.length === 0) return { sql: name, nullable: true };
+    const message = `${option} "${name}" is not a column of ${this.table}, which has ${columns.map((known) => known.name).join(', ')}`;
+    throw new DataxError('SCHEMA', message, { tables: [this.name ?? ''] });
+  }
+
+  private withFacts(schema: Schema): Schema {
+    const { source, entries } = this;
+    const facts = isStar(this.selectList)
+      ? schema.map((column) => source.columns.find(({ name }) => name === column.name))
+      : entries.map(({ column }) => column);
+    // One entry may select several columns.
+    if (facts.length !== schema.length) return schema;
+    const hasWholeKey = source.columns.every(
+      (column) => column.keyIndex === undefined || facts.includes(column),
+    );
+    return schema.map((column, index): Column => {
+      const name = entries.at(index)?.metaName;
+      if (name !== undefined) return { name, ...META_COLUMN };
+      const isKey = hasWholeKey && facts.indexOf(facts[index]) === index;
+      return { ...column, ...facts[index], keyIndex: isKey ? facts[index]?.keyIndex : undefined };
+    });
+  }
+}
+
+function entryOf(text: string, { columns }: SourceTable, syntax: Syntax): Entry {
+  // In MySQL, "name" in a select list is a constant.
+  const isConstant =
+    /^(\d+|null)$/i.test(text) || (text.trim().startsWith('"') && !syntax.quoteName('').startsWith('"'));
+  const column = isConstant || isStar(text) ? undefined : syntax.findColumn(columns, text);
+  // Names are quoted, so that `order` and `unit price` work.
+  return { sql: column ? syntax.quoteName(column.name) : text, column };
+}

@@ -1,0 +1,128 @@
+import { uniqueNames } from '../../../record/column.js';
+import { DataxError, type Column, type Schema } from '../../plugin/index.js';
+import type { Session } from '../session.js';
+import type { Syntax } from '../syntax.js';
+import type { NewType, WriteDialect } from './dialect.js';
+import { countsDiffer, isStar } from './match-columns.js';
+import type { WriterContext } from './options.js';
+import type { TargetTable } from './target-table.js';
+
+export type Naming = Pick<WriteDialect<Session, TargetTable>, 'syntax' | 'nameProblem'>;
+
+/** Refuses the names of a new table that the database would cut or turn down. */
+export function assertNames(naming: Naming, table: string, columns: Column[]): void {
+  const problemOf = (name: string, kind: 'table' | 'column'): string[] => {
+    const problem = naming.nameProblem(name, kind);
+    return problem === undefined ? [] : [`the ${kind} name "${name}" ${problem}`];
+  };
+  const problems = [
+    ...problemOf(table, 'table'),
+    ...columns.flatMap(({ name }) => problemOf(name, 'column')),
+  ];
+  if (problems.length > 0)
+    throw new DataxError(
+      'SCHEMA',
+      `${problems.join('; ')}. Give other names in the writer's table and column`,
+    );
+}
+
+/** The bits that a signed integer needs for every value of a `long` column. */
+export function signedBits({ bits, unsigned, precision, nativeType, length = 64 }: Column): number {
+  if (nativeType === 'bit') return length + 1;
+  if (bits !== undefined) return bits + (unsigned ? 1 : 0);
+  return precision === undefined ? 64 : Math.ceil(precision * Math.log2(10)) + 1;
+}
+
+/** The digits that a `long` column needs where no integer type holds it. */
+export function integerDigits({ precision = 0 }: Column): number {
+  return Math.max(precision, 20);
+}
+
+/** The columns of a table that holds rows of all these schemas, under the names in the writer's `column`. */
+export function newColumns(
+  schemas: Schema[],
+  table: string,
+  { options, mode }: WriterContext,
+  syntax: Syntax,
+): Column[] {
+  const [first] = schemas;
+  const given = isStar(options.column) ? undefined : options.column;
+  const names =
+    (given?.length === first.length ? given : given?.flatMap((entry) => entry.split(',')))?.map((entry) =>
+      syntax.readName(entry.trim()),
+    ) ?? uniqueNames(first.map(({ name }, index) => name.trim() || `column${index}`));
+  const odd = schemas.find((schema) => schema.length !== names.length);
+  if (odd)
+    throw countsDiffer(
+      odd,
+      names.map((name) => ({ name })),
+      table,
+    );
+  const columns = names.map((name, index) => ({
+    ...widest(
+      schemas.map((schema) => schema[index]),
+      table,
+    ),
+    name,
+  }));
+
+  const keys = mode.keys.map((key) => {
+    const column = syntax.findColumn(columns, key);
+    if (!column)
+      throw new DataxError('CONFIG', `writeMode names "${key}", which is not one of ${names.join(', ')}`);
+    return column;
+  });
+  if (keys.length === 0) return columns;
+  return columns.map((column) => ({
+    ...column,
+    keyIndex: keys.includes(column) ? keys.indexOf(column) : undefined,
+  }));
+}
+
+function widest(variants: Column[], table: string): Column {
+  const [first] = variants;
+  const kind = ({ type, temporal = 'datetime' }: Column): string => (type === 'date' ? temporal : type);
+  const other = variants.find((variant) => kind(variant) !== kind(first));
+  if (other) {
+    const problem = `"${first.name}" is ${kind(first)} in one source and ${kind(other)} in another`;
+    throw new DataxError(
+      'SCHEMA',
+      `createTable cannot choose a type in ${table}: ${problem}. Create the table yourself`,
+    );
+  }
+  const details = (column: Column): string => JSON.stringify({ ...column, name: '' });
+  if (variants.every((variant) => details(variant) === details(first))) return first;
+  const { name, type, temporal } = first;
+  const isWide = type === 'long' && variants.some((variant) => signedBits(variant) > 64);
+  return {
+    name,
+    type,
+    temporal,
+    precision: isWide ? Math.max(...variants.map(integerDigits)) : undefined,
+    float: variants.every(({ float }) => float) ? 64 : undefined,
+    nativeType:
+      variants.every(({ nativeType }) => nativeType === first.nativeType) && !isWide
+        ? first.nativeType
+        : undefined,
+  };
+}
+
+export function createTableSql(
+  table: string,
+  columns: Column[],
+  types: NewType[],
+  { quoteName }: Syntax,
+): string {
+  const key = columns
+    .filter(({ keyIndex }) => keyIndex !== undefined)
+    .sort((a, b) => (a.keyIndex ?? 0) - (b.keyIndex ?? 0));
+  const parts = columns.map((column, index) => {
+    const required = column.nullable === false || key.includes(column);
+    return [quoteName(column.name), types[index].sql, required ? 'NOT NULL' : 'NULL']
+      .filter(Boolean)
+      .join(' ');
+  });
+  if (key.length > 0) parts.push(`PRIMARY KEY (${key.map(({ name }) => quoteName(name)).join(', ')})`);
+  // Another job may make it first.
+  return `CREATE TABLE IF NOT EXISTS ${table} (${parts.join(', ')})`;
+}

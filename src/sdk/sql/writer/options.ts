@@ -1,0 +1,50 @@
+import { DataxError, type PluginContext } from '../../plugin/index.js';
+import type { Login } from '../jdbc-url.js';
+
+export interface WriterOptions extends Login {
+  connection: { jdbcUrl: string; table: string[] }[];
+  column: string[];
+  writeMode: string;
+  createTable: boolean;
+  preSql: string[];
+  postSql: string[];
+  session: string[];
+  batchSize?: number;
+  batchByteSize: number;
+  emptyAsNull: boolean;
+  round: boolean;
+  /** Only mysqlwriter can switch it off. */
+  strict?: boolean;
+}
+
+export type Verb = 'insert' | 'ignore' | 'replace' | 'update';
+
+export interface WriteMode {
+  verb: Verb;
+  /** The names in `update(k1,k2)` or `replace(k1,k2)`. */
+  keys: string[];
+}
+
+/** DataX goes by the first word and pastes the rest into its SQL. The priority words it lets through change no row. */
+function parseWriteMode(text: string): WriteMode {
+  const [, upsert, list] = /^(update|replace)\s*(?:\((.*)\))?$/is.exec(text.trim()) ?? [];
+  if (upsert) {
+    const keys = (list?.split(',') ?? []).map((key) => key.trim()).filter(Boolean);
+    return { verb: upsert.toLowerCase() as Verb, keys };
+  }
+  const [, verb, ignore] =
+    /^(insert|replace)(?:\s+(?:low_priority|high_priority|delayed))?(\s+ignore)?$/.exec(
+      text.trim().toLowerCase(),
+    ) ?? [];
+  if (verb === 'insert') return { verb: ignore ? 'ignore' : 'insert', keys: [] };
+  if (verb === 'replace' && !ignore) return { verb, keys: [] };
+  throw new DataxError('CONFIG', `writeMode must be insert, insert ignore, replace or update, not "${text}"`);
+}
+
+export type WriterContext<Options = WriterOptions> = PluginContext<Options> & { mode: WriteMode };
+
+export function withWriteMode<Options extends WriterOptions>(
+  context: PluginContext<Options>,
+): WriterContext<Options> {
+  return { ...context, mode: parseWriteMode(context.options.writeMode) };
+}

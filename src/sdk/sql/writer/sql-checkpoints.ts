@@ -1,0 +1,56 @@
+import { DataxError, type CheckpointSettings, type WriterCheckpoints } from '../../plugin/index.js';
+import { AT_LEAST_ONCE } from '../progress-table.js';
+import type { Session } from '../session.js';
+import type { WriteDialect } from './dialect.js';
+import type { WriterOptions } from './options.js';
+import { SqlLedger } from './sql-ledger.js';
+import type { TargetTable } from './target-table.js';
+import type { Target } from './target.js';
+import type { Targets, TaskTarget } from './targets.js';
+
+export interface SqlCheckpoints<S extends Session> extends WriterCheckpoints<TaskTarget> {
+  ledger?(target?: TaskTarget): SqlLedger<S>;
+}
+
+/** Puts a SQL writer's tables under checkpoints, or says why they cannot be. */
+export function sqlCheckpoints<S extends Session>(
+  settings: CheckpointSettings,
+  options: WriterOptions,
+  dialect: WriteDialect<S, TargetTable>,
+  targets: Targets<S>,
+): SqlCheckpoints<S> {
+  const refuse = (problem: string): never => {
+    throw new DataxError('CONFIG', problem);
+  };
+  if (!settings.run && options.preSql.length > 0)
+    refuse(
+      'preSql cannot be used with a spool: it would run again each time, and could wipe rows whose files are gone. Run it once by hand',
+    );
+  if (!settings.run && (targets.sharded || targets.routesTables))
+    refuse('a spool is written to one table. Give each table a folder and a job');
+  if (settings.run?.isIncremental && targets.sharded)
+    refuse(
+      'an incremental job cannot write to a list of tables, since its tasks do not pair with them. Use @table, or a job for each',
+    );
+  if (settings.exact && new Set(options.connection.map(({ jdbcUrl }) => jdbcUrl)).size > 1)
+    refuse(
+      `the tables are in several databases, whose rows cannot commit together with one position. ${AT_LEAST_ONCE}`,
+    );
+  targets.useCheckpoints(settings);
+
+  const hasPostSql = options.postSql.length > 0;
+  if (!settings.exact) return { hasPostSql };
+  const ledgers = new Map<number | undefined, SqlLedger<S>>();
+  const chosen = (): Promise<Target<S>> => targets.choose().then(() => targets.get(targets.keys[0]));
+  return {
+    hasPostSql,
+    maxChannels: dialect.hasOneWriter ? 1 : undefined,
+    ledger(target) {
+      const host = target?.[0][1] ?? targets.keys.at(0)?.[1];
+      const find = host === undefined ? chosen : (): Target<S> => targets.get([0, host]);
+      const ledger = ledgers.get(host) ?? new SqlLedger(find, dialect.ledger, settings);
+      ledgers.set(host, ledger);
+      return ledger;
+    },
+  };
+}

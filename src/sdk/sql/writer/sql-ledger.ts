@@ -1,0 +1,248 @@
+import {
+  DataxError,
+  type CheckpointSettings,
+  type Json,
+  type Ledger,
+  type LedgerChange,
+  type LedgerEntry,
+} from '../../plugin/index.js';
+import { AT_LEAST_ONCE, PROGRESS_TABLE as TABLE } from '../progress-table.js';
+import { isMissingTable, StatementError, type Row, type Session } from '../session.js';
+import type { LedgerSql } from './ledger-sql.js';
+import type { Target } from './target.js';
+
+const VERSION = '1';
+const ROWS_PER_STATEMENT = 256;
+
+/** A job's rows of `datax_progress`, which lies beside the table that it writes to. */
+export class SqlLedger<S extends Session> implements Ledger {
+  private readonly guarded = new WeakSet<S>();
+  private isOpen = false;
+
+  constructor(
+    private readonly findTarget: () => Target<S> | Promise<Target<S>>,
+    private readonly sql: LedgerSql,
+    private readonly settings: CheckpointSettings,
+  ) {}
+
+  /** A session needs a moment between two statements, however short the lock timeout. */
+  get idleSec(): number {
+    return Math.max(5, Math.ceil(this.settings.idleSec));
+  }
+
+  async open(): Promise<void> {
+    if (this.isOpen) return;
+    const { keyType, valueType, tableOptions = '' } = this.sql;
+    const { dialect } = await this.findTarget();
+    const columns = `id ${keyType} NOT NULL PRIMARY KEY, version integer NOT NULL, revision bigint NOT NULL, state ${valueType} NOT NULL, finished_at bigint`;
+    // Asking first lets an account without the right to create it use one that was made for it.
+    if (!(await this.exists())) {
+      await this.use((session, table) =>
+        dialect.execute(session, `CREATE TABLE IF NOT EXISTS ${table} (${columns})${tableOptions}`),
+      )
+        // Two processes may have tried at once.
+        .catch(async (error: unknown) => (await this.exists()) || refuse('create', error));
+    }
+    this.isOpen = true;
+  }
+
+  async probe(): Promise<void> {
+    const { dialect } = await this.findTarget();
+    if (await this.exists()) return;
+    await this.use(async (session, table) =>
+      dialect.assertCreatable?.(session, dialect.syntax.parseTableName(table)),
+    ).catch((error: unknown) => refuse('create', error));
+  }
+
+  async get(keys: string[]): Promise<LedgerEntry[]> {
+    const entries: LedgerEntry[] = [];
+    for (const some of chunks(keys)) entries.push(...(await this.select(this.isAmong(some))));
+    return entries;
+  }
+
+  list(prefix: string, finishedBefore?: number): Promise<LedgerEntry[]> {
+    const range = `id >= ${this.idOf(prefix)} AND id < ${this.idOf(`${prefix}~`)}`;
+    return this.select(
+      finishedBefore === undefined ? range : `${range} AND finished_at < ${Math.floor(finishedBefore)}`,
+    );
+  }
+
+  async change(changes: LedgerChange[]): Promise<boolean> {
+    if (changes.length === 0) return true;
+    return this.borrow(async (session) => {
+      await this.begin(session);
+      return this.commitWith(session, changes);
+    });
+  }
+
+  /** Keeps a frozen process from holding its locks for ever. Call it outside a transaction. */
+  async guard(session: S): Promise<void> {
+    if (!this.sql.idleTimeout || this.guarded.has(session)) return;
+    await session.query(this.sql.idleTimeout(this.idleSec));
+    await this.endFrozen(session);
+    this.guarded.add(session);
+  }
+
+  async begin(session: S): Promise<void> {
+    await this.guard(session);
+    if (this.sql.begin) await session.query(this.sql.begin);
+  }
+
+  /** Ends the session's transaction: it commits with the changes, or rolls back if a revision differs. */
+  async commitWith(session: S, changes: LedgerChange[]): Promise<boolean> {
+    const table = await this.tableName();
+    for (const some of inLockingOrder(changes)) {
+      if (await this.apply(session, table, some)) continue;
+      await session.rollback();
+      return false;
+    }
+    await session.commit();
+    return true;
+  }
+
+  /** Whether the entries have these revisions. They stay locked until the session's transaction ends. */
+  async holds(session: S, entries: LedgerChange[]): Promise<boolean> {
+    const table = await this.tableName();
+    for (const some of inLockingOrder(entries)) {
+      if (!(await this.lockAndCompare(session, table, some))) return false;
+    }
+    return true;
+  }
+
+  /** Where the server or the account does not allow it, the others just wait for the locks. */
+  private async endFrozen(session: S): Promise<void> {
+    if (!this.sql.endFrozen) return;
+    await session.query(this.sql.endFrozen(this.settings.job, this.idleSec)).catch((error: unknown) => {
+      if (!(error instanceof StatementError) || error.transient) throw error;
+    });
+  }
+
+  private exists(): Promise<boolean> {
+    return this.use((session, table) => session.query(`SELECT id FROM ${table} WHERE 1 = 0`)).then(
+      () => true,
+      (error: unknown) => (isMissingTable(error) ? false : refuse('read', error)),
+    );
+  }
+
+  private async apply(session: S, table: string, changes: LedgerChange[]): Promise<boolean> {
+    const insert = (some: LedgerChange[]): string =>
+      `INSERT INTO ${table} (id, version, revision, state, finished_at) VALUES ${some.map((change) => this.valuesOf(change)).join(', ')}`;
+    const existing = changes.filter(({ revision }) => revision > 0);
+    const added = changes.filter(({ revision }) => revision === 0);
+    const updated = existing.filter(({ value }) => value !== undefined);
+    const removed = existing.filter(({ value }) => value === undefined);
+
+    // Locking a missing row would lock the gap around it, where others insert.
+    if (existing.length > 0 && !(await this.lockAndCompare(session, table, existing))) return false;
+    if (updated.length > 0)
+      await session.query(
+        `${insert(updated)} ${this.sql.orUpdate(['version', 'revision', 'state', 'finished_at'])}`,
+      );
+    if (removed.length > 0)
+      await session.query(`DELETE FROM ${table} WHERE ${this.isAmong(removed.map(({ key }) => key))}`);
+    if (added.length === 0) return true;
+    return session.query(insert(added)).then(
+      () => true,
+      (error: unknown) => {
+        if (error instanceof StatementError && error.details.isDuplicate) return false;
+        throw error;
+      },
+    );
+  }
+
+  private async lockAndCompare(session: S, table: string, entries: LedgerChange[]): Promise<boolean> {
+    const condition = this.isAmong(entries.map(({ key }) => key));
+    const rows = await session.query(this.sql.lock('id, revision', table, condition));
+    const revisions = new Map(rows.map((row) => [this.keyOf(row), Number(row.revision)]));
+    return entries.every(({ key, revision }) => revisions.get(key) === revision);
+  }
+
+  private async select(condition: string): Promise<LedgerEntry[]> {
+    const rows = await this.use((session, table) =>
+      session.query(`SELECT * FROM ${table} WHERE ${condition}`),
+    ).catch((error: unknown) => (!this.isOpen && isMissingTable(error) ? [] : refuse('read', error)));
+    return rows.map((row) => {
+      if (row.version !== VERSION)
+        throw new DataxError(
+          'STATE',
+          `${TABLE} has a row of version ${row.version}, and this release reads version ${VERSION}`,
+        );
+      const finishedAt = row.finished_at === null ? undefined : Number(row.finished_at);
+      return {
+        key: this.keyOf(row),
+        revision: Number(row.revision),
+        value: JSON.parse(row.state ?? '') as Json,
+        finishedAt,
+      };
+    });
+  }
+
+  /** It leaves no transaction open, so that the next read is a fresh one. */
+  private use<T>(work: (session: S, table: string) => Promise<T>): Promise<T> {
+    return this.borrow(async (session) => {
+      const result = await work(session, await this.tableName());
+      await session.rollback();
+      return result;
+    });
+  }
+
+  /** The work must end its transaction, unless it fails. */
+  private async borrow<T>(work: (session: S) => Promise<T>): Promise<T> {
+    const { pools, context } = await this.findTarget();
+    const lease = await pools.rows.leaseOnce(context.signal);
+    try {
+      return await work(lease.session);
+    } catch (error) {
+      await lease.session.close();
+      throw error;
+    } finally {
+      await lease.release();
+    }
+  }
+
+  private async tableName(): Promise<string> {
+    const { table, dialect } = await this.findTarget();
+    const { schema } = dialect.syntax.parseTableName(table);
+    return dialect.syntax.qualify(schema, TABLE);
+  }
+
+  private valuesOf({ key, revision, value, finishedAt }: LedgerChange): string {
+    // As ASCII it is the same in a database of any encoding.
+    const json = JSON.stringify(value).replace(
+      /[^ -~]/g,
+      (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    );
+    return `(${this.idOf(key)}, ${VERSION}, ${revision + 1}, ${this.sql.quoteText(json)}, ${finishedAt ?? 'NULL'})`;
+  }
+
+  private isAmong(keys: string[]): string {
+    return `id IN (${keys.map((key) => this.idOf(key)).join(', ')})`;
+  }
+
+  private idOf(key: string): string {
+    return this.sql.quoteText(`${this.settings.job}:${key}`);
+  }
+
+  private keyOf({ id }: Row): string {
+    return (id ?? '').slice(this.settings.job.length + 1);
+  }
+}
+
+function* chunks<T>(items: T[]): Iterable<T[]> {
+  for (let from = 0; from < items.length; from += ROWS_PER_STATEMENT)
+    yield items.slice(from, from + ROWS_PER_STATEMENT);
+}
+
+/** One order for everyone, so that two commits cannot deadlock. */
+function inLockingOrder(changes: LedgerChange[]): Iterable<LedgerChange[]> {
+  return chunks(changes.toSorted((a, b) => (a.key < b.key ? -1 : 1)));
+}
+
+function refuse(action: string, error: unknown): never {
+  if (!(error instanceof StatementError) || error.transient) throw error;
+  const problem = `cannot ${action} ${TABLE}, the table for checkpoints: ${error.message}`;
+  throw new DataxError(
+    'SQL',
+    `${problem}. Have it made or granted as docs/checkpoints.md shows. ${AT_LEAST_ONCE}`,
+  );
+}

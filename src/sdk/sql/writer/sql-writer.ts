@@ -1,0 +1,169 @@
+import { DataxError, type Schema, type Writer } from '../../plugin/index.js';
+import { serverOfUrl } from '../jdbc-url.js';
+import type { Session } from '../session.js';
+import { clearingHook } from './clearing-sql.js';
+import { CommittingWriter } from './committing-writer.js';
+import type { WriteDialect } from './dialect.js';
+import { Hooks } from './hooks.js';
+import type { WriterContext } from './options.js';
+import { sqlCheckpoints, type SqlCheckpoints } from './sql-checkpoints.js';
+import { TableWriter } from './table-writer.js';
+import type { TargetTable } from './target-table.js';
+import type { Target } from './target.js';
+import { Targets, type TaskTarget } from './targets.js';
+
+export function createSqlWriter<S extends Session, Table extends TargetTable>(
+  context: WriterContext,
+  dialect: WriteDialect<S, Table>,
+): Writer<TaskTarget> {
+  const { options } = context;
+  const { verb } = context.mode;
+  const targets = new Targets(context, dialect);
+  const schemas = new Map<Target<S>, Schema[]>();
+  let prepared = false;
+  let checkpoints: SqlCheckpoints<S> | undefined;
+
+  // With several tables, none is emptied until the splits show that all will be filled again.
+  const preparesLate = targets.sharded || targets.routesTables;
+  const upserts = (): boolean =>
+    targets.chosen.length > 0 && targets.chosen.every((target) => target.upserts);
+
+  /** With `createTable`, a table is made before `preSql` can empty it, and again if `preSql` drops it. */
+  async function prepareTables(checkAgain?: () => Promise<void>): Promise<void> {
+    prepared = true;
+    const create = async (target: Target<S>): Promise<void> => {
+      const own = schemas.get(target) ?? [];
+      if (options.createTable && own.length > 0) await target.create(own);
+    };
+    for (const target of targets.chosen) {
+      const hooks = new Hooks(target);
+      if (!hooks.reshapes([target.name.name])) await create(target);
+      await hooks.run('preSql', preparesLate ? undefined : checkAgain);
+    }
+    await checkAgain?.();
+    if (options.preSql.length > 0) for (const target of targets.chosen) await create(target);
+  }
+
+  function targetsOf(schema: Schema | undefined): Target<S>[] {
+    return targets.routesTables ? [targets.get(targets.keyFor(schema?.at(0)?.table))] : targets.chosen;
+  }
+
+  return {
+    channelsPerThread: dialect.channelsPerThread,
+    routesTables: targets.routesTables,
+    place: () => ({
+      servers: options.connection.map(({ jdbcUrl }) => (dialect.placeOf ?? serverOfUrl)(jdbcUrl)),
+      names: targets.named.map(({ table }) => table),
+    }),
+    checkpoint(settings) {
+      checkpoints = sqlCheckpoints(settings, options, dialect, targets);
+      return { ...checkpoints, beginRun: (_, resumed) => void (prepared = resumed) };
+    },
+    connect: () => targets.choose(),
+    async check(given, readsStar = false) {
+      await targets.choose();
+      schemas.clear();
+      for (const schema of given)
+        for (const target of targetsOf(schema)) schemas.set(target, [...(schemas.get(target) ?? []), schema]);
+      const first = targets.chosen.at(0);
+      try {
+        for (const target of targets.chosen) {
+          await target.check(schemas.get(target) ?? [], readsStar);
+          if (first && targets.sharded) assertSameColumns(first, target);
+        }
+      } finally {
+        if (first && !prepared) await new Hooks(first).checkSyntax();
+      }
+    },
+    reshapes: (tables) =>
+      (targets.routesTables ? targets.chosen : targets.named).some((target) => {
+        const hooks = new Hooks(target);
+        return hooks.reshapes(tables) || (options.createTable && hooks.drops(tables));
+      }),
+    clearsTarget: () => clearingHook(options, dialect.syntax),
+    async changes() {
+      const changes = [];
+      for (const target of targets.chosen) changes.push(...(await new Hooks(target).changes()));
+      return changes;
+    },
+    charsetsOf(table) {
+      const own = targets.routesTables
+        ? [...schemas].filter(([, [schema]]) => schema[0].table === table)
+        : [...schemas];
+      const [first = [], ...others] = own.map(([target]) => target.charsets);
+      const shared = first.map(
+        (charset, at) => (others.every((list) => list[at] === charset) && charset) || null,
+      );
+      return shared.some(Boolean) ? shared : undefined;
+    },
+    repeatable: upserts,
+    upserts,
+    needsOrder: () =>
+      targets.sharded || verb !== 'insert' || targets.chosen.some(({ checked }) => checked?.numbersRows),
+    prepare: (checkAgain) => (preparesLate && !checkAgain ? undefined : prepareTables(checkAgain)),
+    async targets(taskCount, splits) {
+      const { keys, routesTables, sharded } = targets;
+      if (sharded && taskCount !== keys.length) {
+        throw new DataxError(
+          'CONFIG',
+          `${keys.length} tables need as many reader tasks, one for each, but the reader made ${taskCount}`,
+        );
+      }
+      const assigned = routesTables
+        ? splits.map(({ table }) => targets.keyFor(table))
+        : sharded
+          ? keys
+          : Array.from({ length: taskCount }, () => keys[0]);
+      for (const key of assigned) targets.get(key);
+      if (preparesLate && !prepared) await prepareTables();
+      return assigned.map((key): TaskTarget => [key, targets.get(key).declarations]);
+    },
+    async open(task, [key, declarations]) {
+      const target = targets.get(key);
+      target.declarations = declarations;
+      const { rows } = target.pools;
+      const lease = await (checkpoints ? rows.leaseOnce(task.signal) : rows.lease(task.signal));
+      const ledger = checkpoints?.ledger?.([key, declarations]);
+      return ledger
+        ? new CommittingWriter(target, task, lease, ledger)
+        : new TableWriter(target, task, lease);
+    },
+    async post() {
+      for (const target of targets.chosen) await new Hooks(target).run('postSql');
+    },
+    async readBack(schema) {
+      await targets.choose();
+      const written = targetsOf(schema);
+      const names = await written[0].writtenNames(schema);
+      const connection = options.connection.map(({ jdbcUrl, table }) => ({
+        jdbcUrl: [jdbcUrl],
+        table: targets.routesTables ? [written[0].name.sql] : table,
+      }));
+      const { username, password, session } = options;
+      const column = names.map(dialect.syntax.quoteName);
+      return {
+        label: written.map(({ table }) => table).join(', '),
+        name: dialect.reader,
+        // Rows that row security hides from the writer show as missing.
+        parameter: {
+          username,
+          password,
+          session,
+          connection,
+          column,
+          autoPk: true,
+          splitFactor: 1,
+          allowFilteredRows: true,
+        },
+      };
+    },
+    destroy: () => targets.close(),
+  };
+}
+
+function assertSameColumns<S extends Session>(first: Target<S>, other: Target<S>): void {
+  const [expected, found] = [first, other].map(({ checked }) => checked?.names.join(', '));
+  if (expected === undefined || found === undefined || expected === found) return;
+  const difference = `${other.table} has the columns (${found}), but ${first.table} has (${expected})`;
+  throw new DataxError('SCHEMA', `${difference}. List the columns by name instead of "*"`);
+}

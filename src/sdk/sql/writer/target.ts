@@ -1,0 +1,296 @@
+import { DataxError, type CheckpointSettings, type Schema } from '../../plugin/index.js';
+import type { Pool } from '../pool.js';
+import { AT_LEAST_ONCE } from '../progress-table.js';
+import { aboutTables, isMissingTable, StatementError, type Session } from '../session.js';
+import type { TableName } from '../syntax.js';
+import { assertNames, createTableSql, newColumns } from './create-table.js';
+import type { Loader, Pairing, WriteDialect } from './dialect.js';
+import {
+  assertInPlace,
+  describePairing,
+  matchColumns,
+  misplacedName,
+  selectColumns,
+} from './match-columns.js';
+import type { WriterContext } from './options.js';
+import { chooseKey } from './row-key.js';
+import { coversUniqueKey, numbersRows, unfilledColumn } from './target-table.js';
+import type { TargetColumn, TargetTable } from './target-table.js';
+
+export interface Pools<S extends Session> {
+  rows: Pool<S>;
+  preSql: Pool<S>;
+  postSql: Pool<S>;
+}
+
+export interface Prepared<S, Table extends TargetTable = TargetTable> extends Pairing<Table> {
+  loader: Loader<S>;
+}
+
+/**
+ * How the source declares some of its columns, by the name of the target's. A reader tells that to a check, but not
+ * with its rows.
+ */
+export type Declarations = Record<string, string>;
+
+/** What a check found out about a table. */
+interface Checked {
+  /** The names of the columns to be written. */
+  names: string[];
+  numbersRows: boolean;
+}
+
+/** One table that the job writes to. */
+export class Target<S extends Session, Table extends TargetTable = TargetTable> {
+  /** Unknown until the table exists. */
+  checked?: Checked;
+  /** Writing a row twice leaves one. It is known after a check. */
+  upserts = false;
+  /** The `charset` of each column that is written. It is known after a check. */
+  charsets: (string | undefined)[] = [];
+  checkpoint?: CheckpointSettings;
+  declarations: Declarations = {};
+  private described?: Table;
+  /** The job does not list the reader's columns, so it has not said in which order they come. */
+  private readsStar = false;
+
+  constructor(
+    readonly table: string,
+    readonly pools: Pools<S>,
+    readonly dialect: WriteDialect<S, Table>,
+    readonly context: WriterContext,
+  ) {}
+
+  /** Its rows come from a feed, which may not know their columns until a file arrives. */
+  private get isFed(): boolean {
+    return this.checkpoint !== undefined && !this.checkpoint.run;
+  }
+
+  get name(): TableName {
+    return this.described?.name ?? this.dialect.syntax.parseTableName(this.table);
+  }
+
+  /** Another table on the same server. */
+  sibling(table: string): Target<S, Table> {
+    const { pools, dialect, context, checkpoint } = this;
+    return Object.assign(new Target(table, pools, dialect, context), { checkpoint });
+  }
+
+  /** Call this when SQL of the job may have changed the table. */
+  forget(): void {
+    this.described = undefined;
+  }
+
+  /** With `createTable`, a missing table passes if the schemas can make it. */
+  check(schemas: Schema[], readsStar: boolean): Promise<void> {
+    this.readsStar = readsStar;
+    return this.inspect(async (session) => {
+      // A name that the server cuts could find another table.
+      if (this.context.options.createTable) assertNames(this.dialect, this.name.name, []);
+      const table = await this.find(session);
+      if (table) await this.checkTable(session, table, schemas);
+      else {
+        if (schemas.length > 0) await this.design(session, schemas);
+        await this.dialect.assertCreatable?.(session, this.name);
+      }
+    });
+  }
+
+  /** The names of the columns that rows of this schema go into. */
+  writtenNames(schema: Schema | undefined): Promise<string[]> {
+    return this.inspect(async (session) => {
+      const table = await this.describe(session);
+      return this.targetsOf(table, schema ?? this.standIn(table)).map(({ name }) => name);
+    });
+  }
+
+  /** Creates the table unless it exists. */
+  create(schemas: Schema[]): Promise<void> {
+    const { dialect, context } = this;
+    return this.inspect(async (session) => {
+      if (await this.find(session)) return;
+      const sql = await this.design(session, schemas);
+      context.log.info(`Creating the table: ${sql}`);
+      await dialect.execute(session, sql).catch(async (error: unknown) => {
+        // Despite IF NOT EXISTS, PostgreSQL fails the second of two that try at once.
+        if (!(error instanceof StatementError && (await this.find(session)))) throw error;
+      });
+      await this.checkTable(session, await this.describe(session), schemas);
+    });
+  }
+
+  /** For a reader or transformer that cannot tell its columns beforehand. */
+  async createOnDemand(schema: Schema): Promise<void> {
+    if (this.context.options.createTable && !this.described) await this.create([schema]);
+  }
+
+  async loader(session: S, given: Schema): Promise<Prepared<S, Table>> {
+    const { dialect, context } = this;
+    const table = await this.describe(session);
+    const targets = this.targetsOf(table, given);
+    const declarations = new Map(Object.entries(this.declarations));
+    const schema = given.map((column, index) => ({
+      declared: declarations.get(targets[index].name),
+      ...column,
+    }));
+    this.checkOrder(schema, targets);
+    this.checkGenerated(schema, targets);
+    const pairing = {
+      table,
+      schema,
+      targets,
+      key: chooseKey(table, schema, targets, context.mode, dialect.syntax),
+    };
+    return { ...pairing, loader: dialect.loader(session, pairing) };
+  }
+
+  private targetsOf(table: Table, schema: Schema): Table['columns'] {
+    return matchColumns(schema, table, this.context.options.column, this.dialect.syntax);
+  }
+
+  /** The table's own columns stand in for a reader that cannot tell its schema yet. */
+  private standIn(table: Table): Schema {
+    return selectColumns(table, this.context.options.column, this.dialect.syntax).filter(
+      ({ generated }) => !generated,
+    );
+  }
+
+  /** The CREATE TABLE for these schemas. It warns of what the table will not hold. */
+  private async design(session: S, schemas: Schema[]): Promise<string> {
+    const { dialect, context } = this;
+    const columns = newColumns(schemas, this.table, context, dialect.syntax);
+    assertNames(dialect, this.name.name, columns);
+    for (const schema of schemas) this.checkOrder(schema, columns);
+    const types = await dialect.newTypes(session, columns);
+    this.charsets = types.map(({ charset }) => charset);
+    for (const [index, { sql: type, lacks }] of types.entries())
+      if (lacks)
+        context.log.warn(
+          `Column "${columns[index].name}" is created as ${type}, so rows with ${lacks} are dirty.`,
+        );
+    this.upserts =
+      this.context.mode.verb !== 'insert' && columns.some(({ keyIndex }) => keyIndex !== undefined);
+    return createTableSql(this.name.sql, columns, types, dialect.syntax) + (dialect.tableOptions ?? '');
+  }
+
+  private async describe(session: S): Promise<Table> {
+    return (this.described ??= await this.dialect.describeTable(session, this.table));
+  }
+
+  /** The table as it is now. Only with `createTable` may it be missing. */
+  private find(session: S): Promise<Table | undefined> {
+    this.forget();
+    return this.describe(session).catch((error: unknown) => {
+      if (this.context.options.createTable && isMissingTable(error)) return undefined;
+      throw error;
+    });
+  }
+
+  /** It leaves no transaction open, since that would hold a lock that the job's preSql then waits for. */
+  private inspect<T>(work: (session: S) => Promise<T>): Promise<T> {
+    return this.pools.rows.use(this.context.signal, async (session) => {
+      try {
+        const result = await work(session);
+        await session.rollback();
+        return result;
+      } catch (error) {
+        await session.close();
+        throw aboutTables(error, [this.name.name]);
+      }
+    });
+  }
+
+  private async checkTable(session: S, table: Table, schemas: Schema[]): Promise<void> {
+    const { options, mode } = this.context;
+    if (this.checkpoint?.exact && !table.transactional) {
+      const problem = `${this.table} is a view or has no transactions, so its rows cannot commit together with a position`;
+      throw new DataxError('CONFIG', `${problem}. ${AT_LEAST_ONCE}`);
+    }
+    const all: Prepared<S, Table>[] = [];
+    this.declarations = {};
+    for (const schema of schemas.length > 0 ? schemas : [this.standIn(table)]) {
+      const prepared = await this.loader(session, schema);
+      if (options.strict !== false) this.assertFilled(table, prepared.targets);
+      all.push(prepared);
+    }
+    const [{ loader, targets, key }] = all;
+    if (schemas.length > 0) this.declarations = declarationsOf(all);
+    await loader.probe(session).catch((error: unknown) => {
+      throw error instanceof StatementError
+        ? new DataxError(error.code, `cannot write to ${this.table}: ${error.message}`)
+        : error;
+    });
+
+    const keyIsNotNull = mode.keys.length === 0 || key.columns.every(({ nullable }) => !nullable);
+    this.upserts = mode.verb !== 'insert' && keyIsNotNull && coversUniqueKey(table, targets);
+    this.charsets = targets.map(({ charset }) => charset);
+    this.checked = {
+      names: targets.map(({ name }) => name.toLowerCase()),
+      numbersRows: numbersRows(table, targets),
+    };
+  }
+
+  private assertFilled(table: Table, written: TargetColumn[]): void {
+    const unfilled = unfilledColumn(table, written);
+    if (!unfilled) return;
+    const problem = `column "${unfilled.name}" of ${this.table} is NOT NULL and has no default`;
+    throw new DataxError(
+      'SCHEMA',
+      `${problem}. Add it to column. If a trigger fills it, the account must be able to see that trigger`,
+    );
+  }
+
+  /** The server takes no value for a generated column, which loses nothing only if the source's is derived too. */
+  private checkGenerated(schema: Schema, targets: TargetColumn[]): void {
+    for (const [index, { name, generated }] of targets.entries()) {
+      if (!generated) continue;
+      if (!schema[index].generated)
+        throw new DataxError(
+          'SCHEMA',
+          `column "${name}" of ${this.table} is generated, so the values of the source's "${schema[index].name}" would be lost. To have the server compute them, leave that column out of the reader's list or query, and out of the writer's list`,
+        );
+      this.context.log.info(
+        `Column "${name}" is generated: the server computes it, and the reader's value is not used.`,
+      );
+    }
+  }
+
+  /** Only two lists in the job say that columns of one name are not to meet. */
+  private checkOrder(schema: Schema, targets: Schema): void {
+    if (this.readsStar) {
+      const advice = this.isFed ? 'Choose them by "name" in' : "List them in the writer's order in";
+      assertInPlace(schema, targets, `${advice} the reader's "column"`);
+    }
+    // Each file of a feed may come with another order.
+    else if (this.isFed && isReordered(schema, targets))
+      assertInPlace(schema, targets, 'Choose them by "name" in the reader\'s "column"');
+    else if (misplacedName(schema, targets) !== undefined)
+      this.context.log.warn(
+        `Columns are matched by position, not by name: ${describePairing(schema, targets)}.`,
+      );
+  }
+}
+
+/** Those that all sources share, and that spare a check of each value: of a key's collation, and of a type that travels as its text. */
+function declarationsOf(pairings: Pairing[]): Declarations {
+  const [{ targets, key }] = pairings;
+  const needed = targets.filter((target) => target.nativeType === undefined || key.columns.includes(target));
+  return Object.fromEntries(
+    needed.flatMap((target) => {
+      const [first, ...others] = new Set(
+        pairings.map(({ schema, targets }) => schema[targets.indexOf(target)]?.declared),
+      );
+      return first !== undefined && others.length === 0 ? [[target.name, first]] : [];
+    }),
+  );
+}
+
+function isReordered(read: Schema, written: Schema): boolean {
+  const [one, other] = [read, written].map((list) =>
+    list
+      .map(({ name }) => name.toLowerCase())
+      .sort()
+      .join(),
+  );
+  return one === other;
+}

@@ -1,0 +1,103 @@
+// What passes through Temporal. The workflow sees only the plain members; the rest is packed.
+
+import type { JobOutline } from '../config/job-config.js';
+import type { JobRequest } from '../config/load.js';
+import type { Failure } from '../errors.js';
+import type { PerfTrace } from '../report/perf-trace.js';
+import type { TaskStats, Totals } from '../report/task-stats.js';
+import type { RunState } from '../engine/steps/environment.js';
+import type { GroupEvent, GroupPlan } from '../engine/task/plan.js';
+
+/** Compressed JSON as text, which is encrypted if the submitter has a cluster key. */
+export type Packed<T> = string & { readonly holds?: T };
+
+/** A job as its submitter has read it, with `${env:}` and `${file:}` unresolved. */
+export interface Submission {
+  request: Omit<JobRequest, 'variables' | 'pluginFolders'>;
+  variables: [string, string][];
+  /** Where paths have the meaning that the submitter gave them. */
+  home: { machine: string; host: string; folder: string; stateFolder: string };
+  timeZone: string;
+  startedAt: string;
+  isVerbose: boolean;
+}
+
+/** The workflow's input. Every step gets it too. */
+export interface Order {
+  version: string;
+  job: Packed<Submission>;
+  workerTimeoutSec: number;
+  /** The queue of the workers on the submitter's machine. */
+  homeQueue: string;
+  hasHomeWorker: boolean;
+}
+
+/** Where the job stands while task groups run. */
+export interface Standing {
+  content: number;
+  run: RunState;
+  /** Of this entry's earlier rounds. */
+  totals?: Totals;
+  earlierDirty: number;
+  isAlone?: boolean;
+}
+
+/** A control step runs the job up to its next transfer, or to its end. */
+export interface ControlInput extends Order {
+  round: number;
+  last?: { standing: Packed<Standing>; totals: Packed<Totals>[]; hadTakeover: boolean };
+}
+
+export interface GroupInput extends Order {
+  round: number;
+  standing: Packed<Standing>;
+  group: Packed<SentGroup>;
+}
+
+export interface SentGroup extends GroupPlan {
+  /** Tells whether another worker makes the same of the job. */
+  digest: string;
+}
+
+export interface Round {
+  standing: Packed<Standing>;
+  groups: Packed<SentGroup>[];
+  /** How many groups may run at once. */
+  channels: number;
+  /** The job has paths that only the submitter's machine can see. */
+  staysHome: boolean;
+}
+
+export interface StepResult {
+  snapshot: Packed<Snapshot>;
+  failure?: Packed<Failure>;
+  /** From a control step that has not ended the job. */
+  next?: Round;
+  /** From a group. */
+  totals?: Packed<Totals>;
+  hadTakeover?: boolean;
+}
+
+/** Exact counts from the ledger: of one task, or of all consumers of a feed. */
+export interface Recount extends Pick<
+  Totals,
+  'recordsRead' | 'recordsWritten' | 'recordsDirty' | 'recordsDropped' | 'bytes'
+> {
+  id?: number;
+  filesLoaded?: number;
+}
+
+/** All that a step has to say so far. It is the step's heartbeat, and a later attempt goes on from it. */
+export interface Snapshot {
+  worker: string;
+  /** It only grows. */
+  events: Extract<GroupEvent, { type: 'log' | 'dirty' }>[];
+  tasks: TaskStats[];
+  /** The attempts that ended with no result, though their worker lived. */
+  mishaps: number;
+  job?: Pick<PerfTrace, 'phases' | 'hasFeed' | 'hasTransformers' | 'verified' | 'noSnapshot'> & {
+    outline: JobOutline;
+    hasPaths?: boolean;
+    recounts?: Recount[];
+  };
+}

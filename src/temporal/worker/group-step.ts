@@ -1,0 +1,57 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { readRun, totalOfMarks } from '../../progress/stored-run.js';
+import { runTaskGroup } from '../../engine/executor/task-group.js';
+import { totalOf } from '../../report/task-stats.js';
+import type { JobEnvironment } from '../../engine/steps/environment.js';
+import { transferPlanOf } from '../../engine/steps/schedule.js';
+import { withStopper } from '../../stopping.js';
+import { exceededSoFar } from '../../engine/task/record-limits.js';
+import type { SentGroup, Standing } from '../protocol.js';
+import { withAdmitted, type Admitted } from './admission.js';
+import type { Assignment } from './messages.js';
+import type { Reporter } from './reporter.js';
+import { fromSent } from './sent-groups.js';
+
+const LIMIT_CHECK_MS = 1000;
+
+/** Runs the tasks that earlier attempts have not finished, each from its mark. */
+export function runGroupStep(
+  sent: SentGroup,
+  assignment: Assignment,
+  environment: JobEnvironment,
+  reporter: Reporter,
+): Promise<void> {
+  const { content, earlierDirty, isAlone } = assignment.standing as Standing;
+  return withAdmitted(content, assignment, environment, async (admitted) => {
+    const { steps, checkpoints } = admitted;
+    const group = fromSent(sent, admitted, assignment.snapshot.worker);
+    const tasks = group.tasks.filter(({ id }) => !reporter.hasSucceeded(id));
+    checkpoints.plan.earlierDirty = earlierDirty;
+    if (isAlone && !(await steps.run('split', 'reader', () => checkpoints.feed?.reserve())))
+      return steps.log.info('The files are left to another process.');
+    await withStopper(environment.signal, async (stopper) => {
+      watchErrorLimit(admitted, reporter, stopper).catch(() => {});
+      const shared = { ...steps.plugins, plan: transferPlanOf(steps), emit: reporter.emit };
+      await runTaskGroup({ ...group, tasks }, shared, stopper.signal).finally(() => stopper.abort());
+    });
+  });
+}
+
+/** Only the ledger knows the dirty rows of all groups. This ends a lost cause early; the post step has the last word. */
+async function watchErrorLimit(
+  { checkpoints }: Admitted,
+  reporter: Reporter,
+  stopper: AbortController,
+): Promise<void> {
+  const { errorLimit } = checkpoints.plan;
+  while (!checkpoints.feed && errorLimit.record !== undefined) {
+    await sleep(LIMIT_CHECK_MS, undefined, { signal: stopper.signal });
+    if (!reporter.hasDirty) continue;
+    const { marks } = await readRun(checkpoints);
+    const exceeded = exceededSoFar(errorLimit, {
+      ...totalOf(reporter.snapshot.tasks),
+      recordsDirty: totalOfMarks(marks, 'dirty'),
+    });
+    if (exceeded) return stopper.abort(exceeded);
+  }
+}
