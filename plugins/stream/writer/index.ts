@@ -29,6 +29,7 @@ export default defineWriter<Options>(({ options, columnSettings, log, storage })
     if (path ?? fileName) log.warn('No file is written unless both path and fileName are set.');
     return {
       place: () => ({ servers: [], names: [] }),
+      delivery: () => 'idempotent',
       checkpoint: () => ({ repeatsAreHarmless: true }),
       open: (task) => ({
         write: (batch) => (options.print ? print(formatter.format(batch, task), task.signal) : undefined),

@@ -141,6 +141,15 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
   describeState?(state: Json): string[];
 }
 
+/**
+ * How a target keeps a row from arriving twice after a crash.
+ * - `idempotent`: running the job again gives the same result, since it clears the target, upserts or stages its rows.
+ * - `transactional`: rows commit together with the engine's ledger, which `checkpoint` gives.
+ * - `token`: the target can tell whether the rows of a token have arrived, through what `checkpoint` gives.
+ * - `at-least-once`: it cannot.
+ */
+export type Delivery = 'idempotent' | 'transactional' | 'token' | 'at-least-once';
+
 export interface Writer<Target extends Json = Json> extends Lifecycle {
   /** @internal How many channels one thread can keep busy. More than 1 if the writer mostly waits for a server. */
   readonly channelsPerThread?: number;
@@ -150,7 +159,15 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   readonly impliedFormat?: string;
   /** Set if it chooses a target by each column's and split's `table`. */
   readonly routesTables?: boolean;
-  /** Runs first on each thread if the job has checkpoints. It refuses options that they rule out. */
+  /**
+   * Asked after `check`, to choose the checkpoints of a job that asks for none. Without it, a writer is `idempotent` if
+   * it `stages`, `upserts` or `clearsTarget`, and otherwise `transactional` if it has `checkpoint`.
+   */
+  delivery?(): Delivery;
+  /**
+   * Puts the writer under checkpoints, once on each thread. It runs first if the job asks for them, and otherwise
+   * after `check`. It throws to refuse them, and a job that did not ask then goes on with a new writer.
+   */
   checkpoint?(settings: CheckpointSettings): WriterCheckpoints<Target>;
   /** @internal Runs beside the reader's `check`, to save time. Its failure is ignored, so `check` must meet it again. */
   connect?(): Promise<void>;

@@ -15,7 +15,16 @@ export type { Ledger, LedgerChange, LedgerEntry } from '../../storage/ledger.js'
 export type { ByteSink, Chunks, Entry, Storage, StorageDriver } from '../../storage/storage.js';
 export type { CheckpointSettings, WriterCheckpoints } from './checkpoints.js';
 export { defineReader, defineWriter } from './contract.js';
-export type { PluginContext, Reader, Rows, Split, SplitNeeds, Writer, WriterTask } from './contract.js';
+export type {
+  Delivery,
+  PluginContext,
+  Reader,
+  Rows,
+  Split,
+  SplitNeeds,
+  Writer,
+  WriterTask,
+} from './contract.js';
 export { defineFormat, defineStorage, defineTransformer, type Transformer } from './extensions.js';
 export type { Format, FormatParser } from './format.js';
 export type { TaskContext } from './task-context.js';

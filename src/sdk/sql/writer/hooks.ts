@@ -25,6 +25,23 @@ export class Hooks<S extends Session> {
     return this.namesIn(droppedTables, tables);
   }
 
+  /** Whether `preSql` is seen to remove rows of this very table, as it does in a job that replaces them. */
+  clearsTable(): boolean {
+    const { name, dialect } = this.target;
+    const preSql = this.statements('preSql');
+    const dropsSchema = ([verb, object]: string[]): boolean =>
+      verb === 'drop' && /^(schema|database)$/.test(object);
+    return (
+      preSql.some((sql) => statementsOf(sql, dialect.syntax).some(dropsSchema)) ||
+      removalsOf(preSql, name, dialect.syntax).some(
+        ({ table, isGuess }) =>
+          !isGuess &&
+          table.name.toLowerCase() === name.name.toLowerCase() &&
+          (table.schema ?? name.schema) === (name.schema ?? table.schema),
+      )
+    );
+  }
+
   /** The table that gets the rows, and those from which `preSql` removes some. */
   async changes(): Promise<TargetChange[]> {
     const { dialect, context, pools, name } = this.target;

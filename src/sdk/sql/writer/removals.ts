@@ -9,6 +9,8 @@ export interface Removal {
   sql: string;
   rows?: TargetChange['rows'];
   cascades?: boolean;
+  /** The statement runs code that cannot be seen from here. */
+  isGuess?: boolean;
 }
 
 type Effect = Omit<Removal, 'sql'>;
@@ -31,7 +33,9 @@ export function removalsOf(preSql: string[], target: TableName, syntax: Syntax):
       removals = removals.filter(
         ({ table }) => isSame(table, target) || !(isOpaque || filled.some((one) => isSame(one, table))),
       );
-      for (const effect of isOpaque ? [{ table: target, rows: 'unknown' as const }] : statement.removed()) {
+      for (const effect of isOpaque
+        ? [{ table: target, rows: 'unknown' as const, isGuess: true }]
+        : statement.removed()) {
         const table = syntax.parseTableName(syntax.qualify(effect.table.schema ?? schema, effect.table.name));
         removals.push({ ...effect, table, sql });
       }

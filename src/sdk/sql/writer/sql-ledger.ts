@@ -48,7 +48,7 @@ export class SqlLedger<S extends Session> implements Ledger {
 
   async probe(): Promise<void> {
     const { dialect } = await this.findTarget();
-    if (await this.exists()) return;
+    if (await this.exists()) return this.probeRights();
     await this.use(async (session, table) =>
       dialect.assertCreatable?.(session, dialect.syntax.parseTableName(table)),
     ).catch((error: unknown) => refuse('create', error));
@@ -115,6 +115,16 @@ export class SqlLedger<S extends Session> implements Ledger {
     await session.query(this.sql.endFrozen(this.settings.job, this.idleSec)).catch((error: unknown) => {
       if (!(error instanceof StatementError) || error.transient) throw error;
     });
+  }
+
+  /** The table may have been made by another account. */
+  private async probeRights(): Promise<void> {
+    await this.use(async (session, table) => {
+      if (this.sql.begin) await session.query(this.sql.begin);
+      await session.query(`INSERT INTO ${table} SELECT * FROM ${table} WHERE 1 = 0`);
+      await session.query(`UPDATE ${table} SET revision = revision WHERE 1 = 0`);
+      await session.query(`DELETE FROM ${table} WHERE 1 = 0`);
+    }).catch((error: unknown) => refuse('write', error));
   }
 
   private exists(): Promise<boolean> {

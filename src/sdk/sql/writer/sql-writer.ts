@@ -55,6 +55,10 @@ export function createSqlWriter<S extends Session, Table extends TargetTable>(
       servers: options.connection.map(({ jdbcUrl }) => (dialect.placeOf ?? serverOfUrl)(jdbcUrl)),
       names: targets.named.map(({ table }) => table),
     }),
+    delivery: () =>
+      targets.chosen.every((target) => target.upserts || new Hooks(target).clearsTable())
+        ? 'idempotent'
+        : 'transactional',
     checkpoint(settings) {
       checkpoints = sqlCheckpoints(settings, options, dialect, targets);
       return { ...checkpoints, beginRun: (_, resumed) => void (prepared = resumed) };

@@ -76,6 +76,12 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
     return Object.assign(new Target(table, pools, dialect, context), { checkpoint });
   }
 
+  /** After a check, it refuses at once what that check would have refused under checkpoints. */
+  useCheckpoints(settings: CheckpointSettings): void {
+    this.checkpoint = settings;
+    if (this.described) this.assertCommits(this.described);
+  }
+
   /** Call this when SQL of the job may have changed the table. */
   forget(): void {
     this.described = undefined;
@@ -202,10 +208,7 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
 
   private async checkTable(session: S, table: Table, schemas: Schema[]): Promise<void> {
     const { options, mode } = this.context;
-    if (this.checkpoint?.exact && !table.transactional) {
-      const problem = `${this.table} is a view or has no transactions, so its rows cannot commit together with a position`;
-      throw new DataxError('CONFIG', `${problem}. ${AT_LEAST_ONCE}`);
-    }
+    this.assertCommits(table);
     const all: Prepared<S, Table>[] = [];
     this.declarations = {};
     for (const schema of schemas.length > 0 ? schemas : [this.standIn(table)]) {
@@ -228,6 +231,12 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
       names: targets.map(({ name }) => name.toLowerCase()),
       numbersRows: numbersRows(table, targets),
     };
+  }
+
+  private assertCommits({ transactional }: Table): void {
+    if (transactional || !this.checkpoint?.exact) return;
+    const problem = `${this.table} is a view or has no transactions, so its rows cannot commit together with a position`;
+    throw new DataxError('CONFIG', `${problem}. ${AT_LEAST_ONCE}`);
   }
 
   private assertFilled(table: Table, written: TargetColumn[]): void {

@@ -80,7 +80,8 @@ export class Targets<S extends Session> {
   }
 
   useCheckpoints(settings: CheckpointSettings): void {
-    for (const target of this.candidates.flat()) target.checkpoint = settings;
+    for (const target of [...this.candidates, ...this.routed.values()].flat())
+      target.useCheckpoints(settings);
   }
 
   choose(): Promise<void> {
