@@ -4,10 +4,11 @@ import { appendFileSync, writeSync } from 'node:fs';
 import { Session } from 'node:inspector';
 import { workerData } from 'node:worker_threads';
 import { createOutput } from '../log/output.js';
-import type { RunOptions } from './invocation.js';
-import { writeMetrics } from './metrics-file.js';
+import type { LogFlags } from './flags.js';
+import { writeMetrics } from './metrics.js';
 
-export interface TimeoutOrders extends Pick<RunOptions, 'logFormat' | 'logFile' | 'metricsFile'> {
+export interface TimeoutOrders extends Pick<LogFlags, 'logFormat' | 'logFile'> {
+  metricsFile?: string;
   milliseconds: number;
   message: string;
   /** The event of `process` that makes the main thread report and exit. */
@@ -37,13 +38,9 @@ function interruptMainThread(): void {
 function announceKill(): void {
   if (metricsFile !== undefined) writeMetrics(metricsFile, { status: KILLED_STATUS, code: 'TIMEOUT' });
   const text = `[TIMEOUT] ${message}, and was killed because it was stuck outside JavaScript`;
+  const entry = { level: 'error', thread: 'main', logger: 'Engine', message: text } as const;
   const log = (write: (line: string) => void): void =>
-    createOutput(logFormat, [{ level: 'error', write }])({
-      level: 'error',
-      thread: 'main',
-      logger: 'Engine',
-      message: text,
-    });
+    createOutput(logFormat, [{ level: 'error', write }])(entry);
   if (logFile !== undefined) log((line) => appendFileSync(logFile, line));
   // This thread's process.stderr goes through the main thread.
   if (logFormat === 'text') writeSync(STDERR, `datax: ${text}\n`);

@@ -50,6 +50,9 @@ test('--version and --help', async () => {
     code: 0,
     stdout: expect.stringMatching(/-job FILE\|URL[^]*Exit status/),
   });
+  const { stdout } = await runCommand(['preview', '--help']);
+  expect(stdout).toMatch(/^Usage: datax preview[^]*--params[^]*--rows/);
+  expect(stdout).not.toContain('--resume');
 });
 
 test.each([[[]], [['job.json', '--frobnicate']], [['job.json', '-p', 'a=1']]])(

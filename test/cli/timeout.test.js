@@ -87,5 +87,5 @@ test.each([
   ['preview', '--metrics-file'],
 ])('datax %s refuses %s rather than ignore it', async (command, flag) => {
   const { code, stderr } = await runCommand([command, flag, '5', writeJob()]);
-  expect([code, stderr]).toEqual([2, expect.stringContaining(`${flag} goes with a run`)]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining(`${flag} goes with datax run or datax verify`)]);
 });

@@ -15,5 +15,5 @@ test.each([
 
 test.each(['', '0', '0h0m', '-5', '5ms', '1h30', '30m1h', 'h', '1e3', '1.2.3', '1 h', '2M'])(
   '"%s" is no duration',
-  (text) => expect(parseDuration(text)).toBeUndefined(),
+  (text) => expect(() => parseDuration(text)).toThrow('Use a time above zero'),
 );

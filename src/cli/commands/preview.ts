@@ -1,20 +1,25 @@
-import type { JobRequest } from '../config/load.js';
-import { printable, printableLines } from '../log/printable.js';
-import { table } from '../report/text-table.js';
-import { describeDeclaration, type Cell, type Column } from '../record/column.js';
-import { takeSample, type Sample } from '../engine/run/sample.js';
-import { forEachContent, warnOnStderr } from './with-job.js';
+import type { Command } from 'commander';
+import type { Sample } from '../../engine/run/sample.js';
+import { printable } from '../../log/printable.js';
+import { describeDeclaration, type Cell, type Column } from '../../record/column.js';
+import { table } from '../../report/text-table.js';
+import { addJobFlags, countUpTo, requestOf, type JobFlags } from '../flags.js';
+import { forEachContent } from '../with-job.js';
 
 const LONGEST_CELL = 40;
 
-/** `datax preview JOB`. */
-export function previewCommand(request: JobRequest, rows: number): Promise<void> {
-  return forEachContent(request, warnOnStderr, async ({ container, config, index, log, stop }) => {
+export function define(command: Command): void {
+  addJobFlags(command)
+    .description('print the first rows that a job would write')
+    .argument('<JOB>')
+    .option('--rows <n>', 'how many rows to show', countUpTo(9999), 10);
+}
+
+export async function execute(flags: JobFlags & { rows: number }, [job]: string[]): Promise<void> {
+  const { takeSample } = await import('../../engine/run/sample.js');
+  await forEachContent(requestOf(job, flags), async ({ container, log, show, stop }) => {
     const [steps, checkpoints] = await container.init();
-    const sample = await takeSample(steps, checkpoints, rows, stop);
-    const mask = (text: string): string => log.secrets.mask(text);
-    const heading = config.contents.length > 1 ? [`job.content[${index}]`] : [];
-    process.stdout.write(`${printableLines(mask([...heading, ...linesOf(sample, mask)].join('\n')))}\n`);
+    show(linesOf(await takeSample(steps, checkpoints, flags.rows, stop), (text) => log.secrets.mask(text)));
   });
 }
 

@@ -1,17 +1,25 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { DataxError } from '../errors.js';
-import { homePath } from '../home.js';
-import { VERSION } from '../version.js';
+import { Argument, type Command } from 'commander';
+import { DataxError } from '../../errors.js';
+import { homePath } from '../../home.js';
+import { VERSION } from '../../version.js';
 
-/** `datax new`. Returns what to tell the user. */
-export function scaffold(kind: string, name: string, parent: string): string {
+export function define(command: Command): void {
+  command
+    .description('create a plugin from a template')
+    .addArgument(new Argument('<KIND>').choices(['reader', 'writer', 'transformer']))
+    .argument('<NAME>')
+    .option('--dir <folder>', "where to create the plugin's folder", '.');
+}
+
+export function execute({ dir }: { dir: string }, [kind, name]: string[]): void {
   if (!/^[a-z][a-z\d_-]{0,63}$/.test(name))
     throw new DataxError(
       'USAGE',
       `"${name}" cannot name a plugin. Use lower-case letters, digits, - and _, such as my${kind}`,
     );
-  const folder = join(parent, name);
+  const folder = join(dir, name);
   if (existsSync(folder)) throw new DataxError('IO', `${folder} exists already`);
   mkdirSync(join(folder, 'node_modules'), { recursive: true });
   const template = homePath(`templates/${kind}`);
@@ -47,5 +55,7 @@ export function scaffold(kind: string, name: string, parent: string): string {
   writeFileSync(join(folder, '.gitignore'), 'node_modules/\n');
   // A job needs no such link, but an editor and the test do.
   symlinkSync(resolve(homePath('')), join(folder, 'node_modules/datax-ts'), 'junction');
-  return `Created ${folder}. Try it:\n\n  datax ${join(folder, 'job.json')}\n  npm test --prefix ${folder}\n\nThe guide is ${homePath('docs/plugins.md')}\n`;
+  process.stdout.write(
+    `Created ${folder}. Try it:\n\n  datax ${join(folder, 'job.json')}\n  npm test --prefix ${folder}\n\nThe guide is ${homePath('docs/plugins.md')}\n`,
+  );
 }

@@ -1,13 +1,15 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { JobRequest } from '../config/load.js';
-import { isUrl } from '../config/source.js';
-import type { SoundPart } from '../config/resolve.js';
-import { DataxError, messageOf, toFailure } from '../errors.js';
-import type { JobLog } from '../log/job-log.js';
-import { printable } from '../log/printable.js';
-import { checkApart } from '../engine/run/check-apart.js';
-import { forEachContent } from './with-job.js';
+import type { Command } from 'commander';
+import type { JobRequest } from '../../config/load.js';
+import { isUrl } from '../../config/source.js';
+import type { SoundPart } from '../../config/resolve.js';
+import { DataxError, messageOf, toFailure } from '../../errors.js';
+import type { JobLog } from '../../log/job-log.js';
+import { printable } from '../../log/printable.js';
+import { addJobFlags, requestOf, type JobFlags } from '../flags.js';
+import { print } from '../output.js';
+import { forEachContent } from '../with-job.js';
 
 interface Verdict {
   failures: string[];
@@ -16,11 +18,16 @@ interface Verdict {
   allowsNoDirty: boolean;
 }
 
-/** `datax check JOB…`. Returns the exit status. */
-export async function checkCommand(requests: JobRequest[], isOffline: boolean): Promise<number> {
-  const jobs = requests.flatMap((request) =>
-    jobsAt(request.location).map((location) => ({ ...request, location })),
-  );
+export function define(command: Command): void {
+  addJobFlags(command)
+    .description('tell whether jobs would run, without changing anything')
+    .argument('<JOB...>', 'files, URLs, and folders with .json files in or below them')
+    .option('--offline', 'connect to nothing');
+}
+
+export async function execute(flags: JobFlags & { offline?: boolean }, words: string[]): Promise<number> {
+  const isOffline = flags.offline ?? false;
+  const jobs = words.flatMap(jobsAt).map((location) => requestOf(location, flags));
   let failed = 0;
   let warned = 0;
   let strict = 0;
@@ -33,23 +40,21 @@ export async function checkCommand(requests: JobRequest[], isOffline: boolean): 
     const verdict = failures.length > 0 ? 'FAILED' : warnings.length > 0 ? 'warned' : 'ok';
     // A URL may hold a login or a token.
     const name = request.location.replace(/^(https?:\/\/)(?:[^/]*@)?([^?]*).*/is, '$1$2');
-    const lines = [
-      `${verdict.padEnd(6)}  ${name}`,
-      ...notes.flatMap((note) => note.split('\n')).map((line) => `        ${line}`),
-    ];
-    process.stdout.write(`${lines.map(printable).join('\n')}\n`);
+    const details = notes.flatMap((note) => note.split('\n')).map((line) => `        ${line}`);
+    print([`${verdict.padEnd(6)}  ${name}`, ...details].map(printable));
   }
   if (strict > 0)
-    process.stdout.write(
-      `${strict} job(s) set no job.setting.errorLimit, so a dirty row fails them where DataX would skip it.\n`,
-    );
+    print([
+      `${strict} job(s) set no job.setting.errorLimit, so a dirty row fails them where DataX would skip it.`,
+    ]);
   const counts = `${jobs.length - failed - warned} ok, ${warned} with warnings, ${failed} failed`;
-  process.stdout.write(`${jobs.length} job(s) checked${isOffline ? ' offline' : ''}: ${counts}.\n`);
+  print([`${jobs.length} job(s) checked${isOffline ? ' offline' : ''}: ${counts}.`]);
   return failed > 0 ? 1 : 0;
 }
 
 /** A run stops at its first problem. After one, each plugin is checked by itself for further ones. */
 async function checkJob(request: JobRequest, isOffline: boolean): Promise<Verdict> {
+  const { checkApart } = await import('../../engine/run/check-apart.js');
   const failures = new Set<string>();
   const warnings: string[] = [];
   let allowsNoDirty = false;
@@ -63,7 +68,6 @@ async function checkJob(request: JobRequest, isOffline: boolean): Promise<Verdic
   };
   await forEachContent(
     request,
-    (message) => warnings.push(message),
     ({ container, config, index, log }) => {
       allowsNoDirty = config.setting.errorLimit.isDefault ?? false;
       return container.check(isOffline).catch((error: unknown) => {
@@ -74,6 +78,7 @@ async function checkJob(request: JobRequest, isOffline: boolean): Promise<Verdic
         return addAll(error, { plugins, column: config.column }, log);
       });
     },
+    (message) => warnings.push(message),
     (error, log) => addAll(error, error.sound, log),
   ).catch(add);
   return { failures: [...failures], warnings, allowsNoDirty };

@@ -1,0 +1,27 @@
+import { Argument, type Command } from 'commander';
+import { addJobFlags, requestOf, type JobFlags } from '../flags.js';
+import { forEachContent } from '../with-job.js';
+
+export function define(command: Command): void {
+  addJobFlags(command)
+    .description("check, repair or export the backlog in a job's file channel")
+    .addArgument(new Argument('<ACTION>').choices(['verify', 'repair', 'export']))
+    .argument('<JOB>');
+}
+
+export async function execute(flags: JobFlags, [action, job]: string[]): Promise<number> {
+  const { pipeline } = await import('node:stream/promises');
+  const { exportBacklog } = await import('../../file-channel/job/export.js');
+  const { examineChannel } = await import('../../file-channel/job/maintenance.js');
+  let status = 0;
+  await forEachContent(requestOf(job, flags), async ({ container, show }) => {
+    const [steps, checkpoints] = await container.init(true);
+    if (!checkpoints) return;
+    if (action === 'export')
+      return pipeline(exportBacklog(steps, checkpoints), process.stdout, { end: false });
+    const { lines, isDamaged } = await examineChannel(steps, checkpoints, action === 'repair');
+    show(lines);
+    if (isDamaged) status = 1;
+  });
+  return status;
+}

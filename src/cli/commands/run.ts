@@ -1,0 +1,101 @@
+import { InvalidArgumentError, type Command } from 'commander';
+import type { JobRequest } from '../../config/load.js';
+import type { Json } from '../../json.js';
+import { findPlugin, type PluginKind } from '../../loader/catalog.js';
+import type { OptionSchema } from '../../loader/option-schema.js';
+import { JobLog } from '../../log/job-log.js';
+import { createStopper } from '../../stopping.js';
+import { parseDefines } from '../defines.js';
+import { collect, pluginFoldersOf, requestOf, usage } from '../flags.js';
+import { openLogging } from '../output.js';
+import { addRunJobFlags, isDistributed, remoteEngine, runJob, type RunJobFlags } from '../run-job.js';
+import { masked } from '../with-job.js';
+
+interface Flags extends RunJobFlags {
+  job?: string;
+  jobid: number;
+  jvm?: string[];
+  reader?: string;
+  writer?: string;
+  resume?: boolean;
+  restart?: boolean;
+  resetMark?: boolean;
+  detach?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .summary('run a job; this is the default command')
+    .description(
+      'Runs a job. The word "run" may be left out, and -job, -jobid and -mode also work with one dash.',
+    )
+    .usage(
+      '[options] JOB\n       datax -job FILE|URL [-jobid N] [-mode standalone|distribute]\n       datax -r READER -w WRITER',
+    )
+    .argument('[JOB]', 'the job: a file, or an http(s) URL')
+    .allowExcessArguments()
+    .option('--job <file|url>', 'the job, as an option')
+    .option('--jobid <n>', 'the id in logs and the report; -1 takes it from the URL', toJobId, -1)
+    .option('-j, --jvm <flags>', 'JVM flags; their -D words define variables, the rest is ignored', collect)
+    .option('--resume', "keep checkpoints, and continue this job's unfinished run if there is one")
+    .option('--restart', 'keep checkpoints, but discard an unfinished run')
+    .option('--reset-mark', "clear an incremental job's mark, so that this run reads from the start")
+    .option('-r, --reader <name>', 'with -w: print a job template for these plugins')
+    .option('-w, --writer <name>', 'with -r: print a job template for these plugins');
+  addRunJobFlags(command).option('--detach', 'submit the job, and do not wait for it');
+}
+
+export async function execute(flags: Flags, words: string[]): Promise<number | void> {
+  if (flags.reader !== undefined || flags.writer !== undefined) return printTemplate(flags);
+  const request = runRequestOf(flags, words);
+  if (!flags.detach) return runJob(request, flags);
+  if (!isDistributed(flags)) throw usage('--detach goes with -mode distribute');
+  if (flags.report ?? flags.metricsFile ?? flags.timeout)
+    throw usage('--report, --metrics-file and --timeout need a command that waits, so not --detach');
+  const log = new JobLog(openLogging(flags, request.location).output);
+  await masked(log, async () => (await remoteEngine(log, flags)).detach(request, createStopper().signal));
+}
+
+export function runRequestOf(flags: Flags, words: string[]): JobRequest {
+  const jobs = flags.job === undefined ? words : [flags.job, ...words];
+  if (jobs.length !== 1)
+    throw usage(jobs.length === 0 ? 'no job given' : `give exactly one job, not ${jobs.length}`);
+  const request = requestOf(jobs[0], flags);
+  const jvmVariables = flags.jvm?.flatMap((text) => parseDefines(text, '--jvm', true)) ?? [];
+  return {
+    ...request,
+    jobId: flags.jobid,
+    variables: new Map([...jvmVariables, ...request.variables]),
+    unfinished: flags.restart || flags.resetMark ? 'restart' : flags.resume ? 'resume' : undefined,
+    resetsMark: flags.resetMark,
+  };
+}
+
+function toJobId(text: string): number {
+  if (/^(-1|\d+)$/.test(text) && Number.isSafeInteger(Number(text))) return Number(text);
+  throw new InvalidArgumentError('Use a whole number, or -1 to take it from the URL.');
+}
+
+/** Only JSON is printed, so that it can be redirected into a file. */
+function printTemplate(flags: Flags): void {
+  const side = (kind: PluginKind, name: string): Json => ({
+    name,
+    parameter: skeleton(findPlugin(kind, name, { folders: pluginFoldersOf(flags) }).manifest.options),
+  });
+  if (!flags.reader || !flags.writer) throw usage('a job template needs both -r and -w');
+  const content = [{ reader: side('reader', flags.reader), writer: side('writer', flags.writer) }];
+  process.stdout.write(
+    `${JSON.stringify({ job: { content, setting: { speed: { channel: 1 } } } }, null, 4)}\n`,
+  );
+}
+
+/** The options that are required or have an example, in sorted order. */
+function skeleton(schema: OptionSchema): Json {
+  if (schema.examples) return schema.examples[0];
+  if (schema.type === 'array') return schema.items?.properties ? [skeleton(schema.items)] : [];
+  if (schema.type !== 'object') return schema.default ?? '';
+  const shown = Object.entries(schema.properties ?? {})
+    .filter(([key, option]) => option.examples ?? schema.required?.includes(key))
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  return Object.fromEntries(shown.map(([key, option]) => [key, skeleton(option)]));
+}

@@ -1,0 +1,11 @@
+import type { Command } from 'commander';
+import { requestOf } from '../flags.js';
+import { addRunJobFlags, runJob, type RunJobFlags } from '../run-job.js';
+
+export function define(command: Command): void {
+  addRunJobFlags(command).description("compare a job's target with its source").argument('<JOB>');
+}
+
+export function execute(flags: RunJobFlags, [job]: string[]): Promise<number> {
+  return runJob({ ...requestOf(job, flags), onlyVerifies: true }, flags);
+}

@@ -1,0 +1,46 @@
+import { availableParallelism } from 'node:os';
+import type { Command } from 'commander';
+import { CORE_PATH, readCore } from '../../config/load.js';
+import { JobLog } from '../../log/job-log.js';
+import { createStopper } from '../../stopping.js';
+import * as shared from '../flags.js';
+import { openLogging } from '../output.js';
+import { masked } from '../with-job.js';
+
+interface Flags extends shared.PluginFlags, shared.LogFlags, shared.TemporalFlags {
+  channels?: number;
+  shared?: string[];
+}
+
+export function define(command: Command): void {
+  command
+    .description('run the tasks of distributed jobs on this machine')
+    .option(
+      '--channels <n>',
+      'how many channels it runs at once (default: one a core)',
+      shared.countUpTo(999),
+    )
+    .option('--shared <folder...>', 'folders that all machines see at the same path');
+  shared.addTemporalFlags(shared.addLogFlags(shared.addPluginFlags(command)));
+}
+
+export function execute(flags: Flags): Promise<void> {
+  const log = new JobLog(openLogging(flags).output);
+  const stopper = createStopper();
+  for (const name of ['SIGINT', 'SIGTERM'])
+    process.on(name, () => (stopper.signal.aborted ? process.exit(1) : stopper.abort()));
+  const options = {
+    channels: flags.channels ?? availableParallelism(),
+    pluginFolders: shared.pluginFoldersOf(flags),
+    shared: flags.shared ?? [],
+  };
+  return masked(log, async () => {
+    const { checkInstalled, noAddress, parseAsWritten, temporalSettings } =
+      await import('../../temporal/settings.js');
+    const core = parseAsWritten(readCore(), CORE_PATH);
+    const settings = (await temporalSettings(shared.temporalKeysOf(flags), core, log)) ?? noAddress();
+    checkInstalled('datax worker', ['activity', 'client', 'worker', 'workflow']);
+    const { runWorker } = await import('../../temporal/worker/worker.js');
+    await runWorker(settings, options, log, stopper.signal);
+  });
+}
