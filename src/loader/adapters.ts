@@ -5,7 +5,8 @@ import { Batch } from '../record/batch.js';
 import type { ColumnSettings } from '../record/column-settings.js';
 import type { Schema } from '../record/column.js';
 import { BadValue } from '../record/convert.js';
-import { reportRow, RowPacker } from '../record/row-packer.js';
+import { ObjectRows, reportAnyRow } from '../record/object-rows.js';
+import { RowPacker } from '../record/row-packer.js';
 import { settlesWithin, STOP_GRACE_MS } from '../stopping.js';
 import type { Reader, Rows, Split, Writer, WriterTask } from '../sdk/plugin/contract.js';
 
@@ -16,8 +17,15 @@ const COLUMN_TYPES = ['long', 'double', 'string', 'bool', 'date', 'bytes'];
 export function adaptReader(reader: Reader<Split, Batch | Rows>, settings: ColumnSettings): void {
   if (typeof reader.read !== 'function') throw new DataxError('PLUGIN', 'a reader must have a "read" method');
   const [read, check] = [reader.read.bind(reader), reader.check?.bind(reader)];
-  reader.check = async (needs) =>
-    (await check?.(needs)) ?? (reader.columns ? [checkedColumns(reader.columns)] : []);
+  const objects = new ObjectRows();
+  let isOnJobThread = false;
+  reader.check = async (needs) => {
+    isOnJobThread = true;
+    const schemas = (await check?.(needs)) ?? (reader.columns && [checkedColumns(reader.columns)]);
+    // The order of an object's keys is the source's choice, so the writer must not go by position alone.
+    if (!schemas) Object.assign(reader, { selectsStar: true });
+    return schemas ?? [];
+  };
   reader.read = async function* (split, task) {
     const packer = new RowPacker(settings);
     const dirty = task.dirty.bind(task);
@@ -34,8 +42,16 @@ export function adaptReader(reader: Reader<Split, Batch | Rows>, settings: Colum
         } = (Array.isArray(output) ? { rows: output } : (output ?? {})) as Exclude<Rows, readonly unknown[]>;
         if (!Array.isArray(rows))
           throw new DataxError('PLUGIN', 'it must yield an array of rows, {rows, position} or a Batch');
-        for (const { row, reason } of rejected) reportRow(row, reader.columns, { reason }, dirty);
-        yield packer.pack(reader.columns ?? packer.infer(rows), rows, dirty).withPosition(position);
+        for (const { row, reason } of rejected) reportAnyRow(row, reader.columns, reason, dirty);
+        const arrays = objects.toRows(rows, reader.columns, dirty);
+        // Each thread would find its own keys.
+        if (objects.names && task.id > 0 && !isOnJobThread)
+          throw new DataxError(
+            'PLUGIN',
+            'it yields objects on several threads, so it must declare "columns"',
+          );
+        const columns = reader.columns ?? packer.infer(arrays, objects.names);
+        yield packer.pack(columns, arrays, dirty).withPosition(position);
       }
     } catch (error) {
       throw inStep('read', error);

@@ -27,8 +27,8 @@ export class RowPacker {
 
   constructor(private readonly settings: ColumnSettings) {}
 
-  /** Columns that hold these rows and all before them. */
-  infer(rows: readonly Row[]): Schema {
+  /** Columns that hold these rows and all before them. Without `names` they are numbered. */
+  infer(rows: readonly Row[], names?: string[]): Schema {
     if (rows.length === 0) return this.inferred;
     const before = this.kinds && [...this.kinds];
     const kinds = (this.kinds ??= Array.from(assertRow(rows[0]), () => undefined));
@@ -43,11 +43,11 @@ export class RowPacker {
     if (changed >= 0)
       throw new DataxError(
         'PLUGIN',
-        `column ${changed} had ${before?.[changed]} values, and now has others. Declare "columns"`,
+        `column ${names?.[changed] ?? changed} had ${before?.[changed]} values, and now has others. Declare "columns"`,
       );
     if (kinds.join() !== before?.join())
       this.inferred = kinds.map((kind = 'string', column) => ({
-        name: `column${column}`,
+        name: names?.[column] ?? `column${column}`,
         ...PLAIN_TYPES[kind],
       }));
     return this.inferred;
@@ -151,7 +151,7 @@ function assertRow(row: Row, width?: number): Row {
   if (!Array.isArray(row))
     throw new DataxError(
       'PLUGIN',
-      `a row must be an array of values, not ${typeof row}. Yield rows as [[1, "a"], [2, "b"]]`,
+      `a row must be an array of values or a reader's plain object, not this ${typeof row}. Yield rows as [[1, "a"], [2, "b"]]`,
     );
   if (width === undefined || row.length === width) return row as Row;
   throw new DataxError('PLUGIN', `a row has ${row.length} value(s), but there are ${width} column(s)`);

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
-import { cpSync, rmSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { expectExit } from '../checkpoint/helpers.js';
 import { fileReader, folderWith } from '../files/helpers.js';
-import { job, runCommand, runDatax } from '../support/datax.js';
+import { job, runCommand, runDatax, tempDir } from '../support/datax.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 import { HOME, pluginFiles } from './helpers.js';
 
@@ -117,6 +117,17 @@ test.each([
     "() => ({ *read() { yield [[1]]; yield [['007']]; } })",
     /p, task 0: read: column 0 had long values/,
   ],
+  [
+    'reader',
+    '() => ({ *read() { yield [{ a: 1 }]; yield [{ a: 2, b: 3 }]; } })',
+    /the key "b" was not in the first rows/,
+  ],
+  [
+    'reader',
+    '() => ({ *read() { yield [[1]]; yield [{ a: 2 }]; } })',
+    /the key "a" was not in the first rows/,
+  ],
+  ['reader', "() => ({ *read() { yield [new Map([['a', 1]])]; } })", /read: a row must be an array/],
   ['transformer', '() => ({ row: () => [1, 2] })', /p, row: a row has 2/],
   ['transformer', '() => ({ row() {} })', /p, row: it must return the row/],
 ])('a %s like %s is named with its step', async (type, code, message) => {
@@ -164,6 +175,65 @@ test('without columns, types are inferred, and createTable waits for the rows', 
     [1n, 'a'],
     [2n, null],
   ]);
+});
+
+describe('a reader that yields objects', () => {
+  test('has their keys as its columns, in whatever order they come', async () => {
+    const db = createSqliteDatabase();
+    const code = `() => ({ *read() {
+      yield [];
+      yield [{ id: 1 }, { toString: 'a', id: 2 }];
+      yield { rows: [{ toString: 'b', id: 3, late: null }, { id: 4 }], position: 4 };
+    } })`;
+    expectExit(await runPlugin('reader', code, { writer: db.writer({ table: 't', createTable: true }) }));
+    expect(await db.query('select id, toString from t')).toEqual([
+      [1n, null],
+      [2n, 'a'],
+      [3n, 'b'],
+      [4n, null],
+    ]);
+  });
+
+  test('has a dirty row for a key that its columns lack, with the value', async () => {
+    const dirtyFile = join(tempDir(), 'dirty');
+    const code = `() => ({
+      columns: [{ name: 'id', type: 'long' }, { name: 'note', type: 'string' }],
+      *read() { yield { rows: [{ note: 'a', id: 1 }, { id: 2, extra: 'x' }], dirty: [{ row: { note: 'b' }, reason: 'mine' }] }; },
+    })`;
+    const { stdout } = await runPlugin('reader', code, { setting: { errorLimit: { record: 2 }, dirtyFile } });
+    expect(stdout.match(/^\d\t.*/gm)).toEqual(['1\ta']);
+    expect(
+      readFileSync(dirtyFile, 'utf8')
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line)),
+    ).toMatchObject([
+      { reason: 'mine', values: { id: null, note: 'b' } },
+      { reason: expect.stringContaining('"extra"'), values: { id: '2', note: null, extra: 'x' } },
+    ]);
+  });
+
+  test('cannot fill listed columns in another order', async () => {
+    const db = createSqliteDatabase();
+    await db.run('create table t (a text, b text)');
+    const writer = db.writer({ table: 't', column: ['a', 'b'] });
+    const result = await runPlugin('reader', "() => ({ *read() { yield [{ b: 'b', a: 'a' }]; } })", {
+      writer,
+    });
+    expect([result.code, await db.query('select * from t')]).toEqual([1, []]);
+    expect(result.stderr).toContain('would land in another column');
+  });
+
+  test('keeps one order for all tasks, and needs columns on several threads', async () => {
+    const code =
+      "() => ({ splits: () => [{}, {}], *read(_, { id }) { yield [id ? { b: 'b', a: 'a' } : { a: 'a', b: 'b' }]; } })";
+    expect((await runPlugin('reader', code)).stdout).toBe('a\tb\na\tb\n');
+    const threads = {
+      setting: { speed: { channel: 2 } },
+      core: { container: { taskGroup: { channel: 1 } } },
+    };
+    expect((await runPlugin('reader', code, threads)).stderr).toContain('must declare "columns"');
+  });
 });
 
 test('a plugin may have its own copy of datax-ts', async () => {

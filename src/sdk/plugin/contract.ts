@@ -60,9 +60,13 @@ export interface SplitNeeds extends ReadNeeds {
   state?: Json;
 }
 
-/** Rows of plain values, and perhaps where the reader stands after them. */
+/**
+ * Rows, and perhaps the reader's position after them. A row is an array of plain values, or a plain object whose keys
+ * name the columns. A key that an object lacks is NULL.
+ */
 export type Rows =
-  readonly Row[] | { rows: readonly Row[]; position?: Json; dirty?: { row: Row; reason: string }[] };
+  | readonly (Row | object)[]
+  | { rows: readonly (Row | object)[]; position?: Json; dirty?: { row: Row | object; reason: string }[] };
 
 /** Steps that readers and writers share. All but `destroy` run on the job's own thread only. */
 export interface Lifecycle {
