@@ -27,7 +27,7 @@ const LAYERS = [
   ['src/log', 'src/bytes'],
   ['src/*.ts'],
 ];
-// One folder for each system, none of which imports another.
+// One folder for each system or format, none of which imports another.
 const SYSTEMS = [
   ...new Set(builtInPlugins().map(({ folder }) => folder.match(/^plugins\/(formats\/)?[^/]+/)[0])),
 ];
@@ -55,7 +55,7 @@ export default defineConfig(
   {
     files: ['src/**/*.ts', 'plugins/**/*.ts'],
     plugins: { datax: { rules: { layers: layersRule } } },
-    rules: { 'datax/layers': ['error', [SYSTEMS, ...LAYERS]] },
+    rules: { 'datax/layers': ['error', [SYSTEMS, ['plugins/formats/common'], ...LAYERS]] },
   },
   {
     files: ['plugins/**'],

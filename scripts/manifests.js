@@ -7,6 +7,7 @@ const ROOT = join(import.meta.dirname, '..');
  * The built-in plugins, each with its `own` plugin.json, its whole `manifest` and the folder in dist where it is `built`.
  * One may name others under `extends` to take their options.
  * Its own entry for such an option overrides it keyword by keyword, and `null` leaves it out.
+ * One with `takesFormatKeys` also has the `readerKeys` or `writerKeys` of every built-in format, as DataX's jobs need.
  */
 export function builtInPlugins() {
   const plugins = readdirSync(join(ROOT, 'plugins'), { recursive: true })
@@ -14,6 +15,9 @@ export function builtInPlugins() {
     .sort()
     .map((path) => `plugins/${dirname(path)}`)
     .map((folder) => ({ folder, own: JSON.parse(readFileSync(join(ROOT, folder, 'plugin.json'), 'utf8')) }));
+
+  for (const { own } of plugins.filter(({ own }) => own.takesFormatKeys))
+    Object.assign(own.options.properties, ...plugins.map((format) => format.own[`${own.type}Keys`]));
 
   function optionsOf({ extends: names = [], options = {} }) {
     const bases = names.map((name) => optionsOf(plugins.find(({ own }) => own.name === name).own));

@@ -17,7 +17,8 @@ const SERVERLESS = ['local', 'sqlite', 'stream'];
 const LIMITS = { mostCells: 100_000, mostBytes: 2 << 20 };
 const EDGES = edgeShapes(
   [
-    'src/sdk/files/format',
+    'src/sdk/files',
+    'plugins/formats',
     'src/kernel',
     ...['mysql', 'postgresql', 'sqlite'].map((name) => `plugins/${name}/writer`),
     'src/record',

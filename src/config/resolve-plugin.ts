@@ -3,12 +3,16 @@ import { join } from 'node:path';
 import { DataxError, during } from '../errors.js';
 import type { JsonObject } from '../json.js';
 import {
+  builtInFormats,
   findPlugin,
+  installedFormats,
   lookForPlugin,
+  type InstalledFormat,
   type PluginKind,
   type PluginSearch,
   type PluginSpec,
 } from '../loader/catalog.js';
+import type { FormatManifest } from '../sdk/plugin/format.js';
 import { checkNeeds } from '../sdk/plugin/needs.js';
 import type { OptionSchema } from '../loader/option-schema.js';
 import type { Findings } from './findings.js';
@@ -58,10 +62,16 @@ export class PluginResolver {
     findings.errors.push(...keysBesideParameter(entry, path, manifest.options));
     const merged = withDefaults(given, this.defaults, kind, name, manifest.options, source, findings);
     const parameter = this.gatherStorageOptions(merged, manifest.options);
-    const [formatKey, formatName] = this.formatIn(parameter, manifest.options) ?? [];
+    const formatKey = keyFor('format', manifest.options);
+    const formats = formatKey ? installedFormats(source) : [];
+    const formatValue = formatKey === undefined ? undefined : lookUp(parameter, formatKey);
+    const formatName =
+      formatKey && formatValue instanceof Scalar
+        ? this.installedFormatNamed(formatValue.text, formats, manifest.options.properties?.[formatKey])
+        : undefined;
     // The list of formats in the schema is only that of the built-in ones.
     const plain =
-      formatKey && parameter instanceof Map ? filterKeys(parameter, (key) => key !== formatKey) : parameter;
+      formatName && parameter instanceof Map ? filterKeys(parameter, (key) => key !== formatKey) : parameter;
     const options = applySchema(plain, validator, parameterPath, findings, manifest.runsCode) as JsonObject;
     for (const key of kind === 'reader' ? ['transformer', 'where'] : ['transformer'])
       if (!isEmpty(lookUp(given, key)) && !Object.hasOwn(options, key) && !manifest.options.properties?.[key])
@@ -99,6 +109,8 @@ export class PluginResolver {
           manifest.options,
         ),
       );
+    if (formatKey)
+      spec.installedFormats = await this.withImpliable(formats, options[formatKey] === undefined);
     const [address, scheme] = takeAddress(options, manifest.options, parameterPath) ?? [];
     if (scheme) spec.storage = { ...(await helper('storage', scheme.toLowerCase())), address };
     for (const helperKind of ['format', 'storage'] as const) {
@@ -115,7 +127,7 @@ export class PluginResolver {
 
   /** A storage's keys may stand beside the plugin's own, as `hadoopConfig` does in hdfsreader. */
   private gatherStorageOptions(parameter: Tree, schema: OptionSchema): Tree {
-    const key = storageKeyOf(schema);
+    const key = keyFor('storage', schema);
     const [url] = key ? [lookUp(parameter, key)].flat() : [];
     const scheme = url instanceof Scalar && URL_PARTS.exec(url.text)?.[2].toLowerCase();
     const theirs = scheme && lookForPlugin('storage', scheme, this.source)?.manifest.options.properties;
@@ -125,24 +137,59 @@ export class PluginResolver {
     return filterKeys(parameter, (name) => !isTheirs(name)).set('storageOptions', gathered);
   }
 
-  /** The option that names a format plugin, and that name. */
-  private formatIn(parameter: Tree, schema: OptionSchema): [key: string, name: string] | undefined {
-    const [key, option] =
-      Object.entries(schema.properties ?? {}).find(([, { plugin }]) => plugin === 'format') ?? [];
-    const value = key === undefined ? undefined : lookUp(parameter, key);
-    if (!key || !(value instanceof Scalar) || option?.enum?.includes(value.text.toLowerCase()))
+  /** The plugin that a job means by this format, unless the option lists it as a built-in one. */
+  private installedFormatNamed(
+    wanted: string,
+    installed: FormatManifest[],
+    option?: OptionSchema,
+  ): string | undefined {
+    const answersTo =
+      (value: string) =>
+      ({ name, aliases }: FormatManifest) =>
+        name === value || aliases?.includes(value);
+    const lowerCase = wanted.toLowerCase();
+    const isListed = option?.enum?.includes(lowerCase);
+    if (
+      isListed &&
+      builtInFormats()
+        .map(({ manifest }) => manifest)
+        .some(answersTo(lowerCase))
+    )
       return undefined;
-    return lookForPlugin('format', value.text, this.source) && [key, value.text];
+    // This throws if the plugin of that name is broken.
+    if (lookForPlugin('format', wanted, this.source)?.isBuiltIn === false) return wanted;
+    return installed.find(answersTo(wanted))?.name;
+  }
+
+  /** In a job that names no format, a file's name may imply one, which then runs with its defaults. */
+  private async withImpliable(
+    manifests: FormatManifest[],
+    mayBeImplied: boolean,
+  ): Promise<InstalledFormat[]> {
+    const formats: InstalledFormat[] = [];
+    for (const manifest of manifests) {
+      // A format that cannot be used fails only a job that meets one of its files.
+      const findings = { ...this.findings, warnings: [], errors: [] };
+      const spec =
+        mayBeImplied && manifest.extensions
+          ? await new PluginResolver(this.source, this.defaults, findings)
+              .resolve('format', manifest.name, undefined, manifest.name)
+              .catch(() => undefined)
+          : undefined;
+      formats.push({ manifest, spec: findings.errors.length === 0 ? spec : undefined });
+    }
+    return formats;
   }
 }
 
-function storageKeyOf({ properties = {} }: OptionSchema): string | undefined {
-  return Object.keys(properties).find((key) => properties[key].plugin === 'storage');
+/** The option that names a format, or that may hold a storage's URL. */
+function keyFor(kind: 'format' | 'storage', { properties = {} }: OptionSchema): string | undefined {
+  return Object.keys(properties).find((key) => properties[key].plugin === kind);
 }
 
 /** Leaves only the path in an option that holds URLs, and returns their address and scheme. */
 function takeAddress(options: JsonObject, schema: OptionSchema, path: string): [string, string] | undefined {
-  const key = storageKeyOf(schema);
+  const key = keyFor('storage', schema);
   const given = key === undefined ? [] : [options[key]].flat();
   const urls = given.map((value) => (typeof value === 'string' ? URL_PARTS.exec(value) : null));
   const [, address, scheme] = urls.find(Boolean) ?? [];

@@ -11,6 +11,8 @@ import { settlesWithin, STOP_GRACE_MS } from '../stopping.js';
 import type { Reader, Rows, Split, Writer, WriterTask } from '../sdk/plugin/contract.js';
 
 const CLOSE_TIMEOUT_SEC = 20;
+/** The methods of a format whose results have methods of their own. */
+const FORMAT_PARTS = ['parser', 'reader', 'open', 'writer', 'encoder'];
 const COLUMN_TYPES = ['long', 'double', 'string', 'bool', 'date', 'bytes'];
 
 /** Makes a reader give batches, whatever it yields. */
@@ -107,13 +109,14 @@ export function adaptHelper<Helper extends object>(helper: Helper, name: string)
   const call = (method: string, own: (...values: unknown[]) => unknown, values: unknown[]): unknown => {
     try {
       const result = own.apply(helper, values);
-      if (method === 'parser') return adaptHelper(result as object, name);
       if (method === 'read') return chunksOf(result as AsyncIterable<unknown>);
+      const adapted = (value: unknown): unknown =>
+        FORMAT_PARTS.includes(method) && value ? adaptHelper(value, name) : value;
       return result instanceof Promise
-        ? result.catch((error: unknown) => {
+        ? result.then(adapted, (error: unknown) => {
             throw named(method, error);
           })
-        : result;
+        : adapted(result);
     } catch (error) {
       throw named(method, error);
     }

@@ -4,6 +4,7 @@ import { basename, join, resolve } from 'node:path';
 import { DataxError, messageOf } from '../errors.js';
 import { homePath } from '../home.js';
 import type { JsonObject } from '../json.js';
+import type { FormatManifest } from '../sdk/plugin/format.js';
 import { didYouMean } from '../spelling.js';
 import type { OptionSchema } from './option-schema.js';
 
@@ -15,8 +16,7 @@ export type PluginKind = (typeof KINDS)[number];
 export type Side = 'reader' | 'writer';
 
 /** A `plugin.json`. */
-export interface Manifest {
-  name: string;
+export interface Manifest extends FormatManifest {
   type: PluginKind;
   apiVersion: number;
   description?: string;
@@ -41,6 +41,14 @@ export interface PluginSpec {
   format?: PluginSpec;
   storage?: PluginSpec;
   address?: string;
+  /** The formats that are not built in, if it has an option that names a format. */
+  installedFormats?: InstalledFormat[];
+}
+
+export interface InstalledFormat {
+  manifest: FormatManifest;
+  /** Set if a file's name may imply it, and it needs no options. */
+  spec?: PluginSpec;
 }
 
 /** Where plugins are looked for, before the installed and the built-in ones. */
@@ -93,6 +101,29 @@ export function* allPlugins({ folders, jobFolder }: PluginSearch, wanted?: strin
   for (const kind of KINDS) yield* within(homePath(`dist/plugins/${kind}`), true);
 }
 
+let shippedFormats: { folder: string; manifest: Manifest }[] | undefined;
+
+export function builtInFormats(): NonNullable<typeof shippedFormats> {
+  const root = homePath('dist/plugins/format');
+  return (shippedFormats ??= readdirSync(root).map((name) => {
+    const { folder, manifest, error } = read(join(root, name), true, name);
+    if (!manifest) throw error as DataxError;
+    return { folder, manifest };
+  }));
+}
+
+/** The manifests of the sound formats that are not built in, each under the name that finds it. */
+export function installedFormats(search: PluginSearch): FormatManifest[] {
+  const found = new Map<string, FormatManifest>();
+  for (const { name, manifest, isBuiltIn } of allPlugins(search)) {
+    if (isBuiltIn) break;
+    if (manifest?.type !== 'format' || found.has(name)) continue;
+    const { aliases, extensions, magic, title, container } = manifest;
+    found.set(name, { name, aliases, extensions, magic, title, container });
+  }
+  return [...found.values()];
+}
+
 /** Undefined if there is none of that kind and name. */
 export function lookForPlugin(
   kind: PluginKind,
@@ -137,11 +168,22 @@ function read(folder: string, isBuiltIn: boolean, name?: string): Found {
       throw new Error(
         `its "apiVersion" is ${JSON.stringify(manifest.apiVersion) ?? 'missing'}, and this release takes ${API_VERSION}`,
       );
+    if (manifest.type === 'format') checkFormatKeys(manifest);
     return { name: name ?? manifest.name, folder, isBuiltIn, manifest };
   } catch (cause) {
     const error = new DataxError('PLUGIN', `cannot use ${path}: ${messageOf(cause)}`);
     return { name: name ?? manifest?.name ?? basename(folder), folder, isBuiltIn, error };
   }
+}
+
+function checkFormatKeys({ aliases = [], extensions = [], magic = '' }: Manifest): void {
+  const isListOf = (list: unknown, form: RegExp): boolean =>
+    Array.isArray(list) && list.every((item) => typeof item === 'string' && form.test(item));
+  if (!isListOf(aliases, /./)) throw new Error('its "aliases" must be a list of names');
+  if (!isListOf(extensions, /^[a-z][a-z\d]*$/))
+    throw new Error('its "extensions" must be a list like ["xlsx"], in lower case and without dots');
+  // This throws for a malformed expression.
+  new RegExp(magic);
 }
 
 /** The part of a plugin's parameters that decides which rows go where: all but secrets and `tuning`. */

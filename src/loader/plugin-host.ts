@@ -10,6 +10,7 @@ import { adaptHelper, adaptReader, adaptWriter } from './adapters.js';
 import type { PluginSpec } from './catalog.js';
 import type { Lifecycle, PluginContext, Reader, Writer } from '../sdk/plugin/contract.js';
 import type { Format } from '../sdk/plugin/format.js';
+import { formatsOf } from './formats.js';
 import { loadFactory } from './load-module.js';
 
 // Less than the grace that the whole of a job's end gets, so that the warning is still logged.
@@ -56,7 +57,7 @@ export class PluginHost {
   }
 
   private async create(spec: PluginSpec): Promise<Lifecycle> {
-    const { kind, name, entry, options, address, storage, format } = spec;
+    const { kind, name, entry, options, address, storage } = spec;
     const factory = await loadFactory(spec);
     const definer = `define${kind[0].toUpperCase()}${kind.slice(1)}`;
     if (typeof factory !== 'function')
@@ -69,7 +70,7 @@ export class PluginHost {
       storage: storage
         ? completeStorage(storage.name, storage.address ?? '', await this.get<StorageDriver>(storage))
         : localStorage,
-      format: format && (await this.get<Format>(format)),
+      formats: formatsOf(spec, (format) => this.get<Format>(format)),
     };
     const plugin = await (factory as (given: typeof context) => Promise<Lifecycle | undefined>)(context);
     if (typeof plugin !== 'object' || !plugin)

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Bookmark } from '../../src/sdk/files/format/read/bookmark.js';
+import { Bookmark } from '../../src/sdk/files/read/bookmark.js';
 import { numberedRows, sample } from '../support/format-samples.js';
 import { sampledIf } from '../support/sweep.js';
 import { memoryFiles } from '../unit/files/helpers.js';

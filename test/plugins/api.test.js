@@ -51,9 +51,7 @@ test('docs/plugins.md names every export, and every member that a plugin gives o
   const declarations = files.split(/\s+/).map((file) => read(`dist/types/${file}.d.ts`));
   const members = declarations.join('').match(/(?<=^ {4}(readonly |get )?)(?!constructor)\w+(?=\??[(:])/gm);
   const exported = Object.values(API).flatMap(({ values, types }) => namesIn(`${values} ${types}`));
-  const code = read('docs/plugins.md')
-    .match(/```[^]*?```|`[^`]+`/g)
-    .join();
+  const code = (read('docs/plugins.md') + read('docs/file-kit.md')).match(/```[^]*?```|`[^`]+`/g).join();
   const documented = new Set(code.match(/\w+/g));
   const undocumented = [...members, ...exported].filter((name) => !documented.has(name));
   expect(undocumented).toEqual([]);

@@ -9,7 +9,8 @@ import { expectRows, readerOf, testShapes, written } from './helpers.js';
 
 // What every job's rows pass through, which the plain CSV route tries for all.
 const COMMON = [
-  ...['read', 'text', 'write'].map((folder) => `src/sdk/files/format/${folder}`),
+  ...['read', 'text', 'write'].map((folder) => `src/sdk/files/${folder}`),
+  'plugins/formats/csv',
   ...['src/kernel', 'src/record/batch-builder.ts', 'src/record/batch-memory.ts'],
   ...['src/storage/local.ts', 'src/engine/task/memory-channel.ts'],
 ];
@@ -21,7 +22,7 @@ function throughFileChannel(job) {
 
 const ROUTES = [
   ['CSV', 'CSV', { sources: COMMON, count: 16 }],
-  ['CSV', 'text', { sources: ['src/sdk/files/format/read/record-runs.ts'], count: 4 }],
+  ['CSV', 'text', { sources: ['src/sdk/files/text/record-runs.ts'], count: 4 }],
   ['text', 'CSV'],
   ['CSV with a long delimiter', 'CSV with a long delimiter'],
   ['JSON Lines', 'JSON Lines', { count: 4 }],
@@ -55,7 +56,7 @@ describe('every cell arrives, in a table of any shape', () => {
 });
 
 describe('a row that is wider than a whole run of cells', () => {
-  const runs = capacitiesIn(['src/sdk/files/format']).filter(({ names }) =>
+  const runs = capacitiesIn(['src/sdk/files', 'plugins/formats']).filter(({ names }) =>
     names.some((name) => name.endsWith('_CELLS')),
   );
   const widths = runs.flatMap(({ value }) => [value - 1, value, value + 1]);

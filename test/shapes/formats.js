@@ -12,7 +12,9 @@ import { literal, parquetOf, queryFile } from '../support/duckdb.js';
 import { PLAIN_ALPHABETS } from '../support/shapes.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 
-const FORMAT = 'src/sdk/files/format';
+const KIT = 'src/sdk/files';
+const FORMAT = 'plugins/formats';
+const CONTAINER = [`${FORMAT}/common/records`, `${KIT}/read/summed-file.ts`];
 // No generated text equals it.
 const NULL_TEXT = '\\N';
 const TEXT = { nullFormat: NULL_TEXT, byteEncoding: 'base64' };
@@ -58,7 +60,7 @@ const csv = delimited('csv', ',');
 const jsonl = {
   options: { fileFormat: 'jsonl', byteEncoding: 'base64' },
   isByName: true,
-  sources: [`${FORMAT}/read/jsonl-format.ts`, `${FORMAT}/read/fields.ts`, `${FORMAT}/text/window.ts`],
+  sources: [`${FORMAT}/jsonl`, `${KIT}/text/fields.ts`, `${KIT}/text/window.ts`],
   encode: ({ columns, rows }) =>
     linesOf(rows, (row) => {
       const value = (cell, index) => (columns[index].type === 'long' ? cell : JSON.stringify(cell));
@@ -91,7 +93,7 @@ const parquet = (copyOptions, compress) => ({
   writerOptions: { compress },
   isTyped: true,
   overhead: 4,
-  sources: [`${FORMAT}/parquet`, `${FORMAT}/container`, 'src/bytes'],
+  sources: [`${FORMAT}/parquet`, ...CONTAINER, 'src/bytes'],
   encode(table) {
     const { columns } = table;
     const types = columns.map(({ name, type }) => `${name}: '${DUCKDB_TYPES[type]}'`);
@@ -139,7 +141,7 @@ const avro = (codec, pack, blockBytes) => ({
   options: { fileFormat: 'avro' },
   isTyped: true,
   overhead: 3,
-  sources: [`${FORMAT}/avro`, `${FORMAT}/container`],
+  sources: [`${FORMAT}/avro`, ...CONTAINER],
   encode({ columns, rows }) {
     const fields = columns.map(({ name, type }) => ({ name, type: ['null', AVRO_TYPES[type][0]] }));
     const schema = JSON.stringify({ type: 'record', name: 'row', fields });
@@ -166,7 +168,7 @@ const avro = (codec, pack, blockBytes) => ({
 const sequenceFile = (hasBlocks) => ({
   options: { ...TEXT, fileFormat: 'seq', sequenceRecord: 'fields', fieldDelimiter: '\x01' },
   alphabets: PLAIN_ALPHABETS,
-  sources: [`${FORMAT}/sequence`, `${FORMAT}/container`],
+  sources: [`${FORMAT}/sequence`, ...CONTAINER],
   encode({ rows }) {
     const classes = ['NullWritable', 'Text', ...(hasBlocks ? ['compress.DefaultCodec'] : [])];
     const [key, value, ...codec] = classes.map((name) => sized(vlong, `org.apache.hadoop.io.${name}`));
@@ -188,7 +190,7 @@ const sequenceFile = (hasBlocks) => ({
 const wrapped = (options, sources, wrap, unwrap) => ({
   ...csv,
   options: { ...csv.options, ...options },
-  sources: sources.map((path) => `${FORMAT}/${path}.ts`),
+  sources: sources.map((path) => `${KIT}/${path}.ts`),
   encode: (table) => wrap(csv.encode(table)),
   decode: (bytes) => csv.decode(unwrap(bytes)),
 });
@@ -222,7 +224,7 @@ export const FORMATS = {
   CSV: csv,
   'CSV with a long delimiter': {
     ...delimited('csv', '||'),
-    sources: ['scanner', 'fields', 'row-collector'].map((name) => `${FORMAT}/read/${name}.ts`),
+    sources: ['scanner', 'fields', 'row-collector'].map((name) => `${KIT}/text/${name}.ts`),
   },
   text: delimited('text', '\t'),
   'JSON Lines': jsonl,

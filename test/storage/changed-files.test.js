@@ -2,7 +2,7 @@ import { appendFileSync, renameSync, statSync, utimesSync, writeFileSync } from 
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { ListedVersions } from '../../src/sdk/files/listed-versions.js';
+import { ListedVersions } from '../../src/sdk/files/read/listed-versions.js';
 import { localStorage } from '../../src/storage/local.js';
 import { expectRefused, paced, rows, sqliteTarget } from '../checkpoint/helpers.js';
 import { fileReader, folderWith } from '../files/helpers.js';

@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { DataxError, type Json } from 'datax-ts/plugin';
-import { fieldNamesOf, isParquet, type ReadOptions } from 'datax-ts/files';
+import type { ReadOptions } from 'datax-ts/files';
+import { fieldNamesOf, isParquet } from '../../formats/common/message-type.js';
 
 const HIVE_NULL = '\\N';
 
 export interface HdfsReadOptions extends Omit<ReadOptions, 'fileFormat'> {
   fileType?: ReadOptions['fileFormat'];
+  sequenceRecord: 'keyValue' | 'fields';
   parquetSchema?: string;
   ignoreIndex?: number[];
   supportAddMiddleColumn: boolean;

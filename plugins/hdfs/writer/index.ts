@@ -2,13 +2,14 @@ import { DataxError, defineWriter } from 'datax-ts/plugin';
 import {
   fileWriter,
   impliedBy,
-  isParquet,
+  type Formats,
   remotePath,
   suffixOf,
   WILDCARD,
   type FileTarget,
   type WriteOptions,
 } from 'datax-ts/files';
+import { isParquet } from '../../formats/common/message-type.js';
 import { onFileSystem, type FileSystemOptions } from '../plugin.js';
 
 /** Hadoop tells a text file's codec by the end of its name. */
@@ -27,10 +28,10 @@ export default defineWriter<Options, FileTarget>((context) => {
   const { path, writeMode, createPath } = context.options;
   if (WILDCARD.test(path)) throw new DataxError('CONFIG', `path must name one folder, but is ${path}`);
   const folder = remotePath(path, 'defaultFS');
-  const options = writeOptionsOf(context.options);
+  const options = writeOptionsOf(context.formats, context.options);
   // The job's earlier files may have had another codec, and Hive would read them beside the new ones.
   const suffixes = [...ENDINGS.keys()].map(
-    (compress) => writeOptionsOf({ ...context.options, compress }).suffix,
+    (compress) => writeOptionsOf(context.formats, { ...context.options, compress }).suffix,
   );
   const isOutput = (name: string): boolean =>
     writeMode === 'overwrite' || suffixes.some((suffix) => suffix === suffixOf(name, options.fileName));
@@ -47,9 +48,9 @@ export default defineWriter<Options, FileTarget>((context) => {
   });
 });
 
-function writeOptionsOf(options: Options): WriteOptions {
+function writeOptionsOf(formats: Formats, options: Options): WriteOptions {
   const { fileType, fileName, writeMode, suffix } = options;
-  const implied = fileType ? undefined : impliedBy(fileName + suffix, options.fieldDelimiter);
+  const implied = fileType ? undefined : impliedBy(formats, fileName + suffix, options.fieldDelimiter);
   // Where the name implies no format, it is text for hdfsreader too.
   const fileFormat = implied?.fileFormat ? undefined : (fileType ?? 'text');
   const codec = options.compress?.trim().toLowerCase().replace('uncompressed', 'none');

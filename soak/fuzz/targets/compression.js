@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { deflateSync, gzipSync } from 'node:zlib';
-import { zipped } from '../../../src/sdk/files/format/compression/zip.js';
+import { zipped } from '../../../src/sdk/files/compression/zip.js';
 import { PLAIN_ALPHABETS } from '../../../test/support/shapes.js';
 import { hadoopSnappy, join } from '../encodings.js';
 import { mutate, overwrite } from '../mutate.js';

@@ -1,8 +1,7 @@
 import { basename } from 'node:path';
-import { DataxError, type Entry, type Logger, type Storage } from '../plugin/index.js';
-import { isHidden, mayBeInput } from './storage/hidden-names.js';
-import { HIDDEN_PREFIX } from './storage/paths.js';
 import { WILDCARD, wildcardSource } from '../../wildcards.js';
+import { DataxError, type Entry, type Logger, type Storage } from '../plugin/index.js';
+import { HIDDEN_PREFIX, isHidden, mayBeInput } from './paths.js';
 
 /** What a reader's paths mean. Each of DataX's readers has its own wildcards. */
 export interface PathRules {

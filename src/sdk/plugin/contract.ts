@@ -7,7 +7,7 @@ import type { Row } from '../../record/row-packer.js';
 import type { LedgerChange } from '../../storage/ledger.js';
 import type { Storage } from '../../storage/storage.js';
 import type { CheckpointSettings, Place, Progress, WriterCheckpoints } from './checkpoints.js';
-import type { Format } from './format.js';
+import type { Formats } from './format.js';
 import type { TargetChange } from './target-change.js';
 import type { TaskContext } from './task-context.js';
 
@@ -23,8 +23,8 @@ export interface PluginContext<Options> {
   readonly columnSettings: ColumnSettings;
   /** Local files, unless an option marked `"plugin": "storage"` has a URL. That option then holds only the path. */
   readonly storage: Storage;
-  /** @internal Set if an option marked `"plugin": "format"` names a format plugin. */
-  readonly format?: Format;
+  /** For the file kit: the built-in formats, and the job's own if an option is marked `"plugin": "format"`. */
+  readonly formats: Formats;
 }
 
 /** One task's share of the source. It is JSON, since the task may run on another thread. Keep secrets out. */

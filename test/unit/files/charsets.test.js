@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
-import { findCharset } from '../../../src/sdk/files/format/text/charset.ts';
-import { toUtf8 } from '../../../src/sdk/files/format/text/transcode.ts';
+import { findCharset } from '../../../src/sdk/files/text/charset.js';
+import { toUtf8 } from '../../../src/sdk/files/text/transcode.js';
 
 const SEEDED = { seed: 29, numRuns: 150 };
 const ENCODINGS = ['GBK', 'GB18030', 'Big5', 'Shift_JIS', 'EUC-JP', 'windows-1252', 'VISCII', 'UTF-16LE'];

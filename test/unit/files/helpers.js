@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { rowFiles } from '../../../src/sdk/files/input-formats.js';
-import { rowWriter } from '../../../src/sdk/files/output-formats.js';
-import { survey } from '../../../src/sdk/files/format/read/survey.js';
+import { rowFiles } from '../../../src/sdk/files/read/by-format.js';
+import { survey } from '../../../src/sdk/files/read/survey.js';
+import { RowWriter } from '../../../src/sdk/files/write/row-writer.js';
+import { builtInPlugins } from '../../../scripts/manifests.js';
 import { BatchBuilder } from '../../../src/record/batch-builder.js';
 import { ColumnSettings } from '../../../src/record/column-settings.js';
 
@@ -10,15 +11,34 @@ export const NEVER = new AbortController().signal;
 
 const readJson = (path) => JSON.parse(readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8'));
 const COLUMN = { ...readJson('conf/core.json').common.column, locale: 'en', timeZone: 'America/Denver' };
-const [READER, WRITER] = ['txtfile/reader', 'txtfile/writer'].map((folder) => {
-  const { properties } = readJson(`plugins/${folder}/plugin.json`).options;
+const PLUGINS = builtInPlugins();
+const [READER, WRITER] = ['txtfilereader', 'txtfilewriter'].map((name) => {
+  const { properties } = PLUGINS.find(({ own }) => own.name === name).manifest.options;
   return Object.fromEntries(Object.entries(properties).map(([key, option]) => [key, option.default]));
 });
+
+/** The built-in formats, from their sources. */
+export const formats = {
+  manifests: PLUGINS.map(({ manifest }) => manifest).filter(({ type }) => type === 'format'),
+  async load(wanted) {
+    const name = PLUGINS.find(({ manifest }) => manifest === wanted)
+      .folder.split('/')
+      .at(-1);
+    return (await import(`../../../plugins/formats/${name}/index.ts`)).default();
+  },
+};
 
 function contextOf(options) {
   const warnings = [];
   const log = { warn: (message) => warnings.includes(message) || warnings.push(message) };
-  return { options, log, signal: NEVER, warnings, columnSettings: new ColumnSettings(COLUMN, () => {}) };
+  return {
+    options,
+    log,
+    formats,
+    signal: NEVER,
+    warnings,
+    columnSettings: new ColumnSettings(COLUMN, () => {}),
+  };
 }
 
 /** Opens files that exist only in memory. Like a real storage, it reuses its chunks' memory. */
@@ -73,7 +93,7 @@ export const typed = (...types) => ({
 /** Writes rows as one task would. `columns` are types or column objects; strings unless given. */
 export async function write(rows, options, columns = rows[0].map(() => 'string')) {
   const context = contextOf({ ...WRITER, ...options });
-  const writer = await rowWriter(context);
+  const writer = await RowWriter.create(context);
   const builder = new BatchBuilder(
     columns.map((type, index) => ({ name: `c${index}`, ...(typeof type === 'string' ? { type } : type) })),
   );

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { impliedFormatOf } from '../../../src/sdk/files/format/write/implied-options.js';
+import { impliedFormatOf } from '../../../src/sdk/files/write/implied-options.js';
 import { differences, identify } from '../../../src/progress/identity.js';
+import { formats } from './helpers.js';
 
 function identityWith(impliedFormat) {
   const plugin = (kind) => ({ kind, name: kind, decisive: { options: {}, variables: [] } });
@@ -22,7 +23,9 @@ test.each([
   [{ fileName: 'a.csv.gz', singleFile: true }, false],
   [{ suffix: '.jsonl', fileFormat: 'jsonl', header: ['id'] }, false],
 ])('with %j, a stored run of plain text differs: %s', (options, differs) => {
-  const { fingerprint, ...rest } = identityWith(impliedFormatOf({ fileName: 'a', suffix: '', ...options }));
+  const { fingerprint, ...rest } = identityWith(
+    impliedFormatOf(formats, { fileName: 'a', suffix: '', ...options }),
+  );
   const { fingerprint: stored, ...storedRest } = identityWith(undefined);
   expect(differences(stored, fingerprint).length > 0).toBe(differs);
   expect(rest).toEqual(storedRest);

@@ -2,8 +2,8 @@
 
 import Packet from '../../../node_modules/mysql2/lib/packets/packet.js';
 import { expect, test, vi } from 'vitest';
-import { DelimitedEncoder } from '../../../src/sdk/files/format/write/delimited-encoder.js';
-import { JsonlFormat } from '../../../src/sdk/files/format/write/jsonl-format.js';
+import { DelimitedEncoder } from '../../../src/sdk/files/text/delimited-encoder.js';
+import { JsonLinesEncoder } from '../../../src/sdk/files/text/json-lines-encoder.js';
 import { OutputBuffer } from '../../../src/kernel/output-buffer.js';
 import { OUTPUT_FULL } from '../../../src/kernel/wasm/codes.js';
 import { Workspace } from '../../../src/kernel/workspace.js';
@@ -48,8 +48,7 @@ const ENCODERS = {
     nullText: LONG,
   }),
   'text with backslashes': delimited({ quote: NO_BYTE, backslash: true }),
-  'JSON Lines': (batch) =>
-    new JsonlFormat({ options: { lineDelimiter: String(LONG) } }).encoder().encode(batch),
+  'JSON Lines': (batch) => new JsonLinesEncoder(String(LONG)).encode(batch),
   'tab lines': (batch) => lines(batch, writtenColumns(batch)),
   'tab lines that repeat their columns': (batch) =>
     lines(

@@ -1,8 +1,8 @@
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
-import { RecordRuns } from '../../../src/sdk/files/format/read/record-runs.js';
-import { RowCollector } from '../../../src/sdk/files/format/read/row-collector.js';
+import { RecordRuns } from '../../../src/sdk/files/text/record-runs.js';
+import { RowCollector } from '../../../src/sdk/files/text/row-collector.js';
 import { diceFor } from '../../support/dice.js';
 import { describeShape, drawShape, tableOf } from '../../support/shapes.js';
 import { sampleSize } from '../../support/sweep.js';

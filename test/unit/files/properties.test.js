@@ -1,13 +1,13 @@
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Fields } from '../../../src/sdk/files/format/read/fields.js';
-import { JsonObjectScanner } from '../../../src/sdk/files/format/read/json-object.js';
-import { RecordScanner } from '../../../src/sdk/files/format/read/scanner.js';
-import { unescapeFields } from '../../../src/sdk/files/format/read/unescape.js';
-import { NO_BYTE } from '../../../src/sdk/files/format/text/bytes.js';
-import { csvDialect } from '../../../src/sdk/files/format/text/dialect.js';
-import { TextWindow } from '../../../src/sdk/files/format/text/window.js';
+import { csvDialect } from '../../../plugins/formats/common/delimiters.js';
+import { NO_BYTE } from '../../../src/sdk/files/text/dialect.js';
+import { Fields } from '../../../src/sdk/files/text/fields.js';
+import { JsonObjectScanner } from '../../../src/sdk/files/text/json-object.js';
+import { RecordScanner } from '../../../src/sdk/files/text/scanner.js';
+import { unescapeFields } from '../../../src/sdk/files/text/unescape.js';
+import { FileWindow } from '../../../src/sdk/files/text/window.js';
 import { diceFor } from '../../support/dice.js';
 import { drawShape, tableOf } from '../../support/shapes.js';
 import { sampleSize } from '../../support/sweep.js';
@@ -60,7 +60,7 @@ const csvFiles = fc
 /** Scans a window that is first seen to end at each of `cuts`, with other bytes after it. */
 async function scan(text, dialect, cuts) {
   const whole = Buffer.from(text);
-  const window = new TextWindow(
+  const window = new FileWindow(
     'in.csv',
     (async function* () {
       yield whole;

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test, vi } from 'vitest';
-import { JsonObjectScanner } from '../../../src/sdk/files/format/read/json-object.js';
-import { survey } from '../../../src/sdk/files/format/read/survey.js';
+import { survey } from '../../../src/sdk/files/read/survey.js';
+import { JsonObjectScanner } from '../../../src/sdk/files/text/json-object.js';
 import { memoryFiles, read, rowsOf, SEED, typed } from './helpers.js';
 
 vi.setConfig({ testTimeout: 60_000 });

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import iconv from 'iconv-lite';
 import { expect, test } from 'vitest';
-import { Bookmark } from '../../../src/sdk/files/format/read/bookmark.js';
+import { Bookmark } from '../../../src/sdk/files/read/bookmark.js';
 import { memoryFiles } from './helpers.js';
 
 /** Reads one record at a time. Gives each with its line and the position after it. */

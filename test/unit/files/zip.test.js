@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import yazl from 'yazl';
-import { zipped } from '../../../src/sdk/files/format/compression/zip.js';
+import { zipped } from '../../../src/sdk/files/compression/zip.js';
 import { read } from './helpers.js';
 
 test('an archive that points past its end is damaged, and no reason to try again', async () => {

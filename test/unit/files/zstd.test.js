@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { compressorOf, decompressorOf } from '../../../src/sdk/files/format/parquet/codecs.js';
+import { compressorOf, decompressorOf } from '../../../src/sdk/files/compression/page-codecs.js';
 import { read } from './helpers.js';
 
 /** A frame without a checksum that declares `size` bytes, and has one raw block of "a" and a line break. */

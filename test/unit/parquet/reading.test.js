@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { Bookmark } from '../../../src/sdk/files/format/read/bookmark.js';
+import { Bookmark } from '../../../src/sdk/files/read/bookmark.js';
 import { literal, parquetOf, query, queryFile } from '../../support/duckdb.js';
 import { collect, memoryFiles } from '../files/helpers.js';
 import { MANY_ROWS, PARQUET, readParquet, TYPES } from './helpers.js';

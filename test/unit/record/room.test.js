@@ -2,9 +2,9 @@
 
 import { expect, test } from 'vitest';
 import { GrowingBuffer } from '../../../src/bytes/growing-buffer.js';
-import { Cells } from '../../../src/sdk/files/format/parquet/cells.js';
-import { PlainValues } from '../../../src/sdk/files/format/parquet/values.js';
-import { valueType } from '../../../src/sdk/files/format/plain/value-types.js';
+import { valueType } from '../../../plugins/formats/common/plain/value-types.js';
+import { Cells } from '../../../plugins/formats/parquet/cells.js';
+import { PlainValues } from '../../../plugins/formats/parquet/values.js';
 import { Workspace } from '../../../src/kernel/workspace.js';
 import { BatchCodec } from '../../../src/file-channel/log/batch-codec.js';
 import { BatchBuilder } from '../../../src/record/batch-builder.js';

@@ -1,0 +1,203 @@
+import type { Batch, Rejection, Schema } from 'datax-ts/plugin';
+import {
+  everyField,
+  Fields,
+  isChosenByName,
+  JsonObjectScanner,
+  lackingKeys,
+  Layouts,
+  lineBreakOf,
+  linesDialect,
+  looseName,
+  parseColumnSpecs,
+  placeFinder,
+  RecordScanner,
+  RowCollector,
+  skipRecords,
+  type ColumnSpec,
+  type Layout,
+  type ReadContext,
+  type ReadOptions,
+  type Reject,
+  type RowDecoder,
+  type TextReader,
+  type TextWindow,
+} from 'datax-ts/files';
+
+const SAMPLE_LINES = 1000;
+const NOT_AN_OBJECT = 'the line is not one valid JSON object';
+
+/** An object on each line. The keys of the first lines, in the order they appear, serve as the header. */
+export class JsonlReader implements TextReader {
+  readonly hasLines = true;
+  readonly namedBy = 'keys';
+  private readonly scanner: RecordScanner;
+  private readonly specs?: ColumnSpec[];
+  private readonly object = new JsonObjectScanner();
+  private readonly layouts: Layouts;
+  /** The names in `column` that some line must have and none has had so far, by their loose form. */
+  private readonly unmet: Map<string, string>;
+  private hasMetLine = false;
+
+  constructor(private readonly context: ReadContext) {
+    this.specs = parseColumnSpecs(context.options.column, (message) => context.log.warn(message));
+    const { maxRecordBytes, maxLineLength } = context.options;
+    this.scanner = new RecordScanner(linesDialect(lineBreakOf(context.options)), {
+      skipEmpty: true,
+      maxRecordBytes,
+      maxLineLength,
+    });
+    this.layouts = new Layouts(context, { bytes: 'base64' });
+    const required = this.specs?.filter(isChosenByName).filter(({ isOptional }) => !isOptional);
+    this.unmet = new Map(required?.map(({ name }) => [looseName(name), name]));
+  }
+
+  skipTo(text: TextWindow, offset: number): boolean {
+    return skipRecords(this.scanner, text, offset);
+  }
+
+  async openText(text: TextWindow): Promise<RowDecoder | undefined> {
+    const sample = await this.scanner.peek(text, SAMPLE_LINES, () => this.describe(text));
+    const line = sample.at(0)?.line ?? 1;
+    const broken = sample.filter(({ keys }) => !keys);
+    if (broken.length * 2 > sample.length) {
+      const advice = 'The jsonl format has one on each line, with no list around them. Check "fileFormat"';
+      throw text.problem(broken[0].line, `${NOT_AN_OBJECT}. ${advice}`);
+    }
+    const seen = [...new Set(sample.flatMap(({ keys = [] }) => keys))];
+    this.meet(seen);
+    const specs = this.specs ?? everyField(seen.length);
+    if (sample.length === 0 && !this.specs) return undefined;
+
+    const wanted = [...new Set(specs.filter(isChosenByName).map(({ name }) => name))];
+    const placesOf = placeFinder(seen);
+    const unseen = wanted.filter((name) => placesOf(name).length === 0);
+    if (sample.length > 0 && !(this.specs && sample.every(({ isOverlong }) => isOverlong))) {
+      const keys = `the first lines have the keys ${JSON.stringify(seen.slice(0, 30))}`;
+      const noneFound =
+        unseen.length === wanted.length && specs.some((spec) => isChosenByName(spec) && !spec.isOptional);
+      if (noneFound) throw text.problem(line, `${keys}, and none has ${lackingKeys(unseen)}`);
+      if (specs.length === 0 || specs.some(({ index = -1 }) => index >= seen.length))
+        throw text.problem(line, `${keys}, which do not fit "column"`);
+    }
+    const keys = [...seen, ...unseen];
+    const layout = this.layouts.forHeader(specs, keys, (message) => text.problem(line, message));
+    return new JsonlDecoder(this.scanner, layout, keys, this.context.options, this.specs && new Set(wanted));
+  }
+
+  async unmetKeys(texts: AsyncIterable<{ text: TextWindow }>): Promise<string[] | undefined> {
+    const { scanner, unmet } = this;
+    if (unmet.size === 0) return [];
+    for await (const { text } of texts) {
+      do {
+        while (unmet.size > 0 && scanner.next(text)) this.meet(this.describe(text)?.keys ?? []);
+      } while (unmet.size > 0 && (await text.more()));
+      if (unmet.size === 0) break;
+    }
+    return this.hasMetLine ? [...unmet.values()] : undefined;
+  }
+
+  private meet(keys: string[]): void {
+    this.hasMetLine ||= keys.length > 0;
+    for (const key of this.unmet.size > 0 ? keys : []) this.unmet.delete(looseName(key));
+  }
+
+  private describe(text: TextWindow): { line: number; keys?: string[]; isOverlong?: boolean } | undefined {
+    const { scanner, object } = this;
+    const { line, start, end } = scanner;
+    if (scanner.isOverlong) return { line, keys: [], isOverlong: true };
+    if (scanner.isBlank(text.bytes)) return undefined;
+    const isText = !scanner.badBytes(text, this.context.options);
+    if (!object.scan(text.bytes, start, end)) return { line };
+    return {
+      line,
+      keys: Array.from({ length: isText ? object.keys.count : 0 }, (_, member) => object.keyAt(member)),
+    };
+  }
+}
+
+class JsonlDecoder implements RowDecoder {
+  readonly schema: Schema;
+  private readonly object = new JsonObjectScanner();
+  private readonly fields = new Fields();
+  /** For each field, the member of the line's object that has it, or -1. */
+  private readonly members: Int32Array;
+  private readonly keyBytes: Buffer[];
+  private readonly nullText?: Buffer;
+  private readonly fieldsByKey: Map<string, number>;
+  /** The field of each wanted name, for a line that spells its key in another case. */
+  private readonly fieldsByLooseKey: Map<string, number>;
+
+  constructor(
+    private readonly scanner: RecordScanner,
+    private readonly layout: Layout,
+    keys: string[],
+    private readonly options: ReadOptions,
+    /** The names in `column`. Without `column`, every key is wanted. */
+    private readonly wanted: Set<string> | undefined,
+  ) {
+    this.schema = layout.schema;
+    this.keyBytes = keys.map((key) => Buffer.from(key));
+    this.fieldsByKey = new Map(keys.map((key, field) => [key, field]));
+    const placesOf = placeFinder(keys);
+    this.fieldsByLooseKey = new Map([...(wanted ?? [])].map((name) => [looseName(name), placesOf(name)[0]]));
+    this.nullText = options.nullFormat === undefined ? undefined : Buffer.from(options.nullFormat);
+    this.fields.count = keys.length;
+    this.members = new Int32Array(keys.length);
+  }
+
+  decode(text: TextWindow, reject: Reject, maxRows?: number): Batch | undefined {
+    const { scanner, object, fields } = this;
+    if (!scanner.next(text)) return undefined;
+    const rows = new RowCollector(this.layout, text, scanner.start, maxRows, this.nullText);
+    do {
+      const { start, end } = scanner;
+      if (scanner.isOverlong) {
+        rows.addOverlong(scanner);
+        continue;
+      }
+      if (scanner.isBlank(text.bytes)) continue;
+      const unreadable = scanner.badBytes(text, this.options);
+      if (unreadable || !object.scan(text.bytes, start, end)) {
+        rows.addUnparsed(scanner, end, unreadable ?? { reason: NOT_AN_OBJECT });
+        continue;
+      }
+      const flaw = scanner.withRaw(this.findMembers(), text);
+      for (let field = 0; field < fields.count; field++) {
+        if (this.members[field] < 0) fields.setNull(field);
+        else object.moveValue(this.members[field], fields, field);
+      }
+      if (flaw) rows.addFlawed(fields, scanner, flaw);
+      else rows.add(fields, scanner);
+    } while (!rows.full && scanner.next(text));
+    return rows.finish(reject);
+  }
+
+  private findMembers(): Rejection | undefined {
+    const { object, members, keyBytes } = this;
+    let flaw: Rejection | undefined;
+    members.fill(-1);
+    for (let member = 0; member < object.keys.count; member++) {
+      const isInPlace = member < keyBytes.length && object.hasKey(member, keyBytes[member]);
+      const field = isInPlace ? member : this.fieldsByKey.get(object.keyAt(member));
+      if (field === undefined) {
+        if (!this.wanted)
+          flaw ??= {
+            reason: `the key "${object.keyAt(member)}" is not in the first lines. List the keys in "column"`,
+          };
+      } else if (members[field] < 0) members[field] = member;
+      else flaw ??= { reason: `the key "${object.keyAt(member)}" appears twice` };
+    }
+    if (this.wanted && this.layout.sources.some((field) => members[field] < 0)) this.findMembersLoosely();
+    return flaw;
+  }
+
+  private findMembersLoosely(): void {
+    const { object, members, wanted } = this;
+    for (let member = 0; member < object.keys.count; member++) {
+      const key = object.keyAt(member);
+      const field = wanted?.has(key) ? undefined : this.fieldsByLooseKey.get(looseName(key));
+      if (field !== undefined && members[field] < 0) members[field] = member;
+    }
+  }
+}

@@ -1,0 +1,53 @@
+import { formatDecimal, parseDecimal, type Column, type Rule, type Schema } from 'datax-ts/plugin';
+import {
+  checkHeaderWidth,
+  JsonLinesEncoder,
+  listedNames,
+  markedUtc,
+  plainScale,
+  textRules,
+  toBase64,
+  type FormatWriter,
+  type RowEncoder,
+  type WriteContext,
+} from 'datax-ts/files';
+
+const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
+
+/** JSON has no NaN or Infinity, so those become strings. */
+const toJsonNumber: Rule = (bytes, start, end) => {
+  if (plainScale(bytes, start, end) >= 0) return undefined;
+  const text = bytes.toString('latin1', start, end);
+  if (JSON_NUMBER.test(text)) return undefined;
+  return /^(NaN|-?Infinity)$/.test(text) ? `"${text}"` : formatDecimal(parseDecimal(text));
+};
+
+const toIsoInstant: Rule = (bytes, start, end) => {
+  const text = markedUtc(bytes, start, end);
+  return text.endsWith('Z') ? text.replace(' ', 'T') : undefined;
+};
+
+export class JsonlWriter implements FormatWriter {
+  readonly writesNames: boolean;
+
+  constructor(private readonly context: WriteContext) {
+    this.writesNames = !listedNames(context.options);
+  }
+
+  check(schema: Schema): void {
+    checkHeaderWidth(listedNames(this.context.options), schema);
+  }
+
+  rulesFor(column: Column): Rule[] {
+    const { dateFormat, format } = this.context.options;
+    if (column.type === 'bytes') return [toBase64];
+    if (column.type === 'double') return [toJsonNumber];
+    if (column.temporal === 'instant' && (dateFormat ?? format) === undefined) return [toIsoInstant];
+    return textRules(column, this.context);
+  }
+
+  encoder(): RowEncoder {
+    const { options } = this.context;
+    return new JsonLinesEncoder(options.lineDelimiter, listedNames(options));
+  }
+}

@@ -1,0 +1,138 @@
+import { DataxError, type Batch, type Schema } from 'datax-ts/plugin';
+import { uniqueNames, type Compress, type RowEncoder } from 'datax-ts/files';
+import { MAGIC } from '../common/plain/constants.js';
+import { ColumnWriter } from './column-writer.js';
+import { storedType } from './stored-types.js';
+import type { CompressionCodec, FileMetaData, RowGroup, SchemaElement } from 'hyparquet';
+import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
+import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
+
+const GROUP_BYTES = { least: 32 << 20, most: 128 << 20, perColumn: 64 << 10 };
+/** A smaller group is cheaper to copy than to write column by column. */
+const ONE_WRITE_BYTES = 4 << 20;
+
+/** Before compression. Each channel holds one group in memory. The footer has an entry for each column of each group. */
+export function groupBytes(width: number): number {
+  return Math.min(Math.max(GROUP_BYTES.least, width * GROUP_BYTES.perColumn), GROUP_BYTES.most);
+}
+
+interface EncoderSettings {
+  header?: string[];
+  codec: CompressionCodec;
+  compress: Compress;
+}
+
+/** Writes all of a file but its head. Its columns are those of its first batch. */
+export class FileEncoder implements RowEncoder {
+  readonly isReusable = true;
+  private schema?: Schema;
+  private elements: SchemaElement[] = [];
+  private columns: ColumnWriter[] = [];
+  private groups: RowGroup[] = [];
+  private rows = 0;
+  private offset = MAGIC.length;
+
+  constructor(private readonly settings: EncoderSettings) {}
+
+  takes(schema: Schema): boolean {
+    return !this.schema || schema === this.schema || sameElements(this.elementsOf(schema), this.elements);
+  }
+
+  encode(batch: Batch): Buffer[] {
+    if (!this.takes(batch.schema)) throw otherColumns(this.elements, this.elementsOf(batch.schema));
+    if (!this.schema) this.start(batch.schema);
+    this.columns.forEach((column, index) => column.add(batch, index));
+    this.rows += batch.rowCount;
+    const size = this.columns.reduce((sum, column) => sum + column.size, 0);
+    return size < groupBytes(this.columns.length) ? [] : this.endGroup();
+  }
+
+  end(expected?: Schema): Buffer[] {
+    const named: Schema = (this.settings.header ?? []).map((name) => ({ name, type: 'string' }));
+    if (!this.schema) this.start(expected ?? named);
+    const rest = [...this.endGroup(), footerOf(this.elements, this.groups)];
+    this.schema = undefined;
+    this.groups = [];
+    this.offset = MAGIC.length;
+    return rest;
+  }
+
+  private start(schema: Schema): void {
+    const elements = this.elementsOf(schema);
+    // The previous file's writers have buffers of the right sizes.
+    if (!sameElements(elements, this.elements))
+      this.columns = schema.map((column) => new ColumnWriter(storedType(column), this.settings.compress));
+    this.schema = schema;
+    this.elements = elements;
+  }
+
+  private elementsOf(schema: Schema): SchemaElement[] {
+    const names = uniqueNames(this.settings.header ?? schema.map(({ name }) => name));
+    return schema.map((column, index) => ({
+      name: names[index],
+      repetition_type: 'OPTIONAL',
+      ...storedType(column).element,
+    }));
+  }
+
+  private endGroup(): Buffer[] {
+    if (this.rows === 0) return [];
+    const num_rows = BigInt(this.rows);
+    const chunks = this.columns.map((column) => column.endChunk());
+    const columns = chunks.map(({ bytes, uncompressedSize, nulls }, index): RowGroup['columns'][0] => {
+      const { name, type = 'BYTE_ARRAY' } = this.elements[index];
+      const data_page_offset = BigInt(this.offset);
+      this.offset += bytes.length;
+      return {
+        file_offset: 0n,
+        meta_data: {
+          type,
+          encodings: ['PLAIN', 'RLE'],
+          path_in_schema: [name],
+          codec: this.settings.codec,
+          num_values: num_rows,
+          total_uncompressed_size: BigInt(uncompressedSize),
+          total_compressed_size: BigInt(bytes.length),
+          data_page_offset,
+          statistics: { null_count: BigInt(nulls) },
+        },
+      };
+    });
+    const size = chunks.reduce((sum, { uncompressedSize }) => sum + uncompressedSize, 0);
+    this.groups.push({ columns, num_rows, total_byte_size: BigInt(size) });
+    this.rows = 0;
+    const pieces = chunks.map(({ bytes }) => bytes);
+    return size < ONE_WRITE_BYTES ? [Buffer.concat(pieces)] : pieces;
+  }
+}
+
+export function footerOf(columns: SchemaElement[], groups: RowGroup[]): Buffer {
+  const writer = new ByteWriter();
+  const metadata: FileMetaData = {
+    version: 1,
+    schema: [{ name: 'schema', num_children: columns.length }, ...columns],
+    num_rows: groups.reduce((sum, { num_rows }) => sum + num_rows, 0n),
+    row_groups: groups,
+    // Without this, Hive takes dates before 1582 for Julian ones.
+    key_value_metadata: [{ key: 'writer.date.proleptic', value: 'true' }],
+    created_by: 'datax-ts',
+    metadata_length: 0,
+  };
+  // Its types are those of an older hyparquet.
+  writeMetadata(writer, metadata as Parameters<typeof writeMetadata>[1]);
+  return Buffer.concat([writer.getBytes(), MAGIC]);
+}
+
+export function sameElements(some: SchemaElement[], others: SchemaElement[]): boolean {
+  return JSON.stringify(some) === JSON.stringify(others);
+}
+
+export function otherColumns(...both: [SchemaElement[], SchemaElement[]]): DataxError {
+  const [first, second] = both.map((elements) =>
+    elements.map(({ name, type, converted_type }) => `${name} ${converted_type ?? type}`).join(', '),
+  );
+  return new DataxError(
+    'SCHEMA',
+    `a Parquet file has one set of columns, but some rows have (${first}) and others (${second}). Declare them in the writer's "column"`,
+  );
+}

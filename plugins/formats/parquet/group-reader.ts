@@ -1,0 +1,174 @@
+import { BatchBuilder, DataxError, messageOf, type Rejection, type Schema } from 'datax-ts/plugin';
+import { decompressorOf, readRange, type BlockRows, type SeekableFile } from 'datax-ts/files';
+import { isFlat, unreadableType, type Field } from './fields.js';
+import { LeafReader, type ColumnReader } from './leaf-reader.js';
+import { NestedReader } from './nested-reader.js';
+import { PageBudget } from './page-budget.js';
+import type { RowGroup } from './row-groups.js';
+
+// Columns are decoded for a run of rows that stays in the processor's cache.
+const RUN_CELLS = 1 << 14;
+const RUN_BYTES = 1 << 19;
+const ALL_WINDOWS_BYTES = 16 << 20;
+const WINDOW_BYTES = { least: 1 << 16, most: 1 << 22 };
+/** Up to here, one request to a remote storage is better than one for each column. */
+const SMALL_GROUP_BYTES = 1 << 22;
+
+/** Turns row groups into batches. Only the wanted columns are fetched. */
+export class GroupReader {
+  private readonly columns: { index: number; reader: ColumnReader }[] = [];
+  private readonly leaves: LeafReader[] = [];
+  private readonly runLength: number;
+  /** The cells of a run, row by row. Those of other columns stay NULL. */
+  private readonly spans: Int32Array;
+
+  constructor(
+    private readonly file: SeekableFile,
+    private readonly schema: Schema,
+    wanted: Map<number, Field>,
+    maxRecordBytes: number,
+  ) {
+    const leafCount = [...wanted.values()].reduce((sum, { leaves }) => sum + leaves.length, 0);
+    const runLength = (this.runLength = Math.ceil(RUN_CELLS / Math.max(schema.length, leafCount, 1)));
+    const share = Math.floor(ALL_WINDOWS_BYTES / leafCount);
+    const windowBytes = Math.max(WINDOW_BYTES.least, Math.min(share, WINDOW_BYTES.most));
+    const settings = { budget: new PageBudget(maxRecordBytes), runLength, windowBytes };
+    this.spans = new Int32Array(runLength * schema.length * 2).fill(-1);
+    for (const [index, field] of wanted) {
+      const unreadable = unreadableType(field);
+      if (unreadable)
+        throw new DataxError(
+          'SCHEMA',
+          `${file.name}: column "${field.element.name}" has the type ${unreadable}, which cannot be read. List the other columns in "column"`,
+        );
+      const readers = field.leaves.flatMap((leaf) =>
+        leaf.type ? new LeafReader(leaf, leaf.type, settings) : [],
+      );
+      for (const reader of readers) this.leaves.push(reader);
+      this.columns.push({
+        index,
+        reader: isFlat(field) ? readers[0] : new NestedReader(field, readers, maxRecordBytes),
+      });
+    }
+  }
+
+  async *read(group: RowGroup): AsyncIterable<BlockRows> {
+    await this.startChunks(group);
+    for (let left = group.rows; left > 0;) {
+      const builder = new BatchBuilder(this.schema);
+      const rejected = new Map<number, Rejection>();
+      while (left > 0 && !builder.full && builder.rowCount < RUN_CELLS * 8)
+        left -= await this.addRun(builder, rejected, left, group);
+      if (left === 0) for (const { reader } of this.columns) reader.endGroup?.();
+      yield { offset: group.offset, batch: builder.finish(), rejected };
+    }
+  }
+
+  close(): void {
+    for (const leaf of this.leaves) leaf.close();
+  }
+
+  private async startChunks({ chunks }: RowGroup): Promise<void> {
+    const own = this.leaves.map(({ leaf }) => chunks[leaf.index]);
+    const encrypted = this.leaves.find(({ leaf }) => chunks[leaf.index].isEncrypted)?.leaf.element.name;
+    if (encrypted !== undefined)
+      throw new Error(`column "${encrypted}" is encrypted. List the other columns in "column"`);
+    const first = own.reduce((least, { start }) => Math.min(least, start), Infinity);
+    const last = own.reduce((most, { end }) => Math.max(most, end), 0);
+    const isSmall = own.length > 1 && last - first <= SMALL_GROUP_BYTES;
+    const file = isSmall ? await prefetched(this.file, first, last) : this.file;
+    for (const [index, { start, end, count, codec }] of own.entries())
+      this.leaves[index].startChunk({ file, start, end, decompress: await decompressorOf(codec) }, count);
+  }
+
+  /** Returns how many rows it added. */
+  private async addRun(
+    builder: BatchBuilder,
+    rejected: Map<number, Rejection>,
+    left: number,
+    { offset }: RowGroup,
+  ): Promise<number> {
+    let count = Math.min(left, this.runLength);
+    let rowBytes = 1;
+    let current = 0;
+    try {
+      for (const { index, reader } of this.columns) {
+        current = index;
+        if (reader.ready === 0) await reader.load();
+        count = Math.min(count, reader.ready);
+        rowBytes += reader.cellBytes;
+      }
+      count = Math.min(count, Math.ceil(RUN_BYTES / rowBytes));
+      for (const { index, reader } of this.columns) {
+        current = index;
+        reader.take(count);
+        this.place(reader, index, count, builder);
+        if (reader.cells.flaws.size > 0) noteFlaws(reader, count, builder, this.schema[index].name, rejected);
+      }
+    } catch (error) {
+      if (error instanceof DataxError) throw error;
+      const place = `column "${this.schema[current].name}" of the row group at byte ${offset}`;
+      // The decoders leave it to Buffer and DataView to notice the end of a page.
+      const isOverrun = error instanceof RangeError && /out of range|bounds/.test(error.message);
+      throw new Error(`${isOverrun ? 'a page ends before its values do' : messageOf(error)} (${place})`, {
+        cause: error,
+      });
+    }
+    addRows(this.spans, count, builder);
+    return count;
+  }
+
+  private place(
+    { cells, definitions, present }: ColumnReader,
+    column: number,
+    count: number,
+    builder: BatchBuilder,
+  ): void {
+    const { spans } = this;
+    const own = cells.spans;
+    const stride = this.schema.length * 2;
+    const base = builder.byteLength;
+    builder.append(cells.text.bytes, 0, cells.text.length);
+    for (let row = 0, from = 0, to = column * 2; row < count; row++, to += stride) {
+      if (definitions[row] !== present || own[(from += 2) - 2] < 0) spans[to] = spans[to + 1] = -1;
+      else {
+        spans[to] = base + own[from - 2];
+        spans[to + 1] = base + own[from - 1];
+      }
+    }
+  }
+}
+
+function addRows(spans: Int32Array, count: number, builder: BatchBuilder): void {
+  const stride = builder.schema.length * 2;
+  for (let row = 0, at = 0; row < count; row++) {
+    for (const end = at + stride; at < end; at += 2) builder.addSpan(spans[at], spans[at + 1]);
+    builder.endRow();
+  }
+}
+
+function noteFlaws(
+  { cells, definitions, present }: ColumnReader,
+  count: number,
+  builder: BatchBuilder,
+  column: string,
+  rejected: Map<number, Rejection>,
+): void {
+  for (let row = 0, value = 0; row < count; row++) {
+    const reason = definitions[row] === present ? cells.flaws.get(value++) : undefined;
+    if (reason) rejected.set(builder.rowCount + row, { reason, column });
+  }
+}
+
+/** The file with one range fetched at once. Only that range can be read from it. */
+async function prefetched(file: SeekableFile, start: number, end: number): Promise<SeekableFile> {
+  const bytes = await readRange(file, start, end);
+  return {
+    name: file.name,
+    size: file.size,
+    // oxlint-disable-next-line typescript/require-await -- the bytes are at hand
+    async *read(from, to) {
+      yield bytes.subarray(from - start, to - start);
+    },
+  };
+}

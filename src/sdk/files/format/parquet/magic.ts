@@ -1,1 +1,0 @@
-export const MAGIC = Buffer.from('PAR1');

@@ -1,0 +1,110 @@
+import type { ReadOptions } from '../../plugin/format-options.js';
+import type { ReadContext } from '../../plugin/format.js';
+import { DataxError, type Entry, type Reader, type Storage } from '../../plugin/index.js';
+import type { TargetChange } from '../../plugin/target-change.js';
+import { entryAt, findFiles, shown, type PathRules } from '../find-files.js';
+import { serversOf, storageId } from '../paths.js';
+import { rowFiles } from './by-format.js';
+import { ListedVersions } from './listed-versions.js';
+import { lineBreakOf, type RowFiles, type SourceFile } from './row-files.js';
+import { readSplit, resumeSplit, splitFiles, type FileSplit } from './splits.js';
+import { survey, type SurveyedFile } from './survey.js';
+
+const LARGEST_BLANK_FILE_BYTES = 4096;
+const TAIL_BYTES = 256;
+const CHECKS_AT_ONCE = 16;
+// One scan of a machine's open files costs about as much as reading the ends of this many.
+const FILES_WORTH_A_SCAN = 300;
+
+/** A whole reader of the files at these absolute paths of a storage, in any format. */
+export async function fileReader(
+  storage: Storage,
+  paths: string[],
+  context: ReadContext & { signal: AbortSignal },
+  rules: PathRules,
+): Promise<Reader<FileSplit>> {
+  const versions = new ListedVersions(storage, context.options.fileFormat === 'dirty');
+  const reader = await rowFiles(versions.pinned, context);
+  let files: SurveyedFile[] = [];
+
+  async function refuseUnfinished(found: Entry[]): Promise<void> {
+    const isOpen = async ({ path }: Entry): Promise<boolean> =>
+      (await storage.isBeingWritten?.(path)) ?? false;
+    const isCut = (file: Entry): Promise<boolean> => endsMidLine(storage, reader, context.options, file);
+    const [first, second] = found.length > FILES_WORTH_A_SCAN ? [isOpen, isCut] : [isCut, isOpen];
+    // A local log that is kept open has whole lines to give. HDFS does not know the length of an open file.
+    const isUnfinished = async (file: Entry): Promise<boolean> =>
+      storage.address === undefined ? (await first(file)) && second(file) : isOpen(file);
+    for (let from = 0; from < found.length; from += CHECKS_AT_ONCE) {
+      const some = found.slice(from, from + CHECKS_AT_ONCE);
+      const open = some[(await Promise.all(some.map(isUnfinished))).indexOf(true)];
+      if (!open) continue;
+      const problem = `${shown(storage, open.path)} is still being written`;
+      throw new DataxError('IO', `${problem}. Wait, or leave it out of "${rules.option}"`);
+    }
+  }
+
+  return {
+    place: () => ({ servers: serversOf(storage), names: paths }),
+    async check() {
+      const found = await findFiles(storage, paths, rules, context.log);
+      await refuseUnfinished(found);
+      const inputs = await versions.take(found.filter(({ size }) => size > 0 || !rules.skipsEmptyFiles));
+      const surveyed = await survey(reader, inputs, context, rules.filesAtOnce);
+      files = surveyed.files;
+      return surveyed.schemas;
+    },
+    async missingInput() {
+      for (const file of files) if (await hasContent(reader, file)) return undefined;
+      return `no file with data was found at ${paths.map((path) => shown(storage, path)).join(', ')}`;
+    },
+    findChanged: (changes) => findChangedFile(storage, files, changes),
+    splits: (channels, needs) => splitFiles(reader, files, channels, needs, context.signal),
+    async resumeSplit(saved, progress) {
+      const split = saved as FileSplit;
+      // An empty folder passes the check, but a file channel must learn that its source has gone.
+      if (files.length === 0 && !progress.done)
+        for (const { path } of split.files) await entryAt(storage, path, rules.option);
+      const resumed = await resumeSplit(storage, split, progress);
+      return progress.done ? resumed : { ...resumed, files: await versions.take(resumed.files) };
+    },
+    read: (split, task) =>
+      readSplit(split, task, (file, ...rest) => versions.guard(file, reader.read(file, ...rest))),
+  };
+}
+
+/** An export that fails may still leave a line break, a byte-order mark or an archive of nothing. */
+async function hasContent(reader: RowFiles, file: SourceFile): Promise<boolean> {
+  return file.size > LARGEST_BLANK_FILE_BYTES || (file.size > 0 && !(await reader.isBlank?.(file)));
+}
+
+/** The first of a writer's changes that would remove one of these files. */
+async function findChangedFile(
+  storage: Storage,
+  files: { path: string }[],
+  changes: TargetChange[],
+): Promise<{ source: string; change: TargetChange } | undefined> {
+  for (const change of changes.filter(({ server }) => server === storageId(storage))) {
+    const removed = new Set(await change.ids());
+    for (const { path } of removed.size > 0 ? files : [])
+      if (removed.has(await storage.realPath(path))) return { source: shown(storage, path), change };
+  }
+  return undefined;
+}
+
+/** Whether a file of lines may stop in the middle of a record. In other formats, that is an error when it is read. */
+export async function endsMidLine(
+  storage: Storage,
+  reader: RowFiles,
+  options: ReadOptions,
+  file: SourceFile,
+): Promise<boolean> {
+  if (file.size === 0 || reader.isCompressed(file) || !(await reader.hasLines?.(file))) return false;
+  let tail = '';
+  for await (const chunk of storage.read(file.path, Math.max(0, file.size - TAIL_BYTES), file.size))
+    tail += chunk.toString('latin1');
+  const own = Buffer.from(lineBreakOf(options)).toString('latin1');
+  // In UTF-16 and UTF-32, a line break has zeros around its byte.
+  const texts = [tail, tail.replaceAll('\0', '')];
+  return !(own ? [own] : ['\n', '\r']).some((end) => texts.some((text) => text.endsWith(end)));
+}

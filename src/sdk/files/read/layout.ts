@@ -1,0 +1,148 @@
+import { uniqueNames } from '../../../record/column.js';
+import { textRule } from '../../../record/convert.js';
+import type { ReadContext } from '../../plugin/format.js';
+import {
+  BadValue,
+  chooseCast,
+  DataxError,
+  type Column,
+  type ColumnRules,
+  type ColumnSettings,
+  type Rule,
+  type Schema,
+} from '../../plugin/index.js';
+import { placeColumns, type ColumnSpec, type Meta, type PlacedSpec } from './column-specs.js';
+
+export const CONSTANT = -1;
+
+/** How a format spells its values. */
+interface Spelling {
+  /** How `bytes` are stored, if `byteEncoding` does not decide. */
+  bytes?: 'base64' | 'raw';
+  /** It cannot tell a missing number from empty text. */
+  blankIsNull?: boolean;
+  /** A first row that is dirty may be a header. */
+  mayHaveHeader?: boolean;
+}
+
+/** How the fields of a record become the columns of a row. */
+export class Layout {
+  readonly schema: Schema;
+  /** The same columns as strings, before their rules have run. */
+  readonly textSchema: Schema;
+  readonly rules: ColumnRules[];
+  /** For each column its field, or `CONSTANT`. */
+  readonly sources: Int32Array;
+  /** The text of each constant that is not NULL. */
+  readonly constants: (Buffer | undefined)[];
+  readonly metas: (Meta | undefined)[];
+  /** A column holds each row's line or offset. */
+  readonly numbersRows: boolean;
+  /** For each column, whether any text is a value of it. Only there does quoting keep `nullFormat` a value. */
+  readonly takesAnyText: boolean[];
+  /** The fewest fields that a record must have. */
+  readonly width: number;
+  readonly mayHaveHeader: boolean;
+  private readonly swappedRules: (Rule[] | undefined)[] = [];
+
+  constructor(
+    private readonly specs: PlacedSpec[],
+    private readonly context: ReadContext,
+    { bytes, blankIsNull = false, mayHaveHeader = false }: Spelling,
+  ) {
+    const { options, columnSettings } = context;
+    const base64 = options.byteEncoding === 'base64' || bytes === 'base64';
+    this.mayHaveHeader = mayHaveHeader;
+    const names = uniqueNames(specs.map(({ name }) => name));
+    this.schema = specs.map(({ type, format }, column) => ({
+      name: names[column],
+      ...type,
+      // A writer may still have to cast such text.
+      ...(type.type === 'string' && format !== undefined && { format }),
+      ...(type.type === 'string' && blankIsNull && { blankIsNull }),
+    }));
+    this.textSchema = names.map((name) => ({ name, type: 'string' }));
+    this.rules = specs.map(({ format }, column) => ({
+      rules:
+        bytes === 'raw' && this.schema[column].type === 'bytes'
+          ? []
+          : valueRules(this.schema[column], columnSettings, base64, { format, blankIsNull }),
+    }));
+    this.metas = specs.map(({ meta }) => meta);
+    this.numbersRows = this.metas.some((meta) => meta === 'line' || meta === 'offset');
+    this.sources = Int32Array.from(specs, ({ index }) => index ?? CONSTANT);
+    this.takesAnyText = this.schema.map(({ type }) => type === 'string' || type === 'bytes');
+    this.width = this.sources.reduce((most, field) => Math.max(most, field + 1), 0);
+    this.constants = specs.map(({ value }, column) => {
+      if (value === undefined || value === options.nullFormat) return undefined;
+      if (accepts(this.rules[column].rules, Buffer.from(value))) return Buffer.from(value);
+      throw new DataxError('CONFIG', `column[${column}] has the value "${value}", which is not of its type`);
+    });
+  }
+
+  /** The pattern that would read a rejected date, if the column's own has day and month the wrong way round. */
+  rightDateFormat(column: number, text: Buffer): string | undefined {
+    const swapped = withDayAndMonthSwapped(this.specs[column].format);
+    if (swapped === undefined || this.schema[column].type !== 'date') return undefined;
+    this.swappedRules[column] ??= valueRules(this.schema[column], this.context.columnSettings, false, {
+      format: swapped,
+    });
+    return accepts(this.swappedRules[column], text) ? swapped : undefined;
+  }
+}
+
+/** Gives equal columns the same `Layout`, so that writers plan once for all the files that have them. */
+export class Layouts {
+  private readonly known = new Map<string, Layout>();
+
+  constructor(
+    private readonly context: ReadContext,
+    private readonly spelling: Spelling,
+  ) {}
+
+  /** The layout for a file with this header, which is empty if it has none. `problem` makes the error for a missing name. */
+  forHeader(specs: ColumnSpec[], header: string[], problem: (message: string) => DataxError): Layout {
+    return this.of(placeColumns(specs, header, problem));
+  }
+
+  of(specs: PlacedSpec[]): Layout {
+    const key = JSON.stringify(specs);
+    const layout = this.known.get(key) ?? new Layout(specs, this.context, this.spelling);
+    this.known.set(key, layout);
+    return layout;
+  }
+}
+
+const fromBase64 = textRule((text) => {
+  const bytes = Buffer.from(text, 'base64');
+  // Node skips whatever is not base64.
+  if (bytes.toString('base64').replace(/=+$/, '') === text.replace(/\s|=+\s*$/g, '')) return bytes;
+  throw new BadValue('not base64');
+});
+
+/** The rules that turn a field's text into a value of `column`. */
+export function valueRules(
+  column: Column,
+  settings: ColumnSettings,
+  base64: boolean,
+  text: Pick<Column, 'format' | 'blankIsNull'>,
+): Rule[] {
+  if (column.type === 'bytes' && base64) return [fromBase64];
+  return chooseCast({ name: column.name, type: 'string', ...text }, column, settings);
+}
+
+/** `MM/dd/yyyy` for `dd/MM/yyyy` and the reverse. Undefined for a pattern that nobody gets the wrong way round. */
+function withDayAndMonthSwapped(format = ''): string | undefined {
+  const swapped = format.replace(/^(dd?|MM?)([^A-Za-z']*)(dd?|MM?)(?![dM])/, '$3$2$1');
+  return swapped === format ? undefined : swapped;
+}
+
+export function accepts(rules: Rule[], bytes: Buffer): boolean {
+  try {
+    for (const rule of rules) rule(bytes, 0, bytes.length, 0);
+    return true;
+  } catch (error) {
+    if (error instanceof BadValue) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,77 @@
+import type { ReadContext } from '../../plugin/format.js';
+import type { Schema } from '../../plugin/index.js';
+import type { RowFiles, Sample, SourceFile } from './row-files.js';
+import { checkNames, requireKeys } from './same-columns.js';
+
+const TYPICAL_COMPRESSION_RATIO = 5;
+
+export interface SurveyedFile extends SourceFile {
+  bytesPerRow: number;
+}
+
+export interface Survey {
+  files: SurveyedFile[];
+  schemas: Schema[];
+}
+
+/** Reads the start of every file, so that one that is not as declared fails before anything is written. */
+export async function survey(
+  reader: RowFiles,
+  found: SourceFile[],
+  context: ReadContext & { signal: AbortSignal },
+  filesAtOnce = 1,
+): Promise<Survey> {
+  const files: SurveyedFile[] = [];
+  const firstFileWith = new Map<Schema, string>();
+  const ofEmptyFiles: Schema[] = [];
+  for await (const [file, samples] of sampled(reader, found, filesAtOnce, context.signal)) {
+    let [rows, bytes] = [0, 0];
+    for (const sample of samples) {
+      rows += sample.rows;
+      bytes += sample.bytes;
+      for (const schema of sample.schemas)
+        if (!firstFileWith.has(schema)) firstFileWith.set(schema, sample.file);
+      if (sample.schema && sample.rows === 0) ofEmptyFiles.push(sample.schema);
+      if (!sample.schema || sample.rows === 0) continue;
+      const [[schema, firstFile]] = firstFileWith;
+      checkNames({ schema: sample.schema, file: sample.file }, { schema, file: firstFile }, context);
+    }
+    const ratio = reader.isCompressed(file) ? TYPICAL_COMPRESSION_RATIO : 1;
+    files.push({
+      path: file.path,
+      size: file.size,
+      modifiedMs: file.modifiedMs,
+      version: file.version,
+      stamp: file.stamp,
+      bytesPerRow: Math.max(1, bytes) / Math.max(1, rows) / ratio,
+    });
+  }
+  await requireKeys(found, (file) => {
+    context.signal.throwIfAborted();
+    return reader.unmetKeys?.(file);
+  });
+  const schemas = firstFileWith.size > 0 ? [...firstFileWith.keys()] : ofEmptyFiles.slice(0, 1);
+  return { files, schemas: [...new Map(schemas.map((schema) => [JSON.stringify(schema), schema])).values()] };
+}
+
+/** In order, and so is the first failure. The first file goes alone, since it may spare the others some reading. */
+async function* sampled(
+  reader: RowFiles,
+  files: SourceFile[],
+  atOnce: number,
+  signal: AbortSignal,
+): AsyncIterable<[SourceFile, Sample[]]> {
+  const samplesOf = async (file: SourceFile): Promise<[SourceFile, Sample[]]> => {
+    const samples = [];
+    for await (const sample of reader.samples(file)) {
+      signal.throwIfAborted();
+      samples.push(sample);
+    }
+    return [file, samples];
+  };
+  for (let from = 0, to = 1; from < files.length; from = to, to += atOnce) {
+    const some = files.slice(from, to).map(samplesOf);
+    await Promise.allSettled(some);
+    for (const result of some) yield await result;
+  }
+}

@@ -1,0 +1,52 @@
+import type { Storage, Writer } from '../../plugin/index.js';
+import { serversOf, storageId } from '../paths.js';
+import { CommittedOutput } from './committed-output.js';
+import { checkImplied, impliedFormatOf, withImplied } from './implied-options.js';
+import { OutputFiles, type FileTarget, type OutputContext } from './output-files.js';
+import { RowWriter } from './row-writer.js';
+import { stagedOutput } from './staged-output.js';
+
+/** Writes rows to files in `folder`, none of which is ever seen half written. */
+export async function fileWriter(
+  storage: Storage,
+  folder: string,
+  given: OutputContext,
+): Promise<Writer<FileTarget>> {
+  await checkImplied(given.formats, given.options);
+  const context = { ...given, options: withImplied(given.formats, given.options) };
+  const files = new OutputFiles(storage, folder, context, await RowWriter.create(context));
+  let output = stagedOutput(files);
+  let expected: FileTarget['expected'];
+  return {
+    stages: true,
+    impliedFormat: impliedFormatOf(given.formats, given.options),
+    // The ledger lies in the folder, so it stays this job's when the folder is moved.
+    place: () => ({ servers: [...serversOf(storage), folder], names: [context.options.fileName] }),
+    checkpoint(settings) {
+      const committed = new CommittedOutput(files, settings);
+      output = committed;
+      return committed.checkpoints;
+    },
+    check(schemas) {
+      expected = files.rows.check(schemas) as FileTarget['expected'];
+      return output.check(schemas);
+    },
+    clearsTarget: () => (context.options.writeMode === 'truncate' ? 'writeMode' : undefined),
+    changes() {
+      if (context.options.writeMode !== 'truncate') return [];
+      const ids = async (): Promise<string[]> =>
+        Promise.all((await files.existing()).map(({ path }) => storage.realPath(path)));
+      return [
+        { server: storageId(storage), name: context.options.fileName, ids, removedBy: 'writeMode truncate' },
+      ];
+    },
+    prepare: () => output.prepare(),
+    repeatable: () => true,
+    targets: async (count, splits) =>
+      (await output.targets(count, splits)).map((target) => (expected ? { ...target, expected } : target)),
+    // Syncing a large file takes as long as the disk needs.
+    open: async (task, target) => ({ ...(await output.open(task, target)), closeTimeoutSec: Infinity }),
+    post: () => output.post(),
+    destroy: () => output.destroy?.(),
+  };
+}

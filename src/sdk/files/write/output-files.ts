@@ -1,0 +1,135 @@
+import { basename, join } from 'node:path';
+import type { Compression } from '../../plugin/format-options.js';
+import type { SeekableFile, WriteContext } from '../../plugin/format.js';
+import {
+  DataxError,
+  type ByteSink,
+  type Entry,
+  type Json,
+  type Schema,
+  type Storage,
+} from '../../plugin/index.js';
+import { pack } from '../compression/pack.js';
+import { orAbort } from '../drivers.js';
+import { suffixOf } from '../file-names.js';
+import type { RowWriter } from './row-writer.js';
+
+/** Where a task writes. A part is only rows: `join` puts parts under one header, and compresses them. */
+export type FileTarget = {
+  path: string;
+  isPart: boolean;
+  /** The schema of a file that gets no rows, if it states its columns. Only the job's own thread hears of it otherwise. */
+  expected?: Schema & Json;
+};
+
+/** What a writer of files is made with. A plugin's own context will do. */
+export interface OutputContext extends WriteContext {
+  signal: AbortSignal;
+  /** Names that `truncate` and `nonConflict` are about, beside `<fileName>__<id><suffix>`. */
+  isOutput?(name: string): boolean;
+}
+
+/** The files of a job in its folder: their names, their making, and those that are there already. */
+export class OutputFiles {
+  /** The name of the one file under `singleFile`. */
+  readonly singleName: string;
+  private readonly compression: Compression;
+
+  constructor(
+    readonly storage: Storage,
+    readonly folder: string,
+    readonly context: OutputContext,
+    readonly rows: RowWriter,
+  ) {
+    const { fileName, suffix, singleFile, writeMode, compress } = context.options;
+    const singleName = (this.singleName = fileName + suffix);
+    if (/[/\0]/.test(singleName) || /^\.\.?$/.test(singleName))
+      throw new DataxError('CONFIG', `fileName and suffix must not name a folder, as "${singleName}" does`);
+    if (singleFile && writeMode === 'append')
+      throw new DataxError(
+        'CONFIG',
+        'singleFile needs the writeMode truncate or nonConflict: append adds files',
+      );
+    if (rows.isContainer) this.compression = 'none';
+    else if (compress === 'snappy')
+      throw new DataxError('CONFIG', 'compress snappy is only for parquet. For text, use gzip or zstd');
+    else this.compression = compress ?? 'none';
+  }
+
+  get singlePath(): string {
+    return join(this.folder, this.singleName);
+  }
+
+  nameWith(unique: string): string {
+    const { fileName, suffix } = this.context.options;
+    return `${fileName}__${unique}${suffix}`;
+  }
+
+  /** The files that `truncate` would remove. */
+  async existing(): Promise<Entry[]> {
+    const { storage, folder } = this;
+    const { fileName, suffix, singleFile } = this.context.options;
+    const entry = await storage.stat(folder);
+    if (entry && entry.kind !== 'folder')
+      throw new DataxError('IO', `path ${folder} is a file, not a folder`);
+    const isOutput = (name: string): boolean =>
+      suffixOf(name, fileName) === suffix || (this.context.isOutput?.(name) ?? false);
+    const isOurs = ({ path, kind }: Entry): boolean =>
+      (kind === 'file' && isOutput(basename(path))) || (singleFile && basename(path) === this.singleName);
+    const existing = entry ? (await storage.list(folder)).filter(isOurs) : [];
+    const inTheWay = existing.find(({ kind }) => kind !== 'file');
+    if (inTheWay) throw new DataxError('IO', `${inTheWay.path} exists and is not a file`);
+    return existing;
+  }
+
+  refuseConflict(existing: Entry[]): void {
+    if (this.context.options.writeMode === 'nonConflict' && existing.length > 0)
+      throw conflictWith(existing[0].path);
+  }
+
+  /** `name` is the one that the file will have in the end. */
+  async create({ path, isPart }: FileTarget, name = basename(path)): Promise<ByteSink> {
+    // A task that is tried again starts its file again.
+    await this.storage.remove(path);
+    const file = await this.storage.create(
+      path,
+      this.context.options.singleFile ? this.singlePath : undefined,
+    );
+    if (isPart) return file;
+    const sink = pack(file, this.compression, name);
+    await orAbort(sink, () => sink.write(this.rows.head));
+    return sink;
+  }
+
+  /** Writes the single file to `path`. `afterPart` may free each part's space. */
+  async join(parts: string[], path: string, afterPart?: (part: string) => Promise<void>): Promise<void> {
+    const { storage } = this;
+    const { signal } = this.context;
+    async function* eachPart(): AsyncIterable<SeekableFile> {
+      for (const name of parts) {
+        const entry = await storage.stat(name);
+        if (!entry) throw new DataxError('IO', `${name} was removed while the job ran`);
+        yield {
+          name,
+          size: entry.size,
+          async *read(start, end) {
+            for await (const chunk of storage.read(name, start, end)) {
+              signal.throwIfAborted();
+              yield chunk;
+            }
+          },
+        };
+        await afterPart?.(name);
+      }
+    }
+    const sink = await this.create({ path, isPart: false }, this.singleName);
+    await orAbort(sink, async () => {
+      await this.rows.join(eachPart(), sink);
+      await sink.close();
+    });
+  }
+}
+
+export function conflictWith(path: string): DataxError {
+  return new DataxError('IO', `${path} exists, and writeMode is nonConflict`);
+}
