@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
 import { DataxError, type ByteSink, type Chunks, type Entry, type StorageDriver } from 'datax-ts/plugin';
-import { OWNER_WRITES, settingMode, type Retrying } from 'datax-ts/files';
-import { gathered, readResuming } from 'datax-ts/http';
+import { gathered, readResuming, OWNER_WRITES, settingMode, type Retrying } from 'datax-ts/files';
 import { childrenOf, entryOf } from './listing.js';
 import { refuseContradictions, type FtpOptions } from './options.js';
 import { aloneIn, hiddenBeside, renameIfFree, renameOver } from './renaming.js';

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { userInfo } from 'node:os';
 import { DataxError } from 'datax-ts/plugin';
 import type { Retrying } from 'datax-ts/files';
-import { HttpPool, NetworkFault, type Exchange } from 'datax-ts/http';
+import { HttpClient, NetworkFault, type Exchange } from 'datax-ts/http';
 import { fileSettingsOf, type FileSettings } from './file-settings.js';
 import { Kerberos } from './kerberos.js';
 import { findNameNodes, type NameNodes } from './name-nodes.js';
@@ -35,7 +35,7 @@ export class Client {
   /** Files pass through the server that was asked, as with HttpFS, and not straight to a DataNode. */
   isGateway = false;
   readonly settings: FileSettings;
-  private readonly pool: HttpPool;
+  private readonly http: HttpClient;
   private readonly nameNodes: NameNodes;
   private readonly kerberos?: Kerberos;
   private current = 0;
@@ -51,7 +51,7 @@ export class Client {
     this.nameNodes = findNameNodes(address, options.hadoopConfig);
     this.settings = fileSettingsOf(options.hadoopConfig);
     this.retrying = { log, signal, waitsMs: this.nameNodes.hasStandby ? FAILOVER_WAITS_MS : waitsMs };
-    this.pool = new HttpPool(options.timeoutSec);
+    this.http = new HttpClient(this.retrying, { timeoutSec: options.timeoutSec, caFile: options.caFile });
     if (options.haveKerberos && !options.delegationToken) this.kerberos = new Kerberos(options);
   }
 
@@ -86,7 +86,7 @@ export class Client {
       if (token)
         await this.askWithTicket({ method: 'PUT', op: 'CANCELDELEGATIONTOKEN', path: '/', query: { token } });
     } finally {
-      this.pool.close();
+      this.http.close();
     }
   }
 
@@ -141,7 +141,11 @@ export class Client {
           ...HEADERS,
           ...(kerberos && { Authorization: await kerberos.authorization(origin) }),
         };
-        const exchange = this.pool.start(this.actionOf(call), origin, { method: call.method, path, headers });
+        const exchange = await this.http.start(this.actionOf(call), origin, {
+          method: call.method,
+          path,
+          headers,
+        });
         const response = await this.finish(exchange, undefined, 307);
         this.hasAnsweredAt(index);
         return { exchange, response, origin };
@@ -176,7 +180,8 @@ export class Client {
   }
 
   private hasAnsweredAt(index: number): void {
-    [this.current, this.hasAnswered] = [index, true];
+    this.current = index;
+    this.hasAnswered = true;
   }
 
   private async follow(call: Call, { exchange, response, origin }: Answer): Promise<Exchange> {
@@ -187,7 +192,7 @@ export class Client {
       throw new DataxError('IO', `${exchange.action} got no usable address of a DataNode from ${origin}`);
     this.isGateway = url.origin === new URL(origin).origin;
     const options = { method: call.method, path: url.pathname + url.search, headers: HEADERS };
-    return this.pool.start(exchange.action, url.origin, options);
+    return this.http.start(exchange.action, url.origin, options);
   }
 
   private async finish(exchange: Exchange, body?: Buffer, alsoGood?: number): Promise<IncomingMessage> {

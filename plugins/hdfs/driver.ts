@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
 import { DataxError, type ByteSink, type Chunks, type Entry, type StorageDriver } from 'datax-ts/plugin';
-import { OWNER_WRITES, settingMode, withRetries, type Retrying } from 'datax-ts/files';
-import { readResuming } from 'datax-ts/http';
+import { readResuming, OWNER_WRITES, settingMode, withRetries, type Retrying } from 'datax-ts/files';
 import { Client, type Call } from './client.js';
 import { entryOf, listFolder, type FileStatus } from './listing.js';
 import type { HdfsOptions } from './options.js';

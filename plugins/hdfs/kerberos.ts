@@ -15,7 +15,8 @@ export class Kerberos {
     const { kerberosKeytabFilePath, kerberosPrincipal } = options;
     if (!kerberosKeytabFilePath || !kerberosPrincipal)
       throw new DataxError('CONFIG', 'haveKerberos needs kerberosKeytabFilePath and kerberosPrincipal');
-    [this.keytab, this.principal] = [resolve(kerberosKeytabFilePath), kerberosPrincipal];
+    this.keytab = resolve(kerberosKeytabFilePath);
+    this.principal = kerberosPrincipal;
     try {
       accessSync(this.keytab, constants.R_OK);
     } catch (error) {

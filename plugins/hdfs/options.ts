@@ -5,5 +5,6 @@ export interface HdfsOptions {
   haveKerberos: boolean;
   kerberosKeytabFilePath?: string;
   kerberosPrincipal?: string;
+  caFile?: string;
   timeoutSec: number;
 }

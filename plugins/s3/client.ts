@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import aws4 from 'aws4';
 import { DataxError } from 'datax-ts/plugin';
 import { withRetries, type Retrying } from 'datax-ts/files';
-import { HttpPool, NetworkFault, type Exchange } from 'datax-ts/http';
+import { HttpClient, NetworkFault, type Exchange } from 'datax-ts/http';
 import { bucketUrl, type S3Options } from './endpoint.js';
 import { encodeKey, encodeText } from './keys.js';
 import { Refusal, type Answer } from './refusal.js';
@@ -27,7 +27,7 @@ interface Reply {
 /** Signed requests to one bucket. It follows no redirect, so it reaches only the job's endpoint. */
 export class Client {
   private readonly url: URL;
-  private readonly pool: HttpPool;
+  private readonly http: HttpClient;
 
   constructor(
     readonly bucket: string,
@@ -39,7 +39,7 @@ export class Client {
         throw new DataxError('CONFIG', `${key} has a space, a line break or a character that is not ASCII`);
     }
     this.url = bucketUrl(options, bucket);
-    this.pool = new HttpPool(options.timeoutSec);
+    this.http = new HttpClient(context, { timeoutSec: options.timeoutSec, caFile: options.caFile });
   }
 
   nameOf(key: string): string {
@@ -76,13 +76,17 @@ export class Client {
   }
 
   close(): void {
-    this.pool.close();
+    this.http.close();
   }
 
   private async transmit(request: Request): Promise<Reply> {
     const { method, body = Buffer.alloc(0) } = request;
     const { path, headers } = this.sign(request);
-    const exchange = this.pool.start(this.actionOf(request), this.url.origin, { method, path, headers });
+    const exchange = await this.http.start(this.actionOf(request), this.url.origin, {
+      method,
+      path,
+      headers,
+    });
     try {
       let at = 0;
       while (at + PIECE_BYTES < body.length && (await exchange.write(body.subarray(at, at + PIECE_BYTES))))

@@ -1,8 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { DataxError, type Chunks } from 'datax-ts/plugin';
-import { withRetries } from 'datax-ts/files';
-import { gathered, readResuming } from 'datax-ts/http';
+import { gathered, readResuming, withRetries } from 'datax-ts/files';
 import type { Client, Request } from './client.js';
 import { versionOf } from './listing.js';
 import { hasStatus, unlessMissing } from './refusal.js';

@@ -10,6 +10,7 @@ export interface S3Options {
   sessionToken?: string;
   pathStyleAccessEnabled: boolean;
   partSizeMB: number;
+  caFile?: string;
   timeoutSec: number;
 }
 

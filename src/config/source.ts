@@ -58,25 +58,27 @@ export function readTextFile(path: string, what: string): string {
 }
 
 export async function fetchJob(location: string, timeoutMs: number, signal: AbortSignal): Promise<string> {
+  const { HttpClient, HttpError } = await import('../sdk/http/index.js');
+  const { STATUS_CODES } = await import('node:http');
   const timeout = AbortSignal.timeout(timeoutMs);
+  const log = { debug() {}, info() {}, warn() {} };
+  let client: InstanceType<typeof HttpClient> | undefined;
   try {
-    const url = new URL(location);
-    const login = decodeURIComponent(`${url.username}:${url.password}`);
-    const headers = url.username
-      ? { authorization: `Basic ${Buffer.from(login).toString('base64')}` }
-      : undefined;
-    url.username = url.password = '';
-    const response = await fetch(url, { headers, signal: AbortSignal.any([signal, timeout]) });
-    if (response.status !== 200)
-      throw new Error(`the server answered ${response.status} ${response.statusText}`);
+    const context = { log, signal: AbortSignal.any([signal, timeout]), waitsMs: [] };
+    client = new HttpClient(context, { baseUrl: location, timeoutSec: timeoutMs / 1000 });
+    const { status, body } = await client.stream(location);
+    if (status !== 200) throw new HttpError('GET', status, '');
     const text = new JobText();
-    for await (const chunk of response.body ?? []) text.add(chunk as Uint8Array);
+    for await (const chunk of body) text.add(chunk);
     return text.decode();
   } catch (error) {
     signal.throwIfAborted();
-    const cause = timeout.aborted
-      ? `no complete answer within ${timeoutMs} ms (core.dataXServer.timeout)`
-      : messageOf((error as Error).cause ?? error);
+    let cause = messageOf((error as Error).cause ?? error) || messageOf(error);
+    if (error instanceof HttpError)
+      cause = `the server answered ${error.status} ${STATUS_CODES[error.status] ?? ''}`.trim();
+    if (timeout.aborted) cause = `no complete answer within ${timeoutMs} ms (core.dataXServer.timeout)`;
     throw new DataxError('JOB_SOURCE', `cannot read the job at ${location}: ${cause}`);
+  } finally {
+    client?.close();
   }
 }

@@ -2,7 +2,7 @@ import { DataxError, defineFormat, type Batch, type Schema } from 'datax-ts/plug
 import {
   Fields,
   isChosenByName,
-  Layout,
+  type Layout,
   Layouts,
   parseColumnSpecs,
   RowCollector,

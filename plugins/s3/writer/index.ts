@@ -24,7 +24,9 @@ export default defineWriter<Options, FileTarget>((context) => {
   const suffix = base.slice(fileName.length);
   const options = {
     ...context.options,
-    ...{ path, fileName, suffix },
+    path,
+    fileName,
+    suffix,
     fileFormat: fileType ?? fileFormat,
     encoding: encoding || 'UTF-8',
   };

@@ -1,4 +1,5 @@
-// The public API, `datax-ts/http`.
+// The public API, `datax-ts/http`. docs/http-kit.md describes it.
 
-export { Exchange, HttpPool, NetworkFault } from './client.js';
-export { gathered, readResuming } from './downloads.js';
+export { HttpClient, HttpError, type HttpOptions, type HttpRequest, type HttpResponse } from './client.js';
+export type { RequestHead } from './connections.js';
+export { NetworkFault, type Exchange } from './exchange.js';

@@ -13,7 +13,8 @@ export async function* readResuming(
   open: (from: number) => Chunks,
 ): Chunks {
   let tail = Buffer.alloc(0);
-  for (let [at, failures] = [start, 0]; at < end; failures++) {
+  let at = start;
+  for (let failures = 0; at < end; failures++) {
     try {
       let overlap = tail;
       for await (const received of open(at - tail.length)) {
@@ -24,7 +25,8 @@ export async function* readResuming(
         const chunk = received.subarray(known, known + end - at);
         if (chunk.length === 0) continue;
         tail = Buffer.concat([tail, chunk.subarray(-OVERLAP_BYTES)]).subarray(-OVERLAP_BYTES);
-        [at, failures] = [at + chunk.length, 0];
+        at += chunk.length;
+        failures = 0;
         yield chunk;
         // A source that sends more than was asked for is cut off.
         if (known + chunk.length < received.length) return;
