@@ -1,5 +1,5 @@
 import type { OptionSchema } from '../loader/option-schema.js';
-import type { Findings, Place } from './findings.js';
+import type { ValueContext } from './findings.js';
 import { checkVariables } from './placeholders.js';
 import { isEssential } from './stray-keys.js';
 import { learnSecrets } from './tree-secrets.js';
@@ -10,46 +10,47 @@ import { childPath, Scalar, toJson, type Branch, type Tree } from './tree.js';
  * "123", one item into a list. What does not fit is left for the validator to describe. Null and blank
  * values become absent.
  */
-export function conform(tree: Tree, schema: OptionSchema, place: Place, findings: Findings): unknown {
+export function conform(tree: Tree, schema: OptionSchema, context: ValueContext): unknown {
   if (tree === null) return undefined;
   if (schema.deferred) return tree;
   if (schema.type?.[0] === 'string' && !(tree instanceof Map))
-    return conform(tree, { ...schema, type: 'string' }, place, findings);
+    return conform(tree, { ...schema, type: 'string' }, context);
   if (schema.type?.[0] === 'array') {
     // A list or a switch, as a writer's header is.
     const flag = tree instanceof Scalar ? conformScalar(tree, { type: 'boolean' }) : tree;
-    return typeof flag === 'boolean' ? flag : conform(tree, { ...schema, type: 'array' }, place, findings);
+    return typeof flag === 'boolean' ? flag : conform(tree, { ...schema, type: 'array' }, context);
   }
-  if (schema.secret) learnSecrets(tree, findings.secrets, true);
+  if (schema.secret) learnSecrets(tree, context.secrets, true);
   const conformItems = (items: Tree[], itemSchema: OptionSchema): unknown[] =>
     items.map((item, index) =>
-      conform(item, itemSchema, { ...place, path: childPath(place.path, index) }, findings),
+      conform(item, itemSchema, { ...context, path: childPath(context.path, index) }),
     );
   if (schema.type === 'array')
     return conformItems(Array.isArray(tree) ? tree : [tree], schema.items ?? {}).filter(
       (item) => item !== undefined,
     );
   if (Array.isArray(tree)) {
-    if (schema.type === 'string' && tree.length === 1) return conform(tree[0], schema, place, findings);
+    if (schema.type === 'string' && tree.length === 1) return conform(tree[0], schema, context);
     return conformItems(tree, {}).map((item) => item ?? null);
   }
-  if (tree instanceof Map) return conformObject(tree, schema, place, findings);
+  if (tree instanceof Map) return conformObject(tree, schema, context);
   if (!(tree instanceof Scalar)) return schema.type === 'string' ? String(tree) : tree;
-  if (tree.missing.length > 0) checkVariables(tree, schema, place, findings);
+  if (tree.missing.length > 0) checkVariables(tree, schema, context);
   return conformScalar(tree, schema);
 }
 
-function conformObject(branch: Branch, schema: OptionSchema, place: Place, findings: Findings): object {
+function conformObject(branch: Branch, schema: OptionSchema, context: ValueContext): object {
   const { properties = {}, additionalProperties = !schema.properties } = schema;
   const otherwise = additionalProperties === true ? {} : additionalProperties;
-  const { path, decides } = place;
+  const { path } = context;
   const entries: [string, unknown][] = [];
   for (const [key, child] of branch) {
     const option = Object.hasOwn(properties, key) ? properties[key] : otherwise;
     if (option) {
-      const inner = { ...place, path: childPath(path, key), decides: decides && isEssential(key, option) };
-      entries.push([key, conform(child, option, inner, findings)]);
-    } else place.strays.push({ key, branch, path, schema, decides });
+      const affectsResult = context.affectsResult && isEssential(key, option);
+      const inner = { ...context, path: childPath(path, key), affectsResult };
+      entries.push([key, conform(child, option, inner)]);
+    } else context.strays.push({ key, branch, path, schema, affectsResult: context.affectsResult });
   }
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }

@@ -14,21 +14,15 @@ export function treeDecrypter(version: string, secrets: Secrets): (tree: Tree) =
   const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
   function decryptText({ text, missing }: Scalar, path: string): string {
-    if (missing.length > 0)
-      throw new DataxError(
-        'CONFIG',
-        `${path} is not Base64: it uses a variable that is blank or not defined`,
-      );
+    const refusal = (problem: string): DataxError => new DataxError('CONFIG', `${path} ${problem}`);
+    if (missing.length > 0) throw refusal('is not Base64: it uses a variable that is blank or not defined');
     const base64 = text.replace(/\s/g, '');
-    if (!BASE64.test(base64))
-      throw new DataxError('CONFIG', `${path} is not Base64, as an encrypted value must be`);
+    if (!BASE64.test(base64)) throw refusal('is not Base64, as an encrypted value must be');
     try {
       return utf8.decode(decipher(Buffer.from(base64, 'base64')));
     } catch {
-      throw new DataxError(
-        'CONFIG',
-        `${path} cannot be decrypted with the key of version "${version}": it was encrypted with another key, or is damaged`,
-      );
+      const cause = 'it was encrypted with another key, or is damaged';
+      throw refusal(`cannot be decrypted with the key of version "${version}": ${cause}`);
     }
   }
 

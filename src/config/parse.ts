@@ -1,6 +1,6 @@
 import { DataxError } from '../errors.js';
 import { MAX_JOB_DEPTH, MAX_JOB_VALUES } from '../limits.js';
-import { isRemark } from './stray-keys.js';
+import { isCommentKey } from './stray-keys.js';
 import { fromVariable, Scalar, toText, type Branch, type Tree } from './tree.js';
 
 interface ParseOptions {
@@ -105,7 +105,7 @@ class Parser {
       const values = this.values(depth);
       if (values.length > 1) this.fail('this variable holds several values, but one is needed', start);
       const earlier = members.get(key);
-      if (earlier !== undefined && !isRemark(key) && toText(earlier) !== toText(values[0]))
+      if (earlier !== undefined && !isCommentKey(key) && toText(earlier) !== toText(values[0]))
         this.fail(`"${key}" is given twice, with different values. Remove the one that is not meant`, start);
       members.set(key, values[0]);
     });

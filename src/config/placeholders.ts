@@ -1,6 +1,6 @@
 import type { Secrets } from '../log/secrets.js';
 import type { OptionSchema } from '../loader/option-schema.js';
-import type { Findings, Place } from './findings.js';
+import type { ValueContext } from './findings.js';
 import type { MissingVariable, Scalar } from './tree.js';
 
 const NEARBY = 64;
@@ -8,26 +8,26 @@ const MONGODB_OPERATOR = /^\$(gte?|lte?|eq|ne|n?in|and|n?or|not)$/;
 const TIME_VARIABLE = /date|day|month|year|hour|time|^\$d[st]$/i;
 const SCRIPT_LITERAL = /\/\/.*|`(?:\\[^]|[^\\`])*`|'(?:\\.|[^\\'\n])*'|"(?:\\.|[^\\"\n])*"/g;
 
-/** Judges the variables that were left in a value. One that would decide rows, values or places is an error. */
-export function checkVariables(scalar: Scalar, schema: OptionSchema, place: Place, findings: Findings): void {
+/** Reports a value's undefined and blank variables: as errors if they could change the job's result, else as warnings. */
+export function checkVariables(scalar: Scalar, schema: OptionSchema, context: ValueContext): void {
   const { text } = scalar;
-  const { path, decides, isCode } = place;
+  const { path, affectsResult, isCode } = context;
   const inString = isCode ? quotedPartsOf(text) : () => true;
   const seen = new Set<string>();
   for (const variable of scalar.missing) {
     const { token, blank } = variable;
     if (seen.has(token) || !(blank || (inString(variable.at) && isPlaceholder(text, variable)))) continue;
     seen.add(token);
-    const isSecret = schema.secret === true || isPartOfSecret(token, findings.secrets);
+    const isSecret = schema.secret === true || isPartOfSecret(token, context.secrets);
     // In a password, "$word" is usually meant as it stands.
     if (isSecret && !blank && !token.startsWith('${')) continue;
     const name = isSecret && text !== '' && text !== token ? 'a variable' : token;
     const problem = `${path} uses ${name}, which is ${blank ? 'blank' : 'not defined'}`;
     // A blank from the environment or a file is inserted as it is, and may be a delimiter.
     const isInserted = blank && /^\$\{(env|file):/.test(token);
-    if (schema.strictVariables ?? (decides && !isSecret && !isInserted))
-      findings.errors.push(isInserted ? problem : `${problem}. ${remedyFor(variable)}`);
-    else findings.warnings.push(`${problem}.`);
+    if (schema.strictVariables ?? (affectsResult && !isSecret && !isInserted))
+      context.errors.push(isInserted ? problem : `${problem}. ${remedyFor(variable)}`);
+    else context.warnings.push(`${problem}.`);
   }
 }
 

@@ -2,10 +2,10 @@ import { allPlugins, lookForPlugin, type PluginKind, type PluginSearch } from '.
 import type { OptionSchema } from '../loader/option-schema.js';
 import { closest } from '../spelling.js';
 import type { Findings } from './findings.js';
-import { isEmpty, isRemark, misplacedKeys } from './stray-keys.js';
+import { isEmpty, isCommentKey, misplacedKeys } from './stray-keys.js';
 import { filterKeys, lookUp, merge, type Tree } from './tree.js';
 
-/** Fills a plugin's parameter from the key `plugin`: by its name, and then from those options under `*` that it has. */
+/** Fills a plugin's parameter from the key `plugin`: first from its own entry, then from the entry `*`. */
 export function withDefaults(
   given: Tree | undefined,
   defaults: Tree | undefined,
@@ -15,29 +15,30 @@ export function withDefaults(
   search: PluginSearch,
   { errors }: Findings,
 ): Tree {
-  const refuseSlips = (
+  const refuseTypos = (
     node: Tree | undefined,
     path: string,
     meant: string,
-    isSlip: (key: string) => boolean,
+    isTypo: (key: string) => boolean,
   ): void => {
     for (const [key, child] of node instanceof Map ? node : [])
-      if (key !== meant && !isRemark(key) && !isEmpty(child) && closest(key, [meant]) && isSlip(key))
+      if (key !== meant && !isCommentKey(key) && !isEmpty(child) && closest(key, [meant]) && isTypo(key))
         errors.push(
           `${path}.${key} is not a known key, so its defaults would not apply. Did you mean "${meant}"? Correct it or remove it`,
         );
   };
   const ofKind = lookUp(defaults, kind);
-  refuseSlips(defaults, 'plugin', kind, () => true);
-  refuseSlips(
+  refuseTypos(defaults, 'plugin', kind, () => true);
+  refuseTypos(
     ofKind,
     `plugin.${kind}`,
     name,
     (key) => !isEmpty(lookUp(ofKind, key, 'parameter')) && !lookForPlugin(kind, key, search),
   );
   const [own, forAll] = [name, '*'].map((key) => {
-    const [entry, path] = [lookUp(ofKind, key), `plugin.${kind}.${key}`];
-    refuseSlips(entry, path, 'parameter', () => true);
+    const entry = lookUp(ofKind, key);
+    const path = `plugin.${kind}.${key}`;
+    refuseTypos(entry, path, 'parameter', () => true);
     const parameter = lookUp(entry, 'parameter');
     errors.push(...misplacedKeys(entry, path, merge(given, parameter), `${path}.parameter`, schema));
     return parameter;
@@ -46,7 +47,7 @@ export function withDefaults(
   const known = Object.keys(schema.properties ?? {});
   const isOptionOfAny = (key: string): boolean =>
     [...allPlugins(search)].some(({ manifest }) => Object.hasOwn(manifest?.options.properties ?? {}, key));
-  // A misspelt option is kept, to be judged like one of the job's own.
+  // A misspelt option is kept, to be checked like one of the job's own.
   const applies = (key: string): boolean =>
     known.includes(key) || (closest(key, known) !== undefined && !isOptionOfAny(key));
   return merge(given, merge(own, forAll instanceof Map ? filterKeys(forAll, applies) : undefined));

@@ -30,7 +30,7 @@ export class InvalidJob extends DataxError {
   }
 }
 
-/** Validates a merged job, then the parameters of each plugin that will run. It throws all the errors as one. */
+/** Validates a merged job, then the parameters of each plugin that will run. All errors are thrown as one `InvalidJob`. */
 export async function resolveJob(
   tree: Tree,
   source: PluginSource,
@@ -44,12 +44,14 @@ export async function resolveJob(
   if (invalidPaths.some((path) => !/^\/(job\/setting|common\/column)\/./.test(path)))
     throw new InvalidJob('CONFIG', errors);
   const { name, jobInfo, setting, content } = file.job;
+  const { core } = file;
+  const { column } = file.common;
   errors.push(...unsupportedFeatures(file));
 
   const resolver = new PluginResolver(source, file.plugin, findings);
   const sound: PluginSpec[] = [];
   let code: ErrorCode | undefined;
-  // It gives nothing only after an error, and then no part of the job is used.
+  // The result is undefined only after an error, and then no part of the job is used.
   const resolvePlugin = async (
     kind: PluginKind,
     entry: SideEntry,
@@ -94,26 +96,12 @@ export async function resolveJob(
   const postHandler = file.job.postHandler && (await resolveHandler(file.job.postHandler, 'job.postHandler'));
   if (errors.length > 0) {
     const isColumnSound = !invalidPaths.some((path) => path.startsWith('/common'));
-    throw new InvalidJob(
-      code ?? 'CONFIG',
-      errors,
-      isColumnSound ? { plugins: sound, column: file.common.column } : undefined,
-    );
+    throw new InvalidJob(code ?? 'CONFIG', errors, isColumnSound ? { plugins: sound, column } : undefined);
   }
 
   if (Object.keys(setting.errorLimit).length === 0) setting.errorLimit = { record: 0, isDefault: true };
   const document = toJson(tree) as JsonObject;
-  return {
-    name,
-    jobInfo,
-    preHandler,
-    postHandler,
-    contents,
-    setting,
-    column: file.common.column,
-    core: file.core,
-    document,
-  };
+  return { name, jobInfo, preHandler, postHandler, contents, setting, column, core, document };
 }
 
 /** Keys that change what a job does, so that running without them would give a wrong result. */

@@ -1,8 +1,9 @@
 import { constants, createDecipheriv, createPrivateKey, privateDecrypt, type KeyObject } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { DataxError, messageOf } from '../errors.js';
+import { DataxError } from '../errors.js';
 import { homePath } from '../home.js';
 import { parseProperties } from './properties.js';
+import { readFailureOf } from './source.js';
 
 /** Throws if the bytes were not encrypted with this key. */
 type Decipher = (encrypted: Buffer) => Buffer;
@@ -42,12 +43,8 @@ function readKeyFile(path: string): string {
     // The encoding that Java assumes, so that a password outside ASCII gives the same key.
     return readFileSync(path, 'latin1');
   } catch (error) {
-    const cause =
-      (error as NodeJS.ErrnoException).code === 'ENOENT' ? 'there is no such file' : messageOf(error);
-    throw new DataxError(
-      'CONFIG',
-      `job.setting.keyVersion needs the keys in ${path}: ${cause}. DATAX_SECRET_FILE can name another file`,
-    );
+    const problem = `job.setting.keyVersion needs the keys in ${path}: ${readFailureOf(error)}`;
+    throw new DataxError('CONFIG', `${problem}. DATAX_SECRET_FILE can name another file`);
   }
 }
 

@@ -49,12 +49,14 @@ export function readTextFile(path: string, what: string): string {
       text.add(chunk.subarray(0, count));
     }
   } catch (error) {
-    const cause =
-      (error as NodeJS.ErrnoException).code === 'ENOENT' ? 'there is no such file' : messageOf(error);
-    throw new DataxError('JOB_SOURCE', `cannot read ${what}, ${path}: ${cause}`);
+    throw new DataxError('JOB_SOURCE', `cannot read ${what}, ${path}: ${readFailureOf(error)}`);
   } finally {
     if (file !== undefined) closeSync(file);
   }
+}
+
+export function readFailureOf(error: unknown): string {
+  return (error as NodeJS.ErrnoException).code === 'ENOENT' ? 'there is no such file' : messageOf(error);
 }
 
 export async function fetchJob(location: string, timeoutMs: number, signal: AbortSignal): Promise<string> {

@@ -10,13 +10,13 @@ export function isEssential(key: string, { essential, tuning, secret }: OptionSc
   return essential ?? !(tuning ?? secret ?? isSecretName(key));
 }
 
-/** `//`, `_where` and the like, by which people write a remark or switch a key off. */
-export function isRemark(key: string): boolean {
+/** `//`, `_where` and the like, by which people write a comment or switch a key off. */
+export function isCommentKey(key: string): boolean {
   return !/^[a-z*]/i.test(key) || /^(comments?|desc|description|notes?|remarks?)$/i.test(key);
 }
 
 /** A misspelt or misplaced key is an error if the job would give another result with it. The others are warnings. */
-export function judgeStrayKeys(
+export function checkStrayKeys(
   tree: Tree,
   root: OptionSchema,
   rootPath: string,
@@ -38,8 +38,8 @@ export function judgeStrayKeys(
         : ` Did you mean "${meant}"?`;
     const isMisspelt =
       meant !== undefined &&
-      stray.decides &&
-      !isRemark(key) &&
+      stray.affectsResult &&
+      !isCommentKey(key) &&
       (isEmpty(branch.get(meant)) || (isInherited(branch, meant) && !isInherited(branch, key))) &&
       Object.hasOwn(properties, meant) &&
       changesResult(meant, value, properties[meant], branch.get(meant));
@@ -60,7 +60,7 @@ export function keysBesideParameter(entry: Tree | undefined, path: string, schem
   return misplacedKeys(beside, path, entry.get('parameter') ?? null, `${path}.parameter`, schema);
 }
 
-/** The errors for the keys of an object that nothing reads, if they are options that `parameter` lacks. */
+/** An error for each key of `branch`, which nothing reads, that is an option which `parameter` leaves unset. */
 export function misplacedKeys(
   branch: Tree | undefined,
   path: string,
@@ -73,27 +73,31 @@ export function misplacedKeys(
   return [...branch.keys()].flatMap((key) => misplacement({ key, branch, path }, unset) ?? []);
 }
 
-type Homes = Map<string, { path: string; option: OptionSchema; inherited?: Tree }>;
+type UnsetOptions = Map<string, { path: string; option: OptionSchema; inherited?: Tree }>;
 
 function misplacement(
   { key, branch, path }: Pick<StrayKey, 'key' | 'branch' | 'path'>,
-  unset: Homes,
+  unset: UnsetOptions,
 ): string | undefined {
-  const [name, home] = [...unset].find(
+  const [name, missing] = [...unset].find(
     ([known, { option }]) => known === key || option.otherNames?.includes(key),
   ) ?? [key];
-  if (!home || isRemark(key) || !changesResult(name, branch.get(key) ?? null, home.option, home.inherited))
+  if (
+    !missing ||
+    isCommentKey(key) ||
+    !changesResult(name, branch.get(key) ?? null, missing.option, missing.inherited)
+  )
     return undefined;
   const remedy =
     name === key
-      ? `Move it into ${home.path || 'the top of the job file'}`
-      : `Set ${childPath(home.path, name)} instead`;
+      ? `Move it into ${missing.path || 'the top of the job file'}`
+      : `Set ${childPath(missing.path, name)} instead`;
   return `${childPath(path, key)} has no effect there, and the job may give a wrong result without it. ${remedy}, or remove it`;
 }
 
 /** The essential options, at any depth, that the job sets nowhere, and the object that each belongs in. */
-function unsetOptions(tree: Tree, root: OptionSchema, rootPath: string): Homes {
-  const homes: Homes = new Map();
+function unsetOptions(tree: Tree, root: OptionSchema, rootPath: string): UnsetOptions {
+  const unset: UnsetOptions = new Map();
   const given = new Set<string>();
   const visit = (
     node: Tree | undefined,
@@ -108,13 +112,13 @@ function unsetOptions(tree: Tree, root: OptionSchema, rootPath: string): Homes {
       const child = lookUp(node, key);
       const isGiven = isOwn && node instanceof Map && !isEmpty(child) && !isInherited(node, key);
       if (isGiven) given.add(key);
-      else if (!homes.has(key)) homes.set(key, { path, option, inherited: child });
+      else if (!unset.has(key)) unset.set(key, { path, option, inherited: child });
       visit(child, option, childPath(path, key), isGiven);
     }
   };
   visit(tree, root, rootPath, true);
-  for (const key of given) homes.delete(key);
-  return homes;
+  for (const key of given) unset.delete(key);
+  return unset;
 }
 
 function changesResult(key: string, value: Tree, option: OptionSchema, inherited?: Tree): boolean {

@@ -1,5 +1,5 @@
 import { isSecretName, MASK, type Secrets } from '../log/secrets.js';
-import { Scalar, type Tree } from './tree.js';
+import { Scalar, toText, type Tree } from './tree.js';
 
 /** DataX's mark for an encrypted value: one star before the name. */
 export function isEncryptedName(name: string): boolean {
@@ -19,15 +19,6 @@ export function learnSecrets(tree: Tree, secrets: Secrets, isSecret = false): vo
 }
 
 /** The job as one line of JSON, for the log. */
-export function maskedText(tree: Tree, secrets: Secrets, isSecret = false): string {
-  if (Array.isArray(tree)) return `[${tree.map((item) => maskedText(item, secrets, isSecret)).join(',')}]`;
-  if (tree instanceof Map) {
-    const members = [...tree].map(
-      ([key, value]) => `${JSON.stringify(key)}:${maskedText(value, secrets, isSecretName(key))}`,
-    );
-    return `{${members.join(',')}}`;
-  }
-  if (!(tree instanceof Scalar)) return String(tree);
-  const shown = isSecret ? MASK : secrets.mask(tree.text);
-  return tree.isNumber && shown === tree.text ? shown : JSON.stringify(shown);
+export function maskedText(tree: Tree, secrets: Secrets): string {
+  return toText(tree, (text, key) => (isSecretName(key) ? MASK : secrets.mask(text)));
 }

@@ -66,12 +66,14 @@ export function toJson(tree: Tree): Json {
   return tree.isNumber && String(Number(tree.text)) === tree.text ? Number(tree.text) : tree.text;
 }
 
-/** Text that parses to the same tree. */
-export function toText(tree: Tree): string {
-  if (Array.isArray(tree)) return `[${tree.map(toText).join()}]`;
+/** JSON that parses to the same tree. `show` may replace a scalar's text, and gets the key that it stands under. */
+export function toText(tree: Tree, show?: (text: string, key: string) => string, key = ''): string {
+  if (Array.isArray(tree)) return `[${tree.map((item) => toText(item, show, key)).join()}]`;
   if (tree instanceof Map)
-    return `{${[...tree].map(([key, value]) => `${JSON.stringify(key)}:${toText(value)}`).join()}}`;
-  return tree instanceof Scalar ? (tree.isNumber ? tree.text : JSON.stringify(tree.text)) : String(tree);
+    return `{${[...tree].map(([name, child]) => `${JSON.stringify(name)}:${toText(child, show, name)}`).join()}}`;
+  if (!(tree instanceof Scalar)) return String(tree);
+  const text = show?.(tree.text, key) ?? tree.text;
+  return tree.isNumber && text === tree.text ? text : JSON.stringify(text);
 }
 
 export function fromJson(value: Json | undefined): Tree {

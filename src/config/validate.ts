@@ -5,7 +5,7 @@ import { requirePrecompiled } from '../precompiled.js';
 import ajvOptions from './ajv-options.json' with { type: 'json' };
 import { conform } from './conform.js';
 import type { Findings, StrayKey } from './findings.js';
-import { judgeStrayKeys } from './stray-keys.js';
+import { checkStrayKeys } from './stray-keys.js';
 import { childPath, type Tree } from './tree.js';
 
 const TYPE_NAMES: Record<string, string> = {
@@ -24,9 +24,7 @@ interface Validator {
 
 /** Loading ajv and compiling take 100 ms, so the build leaves compiled code beside each built-in schema. */
 export async function loadValidator(schema: OptionSchema, precompiledPath?: string): Promise<Validator> {
-  if (precompiledPath !== undefined) {
-    return { schema, validate: requirePrecompiled(precompiledPath) as ValidateFunction };
-  }
+  if (precompiledPath) return { schema, validate: requirePrecompiled(precompiledPath) as ValidateFunction };
   if (secretsIn(schema) !== JSON.stringify(schema).split('"secret":true').length - 1)
     throw new DataxError(
       'PLUGIN',
@@ -57,8 +55,8 @@ export function applySchema(
   isCode = false,
 ): unknown {
   const strays: StrayKey[] = [];
-  const value = conform(tree, schema, { path, decides: true, isCode, strays }, findings) ?? {};
-  judgeStrayKeys(tree, schema, path, strays, findings);
+  const value = conform(tree, schema, { ...findings, path, affectsResult: true, isCode, strays }) ?? {};
+  checkStrayKeys(tree, schema, path, strays, findings);
   if (!validate(value))
     for (const error of validate.errors ?? []) findings.errors.push(describe(error, path));
   return value;
@@ -71,27 +69,24 @@ function describe(error: ErrorObject, root: string): string {
     root,
   );
   const schema = error.parentSchema as OptionSchema;
+  const hint = (description?: string): string => (description ? `. ${description.replace(/\.$/, '')}` : '');
   if (error.keyword === 'required') {
     const key = error.params.missingProperty as string;
-    const description = schema.properties?.[key]?.description;
-    return `${childPath(path, key)} is missing or blank${description ? `. ${description.replace(/\.$/, '')}` : ''}`;
+    return `${childPath(path, key)} is missing or blank${hint(schema.properties?.[key]?.description)}`;
   }
   if (error.keyword === 'minItems' || error.keyword === 'maxItems') {
     const limit = error.params.limit as number;
     if (error.keyword === 'minItems' && limit === 1) return `${path} must not be empty`;
     const bound = `at ${error.keyword === 'minItems' ? 'least' : 'most'} ${limit} items`;
-    return `${path} must have ${bound}${schema.description ? `. ${schema.description.replace(/\.$/, '')}` : ''}`;
+    return `${path} must have ${bound}${hint(schema.description)}`;
   }
   const shown = typeof error.data === 'object' || schema.secret ? '' : `, not ${JSON.stringify(error.data)}`;
   return `${path || 'the job file'} ${expectation(error, schema)}${shown}`;
 }
 
 function expectation(error: ErrorObject, schema: OptionSchema): string {
-  if (error.keyword === 'type')
-    return `must be ${[schema.type ?? []]
-      .flat()
-      .map((type) => TYPE_NAMES[type] ?? type)
-      .join(' or ')}`;
+  const types = [schema.type ?? []].flat().map((type) => TYPE_NAMES[type] ?? type);
+  if (error.keyword === 'type') return `must be ${types.join(' or ')}`;
   if (error.keyword === 'enum')
     return `must be one of ${schema.enum?.map((choice) => JSON.stringify(choice)).join(', ')}`;
   return error.message ?? 'is not valid';

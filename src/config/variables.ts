@@ -79,18 +79,12 @@ function tooMany(): DataxError {
 }
 
 function readExternal(token: string, scheme: string, location: string, folder: string | undefined): string {
-  if (folder === undefined) {
-    throw new DataxError(
-      'CONFIG',
-      `a job from a URL may not read ${token}. If you trust it, add --trust-url`,
-    );
-  }
+  const refusal = (problem: string): DataxError => new DataxError('CONFIG', problem);
+  if (folder === undefined)
+    throw refusal(`a job from a URL may not read ${token}. If you trust it, add --trust-url`);
   if (scheme === 'file')
     return readTextFile(resolve(folder, location), `the file of ${token}`).replace(/\r?\n$/, '');
   const value = process.env[location];
   if (typeof value === 'string') return value;
-  throw new DataxError(
-    'CONFIG',
-    `the job uses ${token}, but the environment variable ${location} is not set`,
-  );
+  throw refusal(`the job uses ${token}, but the environment variable ${location} is not set`);
 }

@@ -16,13 +16,13 @@ export interface OptionSchema {
   examples?: Json[];
   /** The value is masked in all output. */
   secret?: boolean;
-  /** Whether an undefined or blank variable in it fails the job. Without this, an undefined one does if the option is essential. */
+  /** Whether an undefined or blank variable in the value fails the job. By default it does if the option is essential. */
   strictVariables?: boolean;
-  /** It does not decide which rows are written, so a run may be resumed with another value. */
+  /** The option does not decide which rows are written, so a run may be resumed with another value. */
   tuning?: boolean;
-  /** A job that misspells or misplaces it is refused. Without this, that holds for all options but `tuning` and `secret` ones. */
+  /** A job that misspells or misplaces the option is refused. True by default, unless the option is `tuning` or `secret`. */
   essential?: boolean;
-  /** What other tools call it. A job that uses such a name in its place is refused. */
+  /** Other tools' names for the option. A job that uses one of them instead is refused. */
   otherNames?: string[];
   /** Its value may name a format plugin, or be a URL whose scheme is a storage plugin. */
   plugin?: string;

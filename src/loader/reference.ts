@@ -5,7 +5,7 @@ import type { OptionSchema } from './option-schema.js';
 
 export const GENERATED = '// Made from plugin.json by "npm run types". Do not edit it.';
 
-/** Markdown. */
+/** A plugin's options as a section of Markdown. */
 export function referenceOf({ name, description = '', options }: Manifest): string {
   const rows = [
     ['Key', 'Type', 'Default', 'Meaning'],
