@@ -10,7 +10,6 @@ import {
   type TaskContext,
   type WriterTask,
 } from 'datax-ts/plugin';
-import { HIDDEN_PREFIX, storageId } from 'datax-ts/files';
 import { LineFormatter } from './lines.js';
 
 interface Options {
@@ -22,7 +21,7 @@ interface Options {
   sleepTime: number;
 }
 
-export default defineWriter<Options>(({ options, columnSettings, log, storage }) => {
+export default defineWriter<Options>(async ({ options, columnSettings, log, storage }) => {
   const { path, fileName, recordNumBeforeSleep, sleepTime } = options;
   const formatter = new LineFormatter(options.fieldDelimiter, columnSettings);
   if (path === undefined || fileName === undefined) {
@@ -38,6 +37,8 @@ export default defineWriter<Options>(({ options, columnSettings, log, storage })
   }
   if (basename(fileName) !== fileName)
     throw new DataxError('CONFIG', `fileName "${fileName}" must not contain a folder`);
+  // A job that only prints starts sooner without the file kit.
+  const { HIDDEN_PREFIX, storageId } = await import('datax-ts/files');
   const target = join(path, fileName);
   let isFed = false;
 
