@@ -31,7 +31,7 @@ export class BatchBuilder {
     return this.storage.used >= BATCH_BYTES || this.next + this.stride * 2 > BATCH_OFFSETS;
   }
 
-  /** @internal Where the next appended byte will land. */
+  /** Where the next appended byte will land. */
   get byteLength(): number {
     return this.storage.used;
   }
@@ -53,12 +53,12 @@ export class BatchBuilder {
     this.storage.appendBytes(source, start, end);
   }
 
-  /** @internal Copies bytes in without making a cell of them; `addSpan` points cells into them, before or after. */
+  /** Copies bytes in without making a cell of them; `addSpan` points cells into them, before or after. */
   append(source: Uint8Array, start: number, end: number): void {
     this.storage.appendBytes(source, start, end);
   }
 
-  /** @internal */
+  /** Adds a cell that points into the appended bytes. NULL is -1, -1. */
   addSpan(start: number, end: number): void {
     this.offsets[this.next++] = start;
     this.offsets[this.next++] = end;

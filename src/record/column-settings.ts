@@ -26,7 +26,7 @@ export class ColumnSettings {
 
   /** @internal */
   constructor(
-    /** @internal */
+    /** The job's `common.column`. */
     readonly options: ColumnOptions,
     private readonly announce: (message: string) => void,
   ) {

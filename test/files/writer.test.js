@@ -380,3 +380,11 @@ test('a job that fails reports no row as written', async () => {
     false,
   ]);
 });
+
+test('overwrite also removes a file that has just the name and the suffix', async () => {
+  const path = folderWith({ 'out.csv': 'old\n' });
+  const parameter = { defaultFS: 'file:///', path, fileName: 'out', suffix: '.csv', writeMode: 'overwrite' };
+  const reader = fileReader(folderWith({ a: 'new\n' }));
+  const { code } = await runDatax(job({ reader, writer: { name: 'hdfswriter', parameter } }));
+  expect([code, textsIn(path)]).toEqual([0, ['new\n']]);
+});

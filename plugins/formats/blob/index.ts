@@ -2,10 +2,10 @@ import { DataxError, defineFormat, type Batch, type Schema } from 'datax-ts/plug
 import {
   Fields,
   isChosenByName,
-  type Layout,
   Layouts,
   parseColumnSpecs,
   RowCollector,
+  type Layout,
   type ReadContext,
   type Reject,
   type RowDecoder,

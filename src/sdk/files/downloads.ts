@@ -1,5 +1,5 @@
-import { DataxError, type Chunks } from '../plugin/index.js';
 import { pauseAfter, type Retrying } from '../../retry.js';
+import { DataxError, type Chunks } from '../plugin/index.js';
 
 const OVERLAP_BYTES = 256;
 

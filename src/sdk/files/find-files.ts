@@ -12,7 +12,7 @@ export interface PathRules {
   allowsSparePatterns?: boolean;
   /** How many of the files may be open at once while they are checked. */
   filesAtOnce?: number;
-  /** All but folders. It throws if the path, or the folder of its pattern, does not exist. */
+  /** The entries that a path or a pattern names, other than folders. It throws if the path, or the folder of its pattern, does not exist. */
   filesAt(path: string, names: NameFilter): Promise<Entry[]>;
   /** Whether the folder that a pattern starts from has any data. */
   hasDataAround(pattern: string): Promise<boolean>;
@@ -59,10 +59,10 @@ export async function findFiles(
       found.set(file.path, file);
     }
     if (files.length === 0 && WILDCARD.test(path)) unmatched.push(path);
-    const doubtful = names.skipped.find((skipped) => mayBeInput(basename(skipped)));
+    const likelyInput = names.skipped.find((skipped) => mayBeInput(basename(skipped)));
     if (names.skipped.length > 0)
-      log[doubtful ? 'warn' : 'info'](
-        `${names.skipped.length} hidden or temporary name(s) are skipped, such as ${shown(storage, doubtful ?? names.skipped[0])}. To read one, name it in "${rules.option}".`,
+      log[likelyInput ? 'warn' : 'info'](
+        `${names.skipped.length} hidden or temporary name(s) are skipped, such as ${shown(storage, likelyInput ?? names.skipped[0])}. To read one, name it in "${rules.option}".`,
       );
     if (!files.some(isInput)) log.warn(`${shown(storage, path)} has no data.`);
   }
@@ -75,6 +75,7 @@ export async function findFiles(
   return [...found.values()];
 }
 
+/** Says why an entry of the kind `other` cannot be read. */
 export function problemOf(storage: Storage, { path, problem }: Entry): string {
   return `${shown(storage, path)} ${problem ?? 'is neither a file nor a folder'}`;
 }
@@ -86,9 +87,10 @@ function unreadable(storage: Storage, entry: Entry, option: string): DataxError 
   );
 }
 
+/** The error for a path that a job names in `option` and that does not exist. */
 export function missingPath(storage: Storage, path: string, option = 'path'): DataxError {
-  const doubt = storage.address === undefined ? '' : ', or may not be seen';
-  return new DataxError('IO', `${shown(storage, path)} does not exist${doubt}. Check "${option}"`);
+  const caveat = storage.address === undefined ? '' : ', or may not be seen';
+  return new DataxError('IO', `${shown(storage, path)} does not exist${caveat}. Check "${option}"`);
 }
 
 /** The file or folder that a job names. */
@@ -107,11 +109,12 @@ export async function folderAt(storage: Storage, path: string): Promise<Entry> {
   throw missingPath(storage, path);
 }
 
+/** Orders entries by their paths, for `sort`. */
 export function byPath(a: Entry, b: Entry): number {
   return a.path < b.path ? -1 : 1;
 }
 
-/** Adds all but folders to `files`, in the order of their names. */
+/** Adds the entry, or all below it other than folders, to `files`, in the order of their names. */
 export async function filesUnder(
   storage: Pick<Storage, 'list'>,
   entry: Entry,
@@ -125,7 +128,7 @@ export async function filesUnder(
   return files;
 }
 
-/** Hidden and empty files are no data. */
+/** Whether a folder holds any file that is neither hidden nor empty. */
 export async function hasData(storage: Storage, folder: string): Promise<boolean> {
   for (const { path, kind, size } of await storage.list(folder))
     if (!isHidden(basename(path)) && (kind === 'folder' ? await hasData(storage, path) : size > 0))
@@ -133,7 +136,7 @@ export async function hasData(storage: Storage, folder: string): Promise<boolean
   return false;
 }
 
-/** A link that leads nowhere also matches where the pattern has a folder. */
+/** The files that match one of txtfilereader's patterns. A dead link also matches where the pattern has a folder. */
 export function matching(files: Entry[], pattern: string): Entry[] {
   const wanted = wholeName(pattern);
   const folders = [...pattern.matchAll(/\//g)].map(({ index }) => wholeName(pattern.slice(0, index)));
@@ -148,6 +151,7 @@ function wholeName(pattern: string): RegExp {
   return new RegExp(wildcardSource(pattern, '.?'), 'su');
 }
 
+/** A path with its storage's address, for messages. */
 export function shown({ address = '' }: Storage, path: string): string {
   return address + path;
 }

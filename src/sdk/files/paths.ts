@@ -1,7 +1,7 @@
 import { join, posix } from 'node:path';
 import { DataxError, type Storage } from '../plugin/index.js';
 
-/** Readers skip folders whose names start like this. */
+/** Starts the names of the files and folders that jobs keep for themselves. Readers skip them. */
 export const HIDDEN_PREFIX = '.datax-';
 
 /** Where a job keeps its progress in a folder that it reads or writes. */
@@ -39,7 +39,7 @@ const MARKS = [
   /\.swp$|~$|^~\$|^#.*#$|^(Thumbs\.db|desktop\.ini)$/is,
 ];
 
-/** `patterns` are those that match the name. One that spells out a mark, as `*.tmp` does, asks for such names. */
+/** Whether readers skip this name. `patterns` are those that match it. One that spells out a mark, as `*.tmp` does, asks for such names. */
 export function isHidden(name: string, patterns: string[] = []): boolean {
   return (
     name.startsWith(HIDDEN_PREFIX) ||

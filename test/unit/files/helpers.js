@@ -90,9 +90,11 @@ export const typed = (...types) => ({
   column: types.map((type, index) => ({ index, ...(typeof type === 'string' ? { type } : type) })),
 });
 
+export const writeContext = (options) => contextOf({ ...WRITER, ...options });
+
 /** Writes rows as one task would. `columns` are types or column objects; strings unless given. */
 export async function write(rows, options, columns = rows[0].map(() => 'string')) {
-  const context = contextOf({ ...WRITER, ...options });
+  const context = writeContext(options);
   const writer = await RowWriter.create(context);
   const builder = new BatchBuilder(
     columns.map((type, index) => ({ name: `c${index}`, ...(typeof type === 'string' ? { type } : type) })),

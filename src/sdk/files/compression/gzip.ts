@@ -19,7 +19,8 @@ export const inflate = (input: Readable): Chunks =>
 /** zlib passes over all that follows a stream, or a zero byte after a gzip member. */
 async function* throughZlib(input: Readable, create: typeof createGunzip, leftover: string): Chunks {
   const chunks = (input as Chunks)[Symbol.asyncIterator]();
-  let [size, dataEnd] = [0, 0];
+  let size = 0;
+  let dataEnd = 0;
   async function nextChunk(): Promise<Buffer | undefined> {
     const chunk = (await chunks.next()).value as Buffer | undefined;
     const last = chunk?.findLastIndex((byte) => byte !== 0) ?? -1;

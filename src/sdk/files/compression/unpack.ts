@@ -19,7 +19,7 @@ export async function* unpack(
 ): AsyncGenerator<Content, void, void> {
   if (compression === 'none') return yield { name: shown, chunks: storage.read(path, 0, size) };
 
-  // A damaged archive can point past its end, which a storage would take for a fault that may pass.
+  // A damaged archive can point past its end, which a storage would take for a transient fault.
   const open = (start: number, end: number): Readable =>
     Readable.from(start < size ? copies(storage.read(path, start, Math.min(end, size))) : [], {
       objectMode: false,

@@ -40,7 +40,8 @@ export async function* zstdFrames(input: Chunks): Chunks {
  * and decodes all it is given at once, so it gets one block at a time.
  */
 export async function* unzstd(input: Chunks): Chunks {
-  const [{ Decompress }, xxhash] = [await import('fzstd'), await loadXxhash()];
+  const { Decompress } = await import('fzstd');
+  const xxhash = await loadXxhash();
   const bytes = new ByteReader(input);
   while (await bytes.hasMore()) {
     const magic = await bytes.exactly(4);

@@ -7,7 +7,7 @@ import type { RowFiles, SourceFile } from './row-files.js';
 import { SimpleReader } from './simple-reader.js';
 import { TextFiles } from './text-files.js';
 
-/** A reader of the job's format, or else of the format that each file's name implies. */
+/** A reader of single files in the job's format, or else of the format that each file's name implies. */
 export function rowFiles(storage: Storage, context: ReadContext): Promise<RowFiles> {
   return context.options.fileFormat === undefined ? byName(storage, context) : ofFormat(storage, context);
 }

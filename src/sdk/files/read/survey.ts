@@ -25,7 +25,8 @@ export async function survey(
   const firstFileWith = new Map<Schema, string>();
   const ofEmptyFiles: Schema[] = [];
   for await (const [file, samples] of sampled(reader, found, filesAtOnce, context.signal)) {
-    let [rows, bytes] = [0, 0];
+    let rows = 0;
+    let bytes = 0;
     for (const sample of samples) {
       rows += sample.rows;
       bytes += sample.bytes;

@@ -1,12 +1,11 @@
 import type { Storage, Writer } from '../../plugin/index.js';
 import { serversOf, storageId } from '../paths.js';
-import { CommittedOutput } from './committed-output.js';
+import { FileOutput } from './file-output.js';
 import { checkImplied, impliedFormatOf, withImplied } from './implied-options.js';
 import { OutputFiles, type FileTarget, type OutputContext } from './output-files.js';
 import { RowWriter } from './row-writer.js';
-import { stagedOutput } from './staged-output.js';
 
-/** Writes rows to files in `folder`, none of which is ever seen half written. */
+/** A whole writer of files in `folder`, none of which is ever seen half written. */
 export async function fileWriter(
   storage: Storage,
   folder: string,
@@ -15,21 +14,17 @@ export async function fileWriter(
   await checkImplied(given.formats, given.options);
   const context = { ...given, options: withImplied(given.formats, given.options) };
   const files = new OutputFiles(storage, folder, context, await RowWriter.create(context));
-  let output = stagedOutput(files);
+  const output = new FileOutput(files);
   let expected: FileTarget['expected'];
   return {
     stages: true,
     impliedFormat: impliedFormatOf(given.formats, given.options),
     // The ledger lies in the folder, so it stays this job's when the folder is moved.
     place: () => ({ servers: [...serversOf(storage), folder], names: [context.options.fileName] }),
-    checkpoint(settings) {
-      const committed = new CommittedOutput(files, settings);
-      output = committed;
-      return committed.checkpoints;
-    },
+    checkpoint: (settings) => output.checkpoint(settings),
     check(schemas) {
       expected = files.rows.check(schemas) as FileTarget['expected'];
-      return output.check(schemas);
+      return output.check();
     },
     clearsTarget: () => (context.options.writeMode === 'truncate' ? 'writeMode' : undefined),
     changes() {
@@ -42,11 +37,10 @@ export async function fileWriter(
     },
     prepare: () => output.prepare(),
     repeatable: () => true,
-    targets: async (count, splits) =>
-      (await output.targets(count, splits)).map((target) => (expected ? { ...target, expected } : target)),
+    targets: (count) => output.targets(count).map((target) => (expected ? { ...target, expected } : target)),
     // Syncing a large file takes as long as the disk needs.
     open: async (task, target) => ({ ...(await output.open(task, target)), closeTimeoutSec: Infinity }),
     post: () => output.post(),
-    destroy: () => output.destroy?.(),
+    destroy: () => output.destroy(),
   };
 }

@@ -88,7 +88,7 @@ export class OutputFiles {
   }
 
   /** `name` is the one that the file will have in the end. */
-  async create({ path, isPart }: FileTarget, name = basename(path)): Promise<ByteSink> {
+  async create({ path, isPart }: FileTarget, name: string): Promise<ByteSink> {
     // A task that is tried again starts its file again.
     await this.storage.remove(path);
     const file = await this.storage.create(
