@@ -1,3 +1,4 @@
+/** Matches a path that is a pattern. */
 export const WILDCARD = /[*?]/;
 
 /** The source of a RegExp for a whole text, in which only `*` and `?` are special. `one` is what `?` stands for. */

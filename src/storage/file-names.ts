@@ -7,6 +7,7 @@ const ESCAPE_BASE = 0xdc00;
 const ESCAPED_BYTE = /([\udc80-\udcff])/u;
 const HIGH_BYTES = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
 
+/** A file's name as text. Each byte that is not UTF-8 becomes a lone surrogate, so that none is lost. */
 export function decodeName(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
   return bytes.toString('latin1').replace(HIGH_BYTES, (match) => {
@@ -17,6 +18,7 @@ export function decodeName(bytes: Buffer): string {
   });
 }
 
+/** The bytes of a name that `decodeName` gave. */
 export function encodeName(name: string): Buffer {
   const parts = name.split(ESCAPED_BYTE);
   return Buffer.concat(

@@ -18,6 +18,7 @@ export function enlist(lineage: Lineage): void {
   own = lineage;
 }
 
+/** Whether this process is part of a distributed run. */
 export function isEnlisted(): boolean {
   return own !== undefined;
 }

@@ -2,6 +2,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { DataxError } from '../errors.js';
 
+/** The local folder in which this user's jobs keep their state. */
 export function stateFolder(): string {
   const { DATAX_STATE_DIR, XDG_STATE_HOME } = process.env;
   try {
