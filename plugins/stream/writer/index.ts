@@ -35,6 +35,8 @@ export default defineWriter<Options>(async ({ options, columnSettings, log, stor
       }),
     };
   }
+  // A job that only prints would start a tenth slower with the file kit.
+  const { HIDDEN_PREFIX, storageId } = await import('datax-ts/files');
   if (basename(fileName) !== fileName)
     throw new DataxError('CONFIG', `fileName "${fileName}" must not contain a folder`);
   // A job that only prints starts sooner without the file kit.
