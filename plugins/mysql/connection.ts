@@ -1,17 +1,18 @@
 import { DataxError, type Logger } from 'datax-ts/plugin';
 import {
   NetworkSession,
-  tablesBehind,
-  tablesNamedIn,
+  parseOffset,
+  type FoundTable,
   type Protocol,
   type Row,
   type RowReceiver,
   type TableName,
+  type ZoneProbe,
+  type ZoneRules,
 } from 'datax-ts/sql';
 import { Driver, type Execution, type Field, type Outcome, type Reply } from './driver.js';
 import { connectError, isServerError, statementError, type DriverError, type ServerError } from './errors.js';
 import type { Endpoint } from './jdbc-url.js';
-import { syntax } from './syntax.js';
 import { findTable } from './table-ids.js';
 
 /** Session variables, read once the session is set up. */
@@ -50,11 +51,15 @@ const WAITING_STATE = /^(Writing to net|Reading from net|Sending to client|Recei
 // A session may sit idle for as long as the other side of its task takes.
 const IDLE_SECONDS = 48 * 3600;
 const ALL_ROWS = '18446744073709551615';
+// FROM_UNIXTIME has no answer before 1970, in any zone.
+const FIRST_INSTANT = 86400;
 
 function protocolOf(endpoint: Endpoint): Protocol<Driver> {
   const { address, connectTimeoutMs, socketTimeoutMs } = endpoint;
   return {
-    ...{ address, connectTimeoutMs, socketTimeoutMs },
+    address,
+    connectTimeoutMs,
+    socketTimeoutMs,
     connect: (onError) => new Driver(endpoint, onError),
     explainConnectError: (error) => connectError(error, address, connectTimeoutMs),
     explainError: (error, sql) => statementError(error, address, sql),
@@ -124,12 +129,8 @@ export class Connection extends NetworkSession<Driver> {
     });
   }
 
-  tablesReadBy(sql: string): Promise<string[]> {
-    return tablesBehind(tablesNamedIn(sql, syntax), syntax, (name) => findTable(this, name));
-  }
-
-  tablesUnder(table: TableName): Promise<string[]> {
-    return tablesBehind([table], syntax, (name) => findTable(this, name));
+  findTable(table: TableName): Promise<FoundTable | undefined> {
+    return findTable(this, table);
   }
 
   /** Of several hosts, a writer passes over the replicas: an administrator's rows would be taken there too. */
@@ -142,6 +143,18 @@ export class Connection extends NetworkSession<Driver> {
     if (rank > 0 && failsOverReadOnly) refuse('under failOverReadOnly, only the first host takes writes');
     const [{ locked }] = await this.query('SELECT @@read_only AS locked');
     if (!/^(0|OFF)$/.test(locked ?? '')) refuse('it is read-only');
+  }
+
+  /** The zone's name would not do: `SYSTEM` is often just "CST", and the server's rules may be older or newer than ours. */
+  protected describeZone(): { rules: ZoneRules } | ZoneProbe {
+    const { timeZone, systemTimeZone } = this.facts;
+    const offset = timeZone === 'SYSTEM' && systemTimeZone === 'UTC' ? 0 : parseOffset(timeZone);
+    if (offset !== undefined) return { rules: [[0, offset]] };
+    return {
+      name: `${timeZone} ${systemTimeZone}`,
+      offsetSql: (instant) => `TIMESTAMPDIFF(SECOND, '1970-01-01', FROM_UNIXTIME(${instant})) - (${instant})`,
+      first: FIRST_INSTANT,
+    };
   }
 
   protected async setUp(): Promise<void> {

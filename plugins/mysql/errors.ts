@@ -1,5 +1,5 @@
 import { DataxError } from 'datax-ts/plugin';
-import { cannotConnect, connectionLost, mayPass, recordTooLarge, StatementError } from 'datax-ts/sql';
+import { cannotConnect, connectionLost, recordTooLarge, StatementError } from 'datax-ts/sql';
 
 export const ER = {
   UNKNOWN_COMMAND: 1047,
@@ -70,7 +70,7 @@ export function statementError(error: DriverError, address: string, sql?: string
 }
 
 export function connectError(error: DriverError, address: string, timeoutMs: number): DataxError {
-  const fail = (cause: string, transient = false): DataxError => cannotConnect(address, cause, transient);
+  const fail = (cause: string): DataxError => cannotConnect(address, cause);
   const { code, errno = 0 } = error;
   const message = error.message || code;
   if (ACCESS_DENIED.has(errno)) return fail(`${message}. Check username and password`);
@@ -88,11 +88,11 @@ export function connectError(error: DriverError, address: string, timeoutMs: num
         "without TLS this account needs the server's RSA key. Allow TLS, or add serverRSAPublicKeyFile=FILE or allowPublicKeyRetrieval=true to jdbcUrl",
       );
     default: {
-      const passing = mayPass(code) || code === 'PROTOCOL_CONNECTION_LOST';
-      return fail(
-        String(message),
-        passing || TOO_MANY_CONNECTIONS.has(errno) || DISCONNECT_ERRORS.has(errno),
-      );
+      const transient =
+        code === 'PROTOCOL_CONNECTION_LOST' ||
+        TOO_MANY_CONNECTIONS.has(errno) ||
+        DISCONNECT_ERRORS.has(errno);
+      return cannotConnect(address, String(message), { transient, code });
     }
   }
 }

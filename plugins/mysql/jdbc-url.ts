@@ -1,9 +1,6 @@
 import type { Logger } from 'datax-ts/plugin';
 import {
-  CHANGES_VALUES,
-  CHOOSES_SERVER,
   formatOffset,
-  OFF,
   parseOffset,
   parseServerUrl,
   refuseOption,
@@ -66,10 +63,10 @@ const NEEDLESS_OPTIONS = [
 const UNSUPPORTED: Unsupported[] = [
   {
     names: ['host', 'port', 'dbname', 'database', 'protocol', 'path', 'namedPipePath'],
-    problem: CHOOSES_SERVER,
+    affects: 'server',
   },
-  { names: ['localSocket', 'pipe', 'localSocketAddress', 'galeraAllowedState'], problem: CHOOSES_SERVER },
-  { names: ['dnsSrv'], harmless: OFF, problem: CHOOSES_SERVER },
+  { names: ['localSocket', 'pipe', 'localSocketAddress', 'galeraAllowedState'], affects: 'server' },
+  { names: ['dnsSrv'], harmless: 'off', affects: 'server' },
   {
     names: ['propertiesTransform', 'queryInterceptors', 'statementInterceptors'],
     problem:
@@ -82,15 +79,15 @@ const UNSUPPORTED: Unsupported[] = [
   },
   {
     names: ['padCharsWithSpace', 'blobsAreStrings', 'useBlobToStoreUTF8OutsideBMP'],
-    harmless: OFF,
-    problem: CHANGES_VALUES,
+    harmless: 'off',
+    affects: 'values',
   },
   {
     names: ['sendFractionalSeconds', 'sendFractionalSecondsForTime'],
     harmless: /^(true|yes)$/i,
-    problem: CHANGES_VALUES,
+    affects: 'values',
   },
-  { names: ['customCharsetMapping', 'clobCharacterEncoding'], problem: CHANGES_VALUES },
+  { names: ['customCharsetMapping', 'clobCharacterEncoding'], affects: 'values' },
 ];
 const ISOLATION = /^(?:TRANSACTION_)?(READ[-_ ](?:UN)?COMMITTED|REPEATABLE[-_ ]READ|SERIALIZABLE)$/i;
 

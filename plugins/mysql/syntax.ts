@@ -5,11 +5,8 @@ export const syntax = new Syntax({
   quotedName: /`(?:[^`]|``)+`|"[^"]+"/,
   text: /'(?:[^'\\]|\\[^])*'|"(?:[^"\\]|\\[^])*"/,
   lineComment: /--\s|#/,
+  // This means the same in every `sql_mode`.
+  quoteText: (text) => `_utf8mb4 X'${Buffer.from(text).toString('hex')}'`,
 });
 
-export const { quoteName } = syntax;
-
-/** Text as a literal that means the same in every `sql_mode`. */
-export function quoteText(text: string): string {
-  return `_utf8mb4 X'${Buffer.from(text).toString('hex')}'`;
-}
+export const { quoteName, quoteText } = syntax;

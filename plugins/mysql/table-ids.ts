@@ -1,8 +1,11 @@
-import { HIDDEN_VIEW, unlessRefused, type Found, type Session, type TableName } from 'datax-ts/sql';
+import { unlessRefused, type FoundTable, type Session, type TableName } from 'datax-ts/sql';
 import { quoteText, syntax } from './syntax.js';
 
 /** A view's query is empty for an account without SHOW VIEW. */
-export async function findTable(session: Session, { schema, name }: TableName): Promise<Found> {
+export async function findTable(
+  session: Session,
+  { schema, name }: TableName,
+): Promise<FoundTable | undefined> {
   const select = async (
     columns: string,
     from: string,
@@ -22,7 +25,7 @@ export async function findTable(session: Session, { schema, name }: TableName): 
     const view = await select('VIEW_DEFINITION AS definition, TABLE_SCHEMA AS place', 'VIEWS');
     return view?.definition
       ? { query: view.definition }
-      : { id: HIDDEN_VIEW + syntax.qualify(view?.place ?? schema, name) };
+      : { hiddenView: syntax.tableIn({ schema: view?.place ?? schema }, name).sql };
   }
   return table?.id ? { id: table.folds === '0' ? table.id : table.id.toLowerCase() } : undefined;
 }

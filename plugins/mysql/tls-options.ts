@@ -1,5 +1,5 @@
-import type { SecureContextOptions, SecureVersion } from 'node:tls';
 import { refuseOption, type UrlOptions } from 'datax-ts/sql';
+import type { SecureContextOptions, SecureVersion } from 'node:tls';
 
 export interface TlsSettings {
   /** If false, a server that offers no TLS is used without it. */

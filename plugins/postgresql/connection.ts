@@ -6,6 +6,8 @@ import {
   type Row,
   type RowReceiver,
   type TableName,
+  type ZoneProbe,
+  type ZoneRules,
 } from 'datax-ts/sql';
 import { Driver, type Field } from './driver.js';
 import { connectError, ServerError, statementError, type DriverError } from './errors.js';
@@ -28,11 +30,16 @@ const FACT_COLUMNS =
   "scale(0::money::numeric) AS scale, 1.5::numeric::money AS sample, current_setting('TimeZone') AS zone";
 // VACUUM and its like, and a procedure that commits. The server refuses them among other statements.
 const NOT_IN_TRANSACTION = new Set<string | undefined>(['25001', '2D000']);
+// Other names are POSIX rules, in which GMT+8 lies west, or only the server knows them, such as "localtime".
+const IANA_NAME = /^(UTC|GMT|PRC|(?!posix|right|SystemV)[A-Za-z]+\/[\w/+-]+)$/;
+const YEAR_1900 = -2_208_988_800;
 
 function protocolOf(endpoint: Endpoint): Protocol<Driver> {
   const { address, connectTimeoutMs, socketTimeoutMs } = endpoint;
   return {
-    ...{ address, connectTimeoutMs, socketTimeoutMs },
+    address,
+    connectTimeoutMs,
+    socketTimeoutMs,
     connect: (onError) => new Driver(endpoint, onError),
     explainConnectError: (error) => connectError(error, address, connectTimeoutMs),
     explainError: (error, sql) => (error instanceof DataxError ? error : statementError(error, address, sql)),
@@ -50,7 +57,7 @@ function protocolOf(endpoint: Endpoint): Protocol<Driver> {
 
 export class Connection extends NetworkSession<Driver> {
   money!: MoneyFormat;
-  timeZone!: string;
+  private timeZone = '';
   private pooled?: PooledSession;
 
   /** `statements` are the job's `session`. A connection for hooks keeps the server's output settings. */
@@ -72,6 +79,10 @@ export class Connection extends NetworkSession<Driver> {
       if (needsOwnTransaction && this.pooled?.mayRunAlone(sql)) return super.query(sql);
       throw error;
     });
+  }
+
+  async begin(): Promise<void> {
+    await this.query('BEGIN');
   }
 
   async tablesReadBy(sql: string): Promise<string[]> {
@@ -102,6 +113,16 @@ export class Connection extends NetworkSession<Driver> {
 
   copyIn(sql: string, lines: Buffer): Promise<string[]> {
     return this.run(sql, undefined, (text) => this.driver.copyIn(text, lines));
+  }
+
+  protected describeZone(): { rules: ZoneRules } | ZoneProbe {
+    const name = this.timeZone;
+    if (IANA_NAME.test(name)) return { rules: name.replace(/^Etc\/(?=UTC$)/, '') };
+    return {
+      name,
+      offsetSql: (instant) => `date_part('timezone', to_timestamp(${instant}))`,
+      first: YEAR_1900,
+    };
   }
 
   protected async setUp(): Promise<void> {

@@ -2,7 +2,6 @@
 
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
-import pg from 'pg';
 import {
   explainingDamage,
   malformed,
@@ -12,6 +11,7 @@ import {
   type Row,
   type RowReceiver,
 } from 'datax-ts/sql';
+import pg from 'pg';
 import { CopyFramer } from './copy-framer.js';
 import { NO_TLS, type DriverError } from './errors.js';
 import type { Endpoint } from './jdbc-url.js';

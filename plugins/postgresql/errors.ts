@@ -1,5 +1,5 @@
 import type { DataxError } from 'datax-ts/plugin';
-import { cannotConnect, connectionLost, mayPass, StatementError } from 'datax-ts/sql';
+import { cannotConnect, connectionLost, StatementError } from 'datax-ts/sql';
 
 /** What pg gives us. Only an error that the server sent has `severity`, and then `code` is its SQLSTATE. */
 export interface DriverError extends Error {
@@ -75,7 +75,6 @@ export function connectError(
       address,
       `TLS failed: ${message}. Name the server's authority in jdbcUrl with sslrootcert=ca.pem, or do without the check by sslmode=require`,
     );
-  const transient =
-    mayPass(code) || REFUSED_FOR_NOW.has(code ?? '') || message.startsWith('Connection terminated');
-  return cannotConnect(address, message || String(code), transient);
+  const transient = REFUSED_FOR_NOW.has(code ?? '') || message.startsWith('Connection terminated');
+  return cannotConnect(address, message || String(code), { transient, code });
 }

@@ -1,9 +1,6 @@
 import type { ConnectionOptions } from 'node:tls';
 import type { Logger } from 'datax-ts/plugin';
 import {
-  CHOOSES_SERVER,
-  CONCERNS_SECURITY,
-  OFF,
   parseServerUrl,
   refuseOption,
   type Login,
@@ -49,11 +46,11 @@ const NEEDLESS_OPTIONS = [
 const UNSUPPORTED: Unsupported[] = [
   {
     names: ['PGHOST', 'PGPORT', 'PGDBNAME', 'host', 'port', 'dbname', 'service', 'localSocketAddress'],
-    problem: CHOOSES_SERVER,
+    affects: 'server',
   },
   {
     names: ['replication'],
-    harmless: OFF,
+    harmless: 'off',
     problem: 'opens a replication connection, which no job can use. Remove it',
   },
   {
@@ -69,7 +66,7 @@ const UNSUPPORTED: Unsupported[] = [
   {
     names: ['gssEncMode', 'channelBinding'],
     harmless: /^(disable|allow|prefer)$/i,
-    problem: CONCERNS_SECURITY,
+    affects: 'security',
   },
 ];
 /** For each `targetServerType`, the roles to look for in turn. */

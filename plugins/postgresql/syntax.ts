@@ -1,16 +1,10 @@
 import { Syntax } from 'datax-ts/sql';
 
 export const syntax = new Syntax({
-  quote: '"',
-  quotedName: /"(?:[^"]|"")+"/,
   text: /[eE]'(?:[^'\\]|\\[^])*'|'[^']*'|\$(?<tag>[A-Za-z_]\w*|)\$[^]*?\$\k<tag>\$/,
-  lineComment: /--/,
-  foldsNames: true,
+  // This means the same under any `standard_conforming_strings`.
+  quoteText: (text) => `E'${text.replace(/['\\]/g, '$&$&')}'`,
+  foldsNames: 'lower',
 });
 
-export const { quoteName } = syntax;
-
-/** Text as a literal that means the same under any `standard_conforming_strings`. */
-export function quoteText(text: string): string {
-  return `E'${text.replace(/['\\]/g, '$&$&')}'`;
-}
+export const { quoteName, quoteText } = syntax;

@@ -1,5 +1,5 @@
 import type { Column } from 'datax-ts/plugin';
-import type { MoneyFormat } from './connection.js';
+import type { Connection, MoneyFormat } from './connection.js';
 import type { Field } from './driver.js';
 
 export const DIALECT = 'postgresql';
@@ -17,22 +17,22 @@ const TYPES: Record<number, Omit<Column, 'name'>> = {
   23: { nativeType: 'integer', type: 'long', bits: 32 },
   25: { nativeType: 'text', type: 'string' },
   26: { nativeType: 'oid', type: 'long', precision: 10 },
-  114: { nativeType: 'json', type: 'string' },
+  114: { nativeType: 'json', type: 'string', meaning: 'json' },
   700: { nativeType: 'real', type: 'double', float: 32 },
   701: { nativeType: 'double precision', type: 'double', float: 64 },
-  790: { nativeType: 'money', type: 'double', precision: 19 },
-  1042: { nativeType: 'char', type: 'string' },
+  790: { nativeType: 'money', type: 'double', precision: 19, meaning: 'decimal' },
+  1042: { nativeType: 'char', type: 'string', padding: 'kept' },
   1043: { nativeType: 'varchar', type: 'string' },
   1082: { nativeType: 'date', type: 'date', temporal: 'date', scale: 0 },
-  1083: { nativeType: 'time', type: 'date', temporal: 'time' },
+  1083: { nativeType: 'time', type: 'date', temporal: 'time', range: ['00:00:00', '24:00:00'] },
   1114: { nativeType: 'timestamp', type: 'date', temporal: 'datetime' },
   1184: { nativeType: 'timestamptz', type: 'date', temporal: 'instant' },
-  1186: { nativeType: 'interval', type: 'string' },
-  1560: { nativeType: 'bit', type: 'long' },
+  1186: { nativeType: 'interval', type: 'string', meaning: 'interval' },
+  1560: { nativeType: 'bit', type: 'long', meaning: 'bits' },
   1562: { nativeType: 'varbit', type: 'string' },
-  1700: { nativeType: 'numeric', type: 'double' },
-  2950: { nativeType: 'uuid', type: 'string', length: 36 },
-  3802: { nativeType: 'jsonb', type: 'string' },
+  1700: { nativeType: 'numeric', type: 'double', meaning: 'decimal' },
+  2950: { nativeType: 'uuid', type: 'string', length: 36, meaning: 'uuid' },
+  3802: { nativeType: 'jsonb', type: 'string', meaning: 'json', isParsed: true },
 };
 
 /** The scale of a `numeric` may be negative, or above its precision. */
@@ -45,7 +45,13 @@ export function toColumn(
   if (column.type === 'date') return { scale: modifier < 0 ? 6 : modifier, ...column };
   const isLongBits = column.nativeType === 'bit' && (modifier < 0 || modifier > MOST_BITS);
   if (isLongBits)
-    return { ...column, type: 'string', nativeType: 'varbit', length: modifier < 0 ? undefined : modifier };
+    return {
+      ...column,
+      type: 'string',
+      nativeType: 'varbit',
+      meaning: undefined,
+      length: modifier < 0 ? undefined : modifier,
+    };
   if (modifier < 0) return column;
   const size = modifier - MODIFIER_HEADER;
   switch (column.nativeType) {
@@ -61,4 +67,13 @@ export function toColumn(
     default:
       return column;
   }
+}
+
+/** DataX's driver gives every session the job's zone. So under `datax.py` that one stays, in place of the session's. */
+export async function zoned<C extends Column>(
+  connection: Connection,
+  columns: readonly C[],
+  asDatax?: boolean,
+): Promise<C[]> {
+  return asDatax ? [...columns] : connection.inSessionZone(columns);
 }

@@ -3,18 +3,10 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { DataxError, messageOf } from 'datax-ts/plugin';
-import {
-  StatementError,
-  tablesBehind,
-  tablesNamedIn,
-  type Found,
-  type Row,
-  type Session,
-  type TableName,
-} from 'datax-ts/sql';
+import { StatementError, type FoundTable, type Row, type Session, type TableName } from 'datax-ts/sql';
 import Database from 'libsql';
 import type { Endpoint } from './jdbc-url.js';
-import { quoteText, syntax } from './syntax.js';
+import { quoteText } from './syntax.js';
 import { identityOf } from './written-files.js';
 
 export type Value = null | bigint | number | string | Uint8Array;
@@ -108,14 +100,6 @@ export class Connection implements Session {
     );
   }
 
-  tablesReadBy(sql: string): Promise<string[]> {
-    return tablesBehind(tablesNamedIn(sql, syntax), syntax, (name) => this.findTable(name));
-  }
-
-  tablesUnder(table: TableName): Promise<string[]> {
-    return tablesBehind([table], syntax, (name) => this.findTable(name));
-  }
-
   prepare(sql: string): Promise<Statement> {
     return this.patiently(sql, (database) => database.prepare(sql).safeIntegers());
   }
@@ -124,8 +108,16 @@ export class Connection implements Session {
   async runScript(sql: string): Promise<void> {
     if (this.standsIn) await this.open(true);
     await this.query(`PRAGMA busy_timeout = ${this.endpoint.busyTimeoutMs}`);
-    this.now(sql, (database) => database.exec(sql));
-    await this.query('PRAGMA busy_timeout = 0');
+    try {
+      this.now(sql, (database) => database.exec(sql));
+    } finally {
+      await this.query('PRAGMA busy_timeout = 0');
+    }
+  }
+
+  /** Channels take turns here, and not halfway through a batch. */
+  async begin(): Promise<void> {
+    await this.query('BEGIN IMMEDIATE');
   }
 
   async commit(): Promise<void> {
@@ -187,7 +179,7 @@ export class Connection implements Session {
     }
   }
 
-  private async findTable({ schema = 'main', name }: TableName): Promise<Found> {
+  async findTable({ schema = 'main', name }: TableName): Promise<FoundTable | undefined> {
     if (schema.toLowerCase() !== 'main') return undefined;
     const [found] = await this.query(
       `SELECT type, name, sql FROM sqlite_schema WHERE type IN ('table', 'view') AND name = ${quoteText(name)} COLLATE NOCASE`,

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { Logger } from 'datax-ts/plugin';
-import { OFF, percentDecode, refuseOption, refuseUrl, UrlOptions, type Unsupported } from 'datax-ts/sql';
+import { percentDecode, refuseOption, refuseUrl, UrlOptions, type Unsupported } from 'datax-ts/sql';
 
 export interface Endpoint {
   path: string;
@@ -23,7 +23,7 @@ const UNSUPPORTED: Unsupported[] = [
   { names: ['date_string_format'], harmless: /^yyyy-MM-dd( HH:mm:ss(\.S+)?)?$/, problem: DATES },
   {
     names: ['case_sensitive_like', 'recursive_triggers', 'defer_foreign_keys', 'read_uncommitted'],
-    harmless: OFF,
+    harmless: 'off',
     problem: 'changes what statements do, and is not supported. Give it as a PRAGMA in session',
   },
   { names: ['key', 'hexkey', 'vfs'], problem: 'is not supported. Only a plain database file can be opened' },

@@ -1,14 +1,5 @@
 import { Syntax } from 'datax-ts/sql';
 
-export const syntax = new Syntax({
-  quote: '"',
-  quotedName: /"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[[^\]]+\]/,
-  text: /'[^']*'/,
-  lineComment: /--/,
-});
+export const syntax = new Syntax({ quotedName: /"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[[^\]]+\]/ });
 
-export const { quoteName } = syntax;
-
-export function quoteText(text: string): string {
-  return `'${text.replaceAll("'", "''")}'`;
-}
+export const { quoteName, quoteText } = syntax;

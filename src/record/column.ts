@@ -22,12 +22,22 @@ export type ColumnType = 'long' | 'double' | 'string' | 'bool' | 'date' | 'bytes
  */
 export type Temporal = 'date' | 'time' | 'datetime' | 'instant';
 
+/**
+ * What a column's values stand for, beyond their type:
+ *
+ * - `decimal`: a `double` that its source holds exactly, even if it states no precision
+ * - `bits`: a `long` or `bool` that is a string of `length` bits
+ * - `json`, `uuid`, `interval`: a `string` in that form
+ */
+export type Meaning = 'decimal' | 'bits' | 'json' | 'uuid' | 'interval';
+
+/** The name and type of one column, and what is known of its values. */
 export interface Column {
   readonly name: string;
   readonly type: ColumnType;
   /** For `date`. Absent means `datetime`. */
   readonly temporal?: Temporal;
-  /** @internal For an `instant`, the zone in which its database session shows it. It stands in for the job's. */
+  /** For an `instant`, the zone in which its database session shows it. It stands in for the job's. */
   readonly sessionZone?: ZoneRules;
   /** @internal How many values of the batch were instants and are wall-clock times now, or the reverse, by the job's zone. */
   readonly viaJobZone?: 'all' | 'some';
@@ -43,26 +53,36 @@ export interface Column {
   readonly float?: 32 | 64;
   /** The most characters of a `string`, or bytes of `bytes`. */
   readonly length?: number;
+  /** Go by this and not by `nativeType`, since one name means different things in different databases. */
+  readonly meaning?: Meaning;
+  /** The `json` is stored parsed, so its spacing and the order of its keys are the database's own. */
+  readonly isParsed?: boolean;
+  /** Values are filled up to `length` with spaces or zero bytes, which are `kept` or `dropped` when they are read. */
+  readonly padding?: 'kept' | 'dropped';
+  /** The earliest and the latest value of a `date`, if it cannot hold all of the years 0 to 9999, or a time past one day. */
+  readonly range?: readonly [first: string, last: string];
+  /** The `string` is made of parts that the database may round, as an array of decimals is. */
+  readonly roundsParts?: boolean;
   /** The Java pattern of a `string` that holds dates. It replaces the job's formats when the column is cast. */
   readonly format?: string;
-  /** @internal The `string` is a field of a text file, so if it is blank it becomes NULL as a number, date or `bool`. */
+  /** The `string` is a field of a text file, so if it is blank it becomes NULL as a number, date or `bool`. */
   readonly blankIsNull?: boolean;
-  /** @internal The job asks that `0000-00-00` become NULL in a target that has no such date. */
+  /** The job asks that `0000-00-00` become NULL in a target that has no such date. */
   readonly zeroDateIsNull?: boolean;
-  /** @internal Its numbers stand for dates in a unit that nobody has named. This tells the user how to name it. */
+  /** Its numbers stand for dates in a unit that nobody has named. This tells the user how to name it. */
   readonly dateUnitAdvice?: string;
-  /** @internal The character set of a text column whose codes would not survive Unicode, or of `bytes` read from one. */
+  /** The character set of a text column whose codes would not survive Unicode, or of `bytes` read from one. */
   readonly charset?: string;
-  /** @internal Its values are stored in several types, and all are read as this one. */
+  /** Its values are stored in several types, and all are read as this one. */
   readonly isMixed?: boolean;
-  /** The database's own name for the type, in lower case. */
+  /** The database's own name for the type, in lower case. It is for messages, and for that database's own plugins. */
   readonly nativeType?: string;
   /** The whole declaration, such as `decimal(10,2) unsigned`, and the kind of database that understands it. */
   readonly declared?: string;
   readonly dialect?: string;
   /** Absent means that it may be NULL. */
   readonly nullable?: boolean;
-  /** @internal Its table computes it from other columns. */
+  /** Its table computes it from other columns. */
   readonly generated?: boolean;
   /** Its place in the source's primary key, from 0. Set only if the schema holds the whole key. */
   readonly keyIndex?: number;

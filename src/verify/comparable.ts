@@ -77,8 +77,8 @@ export class Comparable {
 
   private rulesOf(from: Column, index: number): Rule[] {
     const [to, source] = [this.target[index], this.source?.[index]];
-    // A MySQL TIME is a length of time, and is written to an interval as it is.
-    const isAsItIs = to.nativeType === 'interval';
+    // A time may be a length of time, and is written to an interval as it is.
+    const isAsItIs = to.meaning === 'interval';
     return [
       ...(from.type === 'string' && to.type !== 'string' && to.type !== 'bytes' ? [emptyToNull] : []),
       ...(isAsItIs ? [] : this.cast(from, to)),
@@ -97,9 +97,10 @@ export class Comparable {
   }
 }
 
-function trimOf(from: Column | undefined, { type, nativeType, declared = '' }: Column): Trim | undefined {
-  if (type === 'double' || type === 'date' || nativeType === 'interval') return trimZeros;
-  const isPadded = nativeType === 'char' || (from?.nativeType === 'char' && /^char\b/.test(declared));
+function trimOf(from: Column | undefined, { type, meaning, padding }: Column): Trim | undefined {
+  if (type === 'double' || type === 'date' || meaning === 'interval') return trimZeros;
+  const isPadded =
+    type === 'string' && (padding === 'kept' || (padding === 'dropped' && from?.padding === 'kept'));
   return isPadded ? trimSpaces : undefined;
 }
 
@@ -110,10 +111,8 @@ function spellingRules(from: Column | undefined, to: Column): Rule[] {
     return from && from.dialect === undefined && to.float === 64 ? [shortestFloat(from), rule] : [rule];
   }
   if (from?.nativeType === to.nativeType && from?.dialect === to.dialect) return [];
-  if (to.nativeType === 'uuid') return [textRule((text) => text.toLowerCase())];
-  return to.nativeType === 'jsonb' || (to.nativeType === 'json' && to.dialect === 'mysql')
-    ? [textRule(sortedJson)]
-    : [];
+  if (to.meaning === 'uuid') return [textRule((text) => text.toLowerCase())];
+  return to.isParsed ? [textRule(sortedJson)] : [];
 }
 
 function shortestFloat(from: Column): Rule {

@@ -4,9 +4,6 @@ import { SURE_DIGITS } from '../record/decimal.js';
 import type { Steps } from '../engine/steps/steps.js';
 import { withTargetReader } from './read-back.js';
 
-// PostgreSQL's intervals with a limit, and its arrays of types that round.
-const COARSE_INSIDE = /^interval[ (]|^(real|money|numeric\(.*|time.*\(\d\).*)\[\]$/;
-
 /** Warns of each column of an existing target that cannot hold every value of its source's type. */
 export async function warnOfLossyPairs(steps: Steps): Promise<void> {
   const { writer, transformers } = steps.plugins;
@@ -67,8 +64,7 @@ function roundingLoss(from: Column, to: Column): string | undefined {
       ? `seconds with more than ${to.scale} decimals`
       : undefined;
   if (to.type === 'string') return innerLoss(from, to);
-  if (to.type === 'bytes')
-    return to.nativeType === 'binary' && from.dialect ? `values shorter than ${to.length}` : undefined;
+  if (to.type === 'bytes') return to.padding && from.dialect ? `values shorter than ${to.length}` : undefined;
   // A file's numbers are nearly always those of a 64-bit float, or of an integer column.
   if (from.dialect === undefined && (to.float === 64 || (to.type === 'long' && from.type !== 'double')))
     return undefined;
@@ -83,38 +79,33 @@ function roundingLoss(from: Column, to: Column): string | undefined {
   return decimals > (to.scale ?? Infinity) ? `values with more than ${to.scale} decimals` : undefined;
 }
 
-function innerLoss(from: Column, { nativeType, dialect, declared = '' }: Column): string | undefined {
-  if (dialect === 'postgresql')
-    return COARSE_INSIDE.test(declared) ? 'values with a part that is finer than the type' : undefined;
-  const dropsSpaces = nativeType === 'char' && dialect !== 'sqlite' && from.nativeType !== 'char';
+function innerLoss(from: Column, { roundsParts, padding }: Column): string | undefined {
+  if (roundsParts) return 'values with a part that is finer than the type';
+  const dropsSpaces = padding === 'dropped' && !from.padding;
   return dropsSpaces && from.type === 'string' && from.dialect ? 'texts with trailing spaces' : undefined;
 }
 
 function timeLoss(from: Column, to: Column, finer: string): string | undefined {
   if (to.temporal === 'date')
     return from.temporal === 'date' ? undefined : 'a time of day other than midnight is dirty';
-  if (
-    to.temporal === 'time' &&
-    from.temporal === 'time' &&
-    to.dialect === 'postgresql' &&
-    from.dialect !== to.dialect
-  )
+  if (to.temporal === 'time' && from.temporal === 'time' && to.range && !from.range)
     return 'times below zero or past 24 hours are dirty';
   if (from.temporal !== 'date' && (from.scale ?? 6) > (to.scale ?? Infinity))
     return `seconds with more than ${to.scale} decimals ${finer}`;
-  const isUnixTime = ({ nativeType, temporal }: Column): boolean =>
-    nativeType === 'timestamp' && temporal === 'instant';
-  return isUnixTime(to) && !isUnixTime(from) ? 'times before 1970 or after 2038 are dirty' : undefined;
+  if (!to.range || to.temporal === 'time') return undefined;
+  const [first, last] = to.range;
+  const isWithin = from.range && from.range[0] >= first && from.range[1] <= last;
+  return isWithin ? undefined : `times before ${first.slice(0, 4)} or after ${last.slice(0, 4)} are dirty`;
 }
 
 function numberLoss(from: Column, to: Column): string | undefined {
   if (to.float) return undefined;
-  if (to.unsigned && !from.unsigned && from.nativeType !== 'bit') return 'negative values are dirty';
+  if (to.unsigned && !from.unsigned && from.meaning !== 'bits') return 'negative values are dirty';
   return largest(from) > largest(to) ? 'values out of its range are dirty' : undefined;
 }
 
-function largest({ bits, unsigned, precision, scale = 0, nativeType, length = 64 }: Column): number {
-  if (nativeType === 'bit') return 2 ** length;
+function largest({ bits, unsigned, precision, scale = 0, meaning, length = 64 }: Column): number {
+  if (meaning === 'bits') return 2 ** length;
   if (bits !== undefined) return 2 ** (unsigned ? bits : bits - 1);
   return precision === undefined ? Infinity : 10 ** (precision - scale);
 }

@@ -6,7 +6,7 @@ import { createSqliteDatabase } from '../support/sqlite.js';
 
 const { postgresql } = inject('servers');
 const CREATE = { createTable: true };
-const ddlOf = ({ stdout }) => /Creating the table: CREATE TABLE IF NOT EXISTS (.*)/.exec(stdout)?.[1];
+const ddlOf = ({ stdout }) => /Creating the table: CREATE TABLE (.*)/.exec(stdout)?.[1];
 
 const MYSQL_COLUMNS = `a int unsigned not null, \`b"\` varchar(10) not null, c bigint unsigned, d decimal(14,2), e decimal(38,12),
   f float, g bit(10), h time(3), i timestamp(6) null, j mediumtext, k blob, l year, primary key (\`b"\`, a)`;

@@ -55,7 +55,7 @@ describeEachServer("the adapter around mysql2's internals", (server) => {
           decoder.add(bytes, start, end);
           if (decoder.full) batches.push(decoder.take());
         },
-        onChunkEnd: () => decoder.copyStretch(),
+        onChunkEnd: () => decoder.copySpan(),
       };
     });
     batches.push(decoder.take());

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { clearingHook } from '../../src/sdk/sql/writer/clearing-sql.js';
+import { clearingHook } from '../../src/sdk/sql/writer/removals.js';
 import { Syntax } from '../../src/sdk/sql/syntax.js';
 import { fileReader, fileWriter, folderWith, textsIn } from '../files/helpers.js';
 import { job, runCommand, runDatax, tempDir } from '../support/datax.js';

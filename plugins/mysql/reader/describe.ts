@@ -1,14 +1,17 @@
+import type { Column } from 'datax-ts/plugin';
+import type { SourceTable, TableName } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import type { Field } from '../driver.js';
 import { isGenerated } from '../columns.js';
 import { ER, isServerError } from '../errors.js';
 import { uniqueKeysOf } from '../indexes.js';
 import { syntax } from '../syntax.js';
-import type { SourceTable } from 'datax-ts/sql';
+
+const PADDINGS: Record<string, Column['padding']> = { char: 'dropped', binary: 'kept' };
 
 export async function listTables(
   connection: Connection,
-  schema: string | undefined,
+  { schema }: TableName,
   pattern: RegExp,
 ): Promise<string[]> {
   const rows = await connection.query(
@@ -21,7 +24,7 @@ export async function listTables(
 }
 
 /** `textIsAsDeclared` is false when the job reads text in another encoding than its columns have. */
-export async function describeTable(
+export async function describeSource(
   connection: Connection,
   table: string,
   textIsAsDeclared: boolean,
@@ -37,6 +40,7 @@ export async function describeTable(
     keyIndex: key.includes(name ?? '') ? key.indexOf(name ?? '') : undefined,
     declared: !collation ? (type ?? '') : textIsAsDeclared ? `${type} COLLATE ${collation}` : undefined,
     dialect: connection.dialect,
+    padding: PADDINGS[/^\w*/.exec(type ?? '')?.[0] ?? ''],
   }));
   const invisible = rows
     .filter(({ Extra }) => /\bINVISIBLE\b/i.test(Extra ?? ''))

@@ -29,6 +29,7 @@ export const FLAG = { UNSIGNED: 32, ZEROFILL: 64, BINARY: 128, ENUM: 256, SET: 2
 export const NOT_FIXED = 31;
 
 const BINARY_CHARSET = 63;
+const UNIX_TIMES = ['1970-01-01 00:00:01', '2038-01-19 03:14:07.999999'] as const;
 const INTEGERS: Record<number, { nativeType: string; bits: number }> = {
   [TYPE.TINY]: { nativeType: 'tinyint', bits: 8 },
   [TYPE.SHORT]: { nativeType: 'smallint', bits: 16 },
@@ -57,7 +58,7 @@ export function toColumn(field: Field): Column {
     case TYPE.NEWDECIMAL: {
       // The length counts the sign and the point.
       const precision = Math.max(decimals, 1, columnLength - Number(!unsigned) - Number(decimals > 0));
-      return { name, type: 'double', precision, scale: decimals, nativeType: 'decimal' };
+      return { name, type: 'double', precision, scale: decimals, nativeType: 'decimal', meaning: 'decimal' };
     }
     case TYPE.FLOAT:
       return { name, type: 'double', float: 32, nativeType: 'float', ...fixed };
@@ -70,11 +71,17 @@ export function toColumn(field: Field): Column {
     case TYPE.DATETIME:
       return { name, type: 'date', temporal: 'datetime', scale };
     case TYPE.TIMESTAMP:
-      return { name, type: 'date', temporal: 'instant', scale, nativeType: 'timestamp' };
+      return { name, type: 'date', temporal: 'instant', scale, nativeType: 'timestamp', range: UNIX_TIMES };
     case TYPE.BIT:
-      return { name, type: columnLength === 1 ? 'bool' : 'long', length: columnLength, nativeType: 'bit' };
+      return {
+        name,
+        type: columnLength === 1 ? 'bool' : 'long',
+        length: columnLength,
+        nativeType: 'bit',
+        meaning: 'bits',
+      };
     case TYPE.JSON:
-      return { name, type: 'string', nativeType: 'json' };
+      return { name, type: 'string', nativeType: 'json', meaning: 'json', isParsed: true };
     case TYPE.NULL:
       return { name, type: 'string', nativeType: 'null' };
     case TYPE.GEOMETRY:
@@ -83,6 +90,7 @@ export function toColumn(field: Field): Column {
   if (field.characterSet === BINARY_CHARSET) return { name, type: 'bytes', length: columnLength };
   const listType = flags & FLAG.ENUM ? 'enum' : flags & FLAG.SET ? 'set' : undefined;
   const nativeType = listType ?? field.extendedFormat ?? field.extendedTypeName;
+  const meaning = nativeType === 'json' || nativeType === 'uuid' ? nativeType : undefined;
   // The server counts four bytes for each character of utf8mb4.
-  return { name, type: 'string', length: Math.ceil(columnLength / 4), nativeType };
+  return { name, type: 'string', length: Math.ceil(columnLength / 4), nativeType, meaning };
 }

@@ -1,12 +1,14 @@
-import type { Column } from 'datax-ts/plugin';
-import { secondsOfMark, type Clock, type Cursor } from 'datax-ts/sql';
+import { secondsOf, type Column } from 'datax-ts/plugin';
+import type { Clock, Cursor, IncrementalDialect } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
+import { syntax } from '../syntax.js';
+import { openTransactions } from './transactions.js';
 
 const DAY = 86400;
 const LAST_SECOND = 2 ** 31 - 1;
 
 /** A TIMESTAMP compares in the session's zone, where an hour may come twice. Its Unix time is exact. */
-export function cursorOf(key: string, { temporal, scale = 0 }: Column): Cursor | undefined {
+function cursorOf(key: string, { temporal, scale = 0 }: Column): Cursor | undefined {
   if (temporal !== 'instant') return undefined;
   // A zero date may have no Unix time.
   const order = `IF(${key} <=> NULL, NULL, COALESCE(UNIX_TIMESTAMP(${key}), 0))`;
@@ -14,8 +16,8 @@ export function cursorOf(key: string, { temporal, scale = 0 }: Column): Cursor |
   return {
     order,
     value: `LEFT(DATE_FORMAT(${utc}, '%Y-%m-%d %H:%i:%s.%f'), ${scale > 0 ? 20 + scale : 19})`,
-    compare(comparison, mark) {
-      const seconds = secondsOfMark(mark);
+    compare(comparison, watermark) {
+      const seconds = secondsOf(Buffer.from(watermark), 0, watermark.length);
       // These let the server use an index.
       const bounds = [
         ...(!comparison.includes('<') && seconds > 2 * DAY
@@ -25,12 +27,14 @@ export function cursorOf(key: string, { temporal, scale = 0 }: Column): Cursor |
           ? [`${key} <= FROM_UNIXTIME(${seconds + DAY})`]
           : []),
       ];
-      return [...bounds, `${order} ${comparison} ${seconds}${/\.\d+$/.exec(mark)?.[0] ?? ''}`].join(' AND ');
+      return [...bounds, `${order} ${comparison} ${seconds}${/\.\d+$/.exec(watermark)?.[0] ?? ''}`].join(
+        ' AND ',
+      );
     },
   };
 }
 
-export async function clock(connection: Connection): Promise<Clock> {
+async function clock(connection: Connection): Promise<Clock> {
   const [{ utc, wall }] = await connection.query(
     'SELECT UTC_TIMESTAMP(6) AS utc, LEAST(NOW(6), FROM_UNIXTIME(UNIX_TIMESTAMP() + 3601) - INTERVAL 1 HOUR) AS wall',
   );
@@ -38,7 +42,17 @@ export async function clock(connection: Connection): Promise<Clock> {
 }
 
 /** Each value is hashed alone, since a text past max_allowed_packet would be NULL. */
-export function identitySql(columns: string[]): string {
+function identitySql(columns: string[]): string {
   const parts = columns.map((column) => `IFNULL(SHA2(CAST(${column} AS BINARY), 224), '')`);
   return `SHA2(CONCAT_WS(',', ${parts.join(', ')}), 224)`;
 }
+
+export const incremental: IncrementalDialect<Connection> = {
+  identitySql,
+  clock,
+  openTransactions,
+  cursorOf,
+  schemaOf: async (connection, table) =>
+    (table && syntax.parseTableName(table).schema) ??
+    (await connection.query('SELECT DATABASE() AS name'))[0].name,
+};

@@ -1,9 +1,9 @@
+import type { Token } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import type { Field } from '../driver.js';
 import { isServerError } from '../errors.js';
 import { sessionZone, type SessionZone } from '../session-zone.js';
 import { quoteName, quoteText, syntax } from '../syntax.js';
-import { outermost, type Token } from 'datax-ts/sql';
 import { describeQuery } from './describe.js';
 import { TYPE } from './fields.js';
 import { isCutInText } from './floats.js';
@@ -50,7 +50,7 @@ export async function planQuery(
     if (legacyText.has(index) && field.table)
       companions.set(index, asStored.includes(index) ? `CAST(${column} AS BINARY)` : hasUnmappedSql(column));
     // When summer time ends, two instants print alike. Only the server can tell them apart.
-    const mayRepeat = field.columnType === TYPE.TIMESTAMP && zone?.fixedOffset === undefined;
+    const mayRepeat = field.columnType === TYPE.TIMESTAMP && !zone?.isFixed;
     if (mayRepeat && (await hasExactUnixTime(connection, sql, field)))
       companions.set(index, `UNIX_TIMESTAMP(${column})`);
   }
@@ -94,5 +94,5 @@ function shapeOf(sql: string): string {
 
 /** Where a keyword first stands outside brackets. */
 export function clauseStart(tokens: Token[], keyword: string): number | undefined {
-  return outermost(tokens).find(({ text }) => text.toLowerCase() === keyword)?.index;
+  return syntax.outermost(tokens).find(({ text }) => text.toLowerCase() === keyword)?.index;
 }

@@ -10,7 +10,6 @@ import {
 import { RowStream, type RowReceiver } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import type { Field } from '../driver.js';
-import { inZone } from '../session-zone.js';
 import { BinaryRowDecoder } from './binary-row-decoder.js';
 import { toColumn, toSourceColumn, TYPE } from './fields.js';
 import { isCutInText } from './floats.js';
@@ -71,7 +70,8 @@ class QueryReader {
     this.settings.task.trace('SQL_QUERY', performance.now() - this.started);
     this.fields = fields.slice(0, fields.length - accompanied.length);
     this.schema = this.fields.map((field, index) => {
-      const column = inZone(toSourceColumn(field, this.settings.asDatax), zone);
+      const column = toSourceColumn(field, this.settings.asDatax);
+      if (column.temporal === 'instant') return { ...column, sessionZone: zone?.rules };
       return asStored.includes(index) ? { ...column, type: 'bytes', charset: legacyText.get(index) } : column;
     });
     const wireSchema = fields.map((field) =>
@@ -87,7 +87,7 @@ class QueryReader {
     const { task, decodeText } = this.settings;
     const { zeroDates } = this.connection.endpoint;
     const settings = {
-      zone: zone?.fixedOffset === 0 ? undefined : zone?.offsetAt,
+      zone: zone?.offsetAt,
       zeroDates,
       decodeText,
     };

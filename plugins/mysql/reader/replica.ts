@@ -5,7 +5,10 @@ import { ER, isServerError } from '../errors.js';
 const DAY = 86400;
 
 /** Why `checkSlave` passes this server over, if it does. */
-export async function replicaObjection(connection: Connection, zone: TimeZone): Promise<string | undefined> {
+export async function replicaRejectReason(
+  connection: Connection,
+  zone: TimeZone,
+): Promise<string | undefined> {
   const lag = await replicaLag(connection);
   if (Number.isNaN(lag)) return 'it is read-only and replication is not running (checkSlave)';
   const now = Math.floor(Date.now() / 1000);

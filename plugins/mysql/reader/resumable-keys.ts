@@ -1,5 +1,5 @@
 import type { Column } from 'datax-ts/plugin';
-import type { KeyType } from 'datax-ts/sql';
+import type { KeyDialect } from 'datax-ts/sql';
 import { quoteText } from '../syntax.js';
 
 // The server sorts longer values by their start alone.
@@ -8,7 +8,7 @@ const LONGEST_TEXT = 255;
 const EXACT_TEXT = /^(var)?char\(\d+\) COLLATE (utf8|ascii|latin1)/;
 
 /** A TIMESTAMP compares in the session's zone, where an hour may come twice. */
-export function isResumableKey({ type, declared = '' }: Column): boolean {
+function isResumable({ type, declared = '' }: Column): boolean {
   if (type === 'bool') return false;
   if (/^((tiny|small|medium|big)?int|decimal|date|datetime)\b/.test(declared)) return true;
   return (
@@ -17,8 +17,10 @@ export function isResumableKey({ type, declared = '' }: Column): boolean {
   );
 }
 
-export function keyLiteral({ type }: KeyType, value: string): string {
+function literal({ type }: Pick<Column, 'type'>, value: string): string {
   if (type === 'string') return quoteText(value);
   if (type === 'bytes') return `X'${value}'`;
   return type === 'date' ? `'${value}'` : value;
 }
+
+export const keys: KeyDialect = { isResumable, literal };

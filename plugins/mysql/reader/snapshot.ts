@@ -42,7 +42,7 @@ export const snapshot: SnapshotDialect<Connection> = {
       }
     });
   },
-  obstacle: async (connection, tables) =>
+  whyNotFree: async (connection, tables) =>
     (await version(connection)) === null
       ? 'the server does not tell of its commits'
       : findTableWithoutTransactions(connection, tables),
@@ -76,13 +76,16 @@ async function lockSql(connection: Connection, tables: string[]): Promise<string
     );
   const schemas = [...new Set(tables.map((table) => syntax.parseTableName(table).schema))];
   if (
-    await isAllowed(`FLUSH LOCAL TABLES ${syntax.qualify(schemas.at(0), NO_TABLE)}`, GLOBAL_PRIVILEGE_DENIED)
+    await isAllowed(
+      `FLUSH LOCAL TABLES ${syntax.tableIn({ schema: schemas.at(0) }, NO_TABLE).sql}`,
+      GLOBAL_PRIVILEGE_DENIED,
+    )
   )
     return 'FLUSH TABLES WITH READ LOCK';
   let mayLock = tables.length > 0;
   for (const schema of schemas)
     mayLock &&= await isAllowed(
-      `LOCK TABLES ${syntax.qualify(schema, NO_TABLE)} READ`,
+      `LOCK TABLES ${syntax.tableIn({ schema }, NO_TABLE).sql} READ`,
       DATABASE_PRIVILEGE_DENIED,
     );
   if (mayLock) return `LOCK TABLES ${[...new Set(tables)].map((table) => `${table} READ`).join(', ')}`;

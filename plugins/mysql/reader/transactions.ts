@@ -1,5 +1,5 @@
 import { DataxError } from 'datax-ts/plugin';
-import { pause, unlessRefused, type TransactionsDialect } from 'datax-ts/sql';
+import { unlessRefused, type TransactionsDialect } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 
 const MOST_ATTEMPTS = 100;
@@ -10,8 +10,8 @@ const WRITERS = `
   FROM information_schema.INNODB_TRX
   WHERE trx_rows_modified > 0 OR trx_lock_structs > 0 OR trx_mysql_thread_id = CONNECTION_ID()`;
 
-export const transactions: TransactionsDialect<Connection> = {
-  async blindness(connection) {
+export const openTransactions: TransactionsDialect<Connection> = {
+  async whyHidden(connection) {
     // This small table takes the same privilege, and asking the real one would delay its renewal.
     const rows = await connection
       .query('SELECT @@read_only AS readOnly FROM information_schema.INNODB_CMP LIMIT 1')
@@ -22,7 +22,7 @@ export const transactions: TransactionsDialect<Connection> = {
       : 'a read-only replica does not see the open transactions of its source. Read from that source';
   },
   /** The server answers from a cache. A transaction of our own in it shows that it is new enough. */
-  async list(connection) {
+  async list(connection, _, pause) {
     await connection.query('START TRANSACTION WITH CONSISTENT SNAPSHOT');
     try {
       for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++, await pause()) {

@@ -56,7 +56,7 @@ export async function assertUnaltered(
 }
 
 async function areStored(connection: Connection, sql: string, fields: Field[]): Promise<boolean> {
-  const selected = fields.filter(({ name }) => name !== IDENTITY_COLUMN);
+  const selected = fields.filter(({ name }) => !name.startsWith(IDENTITY_COLUMN));
   const named = selected.filter(({ orgTable }) => orgTable !== '');
   // No field of a UNION has a table, and its other branches may compute what is a constant in the first.
   if (selected.length - named.length > (named.length > 0 ? countConstants(sql) : 0)) return false;

@@ -1,11 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import type { Batch, Rejection } from 'datax-ts/plugin';
-import type { Refusal } from 'datax-ts/sql';
+import { encodeLines, encodeStatement, type Refusal } from 'datax-ts/sql';
 import type { Answer, Connection } from '../connection.js';
 import type { Outcome } from '../driver.js';
 import { ER, type ServerError } from '../errors.js';
 import { duplicateRow } from './blame.js';
-import { encodeFile, encodeStatement } from './encoder.js';
 import {
   fitsOneInsert,
   longestStatement,
@@ -23,6 +22,13 @@ import { isAboutRow, readComplaints, refusalOfError, toRefusal, type Complaint }
 
 // While bad rows are being isolated, short runs are quicker as INSERTs, which fail without a rollback.
 const SHORTEST_RELOAD = 256;
+const LINE_RULES = {
+  // Binary cells go in hex, since MySQL checks the whole file against one character set, and drops a broken sequence
+  // at the end of a cell without a warning.
+  hexPrefix: Buffer.alloc(0),
+  // After loading NULL for a NOT NULL column, MySQL 8.4 can take every later value for that column as NULL too.
+  refusesNull: true,
+};
 
 /**
  * Sends many rows per statement, within one transaction. LOAD DATA LOCAL and INSERT IGNORE report damage only
@@ -149,7 +155,7 @@ export class BatchSender implements Sender {
         return { method, send: () => connection.sendBulk(statements.prepared(1), parameters) };
     }
     if (method === 'LOAD DATA' && rows.rowCount >= Math.min(SHORTEST_RELOAD, batch.rowCount)) {
-      const file = encodeFile(connection, rows, columns);
+      const file = encodeLines(connection, rows, columns, LINE_RULES);
       if (file && isUtf8(file))
         return { method, send: () => connection.send(statements.load as Buffer, file) };
     }

@@ -1,25 +1,14 @@
-import { BadValue, type Column, type ColumnRules, type ColumnSettings, type Rule } from 'datax-ts/plugin';
-import {
-  castRules,
-  emptyRules,
-  isNumeric,
-  refuseFinerSeconds,
-  refuseNegativeZero,
-  zeroDateRule,
-  type Policy,
-  type Refuse,
-} from 'datax-ts/sql';
+import { BadValue, type Column, type ColumnRules, type Rule } from 'datax-ts/plugin';
+import { refuseFinerSeconds, refuseNegativeZero, zeroDateRule, type Policy, type Refuse } from 'datax-ts/sql';
 import { numberRules } from './number-rules.js';
 import type { TargetColumn } from './target-table.js';
 import { isStoredText, storedTextRules, textRules } from './text-rules.js';
 
 export interface RuleSettings {
   strict: boolean;
-  emptyAsNull: boolean;
   /** The session's `sql_mode` refuses 0000-00-00. */
   refusesZeroDates: boolean;
   isMariaDb: boolean;
-  columnSettings: ColumnSettings;
 }
 
 const POINT = 0x2e;
@@ -45,9 +34,9 @@ export function columnRules(
   if (isStoredText(from)) return { rules: storedTextRules(from, to, refuse), onNull };
 
   const rules = [
-    ...emptyRules(from, to, settings.emptyAsNull),
-    ...castRules(from, strict || refuse ? to : leftToServer(from, to), policy, settings.columnSettings),
-    ...(isNumeric(to) ? numberRules(from, to, refuse) : []),
+    ...policy.emptyRules(from, to),
+    ...policy.castRules(from, strict || refuse ? to : leftToServer(from, to)),
+    ...numberRules(from, to, refuse),
     ...(to.float && settings.isMariaDb && refuse ? [refuseNegativeZero(refuse)] : []),
     ...(to.type === 'date' ? dateRules(from, to, settings, refuse) : textRules(from, to, strict, refuse)),
   ];

@@ -9,7 +9,6 @@ export const ledgerSql: LedgerSql = {
   // A scan of a small table would lock every job's rows.
   lock: (columns, table, condition) =>
     `SELECT ${columns} FROM ${table} FORCE INDEX (PRIMARY) WHERE ${condition} FOR UPDATE`,
-  orUpdate: (columns) =>
-    `ON DUPLICATE KEY UPDATE ${columns.map((name) => `${name} = VALUES(${name})`).join(', ')}`,
+  upsert: 'ON DUPLICATE KEY',
   idleTimeout: (seconds) => `SET SESSION wait_timeout = ${seconds}, net_read_timeout = ${seconds}`,
 };

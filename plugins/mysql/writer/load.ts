@@ -1,9 +1,13 @@
 import type { Batch, Logger, Rejection } from 'datax-ts/plugin';
-import type { Isolation, RowKey, WriteMode } from 'datax-ts/sql';
+import {
+  statementBound,
+  type BinaryParameters,
+  type Isolation,
+  type RowKey,
+  type WriteMode,
+} from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import type { Outcome } from '../driver.js';
-import { statementBound } from './encoder.js';
-import type { Parameters } from './parameters.js';
 import type { Statements } from './statements.js';
 import type { TargetTable, WrittenColumn } from './target-table.js';
 
@@ -13,7 +17,9 @@ export interface Load {
   columns: WrittenColumn[];
   key: RowKey;
   statements: Statements;
-  parameters: Parameters;
+  parameters: BinaryParameters;
+  /** The server numbers the rows. The fast methods reserve more numbers than they use, which leaves gaps. */
+  numbersRows: boolean;
   mode: WriteMode;
   strict: boolean;
   /** The job lets the server round values. */

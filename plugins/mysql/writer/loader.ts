@@ -1,8 +1,8 @@
 import type { Rejection } from 'datax-ts/plugin';
 import {
+  BinaryParameters,
   formatOffset,
   Isolation,
-  policyOf,
   type Loader,
   type Pairing,
   type WriterContext,
@@ -15,11 +15,10 @@ import { BatchSender } from './batch-sender.js';
 import { columnRules } from './column-rules.js';
 import type { Sender } from './load.js';
 import { describeMethod } from './methods.js';
-import { Parameters } from './parameters.js';
 import { RowPlan, type Run } from './row-plan.js';
 import { RowSender } from './row-sender.js';
 import { buildStatements } from './statements.js';
-import type { TargetTable } from './target-table.js';
+import type { TargetTable, WrittenColumn } from './target-table.js';
 import { isStoredText } from './text-rules.js';
 
 export interface Options extends WriterOptions {
@@ -29,30 +28,30 @@ export interface Options extends WriterOptions {
 export function createLoader(
   context: WriterContext<Options>,
   first: Connection,
-  { table, schema, targets, key }: Pairing<TargetTable>,
+  { table, schema, targets, policies, written, key, numbersRows }: Pairing<TargetTable>,
 ): Loader<Connection> {
-  const { options, columnSettings, log } = context;
-  const { strict, emptyAsNull } = options;
+  const { options, log } = context;
+  const { strict } = options;
   const { sqlMode, isMariaDb } = first.facts;
   const refusesZeroDates = strict && sqlMode.includes('NO_ZERO_DATE');
-  const settings = { strict, emptyAsNull, refusesZeroDates, isMariaDb, columnSettings };
+  const settings = { strict, refusesZeroDates, isMariaDb };
   const plan = new RowPlan(
     targets.map((target, index) => (isStoredText(schema[index]) ? { ...target, type: 'bytes' } : target)),
+    written,
     targets.map((target, index) =>
-      target.generated
-        ? { rules: [] }
-        : columnRules(schema[index], target, policyOf(target, key, context), settings),
+      target.generated ? { rules: [] } : columnRules(schema[index], target, policies[index], settings),
     ),
   );
   const { mode } = context;
   const statements = buildStatements(table, plan.columns, key, mode.verb, first.facts);
-  const parameters = new Parameters(plan.columns);
+  const parameters = new BinaryParameters(plan.columns, plan.columns.map(parameterType));
   const load = {
     table,
     columns: plan.columns,
     key,
     statements,
     parameters,
+    numbersRows,
     mode,
     strict,
     log,
@@ -69,7 +68,7 @@ export function createLoader(
     async send(connection, batch, isFirst) {
       const zone = plan.hasInstants ? await sessionZone(connection) : undefined;
       const rejected = new Map<number, Rejection>();
-      const runs = plan.convert(batch, zone?.fixedOffset === 0 ? undefined : zone?.offsetAt, rejected);
+      const runs = plan.convert(batch, zone?.offsetAt, rejected);
       const sender = table.transactional
         ? new BatchSender(connection, load, !isFirst)
         : new RowSender(connection, load);
@@ -90,4 +89,14 @@ async function sendRun(
   await sender.send(run.batch, (row, rejection) => rejected.set(run.sourceRow(row), rejection));
   if (pinnedOffset !== undefined)
     await connection.query(`SET time_zone = ${quoteText(connection.facts.timeZone)}`);
+}
+
+function parameterType({
+  binary,
+  target: { type, nativeType },
+}: WrittenColumn): 'bytes' | 'integer' | 'date' | 'datetime' | 'text' {
+  if (binary) return 'bytes';
+  if (type === 'long' && nativeType !== 'year') return 'integer';
+  if (nativeType === 'date') return 'date';
+  return nativeType === 'datetime' || nativeType === 'timestamp' ? 'datetime' : 'text';
 }

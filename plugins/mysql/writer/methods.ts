@@ -1,7 +1,6 @@
 // Which of the ways to send many rows at once a table and a connection allow.
 
 import type { Batch } from 'datax-ts/plugin';
-import { numbersRows } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import type { Load } from './load.js';
 import { isGenuine } from './session.js';
@@ -21,10 +20,10 @@ const refused = new WeakMap<Connection, Method[]>();
 
 export function chooseMethod(connection: Connection, load: Load, rows?: Batch): Method {
   if (rows && asksForNumbers(load, rows)) return 'INSERT';
-  const isUndoable = !load.table.hasTriggers && !usesUpNumbers(load);
+  const isUndoable = !load.table.hasTriggers && !load.numbersRows;
   const allowed = {
     bulk: connection.takesBulk && load.strict && isUndoable,
-    'LOAD DATA': loadDataObstacle(connection, load) === undefined,
+    'LOAD DATA': whyNotLoadData(connection, load) === undefined,
     prepared: load.strict && isUndoable && suitsPrepared(connection, load),
     series: isUndoable,
   };
@@ -42,7 +41,7 @@ export function describeMethod(connection: Connection, load: Load): string {
   const method = chooseMethod(connection, load);
   if (method === 'bulk') return 'bulk statements';
   if (method === 'LOAD DATA') return 'LOAD DATA LOCAL';
-  return `${method === 'prepared' ? 'prepared ' : ''}multi-row INSERT, since ${loadDataObstacle(connection, load) ?? 'LOAD DATA has failed'}`;
+  return `${method === 'prepared' ? 'prepared ' : ''}multi-row INSERT, since ${whyNotLoadData(connection, load) ?? 'LOAD DATA has failed'}`;
 }
 
 function suitsPrepared({ endpoint, facts, roundTripMs }: Connection, { columns, parameters }: Load): boolean {
@@ -55,7 +54,7 @@ function suitsPrepared({ endpoint, facts, roundTripMs }: Connection, { columns, 
   );
 }
 
-function loadDataObstacle(connection: Connection, load: Load): string | undefined {
+function whyNotLoadData(connection: Connection, load: Load): string | undefined {
   if (!load.statements.load) return 'it cannot update rows';
   if (!connection.endpoint.allowLoadData) return 'jdbcUrl forbids LOAD DATA LOCAL';
   if (!connection.facts.localInfile) return 'local_infile is off on the server';
@@ -63,14 +62,7 @@ function loadDataObstacle(connection: Connection, load: Load): string | undefine
   if (!load.strict) return 'strict is false';
   // LOAD DATA LOCAL would run them with errors turned into warnings.
   if (load.table.hasTriggers) return 'the table has triggers';
-  return usesUpNumbers(load) ? 'LOAD DATA would leave gaps in the AUTO_INCREMENT column' : undefined;
-}
-
-function usesUpNumbers({ table, columns }: Load): boolean {
-  return numbersRows(
-    table,
-    columns.map(({ target }) => target),
-  );
+  return load.numbersRows ? 'LOAD DATA would leave gaps in the AUTO_INCREMENT column' : undefined;
 }
 
 /** NULL has the server number a row. The other methods reserve more numbers than they use, which leaves gaps. */

@@ -54,8 +54,8 @@ export function newTypes(columns: readonly Column[], dialect: string): NewType[]
 }
 
 function scalarType(column: Column): NewType {
-  const { type, nativeType, precision, scale, float, temporal = 'datetime', unsigned, bits, length } = column;
-  if (nativeType === 'bit') return { sql: `bit(${length ?? 64})` };
+  const { type, meaning, precision, scale, float, temporal = 'datetime', unsigned, bits, length } = column;
+  if (meaning === 'bits') return { sql: `bit(${length ?? 64})` };
   if (type === 'bool') return { sql: 'boolean' };
   if (type === 'long') {
     const needed = unsigned && bits ? bits : signedBits(column);

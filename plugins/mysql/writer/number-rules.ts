@@ -1,12 +1,5 @@
-import { BadValue, formatDecimal, parseDecimal, textRule, type Column, type Rule } from 'datax-ts/plugin';
-import {
-  bitsOf,
-  mayHaveMoreDecimals,
-  plainScale,
-  refuseRounding,
-  roundDecimal,
-  type Refuse,
-} from 'datax-ts/sql';
+import { BadValue, textRule, type Column, type Rule } from 'datax-ts/plugin';
+import { bitsOf, refuseRounding, roundToScale, type Refuse } from 'datax-ts/sql';
 import type { TargetColumn } from './target-table.js';
 
 const BITS = { true: Buffer.of(1), false: Buffer.of(0) };
@@ -30,21 +23,13 @@ function toBits({ type, size = 1 }: TargetColumn): Rule {
   );
 }
 
-/** Rounds as the server would. Left to the server, each rounded value gives a note that looks like a cut. */
-function roundTo(scale: number): Rule {
-  return (bytes, start, end) => {
-    const plain = plainScale(bytes, start, end);
-    if (plain >= 0 && plain <= scale) return undefined;
-    return formatDecimal(roundDecimal(parseDecimal(bytes.toString('latin1', start, end)), scale));
-  };
-}
-
 /** The rules for a numeric or BIT column, once the value has its canonical form. */
 export function numberRules(from: Column, to: TargetColumn, refuse: Refuse | undefined): Rule[] {
   if (to.nativeType === 'bit') return [toBits(to)];
   if (to.nativeType === 'year') return [toYear];
   if (to.type !== 'double') return [];
   const { scale, float } = to;
-  const rounds = scale !== undefined && !float && mayHaveMoreDecimals(from, scale);
-  return [...(refuse ? refuseRounding(from, to, refuse) : []), ...(rounds ? [roundTo(scale)] : [])];
+  // Left to the server, each rounded value gives a note that looks like a cut.
+  const rounding = scale === undefined || float ? [] : roundToScale(from, scale);
+  return [...(refuse ? refuseRounding(from, to, refuse) : []), ...rounding];
 }

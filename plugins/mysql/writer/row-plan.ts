@@ -6,7 +6,7 @@ import {
   type Rejection,
   type Rule,
 } from 'datax-ts/plugin';
-import { isRepeated, withSeconds, writtenColumns, type TimeZone } from 'datax-ts/sql';
+import { isRepeated, withSeconds, type TimeZone } from 'datax-ts/sql';
 import type { TargetColumn, WrittenColumn } from './target-table.js';
 
 /** Consecutive rows, ready to be sent. */
@@ -24,12 +24,13 @@ export class RowPlan {
 
   constructor(
     private readonly targets: TargetColumn[],
+    written: WrittenColumn[],
     private readonly rules: ColumnRules[],
   ) {
-    this.columns = writtenColumns(
-      targets,
-      ({ type, nativeType }) => type === 'bytes' || nativeType === 'bit',
-    );
+    this.columns = written.map(({ index }) => {
+      const target = targets[index];
+      return { target, index, binary: target.type === 'bytes' || target.nativeType === 'bit' };
+    });
   }
 
   get hasInstants(): boolean {

@@ -1,7 +1,7 @@
 import { DataxError, type Batch, type Rejection } from 'datax-ts/plugin';
+import { encodeStatement } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import { ER } from '../errors.js';
-import { encodeStatement } from './encoder.js';
 import { longestStatement, missingRows, tooLarge, warnOfAlteration, type Load, type Sender } from './load.js';
 import { isAboutRow, readComplaints, refusalOfError } from './verdicts.js';
 

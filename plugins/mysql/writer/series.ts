@@ -1,7 +1,6 @@
 import type { Batch } from 'datax-ts/plugin';
-import { unlessRefused } from 'datax-ts/sql';
+import { encodeStatement, unlessRefused } from 'datax-ts/sql';
 import type { Answer, Connection } from '../connection.js';
-import { encodeStatement } from './encoder.js';
 import { fitsOneInsert, longestStatement, type Load } from './load.js';
 import { chooseMethod, giveUp, type Method } from './methods.js';
 

@@ -1,5 +1,5 @@
+import { unlessRefused, type WriteMode } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
-import { unlessRefused, type Verb } from 'datax-ts/sql';
 
 // Our statements escape with backslashes, and an empty string must stay one. ORACLE implies the latter mode.
 const UNWANTED_MODES = new Set(['NO_BACKSLASH_ESCAPES', 'EMPTY_STRING_IS_NULL', 'ORACLE']);
@@ -31,7 +31,11 @@ async function recognize(connection: Connection): Promise<void> {
 }
 
 /** Sets up a connection for writing rows. Its `facts` keep the `sql_mode` that DataX would have had. */
-export async function prepareForWriting(connection: Connection, strict: boolean, mode: Verb): Promise<void> {
+export async function prepareForWriting(
+  connection: Connection,
+  strict: boolean,
+  mode: WriteMode['verb'],
+): Promise<void> {
   await connection.assertWritable();
   const modes = [
     ...connection.facts.sqlMode.filter((name) => !UNWANTED_MODES.has(name)),

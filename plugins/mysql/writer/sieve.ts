@@ -1,10 +1,16 @@
 import type { Batch } from 'datax-ts/plugin';
-import { unlessRefused, writeIsolating, type Refusal, type Sifted } from 'datax-ts/sql';
+import {
+  encodeStatement,
+  unlessRefused,
+  writeIsolating,
+  type Frame,
+  type Refusal,
+  type Sent,
+} from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import type { Outcome } from '../driver.js';
 import { ER } from '../errors.js';
 import { blameKeys, blameValues } from './blame.js';
-import { encodeStatement, type Frame } from './encoder.js';
 import { longestStatement, missingRows, type Load } from './load.js';
 import type { Savepoints } from './savepoints.js';
 import { metOtherRow } from './upsert.js';
@@ -29,9 +35,9 @@ export class Sieve {
     private readonly attempt: (rows: Batch) => Promise<Refusal | number>,
   ) {}
 
-  async sift(rows: Batch): Promise<Sifted | undefined> {
+  async sift(rows: Batch): Promise<Sent | undefined> {
     if (!this.load.strict) return undefined;
-    const sifted: Sifted = { rejected: new Map(), dropped: 0 };
+    const sifted: Sent = { rejected: new Map(), dropped: 0 };
     for (let from = 0; from < rows.rowCount; from += ROWS_PER_STATEMENT) {
       const part = rows.slice(from, Math.min(rows.rowCount, from + ROWS_PER_STATEMENT));
       await this.settle(
@@ -44,7 +50,7 @@ export class Sieve {
   }
 
   /** `places` has each row's index in the run that is sifted. */
-  private async settle(rows: Batch, places: number[], sifted: Sifted): Promise<void> {
+  private async settle(rows: Batch, places: number[], sifted: Sent): Promise<void> {
     const { blamed, dropped } = await this.examine(rows);
     for (const [row, { reason, column }] of blamed) sifted.rejected.set(places[row], { reason, column });
     if (dropped !== undefined) return void (sifted.dropped += dropped);

@@ -1,7 +1,6 @@
+import type { Frame, RowKey, WriteMode } from 'datax-ts/sql';
 import type { SessionFacts } from '../connection.js';
 import { quoteName } from '../syntax.js';
-import { needsGuard, type RowKey, type Verb } from 'datax-ts/sql';
-import type { Frame } from './encoder.js';
 import type { TargetTable, WrittenColumn } from './target-table.js';
 import { onDuplicate, onDuplicateWithWarning } from './upsert.js';
 
@@ -31,14 +30,14 @@ export function buildStatements(
   table: TargetTable,
   columns: WrittenColumn[],
   key: RowKey,
-  verb: Verb,
+  verb: WriteMode['verb'],
   { version, isMariaDb }: SessionFacts,
 ): Statements {
   const written = columns.map(({ target }) => target);
   const names = written.map(({ name }) => quoteName(name));
   const into = `INTO ${table.name.sql} (${names.join(', ')})`;
   // REPLACE deletes whatever rows are in its way, so it serves only where they can be no other than the row's own.
-  const mode = verb === 'replace' && needsGuard(key) ? 'update' : verb;
+  const mode = verb === 'replace' && key.needsGuard ? 'update' : verb;
   const upsert = { table, written, key, resetsOthers: verb === 'replace' };
   // MySQL warns about VALUES() from 8.0.20, and MariaDB has nothing else.
   const hasRowAlias = !isMariaDb && version >= 80020;
@@ -73,7 +72,7 @@ export function buildStatements(
   };
 }
 
-function loadData(table: string, columns: WrittenColumn[], mode: Verb): string {
+function loadData(table: string, columns: WrittenColumn[], mode: WriteMode['verb']): string {
   const fields = columns.map(({ target, binary, index }) =>
     binary ? `@datax_${index}` : quoteName(target.name),
   );

@@ -4,7 +4,6 @@ import { ambiguousCharset } from '../charsets.js';
 import { isGenerated } from '../columns.js';
 import type { Connection } from '../connection.js';
 import { groupKeys, uniqueKeyParts } from '../indexes.js';
-import { inSessionZone } from '../session-zone.js';
 import { quoteText, syntax } from '../syntax.js';
 import type * as core from 'datax-ts/sql';
 
@@ -19,7 +18,7 @@ export interface TargetColumn extends core.TargetColumn {
 export type TargetTable = core.TargetTable<TargetColumn>;
 export type WrittenColumn = core.WrittenColumn<TargetColumn>;
 
-export async function describeTable(connection: Connection, given: string): Promise<TargetTable> {
+export async function describeTarget(connection: Connection, given: string): Promise<TargetTable> {
   const name = syntax.parseTableName(given);
   const described = await connection.query(`SHOW FULL COLUMNS FROM ${name.sql}`);
   const database = name.schema === undefined ? 'DATABASE()' : quoteText(name.schema);
@@ -37,8 +36,7 @@ export async function describeTable(connection: Connection, given: string): Prom
   const isView = transactions === null;
   return {
     name,
-    columns: await inSessionZone(
-      connection,
+    columns: await connection.inSessionZone(
       described.map((row) => ({ ...toTargetColumn(row), isKeyPrefix: prefixes.has(row.Field) })),
     ),
     transactional: transactions === 'YES',

@@ -1,5 +1,5 @@
 import { BadValue, DataxError, textRule, type Column, type Rule } from 'datax-ts/plugin';
-import { cutSpaces, isPadded, losesDigits, refuseRepeatedKeys, type Refuse, type Test } from 'datax-ts/sql';
+import { cutSpaces, losesDigits, refuseRepeatedKeys, type Refuse, type Test } from 'datax-ts/sql';
 import type { TargetColumn } from './target-table.js';
 
 const SPACE = 0x20;
@@ -65,7 +65,7 @@ export function textRules(
       return cutSpaces(from, size, refuse);
     case 'char':
       return [
-        ...(refuse && !isPadded(from) ? [refuse('trailing spaces are dropped', endsInSpace)] : []),
+        ...(refuse && from.padding !== 'kept' ? [refuse('trailing spaces are dropped', endsInSpace)] : []),
         ...cutSpaces(from, size, refuse),
       ];
     case 'binary':

@@ -1,5 +1,5 @@
+import type { RowKey } from 'datax-ts/sql';
 import { quoteName } from '../syntax.js';
-import { needsGuard, type RowKey } from 'datax-ts/sql';
 import type { TargetColumn, TargetTable } from './target-table.js';
 
 const OUT_OF_RANGE = 1690;
@@ -58,7 +58,7 @@ function clauseOf(
   const others = table.columns.filter((column) => !written.includes(column) && isReset(column));
   const assignments = written.map((column, index) => {
     const name = quoteName(column.name);
-    return `${name} = ${needsGuard(key) ? guard(newValue(name), `${table.name.sql}.${name}`, index === 0) : newValue(name)}`;
+    return `${name} = ${key.needsGuard ? guard(newValue(name), `${table.name.sql}.${name}`, index === 0) : newValue(name)}`;
   });
   const resets = others.map(({ name }) => `${quoteName(name)} = DEFAULT`);
   return ` ON DUPLICATE KEY UPDATE ${[...assignments, ...resets].join(', ')}`;

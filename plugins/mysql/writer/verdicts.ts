@@ -1,6 +1,6 @@
+import type { Refusal } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import { ER, type ServerError } from '../errors.js';
-import { namesOf, otherRowReason, type Refusal } from 'datax-ts/sql';
 import type { Load } from './load.js';
 import type { TargetTable } from './target-table.js';
 import { metOtherRow } from './upsert.js';
@@ -30,8 +30,8 @@ export function refusalOfError({ errno, serverMessage }: ServerError, load: Load
   return toRefusal({ code: errno, message: serverMessage }, load);
 }
 
-export function toRefusal({ code, message }: Complaint, { table, key, mode }: Load): Refusal {
-  if (metOtherRow(code, message)) return { reason: otherRowReason(key, mode), column: namesOf(key.columns) };
+export function toRefusal({ code, message }: Complaint, { table, key }: Load): Refusal {
+  if (metOtherRow(code, message)) return key.otherRow();
   const row = / at row (\d+)$/.exec(message);
   return {
     reason: `${message.slice(0, row?.index)} (error ${code})`,

@@ -1,11 +1,5 @@
 import type { Column, Schema } from 'datax-ts/plugin';
-import {
-  sampledBoundaries,
-  sampleShare,
-  unlessRefused,
-  type SourceTable,
-  type TableQuery,
-} from 'datax-ts/sql';
+import { unlessRefused, type KeySample, type SourceTable, type TableName } from 'datax-ts/sql';
 import { findRelation } from '../catalog.js';
 import type { Connection } from '../connection.js';
 import type { Field } from '../driver.js';
@@ -16,10 +10,12 @@ import { explainFiltering } from './all-rows.js';
 
 // Other types that travel as text may have no order, or a NULL inside a value.
 const ORDERED_TEXT = /^(text|varchar|char|name|uuid|interval)$/;
+// Intervals with a limit, and arrays of types that round.
+const ROUNDS_PARTS = /^interval[ (]|^(real|money|numeric\(.*|time.*\(\d\).*)\[\]$/;
 
 export async function listTables(
   connection: Connection,
-  schema: string | undefined,
+  { schema }: TableName,
   pattern: RegExp,
   merged: boolean,
 ): Promise<string[]> {
@@ -43,7 +39,7 @@ export async function listTables(
     .map(({ name }) => name ?? '');
 }
 
-export async function describeTable(connection: Connection, table: string): Promise<SourceTable> {
+export async function describeSource(connection: Connection, table: string): Promise<SourceTable> {
   const { name, id, attributes } = await findRelation(connection, table);
   const columns = attributes.map(({ attname, attnotnull, attgenerated, key }) => ({
     name: attname ?? '',
@@ -76,6 +72,7 @@ export async function describeQuery(connection: Connection, sql: string): Promis
   return fields.map((field, index) => ({
     ...toSourceColumn(field, connection),
     declared: declarations[index].declared ?? undefined,
+    roundsParts: ROUNDS_PARTS.test(declarations[index].declared ?? '') || undefined,
   }));
 }
 
@@ -93,29 +90,13 @@ export async function estimateRows(connection: Connection, sql: string): Promise
   return rows === undefined ? undefined : Number(rows);
 }
 
-export async function findBoundaries(
-  connection: Connection,
-  query: TableQuery,
-  key: string,
-  { type, nativeType = '' }: Column,
-  count: number,
-): Promise<string[] | undefined> {
+export async function findBoundaries(connection: Connection, keys: KeySample): Promise<string[] | undefined> {
+  const key = keys.sql;
+  const { type, nativeType = '' } = keys.column;
   if (type === 'string' ? !ORDERED_TEXT.test(nativeType) : nativeType === 'bit') return undefined;
-  const share = await sampleShare(connection, query, key, count);
+  const share = await keys.share();
   const sample = await connection.query(
-    `${query.select(`${key} IS NOT NULL AND random() < ${share}`, `${key} AS datax_v`)} ORDER BY 1`,
+    `${keys.select(`${key} IS NOT NULL AND random() < ${share}`, `${key} AS datax_v`)} ORDER BY 1`,
   );
-  return sampledBoundaries(
-    sample.map((row) => row.datax_v ?? ''),
-    count,
-  ).map(quoteText);
-}
-
-export async function schemaOf(connection: Connection, table: string | undefined): Promise<string | null> {
-  const [{ name }] = await connection.query(
-    table === undefined
-      ? 'SELECT current_schema() AS name'
-      : `SELECT relnamespace::regnamespace AS name FROM pg_class WHERE oid = ${quoteText(table)}::regclass`,
-  );
-  return name;
+  return keys.pick(sample.map((row) => row.datax_v ?? '')).map(quoteText);
 }

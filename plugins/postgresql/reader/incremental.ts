@@ -1,7 +1,10 @@
+import type { Column } from 'datax-ts/plugin';
+import type { Clock, Cursor, IncrementalDialect, TransactionsDialect } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
-import type { Clock, TransactionsDialect } from 'datax-ts/sql';
+import { quoteText } from '../syntax.js';
+import { keys } from './resumable-keys.js';
 
-export async function clock(connection: Connection): Promise<Clock> {
+async function clock(connection: Connection): Promise<Clock> {
   const [{ utc, wall }] = await connection.query(
     `SELECT at AT TIME ZONE 'UTC' AS utc, least(at::timestamp, (at + '1 hour')::timestamp - '1 hour'::interval) AS wall
      FROM clock_timestamp() at`,
@@ -10,8 +13,8 @@ export async function clock(connection: Connection): Promise<Clock> {
 }
 
 /** Every account may read `pg_locks`, and the database and user of each session. */
-export const transactions: TransactionsDialect<Connection> = {
-  async blindness(connection) {
+const openTransactions: TransactionsDialect<Connection> = {
+  async whyHidden(connection) {
     const [{ standby }] = await connection.query('SELECT pg_is_in_recovery() AS standby');
     return standby === 't'
       ? 'a standby does not see the open transactions of its primary. Read from the primary'
@@ -34,4 +37,31 @@ export const transactions: TransactionsDialect<Connection> = {
     );
     return rows.map(({ id }) => id ?? '');
   },
+};
+
+function cursorOf(key: string, column: Column): Cursor | undefined {
+  if (column.temporal !== 'instant') return undefined;
+  return {
+    order: key,
+    value: `${key} AT TIME ZONE 'UTC'`,
+    compare: (comparison, watermark) => `${key} ${comparison} ${keys.literal(column, watermark)}`,
+  };
+}
+
+async function schemaOf(connection: Connection, table: string | undefined): Promise<string | null> {
+  const [{ name }] = await connection.query(
+    table === undefined
+      ? 'SELECT current_schema() AS name'
+      : `SELECT relnamespace::regnamespace AS name FROM pg_class WHERE oid = ${quoteText(table)}::regclass`,
+  );
+  return name;
+}
+
+export const incremental: IncrementalDialect<Connection> = {
+  identitySql: (columns) =>
+    `encode(sha256(convert_to(ROW(${columns.join(', ')})::text, getdatabaseencoding())), 'hex')`,
+  clock,
+  openTransactions,
+  cursorOf,
+  schemaOf,
 };

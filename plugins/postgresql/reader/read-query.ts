@@ -1,11 +1,10 @@
 import { convertOrReport, type Batch, type Rule, type TaskContext } from 'datax-ts/plugin';
-import { notAQuery, RowStream } from 'datax-ts/sql';
+import { notAQuery, RowStream, TabLineDecoder } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
-import { inSessionZone } from '../session-zone.js';
 import { syntax } from '../syntax.js';
+import { zoned } from '../types.js';
 import { explainFiltering } from './all-rows.js';
 import { toSourceColumn } from './describe.js';
-import { LineDecoder } from './line-decoder.js';
 import { wireRules } from './wire-rules.js';
 
 /** `settings` are the statements of `askForAllRows`. With `decodeText`, the server is asked for text as it is stored. */
@@ -20,7 +19,7 @@ export async function* readQuery(
   // Describing takes locks that the transaction keeps, so the columns cannot change before they are read.
   await connection.query(`BEGIN; ${settings}`);
   const fields = await connection.describe(sql).catch(explainFiltering);
-  const schema = await inSessionZone(
+  const schema = await zoned(
     connection,
     fields.map((field) => toSourceColumn(field, connection)),
     asDatax,
@@ -33,7 +32,7 @@ export async function* readQuery(
   const copy = `COPY (${syntax.bare(sql)}) TO STDOUT${decodeText ? " (ENCODING 'SQL_ASCII')" : ''}; COMMIT`;
   let started: number | undefined = performance.now();
   const copying = connection
-    .copyOut(copy, sql, rows.decodeWith(new LineDecoder(schema)))
+    .copyOut(copy, sql, rows.decodeWith(new TabLineDecoder(schema)))
     .catch(explainFiltering);
   for await (const wire of rows.batches(copying)) {
     if (started !== undefined) task.trace('SQL_QUERY', performance.now() - started);

@@ -43,7 +43,7 @@ export const snapshot: SnapshotDialect<Connection> = {
   async join(connection, name) {
     await connection.query(`${BEGIN}; SET TRANSACTION SNAPSHOT ${quoteText(name)}`);
   },
-  async obstacle(connection, _, channels) {
+  async whyNotFree(connection, _, channels) {
     // Holding the last connection of a small pool would stop the tasks.
     if (connection.isPooled) return 'the server is behind a pooler (see consistentSnapshot)';
     const [{ version, spare }] = await connection.query(CAPACITY);

@@ -5,10 +5,9 @@ import {
   secondsOf,
   textRule,
   type Column,
-  type PluginContext,
   type Rule,
 } from 'datax-ts/plugin';
-import { bitsOf, castRules, emptyRules, zeroDateRule, type Policy, type WriterOptions } from 'datax-ts/sql';
+import { bitsOf, zeroDateRule, type Policy, type WriterOptions } from 'datax-ts/sql';
 import type { MoneyFormat } from '../connection.js';
 import { lossRules } from './loss-rules.js';
 import type { TargetColumn } from './target-table.js';
@@ -36,12 +35,11 @@ export function columnRules(
   to: TargetColumn,
   policy: Policy,
   money: MoneyFormat,
-  context: PluginContext<Options>,
+  options: Options,
 ): Rule[] {
-  const { options, columnSettings } = context;
   const losses = lossRules(from, to.tree, policy.refuse);
-  const cast = (target: Column): Rule[] => castRules(from, target, policy, columnSettings);
-  const empty = emptyRules(from, to, options.emptyAsNull);
+  const cast = (target: Column): Rule[] => policy.castRules(from, target);
+  const empty = policy.emptyRules(from, to);
   if (to.nativeType === 'bit' || to.nativeType === 'varbit') return [...empty, ...bitRules(from, to, cast)];
   switch (to.type) {
     case 'bool':
@@ -88,7 +86,7 @@ const stripNul: Rule = (bytes, start, end) => {
 
 /** Text of as many zeros and ones as the column has bits is those bits. As a number it would be too large anyway. */
 function bitRules(from: Column, to: TargetColumn, cast: (target: Column) => Rule[]): Rule[] {
-  const size = to.length ?? (from.nativeType === 'bit' ? from.length : undefined);
+  const size = to.length ?? (from.meaning === 'bits' ? from.length : undefined);
   if (size === undefined) return cast({ ...to, type: 'string' });
   const toBits = textRule((text) => {
     if (from.type === 'string' && text.length === size && /^[01]+$/.test(text)) return undefined;

@@ -1,14 +1,11 @@
-import { quoteText } from '../syntax.js';
-import { onConflictUpdate, type LedgerSql } from 'datax-ts/sql';
+import type { LedgerSql } from 'datax-ts/sql';
 
 export const ledgerSql: LedgerSql = {
   keyType: 'varchar(128) COLLATE "C"',
   valueType: 'text',
-  quoteText,
-  begin: 'BEGIN',
   lock: (columns, table, condition) =>
     `SELECT ${columns} FROM ${table} WHERE ${condition} ORDER BY id FOR UPDATE`,
-  orUpdate: onConflictUpdate,
+  upsert: 'ON CONFLICT',
   // No timeout ends a session that froze inside a COPY, so those who wait for its rows give up, and come back to end it.
   idleTimeout: (seconds) =>
     `SELECT set_config('idle_in_transaction_session_timeout', '${seconds}s', false), ` +

@@ -2,9 +2,6 @@ import { convertBatch, type Batch } from 'datax-ts/plugin';
 import {
   encodeLines,
   Isolation,
-  outputOf,
-  policyOf,
-  writtenColumns,
   type Loader,
   type Pairing,
   type Refusal,
@@ -25,20 +22,19 @@ export function createLoader(
   { money }: Connection,
   pairing: Pairing<TargetTable>,
 ): Loader<Connection> {
-  const { schema, targets, key } = pairing;
+  const { schema, targets, policies, written } = pairing;
   const { mode } = context;
-  const columns = writtenColumns(targets);
   const rules = targets.map((target, index) => {
     if (target.generated) return { rules: [] };
-    const policy = policyOf(target, key, context);
+    const policy = policies[index];
     return {
-      rules: columnRules(schema[index], target, policy, money, context),
+      rules: columnRules(schema[index], target, policy, money, context.options),
       onNull: target.nullable ? policy.onNull : undefined,
     };
   });
   const { method, load, probe } = buildStatements(pairing, mode);
   const encode = (connection: Connection, rows: Batch): Buffer =>
-    encodeLines(outputOf(connection), rows, columns, LINE_RULES) as Buffer;
+    encodeLines(connection, rows, written, LINE_RULES) as Buffer;
   const isolation = new Isolation();
   let sieve: Sieve | undefined;
 
@@ -64,7 +60,7 @@ export function createLoader(
             mode.verb === 'update',
           );
         } catch (error) {
-          const refusal = error instanceof ServerError ? toRefusal(error.fields, pairing, mode) : undefined;
+          const refusal = error instanceof ServerError ? toRefusal(error.fields, pairing) : undefined;
           if (!refusal) throw error;
           await connection.query(UNDO);
           return refusal;

@@ -22,13 +22,19 @@ export function lossRules(from: Column, type: TypeTree, refuse: Refuse | undefin
   if (parts.length > 0) return innerRules(type, refuse);
   if (id === TIMETZ) return innerRulesOf({ ...type, column: timeColumn(modifier) }, refuse);
   if (nativeType in MOST_BYTES)
-    return from.nativeType === nativeType ? [] : [withinBytes(MOST_BYTES[nativeType])];
+    return from.dialect === to.dialect && from.nativeType === nativeType
+      ? []
+      : [withinBytes(MOST_BYTES[nativeType])];
   if (/char$/.test(nativeType) && length !== undefined) return cutSpaces(from, length, refuse);
   if (!refuse) return [];
   if (to.type === 'double') return refuseRounding(from, to, refuse);
   if (to.type === 'date') return refuseFinerSeconds(from, to, refuse);
   if (nativeType === 'jsonb') return refuseRepeatedKeys(from, refuse);
-  if (nativeType !== 'interval' || (modifier < 0 && from.nativeType === nativeType)) return [];
+  if (
+    nativeType !== 'interval' ||
+    (modifier < 0 && from.dialect === to.dialect && from.meaning === 'interval')
+  )
+    return [];
   return [
     refuse('any finer part is dropped', (bytes, start, end) =>
       isFinerInterval(bytes.toString('utf8', start, end), modifier),

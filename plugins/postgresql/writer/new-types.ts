@@ -5,7 +5,6 @@ import { quoteText } from '../syntax.js';
 import { DIALECT } from '../types.js';
 
 const LONGEST_VARCHAR = 16383;
-const NAMED_TEXT = /^(json|uuid)$/;
 const LONGEST_NAME = 63;
 
 export function nameProblem(name: string): string | undefined {
@@ -31,8 +30,8 @@ export async function newTypes(connection: Connection, columns: readonly Column[
 }
 
 function foreignType(column: Column): string {
-  const { type, nativeType = '', precision, scale, float, length = Infinity, temporal = 'datetime' } = column;
-  if (nativeType === 'bit') return `bit(${length})`;
+  const { type, meaning, precision, scale, float, length = Infinity, temporal = 'datetime' } = column;
+  if (meaning === 'bits') return `bit(${length})`;
   switch (type) {
     case 'bool':
       return 'boolean';
@@ -52,7 +51,7 @@ function foreignType(column: Column): string {
       if (float) return float === 32 ? 'real' : 'double precision';
       return precision === undefined || scale === undefined ? 'numeric' : `numeric(${precision},${scale})`;
     case 'string':
-      if (NAMED_TEXT.test(nativeType)) return nativeType;
+      if (meaning === 'json' || meaning === 'uuid') return meaning;
       // Only a table's own column is sure to keep to its length.
       return column.declared !== undefined && length > 0 && length < LONGEST_VARCHAR
         ? `varchar(${length})`

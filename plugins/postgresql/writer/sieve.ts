@@ -1,7 +1,7 @@
 // Finds all the bad rows of a run in one pass on the server, where halving would take several trips for each.
 
 import type { Batch } from 'datax-ts/plugin';
-import type { Pairing, Sifted, WriteMode } from 'datax-ts/sql';
+import type { Pairing, Sent, WriteMode } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import { ServerError, type DriverError } from '../errors.js';
 import { quoteName, quoteText } from '../syntax.js';
@@ -37,7 +37,7 @@ export class Sieve {
   }
 
   /** Undefined if no pass has worked, and then no row is stored. */
-  async sift(connection: Connection, rows: Batch): Promise<Sifted | undefined> {
+  async sift(connection: Connection, rows: Batch): Promise<Sent | undefined> {
     for (; this.passes.length > 0; this.passes.shift()) {
       const { stage, query } = this.passes[0];
       try {
@@ -45,7 +45,7 @@ export class Sieve {
         const [{ verdicts, dropped }] = await connection.query(query);
         await connection.query(`${stage.empty}; ${KEEP}`);
         const rejected = (JSON.parse(verdicts ?? '[]') as Verdict[]).map((verdict) => {
-          const { reason, column } = toRefusal(verdict, this.pairing, this.mode) ?? {
+          const { reason, column } = toRefusal(verdict, this.pairing) ?? {
             reason: verdict.message,
           };
           return [verdict.row, { reason, column }] as const;

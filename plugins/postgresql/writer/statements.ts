@@ -32,11 +32,11 @@ export interface Stage {
 export function buildStatements(pairing: Pairing<TargetTable>, mode: WriteMode): Statements {
   const { table, key } = pairing;
   const columns = writtenOf(pairing);
-  const obstacle =
+  const reason =
     mode.verb === 'insert'
-      ? table.copyObstacle
+      ? table.whyNotCopy
       : `writeMode is ${mode.verb === 'ignore' ? 'insert ignore' : mode.verb}`;
-  if (obstacle === undefined) {
+  if (reason === undefined) {
     const into = `${table.name.sql} (${listOf(columns)})`;
     const probe = `EXPLAIN INSERT INTO ${into} VALUES (${columns.map(() => 'DEFAULT').join(', ')})`;
     return { method: 'COPY', load: `COPY ${into} FROM STDIN; ${KEEP}`, probe };
@@ -54,7 +54,7 @@ export function buildStatements(pairing: Pairing<TargetTable>, mode: WriteMode):
   // Its tag says how many rows the INSERT is given.
   const count = upserts && table.mayDropRows ? `SELECT FROM ${source}; ` : '';
   return {
-    method: `COPY and INSERT through a temporary table, since ${obstacle}`,
+    method: `COPY and INSERT through a temporary table, since ${reason}`,
     load: `${stage.fill}; ${count}${insert}; ${stage.empty}; ${KEEP}`,
     probe: `${stage.create}; EXPLAIN ${insert}`,
   };

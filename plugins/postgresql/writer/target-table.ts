@@ -1,8 +1,8 @@
+import { StatementError, type TableName } from 'datax-ts/sql';
 import { findRelation } from '../catalog.js';
 import type { Connection } from '../connection.js';
 import { quoteText } from '../syntax.js';
 import { toColumn } from '../types.js';
-import { StatementError, type TableName } from 'datax-ts/sql';
 import type * as core from 'datax-ts/sql';
 import { describeType, type TypeTree } from './type-tree.js';
 
@@ -12,7 +12,7 @@ export interface TargetColumn extends core.TargetColumn {
 
 export interface TargetTable extends core.TargetTable<TargetColumn> {
   /** Why COPY cannot write to it as INSERT would, if it cannot. */
-  copyObstacle?: string;
+  whyNotCopy?: string;
 }
 
 export async function describeTable(connection: Connection, table: string): Promise<TargetTable> {
@@ -46,7 +46,7 @@ export async function describeTable(connection: Connection, table: string): Prom
       nullsAreEqual: own.length > 0 && own.every(({ nullsAreEqual }) => nullsAreEqual),
     });
   }
-  const obstacles = {
+  const reasons = {
     'it is a view': kind === 'v',
     'it has rules': rules === 't',
     'it has row security': secured === 't',
@@ -60,7 +60,7 @@ export async function describeTable(connection: Connection, table: string): Prom
     mayDropRows: triggers === 't' || rules === 't' || kind === 'f',
     uniqueKeys: new Map(keys.map(({ key, parts }) => [key, parts])),
     hidesKeys: kind === 'v' || keys.length < indexes.length,
-    copyObstacle: Object.entries(obstacles).find(([, applies]) => applies)?.[0],
+    whyNotCopy: Object.entries(reasons).find(([, applies]) => applies)?.[0],
   };
 }
 
@@ -97,9 +97,5 @@ export async function assertCreatable(connection: Connection, { schema, name }: 
      WHERE nspname = ${schema === undefined ? 'current_schema()' : quoteText(schema)} AND NOT has_schema_privilege(oid, 'CREATE')`,
   );
   if (denied)
-    throw new StatementError(`creating ${name} needs the privilege CREATE on the schema ${denied.nspname}`, {
-      transient: false,
-      isSyntax: false,
-      isDuplicate: false,
-    });
+    throw new StatementError(`creating ${name} needs the privilege CREATE on the schema ${denied.nspname}`);
 }

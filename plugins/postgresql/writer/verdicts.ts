@@ -1,5 +1,5 @@
+import type { Pairing, Refusal } from 'datax-ts/sql';
 import type { DriverError } from '../errors.js';
-import { namesOf, otherRowReason, type Pairing, type Refusal, type WriteMode } from 'datax-ts/sql';
 import { OTHER_ROW } from './statements.js';
 
 // A bad value, a constraint, a view's check, a trigger's RAISE, a row or key too large to store, and one
@@ -13,10 +13,8 @@ const COPY_CONTEXT = /^COPY .*?, line (\d+)(?:, column (.*?): )?/m;
 export function toRefusal(
   { code = '', message, where, column, constraint }: Omit<DriverError, 'name'>,
   { table, key }: Pairing,
-  mode: WriteMode,
 ): Refusal | undefined {
-  if (message.includes(`"${OTHER_ROW}"`))
-    return { reason: otherRowReason({ ...key, hasRivals: false }, mode), column: namesOf(key.loose) };
+  if (message.includes(`"${OTHER_ROW}"`)) return key.otherRow('spelling');
   const [, line, readColumn] = COPY_CONTEXT.exec(where ?? '') ?? [];
   if (!ABOUT_ROW.test(code) && !(readColumn !== undefined && BAD_INPUT.test(code))) return undefined;
   const advice = message.endsWith(': 0x00') ? '. Text cannot hold NUL here; "stripNul": true removes it' : '';

@@ -1,25 +1,24 @@
-import { defineReader } from 'datax-ts/plugin';
-import { createSqlReader, type QuerySplit, type ReaderOptions } from 'datax-ts/sql';
+import { defineSqlReader, type ReaderOptions } from 'datax-ts/sql';
 import { findTable, isGenerated, rowidOf } from '../catalog.js';
 import { Connection } from '../connection.js';
 import { parseJdbcUrl } from '../jdbc-url.js';
 import { quoteText, syntax } from '../syntax.js';
-import { clock, cursorOf, identitySql } from './incremental.js';
+import { incremental } from './incremental.js';
 import { readQuery } from './read-query.js';
 import { snapshot } from './snapshot.js';
 import { Surveyor } from './survey.js';
 
-export default defineReader<ReaderOptions, QuerySplit>((context) => {
-  const { options, log, columnSettings } = context;
+export default defineSqlReader<ReaderOptions, Connection>(({ log, columnSettings }) => {
   const surveyor = new Surveyor(log);
-  return createSqlReader<Connection>(context, {
+  return {
+    name: 'sqlite',
     syntax,
     servers(url) {
       const endpoint = parseJdbcUrl(url, log);
-      return [() => new Connection(endpoint, { access: 'read', statements: options.session })];
+      return [({ statements }) => new Connection(endpoint, { access: 'read', statements })];
     },
     placeOf: (url) => parseJdbcUrl(url, log).path,
-    async listTables(connection, schema = 'main', pattern) {
+    async listTables(connection, { schema = 'main' }, pattern) {
       const rows = await connection.query(
         `SELECT name FROM pragma_table_list WHERE schema = ${quoteText(schema)} AND type IN ('table', 'virtual')`,
       );
@@ -27,7 +26,7 @@ export default defineReader<ReaderOptions, QuerySplit>((context) => {
         .map(({ name }) => name ?? '')
         .filter((name) => pattern.test(name) && !name.startsWith('sqlite_'));
     },
-    async describeTable(connection, table) {
+    async describeSource(connection, table) {
       const { name, columns } = await findTable(connection, table);
       const rowid = rowidOf(columns);
       return {
@@ -43,15 +42,9 @@ export default defineReader<ReaderOptions, QuerySplit>((context) => {
     describeQuery: async (connection, sql) => (await surveyor.survey(connection, sql)).schema,
     infersTypes: true,
     estimateRows: async (connection, sql) => (await surveyor.survey(connection, sql)).rows,
-    // Other values are converted as they are read, and may not compare as they are stored.
-    isResumableKey: ({ type }) => type === 'long',
-    keyLiteral: (_, value) => value,
-    quoteText,
-    cursorOf,
-    identitySql,
-    clock,
+    incremental,
     snapshot,
-    isNullSql: (key) => `${key} IS NULL`,
-    read: (connection, sql, task, schema = []) => readQuery(connection, sql, schema, task, columnSettings),
-  });
+    read: (connection, { sql, task, schema = [] }) =>
+      readQuery(connection, sql, schema, task, columnSettings),
+  };
 });

@@ -14,7 +14,7 @@ export const snapshot: SnapshotDialect<Connection> = {
       );
   },
   begin: ([connection]) => start(connection),
-  obstacle: async (connection) =>
+  whyNotFree: async (connection) =>
     (await hasWal(connection)) ? undefined : 'one would lock the file, whose journal_mode is not WAL',
   start,
   version: async (connection) => (await connection.query('PRAGMA data_version'))[0].data_version,

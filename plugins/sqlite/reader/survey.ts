@@ -43,13 +43,17 @@ export class Surveyor {
       const kinds = found[`k${index}`]?.split(',') ?? [];
       const declared = type ?? '';
       const holdsNumbers = kinds.length > 0 && kinds.every((kind) => kind === 'integer' || kind === 'real');
+      const own = this.typeOf(name, kinds, suggested[index], declared);
+      const nativeType = declared.toLowerCase() || undefined;
       return {
         name,
         ...(suggested[index]?.type === 'date' && holdsNumbers && { dateUnitAdvice: dateUnitAdvice(name) }),
         dialect: DIALECT,
         declared,
-        nativeType: declared.toLowerCase() || undefined,
-        ...this.typeOf(name, kinds, suggested[index], declared),
+        nativeType,
+        meaning:
+          own.type === 'string' && (nativeType === 'json' || nativeType === 'uuid') ? nativeType : undefined,
+        ...own,
       };
     });
     return { schema, rows: Number(found.total) };

@@ -6,12 +6,9 @@ import {
   textRule,
   type Column,
   type ColumnRules,
-  type PluginContext,
   type Rule,
 } from 'datax-ts/plugin';
 import {
-  castRules,
-  emptyRules,
   losesDigits,
   markedUtc,
   plainScale,
@@ -22,7 +19,6 @@ import {
   type Refuse,
   type TargetColumn,
   type Test,
-  type WriterOptions,
 } from 'datax-ts/sql';
 import type { Value } from '../connection.js';
 import { affinityOf, DIALECT, suggestedType, type Affinity } from '../types.js';
@@ -76,12 +72,7 @@ const becomesNumber: Test = (bytes, start, end) => {
   return LOOKS_NUMERIC.test(text) && !(fitsInteger(text) && String(BigInt(text)) === text);
 };
 
-export function storingOf(
-  from: Column,
-  to: TargetColumn,
-  policy: Policy,
-  { options, columnSettings }: PluginContext<WriterOptions>,
-): Storing {
+export function storingOf(from: Column, to: TargetColumn, policy: Policy): Storing {
   const { refuse } = policy;
   const affinity = affinityOf(to.declared);
   // SQLite's own values already are what such a column holds, as are those of a column that suggests no type.
@@ -96,8 +87,8 @@ export function storingOf(
   const stored = asItIs || !suggestedType(to.declared) ? { ...from, name: to.name } : to;
   const { guards, toValue } = storageOf(stored, affinity, refuse);
   const rules = [
-    ...emptyRules(from, stored, options.emptyAsNull),
-    ...castRules(from, stored, policy, columnSettings),
+    ...policy.emptyRules(from, stored),
+    ...policy.castRules(from, stored),
     ...(stored.float && refuse ? refuseRounding(from, stored, refuse) : []),
     // It stores a whole float as an integer.
     ...(stored.float && affinity !== 'none' && affinity !== 'text' && refuse

@@ -1,13 +1,5 @@
 import { convertBatch, DataxError, type Batch, type Rejection } from 'datax-ts/plugin';
-import {
-  namesOf,
-  otherRowReason,
-  policyOf,
-  writtenColumns,
-  type Loader,
-  type Pairing,
-  type WriterContext,
-} from 'datax-ts/sql';
+import type { Loader, Pairing, WriterContext } from 'datax-ts/sql';
 import { SqliteError, type Connection, type Statement, type Value } from '../connection.js';
 import { storingOf } from './column-rules.js';
 import { insertStatement, OTHER_ROW } from './statements.js';
@@ -18,21 +10,17 @@ const VALUES_PER_STATEMENT = 512;
 // Too big, a constraint, and a mismatched type.
 const ABOUT_ROW = new Set([18, 19, 20]);
 
-/** Channels take turns here, and not halfway through a batch. */
-export const BEGIN = 'BEGIN IMMEDIATE';
-
 const prepared = new WeakMap<Connection, Map<string, Statement>>();
 
 export function createLoader(context: WriterContext, pairing: Pairing<TargetTable>): Loader<Connection> {
-  const { table, schema, targets, key } = pairing;
+  const { table, schema, targets, policies, written: columns, key } = pairing;
   const { mode } = context;
-  const columns = writtenColumns(targets);
   const storings = targets.map((target, index) =>
-    target.generated ? undefined : storingOf(schema[index], target, policyOf(target, key, context), context),
+    target.generated ? undefined : storingOf(schema[index], target, policies[index]),
   );
   const rules = storings.map((storing) => storing ?? { rules: [] });
   const insertSql = insertStatement(pairing, mode.verb);
-  const otherRow = { reason: otherRowReason(key, mode), column: namesOf(key.columns) };
+  const otherRow = key.otherRow();
   // SQLite counts no row for a view, so each is judged by whether the triggers have changed anything.
   const rowsPerStatement = table.isView ? 1 : Math.ceil(VALUES_PER_STATEMENT / columns.length);
   // An error costs as much as twenty rows. So a row by itself passes over a taken key, where nothing else can drop it.
@@ -41,10 +29,7 @@ export function createLoader(context: WriterContext, pairing: Pairing<TargetTabl
     table.uniqueKeys.size > 0 &&
     (mode.verb === 'insert' || (mode.verb !== 'ignore' && key.hasRivals));
   const rowSql = insertSql(1) + (passesDuplicates ? ' ON CONFLICT DO NOTHING' : '');
-  const duplicate =
-    mode.verb === 'insert'
-      ? duplicateOf(table)
-      : { ...otherRow, reason: otherRowReason({ ...key, loose: [] }, mode) };
+  const duplicate = mode.verb === 'insert' ? duplicateOf(table) : key.otherRow('rival');
 
   function valuesOf({ bytes, offsets }: Batch, from: number, to: number): Value[] {
     const values: Value[] = [];
@@ -62,14 +47,14 @@ export function createLoader(context: WriterContext, pairing: Pairing<TargetTabl
   return {
     method: 'multi-row INSERT',
     async probe(connection) {
-      await connection.query(BEGIN);
+      await connection.begin();
       await connection.prepare(insertSql(1));
       await connection.query(
         `PRAGMA user_version = ${(await connection.query('PRAGMA user_version'))[0].user_version}`,
       );
     },
     async send(connection, source, isFirst) {
-      if (isFirst) await connection.query(BEGIN);
+      if (isFirst) await connection.begin();
       const converted = convertBatch(source, targets, rules);
       const { batch, rejected } = converted;
       let dropped = 0;

@@ -13,15 +13,14 @@ export function nameProblem(name: string, kind: 'table' | 'column'): string | un
 
 /** A name with TEXT in it makes SQLite keep a number as its text. With no type, a column keeps what it is given. */
 export function newType(column: Column): string {
-  const { type, precision, scale, float, temporal = 'datetime', dialect, declared = '', nativeType } = column;
+  const { type, precision, scale, float, temporal = 'datetime', dialect, declared = '', meaning } = column;
   if (dialect === DIALECT && PLAIN_DECLARATION.test(declared)) return declared;
   switch (type) {
     case 'long':
       return signedBits(column) <= 64 ? 'INTEGER' : `DECIMAL_TEXT(${integerDigits(column)},0)`;
     case 'double':
       if (float) return 'REAL';
-      if (precision === undefined || scale === undefined)
-        return nativeType === undefined || dialect === DIALECT ? '' : 'DECIMAL_TEXT';
+      if (precision === undefined || scale === undefined) return meaning === 'decimal' ? 'DECIMAL_TEXT' : '';
       return `${precision <= SURE_DIGITS[64] ? 'DECIMAL' : 'DECIMAL_TEXT'}(${precision},${scale})`;
     case 'date':
       return DATE_TYPES[temporal];

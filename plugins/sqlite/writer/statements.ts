@@ -1,15 +1,18 @@
-import { needsGuard, type Pairing, type Verb } from 'datax-ts/sql';
+import type { Pairing, WriteMode } from 'datax-ts/sql';
 import { quoteName } from '../syntax.js';
 
 /** No expression can raise an error of its own, but the error for a bad JSON path quotes it. */
 export const OTHER_ROW = 'datax_other_row';
 
 /** OR ABORT overrides the table's own ON CONFLICT clauses, which could drop or replace rows in silence. */
-export function insertStatement({ table, targets, key }: Pairing, verb: Verb): (rows: number) => string {
+export function insertStatement(
+  { table, targets, key }: Pairing,
+  verb: WriteMode['verb'],
+): (rows: number) => string {
   const quoted = (columns: { name: string }[]): string[] => columns.map(({ name }) => quoteName(name));
   const written = targets.filter(({ generated }) => !generated);
   // OR REPLACE deletes whatever rows are in its way, so it serves only where they can be no other than the row's own.
-  const replaces = verb === 'replace' && !needsGuard(key);
+  const replaces = verb === 'replace' && !key.needsGuard;
   const updated = table.columns.filter(
     (column) =>
       written.includes(column) || (verb === 'replace' && !column.generated && !column.autoIncrement),

@@ -1,4 +1,4 @@
-import { groupBy, type Verb } from 'datax-ts/sql';
+import { groupBy, type WriteMode } from 'datax-ts/sql';
 import type * as core from 'datax-ts/sql';
 import { findTable, isGenerated, pragmaOn, rowidOf } from '../catalog.js';
 import type { Connection } from '../connection.js';
@@ -10,7 +10,11 @@ export interface TargetTable extends core.TargetTable {
 }
 
 /** A NULL rowid asks for the next number. Unless the job only inserts, a later row with that number would displace it. */
-export async function describeTable(connection: Connection, table: string, verb: Verb): Promise<TargetTable> {
+export async function describeTable(
+  connection: Connection,
+  table: string,
+  verb: WriteMode['verb'],
+): Promise<TargetTable> {
   const { name, columns } = await findTable(connection, table);
   const rowid = rowidOf(columns);
   const indexed = await connection.query(

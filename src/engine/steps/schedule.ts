@@ -44,7 +44,7 @@ async function place(steps: Steps, tasks: TaskPlan[]): Promise<Pick<Transfer, 'g
   const channels = Math.min(steps.channels, tasks.length);
   const groupCount =
     remote?.countGroups(tasks, channels) ??
-    ((reader as Reader).staysOnThread
+    ((reader as Reader).staysOnThread || writer.staysOnThread
       ? 1
       : countGroups(tasks, channels, setting.speed, core, writer.channelsPerThread));
   const groups = assignTasks(tasks, channels, groupCount, setting.speed);

@@ -157,6 +157,8 @@ export type Delivery = 'idempotent' | 'transactional' | 'token' | 'at-least-once
 export interface Writer<Target extends Json = Json> extends Lifecycle {
   /** @internal How many channels one thread can keep busy. More than 1 if the writer mostly waits for a server. */
   readonly channelsPerThread?: number;
+  /** Its tasks share something that cannot cross threads. */
+  readonly staysOnThread?: boolean;
   /** Set if rows reach the target only in `post`, so that a job that fails has written none. */
   readonly stages?: boolean;
   /** @internal A form of its output that no option states. A run that began in another form is not resumed. */

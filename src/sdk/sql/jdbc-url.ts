@@ -1,5 +1,6 @@
 import { DataxError } from '../plugin/index.js';
 
+/** The account in the job's options. It wins over one in the URL. */
 export interface Login {
   username?: string;
   password?: string;
@@ -12,7 +13,7 @@ export function serverOfUrl(url: string): string {
   return base.replace(/\/\/[^/]*@/, '//') + (schema ? `?${schema}` : '');
 }
 
-/** A URL that cannot be connected to, which does not rule out the alternatives beside it. */
+/** Throws for a URL that cannot be parsed, without showing its secrets. A reader goes on to the next of its URLs. */
 export function refuseUrl(url: string, problem: string): never {
   // A URL that cannot be parsed may hold a password anywhere, so only its harmless start is shown.
   const shown = url.includes('@') ? '' : ` ${url.split(/[?;&]/)[0]}`;

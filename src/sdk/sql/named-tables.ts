@@ -1,19 +1,12 @@
-import type { Syntax, TableName, Token } from './syntax.js';
+import type { FoundTable, Session } from './session.js';
+import type { Syntax, TableName } from './syntax.js';
 
 const ENDS_TABLE_LIST =
   /^(select|where|group|having|order|limit|window|union|except|intersect|for|values|set)$/i;
 const NAME = /^[\p{L}\p{N}_$`"[]/u;
 
-/** The table whose name starts at this token, and the index of the token after it. */
-export function tableAt(tokens: Token[], at: number, syntax: Syntax): [table: TableName, next: number] {
-  let next = at + 1;
-  while (tokens.at(next)?.text === '.') next += 2;
-  const parts = tokens.slice(Math.max(at, next - 3), next);
-  return [syntax.parseTableName(parts.map(({ text }) => text).join('')), next];
-}
-
 /** The names in the FROM clauses of a query, at any depth. Some may name no table. */
-export function tablesNamedIn(sql: string, syntax: Syntax): TableName[] {
+function tablesNamedIn(sql: string, syntax: Syntax): TableName[] {
   const tokens = syntax.tokensOf(sql);
   const tables: TableName[] = [];
   // For each open bracket, whether a list of tables is under way in it.
@@ -26,7 +19,7 @@ export function tablesNamedIn(sql: string, syntax: Syntax): TableName[] {
     else if (/^(from|join|straight_join|table)$/i.test(text)) inList[depth] = isDue = true;
     else if (ENDS_TABLE_LIST.test(text)) inList[depth] = isDue = false;
     else {
-      if (isDue && NAME.test(text)) tables.push(tableAt(tokens, at, syntax)[0]);
+      if (isDue && NAME.test(text)) tables.push(syntax.tableAt(tokens, at)[0]);
       isDue = text === ',' && inList[depth];
     }
   }
@@ -36,22 +29,33 @@ export function tablesNamedIn(sql: string, syntax: Syntax): TableName[] {
 /** Stands before the full name of a view whose query the account may not see, which makes its id. */
 export const HIDDEN_VIEW = 'hidden view:';
 
-/** What a name stands for: a table, under an id that no other has, or a view's query. */
-export type Found = { id: string } | { query: string } | undefined;
+/** Ids of the tables that a query reads, through views too. */
+export function tablesReadBy(session: Session, sql: string, syntax: Syntax): Promise<string[]> {
+  return session.tablesReadBy?.(sql) ?? tablesBehind(session, tablesNamedIn(sql, syntax), syntax);
+}
 
-/** The ids of the tables behind these names, through any number of views. */
-export async function tablesBehind(
-  names: TableName[],
+/** Ids of the tables that hold the rows of this one. */
+export function tablesUnder(
+  session: Session,
+  table: TableName,
   syntax: Syntax,
-  find: (table: TableName) => Promise<Found>,
+  cascades?: boolean,
 ): Promise<string[]> {
+  return session.tablesUnder?.(table, cascades) ?? tablesBehind(session, [table], syntax);
+}
+
+async function tablesBehind(session: Session, names: TableName[], syntax: Syntax): Promise<string[]> {
   const ids: string[] = [];
   // A map's loop also visits what is added to it meanwhile.
   const waiting = new Map(names.map((table) => [table.sql, table]));
   for (const table of waiting.values()) {
-    const found = await find(table);
-    if (found && 'id' in found) ids.push(found.id);
-    else for (const inner of tablesNamedIn(found?.query ?? '', syntax)) waiting.set(inner.sql, inner);
+    const found: FoundTable | undefined = session.findTable
+      ? await session.findTable(table)
+      : { id: table.sql };
+    if (!found) continue;
+    if ('query' in found)
+      for (const inner of tablesNamedIn(found.query, syntax)) waiting.set(inner.sql, inner);
+    else ids.push('id' in found ? found.id : HIDDEN_VIEW + found.hiddenView);
   }
   return ids;
 }

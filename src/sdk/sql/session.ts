@@ -1,7 +1,11 @@
 import { DataxError } from '../plugin/index.js';
 import { abbreviate, type TableName } from './syntax.js';
 
+/** A row of a small query, by column name and in the order of its columns. Each value is its exact text. */
 export type Row = Record<string, string | null>;
+
+/** What a name stands for: a table under an id that no other has, a view's query, or a view whose query is hidden. */
+export type FoundTable = { id: string } | { query: string } | { hiddenView: string };
 
 /** One connection to a database. Every call ends, with a clear error if the database is lost or stalls. */
 export interface Session {
@@ -15,12 +19,16 @@ export interface Session {
   open(): Promise<void>;
   /** Every value is text. A statement with no result set gives no rows. */
   query(sql: string): Promise<Row[]>;
-  /** Ids of the tables that a query reads, through views too. None if that cannot be told. */
-  tablesReadBy(sql: string): Promise<string[]>;
-  /** Ids of the tables that hold the rows of this one. If it `cascades`, also of those that refer to them. */
-  tablesUnder(table: TableName, cascades?: boolean): Promise<string[]>;
+  /** Lets the kit refuse a job that would clear its own source. Without it, tables are told apart by their names. */
+  findTable?(table: TableName): Promise<FoundTable | undefined>;
+  /** Ids of the tables that a query reads, for a database that can tell better than `findTable` and the query's text. */
+  tablesReadBy?(sql: string): Promise<string[]>;
+  /** Goes with `tablesReadBy`: the tables that hold the rows of this one. If it `cascades`, also those that refer to them. */
+  tablesUnder?(table: TableName, cascades?: boolean): Promise<string[]>;
   /** Fails if these statements of a hook need something that this kind of session cannot give. */
   assertRunnable?(statements: string[]): void;
+  /** Starts a transaction that will write. A session that is always in one leaves it out. */
+  begin?(): Promise<void>;
   /** With no transaction open, these two do nothing. */
   commit(): Promise<void>;
   rollback(): Promise<void>;
@@ -32,19 +40,20 @@ export interface Session {
 
 interface StatementErrorDetails {
   sql?: string;
-  transient: boolean;
+  /** The statement may pass if it is tried again, as after a deadlock. */
+  transient?: boolean;
   /** Set if a table or column does not exist. */
   missing?: { table?: string };
-  isSyntax: boolean;
+  isSyntax?: boolean;
   /** A row with that key exists. */
-  isDuplicate: boolean;
+  isDuplicate?: boolean;
 }
 
 /** The database refused a statement, and the session is still usable. */
 export class StatementError extends DataxError {
   constructor(
     message: string,
-    readonly details: StatementErrorDetails,
+    readonly details: StatementErrorDetails = {},
   ) {
     const { sql, transient, missing } = details;
     super(missing ? 'SCHEMA' : 'SQL', sql === undefined ? message : `${message}, in: ${abbreviate(sql)}`, {
@@ -53,6 +62,12 @@ export class StatementError extends DataxError {
   }
 }
 
+/** The values of each row by position, since databases differ in the case that they give to an alias. */
+export async function selectValues(session: Session, sql: string): Promise<(string | null)[][]> {
+  return (await session.query(sql)).map((row) => Object.values(row));
+}
+
+/** The error for a `querySql` that gives no result set. */
 export function notAQuery(): DataxError {
   return new DataxError('SQL', 'the statement returns no rows: querySql must be a query');
 }

@@ -1,9 +1,13 @@
+/** A word, a quoted text or a single sign of some SQL, and where it starts. */
 export interface Token {
   text: string;
   index: number;
 }
 
+/** A table's name as the database reads it. */
 export interface TableName {
+  /** Set only under `hasCatalogs`. */
+  catalog?: string;
   /** In MySQL, the database. */
   schema?: string;
   name: string;
@@ -11,35 +15,54 @@ export interface TableName {
   sql: string;
 }
 
-interface SyntaxRules {
-  quote: '`' | '"';
+/** Where a database's SQL differs from the usual. */
+export interface SyntaxRules {
+  /** Opens a quoted name. The default is `"`. */
+  quote?: '"' | '`' | '[';
   /** Matches a name in any of the quotes that the database takes. */
-  quotedName: RegExp;
+  quotedName?: RegExp;
   /** Matches a string literal. */
-  text: RegExp;
-  /** Matches the start of a comment that runs to the end of its line. */
-  lineComment: RegExp;
-  /** The database reads a name without quotes in lower case. */
-  foldsNames?: boolean;
+  text?: RegExp;
+  /** Writes a string literal. The default doubles each `'`, which is not safe where a backslash escapes. */
+  quoteText?: (text: string) => string;
+  /** Matches the start of a comment that runs to the end of its line. The default is `--`. */
+  lineComment?: RegExp;
+  /** The case in which the database reads a name without quotes, if it changes it. */
+  foldsNames?: 'lower' | 'upper';
+  /** A table's name may have three parts: `catalog.schema.table`. */
+  hasCatalogs?: boolean;
+  /** Limits a SELECT, which may end in ORDER BY, to its first rows. The default appends LIMIT. */
+  limit?: (select: string, rows: number) => string;
+  /** The function that takes a text, a start and a length. The default is `substr`. */
+  substring?: string;
 }
 
-/** The little that we need to know about a database's SQL. */
+const QUOTED_NAMES = { '"': /"(?:[^"]|"")+"/, '`': /`(?:[^`]|``)+`/, '[': /\[(?:[^\]]|\]\])+\]/ };
+
+/** The little that the kit must know of a database's SQL, to quote names and to read the job's statements. */
 export class Syntax {
+  readonly quoteText: (text: string) => string;
+  readonly limit: (select: string, rows: number) => string;
+  readonly substring: string;
   private readonly token: RegExp;
   private readonly quoted: RegExp;
   private readonly qualified: RegExp;
 
-  constructor(private readonly rules: SyntaxRules) {
-    const [quoted, text, comment] = [rules.quotedName, rules.text, rules.lineComment].map(
-      ({ source }) => source,
-    );
+  constructor(private readonly rules: SyntaxRules = {}) {
+    this.quoteText = rules.quoteText ?? ((text) => `'${text.replaceAll("'", "''")}'`);
+    this.limit = rules.limit ?? ((select, rows) => `${select} LIMIT ${rows}`);
+    this.substring = rules.substring ?? 'substr';
+    const quoted = (rules.quotedName ?? QUOTED_NAMES[rules.quote ?? '"']).source;
+    const text = (rules.text ?? /'[^']*'/).source;
+    const comment = (rules.lineComment ?? /--/).source;
     this.token = new RegExp(
       String.raw`(?<comment>/\*[^]*?\*/|(?:${comment})[^\n]*)|${text}|${quoted}|[\p{L}\p{N}_$@]+|\S`,
       'gu',
     );
     this.quoted = new RegExp(`^(?:${quoted})$`);
     const part = `${quoted}|[^\\s.\`"]+`;
-    this.qualified = new RegExp(`^(?:(${part})\\.)?(${part})$`);
+    const catalog = rules.hasCatalogs ? `(?:(?<catalog>${part})\\.)?` : '';
+    this.qualified = new RegExp(`^(?:${catalog}(?<schema>${part})\\.)?(?<name>${part})$`);
   }
 
   /** Words, quoted texts and single signs, without comments. */
@@ -66,8 +89,9 @@ export class Syntax {
   }
 
   readonly quoteName = (name: string): string => {
-    const { quote } = this.rules;
-    return quote + name.replaceAll(quote, quote + quote) + quote;
+    const { quote = '"' } = this.rules;
+    const end = quote === '[' ? ']' : quote;
+    return quote + name.replaceAll(end, end + end) + end;
   };
 
   /** A name as the job gives it, without any quotes around it. */
@@ -80,12 +104,14 @@ export class Syntax {
   /** The name that the database would read there. */
   readName(text: string): string {
     if (this.quoted.test(text)) return this.unquoteName(text);
+    if (this.rules.foldsNames === 'upper') return text.toUpperCase();
     return this.rules.foldsNames ? text.replace(/[A-Z]/g, (letter) => letter.toLowerCase()) : text;
   }
 
   /** The column that the database would find under this name, or failing that one in another case. */
   findColumn<C extends { name: string }>(columns: readonly C[], entry: string): C | undefined {
-    const [read, given] = [this.readName(entry.trim()), this.unquoteName(entry.trim())];
+    const read = this.readName(entry.trim());
+    const given = this.unquoteName(entry.trim());
     return (
       columns.find(({ name }) => name === read) ??
       columns.find(({ name }) => name === given) ??
@@ -95,28 +121,37 @@ export class Syntax {
 
   /** With `keepCase`, names without quotes are taken as they are written. */
   parseTableName(text: string, keepCase = false): TableName {
-    const [, first, last = text] = this.qualified.exec(text) ?? [];
+    const { catalog, schema, name = text } = this.qualified.exec(text)?.groups ?? {};
     const read = (part: string): string => (keepCase ? this.unquoteName(part) : this.readName(part));
-    const [schema, name] = [first && read(first), read(last)];
-    return { schema, name, sql: this.qualify(schema, name) };
+    return this.tableIn({ catalog: catalog && read(catalog), schema: schema && read(schema) }, read(name));
   }
 
-  qualify(schema: string | undefined, name: string): string {
-    return (schema ? [schema, name] : [name]).map(this.quoteName).join('.');
+  /** The table of this name in a schema, such as that of another table. */
+  tableIn({ catalog, schema }: Pick<TableName, 'catalog' | 'schema'>, name: string): TableName {
+    const parts = [catalog, schema].filter((part): part is string => Boolean(part));
+    return { catalog, schema, name, sql: [...parts, name].map(this.quoteName).join('.') };
   }
-}
 
-/** Those outside brackets. */
-export function outermost(tokens: Token[]): Token[] {
-  let depth = 0;
-  return tokens.filter(({ text }) => (depth += Number(text === '(') - Number(text === ')')) === 0);
+  /** The table whose name starts at this token, and the index of the token after it. */
+  tableAt(tokens: Token[], at: number): [table: TableName, next: number] {
+    let next = at + 1;
+    while (tokens.at(next)?.text === '.') next += 2;
+    const parts = tokens.slice(Math.max(at, next - (this.rules.hasCatalogs ? 5 : 3)), next);
+    return [this.parseTableName(parts.map(({ text }) => text).join('')), next];
+  }
+
+  /** The tokens outside brackets. */
+  outermost(tokens: Token[]): Token[] {
+    let depth = 0;
+    return tokens.filter(({ text }) => (depth += Number(text === '(') - Number(text === ')')) === 0);
+  }
 }
 
 export function withoutSemicolon(sql: string): string {
   return sql.trim().replace(/[;；]$/, '');
 }
 
-/** For messages. */
+/** A statement on one short line, for a message. */
 export function abbreviate(sql: string): string {
   const line = sql.trim().replace(/\s+/g, ' ');
   if (line.length <= 300) return line;

@@ -1,6 +1,6 @@
 import { DataxError } from '../plugin/index.js';
 import { WILDCARD, wildcardSource } from '../../wildcards.js';
-import type { Syntax } from './syntax.js';
+import type { Syntax, TableName } from './syntax.js';
 
 const RANGE = /^([\p{L}\p{N}_$.`"-]+)\[(\d+)-(\d+)\]([^[\]]*)$/u;
 const MAX_TABLES_IN_RANGE = 100_000;
@@ -30,10 +30,11 @@ function expandRange(name: string): string[] {
   );
 }
 
-/** For an entry with `*` or `?` in its name: its schema, and a test of table names that ignores case. */
-export function globIn(entry: string, syntax: Syntax): { schema?: string; pattern: RegExp } | undefined {
-  const { schema, name } = syntax.parseTableName(entry);
+/** For an entry with `*` or `?` in its name: where it lies, and a test of table names that ignores case. */
+export function globIn(entry: string, syntax: Syntax): { place: TableName; pattern: RegExp } | undefined {
+  const place = syntax.parseTableName(entry);
+  const { name } = place;
   // A quoted name is meant as it stands, and a subquery may hold a star.
   if (!WILDCARD.test(name) || !/[^`"\]]$/.test(entry) || /[\s()]/.test(name)) return undefined;
-  return { schema, pattern: new RegExp(wildcardSource(name), 'isu') };
+  return { place, pattern: new RegExp(wildcardSource(name), 'isu') };
 }

@@ -6,28 +6,29 @@ import { DataxError, type Logger } from '../plugin/index.js';
 const SECURITY_OPTION =
   /ssl|tls|cert|cipher|store|auth|kerberos|gss|fips|socks|proxy|socketFactory|rsa|paranoid|secur|crypt|credential|password|channelBinding/i;
 
-export const CONCERNS_SECURITY = 'concerns security and is not supported. Remove it to connect without it';
-export const CHOOSES_SERVER =
-  'decides where the job connects, and is not supported. Name the host, the port and the database before the ?';
-export const CHANGES_VALUES = 'changes values, and is not supported. Remove it to copy them as they are';
-export const OFF = /^(false|no|off|0)$/i;
+const PROBLEMS = {
+  security: 'concerns security and is not supported. Remove it to connect without it',
+  server:
+    'decides where the job connects, and is not supported. Name the host, the port and the database before the ?',
+  values: 'changes values, and is not supported. Remove it to copy them as they are',
+};
+const OFF = /^(false|no|off|0)$/i;
 
-/** Options of a JDBC driver that would give another result if they were ignored. */
-export interface Unsupported {
+/** Options of a JDBC driver that would give another result if they were ignored. The job is told what they affect, or the `problem`. */
+export type Unsupported = {
   names: string[];
-  problem: string;
-  /** Matches the values that ask for what happens anyway. */
-  harmless?: RegExp;
-}
+  /** Matches the values that ask for what happens anyway. `off` stands for all ways to say false. */
+  harmless?: RegExp | 'off';
+} & ({ affects: 'security' | 'server' | 'values' } | { problem: string });
 
 /** The query of a JDBC URL. It remembers what was asked for, so that the rest can be reported. */
 export class UrlOptions {
   private readonly values = new Map<string, { name: string; value: string }>();
   private readonly used = new Set<string>();
 
-  constructor(query: string) {
-    // URLs copied from XML configuration keep their &amp;.
-    for (const pair of query.split(/&(?:amp;)?/).filter(Boolean)) {
+  /** URLs copied from XML configuration keep their `&amp;`, so the default `separator` takes that too. */
+  constructor(query: string, separator: string | RegExp = /&(?:amp;)?/) {
+    for (const pair of query.split(separator).filter(Boolean)) {
       const [name, ...value] = pair.split('=');
       this.values.set(name.trim().toLowerCase(), { name, value: percentDecode(value.join('=')) });
     }
@@ -77,9 +78,9 @@ export class UrlOptions {
     for (const [key, { name, value }] of this.values) {
       if (this.used.has(key)) continue;
       const known = unsupported.find(({ names }) => names.some((one) => one.toLowerCase() === key));
-      if (known?.harmless?.test(value)) continue;
-      const problem = known?.problem ?? (SECURITY_OPTION.test(name) ? CONCERNS_SECURITY : undefined);
-      if (problem) problems.push(`${name} ${problem}`);
+      if ((known?.harmless === 'off' ? OFF : known?.harmless)?.test(value)) continue;
+      if (known) problems.push(`${name} ${'problem' in known ? known.problem : PROBLEMS[known.affects]}`);
+      else if (SECURITY_OPTION.test(name)) problems.push(`${name} ${PROBLEMS.security}`);
       else log.warn(`The jdbcUrl option ${name} is not supported and is ignored.`);
     }
     if (problems.length > 0)
@@ -87,10 +88,12 @@ export class UrlOptions {
   }
 }
 
+/** Fails the job for an option of its `jdbcUrl`. `problem` follows the option's name. */
 export function refuseOption(name: string, problem: string): never {
   throw new DataxError('CONFIG', `the jdbcUrl option ${name} ${problem}`);
 }
 
+/** As JDBC drivers do, it keeps text that is not validly encoded. */
 export function percentDecode(text: string): string {
   try {
     return decodeURIComponent(text);

@@ -4,12 +4,9 @@ import Packet from '../../../node_modules/mysql2/lib/packets/packet.js';
 import { expect, test, vi } from 'vitest';
 import { DelimitedEncoder } from '../../../src/sdk/files/text/delimited-encoder.js';
 import { JsonLinesEncoder } from '../../../src/sdk/files/text/json-lines-encoder.js';
-import { OutputBuffer } from '../../../src/kernel/output-buffer.js';
 import { OUTPUT_FULL } from '../../../src/kernel/wasm/codes.js';
 import { Workspace } from '../../../src/kernel/workspace.js';
-import { encodeLines } from '../../../src/sdk/sql/writer/tab-lines.js';
-import { encodeStatement } from '../../../plugins/mysql/writer/encoder.js';
-import { Parameters } from '../../../plugins/mysql/writer/parameters.js';
+import { BinaryParameters, encodeLines, encodeStatement } from '../../../src/sdk/sql/writer/encoders.js';
 import { BatchBuilder } from '../../../src/record/batch-builder.js';
 import { diceFor } from '../../support/dice.js';
 import { drawShape, tableOf } from '../../support/shapes.js';
@@ -37,8 +34,13 @@ const STYLE = {
   ...{ quote: 0x22, comment: NO_BYTE, backslash: false, alwaysQuote: false, warn() {} },
 };
 const delimited = (style) => (batch) => new DelimitedEncoder({ ...STYLE, ...style }).encode(batch, () => {});
-const lines = (batch, columns) =>
-  encodeLines(new OutputBuffer(), batch, columns, { hexPrefix: LONG, refusesNull: false });
+const lines = (batch, columns) => encodeLines({}, batch, columns, { hexPrefix: LONG, refusesNull: false });
+const PARAMETER_TYPES = { bytes: 'bytes', long: 'integer', date: 'date' };
+const parametersOf = (batch) =>
+  new BinaryParameters(
+    writtenColumns(batch),
+    batch.schema.map(({ type }) => PARAMETER_TYPES[type] ?? 'text'),
+  );
 
 const ENCODERS = {
   csv: delimited({ alwaysQuote: true }),
@@ -57,10 +59,10 @@ const ENCODERS = {
     ),
   INSERT: (batch) =>
     encodeStatement(CONNECTION, batch, writtenColumns(batch), { head: LONG, again: LONG, tail: LONG }, 2),
-  'bulk parameters': (batch) => new Parameters(writtenColumns(batch)).forBulk(CONNECTION, batch),
+  'bulk parameters': (batch) => parametersOf(batch).forBulk(CONNECTION, batch),
   'prepared parameters': (batch) =>
     Buffer.concat(
-      new Parameters(writtenColumns(batch))
+      parametersOf(batch)
         .forStatements(CONNECTION, batch, Math.ceil(batch.rowCount / 2))
         .flatMap(({ nulls, values }) => [nulls, values]),
     ),
@@ -159,7 +161,7 @@ test.each([251, 1 << 16, 1 << 24])('mysql2 reads the lengths of parameters aroun
       columns: [{ name: 'a', type: 'string' }],
       rows: [['x'.repeat(length)], ['end']],
     });
-    const [{ values }] = new Parameters(writtenColumns(batch)).forStatements(CONNECTION, batch, 2);
+    const [{ values }] = parametersOf(batch).forStatements(CONNECTION, batch, 2);
     const packet = new Packet(0, Buffer.concat([Buffer.alloc(4), values]), 0, values.length + 4);
     expect(packet.readLengthCodedBuffer().equals(Buffer.alloc(length, 'x'))).toBe(true);
     expect(String(packet.readLengthCodedBuffer())).toBe('end');

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { CopyFramer } from '../../../plugins/postgresql/copy-framer.ts';
 import { parseJdbcUrl } from '../../../plugins/postgresql/jdbc-url.ts';
 import { syntax } from '../../../plugins/postgresql/syntax.ts';
-import { LineDecoder } from '../../../plugins/postgresql/reader/line-decoder.ts';
+import { TabLineDecoder } from '../../../src/sdk/sql/network/tab-line-decoder.ts';
 import { wireRules } from '../../../plugins/postgresql/reader/wire-rules.ts';
 
 const ESCAPES = {
@@ -34,11 +34,11 @@ test('rows and other messages come out whole, wherever the chunks end', () => {
         ...rows.flatMap((row) => [message('d', `${line(row)}\n`), message('N', 'note')]),
         message('c', ''),
       ]);
-      const decoder = new LineDecoder(['a', 'b', 'c'].map((name) => ({ name, type: 'string' })));
+      const decoder = new TabLineDecoder(['a', 'b', 'c'].map((name) => ({ name, type: 'string' })));
       const others = [];
       const framer = new CopyFramer({
         onRow: (...row) => decoder.add(...row),
-        onChunkEnd: () => decoder.copyStretch(),
+        onChunkEnd: () => decoder.copySpan(),
         onMessage: (bytes) => others.push(Buffer.from(bytes)),
       });
       for (let at = 0; at < stream.length;)
@@ -86,6 +86,6 @@ test.each([
 });
 
 test.each(['a\tbc', '\\Nab\n'])('the line %j is not taken for two cells', (line) => {
-  const decoder = new LineDecoder(['a', 'b'].map((name) => ({ name, type: 'string' })));
+  const decoder = new TabLineDecoder(['a', 'b'].map((name) => ({ name, type: 'string' })));
   expect(() => decoder.add(Buffer.from(line), 0, line.length)).toThrow('does not match its columns');
 });

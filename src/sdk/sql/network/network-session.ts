@@ -1,9 +1,13 @@
-import { DataxError } from '../../plugin/index.js';
+import type { ZoneRules } from '../../../record/time/time-zone.js';
+import { DataxError, type Column } from '../../plugin/index.js';
 import { StatementError, type Row, type Session } from '../session.js';
-import type { TableName } from '../syntax.js';
+import { probeZone, type ZoneProbe } from './probe-zone.js';
 import type { NetworkDriver, Protocol } from './protocol.js';
 import { killSession } from './side-connection.js';
 import { Watchdog } from './watchdog.js';
+
+/** The zones that were probed, by server and name. */
+const probedZones = new Map<string, ZoneRules>();
 
 /** A session on a server. Every call ends, with a clear error if the server is lost or stalls, or if it is cancelled. */
 export abstract class NetworkSession<Driver extends NetworkDriver> implements Session {
@@ -83,8 +87,25 @@ export abstract class NetworkSession<Driver extends NetworkDriver> implements Se
     await this.cancel();
   }
 
-  abstract tablesReadBy(sql: string): Promise<string[]>;
-  abstract tablesUnder(table: TableName, cascades?: boolean): Promise<string[]>;
+  /** The zone in which this session shows instants. */
+  async zoneRules(): Promise<ZoneRules> {
+    const zone = this.describeZone();
+    if ('rules' in zone) return zone.rules;
+    const key = `${this.address} ${this.serverId} ${zone.name}`;
+    const rules = probedZones.get(key) ?? (await probeZone(this, zone));
+    probedZones.set(key, rules);
+    return rules;
+  }
+
+  /** The columns, with this session's zone on each instant. */
+  async inSessionZone<C extends Column>(columns: readonly C[]): Promise<C[]> {
+    if (!columns.some(({ temporal }) => temporal === 'instant')) return [...columns];
+    const sessionZone = await this.zoneRules();
+    return columns.map((column) => (column.temporal === 'instant' ? { ...column, sessionZone } : column));
+  }
+
+  /** The session's zone if its name tells the rules, and otherwise how to ask the server for them. */
+  protected abstract describeZone(): { rules: ZoneRules } | ZoneProbe;
 
   /** Runs once logged in. It calls `identify`. */
   protected abstract setUp(): Promise<void>;

@@ -5,14 +5,20 @@ const DAY = 86400;
 // The widest MySQL TIMESTAMP ends in 2106.
 const LAST_INSTANT = 2 ** 32;
 
-/**
- * Asks a server when the offset of its session changes, from the instant `first` on. `offsetSql` gives the seconds
- * east of UTC at an instant.
- */
+/** How to ask a server for the rules of its session's zone. */
+export interface ZoneProbe {
+  /** Tells this zone from the server's others. */
+  name: string;
+  /** An expression for the seconds east of UTC at an instant, which is given in seconds since 1970. */
+  offsetSql: (instant: string | number) => string;
+  /** The earliest instant for which that has an answer. */
+  first: number;
+}
+
+/** Asks a server when the offset of its session changes. */
 export async function probeZone(
   session: Session,
-  offsetSql: (instant: string | number) => string,
-  first: number,
+  { offsetSql, first }: ZoneProbe,
 ): Promise<Exclude<ZoneRules, string>> {
   const offsetsAt = async (instants: number[]): Promise<number[]> => {
     const list = instants.map((instant, index) => `${offsetSql(instant)} AS o${index}`);

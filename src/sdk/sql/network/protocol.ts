@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 import type { DataxError } from '../../plugin/index.js';
 import type { Row } from '../session.js';
 
+/** How long to wait for a server. */
 export interface Timeouts {
   connectTimeoutMs: number;
   /** The longest silence while an answer is due. Zero leaves it to the watchdog. */

@@ -9,8 +9,8 @@ const LONGEST_WAIT_MS = 1000;
 export abstract class RowDecoder {
   protected builder: BatchBuilder;
   private chunk?: Buffer;
-  private stretchStart = 0;
-  private stretchEnd = 0;
+  private spanStart = 0;
+  private spanEnd = 0;
 
   constructor(protected readonly schema: Schema) {
     this.builder = new BatchBuilder(schema);
@@ -35,7 +35,7 @@ export abstract class RowDecoder {
 
   /** A builder that is never finished keeps its blocks from the pool, which costs a small task more than its rows do. */
   takeLast(): Batch {
-    this.copyStretch();
+    this.copySpan();
     return this.builder.finish();
   }
 
@@ -45,21 +45,22 @@ export abstract class RowDecoder {
    */
   protected keep(bytes: Buffer, start: number, end: number): number {
     if (bytes !== this.chunk) {
-      this.copyStretch();
+      this.copySpan();
       this.chunk = bytes;
-      this.stretchStart = start;
+      this.spanStart = start;
     }
-    this.stretchEnd = end;
-    return this.builder.byteLength - this.stretchStart;
+    this.spanEnd = end;
+    return this.builder.byteLength - this.spanStart;
   }
 
   /** Call this before the memory of a chunk is used again. */
-  copyStretch(): void {
-    if (this.chunk) this.builder.append(this.chunk, this.stretchStart, this.stretchEnd);
+  copySpan(): void {
+    if (this.chunk) this.builder.append(this.chunk, this.spanStart, this.spanEnd);
     this.chunk = undefined;
   }
 }
 
+/** Throws for a row on the wire that cannot be decoded. */
 export function malformed(): never {
   throw new DataxError('CONNECTION_LOST', 'the server sent a row that does not match its columns');
 }
@@ -88,7 +89,7 @@ export class RowStream implements RowReceiver {
   }
 
   onChunkEnd(): void {
-    this.decoder?.copyStretch();
+    this.decoder?.copySpan();
   }
 
   /** `query` settles when the server has sent the last row. The last batch may be empty. */

@@ -5,7 +5,8 @@ import { DataxError, type PluginContext } from '../../plugin/index.js';
 import { groupBy } from '../../../group-by.js';
 import type { Lease, Pool } from '../pool.js';
 import type { Session } from '../session.js';
-import type { ReadDialect } from './dialect.js';
+import type { Syntax } from '../syntax.js';
+import type { SnapshotDialect } from './dialect.js';
 import { Meeting } from './meeting.js';
 import type { ReaderOptions } from './options.js';
 import { Snapshot } from './snapshot.js';
@@ -13,7 +14,8 @@ import type { ServerKey, Sources } from './sources.js';
 import type { QuerySplit } from './splits.js';
 
 const PATIENCE_MS = 300;
-const [LOST, BUSY] = [1, 2];
+const LOST = 1;
+const BUSY = 2;
 const FAULTS: Record<number, string> = {
   [LOST]: 'a task had to start or go on outside it',
   [BUSY]: 'the source was too busy for all channels to begin between two commits (see consistentSnapshot)',
@@ -39,13 +41,14 @@ interface Membership<S extends Session> {
 export class DefaultSnapshot<S extends Session> {
   /** The quoted tables on each server. Set by planning, since stored splits have been read from before. */
   planned?: Map<Pool<S>, string[]>;
-  private obstacle?: string;
+  private reasonForNone?: string;
   private readonly meetings: Meeting[] = [];
   private readonly joined = new Map<Pool<S>, Membership<S>>();
 
   constructor(
     private readonly context: PluginContext<ReaderOptions>,
-    private readonly dialect: ReadDialect<S>,
+    private readonly dialect: SnapshotDialect<S>,
+    private readonly syntax: Syntax,
     private readonly sources: Sources<S>,
   ) {}
 
@@ -58,9 +61,7 @@ export class DefaultSnapshot<S extends Session> {
     if (splits.length < 2) return [];
     if (this.context.options.consistentSnapshot === false) return this.without('consistentSnapshot is false');
     // What a procedure writes would be rolled back with the snapshot's transaction.
-    if (
-      !splits.every(({ sql, table }) => table ?? QUERY_START.test(this.dialect.syntax.tokensOf(sql)[0].text))
-    )
+    if (!splits.every(({ sql, table }) => table ?? QUERY_START.test(this.syntax.tokensOf(sql)[0].text)))
       return this.without('a querySql is no SELECT');
     const byPool = groupBy(splits, (split) => [this.sources.pool(split.server), split]);
     if (byPool.size > 1) this.without('the connections have no point in time in common');
@@ -109,7 +110,7 @@ export class DefaultSnapshot<S extends Session> {
   }
 
   whyNone(): string | undefined {
-    return this.obstacle ?? FAULTS[this.meetings.find(({ fault }) => fault !== 0)?.fault ?? 0];
+    return this.reasonForNone ?? FAULTS[this.meetings.find(({ fault }) => fault !== 0)?.fault ?? 0];
   }
 
   async close(): Promise<void> {
@@ -119,7 +120,7 @@ export class DefaultSnapshot<S extends Session> {
   }
 
   private without(reason: string): [] {
-    this.obstacle ??= reason;
+    this.reasonForNone ??= reason;
     return [];
   }
 
@@ -129,10 +130,10 @@ export class DefaultSnapshot<S extends Session> {
     channels: number,
     signal: AbortSignal,
   ): Promise<Invitation[]> {
-    const { snapshot: dialect } = this.dialect;
+    const { dialect } = this;
     const pool = this.sources.pool(invitation.server);
-    const obstacle = await pool.use(signal, (session) => dialect.obstacle(session, tables, channels));
-    if (obstacle !== undefined) return this.without(obstacle);
+    const reason = await pool.use(signal, (session) => dialect.whyNotFree(session, tables, channels));
+    if (reason !== undefined) return this.without(reason);
     this.meetings.push(new Meeting(invitation.memory));
     if (!dialect.join) return [invitation];
     const snapshot = new Snapshot(dialect);
@@ -146,7 +147,7 @@ export class DefaultSnapshot<S extends Session> {
   private enter(
     pool: Pool<S>,
     { name = '', memory }: Invitation,
-    snapshot = new Snapshot(this.dialect.snapshot),
+    snapshot = new Snapshot(this.dialect),
   ): Membership<S> {
     const member = this.joined.get(pool) ?? { snapshot, name, meeting: new Meeting(memory) };
     this.joined.set(pool, member);
@@ -154,7 +155,7 @@ export class DefaultSnapshot<S extends Session> {
   }
 
   private async start(sessions: S[]): Promise<void> {
-    await Promise.all(sessions.map(async (session) => this.dialect.snapshot.start?.(session)));
+    await Promise.all(sessions.map(async (session) => this.dialect.start?.(session)));
   }
 
   /**
@@ -163,7 +164,7 @@ export class DefaultSnapshot<S extends Session> {
    */
   private async startTogether(sessions: S[], meeting: Meeting, signal: AbortSignal): Promise<void> {
     const versions = async (): Promise<string> =>
-      (await Promise.all(sessions.map(async (one) => this.dialect.snapshot.version?.(one)))).join();
+      (await Promise.all(sessions.map(async (one) => this.dialect.version?.(one)))).join();
     await meeting.vote(true, signal);
     for (const deadline = performance.now() + PATIENCE_MS; ;) {
       const before = await versions();

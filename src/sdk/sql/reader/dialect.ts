@@ -1,18 +1,127 @@
-import type { Batch, Column, Schema, Split, TaskContext } from '../../plugin/index.js';
+import type { Dialect } from '../dialect.js';
+import type { Batch, Column, Schema, TaskContext } from '../../plugin/index.js';
 import type { Lend } from '../pool.js';
 import type { Session } from '../session.js';
-import type { TableDialect } from './source-table.js';
-import type { TableQuery } from './table-query.js';
+import type { TableName } from '../syntax.js';
+
+/** What a reader must know about one kind of database. An error from any member fails the job or its task. */
+export interface ReadDialect<S extends Session> extends Dialect<S> {
+  /** Called for each table of the job, as the job spells it. A missing one must give a `StatementError` that says so. */
+  describeSource(session: S, table: string): Promise<SourceTable>;
+  /** The columns of a query, if they can be known without running it. `ours` is false for a `querySql`. */
+  describeQuery(session: S, sql: string, ours: boolean): Promise<Schema | undefined>;
+  /** Streams the rows of one task's query. After an error the kit closes the session. */
+  read(session: S, request: ReadRequest): AsyncIterable<Batch>;
+
+  /** Which keys a task can resume from, and how they are written. Without it, only integers are. */
+  keys?: KeyDialect;
+  /** Lets `splitPk` divide by a column that is no integer: sorted literals that cut it, or none if its type cannot be cut. */
+  findBoundaries?(session: S, key: KeySample): Promise<string[] | undefined>;
+  /** A guess that costs no scan. It balances ranges, and gives the progress bar its total. */
+  estimateRows?(session: S, sql: string): Promise<number | undefined>;
+  /**
+   * Lets `table` have wildcards: the matching tables beside `place`. No views, and no partitions of listed tables.
+   * If they are `merged`, no table whose rows another shows.
+   */
+  listTables?(session: S, place: TableName, pattern: RegExp, merged: boolean): Promise<string[]>;
+  /** Lets the tasks of a job see one point in time. */
+  snapshot?: SnapshotDialect<S>;
+  /** Lets a job have the option `incremental`. */
+  incremental?: IncrementalDialect<S>;
+  /** Asked of each server in turn. With a reason, the job goes on to the next. */
+  rejectReason?(session: S): Promise<string | undefined>;
+  /** Fails if the account may not run this query, for a database that describes it anyway. */
+  assertReadable?(session: S, sql: string): Promise<void>;
+  /** Set if the types are found from the data. Each task is then given the schema of the whole. */
+  infersTypes?: boolean;
+  /** For a database in which `IS NULL` matches more than NULL. */
+  isNullSql?(key: string): string;
+}
+
+/** What only the table knows about a column, and a query's description does not tell. */
+export type ColumnFacts = Pick<Column, 'name'> & Partial<Column>;
+
+/** A table that the job reads. */
+export interface SourceTable {
+  /** Its name, quoted. */
+  sql: string;
+  columns: ColumnFacts[];
+  /** The names of the columns that hold data, but that the database leaves out of `*`. */
+  invisible?: string[];
+  /** Its rows can share a primary key after all, as through a child table. */
+  repeatsKeys?: boolean;
+}
+
+/** The query of one task. */
+export interface ReadRequest {
+  sql: string;
+  task: TaskContext;
+  /** Set if the kit has added an ORDER BY: the query without it, and the places of the columns that it sorts by. */
+  unordered?: { sql: string; keyIndexes: number[] };
+  /** Set under `infersTypes`. */
+  schema?: Schema;
+  /** The `charset` of the target's columns. Text that is stored in the same set may be read as its bytes. */
+  charsets?: (string | null)[];
+}
+
+/** How the values of a primary key become positions. */
+export interface KeyDialect {
+  /** Whether a key of this type sorts as it compares, and `literal` gives its values back exactly. */
+  isResumable(column: Column): boolean;
+  /** `value` is a cell's text, or its bytes in hex. */
+  literal(column: Pick<Column, 'type' | 'temporal' | 'declared'>, value: string): string;
+}
+
+const INTEGER_KEYS: KeyDialect = { isResumable: ({ type }) => type === 'long', literal: (_, value) => value };
+
+export function keysOf({ keys = INTEGER_KEYS }: { keys?: KeyDialect }): KeyDialect {
+  return keys;
+}
+
+export function isNullSql(dialect: Pick<ReadDialect<Session>, 'isNullSql'>, key: string): string {
+  return dialect.isNullSql?.(key) ?? `${key} IS NULL`;
+}
+
+/** A column that is to be cut into ranges. Only the server knows its collation, so the server must sort its values. */
+export interface KeySample {
+  /** The column, quoted. */
+  sql: string;
+  column: Column;
+  /** How many ranges are wanted. */
+  count: number;
+  /** The job's query on the table, with one more condition and another select list. */
+  select(condition: string, list: string): string;
+  /** Counts the keys, and gives the share of them that makes a large enough sample. */
+  share(): Promise<number>;
+  /** Evenly spaced, distinct members of a sorted sample. */
+  pick(sorted: string[]): string[];
+}
+
+/** What it takes to read only the rows that are new. */
+export interface IncrementalDialect<S> {
+  /** A text that is equal for two rows only if these quoted columns are. */
+  identitySql(columns: string[]): string;
+  clock(session: S): Promise<Clock>;
+  /** It is `null` only if the database has one writer at a time, so that rows commit in their order. */
+  openTransactions: TransactionsDialect<S> | null;
+  /** For a column that a plain comparison with a key's literal does not suit. */
+  cursorOf?(key: string, column: Column): Cursor | undefined;
+  /** The schema in which this session finds a quoted table, or else the tables of a join. */
+  schemaOf?(session: S, table: string | undefined): Promise<string | null>;
+}
+
+/** The dialect of a job that has `incremental`. */
+export type WithIncrements<S extends Session> = ReadDialect<S> & { incremental: IncrementalDialect<S> };
 
 type Comparison = '<' | '<=' | '=' | '>=' | '>';
 
-/** How an incremental job's column is compared with its mark. */
+/** How an incremental job's column is compared with its watermark. */
 export interface Cursor {
   /** An expression that sorts as the column does. */
   order: string;
-  /** An expression whose text is a mark. */
+  /** An expression whose text is a watermark. */
   value: string;
-  compare(comparison: Comparison, mark: string): string;
+  compare(comparison: Comparison, watermark: string): string;
   /** Matches the rows from `incremental.start` on, where a plain comparison would not. */
   from?: (start: string) => string;
 }
@@ -24,12 +133,15 @@ export interface Clock {
   wall: string;
 }
 
-/** How to find the transactions that may yet commit a row behind a mark. */
+/** How to find the transactions that may yet commit a row behind a watermark. */
 export interface TransactionsDialect<S> {
   /** Why this session cannot see them, if so. */
-  blindness(session: S): Promise<string | undefined>;
-  /** Ids that stay the same while their transactions last. `followsTime` is set if the cursor is no plain number. */
-  list(session: S, followsTime: boolean): Promise<string[]>;
+  whyHidden(session: S): Promise<string | undefined>;
+  /**
+   * Ids that stay the same while their transactions last. `followsTime` is set if the cursor is no plain number.
+   * `pause` waits between two looks at a list that the server renews only now and then.
+   */
+  list(session: S, followsTime: boolean, pause: () => Promise<void>): Promise<string[]>;
 }
 
 /** How several sessions come to see one point in time. */
@@ -41,7 +153,7 @@ export interface SnapshotDialect<S> {
   /** Starts a transaction in a named snapshot. Without it, tasks take turns on the sessions of `begin`. */
   join?(session: S, name: string): Promise<void>;
   /** Why the tasks cannot share a snapshot without a lock or a privilege, if so. */
-  obstacle(session: S, tables: string[], channels: number): Promise<string | undefined>;
+  whyNotFree(session: S, tables: string[], channels: number): Promise<string | undefined>;
   /** For a dialect without `join`: starts a transaction that sees the database as it is now. */
   start?(session: S): Promise<void>;
   /** For the same: a text that differs after any commit. Inside a transaction, it may be that of its start. */
@@ -52,51 +164,4 @@ export interface SnapshotDialect<S> {
   unlockTables?(session: S): Promise<unknown>;
   /** Only one session can be in it. */
   isSingle?: boolean;
-}
-
-/** What a reader must know about one kind of database. */
-export interface ReadDialect<S extends Session> extends TableDialect<S> {
-  /** For each server in a URL, the function that makes a session on it. */
-  servers(url: string): (() => S)[];
-  /** Names a URL's server in the job's identity. Without it, the URL does, less its login and options. */
-  placeOf?: (url: string) => string;
-  /** Why the job must not read from this server, if there is a reason. */
-  objection?(session: S): Promise<string | undefined>;
-  /**
-   * The tables of a schema, or of those that names are looked for in. No views, and no partitions of listed tables.
-   * If they are `merged`, no table whose rows another shows.
-   */
-  listTables(session: S, schema: string | undefined, pattern: RegExp, merged: boolean): Promise<string[]>;
-  /** The schema in which this session finds a quoted table, or else the tables of a join. */
-  schemaOf?(session: S, table: string | undefined): Promise<string | null>;
-  /** Fails if the account may not run this query, for a database that describes it anyway. */
-  assertReadable?(session: S, sql: string): Promise<void>;
-  /** Set if the types are found from the data. Each task is then given the schema of the whole. */
-  infersTypes?: boolean;
-  /** A guess that costs no scan. */
-  estimateRows(session: S, sql: string): Promise<number | undefined>;
-  /** Sorted SQL literals that cut a key into up to `count` ranges; none if its type cannot be cut. Integers never come here. */
-  findBoundaries?(
-    session: S,
-    query: TableQuery,
-    key: string,
-    column: Column,
-    count: number,
-  ): Promise<string[] | undefined>;
-  /** For a column that a plain comparison with `keyLiteral` does not suit. */
-  cursorOf?(key: string, column: Column): Cursor | undefined;
-  /** A text that is equal for two rows if these quoted columns are. */
-  identitySql(columns: string[]): string;
-  clock(session: S): Promise<Clock>;
-  /** Absent if the database has one writer at a time, so that rows commit in their order. */
-  transactions?: TransactionsDialect<S>;
-  snapshot: SnapshotDialect<S>;
-  isNullSql(key: string): string;
-  read(
-    session: S,
-    sql: string,
-    task: TaskContext,
-    schema?: Schema,
-    charsets?: Split['charsets'],
-  ): AsyncIterable<Batch>;
 }

@@ -1,9 +1,12 @@
 import type { Logger } from '../../plugin/index.js';
-import type { Session } from '../session.js';
-import type { ReadDialect } from './dialect.js';
-import { splitByKey } from './key-splits.js';
+import { selectValues, type Session } from '../session.js';
+import { isNullSql, type ReadDialect } from './dialect.js';
+import { cutIntegers } from './integer-keys.js';
+import { rangeConditions, sampledBoundaries } from './key-ranges.js';
 import type { ReaderOptions } from './options.js';
 import type { TableQuery } from './table-query.js';
+
+const SAMPLES_PER_RANGE = 100;
 
 /** Some rows of a table. */
 export type Part = {
@@ -48,4 +51,36 @@ export async function divide<S extends Session>(
   });
   const share = rows && Math.ceil(rows / split.ranges.length);
   return [...split.ranges.map((range) => part(range, share)), ...(split.nulls ? [part(split.nulls, 0)] : [])];
+}
+
+/**
+ * Conditions that together match each row once: `ranges`, and `nulls` if rows can lack a key. There are none for a
+ * type that cannot be divided.
+ */
+async function splitByKey<S extends Session>(
+  dialect: ReadDialect<S>,
+  session: S,
+  query: TableQuery,
+  keyName: string,
+  size: { count: number; rows?: number },
+): Promise<{ ranges: string[]; nulls?: string } | undefined> {
+  const { count } = size;
+  const { sql: key, nullable } = query.keyColumn(keyName);
+  const [column] = (await dialect.describeQuery(session, query.select(undefined, key), true)) ?? [];
+  const boundaries = column.bits
+    ? await cutIntegers(dialect, session, query, key, size)
+    : await dialect.findBoundaries?.(session, {
+        sql: key,
+        column,
+        count,
+        select: (condition, list) => query.select(condition, list),
+        async share() {
+          const [[total]] = await selectValues(session, query.select(undefined, `COUNT(${key}) AS total`));
+          return (count * SAMPLES_PER_RANGE) / Math.max(1, Number(total));
+        },
+        pick: (sorted) => sampledBoundaries(sorted, count),
+      });
+  if (!boundaries) return undefined;
+  const nulls = nullable && boundaries.length > 0 ? isNullSql(dialect, key) : undefined;
+  return { ranges: rangeConditions(key, boundaries), nulls };
 }

@@ -1,4 +1,4 @@
-import { unlessRefused, type Session } from '../session.js';
+import { selectValues, unlessRefused, type Session } from '../session.js';
 import type { ReadDialect } from './dialect.js';
 import { integerBoundaries } from './key-ranges.js';
 import type { TableQuery } from './table-query.js';
@@ -21,7 +21,7 @@ export function cutIntegers<S extends Session>(
   { count, rows = 0 }: { count: number; rows?: number },
 ): Promise<string[]> {
   const estimate = async (range: string): Promise<number> =>
-    (await dialect.estimateRows(session, query.select(range, key)).catch(unlessRefused)) ?? 0;
+    (await dialect.estimateRows?.(session, query.select(range, key)).catch(unlessRefused)) ?? 0;
 
   /** `shares` is how many of the `count` even shares of all rows lie in the range. */
   async function cut(
@@ -30,7 +30,8 @@ export function cutIntegers<S extends Session>(
     pieces: number,
     recuts: number,
   ): Promise<string[]> {
-    const [{ low, high }] = await session.query(
+    const [[low, high]] = await selectValues(
+      session,
       query.select(range, `MIN(${key}) AS low, MAX(${key}) AS high`),
     );
     if (low === null || high === null) return [];

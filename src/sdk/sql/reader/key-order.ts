@@ -1,7 +1,15 @@
 import { secondsOf } from '../../../record/time/datetime-cell.js';
-import { convertBatch, DataxError, type Batch, type Json, type TaskContext } from '../../plugin/index.js';
-import type { Session } from '../session.js';
-import type { KeyType, TableDialect } from './source-table.js';
+import {
+  convertBatch,
+  DataxError,
+  type Batch,
+  type Column,
+  type Json,
+  type TaskContext,
+} from '../../plugin/index.js';
+import type { KeyDialect, ReadRequest } from './dialect.js';
+
+type KeyType = Pick<Column, 'type' | 'temporal' | 'declared'>;
 
 /** How a split is read in the order of its table's primary key, whose last value is then its position. */
 export type KeyOrder = {
@@ -13,28 +21,36 @@ export type KeyOrder = {
 };
 
 /** The query for the rows after a position, in order. */
-export function orderedSql(
+export function orderedQuery(
   sql: string,
   order: KeyOrder,
   from: Json | undefined,
-  dialect: Pick<TableDialect<Session>, 'keyLiteral'>,
-): string {
+  keys: KeyDialect,
+): Pick<ReadRequest, 'sql' | 'unordered'> {
   const { columns, hasWhere } = order;
-  const orderBy = `\nORDER BY ${columns.map((column) => column.sql).join(', ')}`;
-  if (from === undefined) return sql + orderBy;
+  const rest =
+    from === undefined ? sql : `${sql} ${hasWhere ? 'AND' : 'WHERE'} ${afterPosition(order, from, keys)}`;
+  return {
+    sql: `${rest}\nORDER BY ${columns.map((column) => column.sql).join(', ')}`,
+    unordered: { sql: rest, keyIndexes: columns.map(({ index }) => index) },
+  };
+}
+
+function afterPosition({ columns }: KeyOrder, from: Json, keys: KeyDialect): string {
   const literals = columns.map((column, index) => {
     const value = (from as string[])[index];
-    if (isExact(column, value)) return dialect.keyLiteral(column, value);
+    if (isExact(column, value)) return keys.literal(column, value);
     throw new DataxError('STATE', 'the stored position does not fit the primary key. Run with --restart');
   });
   const after = (index: number): string => {
-    const [key, value] = [columns[index].sql, literals[index]];
+    const key = columns[index].sql;
+    const value = literals[index];
     // Unlike a comparison of rows, this form uses the index in every database.
     return index === columns.length - 1
       ? `${key} > ${value}`
       : `${key} >= ${value} AND (${key} > ${value} OR ${after(index + 1)})`;
   };
-  return `${sql} ${hasWhere ? 'AND' : 'WHERE'} ${after(0)}${orderBy}`;
+  return after(0);
 }
 
 /** Gives batches their positions, and takes the added key columns out of them. */

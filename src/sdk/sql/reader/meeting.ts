@@ -1,6 +1,9 @@
 /// <reference lib="es2024.sharedmemory" />
 
-const [ARRIVALS, OBJECTION, FAULT] = [0, 1, 2];
+// The cells of the shared memory.
+const ARRIVALS = 0;
+const REJECTED_ROUND = 1;
+const FAULT = 2;
 // More arrivals than any round needs.
 const EVERYONE = 2 ** 30;
 const SIGNAL_CHECK_MS = 100;
@@ -28,16 +31,16 @@ export class Meeting {
     return Atomics.load(this.cells, FAULT);
   }
 
-  /** Waits for all groups, and tells whether all agree. Two rounds in a row may not both have objections. */
+  /** Waits for all groups, and tells whether all agree. Two rounds in a row may not both be rejected. */
   async vote(agrees: boolean, signal: AbortSignal): Promise<boolean> {
     const { cells } = this;
     const round = ++this.rounds;
-    if (!agrees) Atomics.store(cells, OBJECTION, round);
+    if (!agrees) Atomics.store(cells, REJECTED_ROUND, round);
     Atomics.add(cells, ARRIVALS, this.weight);
     Atomics.notify(cells, ARRIVALS);
     for (let seen; (seen = Atomics.load(cells, ARRIVALS)) < round * this.total; signal.throwIfAborted())
       await Atomics.waitAsync(cells, ARRIVALS, seen, SIGNAL_CHECK_MS).value;
-    return Atomics.load(cells, OBJECTION) !== round && this.fault === 0;
+    return Atomics.load(cells, REJECTED_ROUND) !== round && this.fault === 0;
   }
 
   /** From now on, nobody waits and no vote passes. */

@@ -1,6 +1,6 @@
 import { DataxError, type Logger } from '../../plugin/index.js';
 import type { Login } from '../jdbc-url.js';
-import { outermost, type Syntax } from '../syntax.js';
+import type { Syntax } from '../syntax.js';
 import { impliesCondition } from './beside-query.js';
 
 export interface ConnectionEntry {
@@ -21,6 +21,7 @@ export interface IncrementalOptions {
   lookback?: number;
 }
 
+/** The options of a reader whose `plugin.json` extends `sqlreader`. */
 export interface ReaderOptions extends Login {
   connection: ConnectionEntry[];
   column: (string | MetaColumn)[];
@@ -75,9 +76,11 @@ export function isStar(entry: string | MetaColumn): boolean {
 export function selectsStar({ connection, column }: ReaderOptions, syntax: Syntax): boolean {
   const list = `SELECT ${column.filter((entry) => typeof entry === 'string').join('\n,')}`;
   return [list, ...connection.flatMap(({ querySql }) => querySql)].some((sql) =>
-    outermost(syntax.tokensOf(sql)).some(
-      ({ text }, at, tokens) =>
-        text === '*' && /^(select|distinct|all|[,.])$/i.test(tokens[at - 1]?.text ?? ''),
-    ),
+    syntax
+      .outermost(syntax.tokensOf(sql))
+      .some(
+        ({ text }, at, tokens) =>
+          text === '*' && /^(select|distinct|all|[,.])$/i.test(tokens[at - 1]?.text ?? ''),
+      ),
   );
 }

@@ -1,10 +1,10 @@
 // Finds where a job's writer changes what its reader reads.
 
 import type { TargetChange } from '../../plugin/target-change.js';
-import { HIDDEN_VIEW } from '../named-tables.js';
+import { HIDDEN_VIEW, tablesReadBy } from '../named-tables.js';
 import type { Lend } from '../pool.js';
 import { unlessRefused, type Session } from '../session.js';
-import { abbreviate, outermost, type Syntax, type Token } from '../syntax.js';
+import { abbreviate, type Syntax, type Token } from '../syntax.js';
 
 /** A query of the job that has passed the check. */
 export interface CheckedQuery<S> {
@@ -32,7 +32,7 @@ export async function findChanged<S extends Session>(
     );
     if (near.length === 0) continue;
     const change = await lend(async (session) => {
-      const read = await throughHiddenViews(await session.tablesReadBy(sql), near[0]);
+      const read = await throughHiddenViews(await tablesReadBy(session, sql, syntax), near[0]);
       for (const one of near) {
         const changed = await one.ids();
         if (!read.some((id) => changed.includes(id))) continue;
@@ -66,7 +66,7 @@ async function reachesRows(
   syntax: Syntax,
 ): Promise<boolean> {
   if (rows === undefined) return true;
-  const outer = outermost(syntax.tokensOf(sql));
+  const outer = syntax.outermost(syntax.tokensOf(sql));
   const startOf = (keyword: RegExp, after = -1): number =>
     outer.find(({ text, index }) => index > after && keyword.test(text))?.index ?? sql.length;
   const from = startOf(/^from$/i);
@@ -77,7 +77,9 @@ async function reachesRows(
   if (rows === 'unknown') return where === end;
   const filter = where < end ? `(${sql.slice(where + 'where'.length, end)}\n) AND ` : '';
   const found = await session
-    .query(`SELECT 1 AS found ${sql.slice(from, where)}\nWHERE ${filter}(${rows.condition}\n) LIMIT 1`)
+    .query(
+      syntax.limit(`SELECT 1 AS found ${sql.slice(from, where)}\nWHERE ${filter}(${rows.condition}\n)`, 1),
+    )
     .catch(unlessRefused);
   return found === undefined || found.length > 0;
 }

@@ -5,12 +5,12 @@ import { withLease, type Lend, type Pool } from '../pool.js';
 import { aboutTables, unlessRefused, type Session } from '../session.js';
 import { abbreviate, withoutSemicolon } from '../syntax.js';
 import { assertSameSelection } from './beside-query.js';
-import type { ReadDialect } from './dialect.js';
+import type { ReadDialect, WithIncrements } from './dialect.js';
 import { divide } from './dividing.js';
 import { checkCursors } from './incremental/check-cursor.js';
 import { describeCursor } from './incremental/cursor-column.js';
 import { IncrementPlanner, type Increment } from './incremental/increment.js';
-import type { Marks } from './incremental/marks.js';
+import type { Watermarks } from './incremental/watermarks.js';
 import { listTransactions, OpenTransactions } from './incremental/open-transactions.js';
 import { isStar, type IncrementalOptions, type ReaderOptions } from './options.js';
 import type { CheckedQuery } from './own-target.js';
@@ -73,8 +73,9 @@ export class Planner<S extends Session> {
         this.checked.push({ sql: query.select(), table: query.table, serverId, lend });
       }
       if (options.incremental)
-        await checkCursors(dialect, session, queries.slice(first), options.incremental);
-      if (options.consistentSnapshot) await dialect.snapshot.check?.(session, plainTables(queries), channels);
+        await checkCursors(this.incrementalDialect(), session, queries.slice(first), options.incremental);
+      if (options.consistentSnapshot)
+        await this.snapshot.dialect.check?.(session, plainTables(queries), channels);
     });
     const { infersTypes = false } = dialect;
     const all = [
@@ -144,7 +145,7 @@ export class Planner<S extends Session> {
         })),
         ...edges.map((edge) => ({ ...edge, estimatedRows: 0 })),
       ].map((part) => ({ ...source.toSplit(part), snapshot: snapshot.name }));
-      if (next && query) own[0].next = { [markKey(source.server, query)]: next };
+      if (next && query) own[0].next = { [watermarkKey(source.server, query)]: next };
       splits.push(...own);
     }
     return { splits, tables };
@@ -207,7 +208,8 @@ export class Planner<S extends Session> {
     { resumable, state, upserts }: SplitNeeds,
     openSnapshot: () => Promise<void>,
   ): Promise<void> {
-    const { dialect, snapshot } = this;
+    const { snapshot } = this;
+    const dialect = this.incrementalDialect();
     const { log, signal } = this.context;
     const planners = new Map<Sized, IncrementPlanner<S>>();
     for (const [pool, own] of groupBy(sized, (source) => [this.sources.pool(source.server), source])) {
@@ -217,7 +219,7 @@ export class Planner<S extends Session> {
           : withLease(snapshot.lease(pool, snapshot.name, signal), work);
       let followsTime = false;
       const transactions = new OpenTransactions(
-        () => lend((session) => listTransactions(dialect, session, incremental, followsTime)),
+        () => lend((session) => listTransactions(dialect.incremental, session, incremental, followsTime)),
         signal,
       );
       const settings = {
@@ -234,26 +236,35 @@ export class Planner<S extends Session> {
         const cursor = await pool.use(signal, (session) =>
           describeCursor(dialect, session, query, incremental),
         );
-        const mark = (state as Marks | undefined)?.[markKey(source.server, query)];
+        const watermark = (state as Watermarks | undefined)?.[watermarkKey(source.server, query)];
         followsTime ||= !cursor.isNumber;
-        // Splits that are not stored move no mark, and cover what all runs together read.
-        if (resumable) planners.set(source, new IncrementPlanner(settings, query, cursor, mark));
+        // Splits that are not stored move no watermark, and cover what all runs together read.
+        if (resumable) planners.set(source, new IncrementPlanner(settings, query, cursor, watermark));
         else source.increment = { range: cursor.fromStart, edges: [] };
       }
     }
     for (const planner of planners.values()) await planner.bound();
-    if (resumable && dialect.transactions) await snapshot.close();
+    if (resumable && dialect.incremental.openTransactions) await snapshot.close();
     for (const planner of planners.values()) await planner.settle();
     await openSnapshot();
     for (const [source, planner] of planners) source.increment = await planner.plan();
+  }
+
+  private incrementalDialect(): WithIncrements<S> {
+    const { dialect } = this;
+    if (dialect.incremental) return { ...dialect, incremental: dialect.incremental };
+    throw new DataxError(
+      'CONFIG',
+      `${dialect.name}reader does not support incremental. Choose the rows with "where"`,
+    );
   }
 
   private async estimate({ server, query, sql = '', increment }: Sized): Promise<number | undefined> {
     if (increment && increment.range === undefined) return undefined;
     return this.sources
       .pool(server)
-      .use(this.context.signal, (session) =>
-        this.dialect.estimateRows(session, query?.select(increment?.range) ?? sql).catch(unlessRefused),
+      .use(this.context.signal, async (session) =>
+        this.dialect.estimateRows?.(session, query?.select(increment?.range) ?? sql).catch(unlessRefused),
       );
   }
 
@@ -296,7 +307,7 @@ export class Planner<S extends Session> {
   }
 }
 
-function markKey([connection]: ServerKey, query: TableQuery): string {
+function watermarkKey([connection]: ServerKey, query: TableQuery): string {
   return `${connection} ${query.table}`;
 }
 

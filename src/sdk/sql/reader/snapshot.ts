@@ -27,7 +27,7 @@ export class Snapshot<S extends Session> {
   private free: S[] = [];
   private readonly events = new EventEmitter().setMaxListeners(0);
 
-  constructor(private readonly dialect: SnapshotDialect<S>) {}
+  constructor(readonly dialect: SnapshotDialect<S>) {}
 
   async open(pool: Pool<S>, tables: string[], channels: number, signal: AbortSignal): Promise<void> {
     if (this.name !== undefined) return;
@@ -109,4 +109,13 @@ export class Snapshot<S extends Session> {
     };
     return { session, release };
   }
+}
+
+/** Stands in for the capability, in a dialect that lacks it. */
+export function noSnapshots(name: string): SnapshotDialect<Session> {
+  const reason = `${name}reader has no snapshots`;
+  const refuse = (): never => {
+    throw new DataxError('CONFIG', `${reason}. Remove consistentSnapshot`);
+  };
+  return { check: refuse, begin: refuse, whyNotFree: () => Promise.resolve(reason) };
 }

@@ -39,9 +39,9 @@ export class Sources<S extends Session> {
     const { options, signal } = this.context;
     const tryHost = async (pool: Pool<S>, key: ServerKey): Promise<ServerKey> => {
       const lease = await pool.leaseOnce(signal);
-      const objection = await this.objection(lease.session).finally(() => lease.release());
-      if (objection === undefined) return key;
-      throw new DataxError('CONNECT', `${lease.session.address} is not eligible: ${objection}`);
+      const reason = await this.rejectReason(lease.session).finally(() => lease.release());
+      if (reason === undefined) return key;
+      throw new DataxError('CONNECT', `${lease.session.address} is not eligible: ${reason}`);
     };
     return options.connection[connection].jdbcUrl.flatMap((_, url) => {
       try {
@@ -54,8 +54,8 @@ export class Sources<S extends Session> {
     });
   }
 
-  private async objection(session: S): Promise<string | undefined> {
-    const own = await this.dialect.objection?.(session);
+  private async rejectReason(session: S): Promise<string | undefined> {
+    const own = await this.dialect.rejectReason?.(session);
     if (own !== undefined) return own;
     for (const sql of this.context.options.preSql) {
       const rows = await session.query(sql);
@@ -69,7 +69,9 @@ export class Sources<S extends Session> {
   private hosts(connection: number, url: number): Pool<S>[] {
     const { options, log } = this.context;
     const text = options.connection[connection].jdbcUrl[url];
-    const pools = this.pools.get(text) ?? this.dialect.servers(text).map((create) => new Pool(create, log));
+    const setup = { purpose: 'rows', statements: options.session } as const;
+    const pools =
+      this.pools.get(text) ?? this.dialect.servers(text).map((create) => new Pool(() => create(setup), log));
     this.pools.set(text, pools);
     return pools;
   }

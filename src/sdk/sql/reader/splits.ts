@@ -62,8 +62,8 @@ export function tableSource<S extends Session>(
   const generated = query.schema.flatMap((column, index) => (column.generated ? [index] : []));
   const toSplit: Source['toSplit'] = (part) => {
     const common = { ...part, ...origin, table: query.name, generated };
-    if (part.ties) {
-      const identity = dialect.identitySql(part.ties.by.map(dialect.syntax.quoteName));
+    if (part.ties && dialect.incremental) {
+      const identity = dialect.incremental.identitySql(part.ties.by.map(dialect.syntax.quoteName));
       return {
         ...common,
         sql: query.select(part.condition, `${query.selectList}, ${identity} AS ${IDENTITY_COLUMN}`),

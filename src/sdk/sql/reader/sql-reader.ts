@@ -6,31 +6,39 @@ import {
   type Schema,
   type TaskContext,
 } from '../../plugin/index.js';
+import type { ReaderFactory } from '../../plugin/contract.js';
 import { serverOfUrl } from '../jdbc-url.js';
 import type { Lease } from '../pool.js';
-import { unlessRefused, type Session } from '../session.js';
+import { selectValues, unlessRefused, type Session } from '../session.js';
 import type { Syntax } from '../syntax.js';
 import { DefaultSnapshot } from './default-snapshot.js';
-import type { ReadDialect } from './dialect.js';
-import { describeMarks, nextMarks } from './incremental/marks.js';
+import { keysOf, type ReadDialect } from './dialect.js';
+import { describeWatermarks, nextWatermarks } from './incremental/watermarks.js';
 import { filterTies } from './incremental/ties.js';
-import { orderedSql, withPositions } from './key-order.js';
+import { orderedQuery, withPositions } from './key-order.js';
 import { checkOptions, selectsStar, type ReaderOptions } from './options.js';
 import { findChanged } from './own-target.js';
 import { Planner } from './planner.js';
-import { Snapshot } from './snapshot.js';
+import { noSnapshots, Snapshot } from './snapshot.js';
 import { Sources } from './sources.js';
 import { saveSplit, type QuerySplit, type SavedSplit } from './splits.js';
 
-export function createSqlReader<S extends Session>(
+/** Makes a reader plugin of a dialect. `dialectOf` runs once on each thread. */
+export function defineSqlReader<Options extends ReaderOptions, S extends Session>(
+  dialectOf: (context: PluginContext<Options>) => ReadDialect<S>,
+): ReaderFactory<Options, QuerySplit> {
+  return (context) => createSqlReader(context, dialectOf(context));
+}
+
+function createSqlReader<S extends Session>(
   context: PluginContext<ReaderOptions>,
   dialect: ReadDialect<S>,
 ): Reader<QuerySplit> {
   const { options, log } = context;
   checkOptions(options, dialect.syntax, log);
   const sources = new Sources(context, dialect);
-  const snapshot = new Snapshot(dialect.snapshot);
-  const byDefault = new DefaultSnapshot(context, dialect, sources);
+  const snapshot = new Snapshot<S>(dialect.snapshot ?? noSnapshots(dialect.name));
+  const byDefault = new DefaultSnapshot(context, snapshot.dialect, dialect.syntax, sources);
   const planner = new Planner(context, dialect, sources, snapshot);
 
   async function leaseFor(
@@ -42,7 +50,7 @@ export function createSqlReader<S extends Session>(
       ? byDefault.lease(pool, checkpoint?.from !== undefined, signal)
       : snapshot.lease(pool, split.snapshot, signal));
     if (lease) return { ...lease, isInSnapshot: true };
-    // With a mark to go back to, the engine tries again.
+    // With a checkpoint to go back to, the engine tries again.
     return checkpoint ? pool.leaseOnce(signal) : pool.lease(signal);
   }
 
@@ -52,15 +60,15 @@ export function createSqlReader<S extends Session>(
   }
 
   const incremental: Partial<Reader<QuerySplit>> = {
-    remember: (_, { splits, state }) => nextMarks(state, splits),
-    describeState: describeMarks,
+    remember: (_, { splits, state }) => nextWatermarks(state, splits),
+    describeState: describeWatermarks,
     stateOptions: ['where', 'incremental'],
     repeatsRowsBy: options.incremental?.lookback ? 'incremental.lookback' : undefined,
   };
   return {
     ...(options.incremental && incremental),
     staysInProcessBy: options.consistentSnapshot ? 'consistentSnapshot' : undefined,
-    staysOnThread: options.consistentSnapshot && !dialect.snapshot.join,
+    staysOnThread: dialect.staysOnThread === true || (options.consistentSnapshot && !snapshot.dialect.join),
     snapshot: options.consistentSnapshot ? undefined : byDefault,
     selectsStar: selectsStar(options, dialect.syntax),
     check: (needs) => planner.check(needs),
@@ -86,14 +94,21 @@ export function createSqlReader<S extends Session>(
       const { order, ties, width = 0 } = split;
       const lease = await leaseFor(split, task);
       try {
-        if (lease.isInSnapshot) await dialect.snapshot.assertIntact?.(lease.session, split.sql);
-        const sql = order ? orderedSql(split.sql, order, task.checkpoint?.from, dialect) : split.sql;
+        if (lease.isInSnapshot) await snapshot.dialect.assertIntact?.(lease.session, split.sql);
+        const query = order
+          ? orderedQuery(split.sql, order, task.checkpoint?.from, keysOf(dialect))
+          : { sql: split.sql };
         const schema = split.schema === undefined ? undefined : (JSON.parse(split.schema) as Schema);
         const read = (inner: TaskContext): AsyncIterable<Batch> => {
-          const batches = dialect.read(lease.session, sql, inner, schema, split.charsets);
+          const batches = dialect.read(lease.session, {
+            ...query,
+            task: inner,
+            schema,
+            charsets: split.charsets,
+          });
           return split.generated?.length ? markGenerated(batches, split.generated) : batches;
         };
-        log.debug(`Task ${task.id} runs: ${sql}`);
+        log.debug(`Task ${task.id} runs: ${query.sql}`);
         if (ties) yield* filterTies(read, ties, width, task);
         else yield* order ? withPositions(read, order, task) : read(task);
       } catch (error) {
@@ -108,10 +123,10 @@ export function createSqlReader<S extends Session>(
       const lease = await leaseFor(split, { signal });
       const { session, isInSnapshot } = lease;
       try {
-        if (isInSnapshot) await dialect.snapshot.assertIntact?.(session, split.sql);
+        if (isInSnapshot) await snapshot.dialect.assertIntact?.(session, split.sql);
         const sql = `SELECT COUNT(*) AS total FROM (${dialect.syntax.bare(split.sql)}) datax_rows`;
-        const rows = await session.query(sql).catch(unlessRefused);
-        return rows && Number(rows[0].total);
+        const rows = await selectValues(session, sql).catch(unlessRefused);
+        return rows && Number(rows[0][0]);
       } finally {
         await lease.release();
       }

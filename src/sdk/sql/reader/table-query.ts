@@ -1,9 +1,9 @@
 import { DataxError, type Column, type Schema } from '../../plugin/index.js';
 import { aboutTables, StatementError, type Session } from '../session.js';
 import { withoutSemicolon, type Syntax } from '../syntax.js';
+import { keysOf, type ColumnFacts, type ReadDialect, type SourceTable } from './dialect.js';
 import type { KeyOrder } from './key-order.js';
 import { isStar, type ReaderOptions } from './options.js';
-import type { ColumnFacts, SourceTable, TableDialect } from './source-table.js';
 
 const LITERAL = /^(-?[\d.]+|null|true|false|'[^'\\]*')$/i;
 // The same for every table, so that one target column holds all their names.
@@ -34,7 +34,7 @@ export class TableQuery {
     readonly source: SourceTable,
     private readonly entries: Entry[],
     private readonly options: ReaderOptions,
-    private readonly syntax: Syntax,
+    readonly syntax: Syntax,
     private readonly conditions: string[] = [],
   ) {
     this.selectList = entries.map(({ sql }) => sql).join(', ');
@@ -42,14 +42,14 @@ export class TableQuery {
 
   /** `label` is how messages and `{"meta": "table"}` name the table. */
   static async describe<S extends Session>(
-    dialect: TableDialect<S>,
+    dialect: ReadDialect<S>,
     session: S,
     { table, label }: { table: string; label: string },
     options: ReaderOptions,
   ): Promise<TableQuery> {
     const { syntax } = dialect;
     try {
-      const source = await dialect.describeTable(session, table).catch((error: unknown): SourceTable => {
+      const source = await dialect.describeSource(session, table).catch((error: unknown): SourceTable => {
         // DataX pastes the entry after FROM, and jobs use that for aliases, joins and subqueries.
         if (error instanceof StatementError && /^(\(|[^\s;]+\s)[^;]+$/.test(table))
           return { sql: table, columns: [] };
@@ -58,7 +58,7 @@ export class TableQuery {
       const entries: Entry[] = [];
       for (const entry of options.column) {
         if (typeof entry !== 'string') {
-          const sql = `${dialect.quoteText(label)} AS ${syntax.quoteName(entry.name)}`;
+          const sql = `${syntax.quoteText(label)} AS ${syntax.quoteName(entry.name)}`;
           entries.push({ sql, metaName: entry.name });
         } else if (isStar(entry) && (options.column.length > 1 || source.invisible?.length)) {
           // Where the account may not read every column this fails, while `source` would only list fewer.
@@ -112,7 +112,7 @@ export class TableQuery {
 
   /** The list to select and the order to read it in, if a split of this table can go on after any row. */
   async keyOrder<S extends Session>(
-    dialect: TableDialect<S>,
+    dialect: ReadDialect<S>,
     session: S,
   ): Promise<ResumableSelect | undefined> {
     const { source, entries, schema, options, syntax, uniqueKey: key } = this;
@@ -136,9 +136,15 @@ export class TableQuery {
       return { ...all[index], ...facts, index, sql: `${source.sql}.${syntax.quoteName(facts.name)}` };
     });
     // Only SQLite allows NULL in a key. It sorts first there, and never becomes a position.
-    if (!columns.every((column) => dialect.isResumableKey(column))) return undefined;
+    if (!columns.every((column) => keysOf(dialect).isResumable(column))) return undefined;
     const order = {
-      columns: columns.map(({ sql, index, type, temporal }) => ({ sql, index, type, temporal })),
+      columns: columns.map(({ sql, index, type, temporal, declared }) => ({
+        sql,
+        index,
+        type,
+        temporal,
+        declared,
+      })),
       width: schema.length,
     };
     return { list, schema: all, order };

@@ -38,9 +38,9 @@ export class Tables<S extends Session> {
     const { syntax } = this.dialect;
     const entry = this.entries[connection][place];
     const glob = globIn(entry, syntax);
-    const table = glob ? syntax.qualify(glob.schema, name) : entry;
+    const table = glob ? syntax.tableIn(glob.place, name).sql : entry;
     const parts = syntax.parseTableName(table, true);
-    return { place, table, label: parts.schema ? `${parts.schema}.${parts.name}` : parts.name };
+    return { place, table, label: [parts.catalog, parts.schema, parts.name].filter(Boolean).join('.') };
   }
 
   private async match(session: S, connection: number, merged: boolean): Promise<ListedTable[]> {
@@ -55,7 +55,12 @@ export class Tables<S extends Session> {
         tables.push(this.at(connection, place));
         continue;
       }
-      const names = (await dialect.listTables(session, glob.schema, glob.pattern, merged)).filter(
+      if (!dialect.listTables)
+        throw new DataxError(
+          'CONFIG',
+          `${dialect.name}reader cannot list tables, so "${entry}" may have no wildcard`,
+        );
+      const names = (await dialect.listTables(session, glob.place, glob.pattern, merged)).filter(
         (name) => name !== PROGRESS_TABLE,
       );
       if (names.length === 0)

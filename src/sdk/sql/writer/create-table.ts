@@ -2,17 +2,16 @@ import { uniqueNames } from '../../../record/column.js';
 import { DataxError, type Column, type Schema } from '../../plugin/index.js';
 import type { Session } from '../session.js';
 import type { Syntax } from '../syntax.js';
-import type { NewType, WriteDialect } from './dialect.js';
+import type { NewTable, NewType, WriteDialect } from './dialect.js';
 import { countsDiffer, isStar } from './match-columns.js';
 import type { WriterContext } from './options.js';
-import type { TargetTable } from './target-table.js';
 
-export type Naming = Pick<WriteDialect<Session, TargetTable>, 'syntax' | 'nameProblem'>;
+export type Naming = Pick<WriteDialect<Session>, 'syntax' | 'nameProblem'>;
 
 /** Refuses the names of a new table that the database would cut or turn down. */
 export function assertNames(naming: Naming, table: string, columns: Column[]): void {
   const problemOf = (name: string, kind: 'table' | 'column'): string[] => {
-    const problem = naming.nameProblem(name, kind);
+    const problem = naming.nameProblem?.(name, kind);
     return problem === undefined ? [] : [`the ${kind} name "${name}" ${problem}`];
   };
   const problems = [
@@ -27,8 +26,8 @@ export function assertNames(naming: Naming, table: string, columns: Column[]): v
 }
 
 /** The bits that a signed integer needs for every value of a `long` column. */
-export function signedBits({ bits, unsigned, precision, nativeType, length = 64 }: Column): number {
-  if (nativeType === 'bit') return length + 1;
+export function signedBits({ bits, unsigned, precision, meaning, length = 64 }: Column): number {
+  if (meaning === 'bits') return length + 1;
   if (bits !== undefined) return bits + (unsigned ? 1 : 0);
   return precision === undefined ? 64 : Math.ceil(precision * Math.log2(10)) + 1;
 }
@@ -92,7 +91,7 @@ function widest(variants: Column[], table: string): Column {
   }
   const details = (column: Column): string => JSON.stringify({ ...column, name: '' });
   if (variants.every((variant) => details(variant) === details(first))) return first;
-  const { name, type, temporal } = first;
+  const { name, type, temporal, meaning } = first;
   const isWide = type === 'long' && variants.some((variant) => signedBits(variant) > 64);
   return {
     name,
@@ -100,29 +99,28 @@ function widest(variants: Column[], table: string): Column {
     temporal,
     precision: isWide ? Math.max(...variants.map(integerDigits)) : undefined,
     float: variants.every(({ float }) => float) ? 64 : undefined,
-    nativeType:
-      variants.every(({ nativeType }) => nativeType === first.nativeType) && !isWide
-        ? first.nativeType
-        : undefined,
+    // Bits need a length, which the sources need not share.
+    meaning:
+      meaning !== 'bits' && variants.every((variant) => variant.meaning === meaning) ? meaning : undefined,
   };
 }
 
-export function createTableSql(
+export function newTable(
   table: string,
   columns: Column[],
   types: NewType[],
   { quoteName }: Syntax,
-): string {
+): NewTable {
   const key = columns
     .filter(({ keyIndex }) => keyIndex !== undefined)
     .sort((a, b) => (a.keyIndex ?? 0) - (b.keyIndex ?? 0));
-  const parts = columns.map((column, index) => {
+  const definitions = columns.map((column, index) => {
     const required = column.nullable === false || key.includes(column);
     return [quoteName(column.name), types[index].sql, required ? 'NOT NULL' : 'NULL']
       .filter(Boolean)
       .join(' ');
   });
-  if (key.length > 0) parts.push(`PRIMARY KEY (${key.map(({ name }) => quoteName(name)).join(', ')})`);
-  // Another job may make it first.
-  return `CREATE TABLE IF NOT EXISTS ${table} (${parts.join(', ')})`;
+  const keyNames = key.map(({ name }) => quoteName(name));
+  const parts = key.length > 0 ? [...definitions, `PRIMARY KEY (${keyNames.join(', ')})`] : definitions;
+  return { name: table, definitions, key: keyNames, sql: `CREATE TABLE ${table} (${parts.join(', ')})` };
 }

@@ -1,40 +1,84 @@
+import type { Dialect } from '../dialect.js';
 import type { Batch, Column, Rejection, Schema } from '../../plugin/index.js';
 import type { Session } from '../session.js';
-import type { Syntax, TableName } from '../syntax.js';
-import type { LedgerSql } from './ledger-sql.js';
+import type { TableName } from '../syntax.js';
+import type { WriteMode } from './options.js';
 import type { RowKey } from './row-key.js';
-import type { TargetTable } from './target-table.js';
+import type { TargetTable, WrittenColumn } from './target-table.js';
+import type { Policy } from './value-rules.js';
 
-/** What became of a batch's rows, apart from those that were stored. */
-export interface Sent {
-  rejected: Map<number, Rejection>;
-  /** Rows that the database took but did not store: for their key under `insert ignore`, or by a trigger or rule. */
-  dropped: number;
+/** What a writer must know about one kind of database. An error from any member fails the job or its task. */
+export interface WriteDialect<S extends Session, Table extends TargetTable = TargetTable> extends Dialect<S> {
+  /** Called for each table of the job, as the job spells it. A missing one must give a `StatementError` that says so. */
+  describeTarget(session: S, table: string): Promise<Table>;
+  /** The types in which `createTable` stores these columns. */
+  newTypes(session: S, columns: readonly Column[]): NewType[] | Promise<NewType[]>;
+  /** Called in the check, and then by each task. It refuses types that never convert, and a `writeMode` that it lacks. */
+  loader(session: S, pairing: Pairing<Table>): Loader<S>;
+
+  /** Lets rows commit together with their checkpoint, so that each arrives exactly once. It needs transactions. */
+  ledger?: LedgerSql;
+  /** For a database whose CREATE TABLE is not the standard one. */
+  createTableSql?(table: NewTable): string;
+  /** Why a new table or column cannot have this name as it stands, if it cannot. */
+  nameProblem?(name: string, kind: 'table' | 'column'): string | undefined;
+  /** Fails if the account may not create this table, and creates nothing. */
+  assertCreatable?(session: S, table: TableName): Promise<void>;
+  /** Has the database read a statement without running it. It finds a typing error in a hook before anything has run. */
+  parse?(session: S, sql: string): Promise<unknown>;
+  /** Runs `preSql`, `postSql` or a CREATE TABLE, if the session's `query` cannot. */
+  execute?(session: S, sql: string): Promise<unknown>;
+  /** An open transaction keeps every other connection from writing. */
+  hasOneWriter?: boolean;
+  /** The most bytes of rows in one batch. */
+  maxBytes?(session: S): number;
+  /** How many channels one thread can keep busy. More than 1 if the writer mostly waits for the server. */
+  channelsPerThread?: number;
+}
+
+export function execute<S extends Session>(
+  dialect: Pick<WriteDialect<S>, 'execute'>,
+  session: S,
+  sql: string,
+): Promise<unknown> {
+  return dialect.execute?.(session, sql) ?? session.query(sql);
 }
 
 /** How the rows of one schema go into a table. */
 export interface Pairing<Table extends TargetTable = TargetTable> {
   table: Table;
   schema: Schema;
+  mode: WriteMode;
   /** The table's column for each of `schema`. */
   targets: Table['columns'];
+  /** What the job allows for the values of each. */
+  policies: Policy[];
+  /** Those of the targets that take a value, which generated ones do not. */
+  written: WrittenColumn<Table['columns'][number]>[];
   key: RowKey<Table['columns'][number]>;
+  /** The database gives each row the next number, in a column that is not written. */
+  numbersRows: boolean;
 }
 
 /** Sends rows of one schema to one table. */
 export interface Loader<S> {
   /** How it does so, for the log. */
   method: string;
-  /** Writes nothing, but fails where `send` would lack a right or a key. Its transaction is rolled back. */
+  /** Called in the check. It writes nothing, but fails where `send` would lack a right or a key. The kit then rolls back. */
   probe(session: S): Promise<void>;
-  /** It starts a transaction if the batch `isFirst`, and leaves it open. Earlier batches stay in it. */
+  /**
+   * It starts a transaction if the batch `isFirst`, and leaves it open for the kit to commit. Earlier batches stay in
+   * it. A bad row is returned, not thrown. After an error the kit closes the session.
+   */
   send(session: S, batch: Batch, isFirst: boolean): Promise<Sent>;
 }
 
-interface WriteServer<S> {
-  forRows(): S;
-  /** A session as the database sets it up, with autocommit, and then these statements. */
-  forHooks(statements: string[]): S;
+/** What became of some rows, apart from those that were stored. */
+export interface Sent {
+  /** The dirty rows, by their index. */
+  rejected: Map<number, Rejection>;
+  /** Rows that the database took but did not store: for their key under `insert ignore`, or by a trigger or rule. */
+  dropped: number;
 }
 
 /** A column type for `createTable`. */
@@ -45,33 +89,35 @@ export interface NewType {
   charset?: Column['charset'];
 }
 
-/** What a writer must know about one kind of database. */
-export interface WriteDialect<S extends Session, Table extends TargetTable> {
-  syntax: Syntax;
-  channelsPerThread?: number;
-  /** The plugin that reads this kind of database. */
-  reader: string;
-  /** Why a new table or column cannot have this name as it stands, if it cannot. */
-  nameProblem(name: string, kind: 'table' | 'column'): string | undefined;
-  /** The servers in a URL. */
-  servers(url: string): WriteServer<S>[];
-  /** Names a URL's server in the job's identity. Without it, the URL does, less its login and options. */
-  placeOf?: (url: string) => string;
-  describeTable(session: S, table: string): Promise<Table>;
-  /** Has the database read a statement without running it. */
-  parse(session: S, sql: string): Promise<unknown>;
-  /** Runs `preSql`, `postSql` or a CREATE TABLE. */
-  execute(session: S, sql: string): Promise<unknown>;
-  /** Fails if the account may not create this table, and creates nothing. */
-  assertCreatable?(session: S, table: TableName): Promise<void>;
-  newTypes(session: S, columns: readonly Column[]): NewType[] | Promise<NewType[]>;
-  /** Follows the column list of CREATE TABLE. */
+/** A table for `createTable`. All names are quoted. */
+export interface NewTable {
+  name: string;
+  /** Each column, with its type and whether it may be NULL. */
+  definitions: string[];
+  /** The columns of the primary key. */
+  key: string[];
+  /** The standard statement. */
+  sql: string;
+}
+
+/** How a database spells `datax_progress`, the table of checkpoints. */
+export interface LedgerSql {
+  /** A type for 128 ASCII characters that compare byte by byte. */
+  keyType: string;
+  /** A type for ASCII text of any length. */
+  valueType: string;
+  /** A type for 64-bit integers. The default is `bigint`. */
+  numberType?: string;
+  /** Follows the column list of its CREATE TABLE. */
   tableOptions?: string;
-  /** Types that never convert are refused here. */
-  loader(session: S, pairing: Pairing<Table>): Loader<S>;
-  ledger: LedgerSql;
-  /** An open transaction keeps every other connection from writing. */
-  hasOneWriter?: boolean;
-  /** The most bytes of rows in one batch. */
-  maxBytes?(session: S): number;
+  /** Writes an ASCII literal, if the syntax's own form does not suit. */
+  quoteText?: (text: string) => string;
+  /** A SELECT of these rows that keeps others from changing them. Without it, an UPDATE locks them first. */
+  lock?(columns: string, table: string, condition: string): string;
+  /** The clause by which an INSERT of many rows replaces some. Without it, each row takes a statement. */
+  upsert?: 'ON CONFLICT' | 'ON DUPLICATE KEY';
+  /** Has the server end this session if it stays silent in a transaction. */
+  idleTimeout?(seconds: number): string;
+  /** Ends the job's other sessions that have been silent where that timeout does not reach. */
+  endFrozen?(job: string, seconds: number): string;
 }

@@ -43,5 +43,6 @@ export function droppedTables(sql: string, syntax: Syntax): string[] {
 function nameAfter(words: string[], index: number, syntax: Syntax): string {
   let at = index + 1;
   while (/^(if|not|exists|only)$/.test(words[at] ?? '')) at++;
-  return syntax.unquoteName((words[at + 1] === '.' ? words[at + 2] : words[at]) ?? '');
+  while (words[at + 1] === '.') at += 2;
+  return syntax.unquoteName(words[at] ?? '');
 }

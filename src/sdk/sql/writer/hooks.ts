@@ -1,10 +1,12 @@
 import { DataxError } from '../../plugin/index.js';
 import type { TargetChange } from '../../plugin/target-change.js';
+import { tablesReadBy, tablesUnder } from '../named-tables.js';
 import type { Pool } from '../pool.js';
 import { StatementError, type Session } from '../session.js';
 import { abbreviate, type TableName } from '../syntax.js';
+import { execute } from './dialect.js';
 import { droppedTables, reshapedTables, statementsOf, withTable } from './hook-sql.js';
-import { removalsOf } from './removals.js';
+import { clearsTable, removalsOf } from './removals.js';
 import type { Target } from './target.js';
 
 type Hook = 'preSql' | 'postSql';
@@ -27,19 +29,7 @@ export class Hooks<S extends Session> {
 
   /** Whether `preSql` is seen to remove rows of this very table, as it does in a job that replaces them. */
   clearsTable(): boolean {
-    const { name, dialect } = this.target;
-    const preSql = this.statements('preSql');
-    const dropsSchema = ([verb, object]: string[]): boolean =>
-      verb === 'drop' && /^(schema|database)$/.test(object);
-    return (
-      preSql.some((sql) => statementsOf(sql, dialect.syntax).some(dropsSchema)) ||
-      removalsOf(preSql, name, dialect.syntax).some(
-        ({ table, isGuess }) =>
-          !isGuess &&
-          table.name.toLowerCase() === name.name.toLowerCase() &&
-          (table.schema ?? name.schema) === (name.schema ?? table.schema),
-      )
-    );
+    return clearsTable(this.statements('preSql'), this.target.name, this.target.dialect.syntax);
   }
 
   /** The table that gets the rows, and those from which `preSql` removes some. */
@@ -49,13 +39,15 @@ export class Hooks<S extends Session> {
     const changeOf = (table: TableName, pool: Pool<S>, cascades?: boolean): TargetChange => {
       let ids: Promise<string[]> | undefined;
       const find = async (session: S): Promise<string[]> =>
-        session.tablesUnder(table, cascades).finally(() => session.rollback());
+        tablesUnder(session, table, dialect.syntax, cascades).finally(() => session.rollback());
       return {
         server,
         name: table.name,
         ids: () => (ids ??= pool.use(context.signal, find)),
         tablesReadBy: (sql) =>
-          pool.use(context.signal, (session) => session.tablesReadBy(sql).finally(() => session.rollback())),
+          pool.use(context.signal, (session) =>
+            tablesReadBy(session, sql, dialect.syntax).finally(() => session.rollback()),
+          ),
       };
     };
     return [
@@ -81,7 +73,7 @@ export class Hooks<S extends Session> {
         // A new mode changes how the rest is read.
         if (statements.some((sql) => /sql_mode|standard_conforming/i.test(sql))) return;
         for (const sql of statements.filter((text) => statementsOf(text, dialect.syntax).length === 1)) {
-          await dialect.parse(session, sql).catch((error: unknown) => {
+          await dialect.parse?.(session, sql).catch((error: unknown) => {
             if (!(error instanceof StatementError) || error.details.isSyntax)
               throw named(error, `${hook} is not valid`);
           });
@@ -107,7 +99,7 @@ export class Hooks<S extends Session> {
     try {
       for (const [index, sql] of statements.entries()) {
         context.log.info(`Running ${hook}: ${abbreviate(sql)}`);
-        await dialect.execute(lease.session, sql).catch(failed);
+        await execute(dialect, lease.session, sql).catch(failed);
         if (index === shaped && !locks) await checkAgain?.();
       }
       await lease.session.commit().catch(failed);

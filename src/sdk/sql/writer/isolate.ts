@@ -1,4 +1,5 @@
 import type { Batch, Rejection } from '../../plugin/index.js';
+import type { Sent } from './dialect.js';
 
 /** Why the database did not take a run of rows. None of them was stored. */
 export interface Refusal extends Rejection {
@@ -30,18 +31,12 @@ export async function writeIsolating(
   for (let i = 1; i < cuts.length; i++) await writeIsolating(cuts[i - 1], cuts[i], attempt, reject);
 }
 
-/** What became of a run's rows, apart from those that were stored. */
-export interface Sifted {
-  rejected: Map<number, Rejection>;
-  dropped: number;
-}
-
 /** A database's ways to write a run of rows, within one transaction. */
 export interface RunWriter {
   /** Takes all of the rows or none. If it takes them, it says how many the database dropped. */
   attempt(rows: Batch): Promise<Refusal | number>;
   /** Stores the good rows and names the others, or stores none if it cannot tell them apart. */
-  sift(rows: Batch): Promise<Sifted | undefined>;
+  sift(rows: Batch): Promise<Sent | undefined>;
   reject(row: number, rejection: Rejection): void;
 }
 

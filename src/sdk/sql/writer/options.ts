@@ -1,6 +1,7 @@
 import { DataxError, type PluginContext } from '../../plugin/index.js';
 import type { Login } from '../jdbc-url.js';
 
+/** The options of a writer whose `plugin.json` extends `sqlwriter`. */
 export interface WriterOptions extends Login {
   connection: { jdbcUrl: string; table: string[] }[];
   column: string[];
@@ -17,8 +18,10 @@ export interface WriterOptions extends Login {
   strict?: boolean;
 }
 
+/** What is done with a row whose key exists. `ignore` stands for `insert ignore`. */
 export type Verb = 'insert' | 'ignore' | 'replace' | 'update';
 
+/** The job's `writeMode`. */
 export interface WriteMode {
   verb: Verb;
   /** The names in `update(k1,k2)` or `replace(k1,k2)`. */
@@ -26,7 +29,7 @@ export interface WriteMode {
 }
 
 /** DataX goes by the first word and pastes the rest into its SQL. The priority words it lets through change no row. */
-function parseWriteMode(text: string): WriteMode {
+export function parseWriteMode(text: string): WriteMode {
   const [, upsert, list] = /^(update|replace)\s*(?:\((.*)\))?$/is.exec(text.trim()) ?? [];
   if (upsert) {
     const keys = (list?.split(',') ?? []).map((key) => key.trim()).filter(Boolean);
@@ -41,10 +44,5 @@ function parseWriteMode(text: string): WriteMode {
   throw new DataxError('CONFIG', `writeMode must be insert, insert ignore, replace or update, not "${text}"`);
 }
 
+/** What a writer's dialect is created with. */
 export type WriterContext<Options = WriterOptions> = PluginContext<Options> & { mode: WriteMode };
-
-export function withWriteMode<Options extends WriterOptions>(
-  context: PluginContext<Options>,
-): WriterContext<Options> {
-  return { ...context, mode: parseWriteMode(context.options.writeMode) };
-}

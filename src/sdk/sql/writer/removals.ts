@@ -1,6 +1,7 @@
+// What the statements of a hook remove, as far as their text shows.
+
 import type { TargetChange } from '../../plugin/target-change.js';
-import { tableAt } from '../named-tables.js';
-import type { Syntax, TableName, Token } from '../syntax.js';
+import { abbreviate, type Syntax, type TableName, type Token } from '../syntax.js';
 
 /** A table from which a statement removes rows. */
 export interface Removal {
@@ -15,54 +16,100 @@ export interface Removal {
 
 type Effect = Omit<Removal, 'sql'>;
 
+/** The first of these that matches a statement's words, in lower case and with one space between them, is its form. */
+const FORMS = {
+  listedTables: /^(truncate|drop table|rename table)\b/,
+  oneTable: /^(create or replace table|alter table .*\brename (to|as)) /s,
+  partition: /^alter table .*\b(drop|truncate|exchange|detach) partition\b/s,
+  rows: /^(delete\b|with\b.* delete )/s,
+  schema: /^drop (schema|database)\b/,
+  // A procedure, or SQL in a string.
+  hiddenCode: /^(call\b|(do|prepare|execute)\b.*\b(delete|truncate|drop|rename)\b)/s,
+  // These may remove rows too, but the table is not looked for.
+  otherAlter:
+    /^alter .*\b((drop|truncate|exchange|detach) partition|rename (?!column|index|key|constraint)|set schema)\b/s,
+  compound: /^(with|merge|begin|if|set statement)\b.* (delete|truncate(?! \()) /s,
+};
 const FILLER = /^(table|if|not|exists|only|into|from|ignore|quick|low_priority|or|replace)$/;
+
+/** Names the first `preSql` or `postSql` that may remove rows, or swap a table for another. */
+export function clearingHook(
+  hooks: Record<'preSql' | 'postSql', string[]>,
+  syntax: Syntax,
+): string | undefined {
+  for (const hook of ['preSql', 'postSql'] as const) {
+    const found = parse(hooks[hook], syntax).find(({ form }) => form !== undefined);
+    if (found) return `${hook} "${abbreviate(found.sql)}"`;
+  }
+  return undefined;
+}
+
+/** Whether `preSql` is seen to remove rows of this very table, as it does in a job that replaces them. */
+export function clearsTable(preSql: string[], target: TableName, syntax: Syntax): boolean {
+  return (
+    parse(preSql, syntax).some(({ form }) => form === 'schema') ||
+    removalsOf(preSql, target, syntax).some(
+      ({ table, isGuess }) =>
+        !isGuess &&
+        hasSameName(table, target) &&
+        (table.schema ?? target.schema) === (target.schema ?? table.schema),
+    )
+  );
+}
 
 /**
  * What `preSql` removes. A table other than the `target` that it then fills again is left out, since jobs stage
  * their source that way.
  */
 export function removalsOf(preSql: string[], target: TableName, syntax: Syntax): Removal[] {
-  const isSame = (a: TableName, b: TableName): boolean => a.name.toLowerCase() === b.name.toLowerCase();
   let removals: Removal[] = [];
   let schema: string | undefined;
-  for (const sql of preSql) {
-    for (const tokens of syntax.statementsOf(sql)) {
-      const statement = new Statement(sql, tokens, syntax);
-      schema = statement.chosenSchema() ?? schema;
-      const { filled, isOpaque } = statement;
-      removals = removals.filter(
-        ({ table }) => isSame(table, target) || !(isOpaque || filled.some((one) => isSame(one, table))),
+  for (const statement of parse(preSql, syntax)) {
+    schema = statement.chosenSchema() ?? schema;
+    removals = removals.filter(({ table }) => hasSameName(table, target) || !statement.mayFill(table));
+    for (const effect of statement.removed(target)) {
+      const table = syntax.tableIn(
+        { ...effect.table, schema: effect.table.schema ?? schema },
+        effect.table.name,
       );
-      for (const effect of isOpaque
-        ? [{ table: target, rows: 'unknown' as const, isGuess: true }]
-        : statement.removed()) {
-        const table = syntax.parseTableName(syntax.qualify(effect.table.schema ?? schema, effect.table.name));
-        removals.push({ ...effect, table, sql });
-      }
+      removals.push({ ...effect, table, sql: statement.sql });
     }
   }
   return removals;
 }
 
+function hasSameName(a: TableName, b: TableName): boolean {
+  return a.name.toLowerCase() === b.name.toLowerCase();
+}
+
+function parse(entries: string[], syntax: Syntax): Statement[] {
+  return entries.flatMap((sql) =>
+    syntax.statementsOf(sql).map((tokens) => new Statement(sql, tokens, syntax)),
+  );
+}
+
 class Statement {
+  /** Set if it may remove rows. */
+  readonly form?: keyof typeof FORMS;
   private readonly words: string[];
   private readonly text: string;
 
   constructor(
-    private readonly sql: string,
+    readonly sql: string,
     private readonly tokens: Token[],
     private readonly syntax: Syntax,
   ) {
     this.words = tokens.map(({ text }) => text.toLowerCase());
     this.text = this.words.join(' ');
+    this.form = (Object.keys(FORMS) as (keyof typeof FORMS)[]).find((form) => FORMS[form].test(this.text));
   }
 
-  /** What it does cannot be seen from here. */
-  get isOpaque(): boolean {
-    return /^(call\b|(do|prepare|execute)\b.*\b(delete|truncate|drop|insert)\b)/s.test(this.text);
+  mayFill(table: TableName): boolean {
+    const isHidden = this.form === 'hiddenCode' || /^(do|prepare|execute)\b.*\binsert\b/s.test(this.text);
+    return isHidden || this.filled().some((one) => hasSameName(one, table));
   }
 
-  get filled(): TableName[] {
+  private filled(): TableName[] {
     const { words, text } = this;
     if (/^(create|copy)\b.* (select|from) /s.test(text))
       return [this.tableAfter(words[0] === 'copy' ? 0 : words.indexOf('table'))[0]];
@@ -76,20 +123,27 @@ class Statement {
     return name && this.syntax.readName(name.replaceAll("'", ''));
   }
 
-  removed(): Effect[] {
-    const { words, text } = this;
-    if (/^(truncate|drop table|rename table)\b/.test(text)) {
-      const cascades = words[0] === 'truncate' && words.at(-1) === 'cascade';
-      return words.flatMap((word, at) =>
-        at === 0 || word === ',' ? [{ table: this.tableAfter(at)[0], cascades }] : [],
-      );
+  /** Code that cannot be seen is taken to remove rows of the `target`. */
+  removed(target: TableName): Effect[] {
+    const { words } = this;
+    switch (this.form) {
+      case 'listedTables': {
+        const cascades = words[0] === 'truncate' && words.at(-1) === 'cascade';
+        return words.flatMap((word, at) =>
+          at === 0 || word === ',' ? [{ table: this.tableAfter(at)[0], cascades }] : [],
+        );
+      }
+      case 'oneTable':
+        return [{ table: this.tableAfter(0)[0] }];
+      case 'partition':
+        return [{ table: this.tableAfter(0)[0], rows: 'unknown' }];
+      case 'rows':
+        return [this.deleted(words.indexOf('delete'))];
+      case 'hiddenCode':
+        return [{ table: target, rows: 'unknown', isGuess: true }];
+      default:
+        return [];
     }
-    if (/^(create or replace table|alter table .*\brename (to|as)) /s.test(text))
-      return [{ table: this.tableAfter(0)[0] }];
-    if (/^alter table .*\b(drop|truncate|exchange|detach) partition\b/s.test(text))
-      return [{ table: this.tableAfter(0)[0], rows: 'unknown' }];
-    const verb = /^(delete|with)\b/.test(text) ? words.indexOf('delete') : -1;
-    return verb < 0 ? [] : [this.deleted(verb)];
   }
 
   private deleted(verb: number): Effect {
@@ -105,6 +159,6 @@ class Statement {
   private tableAfter(index: number): [table: TableName, next: number] {
     let at = index + 1;
     while (FILLER.test(this.words[at] ?? '')) at++;
-    return tableAt(this.tokens, at, this.syntax);
+    return this.syntax.tableAt(this.tokens, at);
   }
 }

@@ -1,10 +1,11 @@
 // Which existing row a written row stands for, under every `writeMode` but `insert`.
 
-import { DataxError, type Column, type Schema } from '../../plugin/index.js';
+import { DataxError, type Column, type Rejection, type Schema } from '../../plugin/index.js';
 import type { Syntax } from '../syntax.js';
 import type { WriteMode } from './options.js';
 import type { TargetColumn, TargetTable } from './target-table.js';
 
+/** The key by which a written row finds the row that it replaces, updates or gives way to. */
 export interface RowKey<C extends TargetColumn = TargetColumn> {
   /** Under `insert ignore`, those of every unique key. None under `insert`, or if no unique key is written. */
   columns: C[];
@@ -12,9 +13,13 @@ export interface RowKey<C extends TargetColumn = TargetColumn> {
   loose: C[];
   /** Another unique key could match another row, which must then be left alone. */
   hasRivals: boolean;
+  /** For either reason, the table could match a written row with a row of another key. The statement must then fail. */
+  needsGuard: boolean;
+  /** Why such a row is dirty. `cause` narrows that down, where the database tells. */
+  otherRow(cause?: 'spelling' | 'rival'): Rejection;
 }
 
-const IGNORES_CASE = /_ci$|^nocase$|^citext$/i;
+const IGNORES_CASE = /_ci(_|$)|^nocase$|^citext$/i;
 
 /** `targets` has the table's column for each of `schema`. */
 export function chooseKey<C extends TargetColumn>(
@@ -42,34 +47,37 @@ export function chooseKey<C extends TargetColumn>(
   const sourceOf = (column: C): Column => schema[targets.indexOf(column)];
   for (const column of columns) assertFineEnough(sourceOf(column), column, table, mode);
   if (choice === 'first') assertWholeSourceKey(schema, columns.map(sourceOf), columns, table, mode);
-  if (columns.length === 0 || choice === 'ignore') return { columns, loose: [], hasRivals: false };
+  if (columns.length === 0 || choice === 'ignore') return rowKey(columns, [], false, mode);
 
   const numbered = table.columns.filter((column) => column.autoIncrement && !written.includes(column));
   const isRival = (parts: string[]): boolean =>
     !columns.every(({ name }) => parts.includes(name)) && !numbered.some(({ name }) => parts.includes(name));
-  return {
-    columns,
-    loose: columns.filter(
-      (column) =>
-        column.isKeyPrefix ||
-        (column.collation !== undefined && column.collation !== collationOf(sourceOf(column))),
-    ),
-    hasRivals: table.hidesKeys || keys.some(isRival),
+  const loose = columns.filter(
+    (column) =>
+      column.isKeyPrefix ||
+      (column.collation !== undefined && column.collation !== collationOf(sourceOf(column))),
+  );
+  return rowKey(columns, loose, table.hidesKeys || keys.some(isRival), mode);
+}
+
+function rowKey<C extends TargetColumn>(
+  columns: C[],
+  loose: C[],
+  hasRivals: boolean,
+  { verb }: WriteMode,
+): RowKey<C> {
+  const otherRow: RowKey['otherRow'] = (cause) => {
+    const causes: string[] = [];
+    if (loose.length > 0 && cause !== 'rival')
+      causes.push('a key that the table takes as equal, though it is spelled differently');
+    if (hasRivals && cause !== 'spelling')
+      causes.push(`this row's value of another unique key. To go by that key, name it: ${verb}(…)`);
+    return {
+      reason: `${verb} goes by (${namesOf(columns)}), and would destroy another row that has ${causes.join(', or ')}`,
+      column: namesOf(cause === 'spelling' ? loose : columns),
+    };
   };
-}
-
-/** Whether the table could match a written row with a row of another key. */
-export function needsGuard({ loose, hasRivals }: RowKey): boolean {
-  return hasRivals || loose.length > 0;
-}
-
-/** Why a row is dirty that the table matched with a row of another key. */
-export function otherRowReason({ columns, loose, hasRivals }: RowKey, { verb }: WriteMode): string {
-  const causes = [
-    ...(loose.length > 0 ? ['a key that the table takes as equal, though it is spelled differently'] : []),
-    ...(hasRivals ? [`this row's value of another unique key. To go by that key, name it: ${verb}(…)`] : []),
-  ];
-  return `${verb} goes by (${namesOf(columns)}), and would destroy another row that has ${causes.join(', or ')}`;
+  return { columns, loose, hasRivals, needsGuard: hasRivals || loose.length > 0, otherRow };
 }
 
 function namedKey<C extends TargetColumn>(
@@ -104,10 +112,7 @@ function assertFineEnough(from: Column, to: TargetColumn, table: TargetTable, { 
   // `insert ignore` cannot tell afterwards which row a skipped one has met.
   const keepsCase =
     collation === undefined
-      ? verb === 'ignore' &&
-        from.keyIndex !== undefined &&
-        from.type === 'string' &&
-        from.nativeType !== 'uuid'
+      ? verb === 'ignore' && from.keyIndex !== undefined && from.type === 'string' && from.meaning !== 'uuid'
       : !IGNORES_CASE.test(collation);
   const ignoresCase = IGNORES_CASE.test(to.collation ?? '');
   const hasFewerDecimals =
@@ -143,6 +148,6 @@ function collationOf({ declared = '' }: Column): string | undefined {
   return declared === 'citext' ? declared : / COLLATE (\w+)$/.exec(declared)?.[1];
 }
 
-export function namesOf(columns: readonly { name: string }[]): string {
+function namesOf(columns: readonly { name: string }[]): string {
   return columns.map(({ name }) => name).join(', ');
 }

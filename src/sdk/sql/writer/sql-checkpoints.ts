@@ -4,7 +4,6 @@ import type { Session } from '../session.js';
 import type { WriteDialect } from './dialect.js';
 import type { WriterOptions } from './options.js';
 import { SqlLedger } from './sql-ledger.js';
-import type { TargetTable } from './target-table.js';
 import type { Target } from './target.js';
 import type { Targets, TaskTarget } from './targets.js';
 
@@ -16,7 +15,7 @@ export interface SqlCheckpoints<S extends Session> extends WriterCheckpoints<Tas
 export function sqlCheckpoints<S extends Session>(
   settings: CheckpointSettings,
   options: WriterOptions,
-  dialect: WriteDialect<S, TargetTable>,
+  dialect: WriteDialect<S>,
   targets: Targets<S>,
 ): SqlCheckpoints<S> {
   const refuse = (problem: string): never => {
@@ -36,10 +35,13 @@ export function sqlCheckpoints<S extends Session>(
     refuse(
       `the tables are in several databases, whose rows cannot commit together with one position. ${AT_LEAST_ONCE}`,
     );
+  const { ledger: ledgerSql } = dialect;
+  if (settings.exact && !ledgerSql)
+    refuse(`${dialect.name}writer cannot commit rows together with a position. ${AT_LEAST_ONCE}`);
   targets.useCheckpoints(settings);
 
   const hasPostSql = options.postSql.length > 0;
-  if (!settings.exact) return { hasPostSql };
+  if (!settings.exact || !ledgerSql) return { hasPostSql };
   const ledgers = new Map<number | undefined, SqlLedger<S>>();
   const chosen = (): Promise<Target<S>> => targets.choose().then(() => targets.get(targets.keys[0]));
   return {
@@ -48,7 +50,7 @@ export function sqlCheckpoints<S extends Session>(
     ledger(target) {
       const host = target?.[0][1] ?? targets.keys.at(0)?.[1];
       const find = host === undefined ? chosen : (): Target<S> => targets.get([0, host]);
-      const ledger = ledgers.get(host) ?? new SqlLedger(find, dialect.ledger, settings);
+      const ledger = ledgers.get(host) ?? new SqlLedger(find, ledgerSql, dialect.syntax, settings);
       ledgers.set(host, ledger);
       return ledger;
     },

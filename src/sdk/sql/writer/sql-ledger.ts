@@ -7,12 +7,19 @@ import {
   type LedgerEntry,
 } from '../../plugin/index.js';
 import { AT_LEAST_ONCE, PROGRESS_TABLE as TABLE } from '../progress-table.js';
-import { isMissingTable, StatementError, type Row, type Session } from '../session.js';
-import type { LedgerSql } from './ledger-sql.js';
+import { isMissingTable, selectValues, StatementError, type Session } from '../session.js';
+import type { Syntax } from '../syntax.js';
+import { execute, type LedgerSql } from './dialect.js';
 import type { Target } from './target.js';
 
 const VERSION = '1';
 const ROWS_PER_STATEMENT = 256;
+const CHANGING = ['version', 'revision', 'state', 'finished_at'];
+const COLUMNS = ['id', ...CHANGING].join(', ');
+const UPSERTS = {
+  'ON CONFLICT': `ON CONFLICT (id) DO UPDATE SET ${CHANGING.map((name) => `${name} = excluded.${name}`).join(', ')}`,
+  'ON DUPLICATE KEY': `ON DUPLICATE KEY UPDATE ${CHANGING.map((name) => `${name} = VALUES(${name})`).join(', ')}`,
+};
 
 /** A job's rows of `datax_progress`, which lies beside the table that it writes to. */
 export class SqlLedger<S extends Session> implements Ledger {
@@ -22,6 +29,7 @@ export class SqlLedger<S extends Session> implements Ledger {
   constructor(
     private readonly findTarget: () => Target<S> | Promise<Target<S>>,
     private readonly sql: LedgerSql,
+    private readonly syntax: Syntax,
     private readonly settings: CheckpointSettings,
   ) {}
 
@@ -32,13 +40,13 @@ export class SqlLedger<S extends Session> implements Ledger {
 
   async open(): Promise<void> {
     if (this.isOpen) return;
-    const { keyType, valueType, tableOptions = '' } = this.sql;
+    const { keyType, valueType, numberType = 'bigint', tableOptions = '' } = this.sql;
     const { dialect } = await this.findTarget();
-    const columns = `id ${keyType} NOT NULL PRIMARY KEY, version integer NOT NULL, revision bigint NOT NULL, state ${valueType} NOT NULL, finished_at bigint`;
+    const columns = `id ${keyType} NOT NULL PRIMARY KEY, version integer NOT NULL, revision ${numberType} NOT NULL, state ${valueType} NOT NULL, finished_at ${numberType}`;
     // Asking first lets an account without the right to create it use one that was made for it.
     if (!(await this.exists())) {
       await this.use((session, table) =>
-        dialect.execute(session, `CREATE TABLE IF NOT EXISTS ${table} (${columns})${tableOptions}`),
+        execute(dialect, session, `CREATE TABLE ${table} (${columns})${tableOptions}`),
       )
         // Two processes may have tried at once.
         .catch(async (error: unknown) => (await this.exists()) || refuse('create', error));
@@ -85,7 +93,7 @@ export class SqlLedger<S extends Session> implements Ledger {
 
   async begin(session: S): Promise<void> {
     await this.guard(session);
-    if (this.sql.begin) await session.query(this.sql.begin);
+    await session.begin?.();
   }
 
   /** Ends the session's transaction: it commits with the changes, or rolls back if a revision differs. */
@@ -109,6 +117,11 @@ export class SqlLedger<S extends Session> implements Ledger {
     return true;
   }
 
+  /** Shows the server that a session in a transaction is alive. */
+  async ping(session: S): Promise<void> {
+    await session.query(`SELECT id FROM ${await this.tableName()} WHERE 1 = 0`);
+  }
+
   /** Where the server or the account does not allow it, the others just wait for the locks. */
   private async endFrozen(session: S): Promise<void> {
     if (!this.sql.endFrozen) return;
@@ -120,7 +133,7 @@ export class SqlLedger<S extends Session> implements Ledger {
   /** The table may have been made by another account. */
   private async probeRights(): Promise<void> {
     await this.use(async (session, table) => {
-      if (this.sql.begin) await session.query(this.sql.begin);
+      await session.begin?.();
       await session.query(`INSERT INTO ${table} SELECT * FROM ${table} WHERE 1 = 0`);
       await session.query(`UPDATE ${table} SET revision = revision WHERE 1 = 0`);
       await session.query(`DELETE FROM ${table} WHERE 1 = 0`);
@@ -136,7 +149,12 @@ export class SqlLedger<S extends Session> implements Ledger {
 
   private async apply(session: S, table: string, changes: LedgerChange[]): Promise<boolean> {
     const insert = (some: LedgerChange[]): string =>
-      `INSERT INTO ${table} (id, version, revision, state, finished_at) VALUES ${some.map((change) => this.valuesOf(change)).join(', ')}`;
+      `INSERT INTO ${table} (${COLUMNS}) VALUES ${some.map((change) => `(${[this.idOf(change.key), ...this.valuesOf(change)].join(', ')})`).join(', ')}`;
+    const update = (change: LedgerChange): string =>
+      `UPDATE ${table} SET ${this.valuesOf(change)
+        .map((value, at) => `${CHANGING[at]} = ${value}`)
+        .join(', ')} WHERE id = ${this.idOf(change.key)}`;
+    const { upsert } = this.sql;
     const existing = changes.filter(({ revision }) => revision > 0);
     const added = changes.filter(({ revision }) => revision === 0);
     const updated = existing.filter(({ value }) => value !== undefined);
@@ -144,45 +162,47 @@ export class SqlLedger<S extends Session> implements Ledger {
 
     // Locking a missing row would lock the gap around it, where others insert.
     if (existing.length > 0 && !(await this.lockAndCompare(session, table, existing))) return false;
-    if (updated.length > 0)
-      await session.query(
-        `${insert(updated)} ${this.sql.orUpdate(['version', 'revision', 'state', 'finished_at'])}`,
-      );
+    if (!upsert) for (const change of updated) await session.query(update(change));
+    else if (updated.length > 0) await session.query(`${insert(updated)} ${UPSERTS[upsert]}`);
     if (removed.length > 0)
       await session.query(`DELETE FROM ${table} WHERE ${this.isAmong(removed.map(({ key }) => key))}`);
     if (added.length === 0) return true;
-    return session.query(insert(added)).then(
-      () => true,
-      (error: unknown) => {
-        if (error instanceof StatementError && error.details.isDuplicate) return false;
-        throw error;
-      },
-    );
+    try {
+      for (const some of upsert ? [added] : added.map((change) => [change]))
+        await session.query(insert(some));
+      return true;
+    } catch (error) {
+      if (error instanceof StatementError && error.details.isDuplicate) return false;
+      throw error;
+    }
   }
 
   private async lockAndCompare(session: S, table: string, entries: LedgerChange[]): Promise<boolean> {
     const condition = this.isAmong(entries.map(({ key }) => key));
-    const rows = await session.query(this.sql.lock('id, revision', table, condition));
-    const revisions = new Map(rows.map((row) => [this.keyOf(row), Number(row.revision)]));
+    if (!this.sql.lock) await session.query(`UPDATE ${table} SET revision = revision WHERE ${condition}`);
+    const sql =
+      this.sql.lock?.('id, revision', table, condition) ??
+      `SELECT id, revision FROM ${table} WHERE ${condition}`;
+    const rows = await selectValues(session, sql);
+    const revisions = new Map(rows.map(([id, revision]) => [this.keyOf(id), Number(revision)]));
     return entries.every(({ key, revision }) => revisions.get(key) === revision);
   }
 
   private async select(condition: string): Promise<LedgerEntry[]> {
     const rows = await this.use((session, table) =>
-      session.query(`SELECT * FROM ${table} WHERE ${condition}`),
+      selectValues(session, `SELECT ${COLUMNS} FROM ${table} WHERE ${condition}`),
     ).catch((error: unknown) => (!this.isOpen && isMissingTable(error) ? [] : refuse('read', error)));
-    return rows.map((row) => {
-      if (row.version !== VERSION)
+    return rows.map(([id, version, revision, state, finishedAt]) => {
+      if (version !== VERSION)
         throw new DataxError(
           'STATE',
-          `${TABLE} has a row of version ${row.version}, and this release reads version ${VERSION}`,
+          `${TABLE} has a row of version ${version}, and this release reads version ${VERSION}`,
         );
-      const finishedAt = row.finished_at === null ? undefined : Number(row.finished_at);
       return {
-        key: this.keyOf(row),
-        revision: Number(row.revision),
-        value: JSON.parse(row.state ?? '') as Json,
-        finishedAt,
+        key: this.keyOf(id),
+        revision: Number(revision),
+        value: JSON.parse(state ?? '') as Json,
+        finishedAt: finishedAt === null ? undefined : Number(finishedAt),
       };
     });
   }
@@ -211,18 +231,22 @@ export class SqlLedger<S extends Session> implements Ledger {
   }
 
   private async tableName(): Promise<string> {
-    const { table, dialect } = await this.findTarget();
-    const { schema } = dialect.syntax.parseTableName(table);
-    return dialect.syntax.qualify(schema, TABLE);
+    const { table } = await this.findTarget();
+    return this.syntax.tableIn(this.syntax.parseTableName(table), TABLE).sql;
   }
 
-  private valuesOf({ key, revision, value, finishedAt }: LedgerChange): string {
+  /** The literals for the columns in `CHANGING`. */
+  private valuesOf({ revision, value, finishedAt }: LedgerChange): string[] {
     // As ASCII it is the same in a database of any encoding.
     const json = JSON.stringify(value).replace(
       /[^ -~]/g,
       (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, '0')}`,
     );
-    return `(${this.idOf(key)}, ${VERSION}, ${revision + 1}, ${this.sql.quoteText(json)}, ${finishedAt ?? 'NULL'})`;
+    return [VERSION, String(revision + 1), this.quote(json), String(finishedAt ?? 'NULL')];
+  }
+
+  private quote(text: string): string {
+    return (this.sql.quoteText ?? this.syntax.quoteText)(text);
   }
 
   private isAmong(keys: string[]): string {
@@ -230,10 +254,10 @@ export class SqlLedger<S extends Session> implements Ledger {
   }
 
   private idOf(key: string): string {
-    return this.sql.quoteText(`${this.settings.job}:${key}`);
+    return this.quote(`${this.settings.job}:${key}`);
   }
 
-  private keyOf({ id }: Row): string {
+  private keyOf(id: string | null): string {
     return (id ?? '').slice(this.settings.job.length + 1);
   }
 }

@@ -1,18 +1,32 @@
+import type { WriterFactory } from '../../plugin/contract.js';
 import { DataxError, type Schema, type Writer } from '../../plugin/index.js';
 import { serverOfUrl } from '../jdbc-url.js';
 import type { Session } from '../session.js';
-import { clearingHook } from './clearing-sql.js';
-import { CommittingWriter } from './committing-writer.js';
 import type { WriteDialect } from './dialect.js';
 import { Hooks } from './hooks.js';
-import type { WriterContext } from './options.js';
+import { parseWriteMode, type WriterContext, type WriterOptions } from './options.js';
+import { clearingHook } from './removals.js';
 import { sqlCheckpoints, type SqlCheckpoints } from './sql-checkpoints.js';
-import { TableWriter } from './table-writer.js';
 import type { TargetTable } from './target-table.js';
 import type { Target } from './target.js';
 import { Targets, type TaskTarget } from './targets.js';
+import { SqlWriterTask } from './task.js';
 
-export function createSqlWriter<S extends Session, Table extends TargetTable>(
+/** Makes a writer plugin of a dialect. `dialectOf` runs once on each thread. */
+export function defineSqlWriter<
+  Options extends WriterOptions,
+  S extends Session,
+  Table extends TargetTable = TargetTable,
+>(
+  dialectOf: (context: WriterContext<Options>) => WriteDialect<S, Table>,
+): WriterFactory<Options, TaskTarget> {
+  return (given) => {
+    const context = { ...given, mode: parseWriteMode(given.options.writeMode) };
+    return createSqlWriter(context, dialectOf(context));
+  };
+}
+
+function createSqlWriter<S extends Session, Table extends TargetTable>(
   context: WriterContext,
   dialect: WriteDialect<S, Table>,
 ): Writer<TaskTarget> {
@@ -55,10 +69,12 @@ export function createSqlWriter<S extends Session, Table extends TargetTable>(
       servers: options.connection.map(({ jdbcUrl }) => (dialect.placeOf ?? serverOfUrl)(jdbcUrl)),
       names: targets.named.map(({ table }) => table),
     }),
-    delivery: () =>
-      targets.chosen.every((target) => target.upserts || new Hooks(target).clearsTable())
-        ? 'idempotent'
-        : 'transactional',
+    staysOnThread: dialect.staysOnThread,
+    delivery() {
+      if (targets.chosen.every((target) => target.upserts || new Hooks(target).clearsTable()))
+        return 'idempotent';
+      return dialect.ledger ? 'transactional' : 'at-least-once';
+    },
     checkpoint(settings) {
       checkpoints = sqlCheckpoints(settings, options, dialect, targets);
       return { ...checkpoints, beginRun: (_, resumed) => void (prepared = resumed) };
@@ -127,10 +143,7 @@ export function createSqlWriter<S extends Session, Table extends TargetTable>(
       target.declarations = declarations;
       const { rows } = target.pools;
       const lease = await (checkpoints ? rows.leaseOnce(task.signal) : rows.lease(task.signal));
-      const ledger = checkpoints?.ledger?.([key, declarations]);
-      return ledger
-        ? new CommittingWriter(target, task, lease, ledger)
-        : new TableWriter(target, task, lease);
+      return new SqlWriterTask(target, task, lease, checkpoints?.ledger?.([key, declarations]));
     },
     async post() {
       for (const target of targets.chosen) await new Hooks(target).run('postSql');
@@ -147,7 +160,7 @@ export function createSqlWriter<S extends Session, Table extends TargetTable>(
       const column = names.map(dialect.syntax.quoteName);
       return {
         label: written.map(({ table }) => table).join(', '),
-        name: dialect.reader,
+        name: `${dialect.name}reader`,
         // Rows that row security hides from the writer show as missing.
         parameter: {
           username,

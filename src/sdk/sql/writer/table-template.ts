@@ -38,6 +38,6 @@ export class TableTemplate {
     assertNames(naming, name, []);
     return text.endsWith(written) && PLAIN_NAME.test(name)
       ? text.slice(0, -written.length) + name
-      : syntax.qualify(syntax.parseTableName(text).schema, name);
+      : syntax.tableIn(syntax.parseTableName(text), name).sql;
   }
 }

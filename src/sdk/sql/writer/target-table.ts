@@ -1,6 +1,7 @@
 import type { Column } from '../../plugin/index.js';
 import type { TableName } from '../syntax.js';
 
+/** A column of a table that the job writes to. */
 export interface TargetColumn extends Column {
   readonly declared: string;
   readonly nullable: boolean;
@@ -19,10 +20,13 @@ export interface TargetColumn extends Column {
   readonly nullsAreEqual?: boolean;
 }
 
+/** A table that the job writes to. */
 export interface TargetTable<C extends TargetColumn = TargetColumn> {
   name: TableName;
   columns: C[];
+  /** A rollback undoes what was written to it. */
   transactional: boolean;
+  /** A trigger may fill a column that the job leaves out. */
   hasTriggers: boolean;
   /** A trigger or rule, of its own or of a table under it, may take a row and not store it. */
   mayDropRows: boolean;
@@ -41,12 +45,9 @@ export interface WrittenColumn<C extends TargetColumn = TargetColumn> {
   binary: boolean;
 }
 
-export function writtenColumns<C extends TargetColumn>(
-  targets: C[],
-  isBinary = (target: C): boolean => target.type === 'bytes',
-): WrittenColumn<C>[] {
+export function writtenColumns<C extends TargetColumn>(targets: C[]): WrittenColumn<C>[] {
   return targets
-    .map((target, index) => ({ target, index, binary: isBinary(target) }))
+    .map((target, index) => ({ target, index, binary: target.type === 'bytes' }))
     .filter(({ target }) => !target.generated);
 }
 

@@ -3,8 +3,8 @@ import type { Pool } from '../pool.js';
 import { AT_LEAST_ONCE } from '../progress-table.js';
 import { aboutTables, isMissingTable, StatementError, type Session } from '../session.js';
 import type { TableName } from '../syntax.js';
-import { assertNames, createTableSql, newColumns } from './create-table.js';
-import type { Loader, Pairing, WriteDialect } from './dialect.js';
+import { assertNames, newColumns, newTable } from './create-table.js';
+import { execute, type Loader, type Pairing, type WriteDialect } from './dialect.js';
 import {
   assertInPlace,
   describePairing,
@@ -14,8 +14,9 @@ import {
 } from './match-columns.js';
 import type { WriterContext } from './options.js';
 import { chooseKey } from './row-key.js';
-import { coversUniqueKey, numbersRows, unfilledColumn } from './target-table.js';
+import { coversUniqueKey, numbersRows, unfilledColumn, writtenColumns } from './target-table.js';
 import type { TargetColumn, TargetTable } from './target-table.js';
+import { policyOf } from './value-rules.js';
 
 export interface Pools<S extends Session> {
   rows: Pool<S>;
@@ -117,8 +118,8 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
       if (await this.find(session)) return;
       const sql = await this.design(session, schemas);
       context.log.info(`Creating the table: ${sql}`);
-      await dialect.execute(session, sql).catch(async (error: unknown) => {
-        // Despite IF NOT EXISTS, PostgreSQL fails the second of two that try at once.
+      await execute(dialect, session, sql).catch(async (error: unknown) => {
+        // Another job or task may have made it first.
         if (!(error instanceof StatementError && (await this.find(session)))) throw error;
       });
       await this.checkTable(session, await this.describe(session), schemas);
@@ -141,11 +142,16 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
     }));
     this.checkOrder(schema, targets);
     this.checkGenerated(schema, targets);
-    const pairing = {
+    const key = chooseKey(table, schema, targets, context.mode, dialect.syntax);
+    const pairing: Pairing<Table> = {
       table,
       schema,
+      mode: context.mode,
       targets,
-      key: chooseKey(table, schema, targets, context.mode, dialect.syntax),
+      policies: targets.map((target) => policyOf(target, key, context)),
+      written: writtenColumns(targets),
+      key,
+      numbersRows: numbersRows(table, targets),
     };
     return { ...pairing, loader: dialect.loader(session, pairing) };
   }
@@ -176,11 +182,12 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
         );
     this.upserts =
       this.context.mode.verb !== 'insert' && columns.some(({ keyIndex }) => keyIndex !== undefined);
-    return createTableSql(this.name.sql, columns, types, dialect.syntax) + (dialect.tableOptions ?? '');
+    const table = newTable(this.name.sql, columns, types, dialect.syntax);
+    return dialect.createTableSql?.(table) ?? table.sql;
   }
 
   private async describe(session: S): Promise<Table> {
-    return (this.described ??= await this.dialect.describeTable(session, this.table));
+    return (this.described ??= await this.dialect.describeTarget(session, this.table));
   }
 
   /** The table as it is now. Only with `createTable` may it be missing. */
@@ -229,7 +236,7 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
     this.charsets = targets.map(({ charset }) => charset);
     this.checked = {
       names: targets.map(({ name }) => name.toLowerCase()),
-      numbersRows: numbersRows(table, targets),
+      numbersRows: all[0].numbersRows,
     };
   }
 

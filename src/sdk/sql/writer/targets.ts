@@ -5,7 +5,6 @@ import { expandTables } from '../table-list.js';
 import type { WriteDialect } from './dialect.js';
 import type { WriterContext } from './options.js';
 import { TableTemplate } from './table-template.js';
-import type { TargetTable } from './target-table.js';
 import { Target, type Declarations, type Pools } from './target.js';
 
 /** An index into the job's tables, one into the hosts of that table's URL, and under `@table` the source table. */
@@ -28,18 +27,21 @@ export class Targets<S extends Session> {
 
   constructor(
     private readonly context: WriterContext,
-    dialect: WriteDialect<S, TargetTable>,
+    dialect: WriteDialect<S>,
   ) {
     const { options, log } = context;
     const tables = options.connection.map(({ table }) => expandTables(table));
     this.sharded = tables.flat().length > 1;
     this.template = TableTemplate.find(tables.flat(), dialect);
     this.candidates = options.connection.flatMap(({ jdbcUrl }, index) => {
-      const servers = dialect.servers(jdbcUrl).map((server): Pools<S> => ({
-        rows: new Pool(() => server.forRows(), log),
+      const servers = dialect.servers(jdbcUrl).map((create): Pools<S> => ({
+        rows: new Pool(() => create({ purpose: 'rows', statements: options.session }), log),
         // As in DataX, `session` applies to the preSql of several tables only.
-        preSql: new Pool(() => server.forHooks(this.sharded ? options.session : []), log),
-        postSql: new Pool(() => server.forHooks([]), log),
+        preSql: new Pool(
+          () => create({ purpose: 'hooks', statements: this.sharded ? options.session : [] }),
+          log,
+        ),
+        postSql: new Pool(() => create({ purpose: 'hooks', statements: [] }), log),
       }));
       return tables[index].map((name) => servers.map((pools) => new Target(name, pools, dialect, context)));
     });

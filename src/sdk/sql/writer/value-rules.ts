@@ -5,7 +5,7 @@ import { secondsOf } from '../../../record/time/datetime-cell.js';
 import { firstInstant, type TimeZone } from '../../../record/time/time-zone.js';
 import { BadValue, chooseCast, type Column, type ColumnSettings, type Rule } from '../../plugin/index.js';
 import { hasRepeatedKey } from '../../../record/values/repeated-keys.js';
-import type { Test, Refuse } from '../../../record/values/rounding.js';
+import { mayHaveMoreDecimals, type Refuse, type Test } from '../../../record/values/rounding.js';
 import { isZeroDate } from '../../../record/values/zero-date.js';
 import type { WriterContext } from './options.js';
 import type { RowKey } from './row-key.js';
@@ -25,10 +25,19 @@ export interface Policy {
   isKey: boolean;
   /** Makes the rules that refuse a value which the column would round or cut. Absent if the job accepts that. */
   refuse?: Refuse;
+  /** Set if NULL makes a row dirty, as it does in the key of an upsert. */
   onNull?: BadValue;
+  /** The rules for `emptyAsNull`. They come first. */
+  emptyRules(from: Column, to: Column): Rule[];
+  /** `chooseCast`, with a fraction for an integer column rounded or refused, and with keys kept apart. */
+  castRules(from: Column, to: Column): Rule[];
 }
 
-export function policyOf(to: TargetColumn, key: RowKey, { options, mode }: WriterContext): Policy {
+export function policyOf(
+  to: TargetColumn,
+  key: RowKey,
+  { options, mode, columnSettings }: WriterContext,
+): Policy {
   const isKey = key.columns.includes(to);
   const refuse: Refuse = (effect, alters) => {
     const loss = new BadValue(
@@ -40,9 +49,16 @@ export function policyOf(to: TargetColumn, key: RowKey, { options, mode }: Write
     };
   };
   const mayRound = options.round || options.strict === false;
+  const limits = { isKey, refuse: mayRound && !isKey ? undefined : refuse };
   return {
-    isKey,
-    refuse: mayRound && !isKey ? undefined : refuse,
+    ...limits,
+    emptyRules: (from, { type }) =>
+      options.emptyAsNull &&
+      from.type === 'string' &&
+      (type === 'long' || type === 'double' || type === 'bool')
+        ? [(_, start, end) => (start === end ? null : undefined)]
+        : [],
+    castRules: (from, target) => castRules(from, target, limits, columnSettings),
     onNull:
       isKey && mode.verb !== 'ignore' && !to.nullsAreEqual
         ? new BadValue(
@@ -52,22 +68,10 @@ export function policyOf(to: TargetColumn, key: RowKey, { options, mode }: Write
   };
 }
 
-export function isNumeric({ type }: Column): boolean {
-  return type === 'long' || type === 'double' || type === 'bool';
-}
-
-/** For the `emptyAsNull` option. */
-export function emptyRules(from: Column, to: Column, emptyAsNull: boolean): Rule[] {
-  return emptyAsNull && from.type === 'string' && isNumeric(to)
-    ? [(_, start, end) => (start === end ? null : undefined)]
-    : [];
-}
-
-/** `chooseCast`, with a fraction for an integer column rounded or refused as the policy says. */
-export function castRules(
+function castRules(
   from: Column,
   to: Column,
-  { refuse, isKey }: Policy,
+  { refuse, isKey }: Pick<Policy, 'refuse' | 'isKey'>,
   settings: ColumnSettings,
 ): Rule[] {
   const rules = chooseCast(from, to, settings);
@@ -94,7 +98,7 @@ export function castRules(
 }
 
 function refuseOtherSpelling(from: Column): Rule {
-  const plain = isPadded(from) ? /^(0|-?[1-9]\d*) *$/ : /^(0|-?[1-9]\d*)$/;
+  const plain = from.padding === 'kept' ? /^(0|-?[1-9]\d*) *$/ : /^(0|-?[1-9]\d*)$/;
   return (bytes, start, end) => {
     if (plain.test(bytes.toString('latin1', start, end))) return undefined;
     throw new BadValue(
@@ -113,6 +117,16 @@ function refuseRepeatedHour(zone: TimeZone): Rule {
   };
 }
 
+/** Rounds numbers to so many decimals, as SQL's exact types do. A server that does it itself may warn, or cut instead. */
+export function roundToScale(from: Column, scale: number): Rule[] {
+  const round: Rule = (bytes, start, end) => {
+    const plain = plainScale(bytes, start, end);
+    if (plain >= 0 && plain <= scale) return undefined;
+    return formatDecimal(roundDecimal(parseDecimal(bytes.toString('latin1', start, end)), scale));
+  };
+  return mayHaveMoreDecimals(from, scale) ? [round] : [];
+}
+
 /** For a time column that may be declared coarser than a value. */
 export function refuseFinerSeconds(from: Column, { temporal, scale = 0 }: Column, refuse: Refuse): Rule[] {
   if (temporal === 'date' || (from.type === 'date' && (from.scale ?? Infinity) <= scale)) return [];
@@ -127,11 +141,6 @@ export function refuseFinerSeconds(from: Column, { temporal, scale = 0 }: Column
   return [refuse(`seconds are rounded or cut to ${scale} decimals`, hasFinerDigits)];
 }
 
-/** Whether a column's trailing spaces only fill it up, and are no part of its values. */
-export function isPadded({ nativeType, dialect }: Column): boolean {
-  return nativeType === 'char' && dialect === 'postgresql';
-}
-
 /** Databases drop trailing white space that does not fit, where longer text is otherwise an error. */
 export function cutSpaces(from: Column, length: number, refuse: Refuse | undefined): Rule[] {
   if ((from.length ?? Infinity) <= length) return [];
@@ -141,7 +150,7 @@ export function cutSpaces(from: Column, length: number, refuse: Refuse | undefin
     const characters = [...bytes.toString('utf8', start, end)];
     const excess = characters.slice(length).join('');
     if (excess === '' || excess.trim() !== '') return undefined;
-    if (!isPadded(from) || /[^ ]/.test(excess)) onCut?.(bytes, start, end, row);
+    if (from.padding !== 'kept' || /[^ ]/.test(excess)) onCut?.(bytes, start, end, row);
     return characters.slice(0, length).join('');
   };
   return [cut];
@@ -167,9 +176,7 @@ export function refuseNegativeZero(refuse: Refuse): Rule {
 
 /** For a column that stores JSON parsed. */
 export function refuseRepeatedKeys(from: Column, refuse: Refuse): Rule[] {
-  return from.nativeType === 'jsonb'
-    ? []
-    : [refuse('only the last of equal keys in an object is kept', hasRepeatedKey)];
+  return from.isParsed ? [] : [refuse('only the last of equal keys in an object is kept', hasRepeatedKey)];
 }
 
 /** For a column that cannot hold 0000-00-00. `cause` says why not. */

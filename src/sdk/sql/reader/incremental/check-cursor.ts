@@ -1,54 +1,61 @@
 import { DataxError } from '../../../plugin/index.js';
-import type { Session } from '../../session.js';
-import type { ReadDialect } from '../dialect.js';
+import { selectValues, type Session } from '../../session.js';
+import type { Syntax } from '../../syntax.js';
+import type { WithIncrements } from '../dialect.js';
 import type { IncrementalOptions } from '../options.js';
 import type { TableQuery } from '../table-query.js';
 import { describeCursor, type CursorColumn } from './cursor-column.js';
-import { zoneOf } from './marks.js';
+import { zoneOf } from './watermarks.js';
 
 const DATE_AND_TIME = /^\d{4}-\d\d-\d\d([ T])\d\d:\d\d/;
 const YEAR_LAST = /^\d\d?([./-])\d\d?\1\d{4}\b/;
 
 /** Fails if an incremental job would miss rows of these tables, with every reason that it finds. */
 export async function checkCursors<S extends Session>(
-  dialect: ReadDialect<S>,
+  dialect: WithIncrements<S>,
   session: S,
   queries: TableQuery[],
   options: IncrementalOptions,
 ): Promise<void> {
-  const problems: (string | undefined)[] = [];
+  const { syntax } = dialect;
+  const problems: string[] = [];
   for (const query of queries) {
     if (query.name === undefined) await assertDistinctNames(dialect, session, query);
     const cursor = await describeCursor(dialect, session, query, options);
     const { nulls, order: key, column } = cursor;
     const subject = `incremental.column "${options.column}" of ${query.table}`;
-    if (nulls !== undefined && (await session.query(`${query.select(nulls, '1 AS one')} LIMIT 1`)).length > 0)
+    if (
+      nulls !== undefined &&
+      (await session.query(syntax.limit(query.select(nulls, '1 AS one'), 1))).length > 0
+    )
       problems.push(
         `${subject} holds NULL, and such rows would never be read. Give them a value, or leave them out with "where": "${options.column} IS NOT NULL"`,
       );
     if (column.type !== 'string') continue;
-    const largestOf = async (condition: string): Promise<string | undefined> =>
-      (
-        await session.query(`${query.select(condition, `${key} AS datax_v`)} ORDER BY ${key} DESC LIMIT 1`)
-      ).at(0)?.datax_v ?? undefined;
-    const disorder = await findDisorder(cursor, largestOf, (text) => dialect.quoteText(text));
+    const largestOf = async (condition: string): Promise<string | undefined> => {
+      const sql = syntax.limit(`${query.select(condition, `${key} AS datax_v`)} ORDER BY ${key} DESC`, 1);
+      return (await selectValues(session, sql)).at(0)?.[0] ?? undefined;
+    };
+    const disorder = await findDisorder(cursor, largestOf, syntax);
     if (disorder !== undefined)
       problems.push(
         `${subject} is text that does not sort in the order of its times: ${disorder}. Follow a column of a date type, which a view can make of it`,
       );
   }
-  const blindness =
-    options.lookback === undefined ? await dialect.transactions?.blindness(session) : undefined;
-  if (blindness !== undefined)
+  const whyHidden =
+    options.lookback === undefined
+      ? await dialect.incremental.openTransactions?.whyHidden(session)
+      : undefined;
+  if (whyHidden !== undefined)
     problems.push(
-      `incremental would miss the rows of a transaction that commits late, since ${blindness}. Otherwise set incremental.lookback to cover the longest transaction, or to 0 if rows always commit in their order`,
+      `incremental would miss the rows of a transaction that commits late, since ${whyHidden}. Otherwise set incremental.lookback to cover the longest transaction, or to 0 if rows always commit in their order`,
     );
   if (problems.length > 0) throw new DataxError('SCHEMA', problems.join('\n'));
 }
 
-/** A join has no key, so its rows at the mark are known by all its columns, each under its name. */
+/** A join has no key, so its rows at the watermark are known by all its columns, each under its name. */
 async function assertDistinctNames<S extends Session>(
-  dialect: ReadDialect<S>,
+  dialect: WithIncrements<S>,
   session: S,
   query: TableQuery,
 ): Promise<void> {
@@ -65,7 +72,7 @@ async function assertDistinctNames<S extends Session>(
 async function findDisorder(
   { order: key, fromStart }: CursorColumn,
   largestOf: (condition: string) => Promise<string | undefined>,
-  quote: (text: string) => string,
+  { quoteText: quote, substring }: Syntax,
 ): Promise<string | undefined> {
   const top = (await largestOf(fromStart)) ?? '';
   if (YEAR_LAST.test(top)) return `"${top}" does not begin with its year`;
@@ -74,8 +81,9 @@ async function findDisorder(
   const zone = zoneOf(top);
   const endings = zone
     ? [`rtrim(${key}) NOT LIKE ${quote(`%${zone}`)}`]
-    : ['%+%', '%-%', '%Z'].map((pattern) => `substr(${key}, 17) LIKE ${quote(pattern)}`);
-  const unlike = [`substr(${key}, 11, 1) <> ${quote(separator)}`, ...endings].join(' OR ');
-  const other = await largestOf(`${fromStart} AND length(${key}) > 10 AND (${unlike})`);
+    : ['%+%', '%-%', '%Z'].map((pattern) => `${substring}(${key}, 17, 99) LIKE ${quote(pattern)}`);
+  const unlike = [`${substring}(${key}, 11, 1) <> ${quote(separator)}`, ...endings].join(' OR ');
+  const hasTime = `rtrim(${key}) LIKE ${quote(`${'_'.repeat(11)}%`)}`;
+  const other = await largestOf(`${fromStart} AND ${hasTime} AND (${unlike})`);
   return other && `it holds both "${top}" and "${other}"`;
 }

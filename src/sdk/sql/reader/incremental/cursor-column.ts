@@ -1,6 +1,6 @@
 import { DataxError, type Column } from '../../../plugin/index.js';
 import type { Session } from '../../session.js';
-import type { Cursor, ReadDialect } from '../dialect.js';
+import { isNullSql, keysOf, type Cursor, type WithIncrements } from '../dialect.js';
 import type { IncrementalOptions } from '../options.js';
 import type { TableQuery } from '../table-query.js';
 
@@ -18,7 +18,7 @@ export interface CursorColumn extends Cursor {
 }
 
 export async function describeCursor<S extends Session>(
-  dialect: ReadDialect<S>,
+  dialect: WithIncrements<S>,
   session: S,
   query: TableQuery,
   { column: name, start }: IncrementalOptions,
@@ -26,12 +26,14 @@ export async function describeCursor<S extends Session>(
   const { sql: key, nullable, facts } = query.keyColumn(name, 'incremental.column');
   const [described] = (await dialect.describeQuery(session, query.select(undefined, key), true)) ?? [];
   const column = { ...described, ...facts };
+  const keys = keysOf(dialect);
   const plain: Cursor = {
     order: key,
     value: key,
-    compare: (comparison, mark) => `${key} ${comparison} ${dialect.keyLiteral(column, mark)}`,
+    compare: (comparison, watermark) => `${key} ${comparison} ${keys.literal(column, watermark)}`,
   };
-  const cursor = dialect.cursorOf?.(key, column) ?? (dialect.isResumableKey(column) ? plain : undefined);
+  const cursor =
+    dialect.incremental.cursorOf?.(key, column) ?? (keys.isResumable(column) ? plain : undefined);
   if (!cursor && !facts)
     throw new DataxError(
       'SCHEMA',
@@ -53,13 +55,15 @@ export async function describeCursor<S extends Session>(
       `incremental.start must be ${form} for "${name}" of ${query.table}, not "${start}"`,
     );
   }
-  const isNull = dialect.isNullSql(key);
+  const isNull = isNullSql(dialect, key);
   return {
-    ...{ ...cursor, column, isNumber },
+    ...cursor,
+    column,
+    isNumber,
     nulls: nullable ? isNull : undefined,
     fromStart:
       start === undefined
         ? `NOT (${isNull})`
-        : (cursor.from?.(start) ?? `${key} >= ${isNumber ? start : dialect.quoteText(start)}`),
+        : (cursor.from?.(start) ?? `${key} >= ${isNumber ? start : dialect.syntax.quoteText(start)}`),
   };
 }

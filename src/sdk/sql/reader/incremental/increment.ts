@@ -1,11 +1,11 @@
 import { DataxError, type Logger, type TaskContext } from '../../../plugin/index.js';
 import type { Lend } from '../../pool.js';
-import type { Session } from '../../session.js';
-import type { ReadDialect } from '../dialect.js';
+import { selectValues, type Session } from '../../session.js';
+import type { WithIncrements } from '../dialect.js';
 import type { TableQuery } from '../table-query.js';
 import { findLargest, findTop, unsettledBelow, type Top } from './bounds.js';
 import type { CursorColumn } from './cursor-column.js';
-import { floorOf, lookBack, type Mark } from './marks.js';
+import { floorOf, lookBack, type Watermark } from './watermarks.js';
 import type { OpenTransactions } from './open-transactions.js';
 import { hashOf, IDENTITY_COLUMN, MOST_TIES, takerOf, type TieFilter } from './ties.js';
 
@@ -18,13 +18,13 @@ const NEWEST_ROWS = 100;
 export interface Increment {
   /** Matches rows that are all new. */
   range?: string;
-  /** Rows at the old or the new mark, of which only some are. */
+  /** Rows at the old or the new watermark, of which only some are. */
   edges: { condition: string; label: string; ties: TieFilter }[];
-  next?: Mark;
+  next?: Watermark;
 }
 
 interface IncrementSettings<S extends Session> {
-  dialect: ReadDialect<S>;
+  dialect: WithIncrements<S>;
   lend: Lend<S>;
   log: Logger;
   signal: AbortSignal;
@@ -33,11 +33,11 @@ interface IncrementSettings<S extends Session> {
   transactions: OpenTransactions;
 }
 
-/** The values from a floor up to a mark, among which more rows may come. Mostly that is one value. */
-type Span = Pick<Mark, 'value' | 'unsettled'>;
+/** The values from a floor up to a watermark, among which more rows may come. Mostly that is one value. */
+type Span = Pick<Watermark, 'value' | 'unsettled'>;
 
 /**
- * Fixes the next mark and the rows in its span before any row is read. A row that comes into the span later is not
+ * Fixes the next watermark and the rows in its span before any row is read. A row that comes into the span later is not
  * remembered, and so belongs to the next run. The steps are `bound`, `settle` and `plan`, in that order.
  */
 export class IncrementPlanner<S extends Session> {
@@ -49,39 +49,41 @@ export class IncrementPlanner<S extends Session> {
     private readonly settings: IncrementSettings<S>,
     private readonly query: TableQuery,
     private readonly cursor: CursorColumn,
-    private readonly mark: Mark | undefined,
+    private readonly watermark: Watermark | undefined,
   ) {}
 
   async bound(): Promise<void> {
     this.schema = await this.findSchema();
-    this.top = await findTop(this.settings, this.query, this.cursor, this.mark);
+    this.top = await findTop(this.settings, this.query, this.cursor, this.watermark);
   }
 
   /** Waits for the transactions that may hold rows below the top. */
   async settle(): Promise<void> {
-    const { top, mark, query } = this;
+    const { top, watermark, query } = this;
     const { transactions, upserts, log } = this.settings;
-    if (!top || (top.isAtMark && !mark?.unsettled)) return;
+    if (!top || (top.isAtWatermark && !watermark?.unsettled)) return;
     this.open = await transactions.outlasting(SHORT_WAIT_MS);
     if (this.open.length === 0 || upserts) return;
-    const rows = `${query.select(this.within(this.spanTo(top)), '1 AS one')} LIMIT 1 OFFSET ${MOST_TIES}`;
-    if ((await this.settings.lend((session) => session.query(rows))).length === 0) return;
+    const rows = query.syntax.limit(query.select(this.within(this.spanTo(top)), '1 AS one'), MOST_TIES + 1);
+    const counting = `SELECT COUNT(*) AS total FROM (${rows}) datax_rows`;
+    const [[total]] = await this.settings.lend((session) => selectValues(session, counting));
+    if (Number(total) <= MOST_TIES) return;
     log.info(`Waiting for open transactions, which may add rows to ${query.table}: ${this.open.join(', ')}.`);
     this.open = await transactions.outlasting(LONG_WAIT_MS);
   }
 
   async plan(): Promise<Increment> {
-    const { cursor, query, mark, top, schema } = this;
+    const { cursor, query, watermark, top, schema } = this;
     const { lookback, log } = this.settings;
     if (!top) {
-      if (!mark) return { edges: [] };
-      await this.countRowsBelow(mark);
-      await this.checkSetBack(mark);
-      return { range: lookback > 0 ? this.reread(mark, mark.value) : undefined, edges: [] };
+      if (!watermark) return { edges: [] };
+      await this.countRowsBelow(watermark);
+      await this.checkSetBack(watermark);
+      return { range: lookback > 0 ? this.reread(watermark, watermark.value) : undefined, edges: [] };
     }
     const span = this.spanTo(top);
     const isUtc = cursor.column.temporal === 'instant';
-    const shown = `${mark ? `from ${floorOf(mark) ?? 'the start'} ` : ''}up to ${top.value}${isUtc ? ' UTC' : ''}`;
+    const shown = `${watermark ? `from ${floorOf(watermark) ?? 'the start'} ` : ''}up to ${top.value}${isUtc ? ' UTC' : ''}`;
     log.info(`Reading what is new in ${query.table}: ${cursor.column.name} ${shown}.`);
     if (span.unsettled)
       log.info(
@@ -92,20 +94,20 @@ export class IncrementPlanner<S extends Session> {
     const by = await this.identityColumns(span);
     const hashes = await this.tiesIn(span, by);
     const ties = hashes && { by, hashes: hashes.join('') };
-    const low = mark ? cursor.compare('>=', mark.value) : cursor.fromStart;
+    const low = watermark ? cursor.compare('>=', watermark.value) : cursor.fromStart;
     const added = await this.newestIn(`${low} AND ${cursor.compare('<=', top.value)}`);
-    const newest = [...new Set([...added, ...(mark?.newest ?? [])])].slice(0, NEWEST_ROWS);
+    const newest = [...new Set([...added, ...(watermark?.newest ?? [])])].slice(0, NEWEST_ROWS);
     const place = { table: query.table, schema, column: cursor.column.name, isUtc };
     const next = { ...place, ...span, ties, rowsBelow, newest };
-    if (mark && (lookback > 0 || !this.knowsTies(mark)))
-      return { range: this.reread(mark, top.value), edges: [], next };
+    if (watermark && (lookback > 0 || !this.knowsTies(watermark)))
+      return { range: this.reread(watermark, top.value), edges: [], next };
     const { range, edges } = await this.findNew(top, span, by, hashes ?? []);
     return { range, edges, next: range !== undefined || edges.length > 0 ? next : undefined };
   }
 
   /** `hashes` are those of the rows in the new span. */
   private async findNew(top: Top, span: Span, by: string[], hashes: string[]): Promise<Increment> {
-    const { cursor, query, mark } = this;
+    const { cursor, query, watermark } = this;
     const edges: Increment['edges'] = [];
     const addEdge = ({ value, unsettled }: Span, condition: string, ties: TieFilter): unknown =>
       edges.push({ condition, label: `${query.table} ${unsettled ? 'up to' : 'at'} ${value}`, ties });
@@ -120,33 +122,37 @@ export class IncrementPlanner<S extends Session> {
         ? undefined
         : cursor.compare('<', floor);
 
-    if (mark?.ties && safe !== undefined) {
-      const condition = `${this.within(mark)} AND ${safe}`;
-      const found = await this.hashesOf(condition, mark.ties.by);
-      if (!found.flat().every(takerOf(mark.ties.hashes)))
-        addEdge(mark, condition, { ...mark.ties, isWanted: false });
+    if (watermark?.ties && safe !== undefined) {
+      const condition = `${this.within(watermark)} AND ${safe}`;
+      const found = await this.hashesOf(condition, watermark.ties.by);
+      if (!found.flat().every(takerOf(watermark.ties.hashes)))
+        addEdge(watermark, condition, { ...watermark.ties, isWanted: false });
     }
     if (!spanIsSafe) {
       const isKnown = takerOf(await this.deliveredIn(top, span, by));
       const wanted = hashes.filter((one) => !isKnown(one)).join('');
       if (wanted) addEdge(span, this.within(span), { by, hashes: wanted, isWanted: true });
     }
-    const low = mark ? cursor.compare('>', mark.value) : cursor.fromStart;
-    return { range: top.isAtMark || safe === undefined ? undefined : `${low} AND ${safe}`, edges };
+    const low = watermark ? cursor.compare('>', watermark.value) : cursor.fromStart;
+    return { range: top.isAtWatermark || safe === undefined ? undefined : `${low} AND ${safe}`, edges };
   }
 
   /** The hashes, by these columns, of the rows in the new span that earlier runs have delivered. */
   private async deliveredIn(top: Top, span: Span, by: string[]): Promise<string> {
-    const { mark } = this;
-    if (!mark?.ties || !(top.isAtMark || span.unsettled || mark.unsettled)) return '';
-    if (JSON.stringify(mark.ties.by) === JSON.stringify(by)) return mark.ties.hashes;
-    const isKnown = takerOf(mark.ties.hashes);
-    const pairs = await this.hashesOf(`${this.within(mark)} AND ${this.within(span)}`, mark.ties.by, by);
+    const { watermark } = this;
+    if (!watermark?.ties || !(top.isAtWatermark || span.unsettled || watermark.unsettled)) return '';
+    if (JSON.stringify(watermark.ties.by) === JSON.stringify(by)) return watermark.ties.hashes;
+    const isKnown = takerOf(watermark.ties.hashes);
+    const pairs = await this.hashesOf(
+      `${this.within(watermark)} AND ${this.within(span)}`,
+      watermark.ties.by,
+      by,
+    );
     return pairs.flatMap(([old, now]) => (isKnown(old) ? [now] : [])).join('');
   }
 
   private spanTo(top: Top): Span {
-    return { value: top.value, unsettled: unsettledBelow(top, this.mark, this.open) };
+    return { value: top.value, unsettled: unsettledBelow(top, this.watermark, this.open) };
   }
 
   private within({ value, unsettled }: Span): string {
@@ -156,13 +162,13 @@ export class IncrementPlanner<S extends Session> {
     return `${low} AND ${cursor.compare('<=', value)}`;
   }
 
-  /** For an upserting writer: all rows from `lookback` behind the mark's floor. */
-  private reread(mark: Mark, upTo: string): string {
+  /** For an upserting writer: all rows from `lookback` behind the watermark's floor. */
+  private reread(watermark: Watermark, upTo: string): string {
     const { cursor } = this;
     const { lookback } = this.settings;
-    const floor = floorOf(mark);
+    const floor = floorOf(watermark);
     const low =
-      floor !== undefined && lookback > 0 ? lookBack(mark, floor, lookback, cursor.isNumber) : floor;
+      floor !== undefined && lookback > 0 ? lookBack(watermark, floor, lookback, cursor.isNumber) : floor;
     const bounds = [...(low === undefined ? [] : [cursor.compare('>=', low)]), cursor.compare('<=', upTo)];
     return [cursor.fromStart, ...bounds].join(' AND ');
   }
@@ -175,15 +181,15 @@ export class IncrementPlanner<S extends Session> {
 
   private async findSchema(): Promise<string | null> {
     const { dialect, lend } = this.settings;
-    const { mark } = this;
+    const { watermark } = this;
     const { table, name, source } = this.query;
     const schema = await lend(
-      async (session) => (await dialect.schemaOf?.(session, name && source.sql)) ?? null,
+      async (session) => (await dialect.incremental.schemaOf?.(session, name && source.sql)) ?? null,
     );
-    if (mark?.schema === undefined || mark.schema === schema) return schema;
+    if (watermark?.schema === undefined || watermark.schema === schema) return schema;
     throw new DataxError(
       'STATE',
-      `the job's mark is of ${table} in ${mark.schema}, and this run finds it in ${schema}. Give this job its own job.name, or run with --reset-mark`,
+      `the job's mark is of ${table} in ${watermark.schema}, and this run finds it in ${schema}. Give this job its own job.name, or run with --reset-mark`,
     );
   }
 
@@ -203,8 +209,8 @@ export class IncrementPlanner<S extends Session> {
     return all?.map(({ name }) => name) ?? [];
   }
 
-  /** If not, an upserting writer simply gets all rows in the mark's span again. */
-  private knowsTies({ table, column, value, ties }: Mark): boolean {
+  /** If not, an upserting writer simply gets all rows in the watermark's span again. */
+  private knowsTies({ table, column, value, ties }: Watermark): boolean {
     const names = this.query.source.columns.map(({ name }) => name);
     const dropped = ties?.by.find((name) => names.length > 0 && !names.includes(name));
     if (ties && dropped === undefined) return true;
@@ -237,7 +243,7 @@ export class IncrementPlanner<S extends Session> {
 
   /** For each row, its hash by each list of columns. It stops just past the limit. */
   private hashesOf(condition: string, ...lists: string[][]): Promise<string[][]> {
-    return this.readHashes(condition, `LIMIT ${MOST_TIES + 1}`, lists);
+    return this.readHashes(condition, { rows: MOST_TIES + 1 }, lists);
   }
 
   /** The hashes of the rows with the largest values, by columns that the job reads, and so may read. */
@@ -245,28 +251,28 @@ export class IncrementPlanner<S extends Session> {
     const { query, cursor } = this;
     const isRead = ({ name }: { name: string }): boolean => query.schema.some((read) => read.name === name);
     const by = query.source.columns.filter(isRead).map(({ name }) => name);
-    const end = `ORDER BY ${cursor.order} DESC LIMIT ${NEWEST_ROWS}`;
-    return (await this.readHashes(condition, end, [by], [cursor.order])).flat();
+    return (await this.readHashes(condition, { rows: NEWEST_ROWS, largest: cursor.order }, [by])).flat();
   }
 
-  /** `always` is SQL that counts in each hash. */
+  /** Reads so many `rows`. With `largest`, they are those with the largest values of that SQL, which counts in each hash. */
   private readHashes(
     condition: string,
-    end: string,
+    { rows, largest }: { rows: number; largest?: string },
     lists: string[][],
-    always: string[] = [],
   ): Promise<string[][]> {
     const { dialect, lend, signal } = this.settings;
+    const always = largest === undefined ? [] : [largest];
     const identities = lists.map(
-      (by) =>
-        `${dialect.identitySql([...always, ...by.map(dialect.syntax.quoteName)])} AS ${IDENTITY_COLUMN}`,
+      (by, index) =>
+        `${dialect.incremental.identitySql([...always, ...by.map(dialect.syntax.quoteName)])} AS ${IDENTITY_COLUMN}${index}`,
     );
-    const sql = `${this.query.select(condition, identities.join(', '))} ${end}`;
+    const order = largest === undefined ? '' : ` ORDER BY ${largest} DESC`;
+    const sql = dialect.syntax.limit(this.query.select(condition, identities.join(', ')) + order, rows);
     const schema = lists.map(() => ({ name: IDENTITY_COLUMN, type: 'string' as const }));
     const task: TaskContext = { id: 0, signal, dirty() {}, trace() {} };
     return lend(async (session) => {
       const hashes: string[][] = [];
-      for await (const batch of dialect.read(session, sql, task, schema))
+      for await (const batch of dialect.read(session, { sql, task, schema }))
         for (let row = 0; row < batch.rowCount; row++)
           hashes.push(lists.map((_, column) => hashOf(batch, row, column)));
       return hashes;
@@ -275,22 +281,24 @@ export class IncrementPlanner<S extends Session> {
 
   /** For a column of text. It fails if rows have come below the old floor, as `10` does after `9`. */
   private async countRowsBelow(span: Span): Promise<number | undefined> {
-    const { cursor, query, mark } = this;
+    const { cursor, query, watermark } = this;
     if (cursor.column.type !== 'string' || this.settings.lookback > 0) return undefined;
     const below = (floor: string | undefined): string =>
       floor === undefined ? '0' : `COUNT(CASE WHEN ${cursor.compare('<', floor)} THEN 1 END)`;
-    const list = `${below(floorOf(mark))} AS datax_old, ${below(floorOf(span))} AS datax_new, COUNT(*) AS total`;
-    const [counts] = await this.settings.lend((session) => session.query(query.select(undefined, list)));
-    const added = Number(counts.datax_old) - (mark?.rowsBelow ?? Infinity);
-    if (added <= 0) return Number(counts.datax_new);
+    const list = `${below(floorOf(watermark))} AS datax_old, ${below(floorOf(span))} AS datax_new, COUNT(*) AS total`;
+    const [[belowOld, belowNew]] = await this.settings.lend((session) =>
+      selectValues(session, query.select(undefined, list)),
+    );
+    const added = Number(belowOld) - (watermark?.rowsBelow ?? Infinity);
+    if (added <= 0) return Number(belowNew);
     throw new DataxError(
       'STATE',
-      `${added} new row(s) of ${query.table} sort before its mark, since the text in ${cursor.column.name} has not only grown from "${floorOf(mark)}". Follow a column of numbers or dates, and run with --reset-mark`,
+      `${added} new row(s) of ${query.table} sort before its mark, since the text in ${cursor.column.name} has not only grown from "${floorOf(watermark)}". Follow a column of numbers or dates, and run with --reset-mark`,
     );
   }
 
   /** The largest value may fall because the newest rows were deleted. Then a row that was delivered is now the newest. */
-  private async checkSetBack({ table, column, value, newest = [] }: Mark): Promise<void> {
+  private async checkSetBack({ table, column, value, newest = [] }: Watermark): Promise<void> {
     const { query, cursor } = this;
     const top = await this.settings.lend((session) => findLargest(session, query, cursor, cursor.fromStart));
     if (!top) return;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Session } from '../../session.js';
-import type { ReadDialect } from '../dialect.js';
+import type { IncrementalDialect } from '../dialect.js';
 import type { IncrementalOptions } from '../options.js';
 
 // MySQL renews its list only when nobody has asked for 100 ms.
@@ -33,17 +33,17 @@ export class OpenTransactions {
 
 /** None if the job's `lookback` says that none matter, or stands in for an account that cannot see them. */
 export async function listTransactions<S extends Session>(
-  { transactions }: ReadDialect<S>,
+  { openTransactions: transactions }: IncrementalDialect<S>,
   session: S,
   { lookback }: IncrementalOptions,
   followsTime: boolean,
 ): Promise<string[]> {
   if (!transactions || lookback === 0) return [];
-  if (lookback !== undefined && (await transactions.blindness(session)) !== undefined) return [];
-  return transactions.list(session, followsTime);
+  if (lookback !== undefined && (await transactions.whyHidden(session)) !== undefined) return [];
+  return transactions.list(session, followsTime, pause);
 }
 
 /** Of an uneven length, so that jobs that start together do not keep step. */
-export function pause(signal?: AbortSignal): Promise<void> {
+function pause(signal?: AbortSignal): Promise<void> {
   return sleep(POLL_MS * (1 + Math.random()), undefined, { signal });
 }

@@ -1,4 +1,4 @@
-// The rows that share a mark's value are told apart by short hashes of their identity.
+// The rows that share a watermark's value are told apart by short hashes of their identity.
 
 import { hash } from 'node:crypto';
 import { convertBatch, type Batch, type TaskContext } from '../../../plugin/index.js';
@@ -7,7 +7,7 @@ import { convertBatch, type Batch, type TaskContext } from '../../../plugin/inde
 const HASH_LENGTH = 12;
 
 export const MOST_TIES = 100_000;
-/** The name under which a row's identity is selected, after the job's own columns. */
+/** Starts the name of each column that the kit adds to a query, to select the result of `identitySql`. */
 export const IDENTITY_COLUMN = 'datax_identity';
 
 /** Which rows of a split are delivered. The hashes are joined into one text. */

@@ -9,7 +9,7 @@ const DAY = 86400;
 const MOMENT = /^(\d{4}-\d\d-\d\d)(?:([ T])(\d\d:\d\d:\d\d)(.*))?$/;
 
 /** How far one table has been read. It is part of the stored format. */
-export type Mark = {
+export type Watermark = {
   table: string;
   /** Where the table was found. `session` and the account can lead one name to several tables. */
   schema?: string | null;
@@ -33,29 +33,29 @@ export type Unsettled = {
   awaited?: { transactions: string[]; to?: string };
 };
 
-/** The lowest value that a row after this mark may have, if there is one. */
-export function floorOf(mark: Pick<Mark, 'value' | 'unsettled'> | undefined): string | undefined {
-  return mark?.unsettled ? mark.unsettled.floor : mark?.value;
+/** The lowest value that a row after this watermark may have, if there is one. */
+export function floorOf(watermark: Pick<Watermark, 'value' | 'unsettled'> | undefined): string | undefined {
+  return watermark?.unsettled ? watermark.unsettled.floor : watermark?.value;
 }
 
 /** By connection and table. */
-export type Marks = Record<string, Mark>;
+export type Watermarks = Record<string, Watermark>;
 
-/** Later splits have later marks. */
-export function nextMarks(state: Json | undefined, splits: Split[]): Marks {
-  return Object.assign({}, state, ...splits.map(({ next }) => next)) as Marks;
+/** Later splits have later watermarks. */
+export function nextWatermarks(state: Json | undefined, splits: Split[]): Watermarks {
+  return Object.assign({}, state, ...splits.map(({ next }) => next)) as Watermarks;
 }
 
-export function describeMarks(state: Json): string[] {
-  return Object.values(state as Marks).map(({ table, column, value, isUtc, ties, unsettled }) => {
+export function describeWatermarks(state: Json): string[] {
+  return Object.values(state as Watermarks).map(({ table, column, value, isUtc, ties, unsettled }) => {
     const rows = ties ? `${countOf(ties.hashes)} row(s) remembered` : 'too many rows to remember';
     const span = unsettled ? `from ${unsettled.floor ?? 'the start'} on` : 'at that value';
     return `${table}: ${column} = ${value}${isUtc ? ' UTC' : ''}, with ${rows} ${span}`;
   });
 }
 
-/** Seconds since 1970, or NaN for a mark that is no date or time. */
-export function secondsOfMark(value: string): number {
+/** Seconds since 1970, or NaN for a watermark that is no date or time. */
+export function secondsOfWatermark(value: string): number {
   const [, day, , time = '00:00:00'] = MOMENT.exec(value) ?? [];
   const text = Buffer.from(`${day} ${time}`);
   return day === undefined ? NaN : secondsOf(text, 0, text.length);
@@ -71,19 +71,24 @@ export function nowLike(value: string, isUtc: boolean, { utc, wall }: Clock): st
   const [, , separator] = MOMENT.exec(value) ?? [];
   const zone = zoneOf(value).trim();
   const offset = zone === '' || zone === 'Z' ? 0 : (parseOffset(zone) ?? 0);
-  const now = isUtc || zone !== '' ? formatDateTime(secondsOfMark(utc) + offset) + utc.slice(19) : wall;
+  const now = isUtc || zone !== '' ? formatDateTime(secondsOfWatermark(utc) + offset) + utc.slice(19) : wall;
   return separator === undefined ? now.slice(0, 10) : now.replace(' ', separator);
 }
 
-/** A value of the mark less `amount`: of days for a date, of seconds for a time, and otherwise as a number. */
-export function lookBack({ table, column }: Mark, value: string, amount: number, isNumber: boolean): string {
+/** A value of the watermark less `amount`: of days for a date, of seconds for a time, and otherwise as a number. */
+export function lookBack(
+  { table, column }: Watermark,
+  value: string,
+  amount: number,
+  isNumber: boolean,
+): string {
   if (isNumber) {
     const { negative, whole, fraction } = parseDecimal(value);
     const scaled =
       BigInt(`${negative ? '-' : ''}0${whole}${fraction}`) - BigInt(amount) * 10n ** BigInt(fraction.length);
     return formatDecimal(parseDecimal(`${scaled}e-${fraction.length}`));
   }
-  const seconds = secondsOfMark(value);
+  const seconds = secondsOfWatermark(value);
   if (Number.isNaN(seconds))
     throw new DataxError(
       'CONFIG',

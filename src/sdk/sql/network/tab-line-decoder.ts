@@ -1,4 +1,5 @@
-import { malformed, RowDecoder, TOP_BITS, viewOf, zeroBytes } from 'datax-ts/sql';
+import { TOP_BITS, viewOf, zeroBytes } from '../../../bytes/words.js';
+import { malformed, RowDecoder } from './row-stream.js';
 
 const TAB = 0x09;
 const NEWLINE = 0x0a;
@@ -11,8 +12,8 @@ const UNESCAPED = new Uint8Array(256).map((_, byte) => byte);
 for (const [letter, byte] of ['b\b', 'f\f', 'n\n', 'r\r', 't\t', 'v\v'])
   UNESCAPED[letter.charCodeAt(0)] = byte.charCodeAt(0);
 
-/** Decodes the lines of COPY's text format. Escapes are undone where they lie, so cells only point into the kept line. */
-export class LineDecoder extends RowDecoder {
+/** Decodes tab-separated lines with backslash escapes, as COPY writes them. Escapes are undone where they lie, so cells only point into the kept line. */
+export class TabLineDecoder extends RowDecoder {
   private viewed?: Buffer;
   private view = viewOf(Buffer.alloc(0));
 

@@ -1,0 +1,154 @@
+// Checks each value against its column before it is sent, since a database may wrap, cut or round it in silence.
+
+import { textRule } from '../../../record/convert.js';
+import { formatDecimal, parseDecimal } from '../../../record/decimal.js';
+import { isCanonical } from '../../../record/time/datetime-cell.js';
+import { refuseRounding } from '../../../record/values/rounding.js';
+import { BadValue, type Column, type ColumnRules, type Rule } from '../../plugin/index.js';
+import type { TargetColumn } from '../writer/target-table.js';
+import {
+  cutSpaces,
+  refuseFinerSeconds,
+  refuseNegativeZero,
+  refuseRepeatedKeys,
+  roundToScale,
+  zeroDateRule,
+  type Policy,
+} from '../writer/value-rules.js';
+import type { SqlType } from './contract.js';
+
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+const NOT_FINITE = /^(NaN|-?Infinity)$/;
+const ONE_DAY = ['00:00:00', '23:59:59.999999999'] as const;
+const SPACE = 0x20;
+
+/** Everything between a reader's value and the one that the driver gets. */
+export function columnRules(from: Column, to: TargetColumn, type: SqlType, policy: Policy): ColumnRules {
+  const { refuses } = type;
+  const rules = [
+    ...policy.emptyRules(from, to),
+    ...policy.castRules(from, to),
+    ...LIMITS[to.type](from, to, type, policy),
+    ...(refuses ? [holdsIf(to, 'this value', (text) => !refuses.test(text))] : []),
+  ];
+  // A database may put in a default or a number of its own.
+  return { rules, onNull: to.nullable ? policy.onNull : new BadValue('the column cannot be NULL') };
+}
+
+type Limits = (from: Column, to: TargetColumn, type: SqlType, policy: Policy) => Rule[];
+
+const LIMITS: Record<Column['type'], Limits> = {
+  bool: () => [],
+
+  long(_, to) {
+    const { bits, unsigned, precision = Infinity } = to;
+    const fits = (text: string): boolean => {
+      if (bits === undefined)
+        return text.replace('-', '').length <= precision && !(unsigned && text.startsWith('-'));
+      const value = BigInt(text);
+      return (unsigned ? BigInt.asUintN(bits, value) : BigInt.asIntN(bits, value)) === value;
+    };
+    return [holdsIf(to, 'a number of this size', fits)];
+  },
+
+  double(from, to, type, { refuse }) {
+    const { float, scale } = to;
+    const rules = refuse ? refuseRounding(from, to, refuse) : [];
+    if (!float)
+      return finite(to, type, [
+        ...rules,
+        ...(scale === undefined ? [] : roundToScale(from, Math.max(scale, 0))),
+        fitDecimal(to),
+      ]);
+    if (refuse && !type.alsoHolds?.includes('-0')) rules.push(refuseNegativeZero(refuse));
+    const fits = (text: string): boolean =>
+      Number.isFinite(float === 32 ? Math.fround(Number(text)) : Number(text));
+    return finite(to, type, [...rules, holdsIf(to, 'a number of this size', fits)]);
+  },
+
+  date(from, to, { alsoHolds = [] }, { refuse }) {
+    const isTime = to.temporal === 'time';
+    const range = to.range ?? (isTime ? ONE_DAY : undefined);
+    const fits = (text: string): boolean => {
+      if (alsoHolds.some((value) => value === text)) return true;
+      const isValid = isTime ? /^\d\d:/.test(text) : isCanonical(Buffer.from(text), 0, text.length);
+      return isValid && (!range || (text >= range[0] && text.replace(/\.0+$/, '') <= range[1]));
+    };
+    return [
+      ...(isTime ? [] : [zeroDateRule(from, to, `the column is ${to.declared}, which has no zero date`)]),
+      holdsIf(to, 'a value outside its range', fits),
+      ...(refuse ? refuseFinerSeconds(from, to, refuse) : []),
+    ];
+  },
+
+  string(from, to, { lengthIn }, { refuse }) {
+    const { length, meaning } = to;
+    const rules: Rule[] = [];
+    if (meaning === 'uuid') rules.push(holdsIf(to, 'text that is no UUID', (text) => UUID.test(text)));
+    if (refuse && to.isParsed) rules.push(...refuseRepeatedKeys(from, refuse));
+    if (refuse && to.padding && from.padding !== 'kept')
+      rules.push(
+        refuse('trailing spaces are lost', (bytes, start, end) => end > start && bytes[end - 1] === SPACE),
+      );
+    if (length === undefined) return rules;
+    const sizeOf = (text: string): number =>
+      lengthIn === 'utf8'
+        ? Buffer.byteLength(text)
+        : lengthIn || text.length <= length
+          ? text.length
+          : [...text].length;
+    return [
+      ...rules,
+      ...cutSpaces(from, length, refuse),
+      holdsIf(to, 'text of this length', (text) => sizeOf(text) <= length),
+    ];
+  },
+
+  bytes(_, to, __, { refuse }) {
+    const { length } = to;
+    if (length === undefined) return [];
+    const fit: Rule = (_, start, end) =>
+      end - start <= length ? undefined : cannotHold(to, 'so many bytes');
+    return refuse && to.padding
+      ? [fit, refuse('shorter values are padded', (_, start, end) => end - start < length)]
+      : [fit];
+  },
+};
+
+/** Applies rules to numbers. NaN and the infinities pass them by if the type holds them. */
+function finite(to: TargetColumn, { alsoHolds = [] }: SqlType, rules: Rule[]): Rule[] {
+  const isSpecial = (bytes: Buffer, start: number, end: number): boolean =>
+    NOT_FINITE.test(bytes.toString('latin1', start, end));
+  return [
+    holdsIf(
+      to,
+      'NaN or an infinity',
+      (text) => !NOT_FINITE.test(text) || alsoHolds.some((value) => value === text),
+    ),
+    ...rules.map(
+      (rule): Rule =>
+        (bytes, start, end, row) =>
+          isSpecial(bytes, start, end) ? undefined : rule(bytes, start, end, row),
+    ),
+  ];
+}
+
+/** It spells out an exponent, with which a database may take the number for a float. */
+function fitDecimal(to: TargetColumn): Rule {
+  const { precision = Infinity, scale } = to;
+  return textRule((text) => {
+    const number = parseDecimal(text);
+    const { whole, fraction } = number;
+    const digits = scale === undefined ? (whole + fraction).replace(/^0+/, '').length : whole.length + scale;
+    if (digits > precision) cannotHold(to, 'a number of this size');
+    return text.includes('e') ? formatDecimal(number) : undefined;
+  });
+}
+
+function holdsIf(to: TargetColumn, what: string, fits: (text: string) => boolean): Rule {
+  return textRule((text) => (fits(text) ? undefined : cannotHold(to, what)));
+}
+
+function cannotHold({ declared }: TargetColumn, what: string): never {
+  throw new BadValue(`the column is ${declared}, which cannot hold ${what}`);
+}

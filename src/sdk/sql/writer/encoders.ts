@@ -1,0 +1,195 @@
+// Batches as the bytes that servers take. What an encoder returns is valid until the next call for the same session.
+
+import type { PlacedRows } from '../../../kernel/kernel.js';
+import { outputOf } from '../../../kernel/output-buffer.js';
+import {
+  AS_BYTES,
+  AS_DATE,
+  AS_DATETIME,
+  AS_INTEGER,
+  AS_TEXT,
+  BINARY,
+  DECLINED,
+  OUTPUT_FULL,
+  REFUSES_NULL,
+} from '../../../kernel/wasm/codes.js';
+import { CELL_BYTES, Workspace } from '../../../kernel/workspace.js';
+import type { Batch } from '../../plugin/index.js';
+import type { Session } from '../session.js';
+import type { WrittenColumn } from './target-table.js';
+
+const BETWEEN_ROWS = Buffer.from('),(');
+const BINARY_PREFIX = Buffer.from('_binary');
+const LITERAL_OVERHEAD = BINARY_PREFIX.length + "'',".length;
+// Whether a parameter is NULL, and its length or its value as a number.
+const PARAMETER_OVERHEAD = 1 + 9;
+const PARAMETER_TYPES = {
+  bytes: AS_BYTES,
+  integer: AS_INTEGER,
+  date: AS_DATE,
+  datetime: AS_DATETIME,
+  text: AS_TEXT,
+};
+
+interface LineRules {
+  /** Comes before the hex digits of a binary cell. */
+  hexPrefix: Buffer;
+  /** Gives no lines at all if a NOT NULL column would get NULL. */
+  refusesNull: boolean;
+}
+
+/** Rows as the tab-separated lines that LOAD DATA and COPY take. They are valid until the session's next rows are encoded. */
+export function encodeLines(
+  session: Session,
+  batch: Batch,
+  columns: WrittenColumn[],
+  { hexPrefix, refusesNull }: LineRules,
+): Buffer | undefined {
+  const workspace = Workspace.open();
+  const table = putColumns(workspace, columns, refusesNull);
+  const prefix = workspace.putToken(hexPrefix);
+  const { rows, size } = workspace.putBatch(batch);
+  const lines = workspace.encode(
+    size * 2 + batch.rowCount * columns.length * (hexPrefix.length + '\\N\t'.length),
+    (kernel, to) => kernel.encodeTabLines(...rows, ...to, table, columns.length, prefix),
+  );
+  return lines && outputOf(session).take(workspace, lines);
+}
+
+function putColumns(workspace: Workspace, columns: WrittenColumn[], refusesNull = false): number {
+  return workspace.putNumbers(
+    columns.flatMap(({ index, binary, target }) => [
+      index,
+      (binary ? BINARY : 0) | (refusesNull && !target.nullable ? REFUSES_NULL : 0),
+    ]),
+  );
+}
+
+/** The text around the rows of an INSERT. */
+export interface Frame {
+  head: Buffer;
+  tail: Buffer;
+  /** Ends one statement and starts the next. */
+  again: Buffer;
+}
+
+/** Rows as INSERTs in MySQL's syntax. Every literal is quoted, so that the server converts it exactly as LOAD DATA does. */
+export function encodeStatement(
+  session: Session,
+  rows: Batch,
+  columns: WrittenColumn[],
+  frame: Frame,
+  rowsPerStatement = rows.rowCount,
+): Buffer {
+  const workspace = Workspace.open();
+  const table = putColumns(workspace, columns);
+  const [prefix, betweenRows, again] = [BINARY_PREFIX, BETWEEN_ROWS, frame.again].map((text) =>
+    workspace.putToken(text),
+  );
+  const { rows: placed, size } = workspace.putBatch(rows);
+  const sql = workspace.encode(
+    statementBound(rows, columns, frame, rowsPerStatement, size),
+    (kernel, to) =>
+      kernel.encodeValues(
+        ...placed,
+        ...to,
+        table,
+        columns.length,
+        prefix,
+        betweenRows,
+        again,
+        rowsPerStatement,
+      ),
+    frame.head,
+    frame.tail,
+  ) as Buffer;
+  return outputOf(session).take(workspace, sql);
+}
+
+/** The most bytes that `encodeStatement` can give for these rows. */
+export function statementBound(
+  rows: Batch,
+  columns: WrittenColumn[],
+  frame: Frame,
+  rowsPerStatement: number,
+  size = rows.byteSize(),
+): number {
+  const perRow = columns.length * LITERAL_OVERHEAD + BETWEEN_ROWS.length;
+  const frames =
+    frame.head.length + Math.floor(rows.rowCount / rowsPerStatement) * frame.again.length + frame.tail.length;
+  return frames + size * 2 + rows.rowCount * perRow;
+}
+
+/** Encodes rows for the prepared statements of MySQL's protocol. Integers and dates go as numbers, which spares the server a fifth of its time. */
+export class BinaryParameters {
+  /** Whether every value so far could go in its column's own type. */
+  isTyped = true;
+  private readonly types: number[];
+
+  /** `types` says how each column travels. */
+  constructor(
+    private readonly columns: WrittenColumn[],
+    types: (keyof typeof PARAMETER_TYPES)[],
+  ) {
+    this.types = types.map((type) => PARAMETER_TYPES[type]);
+  }
+
+  /** The types and then the rows of a bulk statement. They are valid until the session's next rows are encoded. */
+  forBulk(session: Session, rows: Batch): Buffer {
+    return this.encode(session, rows, rows.rowCount, false)?.all ?? this.forBulk(session, rows);
+  }
+
+  /** For as many statements of `count` rows as there are, or for none if a value can only go as text. */
+  forStatements(
+    session: Session,
+    rows: Batch,
+    count: number,
+  ): { nulls: Buffer; types: Buffer; values: Buffer }[] {
+    const encoded = this.encode(session, rows, count, true);
+    if (!encoded) return [];
+    const nullBytes = Math.ceil((count * this.columns.length) / 8);
+    const types = Buffer.alloc(count * this.types.length * 2, this.typeCodes());
+    return encoded.ends.map((end, index, ends) => {
+      const own = encoded.all.subarray(index === 0 ? 0 : ends[index - 1], end);
+      return { nulls: own.subarray(0, nullBytes), types, values: own.subarray(nullBytes) };
+    });
+  }
+
+  private typeCodes(): Buffer {
+    return Buffer.from(this.types.flatMap((type) => [type, 0]));
+  }
+
+  /** Whole groups of `count` rows, and where each ends. There are none if one of their columns has become text. */
+  private encode(
+    session: Session,
+    batch: Batch,
+    count: number,
+    hasNullBits: boolean,
+  ): { all: Buffer; ends: number[] } | undefined {
+    const { columns, types } = this;
+    const workspace = Workspace.open();
+    const table = workspace.putNumbers(columns.flatMap(({ index }, column) => [index, types[column]]));
+    const { rows, size } = workspace.putBatch(batch);
+    const [bytes, cells, rowCount, width] = rows;
+    const ends: number[] = [];
+    const all = workspace.encode(
+      size + columns.length * rowCount * PARAMETER_OVERHEAD,
+      (kernel, [start, end]) => {
+        let at = start;
+        for (let index = 0; index < Math.floor(rowCount / count); index++) {
+          const group: PlacedRows = [bytes, cells + index * count * width * CELL_BYTES, count, width];
+          at = kernel.encodeParameters(...group, at, end, table, columns.length, hasNullBits) >>> 0;
+          if (at === DECLINED || at === OUTPUT_FULL) break;
+          ends[index] = at - start;
+        }
+        return at;
+      },
+      hasNullBits ? undefined : this.typeCodes(),
+    );
+    if (all) return { all: outputOf(session).take(workspace, all), ends };
+    // A column has one type in a statement. After a zero date or the like, it stays text.
+    types[workspace.run((kernel) => kernel.misfitColumn.value)] = AS_TEXT;
+    this.isTyped = false;
+    return undefined;
+  }
+}

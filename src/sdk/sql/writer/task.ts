@@ -1,0 +1,180 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { withRetries } from '../../../retry.js';
+import {
+  DataxError,
+  type Batch,
+  type LedgerChange,
+  type Schema,
+  type TaskContext,
+  type WriterTask,
+} from '../../plugin/index.js';
+import { reportRejected } from '../../plugin/rejections.js';
+import type { Lease } from '../pool.js';
+import { StatementError, type Session } from '../session.js';
+import type { Sent } from './dialect.js';
+import type { SqlLedger } from './sql-ledger.js';
+import type { Prepared, Target } from './target.js';
+
+const RETRY_WAITS_MS = [100, 400, 1000, 2000, 4000];
+// Where only one may write, the others poll for the lock. They need a gap now and then.
+const LONGEST_TURN_MS = 1000;
+const GAP_MS = 25;
+
+let turnStarted = performance.now();
+
+/**
+ * One task's session and loader. With a ledger, a transaction stays open until the engine commits it together with
+ * the checkpoints. Without one, each batch is a transaction.
+ */
+export class SqlWriterTask<S extends Session> implements WriterTask {
+  readonly maxRows?: number;
+  readonly maxBytes: number;
+  readonly commit?: WriterTask['commit'];
+  readonly holds?: WriterTask['holds'];
+  /** The loader for the schema of the last batch. */
+  private prepared?: { given: Schema; load: Prepared<S> };
+  private dropped = 0;
+  /** Rows are waiting for the engine's commit. */
+  private inTransaction = false;
+  private queue: Promise<unknown> = Promise.resolve();
+  private readonly keepAlive?: NodeJS.Timeout;
+
+  constructor(
+    private readonly target: Target<S>,
+    private readonly task: TaskContext,
+    private lease: Lease<S>,
+    private readonly ledger?: SqlLedger<S>,
+  ) {
+    const { batchSize, batchByteSize } = target.context.options;
+    this.maxRows = batchSize;
+    this.maxBytes = Math.min(batchByteSize, target.dialect.maxBytes?.(lease.session) ?? Infinity);
+    if (!ledger) return;
+    this.commit = (changes) => this.inTurn(() => this.commitWith(ledger, changes));
+    this.holds = (entries) => this.inTurn(() => ledger.holds(this.lease.session, entries));
+    // A slow source must not look like a frozen process. A failure here meets the next call too.
+    const ping = async (): Promise<unknown> => this.inTransaction && ledger.ping(this.lease.session);
+    this.keepAlive = setInterval(() => void this.inTurn(ping).catch(() => {}), (ledger.idleSec * 1000) / 3);
+  }
+
+  write(batch: Batch): Promise<void> {
+    return this.inTurn(async () => {
+      const { ledger } = this;
+      if (!ledger && batch.rowCount === 0) return;
+      if (!this.inTransaction) await this.target.createOnDemand(batch.schema);
+      const { rejected, dropped } = await (ledger ? this.add(ledger, batch) : this.commitAlone(batch));
+      this.dropped += dropped;
+      if (dropped > 0) this.task.dropped?.(dropped);
+      reportRejected(this.task, batch, rejected);
+    });
+  }
+
+  close(): Promise<void> {
+    clearInterval(this.keepAlive);
+    return this.inTurn(async () => {
+      // Rows that the engine has not committed must not meet the session's next user.
+      if (this.inTransaction) return this.abort();
+      await this.lease.release();
+      if (this.dropped > 0) this.logDropped();
+    });
+  }
+
+  async abort(): Promise<void> {
+    clearInterval(this.keepAlive);
+    await this.lease.session.close();
+    await this.lease.release();
+  }
+
+  /** After a failure every later call fails too, since the transaction may have lost rows. */
+  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+    return (this.queue = this.queue.then(work)) as Promise<T>;
+  }
+
+  /** Adds a batch to the transaction that the engine will commit. */
+  private async add(ledger: SqlLedger<S>, batch: Batch): Promise<Sent> {
+    const isFirst = !this.inTransaction;
+    if (isFirst) await ledger.guard(await this.usableSession());
+    const prepared = await this.prepare(batch.schema);
+    this.inTransaction = true;
+    return this.send(prepared, batch, isFirst);
+  }
+
+  private async commitWith(ledger: SqlLedger<S>, changes: LedgerChange[]): Promise<boolean> {
+    if (!this.inTransaction) await ledger.begin(await this.usableSession());
+    const committed = await ledger.commitWith(this.lease.session, changes);
+    this.inTransaction = false;
+    if (this.target.dialect.hasOneWriter && performance.now() - turnStarted > LONGEST_TURN_MS) {
+      await sleep(GAP_MS);
+      turnStarted = performance.now();
+    }
+    return committed;
+  }
+
+  /** Commits a batch, and tries again while it is known not to have committed. */
+  private commitAlone(batch: Batch): Promise<Sent> {
+    const { context, checkpoint } = this.target;
+    // Two tasks that deadlocked must not come back at the same moment.
+    const waitsMs = RETRY_WAITS_MS.map((wait) => wait * (0.5 + Math.random() / 2));
+    // With a checkpoint to go back to, the engine tries again.
+    const policy = { waitsMs: checkpoint ? [] : waitsMs, log: context.log, signal: this.task.signal };
+    return withRetries(policy, () => this.transaction(batch));
+  }
+
+  private async transaction(batch: Batch): Promise<Sent> {
+    const session = await this.usableSession();
+    const prepared = await this.prepare(batch.schema);
+    let committing = false;
+    try {
+      const sent = await this.send(prepared, batch, true);
+      committing = true;
+      await session.commit();
+      return sent;
+    } catch (error) {
+      // Ending the session rolls back, and leaves none of the loader's settings behind.
+      await session.close();
+      const undone = prepared.table.transactional && (!committing || error instanceof StatementError);
+      const isRetryable = error instanceof DataxError && (error.transient || error.code === 'STALLED');
+      if (undone || !isRetryable || this.target.checkpoint) throw error;
+      throw new DataxError(
+        error.code,
+        `${error.message}. Up to ${batch.rowCount} further rows may be in the table, so they are not sent again`,
+      );
+    }
+  }
+
+  /** A new session if the last has failed. Call it only between transactions. */
+  private async usableSession(): Promise<S> {
+    if (!this.lease.session.usable) {
+      await this.lease.release();
+      this.lease = await this.target.pools.rows.leaseOnce(this.task.signal);
+    }
+    return this.lease.session;
+  }
+
+  private async prepare(schema: Schema): Promise<Prepared<S>> {
+    if (this.prepared?.given === schema) return this.prepared.load;
+    const load = await this.target.loader(this.lease.session, schema);
+    this.prepared = { given: schema, load };
+    this.target.context.log.info(`Writing ${load.table.name.name} with ${load.loader.method}.`);
+    return load;
+  }
+
+  private async send({ table, loader }: Prepared<S>, batch: Batch, isFirst: boolean): Promise<Sent> {
+    const sent = await loader.send(this.lease.session, batch, isFirst);
+    if (sent.dropped === 0 || table.mayDropRows || this.target.context.mode.verb === 'ignore') return sent;
+    throw new DataxError(
+      'SQL',
+      `the server did not store ${sent.dropped} of ${batch.rowCount} row(s) for ${table.name.name}, and gave no reason. If a trigger drops them, the account must be able to see that trigger`,
+    );
+  }
+
+  private logDropped(): void {
+    const { table, context } = this.target;
+    const rows = `${this.dropped} row(s)`;
+    if (context.mode.verb === 'ignore')
+      context.log.info(`Task ${this.task.id} skipped ${rows} whose key exists already (insert ignore).`);
+    else
+      context.log.warn(
+        `A trigger or rule of ${table} dropped ${rows} of task ${this.task.id}, or stored them elsewhere.`,
+      );
+  }
+}
