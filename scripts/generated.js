@@ -3,7 +3,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { referenceOf, typesOf } from '../dist/reference.js';
-import { builtInPlugins } from './manifests.js';
+import { builtInPlugins, sharedOptions } from './manifests.js';
 
 const ROOT = join(import.meta.dirname, '..');
 const readJson = (...path) => JSON.parse(readFileSync(join(ROOT, ...path), 'utf8'));
@@ -21,7 +21,14 @@ export function generatedFiles() {
   const plugins = builtInPlugins().sort((a, b) => a.own.name.localeCompare(b.own.name, 'en'));
   const manifests = plugins.map(({ manifest }) => manifest);
   return [
-    ['docs/options.md', [INTRODUCTION, ...plugins.map(ownReference)].join('\n')],
+    [
+      'docs/options.md',
+      [
+        INTRODUCTION,
+        ...plugins.map(ownReference),
+        ...sharedOptions().map((shared) => referenceOf(shared)),
+      ].join('\n'),
+    ],
     ['schema/job.schema.json', `${JSON.stringify(jobSchema(manifests), null, 2)}\n`],
     ...KINDS.map((kind) => [
       `templates/${kind}/options.ts`,
@@ -38,7 +45,9 @@ function ownReference({ own, manifest }) {
   const bases = own.extends.map((name) => `[${name}](#${name})`).join(' and ');
   const description = `${own.description} It takes the keys of ${bases}${lacking.length > 0 ? `, but for ${lacking.join(', ')}` : ''}.`;
   const properties = Object.fromEntries(
-    entries.filter(([, option]) => option).map(([key]) => [key, manifest.options.properties[key]]),
+    entries
+      .filter(([, option]) => option && (option.description ?? !option.items))
+      .map(([key]) => [key, manifest.options.properties[key]]),
   );
   return referenceOf({ ...manifest, description, options: { ...manifest.options, properties } });
 }

@@ -1,12 +1,23 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { transformSync } from 'esbuild';
 
 const ROOT = join(import.meta.dirname, '..');
+// The build needs it before there is a dist.
+const { code } = transformSync(readFileSync(join(ROOT, 'src/loader/extend-options.ts'), 'utf8'), {
+  loader: 'ts',
+});
+const { extendedOptions } = await import(`data:text/javascript,${encodeURIComponent(code)}`);
+
+/** The options that any plugin may take by naming them under `extends`. */
+export function sharedOptions() {
+  const folder = join(ROOT, 'schema/options');
+  return readdirSync(folder).map((name) => JSON.parse(readFileSync(join(folder, name), 'utf8')));
+}
 
 /**
  * The built-in plugins, each with its `own` plugin.json, its whole `manifest` and the folder in dist where it is `built`.
  * One may name others under `extends` to take their options.
- * Its own entry for such an option overrides it keyword by keyword, and `null` leaves it out.
  * One with `takesFormatKeys` also has the `readerKeys` or `writerKeys` of every built-in format, as DataX's jobs need.
  */
 export function builtInPlugins() {
@@ -19,30 +30,12 @@ export function builtInPlugins() {
   for (const { own } of plugins.filter(({ own }) => own.takesFormatKeys))
     Object.assign(own.options.properties, ...plugins.map((format) => format.own[`${own.type}Keys`]));
 
-  function optionsOf({ extends: names = [], options = {} }) {
-    const bases = names.map((name) => optionsOf(plugins.find(({ own }) => own.name === name).own));
-    const inherited = Object.assign({}, ...bases.map(({ properties }) => properties));
-    const own = options.properties ?? {};
-    const keys = Object.keys({ ...own, ...inherited }).filter((key) => own[key] !== null);
-    const withoutNulls = (option) =>
-      Object.fromEntries(Object.entries(option).filter(([, value]) => value !== null));
-    const required = [...bases, options]
-      .flatMap((schema) => schema.required ?? [])
-      .filter((key) => keys.includes(key));
-    return {
-      type: 'object',
-      ...options,
-      ...(required.length > 0 && { required: [...new Set(required)] }),
-      properties: Object.fromEntries(
-        keys.map((key) => [key, withoutNulls({ ...inherited[key], ...own[key] })]),
-      ),
-    };
-  }
-
+  const find = (name) =>
+    [...sharedOptions(), ...plugins.map(({ own }) => own)].find((one) => one.name === name);
   return plugins.map(({ folder, own }) => ({
     folder,
     built: `plugins/${own.type}/${own.name}`,
     own,
-    manifest: { ...own, extends: undefined, options: optionsOf(own) },
+    manifest: { ...own, extends: undefined, options: extendedOptions(own, find) },
   }));
 }

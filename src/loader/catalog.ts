@@ -6,6 +6,7 @@ import { homePath } from '../home.js';
 import type { JsonObject } from '../json.js';
 import type { FormatManifest } from '../sdk/plugin/format.js';
 import { didYouMean } from '../spelling.js';
+import { extendedOptions } from './extend-options.js';
 import type { OptionSchema } from './option-schema.js';
 
 const API_VERSION = 1;
@@ -26,6 +27,8 @@ export interface Manifest extends FormatManifest {
   needs?: Record<string, string>;
   /** Its options are code, which a job from a URL must not bring in. */
   runsCode?: boolean;
+  /** Shared options, or built-in plugins of its type, whose options it takes. */
+  extends?: string[];
   options: OptionSchema;
 }
 
@@ -157,6 +160,14 @@ function isPlugin(folder: string): boolean {
   return existsSync(join(folder, 'plugin.json'));
 }
 
+function readBase(kind: PluginKind, name: string): Manifest {
+  const path = [`schema/options/${name}.json`, `dist/plugins/${kind}/${name}/plugin.json`]
+    .map((one) => homePath(one))
+    .find((one) => existsSync(one));
+  if (!path) throw new Error(`it extends "${name}", which names no shared options and no built-in ${kind}`);
+  return JSON.parse(readFileSync(path, 'utf8')) as Manifest;
+}
+
 /** A plugin that is not given a name by its place has that of its manifest. */
 function read(folder: string, isBuiltIn: boolean, name?: string): Found {
   const path = join(folder, 'plugin.json');
@@ -169,6 +180,8 @@ function read(folder: string, isBuiltIn: boolean, name?: string): Found {
         `its "apiVersion" is ${JSON.stringify(manifest.apiVersion) ?? 'missing'}, and this release takes ${API_VERSION}`,
       );
     if (manifest.type === 'format') checkFormatKeys(manifest);
+    const { type } = manifest;
+    if (manifest.extends) manifest.options = extendedOptions(manifest, (base) => readBase(type, base));
     return { name: name ?? manifest.name, folder, isBuiltIn, manifest };
   } catch (cause) {
     const error = new DataxError('PLUGIN', `cannot use ${path}: ${messageOf(cause)}`);

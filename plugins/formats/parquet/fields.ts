@@ -67,7 +67,7 @@ export function columnOf(field: Field): Column {
   const type = isFlat(field) ? field.leaves[0].type?.column : undefined;
   return {
     name,
-    ...(type ?? { type: 'string', nativeType: 'json' }),
+    ...(type ?? { type: 'string', nativeType: 'json', meaning: 'json' }),
     ...(repetition_type === 'REQUIRED' && { nullable: false }),
   };
 }

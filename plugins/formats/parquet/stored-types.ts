@@ -24,7 +24,7 @@ export function storedType(column: Column): StoredType {
     case 'bytes':
       return { element: { type: 'BYTE_ARRAY' }, limits: { type } };
     case 'string': {
-      const isJson = /^jsonb?$/.test(column.nativeType ?? '');
+      const isJson = column.meaning === 'json';
       return {
         element: {
           type: 'BYTE_ARRAY',
@@ -36,7 +36,7 @@ export function storedType(column: Column): StoredType {
     }
     case 'long':
       if (!column.bits && precision && precision > DIGITS_IN_64_BITS) return decimal(precision, 0);
-      return integer(column.bits ?? 64, column.unsigned ?? column.nativeType === 'bit');
+      return integer(column.bits ?? 64, column.unsigned ?? column.meaning === 'bits');
     case 'double':
       if (column.float || !precision || scale === undefined) return float(column.float ?? 64);
       // PostgreSQL's scale may be negative, or above the precision.

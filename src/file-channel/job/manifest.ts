@@ -4,6 +4,7 @@ import type { ChannelFolders } from '../../progress/channel-plan.js';
 import type { Progress } from '../../sdk/plugin/checkpoints.js';
 import type { Split } from '../../sdk/plugin/contract.js';
 import type { Schema } from '../../record/column.js';
+import { upgradeSchema } from '../../record/stored-schema.js';
 import { replaceFile } from '../../storage/durable.js';
 import { seal, unseal } from '../../storage/sealed.js';
 import { localDisk } from '../log/disk.js';
@@ -34,10 +35,12 @@ function pathsIn({ dataDirs, checkpointDir }: ChannelFolders): string[] {
 }
 
 export function readManifest(folders: ChannelFolders): Manifest | undefined {
-  return pathsIn(folders)
+  const manifest = pathsIn(folders)
     .filter((path) => existsSync(path))
     .flatMap((path) => unseal<Manifest>(readFileSync(path, 'utf8'), path))
     .at(0);
+  if (manifest?.run) manifest.run.schemas = manifest.run.schemas.map(upgradeSchema);
+  return manifest;
 }
 
 export async function writeManifest(

@@ -2,6 +2,7 @@ import { BatchBuilder } from '../../record/batch-builder.js';
 import { BatchMemory, READ_SLACK } from '../../record/batch-memory.js';
 import { Batch, type Origin } from '../../record/batch.js';
 import type { Schema } from '../../record/column.js';
+import { upgradeSchema } from '../../record/stored-schema.js';
 import { decodeCells, encodeCells, LONGEST_CELL_CODE, misfit } from './cell-codes.js';
 
 /** From this row on, rows come from this file, one on each line from this one. */
@@ -56,7 +57,7 @@ export class BatchCodec {
 
   intern(schema: Schema): Schema {
     const key = JSON.stringify(schema);
-    if (!this.schemas.has(key)) this.schemas.set(key, schema);
+    if (!this.schemas.has(key)) this.schemas.set(key, upgradeSchema(schema));
     return this.schemas.get(key) as Schema;
   }
 }

@@ -63,7 +63,7 @@ export const TYPES = [
   ],
   ['BOOLEAN', { type: 'bool' }, ['true', 'false', 'false', 'true']],
   ['VARCHAR', { type: 'string' }, ['', ' a,"b"\r\n\\N ', 'é😀𠮷', 'long '.repeat(100)]],
-  ['JSON', { type: 'string', nativeType: 'json' }, ['{"a": [1, 12345678901234567890]}']],
+  ['JSON', { type: 'string', nativeType: 'json', meaning: 'json' }, ['{"a": [1, 12345678901234567890]}']],
   ['DATE', date('date', 0), ['0001-01-01', '1582-10-10', '1969-12-31', '2024-02-29', '9999-12-31']],
   ['TIME', date('time', 6), ['00:00:00', '12:34:56.5', '23:59:59.999999']],
   [

@@ -79,14 +79,17 @@ function annotated(element: SchemaElement, width: number, logical: LogicalType):
     case 'ENUM':
       return when(type === 'BYTE_ARRAY', { column: { type: 'string' } });
     case 'JSON':
-      return when(type === 'BYTE_ARRAY', { column: { type: 'string', nativeType: 'json' } });
+      return when(type === 'BYTE_ARRAY', { column: { type: 'string', nativeType: 'json', meaning: 'json' } });
     case 'UUID':
       return when(isFixed(16), {
-        column: { type: 'string', nativeType: 'uuid', length: 36 },
+        column: { type: 'string', nativeType: 'uuid', meaning: 'uuid', length: 36 },
         print: print.uuid,
       });
     case 'INTERVAL':
-      return when(isFixed(12), { column: { type: 'string', nativeType: 'interval' }, print: print.interval });
+      return when(isFixed(12), {
+        column: { type: 'string', nativeType: 'interval', meaning: 'interval' },
+        print: print.interval,
+      });
     case 'FLOAT16':
       return when(isFixed(2), { column: { type: 'double', float: 32 }, print: print.float16 });
     case 'INTEGER': {
@@ -132,7 +135,7 @@ function decimal(
   const isInteger = type === 'INT32' || type === 'INT64';
   if (!isInteger && !type?.endsWith('BYTE_ARRAY')) return undefined;
   return {
-    column: { type: 'double', precision, scale, nativeType: 'decimal' },
+    column: { type: 'double', precision, scale, nativeType: 'decimal', meaning: 'decimal' },
     print: print.decimal(isInteger ? integers[type] : print.bigEndian(mostBytes), scale),
     longest: LONGEST_TEXT + mostBytes * 3,
   };
