@@ -39,8 +39,6 @@ export default defineWriter<Options>(async ({ options, columnSettings, log, stor
   const { HIDDEN_PREFIX, storageId } = await import('datax-ts/files');
   if (basename(fileName) !== fileName)
     throw new DataxError('CONFIG', `fileName "${fileName}" must not contain a folder`);
-  // A job that only prints starts sooner without the file kit.
-  const { HIDDEN_PREFIX, storageId } = await import('datax-ts/files');
   const target = join(path, fileName);
   let isFed = false;
 
