@@ -73,7 +73,7 @@ export interface Found {
 /** Every plugin, in the order in which they win. With a name, no other is read, so a broken one harms no other. */
 export function* allPlugins({ folders, jobFolder }: PluginSearch, wanted?: string): Iterable<Found> {
   function* within(root: string, isBuiltIn = false, prefix = ''): Iterable<Found> {
-    for (const entry of existsSync(`${root}/`) ? readdirSync(root) : []) {
+    for (const entry of entriesOf(root)) {
       const [name, folder] = [entry.slice(prefix.length), resolve(root, entry)];
       if (entry.startsWith(prefix) && (wanted ?? name) === name && isPlugin(folder))
         yield read(folder, isBuiltIn, name);
@@ -100,6 +100,12 @@ export function* allPlugins({ folders, jobFolder }: PluginSearch, wanted?: strin
   for (const root of new Set(roots)) {
     if (wanted === undefined || isPlugin(join(root, PACKAGE_PREFIX + wanted)))
       yield* within(root, false, PACKAGE_PREFIX);
+    // A package for a database holds its reader and its writer.
+    const packages =
+      wanted === undefined
+        ? entriesOf(root).filter((entry) => entry.startsWith(PACKAGE_PREFIX))
+        : [PACKAGE_PREFIX + wanted.replace(/(reader|writer)$/, '')];
+    for (const entry of packages) yield* within(join(root, entry, 'plugins'));
   }
   for (const kind of KINDS) yield* within(homePath(`dist/plugins/${kind}`), true);
 }
@@ -154,6 +160,10 @@ export function findPlugin(
     'PLUGIN',
     `there is no ${kind} named ${JSON.stringify(name)}.${didYouMean(name, names)} ${known}`,
   );
+}
+
+function entriesOf(folder: string): string[] {
+  return existsSync(`${folder}/`) ? readdirSync(folder) : [];
 }
 
 function isPlugin(folder: string): boolean {

@@ -1,5 +1,6 @@
 // What a database must supply if its rows travel through its driver's public API.
 
+import type { Awaitable } from '../../plugin/contract.js';
 import type { Batch, Cell, Column } from '../../plugin/index.js';
 import type { TargetColumn } from '../writer/target-table.js';
 
@@ -9,19 +10,19 @@ import type { TargetColumn } from '../writer/target-table.js';
  */
 export interface Driver {
   /** Runs a statement, and gives all its rows by column name. One that has no result gives none. */
-  query(sql: string): Promise<Record<string, unknown>[]>;
+  query(sql: string): Awaitable<Record<string, unknown>[]>;
   /** The columns that a query would give, each with its type as it is declared, such as `DECIMAL(10,2)`. */
-  describe(sql: string): Promise<{ name: string; type: string }[]>;
+  describe(sql: string): Awaitable<{ name: string; type: string }[]>;
   /** Gives the rows of a query in chunks, best of a thousand or more. It fetches a chunk only when it is asked. */
   stream(
     sql: string,
   ): AsyncIterable<readonly (readonly unknown[])[]> | Iterable<readonly (readonly unknown[])[]>;
   /** Runs an INSERT with parameters, and says how many rows the database stored. */
-  insert(sql: string, parameters: unknown[]): Promise<number>;
+  insert(sql: string, parameters: unknown[]): Awaitable<number>;
   /** Makes the call under way fail. The kit then waits for it before `close`. Without it, `close` must end that call. */
   interrupt?(): void;
   /** Ends the connection, which rolls back an open transaction. */
-  close(): Promise<void> | void;
+  close(): Awaitable<void>;
 }
 
 /** A table or view, as the database's catalog describes it. */
@@ -40,7 +41,10 @@ export interface TableInfo {
   hasTriggers?: boolean;
 }
 
-/** What one type of a database holds, and how its values travel. The kit checks each value against this. */
+/**
+ * What one type of a database holds, and how its values travel. The kit checks each value against this. A time that
+ * states no `scale` is given whole seconds only.
+ */
 export interface SqlType extends Pick<
   Column,
   | 'type'

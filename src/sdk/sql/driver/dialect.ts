@@ -10,19 +10,21 @@ import { describeQuery, readRows } from './read.js';
 import { DriverSession } from './session.js';
 import { Types } from './types.js';
 
-type WholeDialect<D extends Driver> = ReadDialect<DriverSession<D>> & WriteDialect<DriverSession<D>>;
+/** What `overDriver` gives. It serves both `defineSqlReader` and `defineSqlWriter`. */
+export type SqlDialect<D extends Driver = Driver> = ReadDialect<DriverSession<D>> &
+  WriteDialect<DriverSession<D>>;
 
 /**
  * A database, as far as the kit cannot work it out. It may also have any member of `ReadDialect` and `WriteDialect`,
  * to add a capability or to replace what the kit would do.
  */
-export interface DriverDialect<D extends Driver> extends Inserting<D>, Partial<WholeDialect<D>> {
+export interface DriverDialect<D extends Driver> extends Inserting<D>, Partial<SqlDialect<D>> {
   name: string;
   /**
    * Reads a `jdbcUrl` of any form, or throws by `refuseUrl`. The `address` names the server and database in messages
    * and in the job's identity, so it must hold no secret. `open` is called for each connection.
    */
-  connect(url: string): { address: string; open(): Promise<D> };
+  connect(url: string): { address: string; open(): D | Promise<D> };
   /** Asks the database's catalog. */
   describeTable(session: DriverSession<D>, table: TableName): Promise<TableInfo>;
   types: TypeTable;
@@ -30,7 +32,7 @@ export interface DriverDialect<D extends Driver> extends Inserting<D>, Partial<W
 }
 
 /** Completes a dialect with a reader and a loader that work through its driver, and that check every value. */
-export function overDriver<D extends Driver>(given: DriverDialect<D>): WholeDialect<D> {
+export function overDriver<D extends Driver>(given: DriverDialect<D>): SqlDialect<D> {
   const dialect = { ...given, syntax: given.syntax ?? new Syntax() };
   const { name, syntax } = dialect;
   const types = new Types(name, dialect.types);

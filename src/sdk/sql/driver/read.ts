@@ -78,7 +78,7 @@ function exactSql({ sql, unordered }: ReadRequest, schema: Schema, types: Types,
 /** Fails for a value whose JavaScript type may have cost it digits, or its zone. */
 function cellOf(
   value: unknown,
-  { name, type, float, precision = Infinity, temporal, scale = 0, declared }: Column,
+  { name, type, float, precision = Infinity, temporal, scale = Infinity, declared }: Column,
 ): Cell {
   if (value === null || value === undefined) return null;
   if (value instanceof Uint8Array) return value;

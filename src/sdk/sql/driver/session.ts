@@ -30,11 +30,16 @@ export class DriverSession<D extends Driver = Driver> implements Session {
   private written: { write: () => Promise<number>; stored: number }[] = [];
 
   constructor(
-    private readonly server: { address: string; open(): Promise<D> },
+    private readonly server: { address: string; open(): D | Promise<D> },
     private readonly rules: SessionRules<D>,
     private readonly setup: SessionSetup,
   ) {
     this.address = server.address;
+  }
+
+  /** The dialect's, for quoting names and texts. */
+  get syntax(): Syntax {
+    return this.rules.syntax;
   }
 
   get serverId(): string {
@@ -46,12 +51,14 @@ export class DriverSession<D extends Driver = Driver> implements Session {
   }
 
   async open(): Promise<void> {
-    const driver = await this.server.open().catch((error: unknown) => {
-      if (error instanceof DataxError) throw error;
-      const { code } = error as NodeJS.ErrnoException;
-      const cause = messageOf(error);
-      throw cannotConnect(this.address, cause, { transient: this.rules.errors.lost?.test(cause), code });
-    });
+    const driver = await Promise.resolve()
+      .then(() => this.server.open())
+      .catch((error: unknown) => {
+        if (error instanceof DataxError) throw error;
+        const { code } = error as NodeJS.ErrnoException;
+        const cause = messageOf(error);
+        throw cannotConnect(this.address, cause, { transient: this.rules.errors.lost?.test(cause), code });
+      });
     if (this.isStopped) {
       await driver.close();
       throw stopping();
@@ -79,9 +86,10 @@ export class DriverSession<D extends Driver = Driver> implements Session {
     const rows = await this.call(sql, (driver) => driver.query(sql));
     // What a hook leaves open must be committed, and not lost with its connection.
     if (this.setup.purpose === 'hooks')
-      for (const [{ text: verb }] of this.rules.syntax.statementsOf(sql)) {
-        if (/^(begin|start)$/i.test(verb)) this.inTransaction = true;
-        else if (/^(commit|end)$/i.test(verb)) this.inTransaction = false;
+      for (const tokens of this.rules.syntax.statementsOf(sql)) {
+        const text = tokens.map((token) => token.text).join(' ');
+        if (/^(begin|start)\b/i.test(text)) this.inTransaction = true;
+        else if (/^(commit|end|rollback(?!.* to ))\b/i.test(text)) this.inTransaction = false;
       }
     return rows.map((row) =>
       Object.fromEntries(Object.entries(row).map(([name, value]) => [name, textOf(value)])),

@@ -61,8 +61,7 @@ export class Types {
       unsigned,
       float,
       precision,
-      // Seconds that a type does not say it holds are never taken for safe.
-      scale: type === 'date' ? (scale ?? 0) : scale,
+      scale,
       length,
       meaning: type === 'double' && !float ? 'decimal' : meaning,
       isParsed,

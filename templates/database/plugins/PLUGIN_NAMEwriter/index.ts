@@ -1,0 +1,4 @@
+import { defineSqlWriter } from 'datax-ts/sql';
+import { dialect } from '../../dialect.js';
+
+export default defineSqlWriter(dialect);
