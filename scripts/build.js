@@ -98,7 +98,7 @@ await build({
   ...TARGET,
   entryPoints: {
     cli: 'src/cli/main.ts',
-    worker: 'src/engine/executor/thread.ts',
+    worker: 'src/engine/threads/thread.ts',
     step: 'src/temporal/worker/step-process.ts',
     'timeout-thread': 'src/cli/timeout-thread.ts',
     negotiate: 'plugins/hdfs/negotiate.ts',

@@ -4,6 +4,46 @@ import type { Logger } from './log/logger.js';
 
 const USUAL_WAITS_MS = [200, 500, 1000, 2000, 4000];
 
+/** Gives the pause before the next attempt, from the earlier failures and how long they have lasted. It throws to give up. */
+export type RetryPolicy = (error: unknown, failures: number, failingMs: number) => number;
+
+/** The one loop that repeats failed work. */
+export class Retry {
+  private failures = 0;
+  private failingSince = 0;
+
+  constructor(
+    private readonly policy: RetryPolicy,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** `isAgain` tells `work` that an earlier attempt may have had its effect. */
+  async run<T>(work: (isAgain: boolean) => Promise<T>): Promise<T> {
+    for (let isAgain = false; ; isAgain = true) {
+      try {
+        return await work(isAgain);
+      } catch (error) {
+        await this.pauseAfter(error);
+      }
+    }
+  }
+
+  /** Waits until the next attempt is due, or throws if there is to be none. */
+  async pauseAfter(error: unknown): Promise<void> {
+    const { signal } = this;
+    if (signal.aborted) throw error;
+    if (this.failures === 0) this.failingSince = performance.now();
+    const waitMs = this.policy(error, this.failures++, performance.now() - this.failingSince);
+    await sleep(waitMs, undefined, { signal });
+  }
+
+  /** Forgets the failures so far. Call it when the work has got further. */
+  reset(): void {
+    this.failures = 0;
+  }
+}
+
+/** What a plugin passes to `withRetries`. Its own context will do. */
 export interface Retrying {
   log: Logger;
   signal: AbortSignal;
@@ -11,22 +51,20 @@ export interface Retrying {
   waitsMs?: number[];
 }
 
-/** Repeats work after a transient error. It is told when an earlier attempt may have had its effect. */
-export async function withRetries<T>(context: Retrying, work: (isAgain: boolean) => Promise<T>): Promise<T> {
-  for (let failures = 0; ; failures++) {
-    try {
-      return await work(failures > 0);
-    } catch (error) {
-      await pauseAfter(error, failures, context);
-    }
-  }
+function fixedWaits({ log, waitsMs = USUAL_WAITS_MS }: Retrying): RetryPolicy {
+  return (error, failures) => {
+    if (failures >= waitsMs.length || !(error instanceof DataxError && error.transient)) throw error;
+    log.warn(`Trying again: ${error.message}`);
+    return waitsMs[failures];
+  };
 }
 
-/** Waits until the next attempt is due. It throws the error if there is to be none. */
+/** Repeats work after a transient error, a few times. It is told when an earlier attempt may have had its effect. */
+export function withRetries<T>(context: Retrying, work: (isAgain: boolean) => Promise<T>): Promise<T> {
+  return new Retry(fixedWaits(context), context.signal).run(work);
+}
+
 export async function pauseAfter(error: unknown, failures: number, context: Retrying): Promise<void> {
-  const { log, signal, waitsMs = USUAL_WAITS_MS } = context;
-  const wait = waitsMs.at(failures);
-  if (wait === undefined || signal.aborted || !(error instanceof DataxError && error.transient)) throw error;
-  log.warn(`Trying again: ${error.message}`);
-  await sleep(wait, undefined, { signal });
+  const policy = fixedWaits(context);
+  await new Retry((cause) => policy(cause, failures, 0), context.signal).pauseAfter(error);
 }

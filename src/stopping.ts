@@ -3,6 +3,7 @@ import { DataxError } from './errors.js';
 
 /** How long work may take to wind down once it is told to stop. After that it is left behind. */
 export const STOP_GRACE_MS = 3000;
+const DRAIN_MS = 2000;
 
 export class StoppedBySignal extends DataxError {
   constructor(readonly signal: NodeJS.Signals) {
@@ -17,19 +18,53 @@ export function createStopper(): AbortController {
   return stopper;
 }
 
-/** Runs `work` with a stopper of its own, which also stops when `parent` does. */
+/** Runs `work` with a stopper of its own, which also stops when a parent does. */
 export async function withStopper<T>(
-  parent: AbortSignal,
+  parent: AbortSignal | AbortSignal[],
   work: (stopper: AbortController) => Promise<T>,
 ): Promise<T> {
-  parent.throwIfAborted();
+  const parents = [parent].flat();
   const stopper = createStopper();
-  const forward = (): void => stopper.abort(parent.reason);
-  parent.addEventListener('abort', forward);
+  const forward = ({ target }: Event): void => stopper.abort((target as AbortSignal).reason);
+  for (const signal of parents) signal.throwIfAborted();
+  for (const signal of parents) signal.addEventListener('abort', forward);
   try {
     return await work(stopper);
   } finally {
-    parent.removeEventListener('abort', forward);
+    for (const signal of parents) signal.removeEventListener('abort', forward);
+  }
+}
+
+/** Passes a job's stop on to its work. A signal or a timeout first gives running tasks a moment to commit. */
+export class GracefulStop {
+  private readonly stopper = createStopper();
+  readonly signal = this.stopper.signal;
+  private drainer?: AbortController;
+
+  constructor(private readonly outer: AbortSignal) {
+    const stop = (): void => this.stopper.abort(outer.reason);
+    const onStop = (): void => {
+      const { reason } = outer as { reason: unknown };
+      if (
+        !this.drainer ||
+        !(reason instanceof DataxError && ['INTERRUPTED', 'TIMEOUT'].includes(reason.code))
+      )
+        return stop();
+      this.drainer.abort(reason);
+      setTimeout(stop, DRAIN_MS).unref();
+    };
+    if (outer.aborted) stop();
+    else outer.addEventListener('abort', onStop);
+  }
+
+  /** `work` gets the signal to drain. If that has come, the stop follows when `work` has ended, and is thrown. */
+  async withDraining(work: (draining: AbortSignal) => Promise<void>): Promise<void> {
+    this.drainer = createStopper();
+    await work(this.drainer.signal).finally(() => {
+      this.drainer = undefined;
+      if (this.outer.aborted) this.stopper.abort(this.outer.reason);
+      this.outer.throwIfAborted();
+    });
   }
 }
 

@@ -1,5 +1,4 @@
 import { dirname, join, relative } from 'node:path';
-import type { FeedStatus } from 'datax-ts/plugin';
 import { orAbort } from 'datax-ts/files';
 import { filesBelow, freePath, withSuffix } from './paths.js';
 import type { Spool, SpoolFile } from './spool.js';
@@ -23,7 +22,8 @@ export function forgetReason({ storage, badFilesDir }: Spool, name: string): Pro
   return storage.remove(withSuffix(join(badFilesDir, name), REASON_SUFFIX));
 }
 
-export async function badFiles({ storage, badFilesDir, trackerDir }: Spool): Promise<FeedStatus['bad']> {
+/** A line for each bad file, with its reason. */
+export async function badFiles({ storage, badFilesDir, trackerDir }: Spool): Promise<string[]> {
   const paths = await filesBelow(storage, badFilesDir);
   const isReason = (path: string): boolean => path.endsWith(REASON_SUFFIX);
   const files = trackerDir
@@ -32,7 +32,7 @@ export async function badFiles({ storage, badFilesDir, trackerDir }: Spool): Pro
   const bad = [];
   for (const path of files) {
     const reason = await storage.readText(withSuffix(path, REASON_SUFFIX));
-    bad.push({ name: relative(badFilesDir, path), reason: reason?.trim() ?? '' });
+    bad.push(`${relative(badFilesDir, path)}  ${reason?.trim() ?? ''}`);
   }
   return bad;
 }

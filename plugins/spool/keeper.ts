@@ -2,7 +2,7 @@ import type { SpoolFile } from './spool.js';
 
 export interface Admission {
   /** Why the file must not be loaded unless the ledger knows its name. */
-  doubt?: string;
+  unsafeReason?: string;
   /** It is a loaded file with more at its end, so the ledger must not take it for a new one. */
   hasGrown?: boolean;
 }

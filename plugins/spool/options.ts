@@ -1,4 +1,4 @@
-import type { FeedRules, Storage } from 'datax-ts/plugin';
+import type { SourcePolicy, Storage } from 'datax-ts/plugin';
 import type { ReadOptions } from 'datax-ts/files';
 
 const LEAST_RECORD_BYTES = 1 << 26;
@@ -38,27 +38,19 @@ export function readOptionsOf(options: SpoolOptions): ReadOptions {
   return { maxRecordBytes: Math.max(LEAST_RECORD_BYTES, 4 * options.maxLineLength), ...options };
 }
 
-export function rulesOf(options: SpoolOptions, storage: Storage): FeedRules {
+export function policyOf(options: SpoolOptions, storage: Storage): SourcePolicy {
   const commitCount = options.commitCount || Infinity;
   return {
-    retiresEarly: options.retireOn === 'buffered',
-    deletesFiles: options.deletePolicy === 'immediate',
-    commitCount,
-    commitSec: options.commitSec,
+    commit: { rows: commitCount, seconds: options.commitSec },
     maxOutstanding: options.maxOutstanding ?? 2 * commitCount,
+    splitsFailAlone: true,
+    splitsHaveOwnColumns: !options.column?.some((entry) => entry !== '*'),
     idleSec: options.lockTimeoutSec,
     maxBackoffMs: options.maxBackoff,
     keepHistoryDays: options.keepHistoryDays,
-    hasFixedColumns: options.column?.some((entry) => entry !== '*') ?? false,
     whyAlone: storage.lacksExclusiveCreate
       ? `${storage.address} cannot create a file exclusively`
       : undefined,
-    redelivery: redeliveryOf(options),
     pollMs: options.watch ? options.pollDelay : undefined,
   };
-}
-
-function redeliveryOf({ trackingPolicy, readySuffix }: SpoolOptions): string | undefined {
-  if (trackingPolicy === 'tracker_dir') return 'It is taken again once it is changed or touched';
-  return readySuffix && `It needs a new ${readySuffix} marker`;
 }

@@ -35,7 +35,7 @@ export class Tracking implements Keeper {
     const tracker = await this.read(path);
     if (tracker === null) {
       const problem = `its tracker ${path} is empty or damaged, so it is not known whether it has been loaded`;
-      return { doubt: `${problem}. If it has not, remove the tracker` };
+      return { unsafeReason: `${problem}. If it has not, remove the tracker` };
     }
     if (isUnchanged(file, tracker)) return undefined;
     if (!tracker?.contentId || tracker.size > file.size) return {};
@@ -46,7 +46,7 @@ export class Tracking implements Keeper {
     if (tracker.size < file.size)
       return {
         hasGrown: true,
-        doubt: `it has grown since it was loaded. To load all of it again, remove ${path}`,
+        unsafeReason: `it has grown since it was loaded. To load all of it again, remove ${path}`,
       };
     // A file that was only touched may be older than the ledger's history.
     await this.write(file, tracker.contentId);

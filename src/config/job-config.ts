@@ -20,7 +20,8 @@ export interface JobSetting {
   allowEmptySource: boolean;
   dirtyFile?: string;
   runAllContent?: boolean;
-  resume: boolean;
+  /** Unless it is set, a job keeps checkpoints if it only appends. */
+  resume?: boolean;
   delivery: 'exactly-once' | 'at-least-once';
   retrySec: number;
   verify?: 'count' | 'checksum';

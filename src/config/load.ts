@@ -106,7 +106,8 @@ export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSig
     });
     config.column.asDatax = request.asDatax;
     log.exact('info', 'main', 'Engine', `Job: ${maskedText(job, secrets)}`);
-    config.setting.resume ||= request.unfinished !== undefined;
+    if (request.unfinished === 'resume') config.setting.resume = true;
+    else if (request.unfinished && !config.setting.resume) delete config.setting.resume;
     const id = jobIdOf(request);
     const { resetsMark = false, onlyVerifies = false } = request;
     return { ...config, id, restart: request.unfinished === 'restart', resetsMark, onlyVerifies };

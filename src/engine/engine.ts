@@ -6,8 +6,10 @@ import type { JobLog } from '../log/job-log.js';
 import { PerfTrace } from '../report/perf-trace.js';
 import { logProgress } from '../report/progress-line.js';
 import { buildReport, type Report } from '../report/report.js';
+import { GracefulStop } from '../stopping.js';
 import { VERSION } from '../version.js';
-import { runContents } from './job-container.js';
+import { schedule, type Rounds } from './steps/schedule.js';
+import { roundsOf } from './job-container.js';
 
 /** Runs one job from its file to its report. It neither exits nor throws. */
 export class Engine {
@@ -25,7 +27,10 @@ export class Engine {
       const { log, trace } = this;
       const config = (this.config = await trace.time('config', () => loadJob(request, log, signal)));
       const endProgress = logProgress(trace, log, config);
-      await runContents({ config, log, trace, signal, run: {} }).finally(endProgress);
+      const stop = new GracefulStop(signal);
+      await runLocally(roundsOf({ config, log, trace, signal: stop.signal, stop, run: {} })).finally(
+        endProgress,
+      );
     } catch (error) {
       failure = toFailure(error);
     }
@@ -36,6 +41,15 @@ export class Engine {
   report(failure?: Failure): Report {
     return buildReport(this.trace, this.config, this.log, failure);
   }
+}
+
+/** Runs each round in this process. The run hears of a failure where it gave the round out. */
+export async function runLocally(rounds: Rounds): Promise<void> {
+  for (let next = await rounds.next(); !next.done;)
+    next = await schedule(next.value).then(
+      () => rounds.next(),
+      (error: unknown) => rounds.throw(error),
+    );
 }
 
 function describeMachine(): string {

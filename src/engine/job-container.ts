@@ -1,27 +1,57 @@
-import { existsSync } from 'node:fs';
-import { channelPlanOf } from '../progress/channel-plan.js';
-import { setUpCheckpoints, type JobCheckpoints } from '../progress/set-up.js';
 import type { Content } from '../config/job-config.js';
-import type { Buffering } from '../file-channel/job/buffering.js';
-import type { Lifecycle } from '../sdk/plugin/contract.js';
+import { DataxError } from '../errors.js';
+import { hasFileChannel, hasHadFileChannel } from '../file-channel/channel-plan.js';
 import { PluginHost } from '../loader/plugin-host.js';
-import type * as CheckpointedRuns from './run/checkpointed.js';
-import { endReading } from './run/end-reading.js';
-import { runPlain } from './run/plain-run.js';
-import type { ResumableRun } from './run/resumable-run.js';
-import { lockTarget } from './run/target-lock.js';
-import { discardableRun } from './run/unfinished-run.js';
-import { channelsOf, dirtyFileOf, runStep, type JobEnvironment } from './steps/environment.js';
-import { Steps } from './steps/steps.js';
+import { ReaderState } from '../progress/reader-state.js';
+import { RunNote } from '../progress/run-note.js';
+import { readRun } from '../progress/stored-run.js';
+import type { Lifecycle, Writer } from '../sdk/plugin/contract.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../stopping.js';
+import { assertVerifiable } from '../verify/obstacle.js';
+import {
+  asksForCheckpoints,
+  bestProgress,
+  discardLocalNote,
+  progressToInspect,
+  requiredProgress,
+} from './run/choose-progress.js';
+import { assertMayStart } from './run/rerun.js';
+import { endReading, run, type Planner } from './run/run.js';
+import { SplitPlanner } from './run/split-planner.js';
+import { lockTarget } from './run/target-lock.js';
+import { channelsOf, dirtyFileOf, runStep, type JobEnvironment } from './steps/environment.js';
+import type { Rounds } from './steps/schedule.js';
+import { Steps } from './steps/steps.js';
 import { DirtyFile } from './task/dirty-file.js';
 import { createPlugins } from './task/plugins.js';
-import { assertVerifiable } from '../verify/obstacle.js';
 
-/** Holds the plugins of one entry of `job.content`, and chooses the kind of run for them. */
+/**
+ * Runs the entries of `job.content` in order. Each finishes only after the later ones, so that it is not repeated if
+ * they fail. `first` is the container of the first entry, if that exists already.
+ */
+export async function* roundsOf(environment: JobEnvironment, first?: JobContainer): Rounds {
+  const containers: JobContainer[] = [];
+  try {
+    for (const content of environment.config.contents) {
+      const container = (containers.length === 0 && first) || new JobContainer(content, environment);
+      containers.push(container);
+      yield* container.rounds(containers.slice(0, -1));
+    }
+    for (const container of containers.toReversed()) await container.finish();
+  } finally {
+    for (const container of containers.toReversed()) await container.destroy();
+  }
+}
+
+/** Holds the plugins of one entry of `job.content`, and takes them through DataX's lifecycle. */
 export class JobContainer {
   private readonly host: PluginHost;
-  private created?: Promise<[Steps, JobCheckpoints | undefined]>;
+  private created?: Promise<Steps>;
+  private destroyed?: Promise<void>;
+  private planner?: Planner;
+  /** Set while the entry is loaded but has no durable record of that. */
+  private loadedInMemory?: SplitPlanner;
+  private unlockTarget?: () => void;
 
   constructor(
     private readonly content: Content,
@@ -31,102 +61,139 @@ export class JobContainer {
     this.host = new PluginHost({ thread: `job-${config.id}`, column: config.column, sink: log.sink, signal });
   }
 
-  /** `runRest` runs the later entries. A resumable run finishes only after them, so that it is not repeated if they fail. */
-  async run(runRest: () => Promise<void>): Promise<void> {
-    let resumable: ResumableRun | undefined;
-    let buffering: Buffering | undefined;
-    let unlockTarget: (() => void) | undefined;
-    try {
-      const { config, remote, trace } = this.environment;
-      const { setting, onlyVerifies } = config;
-      const [steps, checkpoints] = await this.begin(!setting.dryRun && !onlyVerifies);
-      if (onlyVerifies) await endReading(steps);
-      else if (setting.dryRun) await this.dryRun(steps, checkpoints);
-      else {
-        if (!checkpoints?.feed) unlockTarget = await lockTarget(steps);
-        buffering = checkpoints && (await openBuffering(steps, checkpoints));
-        if (checkpoints?.feed) {
-          if (trace.content >= (remote?.after?.content ?? 0))
-            await (
-              await checkpointedRuns()
-            ).runFeed(steps, checkpoints, checkpoints.feed, buffering?.channel);
-        } else if (checkpoints)
-          await (resumable = new (await checkpointedRuns()).ResumableRun(
-            steps,
-            checkpoints,
-            buffering?.run,
-          )).load();
-        else await runPlain(steps);
-        if (this.content === config.contents.at(-1)) await this.handle('postHandler');
-      }
-      if (resumable) await runRest().then(() => resumable?.finish());
-    } catch (error) {
-      throw buffering?.withBacklog(error) ?? error;
-    } finally {
-      resumable?.unlock();
-      buffering?.close();
-      await this.destroy();
-      unlockTarget?.();
-    }
-    if (!resumable) await runRest();
+  /** Creates the plugins unless that is done, with the checkpoints that the job asks for. It changes nothing. */
+  init(): Promise<Steps> {
+    return (this.created ??= this.create());
   }
 
-  /** Creates the plugins unless that is done, and changes nothing. */
-  init(assumeCheckpoints = false): Promise<[Steps, JobCheckpoints | undefined]> {
-    return (this.created ??= this.create(assumeCheckpoints));
+  /** The same, but with the ledger where the job would have an unfinished run. */
+  async inspect(): Promise<Steps> {
+    const steps = await this.init();
+    if (!steps.progress.plan.isAsked) steps.progress = await progressToInspect(steps);
+    return steps;
   }
 
   /** Tests all that can be tested without changing anything. `isOffline` leaves out what needs the two sides. */
   async check(isOffline: boolean): Promise<void> {
-    const [steps, checkpoints] = await this.begin(false);
-    if (!isOffline) await this.dryRun(steps, checkpoints);
+    const steps = await this.begin(false);
+    if (!isOffline) await this.dryRun(steps);
   }
 
-  async destroy(): Promise<void> {
-    await settlesWithin(this.host.destroy(), STOP_GRACE_MS);
+  /** Everything up to and including `post`. */
+  async *rounds(earlier: JobContainer[] = []): Rounds {
+    const { config, continuation } = this.environment;
+    const { setting, onlyVerifies } = config;
+    const steps = await this.begin(!setting.dryRun && !onlyVerifies);
+    const { source } = steps.plugins.reader;
+    if (onlyVerifies) await endReading(steps);
+    else if (setting.dryRun) await this.dryRun(steps);
+    else if (!source || steps.index >= (continuation?.content ?? 0)) {
+      if (!source) this.unlockTarget = await lockTarget(steps);
+      if (!source && (config.restart || setting.resume === false)) await discardLocalNote(steps);
+      if (!steps.progress.plan.isAsked) await this.checkAndChoose(steps, false);
+      const { isDurable } = steps.progress.plan;
+      for (const container of isDurable ? earlier : []) await container.keepAsLoaded();
+      const planner = (this.planner = await plannerFor(steps));
+      yield* run(steps, planner);
+      if (!isDurable) this.loadedInMemory = planner as SplitPlanner;
+    }
+    if (!onlyVerifies && !setting.dryRun && this.content === config.contents.at(-1))
+      await this.handle('postHandler');
+    // Only an entry with a run to finish still needs its plugins.
+    if (source || !steps.progress.plan.isDurable) await this.destroy();
   }
 
-  private async create(assumeCheckpoints: boolean): Promise<[Steps, JobCheckpoints | undefined]> {
-    const { content, environment, host } = this;
-    const plugins = await environment.trace.time('init', () =>
-      untilStopped(createPlugins(content, host), environment.signal),
+  async finish(): Promise<void> {
+    if (!this.loadedInMemory) await this.planner?.finish?.();
+  }
+
+  destroy(): Promise<void> {
+    return (this.destroyed ??= (async () => {
+      this.planner?.close?.();
+      await settlesWithin(this.host.destroy(), STOP_GRACE_MS);
+      this.unlockTarget?.();
+    })());
+  }
+
+  private async keepAsLoaded(): Promise<void> {
+    // Without a state folder, resuming a later entry is refused instead.
+    await this.loadedInMemory?.keepAsLoaded().then(
+      () => (this.loadedInMemory = undefined),
+      () => {},
     );
-    environment.trace.hasTransformers ||= plugins.transformers !== undefined;
-    const checkpoints = await setUpCheckpoints(environment.config, content, plugins, assumeCheckpoints);
-    environment.trace.hasFeed ||= checkpoints?.feed !== undefined;
-    return [new Steps(content, { ...plugins, checkpoints }, environment), checkpoints];
   }
 
-  private async begin(runs: boolean): Promise<[Steps, JobCheckpoints | undefined]> {
-    const { config, trace, remote } = this.environment;
-    trace.content = config.contents.indexOf(this.content);
+  private async create(): Promise<Steps> {
+    const { content, environment, host } = this;
+    const { trace, signal, config } = environment;
+    const plugins = await trace.time('init', () => untilStopped(createPlugins(content, host), signal));
+    trace.hasTransformers ||= plugins.transformers !== undefined;
+    trace.hasSource ||= plugins.reader.source !== undefined;
+    if (config.resetsMark && !plugins.reader.remember && config.contents.length === 1)
+      throw new DataxError('CONFIG', '--reset-mark is for an incremental job, and this one has no mark');
+    const steps = new Steps(content, plugins, environment);
+    if (asksForCheckpoints(steps)) steps.progress = await requiredProgress(steps);
+    return steps;
+  }
+
+  private async begin(runs: boolean): Promise<Steps> {
+    const { config, continuation } = this.environment;
     channelsOf(config);
     const dirtyFile = dirtyFileOf(this.environment);
     if (runs && dirtyFile) new DirtyFile(dirtyFile).probe();
-    if (runs && trace.content === 0 && !remote?.after) await this.handle('preHandler');
-    const [steps, checkpoints] = await this.init();
+    if (runs && this.content === config.contents[0] && !continuation) await this.handle('preHandler');
+    const steps = await this.init();
     if (config.setting.verify ?? config.onlyVerifies) assertVerifiable(steps);
-    return [steps, checkpoints];
+    return steps;
   }
 
-  private async dryRun(steps: Steps, checkpoints: JobCheckpoints | undefined): Promise<void> {
-    const feed = checkpoints?.feed;
-    if (feed)
-      return steps
-        .run('check', 'reader', () => feed.status())
-        .then(async () => (await checkpointedRuns()).checkFeed(steps, [feed]));
-    const postponed = await steps.check(true);
-    if (checkpoints) await (await checkpointedRuns()).checkRun(steps, checkpoints);
-    else await discardableRun(steps);
-    if (postponed) steps.log.warn(`This can be checked only after preSql has run: ${postponed.message}`);
+  /** Only the check shows whether a job that asks for no checkpoints needs them, and whether its target can keep them. */
+  private async checkAndChoose(steps: Steps, isDry: boolean): Promise<void> {
+    const note = new RunNote(steps.identity);
+    await steps.check(true);
+    if (note.isUnfinished && !this.environment.config.restart)
+      (await import('../file-channel/job/backlog.js')).refuseBacklog(steps);
+    const renewWriter = async (): Promise<void> => {
+      steps.plugins.writer = await this.host.renew<Writer>(this.content.writer);
+      await steps.check(true, { check: () => steps.schemas });
+    };
+    steps.progress = await bestProgress(steps, renewWriter, isDry);
+    if (isDry || steps.progress.plan.isDurable || !note.isUnfinished) return;
+    note.overtake();
+    steps.log.warn('This job has an unfinished run, which is discarded, since this one has no checkpoints.');
+  }
+
+  private async dryRun(steps: Steps): Promise<void> {
+    const { reader } = steps.plugins;
+    const { source } = reader;
+    const { restart, resetsMark } = this.environment.config;
+    if (source) {
+      await steps.run('check', 'reader', () => source.status?.(() => Promise.resolve([])));
+      return (await import('./run/source-planner.js')).checkSource(steps);
+    }
+    const { isAsked } = steps.progress.plan;
+    await (isAsked ? steps.check(true) : this.checkAndChoose(steps, true));
+    const stored = await steps.run('check', 'writer', async () => {
+      const ledger = steps.progress.ledger();
+      if (isAsked) await ledger.probe?.();
+      return readRun(ledger, steps.identity.runKey);
+    });
+    if (!isAsked && !restart && !new RunNote(steps.identity).isOvertaken) assertMayStart(steps, stored);
+    if (reader.remember && !resetsMark) {
+      const state = new ReaderState(steps.identity);
+      state.catchUp(stored.state?.value);
+      state.assertCurrent(stored.record?.value.serial, restart);
+    }
+    if (steps.postponed)
+      steps.log.warn(`This can be checked only after preSql has run: ${steps.postponed.message}`);
     else await (await import('../verify/lossy-pairs.js')).warnOfLossyPairs(steps);
   }
 
   private async handle(hook: 'preHandler' | 'postHandler'): Promise<void> {
-    const { config, log, signal } = this.environment;
+    const { config, log, signal, trace } = this.environment;
     const spec = config[hook];
     // A watch ends by a signal, after which no step runs.
-    if (!spec || (signal.aborted && this.environment.trace.hasFeed)) return;
+    if (!spec || (signal.aborted && trace.hasSource)) return;
     const plugin = await untilStopped(this.host.get<Lifecycle>(spec), signal);
     if (!plugin[hook])
       log
@@ -136,21 +203,12 @@ export class JobContainer {
   }
 }
 
-/** Runs the entries of `job.content`, from this one on. */
-export async function runContents(environment: JobEnvironment, from = 0): Promise<void> {
-  const content = environment.config.contents.at(from);
-  if (content) await new JobContainer(content, environment).run(() => runContents(environment, from + 1));
-}
-
-/** A small job's time is mostly the loading of code, so one without checkpoints leaves this out. */
-function checkpointedRuns(): Promise<typeof CheckpointedRuns> {
-  return import('./run/checkpointed.js');
-}
-
-/** Only a job that has a file channel, or has had one, loads the code for it. */
-async function openBuffering(steps: Steps, checkpoints: JobCheckpoints): Promise<Buffering | undefined> {
-  const { plan, identity, feed } = checkpoints;
-  const folders = plan.channel ?? channelPlanOf(steps.environment.config, identity, feed);
-  if (!plan.channel && !existsSync(folders.checkpointDir)) return undefined;
-  return (await import('../file-channel/job/buffering.js')).startBuffering(steps, checkpoints, folders);
+/** A small job's time is mostly the loading of code, so it loads only the planner that it needs. */
+async function plannerFor(steps: Steps): Promise<Planner> {
+  if (hasFileChannel(steps.environment.config))
+    return (await import('../file-channel/job/planners.js')).bufferedPlanner(steps);
+  if (steps.progress.plan.isAsked && hasHadFileChannel(steps))
+    (await import('../file-channel/job/backlog.js')).warnOfBacklog(steps);
+  if (!steps.plugins.reader.source) return new SplitPlanner(steps);
+  return new (await import('./run/source-planner.js')).SourcePlanner(steps);
 }

@@ -9,6 +9,7 @@ import { ObjectRows, reportAnyRow } from '../record/object-rows.js';
 import { RowPacker } from '../record/row-packer.js';
 import { settlesWithin, STOP_GRACE_MS } from '../stopping.js';
 import type { Reader, Rows, Split, Writer, WriterTask } from '../sdk/plugin/contract.js';
+import type { TaskContext } from '../sdk/plugin/task-context.js';
 
 const CLOSE_TIMEOUT_SEC = 20;
 /** The methods of a format whose results have methods of their own. */
@@ -28,11 +29,21 @@ export function adaptReader(reader: Reader<Split, Batch | Rows>, settings: Colum
     if (!schemas) Object.assign(reader, { selectsStar: true });
     return schemas ?? [];
   };
-  reader.read = async function* (split, task) {
+  reader.read = (split, task) => toBatches(() => read(split, task), task);
+  const { source } = reader;
+  const take = source?.take.bind(source);
+  if (source && take)
+    source.take = async (most, signal) =>
+      (await take(most, signal)).map((split) => {
+        const own = split.read.bind(split);
+        return Object.assign(split, { read: (task: TaskContext) => toBatches(() => own(task), task) });
+      });
+
+  async function* toBatches(outputs: () => ReturnType<typeof read>, task: TaskContext): AsyncIterable<Batch> {
     const packer = new RowPacker(settings);
     const dirty = task.dirty.bind(task);
     try {
-      for await (const output of read(split, task)) {
+      for await (const output of outputs()) {
         if (output instanceof Batch) {
           yield output;
           continue;
@@ -58,7 +69,7 @@ export function adaptReader(reader: Reader<Split, Batch | Rows>, settings: Colum
     } catch (error) {
       throw inStep('read', error);
     }
-  };
+  }
 }
 
 /** Names the step in which a writer's task fails, and ends the wait for one that does not close. */
@@ -73,11 +84,12 @@ export function adaptWriter(writer: Writer): void {
     const { maxRows, maxBytes, closeTimeoutSec = CLOSE_TIMEOUT_SEC } = task;
     const [commit, holds, flush] = [task.commit?.bind(task), task.holds?.bind(task), task.flush?.bind(task)];
     return {
-      ...{ maxRows, maxBytes },
+      maxRows,
+      maxBytes,
       write: (batch) => step('write', () => task.write(batch)),
       commit: commit && ((changes) => step('commit', () => commit(changes))),
       holds: holds && ((entries) => step('holds', () => holds(entries))),
-      flush: flush && (() => step('flush', flush)),
+      flush: flush && ((token) => step('flush', () => flush(token))),
       // The failure that led to it is reported only after it.
       abort: async () =>
         void (await settlesWithin(

@@ -40,13 +40,21 @@ export class PluginHost {
     return plugin as Plugin;
   }
 
+  /** Destroys a plugin, and creates it again. */
+  async renew<Plugin extends Lifecycle>(spec: PluginSpec): Promise<Plugin> {
+    await this.destroy([spec]);
+    return this.get(spec);
+  }
+
   /** Writers first, as in DataX. By now the job's result is settled, so a failure here is only logged. */
-  async destroy(): Promise<void> {
+  async destroy(specs = [...this.plugins.keys()]): Promise<void> {
     const { sink, thread } = this.options;
     const rank = ({ kind }: PluginSpec): number =>
       ['writer', 'transformer', 'reader', 'format', 'storage'].indexOf(kind);
-    const plugins = [...this.plugins].sort(([a], [b]) => rank(a) - rank(b));
-    this.plugins.clear();
+    const plugins = [...this.plugins]
+      .filter(([spec]) => specs.includes(spec))
+      .sort(([a], [b]) => rank(a) - rank(b));
+    for (const spec of specs) this.plugins.delete(spec);
     for (const [{ name }, plugin] of plugins) {
       const log = createLogger(sink, thread, name);
       const destroy = async (): Promise<void> => plugin.destroy?.();
@@ -75,7 +83,7 @@ export class PluginHost {
     const plugin = await (factory as (given: typeof context) => Promise<Lifecycle | undefined>)(context);
     if (typeof plugin !== 'object' || !plugin)
       throw new DataxError('PLUGIN', `the function given to ${definer} must return the ${kind}`);
-    if (kind === 'reader' && !('feed' in plugin)) adaptReader(plugin as Reader, this.columnSettings);
+    if (kind === 'reader') adaptReader(plugin as Reader, this.columnSettings);
     if (kind === 'writer') adaptWriter(plugin as Writer);
     return kind === 'format' || kind === 'storage' ? adaptHelper(plugin, name) : plugin;
   }

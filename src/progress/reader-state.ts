@@ -1,92 +1,111 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { DataxError } from '../errors.js';
+import { DataxError, messageOf } from '../errors.js';
 import { hashOf } from '../hash.js';
 import type { Json } from '../json.js';
 import { replaceFile, syncPath } from '../storage/durable.js';
 import { seal, unseal } from '../storage/sealed.js';
-import { stateFolder } from '../storage/state-folder.js';
-import { differences, type Identity } from './identity.js';
+import { hasStateFolder, stateFolder } from '../storage/state-folder.js';
+import { describeDifferences, TARGET_PART, type Fingerprint, type Identity } from './identity.js';
 
 const RESET = 'run with --reset-mark to read the source from its start';
 
 /** It is part of the stored format. */
-type Stored = {
+export type StoredState = {
   state?: Json;
-  /** How often the state has moved. */
+  /** How often the state has moved or been reset. */
   serial: number;
-  fingerprint: Identity['fingerprint'];
-  /** Stands for the target of a run that has begun from this state. */
+  fingerprint: Fingerprint;
+  /** Stands for the target of a run that has begun from this state. Only the local copy has it. */
   underway?: string;
 };
 
-/** What a reader remembers between runs, in the state folder. */
+/**
+ * What a reader remembers between runs. It commits in the ledger with the end of each run. A copy in the state folder
+ * serves while the target is down, and carries the state to the next day's target.
+ */
 export class ReaderState {
-  private readonly path: string;
+  stored: StoredState;
   private readonly target: string;
-  private stored: Stored;
+  private isDamaged = false;
 
-  /** With `resets`, what is stored is passed over, and replaced by `begin`. */
-  constructor(identity: Identity, resets = false) {
-    const { job, fingerprint } = identity.memory;
-    this.path = join(stateFolder(), job, 'remembered');
-    this.target = hashOf([identity.localJob, identity.fingerprint["the writer's target"]]);
-    this.stored = { serial: 0, fingerprint };
-    if (resets || !existsSync(this.path)) return;
-    const [stored] = unseal<Stored>(readFileSync(this.path, 'utf8'), this.path);
-    if (!stored) throw new DataxError('STATE', `${this.path} is damaged. Restore it, or ${RESET}`);
-    const changed = differences(stored.fingerprint, fingerprint);
-    if (changed.length > 0 && stored.state !== undefined)
-      throw new DataxError(
-        'STATE',
-        `the job's mark is of a run that differed in ${changed.join(', ')}. Give this job its own job.name, or ${RESET}`,
-      );
-    this.stored = { ...stored, fingerprint };
+  constructor(private readonly identity: Identity) {
+    this.target = hashOf([identity.localJob, identity.fingerprint[TARGET_PART]]);
+    this.stored = { serial: 0, fingerprint: identity.state.fingerprint };
+    if (!hasStateFolder() || !existsSync(this.path)) return;
+    const copy = unseal<StoredState>(readFileSync(this.path, 'utf8'), this.path).at(0);
+    this.stored = copy ?? this.stored;
+    this.isDamaged = !copy;
   }
 
+  /** It fails if the state is not this job's. */
   get value(): Json | undefined {
-    return this.stored.state;
+    const { state, fingerprint } = this.stored;
+    if (this.isDamaged) throw new DataxError('STATE', `${this.path} is damaged. Restore it, or ${RESET}`);
+    const changed = describeDifferences(fingerprint, this.identity.state.fingerprint);
+    if (!changed || state === undefined) return state;
+    throw new DataxError(
+      'STATE',
+      `the job's mark is of a run that differed in ${changed}. Give this job its own job.name, or ${RESET}`,
+    );
   }
 
-  get serial(): number {
-    return this.stored.serial;
+  /** Takes up the ledger's state if that is the later one. Returns whether it was. */
+  catchUp(inLedger: StoredState | undefined): boolean {
+    if (!inLedger || inLedger.serial <= this.stored.serial) return false;
+    this.stored = inLedger;
+    this.isDamaged = false;
+    return true;
   }
 
-  /** Fails where going on from this state would repeat rows. `inTarget` is the serial that the target last saw. */
-  assertCurrent(inTarget: number, restarts: boolean): void {
+  /** The serial still grows, so that no older copy on another machine can win. */
+  reset(serialInLedger = 0): void {
+    const serial = Math.max(this.stored.serial, serialInLedger) + 1;
+    this.stored = { serial, fingerprint: this.identity.state.fingerprint };
+    this.isDamaged = false;
+  }
+
+  /** Fails where going on from this state would repeat rows. A run's record has the serial that the target last saw. */
+  assertCurrent(serialInRecord = 0, restarts = false): void {
+    void this.value;
     const { serial, underway = this.target } = this.stored;
-    if (inTarget > serial) {
+    if (serialInRecord > serial) {
       const problem = `the target has rows of a later run than ${this.path} knows of`;
       const advice = 'Run the job where its state folder is, and keep that (DATAX_STATE_DIR)';
       throw new DataxError('STATE', `${problem}. ${advice}, or ${RESET}`);
     }
     if (underway !== this.target && !restarts) {
       const problem = 'the last run of this job is unfinished, and wrote to another target';
-      throw new DataxError(
-        'STATE',
-        `${problem}. Run it again with its variables, or with --restart to deliver its rows here too`,
-      );
+      const advice = 'Run it again with its variables, or with --restart to deliver its rows here too';
+      throw new DataxError('STATE', `${problem}. ${advice}`);
     }
   }
 
-  begin(): Promise<void> {
-    return this.write({ ...this.stored, underway: this.target });
-  }
-
-  /** Without a state, the old one stays. */
-  finish(state: Json | undefined): Promise<void> {
-    const { serial, fingerprint } = this.stored;
-    return this.write(
+  /** Moves to the end of a run. Without a new state, the old one stays. */
+  advance(state: Json | undefined): void {
+    const { fingerprint } = this.identity.state;
+    const { serial } = this.stored;
+    this.stored =
       state === undefined
         ? { ...this.stored, underway: undefined }
-        : { state, serial: serial + 1, fingerprint },
-    );
+        : { state, serial: serial + 1, fingerprint };
   }
 
-  private async write(stored: Stored): Promise<void> {
-    const { path } = this;
-    replaceFile(path, seal((this.stored = stored)));
-    await syncPath(dirname(path));
-    await syncPath(stateFolder());
+  /** Only a job whose target has variables cannot do without the copy, since its next ledger may be another. */
+  async saveCopy(isUnderway: boolean): Promise<void> {
+    try {
+      replaceFile(this.path, seal({ ...this.stored, underway: isUnderway ? this.target : undefined }));
+      await syncPath(dirname(this.path));
+      await syncPath(stateFolder());
+    } catch (error) {
+      if (TARGET_PART in this.identity.state.fingerprint) return;
+      const reason =
+        "The job's target has variables, so it keeps its mark in the state folder (DATAX_STATE_DIR)";
+      throw new DataxError('IO', `${messageOf(error)}. ${reason}`);
+    }
+  }
+
+  private get path(): string {
+    return join(stateFolder(), this.identity.state.job, 'remembered');
   }
 }

@@ -1,40 +1,49 @@
 import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { stateFolder } from '../storage/state-folder.js';
+import { hasStateFolder, stateFolder } from '../storage/state-folder.js';
 import type { Identity } from './identity.js';
 
-/** Tells a resumable run that the job has run without checkpoints since, which leaves no trace in the target. */
+/**
+ * Tells a run with checkpoints that the job has run without them since, which leaves no trace in the target. Where the
+ * state folder cannot be written there is no note, and the ledger alone decides.
+ */
 export class RunNote {
-  private readonly unfinished: string;
-  private readonly overtaken: string;
+  private readonly stem?: string;
 
-  constructor({ localJob, slot }: Identity) {
-    const stem = join(stateFolder(), localJob, slot);
-    [this.unfinished, this.overtaken] = [`${stem}.unfinished`, `${stem}.overtaken`];
+  constructor({ localJob, runKey }: Identity) {
+    if (hasStateFolder()) this.stem = join(stateFolder(), localJob, runKey);
   }
 
   get isUnfinished(): boolean {
-    return existsSync(this.unfinished);
+    return this.stem !== undefined && existsSync(`${this.stem}.unfinished`);
   }
 
   get isOvertaken(): boolean {
-    return existsSync(this.overtaken);
+    return this.stem !== undefined && existsSync(`${this.stem}.overtaken`);
   }
 
   begin(): void {
-    mkdirSync(dirname(this.unfinished), { recursive: true });
-    writeFileSync(this.unfinished, '');
-    rmSync(this.overtaken, { force: true });
+    // This one must go or fail, since it would have the next run discard this one.
+    if (this.isOvertaken) rmSync(`${this.stem}.overtaken`);
+    this.ifWritable((stem) => {
+      mkdirSync(dirname(stem), { recursive: true, mode: 0o700 });
+      writeFileSync(`${stem}.unfinished`, '');
+    });
   }
 
   finish(): void {
-    rmSync(this.unfinished, { force: true });
+    this.ifWritable((stem) => rmSync(`${stem}.unfinished`, { force: true }));
   }
 
-  /** Returns whether a run was unfinished. */
-  overtake(): boolean {
-    const { isUnfinished } = this;
-    if (isUnfinished) renameSync(this.unfinished, this.overtaken);
-    return isUnfinished;
+  overtake(): void {
+    this.ifWritable((stem) => renameSync(`${stem}.unfinished`, `${stem}.overtaken`));
+  }
+
+  private ifWritable(change: (stem: string) => void): void {
+    try {
+      if (this.stem !== undefined) change(this.stem);
+    } catch {
+      // The run goes on without a note.
+    }
   }
 }

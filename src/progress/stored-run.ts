@@ -1,57 +1,81 @@
+import type { Checkpoint } from '../sdk/plugin/checkpoints.js';
 import type { Split } from '../sdk/plugin/contract.js';
-import type { LedgerEntry } from '../storage/ledger.js';
-import type { Mark } from './mark.js';
-import type { JobCheckpoints } from './set-up.js';
+import type { Ledger, LedgerChange, LedgerEntry } from '../storage/ledger.js';
+import type { Fingerprint } from './identity.js';
+import type { StoredState } from './reader-state.js';
 
-/** The ledger's entry for the latest run in a slot. */
+/** Under `posting`, the writer's `post` has started. Under `loaded` it has ended, and later entries of the job run. */
+export type Phase = 'preparing' | 'loading' | 'posting' | 'loaded' | 'finished';
+
+/** The ledger's entry for the latest run of a run key. */
 export type RunRecord = {
   id: string;
-  /** Under `posting`, the writer's `post` has started. Under `loaded` it has ended, and later entries of the job run. */
-  phase: 'preparing' | 'loading' | 'posting' | 'loaded' | 'finished';
+  phase: Phase;
   startedAt: string;
-  /** The process that last wrote it, as a token and for people. */
+  /** The process that last wrote the record, as a token and for people. */
   by: string;
   owner: string;
-  fingerprint: Record<string, string>;
-  /** The rows of the whole run, once it has finished. */
+  fingerprint: Fingerprint;
+  /** The rows of the whole run, once they are all loaded. */
   written?: number;
   /** The serial of the reader's state, as of the run's start or end. */
   serial?: number;
+  /** The run lies in the state folder, and its writer was not under checkpoints. */
+  isLocalNote?: boolean;
 };
 
-type Entry<Value> = LedgerEntry & { value: Value };
+export type Entry<Value> = LedgerEntry & { value: Value };
 
-/** Splits and marks are in the order of their tasks. */
+/** Splits and checkpoints are in the order of their tasks. */
 export interface StoredRun {
   record?: Entry<RunRecord>;
   splits: Entry<Split>[];
-  marks: Entry<Mark>[];
+  checkpoints: Entry<Checkpoint>[];
+  state?: Entry<StoredState>;
 }
 
-export function recordKey(slot: string): string {
-  return `run:${slot}`;
+export function recordKey(runKey: string): string {
+  return `run:${runKey}`;
 }
 
-export function taskKey(slot: string, kind: 'split' | 'mark', runId: string, task: number): string {
-  return `${recordKey(slot)}:${kind}:${runId}:${String(task).padStart(6, '0')}`;
+export function stateKey(runKey: string): string {
+  return `${recordKey(runKey)}:state`;
 }
 
-export async function readRun(checkpoints: JobCheckpoints): Promise<StoredRun> {
-  const key = recordKey(checkpoints.identity.slot);
-  const entries = (await checkpoints.ledger().list(key)).sort((a, b) => (a.key < b.key ? -1 : 1));
+/** A checkpoint's key has the kind `mark`. */
+export function taskKey(runKey: string, kind: 'split' | 'mark', runId: string, task: number): string {
+  return `${recordKey(runKey)}:${kind}:${runId}:${String(task).padStart(6, '0')}`;
+}
+
+export async function readRun(ledger: Ledger, runKey: string): Promise<StoredRun> {
+  const key = recordKey(runKey);
+  const entries = (await ledger.list(key)).sort((a, b) => (a.key < b.key ? -1 : 1));
   const under = <Value>(kind: string): Entry<Value>[] =>
-    entries.filter((entry) => entry.key.startsWith(`${key}:${kind}:`)) as Entry<Value>[];
-  const record = entries.find((entry) => entry.key === key) as Entry<RunRecord> | undefined;
-  return { record, splits: under<Split>('split'), marks: under<Mark>('mark') };
+    entries.filter((entry) => entry.key.startsWith(`${key}:${kind}`)) as Entry<Value>[];
+  return {
+    record: entries.find((entry) => entry.key === key) as Entry<RunRecord> | undefined,
+    splits: under<Split>('split'),
+    checkpoints: under<Checkpoint>('mark'),
+    state: under<StoredState>('state').at(0),
+  };
 }
 
-export function hasProgress({ record, marks }: StoredRun): boolean {
+export function removalOf({ key, revision }: LedgerEntry): LedgerChange {
+  return { key, revision };
+}
+
+/** Whether the run is unfinished, and has got anywhere. */
+export function hasProgress({ record, checkpoints }: StoredRun): boolean {
   const phase = record?.value.phase;
-  return phase === 'loading'
-    ? marks.some(({ value }) => value.read > 0)
-    : phase === 'posting' || phase === 'loaded';
+  if (phase !== 'loading') return phase === 'posting' || phase === 'loaded';
+  return checkpoints.some(({ value }) => value.read > 0 || isInDoubt(value));
 }
 
-export function totalOfMarks(marks: Entry<Mark>[], count: 'read' | 'written' | 'dirty'): number {
-  return marks.reduce((sum, { value }) => sum + value[count], 0);
+/** Whether rows may be in the target that the checkpoint does not count. */
+export function isInDoubt({ sent, pending, done }: Checkpoint): boolean {
+  return !done && (sent !== undefined || pending !== undefined);
+}
+
+export function totalOfRun({ checkpoints }: StoredRun, count: 'read' | 'written' | 'dirty'): number {
+  return checkpoints.reduce((sum, { value }) => sum + value[count], 0);
 }

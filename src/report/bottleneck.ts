@@ -13,7 +13,7 @@ export function findBottleneck(phases: Phases): Bottleneck {
   const limited = sum('WAIT_LIMIT_TIME');
   const share = (time: number): string =>
     `${Math.min(100, Math.round((time / sum('TASK_TOTAL')) * 100))}% of the tasks' time`;
-  if (limited > reading && limited > sum('WAIT_WRITE_TIME') && limited > sum('TASK_TOTAL') / 2) {
+  if (limited > reading && limited > writing && limited > sum('TASK_TOTAL') / 2) {
     return {
       side: 'limit',
       sentence: `The bottleneck is the speed limit, which held records back for ${share(limited)}.`,

@@ -32,11 +32,9 @@ export class PerfTrace {
   tasks: TracedTask[] = [];
   /** When the first task was scheduled, on the clock of `performance.now`. */
   transferStart = 0;
-  /** Set once the job is known to read a feed, which may turn out to be empty. */
-  hasFeed = false;
+  /** Set once the job is known to have a reader with a source, which may turn out to be empty. */
+  hasSource = false;
   hasTransformers = false;
-  /** The index of the entry of `job.content` that is running. */
-  content = 0;
   /** Set for a distributed run, which may have begun and ended while nobody followed it. */
   endedAt?: Date;
   verified?: { method: 'count' | 'checksum'; tables: VerifiedTable[] };
@@ -70,8 +68,7 @@ export class PerfTrace {
   }
 
   /** Adds the tasks of one content entry, and returns their counters for the caller to update. */
-  addTasks(groups: { id: number; tasks: TaskOutline[] }[]): TracedTask[] {
-    const { content } = this;
+  addTasks(content: number, groups: { id: number; tasks: TaskOutline[] }[]): TracedTask[] {
     const added = groups
       .flatMap((group) => group.tasks.map((task) => ({ content, ...newTaskStats(task, group.id) })))
       .sort((a, b) => a.id - b.id);

@@ -84,7 +84,7 @@ export function buildReport(
     elapsedMs: Math.round(trace.elapsedMs),
     transferMs: Math.round(trace.phases.schedule ?? 0),
     ...countsOf(totals),
-    files: trace.hasFeed ? (totals.files ?? noFiles()) : undefined,
+    files: trace.hasSource ? (totals.files ?? noFiles()) : undefined,
     transformed: trace.hasTransformers ? (totals.transformed ?? noTransformed()) : undefined,
     backlog: trace.backlog,
     ...secrets.maskJson({

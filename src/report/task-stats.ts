@@ -9,7 +9,7 @@ export interface PlacedRejection extends Rejection {
   origin?: RowOrigin;
 }
 
-/** What became of a feed's files. */
+/** What became of the splits of a source, which for a spool are files. */
 export interface FileCounts {
   loaded: number;
   skipped: number;

@@ -1,3 +1,4 @@
+import { accessSync, constants, mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { DataxError } from '../errors.js';
@@ -10,4 +11,19 @@ export function stateFolder(): string {
   } catch {
     throw new DataxError('CONFIG', 'this user has no home folder to keep state in. Set DATAX_STATE_DIR');
   }
+}
+
+/** False for a user without a home, as in some containers. The folder need not exist or be writable. */
+export function hasStateFolder(): boolean {
+  try {
+    return Boolean(stateFolder());
+  } catch {
+    return false;
+  }
+}
+
+/** Makes a private folder for state, and fails if it cannot be written. */
+export function makeStateFolder(folder: string): void {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  accessSync(folder, constants.W_OK);
 }

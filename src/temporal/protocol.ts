@@ -6,7 +6,7 @@ import type { Failure } from '../errors.js';
 import type { PerfTrace } from '../report/perf-trace.js';
 import type { TaskStats, Totals } from '../report/task-stats.js';
 import type { RunState } from '../engine/steps/environment.js';
-import type { GroupEvent, GroupPlan } from '../engine/task/plan.js';
+import type { GroupEvent, GroupPlan, RoundPlan } from '../engine/task/plan.js';
 
 /** Compressed JSON as text, which is encrypted if the submitter has a cluster key. */
 export type Packed<T> = string & { readonly holds?: T };
@@ -36,10 +36,9 @@ export interface Order {
 export interface Standing {
   content: number;
   run: RunState;
-  /** Of this entry's earlier rounds. */
+  /** The counts of this entry's earlier rounds. */
   totals?: Totals;
-  earlierDirty: number;
-  isAlone?: boolean;
+  round: RoundPlan;
 }
 
 /** A control step runs the job up to its next transfer, or to its end. */
@@ -78,7 +77,7 @@ export interface StepResult {
   hadTakeover?: boolean;
 }
 
-/** Exact counts from the ledger: of one task, or of all consumers of a feed. */
+/** Exact counts from the ledger: of one task, or of all consumers of a source. */
 export interface Recount extends Pick<
   Totals,
   'recordsRead' | 'recordsWritten' | 'recordsDirty' | 'recordsDropped' | 'bytes'
@@ -95,7 +94,7 @@ export interface Snapshot {
   tasks: TaskStats[];
   /** The attempts that ended with no result, though their worker lived. */
   mishaps: number;
-  job?: Pick<PerfTrace, 'phases' | 'hasFeed' | 'hasTransformers' | 'verified' | 'noSnapshot'> & {
+  job?: Pick<PerfTrace, 'phases' | 'hasSource' | 'hasTransformers' | 'verified' | 'noSnapshot'> & {
     outline: JobOutline;
     hasPaths?: boolean;
     recounts?: Recount[];

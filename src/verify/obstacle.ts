@@ -9,7 +9,7 @@ export function assertVerifiable({ plugins, content, environment }: Steps): void
   };
   if (transformers) refuse('its transformers may change or drop rows');
   if (!writer.readBack) refuse(`what ${content.writer.name} writes cannot be read back`);
-  if ('feed' in reader) refuse('the files of a spool are gone once they are loaded');
+  if (reader.source) refuse('the files of a spool are gone once they are loaded');
   else if (reader.remember && !environment.config.onlyVerifies)
     refuse(
       'its target also holds the rows of earlier runs. "datax verify JOB" compares all of the source with it',

@@ -32,7 +32,7 @@ interface Side {
 /** Compares the job's source with its target, and fails if they differ. */
 export async function verify(steps: Steps, method: Method): Promise<void> {
   const { trace, signal } = steps.environment;
-  const reader = steps.plugins.reader as Reader;
+  const { reader } = steps.plugins;
   const schemas = await steps.checkReader(reader);
   const splits = await steps.plan({ ...steps.needs, ...WHOLE });
   const { tablesApart } = steps.needs;

@@ -166,12 +166,6 @@ describeServerTargets('--resume from a table', (newTarget, server) => {
 describe('--resume from SQLite', () =>
   tableTests({ flavor: 'sqlite', database: createSqliteDatabase }, ['part', 'two numbers']));
 
-test('without --resume a job creates nothing in the target', async () => {
-  const target = await sqliteTarget();
-  expectExit(await runDatax(fromFiles(folderWith({ a: rows(0, 3) }), target.writer())));
-  expect(await target.db.query('select name from sqlite_master')).toEqual([['t']]);
-});
-
 test('a second copy of a run exits 75 and names the first, while other variables make another run', async () => {
   const [folder, target] = [folderWith({ 1: rows(0, 3000), 2: rows(3000, 3005) }), folderTarget()];
   const content = fromFiles(join(folder, '${day}'), target.writer(), { ...paced(500), resume: true });

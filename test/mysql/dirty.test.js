@@ -253,7 +253,7 @@ describeEachServer('dirty rows', (server) => {
     await tables(db, 'v text', `(${value}), ('1')`, `v ${type}`);
     const { code, stderr } = await copy(db, { write });
     expect([code, stderr]).toEqual([1, expect.stringMatching(/job.setting.errorLimit.*column "v"/)]);
-    expect(await column(db, 'select v from dst')).toEqual(['1']);
+    expect(await count(db)).toBe(0);
   });
 
   test('strict: false lets a lenient server cut and round, and says so', async () => {
@@ -274,7 +274,7 @@ describeEachServer('dirty rows', (server) => {
     await tables(db, 'v text', "('a'), ('b'), ('long')", 'v char(1)');
     const { code, report } = await copy(db, {
       write: { postSql: ['delete from dst'] },
-      setting: { errorLimit: { record: 0 } },
+      setting: { errorLimit: { record: 0 }, resume: false },
     });
     expect([code, await count(db)]).toEqual([1, 2]);
     expect(report).toMatchObject({

@@ -15,11 +15,9 @@ export async function execute(flags: JobFlags, [action, job]: string[]): Promise
   const { examineChannel } = await import('../../file-channel/job/maintenance.js');
   let status = 0;
   await forEachContent(requestOf(job, flags), async ({ container, show }) => {
-    const [steps, checkpoints] = await container.init(true);
-    if (!checkpoints) return;
-    if (action === 'export')
-      return pipeline(exportBacklog(steps, checkpoints), process.stdout, { end: false });
-    const { lines, isDamaged } = await examineChannel(steps, checkpoints, action === 'repair');
+    const steps = await container.init();
+    if (action === 'export') return pipeline(exportBacklog(steps), process.stdout, { end: false });
+    const { lines, isDamaged } = await examineChannel(steps, action === 'repair');
     show(lines);
     if (isDamaged) status = 1;
   });

@@ -18,8 +18,8 @@ export function define(command: Command): void {
 export async function execute(flags: JobFlags & { rows: number }, [job]: string[]): Promise<void> {
   const { takeSample } = await import('../../engine/run/sample.js');
   await forEachContent(requestOf(job, flags), async ({ container, log, show, stop }) => {
-    const [steps, checkpoints] = await container.init();
-    show(linesOf(await takeSample(steps, checkpoints, flags.rows, stop), (text) => log.secrets.mask(text)));
+    const steps = await container.init();
+    show(linesOf(await takeSample(steps, flags.rows, stop), (text) => log.secrets.mask(text)));
   });
 }
 

@@ -41,17 +41,16 @@ export async function execute(flags: shared.JobFlags & shared.TemporalFlags, [jo
 
 async function showLocal(request: JobRequest): Promise<void> {
   const { markStatus, statusOf } = await import('../../engine/run/status.js');
-  const { channelStatus } = await import('../../file-channel/job/status.js');
+  const { channelStatus } = await import('../../file-channel/job/backlog.js');
   await forEachContent(request, async ({ container, show }) => {
-    const [steps, checkpoints] = await container.init(true);
-    if (!checkpoints) return;
-    const local = [...markStatus(steps, checkpoints), ...channelStatus(steps, checkpoints)];
+    const steps = await container.inspect();
+    const local = [...(await markStatus(steps)), ...channelStatus(steps)];
     show(local);
     // A backlog is of most interest while one side is down.
     const unknown = (error: unknown): string[] => {
       if (local.length === 0) throw error;
       return [`The rest is not known: ${messageOf(error)}`];
     };
-    show(await statusOf(steps, checkpoints).catch(unknown));
+    show(await statusOf(steps).catch(unknown));
   });
 }

@@ -1,92 +1,97 @@
 import { randomBytes } from 'node:crypto';
-import { newMark } from '../../progress/mark.js';
-import { prune } from '../../progress/prune.js';
-import type { JobCheckpoints } from '../../progress/set-up.js';
-import { readRun, recordKey, taskKey, type RunRecord, type StoredRun } from '../../progress/stored-run.js';
 import { DataxError } from '../../errors.js';
+import { newCheckpoint, prune } from '../../progress/checkpoint.js';
+import type { StoredState } from '../../progress/reader-state.js';
+import { readRun, recordKey, removalOf, stateKey, taskKey, totalOfRun } from '../../progress/stored-run.js';
+import type { Phase, RunRecord, StoredRun } from '../../progress/stored-run.js';
 import type { Split } from '../../sdk/plugin/contract.js';
-import type { Steps } from '../steps/steps.js';
-import type { LedgerChange } from '../../storage/ledger.js';
+import type { Ledger, LedgerChange } from '../../storage/ledger.js';
 import { describeProcess, newOwner } from '../../storage/owner.js';
+import type { Steps } from '../steps/steps.js';
 import type { TaskPlan } from '../task/plan.js';
-
-const KEEP_FINISHED_DAYS = 30;
 
 /** One run's entries in the ledger. Each change rewrites its record, and so fails if another process has done that. */
 export class RunLedger {
   record: RunRecord;
-  /** That of the stored record which the next change replaces. */
+  /** The revision of the record that the next compare-and-set expects. */
   revision = 0;
+  /** The dirty records that the run had committed when it was last read. */
+  dirty = 0;
 
-  constructor(
-    private readonly steps: Steps,
-    private readonly checkpoints: JobCheckpoints,
-  ) {
+  constructor(private readonly steps: Steps) {
     this.record = {
       id: randomBytes(4).toString('hex'),
       phase: 'preparing',
       startedAt: steps.environment.trace.startedAt.toISOString(),
       by: newOwner(),
       owner: describeProcess(),
-      fingerprint: checkpoints.identity.fingerprint,
+      fingerprint: steps.identity.fingerprint,
     };
   }
 
   open(): Promise<void> {
-    return this.persist(() => this.checkpoints.ledger().open());
+    return this.persist((ledger) => ledger.open());
   }
 
   prune(): Promise<void> {
-    return this.persist(() => prune(this.checkpoints.ledger(), KEEP_FINISHED_DAYS));
+    return this.persist(prune);
   }
 
   read(): Promise<StoredRun> {
-    return this.persist(() => readRun(this.checkpoints));
+    return this.persist(() => this.readOnce());
   }
 
-  /** Gives each task the key of its mark. */
-  withKeys(tasks: TaskPlan[]): TaskPlan[] {
-    return tasks.map((task) => ({ ...task, key: this.keyOf('mark', task) }));
+  async readOnce(): Promise<StoredRun> {
+    const stored = await readRun(this.steps.progress.ledger(), this.steps.identity.runKey);
+    this.dirty = totalOfRun(stored, 'dirty');
+    return stored;
   }
 
-  /** Stores the splits of new tasks, each with a mark at its start. */
+  /** Stores the splits of new tasks, each with a checkpoint at its start. Returns the tasks with their keys. */
   async add(tasks: TaskPlan[]): Promise<TaskPlan[]> {
     const created = tasks.flatMap((task) => [
       { key: this.keyOf('split', task), revision: 0, value: this.toStore(task) },
-      { key: this.keyOf('mark', task), revision: 0, value: newMark(task.label) },
+      { key: this.keyOf('mark', task), revision: 0, value: newCheckpoint(task.label) },
     ]);
     await this.save('loading', created);
-    return tasks;
+    return this.withKeys(tasks);
   }
 
-  /** Stores the splits of resumed tasks in place of the saved ones. */
-  update(tasks: TaskPlan[], saved: StoredRun['splits']): Promise<void> {
-    return this.save(
+  /** Stores the splits of resumed tasks in place of the saved ones. Returns the tasks with their keys. */
+  async update(tasks: TaskPlan[], { splits }: StoredRun): Promise<TaskPlan[]> {
+    await this.save(
       'loading',
-      tasks.map((task) => ({ ...saved[task.id], value: this.toStore(task) })),
+      tasks.map((task) => ({ ...splits[task.id], value: this.toStore(task) })),
     );
+    return this.withKeys(tasks);
   }
 
-  /** Moves the run to a phase in which it has no splits and marks. */
-  clear(phase: 'preparing' | 'finished', { marks, splits }: StoredRun): Promise<void> {
-    return this.save(
+  /** Moves the run to a phase in which it has no splits and checkpoints, and with it the reader's state. */
+  async clear(phase: 'preparing' | 'finished', stored: StoredRun, state?: StoredState): Promise<void> {
+    const changes = [...stored.checkpoints, ...stored.splits].map(removalOf);
+    if (state) {
+      changes.push({
+        key: stateKey(this.steps.identity.runKey),
+        revision: stored.state?.revision ?? 0,
+        value: state,
+      });
+      this.record.serial = state.serial;
+    }
+    this.dirty = 0;
+    await this.save(phase, changes);
+  }
+
+  async save(phase: Phase, others: LedgerChange[] = []): Promise<void> {
+    const { progress, identity } = this.steps;
+    const value = (this.record = {
+      ...this.record,
       phase,
-      [...marks, ...splits].map(({ key, revision }) => ({ key, revision })),
-    );
-  }
-
-  async save(phase: RunRecord['phase'], others: LedgerChange[] = []): Promise<void> {
-    const { checkpoints } = this;
-    const value = (this.record = { ...this.record, phase });
+      isLocalNote: progress.resumesTasks ? undefined : true,
+    });
     const finishedAt = phase === 'finished' ? Date.now() : undefined;
-    const change = {
-      key: recordKey(checkpoints.identity.slot),
-      revision: this.revision++,
-      value,
-      finishedAt,
-    };
+    const change = { key: recordKey(identity.runKey), revision: this.revision++, value, finishedAt };
     // An attempt whose reply was lost may have made the change.
-    if (!(await this.persist(() => checkpoints.ledger().change([change, ...others])))) await this.assertOwn();
+    if (!(await this.persist((ledger) => ledger.change([change, ...others])))) await this.assertOwn();
   }
 
   /** Fails unless the stored record is the last that this process saved. */
@@ -96,16 +101,22 @@ export class RunLedger {
       throw takenOver(stored);
   }
 
+  private withKeys(tasks: TaskPlan[]): TaskPlan[] {
+    return tasks.map((task) => ({ ...task, key: this.keyOf('mark', task) }));
+  }
+
   private keyOf(kind: 'split' | 'mark', task: TaskPlan): string {
-    return taskKey(this.checkpoints.identity.slot, kind, this.record.id, task.id);
+    return taskKey(this.steps.identity.runKey, kind, this.record.id, task.id);
   }
 
   private toStore({ split, label }: TaskPlan): Split {
-    return { ...(this.steps.reader.saveSplit?.(split) ?? split), label };
+    return { ...(this.steps.plugins.reader.saveSplit?.(split) ?? split), label };
   }
 
-  private persist<T>(work: () => Promise<T>): Promise<T> {
-    return this.steps.persist('checkpoint', work);
+  private persist<T>(work: (ledger: Ledger) => Promise<T>): Promise<T> {
+    const { steps } = this;
+    const ledger = steps.progress.ledger();
+    return steps.progress.plan.isDurable ? steps.persist('checkpoint', () => work(ledger)) : work(ledger);
   }
 }
 

@@ -1,8 +1,9 @@
 import { ReaderState } from '../../progress/reader-state.js';
-import type { JobCheckpoints } from '../../progress/set-up.js';
+import { readRun } from '../../progress/stored-run.js';
+import type { Json } from '../../json.js';
 import { during } from '../../errors.js';
 import { newTaskStats } from '../../report/task-stats.js';
-import type { Reader, Split } from '../../sdk/plugin/contract.js';
+import type { Split } from '../../sdk/plugin/contract.js';
 import type { TaskContext } from '../../sdk/plugin/task-context.js';
 import type { Batch } from '../../record/batch.js';
 import type { Cell, Schema } from '../../record/column.js';
@@ -19,12 +20,7 @@ export interface Sample {
 }
 
 /** The first rows that a run would write. The writer is not asked, and no state changes. */
-export async function takeSample(
-  steps: Steps,
-  checkpoints: JobCheckpoints | undefined,
-  most: number,
-  stop: () => void,
-): Promise<Sample> {
+export async function takeSample(steps: Steps, most: number, stop: () => void): Promise<Sample> {
   const { transformers } = steps.plugins;
   const sample: Sample = { schema: [], rows: [], dirty: [], tables: [] };
   const task: TaskContext = {
@@ -40,8 +36,7 @@ export async function takeSample(
     },
   };
   const stats = newTaskStats({ id: 0, label: '', split: {} }, 0);
-  const batches =
-    checkpoints?.feed?.peek(task) ?? batchesOf(steps, await splitsOf(steps, checkpoints, sample), task);
+  const batches = batchesOf(steps, await splitsOf(steps, sample), task);
   await during(steps.content.reader.name, async () => {
     for await (const read of batches) {
       const batch = transformers?.apply(read, task.dirty.bind(task), stats) ?? read;
@@ -59,15 +54,11 @@ export async function takeSample(
   return sample;
 }
 
-async function splitsOf(
-  steps: Steps,
-  checkpoints: JobCheckpoints | undefined,
-  sample: Sample,
-): Promise<Split[]> {
-  const reader = steps.plugins.reader as Reader;
+async function splitsOf(steps: Steps, sample: Sample): Promise<Split[]> {
+  const { reader } = steps.plugins;
   // The writer is not asked whether it upserts. One that does is refused nothing.
   const needs = { ...steps.needs, channels: 1, keepOrder: true, upserts: true };
-  const state = reader.remember && checkpoints && new ReaderState(checkpoints.identity).value;
+  const state = reader.remember && (await stateOf(steps));
   steps.schemas = (await steps.run('check', 'reader', () => reader.check?.(needs))) ?? [];
   const splits = await steps.plan({ ...needs, resumable: reader.remember !== undefined, state });
   if (!needs.tablesApart || splits.length === 0) return splits;
@@ -76,6 +67,14 @@ async function splitsOf(
   return splits.filter(({ table }) => table === splits[0].table);
 }
 
+/** The target may be down, and then the copy in the state folder must do. */
+export async function stateOf({ identity, progress }: Steps): Promise<Json | undefined> {
+  const state = new ReaderState(identity);
+  const stored = await readRun(progress.ledger(), identity.runKey).catch(() => undefined);
+  state.catchUp(stored?.state?.value);
+  return state.value;
+}
+
 async function* batchesOf(steps: Steps, splits: Split[], task: TaskContext): AsyncIterable<Batch> {
-  for (const split of splits) yield* (steps.plugins.reader as Reader).read(split, task);
+  for (const split of splits) yield* steps.plugins.reader.read(split, task);
 }

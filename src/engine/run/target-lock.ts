@@ -13,8 +13,14 @@ type Unlock = () => void;
  * Keeps a second run on this machine from clearing the target that this one is filling. Runs with checkpoints keep
  * each other out through their ledger, which also lets one take over, so their lock is only against plain runs.
  */
-export async function lockTarget({ content, plugins }: Steps): Promise<Unlock | undefined> {
-  const { reader, writer, checkpoints } = plugins;
+export async function lockTarget({
+  content,
+  plugins,
+  progress,
+  environment,
+}: Steps): Promise<Unlock | undefined> {
+  const { reader, writer } = plugins;
+  const checkpoints = progress.plan.isAsked || environment.config.restart;
   const clearing = writer.clearsTarget?.();
   if (clearing === undefined) return undefined;
   const tables = writer.routesTables ? reader.place?.().names : undefined;

@@ -59,11 +59,12 @@ export function assignTasks(
   return Array.from({ length: groupCount }, (_, id) => {
     // More groups than channels take turns.
     const own = Math.max(1, Math.floor(channels / groupCount) + (id < channels % groupCount ? 1 : 0));
-    const share = (rate = -1): number => (rate * own) / channels;
+    const part = (rate = -1): number => (rate * own) / channels;
     return {
       id,
       channels: own,
-      rates: { byte: share(speed.byte), record: share(speed.record) },
+      share: own / channels,
+      rates: { byte: part(speed.byte), record: part(speed.record) },
       tasks: Array.from(
         { length: Math.ceil((sequence.length - id) / groupCount) },
         (_, turn) => sequence[id + turn * groupCount].task,

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import type { JobConfig } from '../../config/job-config.js';
 import { during } from '../../errors.js';
-import type { Remote } from '../executor/executor.js';
 import type { JobLog } from '../../log/job-log.js';
 import type { PerfTrace } from '../../report/perf-trace.js';
 import type { PluginSpec } from '../../loader/catalog.js';
-import { untilStopped } from '../../stopping.js';
+import type { Totals } from '../../report/task-stats.js';
+import { untilStopped, type GracefulStop } from '../../stopping.js';
 import type { DirtyFileSettings } from '../task/dirty-file.js';
 import { countChannels } from './assign.js';
 
@@ -14,16 +14,28 @@ export interface JobEnvironment {
   log: JobLog;
   trace: PerfTrace;
   signal: AbortSignal;
+  /** Lets running tasks commit before `signal` aborts. */
+  stop?: GracefulStop;
   run: RunState;
-  remote?: Remote;
+  /** Set if another process began this run, and gave out the last round of tasks. */
+  continuation?: Continuation;
 }
 
-/** Shared by the entries of `job.content`, and by the steps of a distributed run. */
+/** What the entries of `job.content` share. It is JSON, since the run may go on in another process. */
 export interface RunState {
-  /** When the run began that the first entry continues. */
+  /** When the run began that this one resumes. */
   resumedFrom?: string;
-  /** The resumable run that is loading. It lags if rows may have come since its splits were made. */
+  /** The run that is loading. It may lag if rows can have come since its splits were made. */
   current?: { id: string; isResumed: boolean; mayLag: boolean };
+  /** The targets that earlier entries have cleared from the start. */
+  cleared?: string[];
+}
+
+/** What other processes have done for the entry of `job.content` that gave out tasks last. */
+export interface Continuation extends Totals {
+  content: number;
+  /** One of them was lost, and another took its work over. */
+  hadTakeover: boolean;
 }
 
 export function dirtyFileOf({ config, trace }: JobEnvironment): DirtyFileSettings | undefined {

@@ -1,74 +1,137 @@
-import type { Executor } from '../executor/executor.js';
-import { localExecutor } from '../executor/local-executor.js';
-import type { Totals } from '../../report/task-stats.js';
-import type { Reader } from '../../sdk/plugin/contract.js';
-import type { TaskPlan, TransferPlan } from '../task/plan.js';
+import { DataxError, type Failure } from '../../errors.js';
+import type { JobLog } from '../../log/job-log.js';
+import type { PerfTrace } from '../../report/perf-trace.js';
+import { totalOf, type TaskStats } from '../../report/task-stats.js';
+import { allOrStop, createStopper, STOP_GRACE_MS, untilStopped, withStopper } from '../../stopping.js';
+import type { GroupEvent, GroupPlan, RoundPlan, TaskPlan, TransferPlan } from '../task/plan.js';
+import { exceededSoFar } from '../task/record-limits.js';
+import { runTaskGroup } from '../task/task-group.js';
 import { assignTasks, countGroups } from './assign.js';
 import { dirtyFileOf } from './environment.js';
 import type { Steps } from './steps.js';
-import { transfer, type Transfer } from './transfer.js';
 
-/** Deals the tasks to groups, and runs those where they fit best. */
-export async function schedule(
-  steps: Steps,
-  tasks: TaskPlan[],
-  exceeded?: Transfer['exceeded'],
-): Promise<Totals> {
-  const { log, trace, signal } = steps.environment;
-  const totals = await trace.time('schedule', async () =>
-    transfer({ ...(await place(steps, tasks)), exceeded, log, trace }, signal),
-  );
-  const dirtyFile = dirtyFileOf(steps.environment);
-  if (totals.recordsDirty > 0 && dirtyFile)
-    steps.log.info(`The dirty records were added to ${dirtyFile.path}.`);
-  return totals;
+/** Tasks that a run gives out together. */
+export interface Round {
+  steps: Steps;
+  tasks: TaskPlan[];
+  plan: RoundPlan;
 }
 
-export function transferPlanOf({ content, plugins, environment }: Steps): TransferPlan {
-  const { id, column, core } = environment.config;
+/** A run, which pauses at each round until its caller has had the tasks done, here or on other machines. */
+export type Rounds = AsyncGenerator<Round, void, void>;
+
+export function transferPlanOf(
+  { content, plugins, progress, environment }: Steps,
+  round: RoundPlan,
+): TransferPlan {
+  const { id, column, core, setting } = environment.config;
   return {
     ...content,
+    ...round,
     jobId: id,
     column,
     core,
+    errorLimit: setting.errorLimit,
     repeatable: plugins.writer.repeatable?.() ?? false,
     dirtyFile: dirtyFileOf(environment),
-    checkpoint: plugins.checkpoints?.plan,
+    progress: progress.plan,
   };
 }
 
-async function place(steps: Steps, tasks: TaskPlan[]): Promise<Pick<Transfer, 'groups' | 'executor'>> {
-  const { config, log, remote, signal } = steps.environment;
-  const { id, core, setting } = config;
-  const { reader, writer, checkpoints } = steps.plugins;
+/** Deals a round's tasks to groups, and says so in the log. */
+export function dealTasks(
+  { steps, tasks }: Round,
+  count: (channels: number) => number,
+  describe: (groups: number) => string,
+): { groups: GroupPlan[]; channels: number } {
+  const { config, log } = steps.environment;
   const channels = Math.min(steps.channels, tasks.length);
-  const groupCount =
-    remote?.countGroups(tasks, channels) ??
-    ((reader as Reader).staysOnThread || writer.staysOnThread
-      ? 1
-      : countGroups(tasks, channels, setting.speed, core, writer.channelsPerThread));
-  const groups = assignTasks(tasks, channels, groupCount, setting.speed);
-  if (checkpoints?.plan.channel) checkpoints.plan.channel.channels = channels;
-
-  const [executor, where] = await executorFor(steps, groupCount, channels);
+  const groups = assignTasks(tasks, channels, count(channels), config.setting.speed);
   const route = `${steps.content.reader.name} -> ${steps.content.writer.name}`;
-  const line = `${route}: ${tasks.length} task(s) over ${channels} channel(s), in ${where}.`;
-  log.exact('info', `job-${id}`, 'JobContainer', line);
-  const splits = tasks.map(({ split }) => split);
-  const snapshot = remote
-    ? undefined
-    : await steps.run('split', 'reader', () => (reader as Reader).snapshot?.begin(splits, channels, signal));
-  return { groups: groups.map((group) => ({ ...group, snapshot })), executor };
+  const line = `${route}: ${tasks.length} task(s) over ${channels} channel(s), in ${describe(groups.length)}.`;
+  log.exact('info', `job-${config.id}`, 'JobContainer', line);
+  return { groups, channels };
 }
 
-async function executorFor(
-  steps: Steps,
-  groups: number,
-  channels: number,
-): Promise<[Executor, where: string]> {
-  const [{ remote }, plan] = [steps.environment, transferPlanOf(steps)];
-  if (remote) return [remote.executor(plan, channels), `${groups} task group(s) on workers`];
-  if (groups === 1) return [localExecutor(plan, steps.plugins), '1 task group on the main thread'];
-  const { ThreadExecutor } = await import('../executor/thread-executor.js');
-  return [new ThreadExecutor(plan), `${groups} task groups on worker threads`];
+/** Runs a round in this process: one group on this thread, whose plugins keep their connections, or several on others. */
+export async function schedule(round: Round, signal = round.steps.environment.signal): Promise<void> {
+  const { steps, tasks } = round;
+  const { config, trace, stop } = steps.environment;
+  const { reader, writer } = steps.plugins;
+  const dirtyBefore = steps.totals.recordsDirty;
+  await trace.time('schedule', async () => {
+    const { groups, channels } = dealTasks(
+      round,
+      (most) =>
+        reader.staysOnThread || writer.staysOnThread
+          ? 1
+          : countGroups(tasks, most, config.setting.speed, config.core, writer.channelsPerThread),
+      (count) => (count === 1 ? '1 task group on the main thread' : `${count} task groups on worker threads`),
+    );
+    const splits = tasks.map(({ split }) => split);
+    const snapshot = await steps.run('split', 'reader', () =>
+      reader.snapshot?.begin(splits, channels, signal),
+    );
+    for (const group of groups) group.snapshot = snapshot;
+    const run = (draining: AbortSignal): Promise<void> =>
+      withStopper(signal, (stopper) => runGroups(round, groups, stopper, draining));
+    const commits = steps.progress.plan.isDurable && round.plan.fileChannel?.delivers !== false;
+    await (stop && commits ? stop.withDraining(run) : run(createStopper().signal)).finally(() =>
+      trace.foldTasks(),
+    );
+  });
+  const dirtyFile = dirtyFileOf(steps.environment);
+  if (dirtyFile && steps.totals.recordsDirty > dirtyBefore)
+    steps.log.info(`The dirty records were added to ${dirtyFile.path}.`);
+}
+
+/** Follows the groups' events, and stops them all at the first failure or exceeded limit. */
+async function runGroups(
+  round: Round,
+  groups: GroupPlan[],
+  stopper: AbortController,
+  draining: AbortSignal,
+): Promise<void> {
+  const { plugins, progress, environment, index } = round.steps;
+  const { log, trace } = environment;
+  const { signal } = stopper;
+  const plan = transferPlanOf(round.steps, round.plan);
+  const tasks = trace.addTasks(index, groups);
+  const byId = new Map(tasks.map((task) => [task.id, task]));
+  let deferred: Failure | undefined;
+  const emit = (event: GroupEvent): void => {
+    if (event.type === 'log') return log.sink(event.entry);
+    if (event.type === 'deferred') return void (deferred ??= event.failure);
+    if (event.type === 'dirty') return logDirty(event, log, trace);
+    if (event.type === 'ledger') return void progress.ledger().change(event.changes);
+    const task = byId.get(event.stats.id) as TaskStats;
+    const grewDirty = event.stats.recordsDirty > task.recordsDirty;
+    Object.assign(task, event.stats);
+    if (!grewDirty || progress.source?.policy.splitsFailAlone) return;
+    const totals = totalOf(tasks);
+    totals.recordsDirty += plan.earlierDirty ?? 0;
+    const exceeded = exceededSoFar(plan.errorLimit, totals);
+    if (exceeded) stopper.abort(exceeded);
+  };
+  const threads =
+    groups.length > 1 &&
+    new (await import('../threads/thread-pool.js')).ThreadPool(plan, emit, signal, draining);
+  try {
+    const running = groups.map((group) =>
+      threads
+        ? threads.run(group)
+        : runTaskGroup(group, { ...plugins, plan, progress, emit, draining }, signal),
+    );
+    // Longer than the groups' own grace, so that their last counts arrive.
+    await untilStopped(allOrStop(running, stopper), signal, STOP_GRACE_MS + 500);
+    if (deferred) throw new DataxError(deferred.code, deferred.message);
+  } finally {
+    if (threads) await threads.close();
+  }
+}
+
+export function logDirty(event: Extract<GroupEvent, { type: 'dirty' }>, log: JobLog, trace: PerfTrace): void {
+  const record = log.secrets.maskJson(event.record);
+  trace.addDirtySample(record);
+  log.exact('warn', event.thread, 'DirtyRecord', JSON.stringify(record));
 }

@@ -1,29 +1,33 @@
-import { Backoff } from '../../progress/backoff.js';
-import type { Checkpoints } from '../../progress/checkpoints.js';
 import type { Content } from '../../config/job-config.js';
 import { DataxError } from '../../errors.js';
-import type { Remote } from '../executor/executor.js';
+import { hashOf } from '../../hash.js';
 import type { Json } from '../../json.js';
 import { MAX_TASKS } from '../../limits.js';
 import type { Logger } from '../../log/logger.js';
+import { identify, type Identity } from '../../progress/identity.js';
+import { ProgressStore, type ProgressPlan } from '../../progress/store.js';
+import { totalOf, type Totals } from '../../report/task-stats.js';
 import type { Side } from '../../loader/catalog.js';
 import type { Reader, ReadNeeds, Split, SplitNeeds } from '../../sdk/plugin/contract.js';
 import type { TargetChange } from '../../sdk/plugin/target-change.js';
 import type { Schema } from '../../record/column.js';
 import type { TaskPlan } from '../task/plan.js';
 import type { Plugins } from '../task/plugins.js';
-import { channelsOf, runStep, type JobEnvironment } from './environment.js';
+import { channelsOf, runStep, type Continuation, type JobEnvironment } from './environment.js';
 
-/** The steps of DataX's lifecycle for one entry of `job.content`, from which each kind of run is put together. */
+/** The steps of DataX's lifecycle for one entry of `job.content`. Each names its plugin and phase in an error. */
 export class Steps {
   readonly log: Logger;
-  readonly channels: number;
-  /** A feed has none of a reader's own steps, and a file channel may stand in for them. */
-  reader: Partial<Reader>;
-  /** What the reader asked to remember after its last run. */
-  state?: Json;
+  /** The entry's place in `job.content`. */
+  readonly index: number;
+  readonly identity: Identity;
+  /** It is in memory until the job's checkpoints are chosen. */
+  progress: ProgressStore;
   /** What the reader gave at the last check. */
   schemas: Schema[] = [];
+  /** The failure of the last check, if that must wait until `prepare` has made or changed its table. */
+  postponed?: DataxError;
+  isChecked = false;
   /** The writer adds rows to a table that the reader reads. */
   private readsTarget = false;
 
@@ -34,8 +38,45 @@ export class Steps {
   ) {
     const { config, log } = environment;
     this.log = log.logger(`job-${config.id}`, 'JobContainer');
-    this.reader = plugins.reader;
-    this.channels = Math.min(channelsOf(config), plugins.checkpoints?.writer.maxChannels ?? Infinity);
+    this.index = config.contents.indexOf(content);
+    this.identity = identify(config, content, plugins);
+    this.progress = this.progressWith({});
+  }
+
+  get channels(): number {
+    return Math.min(channelsOf(this.environment.config), this.progress.writer.maxChannels ?? Infinity);
+  }
+
+  /** The same for the entries of a job that write to one target. */
+  get targetId(): string {
+    const { name, decisive } = this.content.writer;
+    return hashOf([name, this.plugins.writer.place?.() ?? decisive.options]);
+  }
+
+  /** What other processes have done for this entry, if it gave out the last round. */
+  get continuation(): Continuation | undefined {
+    const { continuation } = this.environment;
+    return continuation?.content === this.index ? continuation : undefined;
+  }
+
+  /** The counts of this entry's tasks so far. */
+  get totals(): Totals {
+    const own = this.environment.trace.tasks.filter(({ content }) => content === this.index);
+    return totalOf([own, this.continuation ?? []].flat());
+  }
+
+  /** A store that differs in these ways from one in memory. */
+  progressWith(plan: Partial<ProgressPlan>): ProgressStore {
+    const { restart, setting } = this.environment.config;
+    const patience = { seconds: setting.retrySec, setting: 'job.setting.retrySec' };
+    const inMemory = {
+      isDurable: false,
+      isAsked: false,
+      localJob: this.identity.localJob,
+      restarts: restart,
+      patience,
+    };
+    return new ProgressStore({ ...inMemory, ...plan }, this.plugins);
   }
 
   run<T>(phase: string, side: Side, work: () => T | Promise<T>): Promise<T> {
@@ -44,49 +85,43 @@ export class Steps {
 
   /** A call to the ledger, which is repeated after transient errors. */
   persist<T>(phase: string, work: () => Promise<T>): Promise<T> {
-    const backoff = new Backoff(this.plugins.checkpoints as Checkpoints, this.log, this.environment.signal);
-    return this.run(phase, 'writer', () => backoff.retry(work));
+    return this.run(phase, 'writer', () =>
+      this.progress.backoff(this.log, this.environment.signal).run(work),
+    );
   }
 
-  /** Returns the failure that must wait until `prepare` has made or changed its table, if there is one. */
-  async check(mayPostpone: boolean): Promise<DataxError | undefined> {
+  /** Only a run that `isNew` may postpone a failure, and only that one still has its target to lose. */
+  async check(isNew: boolean, reader: Partial<Reader> = this.plugins.reader): Promise<void> {
     const { writer } = this.plugins;
-    let postponed: DataxError | undefined;
+    this.postponed = undefined;
     const postpone = (error: unknown): undefined => {
-      if (!(mayPostpone && error instanceof DataxError && writer.reshapes?.(error.tables))) throw error;
-      postponed = error;
+      if (!(isNew && error instanceof DataxError && writer.reshapes?.(error.tables))) throw error;
+      this.postponed = error;
     };
     writer.connect?.().catch(() => {});
-    this.schemas = (await this.checkReader().catch(postpone)) ?? [];
-    // Only a run that has not begun may postpone, and only that one still has its target to lose.
-    if (mayPostpone) await this.refuseMissingInput();
+    this.schemas = (await this.checkReader(reader).catch(postpone)) ?? [];
+    if (isNew) await this.refuseMissingInput(reader);
     await this.checkWriter(this.schemas).catch(postpone);
-    if (mayPostpone) await this.compareSides();
-    const { repeatsRowsBy } = this.plugins.reader as Reader;
-    if (repeatsRowsBy && !postponed && !writer.upserts?.())
+    if (isNew) await this.compareSides();
+    const { repeatsRowsBy } = this.plugins.reader;
+    if (repeatsRowsBy && !this.postponed && !writer.upserts?.())
       throw new DataxError(
         'CONFIG',
         `${repeatsRowsBy} reads rows of earlier runs again, and ${this.content.writer.name} would repeat them. It needs a writeMode that upserts, and a unique key without NULLs among the written columns`,
       );
-    return postponed;
-  }
-
-  /** What workers have done for this entry, if it gave them tasks last. */
-  get remoteWork(): Remote['after'] {
-    const { remote, trace } = this.environment;
-    return remote?.after?.content === trace.content ? remote.after : undefined;
+    this.isChecked = true;
   }
 
   get needs(): ReadNeeds {
     return { channels: this.channels, tablesApart: this.plugins.writer.routesTables ?? false };
   }
 
-  async checkReader(reader = this.reader): Promise<Schema[]> {
+  async checkReader(reader: Partial<Reader> = this.plugins.reader): Promise<Schema[]> {
     return (await this.run('check', 'reader', () => reader.check?.(this.needs))) ?? [];
   }
 
   /** Input that has not come must not replace what the target holds. Call it after the reader's check. */
-  async refuseMissingInput(reader = this.reader): Promise<void> {
+  async refuseMissingInput(reader: Partial<Reader>): Promise<void> {
     if (!reader.missingInput || this.environment.config.setting.allowEmptySource) return;
     const clearing = this.plugins.writer.clearsTarget?.();
     const missing = clearing && (await this.run('check', 'reader', () => reader.missingInput?.()));
@@ -100,8 +135,7 @@ export class Steps {
 
   /** Refuses a job that would remove its own source, and notes one that adds to it. */
   private async compareSides(): Promise<void> {
-    const { writer } = this.plugins;
-    const reader = this.plugins.reader as Partial<Reader>;
+    const { reader, writer } = this.plugins;
     if (!reader.findChanged || !writer.changes) return;
     const changes = (await this.run('check', 'writer', () => writer.changes?.())) ?? [];
     const find = (some: TargetChange[]): ReturnType<NonNullable<Reader['findChanged']>> =>
@@ -124,15 +158,16 @@ export class Steps {
     const { options, isBuiltIn } = this.content.reader;
     // A file reader that has no `column` reads them all.
     const readsStar =
-      (this.plugins.reader as Reader).selectsStar ||
+      this.plugins.reader.selectsStar ||
       (Array.isArray(options.column) ? options.column.includes('*') : isBuiltIn);
     await this.run('check', 'writer', () => writer.check?.(transformed, readsStar));
   }
 
-  async prepare(mustCheckAgain: boolean): Promise<void> {
-    await this.run('prepare', 'reader', () => this.reader.prepare?.());
+  async prepare(reader: Partial<Reader>): Promise<void> {
+    const mustCheckAgain = this.postponed !== undefined;
+    await this.run('prepare', 'reader', () => reader.prepare?.());
     let checking: Promise<unknown> | undefined;
-    const checkAgain = async (): Promise<void> => void (await (checking ??= this.check(false)));
+    const checkAgain = async (): Promise<void> => void (await (checking ??= this.check(false, reader)));
     await this.run('prepare', 'writer', () =>
       this.plugins.writer.prepare?.(mustCheckAgain ? checkAgain : undefined),
     )
@@ -141,12 +176,13 @@ export class Steps {
     if (mustCheckAgain) await checkAgain();
   }
 
-  async split(keepOrder = this.plugins.writer.needsOrder?.() ?? false, state = this.state): Promise<Split[]> {
-    const { checkpoints, writer } = this.plugins;
+  /** `state` is what the reader has asked to remember. */
+  async split(state?: Json, keepOrder = this.plugins.writer.needsOrder?.() ?? false): Promise<Split[]> {
+    const { writer } = this.plugins;
     const upserts = writer.upserts?.() ?? false;
-    const needs = { ...this.needs, keepOrder, upserts, resumable: checkpoints !== undefined, state };
+    const needs = { ...this.needs, keepOrder, upserts, resumable: this.progress.plan.isDurable, state };
     // One statement never sees the rows that the job adds meanwhile, but a later range might.
-    const splits = await this.plan(this.readsTarget ? { ...needs, channels: 1 } : needs, this.reader);
+    const splits = await this.plan(this.readsTarget ? { ...needs, channels: 1 } : needs);
     // A transformer needs characters. One of ours with a `columnIndex` looks at no other column.
     const isTransformed = (index: number): boolean =>
       this.content.transformers.some(
@@ -161,8 +197,8 @@ export class Steps {
   }
 
   /** The reader's splits for these needs. */
-  plan(needs: SplitNeeds, reader: Partial<Reader> = this.plugins.reader): Promise<Split[]> {
-    return this.run('split', 'reader', () => splitsOf(reader, needs));
+  plan(needs: SplitNeeds): Promise<Split[]> {
+    return this.run('split', 'reader', () => splitsOf(this.plugins.reader, needs));
   }
 
   /** Pairs the splits with the writer's targets. */
@@ -170,12 +206,11 @@ export class Steps {
     const targets = await this.run('split', 'writer', () =>
       this.plugins.writer.targets?.(splits.length, splits),
     );
-    return splits.map((split, id) => ({
-      id,
-      label: this.environment.log.secrets.mask(split.label ?? `task ${id}`),
-      split,
-      target: targets?.[id] ?? null,
-    }));
+    return splits.map((split, id) => this.taskOf(id, split, targets?.[id]));
+  }
+
+  taskOf(id: number, split: Split, target: Json = null): TaskPlan {
+    return { id, label: this.environment.log.secrets.mask(split.label ?? `task ${id}`), split, target };
   }
 
   post(side: Side): Promise<void> {
@@ -183,7 +218,7 @@ export class Steps {
   }
 }
 
-export async function splitsOf(reader: Partial<Reader>, needs: SplitNeeds): Promise<Split[]> {
+export async function splitsOf(reader: Reader, needs: SplitNeeds): Promise<Split[]> {
   const all: Split[] = [];
   for await (const split of (await reader.splits?.(needs.channels, needs)) ?? [{}]) {
     if (all.push(split) > MAX_TASKS)

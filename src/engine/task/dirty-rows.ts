@@ -1,3 +1,4 @@
+import { hashOf } from '../../hash.js';
 import { describeDirty, type DirtyRecord } from '../../report/dirty-record.js';
 import type { PlacedRejection, TaskStats } from '../../report/task-stats.js';
 import type { Side } from '../../loader/catalog.js';
@@ -5,8 +6,7 @@ import type { Batch } from '../../record/batch.js';
 import { ColumnSettings } from '../../record/column-settings.js';
 import type { Rejection } from '../../record/convert.js';
 import { DirtyFile } from './dirty-file.js';
-import type { EarlierLines } from './earlier-lines.js';
-import type { TaskEnvironment } from './environment.js';
+import type { GroupEnvironment } from './plan.js';
 
 /** A dirty row that no longer needs its batch. */
 export interface DirtyRow {
@@ -21,13 +21,15 @@ export interface DirtyRow {
 
 /** Takes one task's dirty rows to the log and the dirty file. */
 export class DirtyRows {
-  private readonly logged = { reader: 0, writer: 0 };
+  private logged = { reader: 0, writer: 0 };
   private readonly file?: DirtyFile;
+  /** By a line's hash: how often the file has it, and this attempt. Attempts may meet equal rows, in any order. */
+  private readonly inFile = new Map<string, number>();
+  private readonly inAttempt = new Map<string, number>();
 
   constructor(
     private readonly stats: TaskStats,
-    private readonly environment: TaskEnvironment,
-    private readonly earlier?: EarlierLines,
+    private readonly environment: GroupEnvironment,
   ) {
     const { dirtyFile, column } = environment.plan;
     // A zone that the job names holds for its target too.
@@ -62,10 +64,29 @@ export class DirtyRows {
     this.file?.close();
   }
 
+  /** Runs when the task reads its split again from the start. */
+  startOver(): void {
+    Object.assign(this.stats, {
+      bytesDirty: 0,
+      firstDirty: undefined,
+      transformed: undefined,
+      position: undefined,
+    });
+    this.logged = { reader: 0, writer: 0 };
+    this.inAttempt.clear();
+  }
+
+  /** A task that may start over lists a row only if no earlier attempt has. */
   private list(line: string): void {
-    const add = (): void => this.file?.add(line);
-    if (this.earlier) this.earlier.addOnce(line, add);
-    else add();
+    const { plan, progress } = this.environment;
+    if (progress.resumesTasks || plan.core.container.task.failOver.maxRetryTimes <= 1)
+      return this.file?.add(line);
+    const hash = hashOf(line, 32);
+    const count = (this.inAttempt.get(hash) ?? 0) + 1;
+    this.inAttempt.set(hash, count);
+    if (count <= (this.inFile.get(hash) ?? 0)) return;
+    this.file?.add(line);
+    this.inFile.set(hash, count);
   }
 
   private logs(side: Side): boolean {

@@ -1,7 +1,64 @@
-import type { GroupEvent, TransferPlan } from './plan.js';
-import type { Plugins } from './plugins.js';
+import type { ProgressStore } from '../../progress/store.js';
+import { addTime, type TaskStats } from '../../report/task-stats.js';
+import type { Retry } from '../../retry.js';
+import type { CommitPolicy } from '../../sdk/plugin/checkpoints.js';
+import type { TaskContext } from '../../sdk/plugin/task-context.js';
+import type { Ledger } from '../../storage/ledger.js';
+import type { DirtyRows } from './dirty-rows.js';
+import type { Pace } from './pace.js';
+import type { GroupEnvironment, TaskPlan } from './plan.js';
 
-export interface TaskEnvironment extends Plugins {
-  plan: TransferPlan;
-  emit: (event: GroupEvent) => void;
+// A run's first commits come early, so that even a short one has something to resume from.
+const FIRST_COMMIT_SEC = 0.1;
+
+/** The commit policy of the source or the writer, with every member filled in. */
+export interface CommitRules extends Required<CommitPolicy> {
+  /** The first interval. Later ones grow up to `seconds`. */
+  firstSeconds: number;
+  maxOutstanding: number;
+  splitsFailAlone: boolean;
+  /** A split's first commit waits for `rows`, so that a smaller split loads whole or not at all. */
+  keepsSplitsWhole: boolean;
+}
+
+/** What the parts of one task share. */
+export interface TaskEnvironment extends GroupEnvironment {
+  task: TaskPlan;
+  stats: TaskStats;
+  pace: Pace;
+  dirtyRows: DirtyRows;
+  ledger: Ledger;
+  backoff: Retry;
+  rules: CommitRules;
+  /** Whether to commit as soon as possible, whatever the rules say. */
+  needsCommit(): boolean;
+}
+
+export function commitRulesOf({ source, writer, plan }: ProgressStore): CommitRules {
+  const { commit = writer.commit, maxOutstanding = Infinity, splitsFailAlone = false } = source?.policy ?? {};
+  // Nothing can go on from a checkpoint in memory, so there only a split's end is committed.
+  const { rows = Infinity, bytes = Infinity, seconds = plan.isDurable ? 1 : Infinity } = commit ?? {};
+  return {
+    rows: Math.min(rows, maxOutstanding),
+    bytes,
+    seconds,
+    firstSeconds: source || !plan.isDurable ? seconds : Math.min(seconds, FIRST_COMMIT_SEC),
+    maxOutstanding,
+    splitsFailAlone,
+    keepsSplitsWhole: splitsFailAlone && rows < Infinity,
+  };
+}
+
+/** What one side of an attempt gives its plugin. */
+export function taskContext(
+  { task, stats }: TaskEnvironment,
+  signal: AbortSignal,
+  dirty: TaskContext['dirty'],
+): TaskContext {
+  return {
+    id: task.id,
+    signal,
+    dirty,
+    trace: (phase, milliseconds) => addTime(stats.phases, phase, milliseconds),
+  };
 }

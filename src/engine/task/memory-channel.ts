@@ -3,6 +3,7 @@ import type { Batch } from '../../record/batch.js';
 // Two full batches keep a writer fed. More would only cost memory.
 const ENOUGH_BYTES = 2 << 20;
 const ENOUGH_BATCHES = 16;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 interface Capacity {
   capacity?: number;
@@ -10,8 +11,8 @@ interface Capacity {
 }
 
 /** A bounded queue for one reader and one writer. An empty one admits any batch, however large. Waits end with the signal's reason. */
-export class MemoryChannel {
-  private readonly queue: Batch[] = [];
+export class MemoryChannel<Item extends { batch: Batch }> {
+  private readonly queue: Item[] = [];
   private ended = false;
   // The reader waits only on a full queue and the writer only on an empty one, so one waker serves both.
   private wake?: () => void;
@@ -23,10 +24,16 @@ export class MemoryChannel {
     signal.addEventListener('abort', () => this.wake?.(), { once: true });
   }
 
-  /** Takes over the batch. */
-  async put(batch: Batch): Promise<void> {
-    await this.until(() => this.hasRoomFor(batch));
-    this.queue.push(batch);
+  /** It has ended, and nothing is left to take. */
+  get isSpent(): boolean {
+    this.signal.throwIfAborted();
+    return this.ended && this.queue.length === 0;
+  }
+
+  /** Takes over the item's batch. */
+  async put(item: Item): Promise<void> {
+    await this.until(() => this.hasRoomFor(item.batch));
+    this.queue.push(item);
     this.wake?.();
   }
 
@@ -35,17 +42,24 @@ export class MemoryChannel {
     this.wake?.();
   }
 
-  /** Undefined after the end. */
-  async take(): Promise<Batch | undefined> {
-    await this.until(() => this.queue.length > 0 || this.ended);
-    const batch = this.queue.shift();
+  /** Undefined after the end, or if nothing has come in time. */
+  async take(timeoutMs = Infinity): Promise<Item | undefined> {
+    let isLate = false;
+    const expire = (): void => {
+      isLate = true;
+      this.wake?.();
+    };
+    const timer =
+      this.queue.length === 0 && timeoutMs <= LONGEST_TIMER_MS ? setTimeout(expire, timeoutMs) : undefined;
+    await this.until(() => this.queue.length > 0 || this.ended || isLate).finally(() => clearTimeout(timer));
+    const item = this.queue.shift();
     this.wake?.();
-    return batch;
+    return item;
   }
 
   private hasRoomFor(batch: Batch): boolean {
     if (this.queue.length === 0) return true;
-    const batches = [...this.queue, batch];
+    const batches = [...this.queue.map((item) => item.batch), batch];
     const rows = batches.reduce((sum, { rowCount }) => sum + rowCount, 0);
     const bytes = [...new Set(batches.map(({ memory }) => memory))].reduce((sum, { used }) => sum + used, 0);
     const { capacity = Infinity, byteCapacity } = this.limits;

@@ -44,9 +44,8 @@ export class Pace {
   }
 }
 
-/** An empty batch gives one empty run, since it may carry a position. */
+/** Cuts a batch into runs of rows within these sizes. */
 export function* runsOf(batch: Batch, maxRows = Infinity, maxBytes = Infinity): Iterable<Batch> {
-  if (batch.rowCount === 0) yield batch;
   for (let from = 0, to; from < batch.rowCount; from = to) {
     to = batch.runEnd(from, maxRows, maxBytes);
     yield batch.slice(from, to);

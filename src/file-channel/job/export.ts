@@ -1,5 +1,4 @@
-import { channelPlanOf } from '../../progress/channel-plan.js';
-import type { JobCheckpoints } from '../../progress/set-up.js';
+import { channelPlanOf } from '../channel-plan.js';
 import type { Steps } from '../../engine/steps/steps.js';
 import { DirtyFile } from '../../engine/task/dirty-file.js';
 import { BatchCodec } from '../log/batch-codec.js';
@@ -11,13 +10,11 @@ import { eachRow } from '../task/saved-rows.js';
 import { lockChannel, siblingsOf, Store } from './store.js';
 
 /** The waiting rows as the text of a dirty file, also those for a target that the job had before. */
-export async function* exportBacklog(
-  { environment: { config } }: Steps,
-  { identity, feed }: JobCheckpoints,
-): AsyncIterable<string> {
-  const own = channelPlanOf(config, identity, feed);
-  const [codec, file] = [new BatchCodec(), new DirtyFile({ path: '', run: new Date().toISOString() })];
-  for (const store of [new Store(own), ...siblingsOf(own, config, identity, 'target')]) {
+export async function* exportBacklog(steps: Steps): AsyncIterable<string> {
+  const own = channelPlanOf(steps);
+  const codec = new BatchCodec();
+  const file = new DirtyFile({ path: '', run: new Date().toISOString() });
+  for (const store of [new Store(own), ...siblingsOf(own, steps, 'target')]) {
     if (store.logs().length === 0) continue;
     const unlock = await lockChannel(store);
     try {
@@ -26,7 +23,9 @@ export async function* exportBacklog(
         await log.sync();
         for (let frame = log.frameAt(log.head.at); frame; frame = log.frameAt(frame.end.at)) {
           if (frame.kind !== 'data') continue;
-          const [note, lines, data] = [JSON.parse(log.noteOf(frame)) as Note, [] as string[], frame];
+          const data = frame;
+          const note = JSON.parse(log.noteOf(data)) as Note;
+          const lines: string[] = [];
           const batch = codec.decode(
             note.batch,
             frame.end.rows - frame.start.rows,

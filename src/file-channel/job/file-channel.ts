@@ -1,9 +1,8 @@
 import { readFileSync, rmdirSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import type { ChannelPlan } from '../../progress/channel-plan.js';
-import type { JobCheckpoints } from '../../progress/set-up.js';
-import { DataxError } from '../../errors.js';
+import { channelPlanOf, type ChannelPlan } from '../channel-plan.js';
+import { DataxError, toFailure } from '../../errors.js';
 import type { Schema } from '../../record/column.js';
 import type { Steps } from '../../engine/steps/steps.js';
 import { localDisk } from '../log/disk.js';
@@ -13,7 +12,7 @@ import type { Note } from '../task/note.js';
 import { lossesOf, placeOf } from '../task/paths.js';
 import { lackOfDisk } from '../task/space.js';
 import { removeManifest, writeManifest, type BufferedRun } from './manifest.js';
-import { lockChannel, Store } from './store.js';
+import { describeBacklog, lockChannel, Store } from './store.js';
 
 /** A log after recovery. */
 export interface LogState {
@@ -28,19 +27,17 @@ export class FileChannel {
 
   private constructor(
     readonly steps: Steps,
-    readonly checkpoints: JobCheckpoints,
     private readonly unlock: () => void,
   ) {
-    this.plan = checkpoints.plan.channel as ChannelPlan;
-    this.store = new Store(this.plan);
-    const id = this.store.manifest?.id ?? `${hostname()}:${this.plan.dataDirs[0]}`;
-    Object.assign(this.plan, this.store.folders, { id });
+    const configured = channelPlanOf(steps);
+    this.store = new Store(configured);
+    const id = this.store.manifest?.id ?? `${hostname()}:${configured.dataDirs[0]}`;
+    this.plan = { ...configured, ...this.store.folders, id };
   }
 
   /** Locks first, since what the folders hold may change until then. */
-  static async open(steps: Steps, checkpoints: JobCheckpoints): Promise<FileChannel> {
-    const unlock = await lockChannel(new Store(checkpoints.plan.channel as ChannelPlan));
-    return new FileChannel(steps, checkpoints, unlock);
+  static async open(steps: Steps): Promise<FileChannel> {
+    return new FileChannel(steps, await lockChannel(new Store(channelPlanOf(steps))));
   }
 
   /** Looks at the end of each log. Those that `isNeeded` turns down are removed. */
@@ -82,7 +79,7 @@ export class FileChannel {
 
   /** Runs before each transfer. */
   async prepare(run?: BufferedRun): Promise<void> {
-    const { plan, store, checkpoints } = this;
+    const { plan, store, steps } = this;
     const lack = store.backlog().bytes === 0 && lackOfDisk(plan);
     if (lack)
       throw new DataxError(
@@ -90,7 +87,7 @@ export class FileChannel {
         `${lack}, and the file channel has no backlog whose delivery would free some`,
         { outage: true },
       );
-    await writeManifest(plan, { id: plan.id, fingerprint: checkpoints.identity.fingerprint, run });
+    await writeManifest(plan, { id: plan.id, fingerprint: steps.identity.fingerprint, run });
   }
 
   /** Fails once after rows were left out, when all the others are delivered. */
@@ -118,7 +115,25 @@ export class FileChannel {
     removeManifest(this.plan);
   }
 
+  /** The job's error, saying what is left to deliver. */
+  explain(error: unknown): unknown {
+    const backlog = this.store.backlog();
+    const { code, message } = toFailure(error);
+    const [folder] = this.plan.dataDirs;
+    if (backlog.bytes === 0 || message.includes(folder)) return error;
+    const note = `The file channel in ${folder} keeps a backlog of ${describeBacklog(backlog)}, which the next run delivers first.`;
+    const advice =
+      code === 'DIRTY_LIMIT'
+        ? ' Correcting the source does not change it: raise errorLimit, or run with --restart.'
+        : '';
+    return new DataxError(code, `${message}\n${note}${advice}`);
+  }
+
+  /** Adds what is left to the job's report. */
   close(): void {
+    const { trace } = this.steps.environment;
+    const { rows, bytes } = this.store.backlog();
+    trace.backlog = { rows: rows + (trace.backlog?.rows ?? 0), bytes: bytes + (trace.backlog?.bytes ?? 0) };
     this.unlock();
     // A job with a new variable each day has a new channel each day.
     for (const folder of this.store.allFolders)

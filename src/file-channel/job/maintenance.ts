@@ -1,7 +1,6 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { channelPlanOf, type ChannelFolders } from '../../progress/channel-plan.js';
-import type { JobCheckpoints } from '../../progress/set-up.js';
+import type { ChannelFolders } from '../channel-plan.js';
 import { formatCount } from '../../report/units.js';
 import type { Steps } from '../../engine/steps/steps.js';
 import { localDisk } from '../log/disk.js';
@@ -16,17 +15,8 @@ interface Findings {
 }
 
 /** Checks every frame that is still to be delivered, and if asked sets the damaged ones aside. */
-export async function examineChannel(
-  steps: Steps,
-  checkpoints: JobCheckpoints,
-  repairs: boolean,
-): Promise<Findings> {
-  checkpoints.plan.channel ??= channelPlanOf(
-    steps.environment.config,
-    checkpoints.identity,
-    checkpoints.feed,
-  );
-  const channel = await FileChannel.open(steps, checkpoints);
+export async function examineChannel(steps: Steps, repairs: boolean): Promise<Findings> {
+  const channel = await FileChannel.open(steps);
   const lines: string[] = [];
   const total = { frames: 0, rows: 0, damaged: 0 };
   try {

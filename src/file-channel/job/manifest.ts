@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { ChannelFolders } from '../../progress/channel-plan.js';
+import type { ChannelFolders } from '../channel-plan.js';
 import type { Progress } from '../../sdk/plugin/checkpoints.js';
 import type { Split } from '../../sdk/plugin/contract.js';
 import type { Schema } from '../../record/column.js';

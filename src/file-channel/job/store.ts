@@ -1,7 +1,6 @@
 import { basename, dirname, join } from 'node:path';
-import { foldersOf, type ChannelFolders } from '../../progress/channel-plan.js';
-import type { Identity } from '../../progress/identity.js';
-import type { JobConfig } from '../../config/job-config.js';
+import { foldersOf, type ChannelFolders } from '../channel-plan.js';
+import type { Steps } from '../../engine/steps/steps.js';
 import { formatBytes, formatCount } from '../../report/units.js';
 import { lockExclusively } from '../../storage/os-lock.js';
 import { localDisk } from '../log/disk.js';
@@ -54,8 +53,7 @@ function logsIn(folders: string[]): number[] {
 /** The channels with a backlog that have this job's source, and differ from its own in only this. */
 export function siblingsOf(
   own: ChannelFolders,
-  config: JobConfig,
-  { source }: Identity,
+  { environment: { config }, identity: { source } }: Steps,
   difference: 'target' | 'variables',
 ): Store[] {
   const shared = (name: string): string => name.split('-')[difference === 'target' ? 1 : 0];

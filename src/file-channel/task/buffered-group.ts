@@ -1,57 +1,66 @@
-import type { ChannelPlan } from '../../progress/channel-plan.js';
-import type { Checkpoints } from '../../progress/checkpoints.js';
+import { groupPaces } from '../../engine/task/pace.js';
+import type { GroupEnvironment, GroupPlan } from '../../engine/task/plan.js';
+import type { Supplier } from '../../engine/task/task.js';
 import { during, toFailure, type Failure } from '../../errors.js';
 import type { Logger } from '../../log/logger.js';
-import type { Reader } from '../../sdk/plugin/contract.js';
 import { allOrStop, withStopper } from '../../stopping.js';
-import { sourceOf } from '../../engine/task/checkpointed/source.js';
-import type { TaskEnvironment } from '../../engine/task/environment.js';
-import { groupPaces } from '../../engine/task/pace.js';
-import type { GroupPlan } from '../../engine/task/plan.js';
-import { Lane } from './lane.js';
+import type { ChannelPlan } from '../channel-plan.js';
+import { FilePartition } from './file-partition.js';
+import type { Partition } from './partition.js';
 import { Space } from './space.js';
-import { SplitBuffer } from './split-buffer.js';
-import type { TaskBuffer } from './task-buffer.js';
+import { SplitPartition } from './split-partition.js';
 import { TaskLog } from './task-log.js';
 
-/** Runs a group's readers into their logs, ahead of `deliver`, which runs its writers from them in the same order. */
+/** Runs a group's reader into the logs, ahead of `deliver`, whose tasks take their splits from them in the same order. */
 export function runBuffered(
   group: GroupPlan,
-  environment: TaskEnvironment & { checkpoints: Checkpoints },
+  environment: GroupEnvironment,
   log: Logger,
-  deliver: (buffers: Map<number, TaskBuffer>, signal: AbortSignal) => Promise<void>,
+  deliver: (supplier: Supplier, signal: AbortSignal) => Promise<void>,
   signal: AbortSignal,
 ): Promise<void> {
-  const { checkpoints, reader, plan: transfer } = environment;
-  const plan = checkpoints.plan.channel as ChannelPlan;
-  const space = new Space(plan, (plan.capacityBytes * group.channels) / plan.channels);
-  const buffers = new Map<number, TaskBuffer>();
+  const { reader, plan: transfer, draining } = environment;
+  const plan = transfer.fileChannel as ChannelPlan;
+  const space = new Space(plan, plan.capacityBytes * group.share);
+  const partitions = new Map<number, Partition>();
   for (const task of group.tasks) {
     const own = new TaskLog(task.id, { plan, space, log });
-    const { feed } = checkpoints;
-    const buffer = feed
-      ? new Lane(own, feed, checkpoints)
-      : new SplitBuffer(own, task, sourceOf(reader as Reader, task.split), checkpoints);
-    buffers.set(task.id, buffer);
+    const files = reader.source?.files;
+    partitions.set(
+      task.id,
+      files ? new FilePartition(own, files, environment) : new SplitPartition(own, task, environment),
+    );
   }
+  const supplier: Supplier = ({ id }, work) => {
+    const partition = partitions.get(id) as Partition;
+    const supply = { take: partition.take.bind(partition), needsCommit: () => partition.log.needsSpace };
+    return partition.log.use(
+      () => work(supply),
+      () => partition.isSpent(),
+    );
+  };
 
   return withStopper(signal, async (stopper) => {
-    const waiting = buffers.values();
+    const waiting = partitions.values();
     let failure: Failure | undefined;
     const fillers = groupPaces(group, transfer.core).map(async (pace) => {
-      for (const buffer of waiting) {
+      for (const partition of waiting) {
         const work = (): Promise<void> =>
-          buffer.fill(plan.fills && !failure ? pace : undefined, stopper.signal);
-        await during(`${transfer.reader.name}, task ${buffer.log.id}`, work).catch((error: unknown) => {
+          partition.fill(plan.fills && !failure ? pace : undefined, stopper.signal);
+        await during(`${transfer.reader.name}, task ${partition.log.id}`, work).catch((error: unknown) => {
           if (stopper.signal.aborted || !plan.delivers) throw error;
           // What is in the logs is delivered first.
           failure ??= toFailure(error);
-          environment.emit({ type: 'source', failure });
+          environment.emit({ type: 'deferred', failure });
         });
         space.notify();
       }
     });
-    await allOrStop([...fillers, ...(plan.delivers ? [deliver(buffers, stopper.signal)] : [])], stopper);
+    // Once the tasks have drained, the fillers stop too.
+    const delivering = plan.delivers
+      ? [deliver(supplier, stopper.signal).then(() => draining.throwIfAborted())]
+      : [];
+    await allOrStop([...fillers, ...delivering], stopper);
     stopper.signal.throwIfAborted();
   });
 }

@@ -1,12 +1,12 @@
-import type { Ticket } from '../../sdk/plugin/feed.js';
+import type { ClaimToken } from '../../sdk/plugin/file-queue.js';
 import type { Frame, Point } from '../log/frame.js';
 import type { Note } from './note.js';
 import type { TaskLog } from './task-log.js';
 
-/** Where one file's frames lie in a lane's log, found from their headers as far as is needed. */
+/** Where one file's frames lie in a partition's log, found from their headers as far as is needed. */
 export class Extent {
   readonly name: string;
-  readonly ticket: Ticket;
+  readonly token: ClaimToken;
   /** The file's last frame, once a scan has met it. */
   lastFrame?: Frame;
   hasGap = false;
@@ -21,10 +21,12 @@ export class Extent {
     readonly log: TaskLog,
     readonly filler: Filler,
   ) {
-    [this.known, this.name, this.ticket] = [start, label, ticket as Ticket];
+    this.known = start;
+    this.name = label;
+    this.token = ticket as ClaimToken;
   }
 
-  /** That of the first file from `start` on. With a signal, it waits for one as long as the filler runs. */
+  /** The extent of the first file from `start` on. With a signal, it waits for one as long as the filler runs. */
   static async from(
     start: Point,
     log: TaskLog,
@@ -53,7 +55,9 @@ export class Extent {
       else if (frame?.source === this.number) this.known = frame.end;
       else return (this.end = this.known);
       at = frame.end.at;
-      if (frame.ends) [this.end, this.lastFrame] = [frame.end, frame];
+      if (!frame.ends) continue;
+      this.end = frame.end;
+      this.lastFrame = frame;
     }
     return this.end;
   }
@@ -68,7 +72,7 @@ export class Extent {
   }
 }
 
-/** What a lane's deliverer needs of its filler. */
+/** What a partition's deliverer needs of its filler. */
 export interface Filler {
   readonly state: 'starting' | 'running' | 'ended';
   /** The number of the file that it is reading. */

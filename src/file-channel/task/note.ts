@@ -1,5 +1,5 @@
 import type { Json } from '../../json.js';
-import type { Ticket } from '../../sdk/plugin/feed.js';
+import type { ClaimToken } from '../../sdk/plugin/file-queue.js';
 import type { TaskContext } from '../../sdk/plugin/task-context.js';
 import { BatchBuilder } from '../../record/batch-builder.js';
 import type { Batch, RowOrigin } from '../../record/batch.js';
@@ -11,7 +11,8 @@ import type { BatchNote } from '../log/batch-codec.js';
 export interface Note {
   /** The split or file. */
   label: string;
-  ticket?: Ticket;
+  /** The claim token of a file. */
+  ticket?: ClaimToken;
   /** The reader's position before and after the frame, where it has one. The start of a source is null. */
   from?: Json;
   position?: Json;

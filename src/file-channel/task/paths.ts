@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { ChannelFolders } from '../../progress/channel-plan.js';
+import type { ChannelFolders } from '../channel-plan.js';
 import { localDisk } from '../log/disk.js';
 import type { LogPlace } from '../log/log.js';
 

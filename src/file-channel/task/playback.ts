@@ -16,8 +16,8 @@ export interface FrameRange {
   label: string;
   /** How to end at what a repair took out. Undefined skips it, as only a source that is gone justifies. */
   atGap(): Promise<Ending | undefined>;
-  /** Whether to wait for the mark's frame, if the log ends before it. */
-  awaitsMark: boolean;
+  /** Whether to wait for the frame that follows the target's position, if the log ends before it. */
+  awaitsStart: boolean;
 }
 
 /**
@@ -27,7 +27,7 @@ export interface FrameRange {
  */
 export type Ending = 'done' | 'drained' | 'lost';
 
-/** One reading of a range, from the target's mark on. */
+/** One reading of a range, from the target's position on. */
 export class Playback {
   ending?: Ending;
   /** How far it has come, or undefined if that is between two positions. */
@@ -46,16 +46,16 @@ export class Playback {
   async *batches(): AsyncIterable<Batch> {
     const { log, range, task } = this;
     const { rollbacks } = log.frames;
-    const mark = this.position ?? null;
+    const from = this.position ?? null;
     const start = Math.max(range.start, log.frames.head.at);
     let isFound = false;
     for (let at = start; !this.ending;) {
       if (log.frames.rollbacks !== rollbacks) throw readAgain();
-      const waits = isFound || at === start || range.awaitsMark;
+      const waits = isFound || at === start || range.awaitsStart;
       const frame = await log.next(at, () => waits && range.isComing(), task.signal);
       if (!frame || !this.isOwn(frame))
         return void (this.ending = isFound || at === start ? 'drained' : 'lost');
-      if (frame.kind === 'gap' && (isFound || (at === start && !this.comesLater(frame, mark)))) {
+      if (frame.kind === 'gap' && (isFound || (at === start && !this.comesLater(frame, from)))) {
         if ((this.ending = await range.atGap())) return;
         appendFileSync(lossesOf(log.group.plan), `${range.label}\n`, { mode: 0o600, flush: true });
         isFound = true;
@@ -63,14 +63,16 @@ export class Playback {
       at = frame.end.at;
       if (frame.kind === 'gap') continue;
       const note = log.noteOf(frame);
-      if (isFound || isSamePosition(note.from, mark)) {
+      if (isFound || isSamePosition(note.from, from)) {
         isFound = true;
         replayDirty(note, task.dirty);
         this.position = note.position;
         if (note.position !== undefined) this.played.push({ position: note.position, end: frame.end });
         if (!note.end) yield log.batchOf(frame, note);
-      } else isFound = isSamePosition(note.position, mark);
-      if (note.end) [this.ending, this.contentId] = [isFound ? 'done' : 'lost', note.end.contentId];
+      } else isFound = isSamePosition(note.position, from);
+      if (!note.end) continue;
+      this.ending = isFound ? 'done' : 'lost';
+      this.contentId = note.end.contentId;
     }
   }
 
@@ -79,7 +81,7 @@ export class Playback {
     const index = this.played.findIndex((played) => isSamePosition(played.position, position));
     const { end } = this.played.splice(0, index + 1).at(-1) ?? {};
     if (!end) return;
-    this.log.isPressed = false;
+    this.log.needsSpace = false;
     await this.log.frames.settle(end);
   }
 
@@ -87,8 +89,8 @@ export class Playback {
     return frame.kind === 'gap' || frame.source === this.range.number;
   }
 
-  /** Whether the mark lies after a gap. */
-  private comesLater(gap: Frame, mark: Json): boolean {
+  /** Whether the target's position lies after a gap. */
+  private comesLater(gap: Frame, from: Json): boolean {
     const { log } = this;
     for (
       let frame: Frame | undefined = gap;
@@ -96,7 +98,7 @@ export class Playback {
       frame = log.frames.frameAt(frame.end.at)
     ) {
       const note = frame.kind === 'data' ? log.noteOf(frame) : undefined;
-      if (note && [note.from, note.position].some((position) => isSamePosition(position, mark))) return true;
+      if (note && [note.from, note.position].some((position) => isSamePosition(position, from))) return true;
     }
     return false;
   }

@@ -12,12 +12,12 @@ import { setAsideFolderOf } from './paths.js';
 
 const LONGEST_STEM = 48;
 
-/** Sets aside a file that is retired already: its rows after the mark go into a dirty file. Says where that is. */
+/** Sets aside a file that is retired already: its rows after the position `from` go into a dirty file. Says where that is. */
 export async function saveRows(
   extent: Extent,
   end: Point,
   name: string,
-  mark: Json | undefined,
+  from: Json | undefined,
   reason: string,
 ): Promise<string> {
   const { log } = extent;
@@ -25,7 +25,7 @@ export async function saveRows(
   let frame = log.frames.frameAt(Math.max(extent.start.at, log.frames.head.at));
   for (; frame && frame.end.at <= end.at; frame = log.frames.frameAt(frame.end.at))
     if (frame.kind === 'data') frames.push(frame);
-  const first = frames.findIndex((one) => isSamePosition(log.noteOf(one).from, mark ?? null));
+  const first = frames.findIndex((one) => isSamePosition(log.noteOf(one).from, from ?? null));
 
   const [folder, run] = [setAsideFolderOf(log.group.plan), new Date().toISOString()];
   const stem = [...basename(name)].slice(0, LONGEST_STEM).join('');

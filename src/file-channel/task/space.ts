@@ -1,5 +1,5 @@
 import { statfsSync } from 'node:fs';
-import type { ChannelPlan } from '../../progress/channel-plan.js';
+import type { ChannelPlan } from '../channel-plan.js';
 import { formatBytes } from '../../report/units.js';
 import type { Log } from '../log/log.js';
 

@@ -1,4 +1,4 @@
-import type { ChannelPlan } from '../../progress/channel-plan.js';
+import type { ChannelPlan } from '../channel-plan.js';
 import { DataxError, messageOf } from '../../errors.js';
 import type { Logger } from '../../log/logger.js';
 import type { Batch } from '../../record/batch.js';
@@ -22,7 +22,7 @@ interface GroupResources {
 /** One task's log as its filler and its deliverer share it: batches in and out, and who waits for whom. */
 export class TaskLog {
   /** The log went over its limits, since the deliverer had nothing else. A commit would free it. */
-  isPressed = false;
+  needsSpace = false;
   private log?: Log;
   private opening?: Promise<Log>;
   private closing?: Promise<void>;
@@ -126,7 +126,7 @@ export class TaskLog {
       const at = this.waitingAt;
       if (at === undefined || !frames.isSynced || frames.frameAt(at)) continue;
       // All that is left is in the target's open transaction, which can end only with more rows.
-      this.isPressed = true;
+      this.needsSpace = true;
       // Without a position there is no commit before the end. If that fails, the source is read again.
       if (!frames.hasCommitted) await frames.settle({ at, rows: frames.head.rows });
       return;

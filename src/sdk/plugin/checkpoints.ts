@@ -17,30 +17,43 @@ export interface CheckpointSettings {
   exact: boolean;
   /** How long a transaction may stay silent before the target ends it. */
   idleSec: number;
-  /** @internal A file channel fills while the target is down, so a failure to connect should be reported at once. */
+  /** A file channel fills while the target is down, so a failure to connect should be reported at once. */
   isBuffered: boolean;
-  /** Absent for a feed, whose runs only ever add to the target. */
+  /** Absent for a reader with a `source`, whose runs only ever add to the target. */
   run?: {
-    /** In hex. Runs with the same variables follow each other in one slot. */
+    /** The run's key, in hex. Runs with the same variables have the same, and follow each other. */
     slot: string;
-    /** @internal The reader takes only what is new, so its splits differ in number from run to run. */
+    /** The reader takes only what is new, so its splits differ in number from run to run. */
     isIncremental?: boolean;
   };
+}
+
+/** A task commits at the reader's next position once any of these is reached. */
+export interface CommitPolicy {
+  rows?: number;
+  bytes?: number;
+  /** It is 1 unless set. The timer also runs while the reader is silent. */
+  seconds?: number;
 }
 
 export interface WriterCheckpoints<Target> {
   /** The ledger in the target. With it, `WriterTask.commit` must exist. Tasks give their target. */
   ledger?(target?: Target): Ledger;
-  /** @internal Rows may be repeated without the job's consent. */
+  /**
+   * For a writer without a ledger, whose `flush` delivers all its rows or none under a token. It is asked after a
+   * crash or an error whether that token's rows have arrived. Before it says no, it must make sure that they never will.
+   */
+  hasArrived?(token: string, target: Target): Promise<boolean>;
+  /** Rows may be repeated without the job's consent. */
   repeatsAreHarmless?: boolean;
-  /** @internal `post` runs the job's own statements, which may not be safe to repeat. */
+  /** `post` runs the job's own statements, which may not be safe to repeat. */
   hasPostSql?: boolean;
-  /** @internal The ledger shuts out only the processes that share the state folder. */
+  /** The ledger shuts out only the processes that share the state folder. */
   usesStateFolder?: boolean;
   /** The most channels that can each have rows uncommitted. */
   maxChannels?: number;
-  /** @internal How far apart a run's commits may grow. */
-  longestCommitSec?: number;
+  /** When to commit, unless the reader's source says so. */
+  commit?: CommitPolicy;
   /** Runs before `targets`, and before `prepare`, which a resumed run leaves out. The id is in hex. */
   beginRun?(id: string, resumed: boolean): void | Promise<void>;
   /** Runs once the ledger says that the run has finished. */
@@ -48,7 +61,23 @@ export interface WriterCheckpoints<Target> {
 }
 
 /** How far a split has come. */
-export interface Progress {
+export type Progress = {
   position?: Json;
   done: boolean;
-}
+};
+
+type Counts = { read: number; written: number; dirty: number; dropped?: number; bytes?: number };
+
+/** The ledger's entry for one split. The counts are of everything before the position. A source may add members. */
+export type Checkpoint = Progress &
+  Counts & {
+    label: string;
+    /** The owner of the claim that wrote the checkpoint. */
+    by?: string;
+    /** The counts when the distributed run of `by` first claimed the split. */
+    before?: Counts;
+    /** Set once rows beyond the position may be in the target. It counts all that are known to be. */
+    sent?: number;
+    /** The checkpoint that holds instead if the rows of this token have arrived. */
+    pending?: { token: string; checkpoint: Checkpoint };
+  };

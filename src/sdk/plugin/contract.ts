@@ -8,6 +8,7 @@ import type { LedgerChange } from '../../storage/ledger.js';
 import type { Storage } from '../../storage/storage.js';
 import type { CheckpointSettings, Place, Progress, WriterCheckpoints } from './checkpoints.js';
 import type { Formats } from './format.js';
+import type { Source } from './source.js';
 import type { TargetChange } from './target-change.js';
 import type { TaskContext } from './task-context.js';
 
@@ -93,6 +94,11 @@ interface ReaderSnapshot<S extends Split> {
 }
 
 export interface Reader<S extends Split = Split, Output = Batch> extends Lifecycle {
+  /**
+   * Set by a reader whose splits keep coming, in place of `splits`. It always runs with checkpoints. Its `read` then
+   * serves only `datax preview`, and gives the waiting rows without changing anything.
+   */
+  readonly source?: Source<Output>;
   /** The columns of its plain rows. Without them, types are inferred from the values. */
   readonly columns?: Schema;
   /** Tests all it can without changing anything. Returns each distinct schema it will read, if `columns` does not say. */
@@ -204,6 +210,11 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   /** Gives each task its target, in the order of the reader's splits. */
   targets?(taskCount: number, splits: readonly Split[]): Awaitable<Target[]>;
   open(task: TaskContext, target: Target): Awaitable<WriterTask>;
+  /**
+   * Runs once if the run fails, when its tasks have ended. It undoes what `prepare` began and `post` has not
+   * published, unless the writer is under checkpoints. Its own failure is only logged.
+   */
+  abort?(): Awaitable<void>;
   /** How to read the columns that rows of this schema went into. It lets the job be verified. */
   readBack?(schema: Schema | undefined): Awaitable<ReadBack>;
 }
@@ -234,8 +245,11 @@ export interface WriterTask {
    * which may only be duplicates of what a process that has taken over has loaded.
    */
   holds?(entries: LedgerChange[]): Promise<boolean>;
-  /** For a writer without a ledger: makes the rows written so far durable, before a position is stored. */
-  flush?(): Awaitable<void>;
+  /**
+   * For a writer without a ledger: makes the rows written so far durable, before a position is stored. One that
+   * has `hasArrived` gets a token, and must hold its rows back until this call.
+   */
+  flush?(token?: string): Awaitable<void>;
   /** Runs after the last batch. */
   close?(): Awaitable<void>;
   /** Runs if the task fails, instead of `close` or after a failed one. */

@@ -13,7 +13,14 @@ export { BadValue, convertBatch, type ColumnRules, type Rejection, type Rule } f
 export type { Row } from '../../record/row-packer.js';
 export type { Ledger, LedgerChange, LedgerEntry } from '../../storage/ledger.js';
 export type { ByteSink, Chunks, Entry, Storage, StorageDriver } from '../../storage/storage.js';
-export type { CheckpointSettings, WriterCheckpoints } from './checkpoints.js';
+export type {
+  Checkpoint,
+  CheckpointSettings,
+  CommitPolicy,
+  Place,
+  Progress,
+  WriterCheckpoints,
+} from './checkpoints.js';
 export { defineReader, defineWriter } from './contract.js';
 export type {
   Delivery,
@@ -39,13 +46,14 @@ export { exactJson } from '../../record/exact-json.js';
 export { instantText, PLAIN_TYPES } from '../../record/plain-values.js';
 export { formatDateTime, secondsOf } from '../../record/time/datetime-cell.js';
 export { convertOrReport } from './rejections.js';
-export {
-  defineFeedReader,
-  type Feed,
-  type FeedRules,
-  type FeedStatus,
-  type Holder,
-  type Parcel,
-  type Ticket,
-} from './feed.js';
+export type { ClaimedFile, ClaimToken, FileQueue, Holder } from './file-queue.js';
+export type {
+  ClaimContext,
+  OpenSplit,
+  Source,
+  SourceJob,
+  SourcePolicy,
+  SplitEnd,
+  SplitOutcome,
+} from './source.js';
 export { appendLines, endLastLine } from '../../storage/append-lines.js';

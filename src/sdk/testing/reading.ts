@@ -3,10 +3,15 @@ import type { Split } from '../plugin/contract.js';
 import type { Batch } from '../../record/batch.js';
 import type { Rig } from './rig.js';
 
-/** A reader's splits as they arrive on another thread. A feed's files stand in for them. */
+/** A reader's splits as they arrive on another thread. The waiting splits of a source stand in for them. */
 export async function splitsOf(rig: Rig, channels: number, resumable = false): Promise<Split[]> {
   const { reader } = rig.plugins;
-  if ('feed' in reader) return (await reader.feed.status()).waiting.map((label) => ({ label }));
+  if (reader.source) {
+    await reader.source.waiting();
+    const open = await reader.source.take(Infinity, rig.task().signal);
+    for (const split of open) await split.release?.();
+    return open.map(({ name }) => ({ label: name }));
+  }
   const needs = { channels, tablesApart: false, upserts: false, keepOrder: false, resumable };
   await reader.check?.(needs);
   await reader.prepare?.();
@@ -22,12 +27,12 @@ export async function* batchesOf(
 ): AsyncGenerator<Batch> {
   const { reader } = rig.plugins;
   const task = rig.task(0, checkpoint);
-  if (!('feed' in reader)) return void (yield* reader.read(split, task));
-  await reader.feed.waiting();
-  const parcels = await reader.feed.take(Infinity, task.signal);
+  if (!reader.source) return void (yield* reader.read(split, task));
+  await reader.source.waiting();
+  const open = await reader.source.take(Infinity, task.signal);
   try {
-    for (const parcel of parcels) if (parcel.name === split.label) yield* parcel.read(task);
+    for (const one of open) if (one.name === split.label) yield* one.read(task);
   } finally {
-    for (const parcel of parcels) await parcel.release();
+    for (const one of open) await one.release?.();
   }
 }

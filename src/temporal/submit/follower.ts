@@ -4,7 +4,7 @@ import { DataxError, type ErrorCode, type Failure } from '../../errors.js';
 import type { JobLog } from '../../log/job-log.js';
 import type { PerfTrace, TracedTask } from '../../report/perf-trace.js';
 import { addTime, noFiles, totalOf } from '../../report/task-stats.js';
-import { logDirty } from '../../engine/steps/transfer.js';
+import { logDirty } from '../../engine/steps/schedule.js';
 import { VERSION } from '../../version.js';
 import { unpack } from '../packing.js';
 import type { Order, Packed, Recount, Snapshot, StepResult, Submission } from '../protocol.js';
@@ -22,6 +22,8 @@ export class Follower {
   /** The steps that are scheduled and have not ended, by activity id, and the worker that last had each. */
   readonly open = new Map<string, { eventsShown: number; worker?: string }>();
   private readonly activityIds = new Map<string, string>();
+  /** The entry of `job.content` that gave out the last round. */
+  private content = 0;
   private round?: { tasks: Map<number, TracedTask>; sinceMs: number };
 
   constructor(
@@ -88,18 +90,21 @@ export class Follower {
     const snapshot = unpack(packed, this.key);
     this.takeSnapshot(id, snapshot);
     if (!snapshot.job) return;
-    const { phases, hasFeed, hasTransformers, noSnapshot, verified, recounts = [] } = snapshot.job;
+    const { phases, hasSource, hasTransformers, noSnapshot, verified, recounts = [] } = snapshot.job;
     for (const phase in phases) if (phase !== 'schedule') addTime(trace.phases, phase, phases[phase]);
-    trace.hasFeed ||= hasFeed;
+    trace.hasSource ||= hasSource;
     trace.hasTransformers ||= hasTransformers;
     trace.noSnapshot ??= noSnapshot;
     if (verified)
       trace.verified = { ...verified, tables: [...(trace.verified?.tables ?? []), ...verified.tables] };
     this.correct(recounts);
     if (!next) return;
-    trace.content = unpack(next.standing, this.key).content;
+    this.content = unpack(next.standing, this.key).content;
     trace.transferStart ||= performance.now() - (Date.now() - atMs);
-    const tasks = trace.addTasks(next.groups.map((group) => unpack(group, this.key)));
+    const tasks = trace.addTasks(
+      this.content,
+      next.groups.map((group) => unpack(group, this.key)),
+    );
     this.round = { tasks: new Map(tasks.map((task) => [task.id, task])), sinceMs: atMs };
   }
 
@@ -125,7 +130,7 @@ export class Follower {
   }
 
   private correct(recounts: Recount[]): void {
-    const tasks = this.trace.tasks.filter(({ content }) => content === this.trace.content);
+    const tasks = this.trace.tasks.filter(({ content }) => content === this.content);
     const byId = new Map(tasks.map((task) => [task.id, task]));
     for (const { id, filesLoaded, ...counts } of recounts) {
       const task = id === undefined ? tasks.at(0) : byId.get(id);

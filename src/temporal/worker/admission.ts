@@ -1,11 +1,10 @@
 // What a distributed run refuses, and where it may run.
 
 import { isAbsolute, sep } from 'node:path';
-import type { JobCheckpoints } from '../../progress/set-up.js';
 import type { JobConfig } from '../../config/job-config.js';
 import { JobContainer } from '../../engine/job-container.js';
 import { DataxError } from '../../errors.js';
-import type { Lifecycle, Reader } from '../../sdk/plugin/contract.js';
+import type { Lifecycle } from '../../sdk/plugin/contract.js';
 import { dirtyFileOf, type JobEnvironment } from '../../engine/steps/environment.js';
 import type { Steps } from '../../engine/steps/steps.js';
 import { stateFolder } from '../../storage/state-folder.js';
@@ -14,7 +13,6 @@ import type { Assignment } from './messages.js';
 
 export interface Admitted {
   steps: Steps;
-  checkpoints: JobCheckpoints;
   hasPaths: boolean;
   staysHome: boolean;
 }
@@ -45,29 +43,28 @@ export async function admit(
 ): Promise<Admitted> {
   if (core.transport.channel.class === 'file')
     refuse("the file channel keeps rows on one machine's disk", 'Use the memory channel');
-  const [steps, checkpoints] = (await container.init()) as [Steps, JobCheckpoints];
-  const { staysInProcessBy } = steps.plugins.reader as Reader;
+  const steps = await container.init();
+  const { staysInProcessBy } = steps.plugins.reader;
   if (staysInProcessBy) refuse(`${staysInProcessBy} needs one process that outlasts all tasks`, 'Remove it');
-  if (checkpoints.feed?.rules.pollMs !== undefined)
+  if (steps.progress.source?.policy.pollMs !== undefined)
     refuse(
       'a run that watches never ends',
       'Submit it regularly without "watch", or start a standalone copy on each machine',
     );
-  return { steps, checkpoints, ...place(steps, checkpoints, assignment) };
+  return { steps, ...place(steps, assignment) };
 }
 
 /** A path means what it means to the submitter. So it must be shared, or the job stays on that machine. */
 function place(
   steps: Steps,
-  checkpoints: JobCheckpoints,
   { job, shared, snapshot }: Assignment,
 ): Pick<Admitted, 'hasPaths' | 'staysHome'> {
   const { home } = job;
   const { reader, writer } = steps.plugins;
   const keepsState =
-    (reader as Reader).remember !== undefined ||
-    checkpoints.writer.usesStateFolder ||
-    !(checkpoints.isAtomic || checkpoints.feed);
+    reader.remember !== undefined ||
+    steps.progress.writer.usesStateFolder ||
+    !(steps.progress.writer.ledger ?? reader.source);
   const paths = [
     ...localPathsOf(reader),
     ...localPathsOf(writer),

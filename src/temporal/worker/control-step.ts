@@ -1,8 +1,8 @@
-import { JobContainer, runContents } from '../../engine/job-container.js';
-import type { Executor, Remote } from '../../engine/executor/executor.js';
-import { totalOf } from '../../report/task-stats.js';
+import { JobContainer, roundsOf } from '../../engine/job-container.js';
 import type { JobEnvironment } from '../../engine/steps/environment.js';
-import type { GroupPlan, TaskPlan, TransferPlan } from '../../engine/task/plan.js';
+import { dealTasks } from '../../engine/steps/schedule.js';
+import type { TaskPlan } from '../../engine/task/plan.js';
+import { totalOf } from '../../report/task-stats.js';
 import type { Recount } from '../protocol.js';
 import { admit, withAdmitted, type Admitted } from './admission.js';
 import type { Assignment, Outcome } from './messages.js';
@@ -16,36 +16,15 @@ const MOST_GROUPS_FOR_BALANCE = 500;
 // Enough to make a process and its connections cheap.
 const ROWS_A_GROUP = 2_000_000;
 
-/** The executor of a distributed run. It takes the groups for the workflow, and with that ends the step. */
-class HandOver implements Remote, Executor {
-  readonly groups: GroupPlan[] = [];
-  readonly ending = new Error('the task groups are handed over');
-  given?: { plan: TransferPlan; channels: number };
-
-  constructor(readonly after: Remote['after']) {}
-
-  /** Each group has one channel. A large job has more groups than channels, so that quick workers do more. */
-  countGroups(tasks: TaskPlan[], channels: number): number {
-    const rows = tasks.reduce((sum, { split }) => sum + (split.estimatedRows ?? 0), 0);
-    const forBalance = Math.min(Math.floor(rows / ROWS_A_GROUP), MOST_GROUPS_FOR_BALANCE);
-    const count = Math.max(1, forBalance, tasks.length / MOST_TASKS_A_GROUP);
-    return Math.min(tasks.length, Math.ceil(count / channels) * channels);
-  }
-
-  executor(plan: TransferPlan, channels: number): Executor {
-    this.given = { plan, channels };
-    return this;
-  }
-
-  run(group: GroupPlan): Promise<void> {
-    this.groups.push(group);
-    return Promise.reject(this.ending);
-  }
-
-  async close(): Promise<void> {}
+/** Each group has one channel. A large job has more groups than channels, so that quick workers do more. */
+function countGroups(tasks: TaskPlan[], channels: number): number {
+  const rows = tasks.reduce((sum, { split }) => sum + (split.estimatedRows ?? 0), 0);
+  const forBalance = Math.min(Math.floor(rows / ROWS_A_GROUP), MOST_GROUPS_FOR_BALANCE);
+  const count = Math.max(1, forBalance, tasks.length / MOST_TASKS_A_GROUP);
+  return Math.min(tasks.length, Math.ceil(count / channels) * channels);
 }
 
-/** Runs the job from where it stands to its next transfer, which is returned, or to its end. */
+/** Runs the job from where it stands to its next round of tasks, which is returned, or to its end. */
 export async function runControlStep(
   assignment: Assignment,
   environment: JobEnvironment,
@@ -64,25 +43,33 @@ export async function runControlStep(
   const report = (): void => {
     const { id, name, jobInfo, setting, column, core } = config;
     const outline = {
-      ...{ id, ...log.secrets.maskJson({ name, jobInfo }) },
-      ...{
-        setting: { dryRun: setting.dryRun },
-        column: { timeZone: column.timeZone, asDatax: column.asDatax },
-        core: { container: core.container },
-      },
+      id,
+      ...log.secrets.maskJson({ name, jobInfo }),
+      setting: { dryRun: setting.dryRun },
+      column: { timeZone: column.timeZone, asDatax: column.asDatax },
+      core: { container: core.container },
     };
-    const { phases, hasFeed, hasTransformers, noSnapshot } = trace;
+    const { phases, hasSource, hasTransformers, noSnapshot } = trace;
     const verified = log.secrets.maskJson({ verified: trace.verified });
     const hasPaths = entries.some((entry) => entry.hasPaths);
-    reporter.job = { outline, phases, hasFeed, hasTransformers, noSnapshot, ...verified, hasPaths, recounts };
+    reporter.job = {
+      outline,
+      phases,
+      hasSource,
+      hasTransformers,
+      noSnapshot,
+      ...verified,
+      hasPaths,
+      recounts,
+    };
   };
   const enter = async (admitted: Admitted): Promise<void> => {
     const index = entries.push(admitted) - 1;
     if (after?.hadTakeover && after.content === index) recounts = await recount(admitted, after);
   };
-  const remote = new HandOver(after);
-  const own = { ...environment, remote };
+  const own = { ...environment, continuation: after };
   const first = new JobContainer(config.contents[0], own);
+  const rounds = roundsOf(own, first);
   try {
     // All entries are admitted before the first writes anything. Plugins that run after a preHandler or an earlier
     // entry are made again then, since those may change what they find.
@@ -90,25 +77,22 @@ export async function runControlStep(
       if (index === 0 && !config.preHandler) await enter(await admit(first, assignment, config));
       else await withAdmitted(index, assignment, environment, enter);
     report();
-    await first.run(() => runContents(own, 1));
-    return undefined;
-  } catch (error) {
-    if (error !== remote.ending || !remote.given) throw error;
-    const { content } = trace;
-    const { earlierDirty = 0, isAlone } = remote.given.plan.checkpoint ?? {};
+    const { value: round } = await rounds.next();
+    if (!round) return undefined;
+    const content = round.steps.index;
+    const { groups, channels } = dealTasks(
+      round,
+      (most) => countGroups(round.tasks, most),
+      (count) => `${count} task group(s) on workers`,
+    );
     return {
-      standing: {
-        content,
-        run: environment.run,
-        totals: after?.content === content ? after : undefined,
-        earlierDirty,
-        isAlone,
-      },
-      groups: toSent(remote.groups, entries[content]),
-      channels: remote.given.channels,
+      standing: { content, run: environment.run, totals: round.steps.continuation, round: round.plan },
+      groups: toSent(groups, entries[content]),
+      channels,
       staysHome: entries.some((entry) => entry.staysHome),
     };
   } finally {
+    await rounds.return();
     await first.destroy();
     report();
   }

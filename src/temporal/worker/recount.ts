@@ -1,28 +1,34 @@
-import { FILE, type Mark } from '../../progress/mark.js';
+import { sourceCheckpoints } from '../../progress/checkpoint.js';
 import { readRun } from '../../progress/stored-run.js';
 import { noFiles, type Totals } from '../../report/task-stats.js';
+import type { Checkpoint } from '../../sdk/plugin/checkpoints.js';
 import { seniorityOf } from '../../storage/lineage.js';
 import type { Recount } from '../protocol.js';
 import type { Admitted } from './admission.js';
 
-/** A lost worker may have committed rows after its last heartbeat. The marks have them. A feed's `totals` are corrected. */
-export async function recount({ steps, checkpoints }: Admitted, totals: Totals): Promise<Recount[]> {
-  const isOwn = (mark: Mark): boolean => seniorityOf(mark.by) !== undefined;
-  if (!checkpoints.feed) {
-    const { marks } = await steps.persist('checkpoint', () => readRun(checkpoints));
-    return marks.flatMap(({ value }, id) => (isOwn(value) ? [{ id, ...countsOf([value]) }] : []));
+/** A lost worker may have committed rows after its last heartbeat. The checkpoints have them. A source's `totals` are corrected. */
+export async function recount({ steps }: Admitted, totals: Totals): Promise<Recount[]> {
+  const { progress, identity } = steps;
+  const isOwn = (checkpoint: Checkpoint): boolean => seniorityOf(checkpoint.by) !== undefined;
+  if (!progress.source) {
+    const { checkpoints } = await steps.persist('checkpoint', () =>
+      readRun(progress.ledger(), identity.runKey),
+    );
+    return checkpoints.flatMap(({ value }, id) => (isOwn(value) ? [{ id, ...countsOf([value]) }] : []));
   }
-  const marks = (await steps.persist('checkpoint', () => checkpoints.ledger().list(FILE)))
-    .map(({ value }) => value as Mark)
-    .filter(isOwn);
-  const filesLoaded = marks.filter(({ done }) => done).length;
-  Object.assign(totals, countsOf(marks), { files: { ...(totals.files ?? noFiles()), loaded: filesLoaded } });
-  return [{ ...countsOf(marks), filesLoaded }];
+  const checkpoints = (await steps.persist('checkpoint', () => sourceCheckpoints(progress.ledger()))).filter(
+    isOwn,
+  );
+  const filesLoaded = checkpoints.filter(({ done }) => done).length;
+  Object.assign(totals, countsOf(checkpoints), {
+    files: { ...(totals.files ?? noFiles()), loaded: filesLoaded },
+  });
+  return [{ ...countsOf(checkpoints), filesLoaded }];
 }
 
-function countsOf(marks: Mark[]): Recount {
+function countsOf(checkpoints: Checkpoint[]): Recount {
   const total = (count: 'read' | 'written' | 'dirty' | 'dropped' | 'bytes'): number =>
-    marks.reduce((sum, mark) => sum + (mark[count] ?? 0) - (mark.before?.[count] ?? 0), 0);
+    checkpoints.reduce((sum, one) => sum + (one[count] ?? 0) - (one.before?.[count] ?? 0), 0);
   return {
     recordsRead: total('read'),
     recordsWritten: total('written'),

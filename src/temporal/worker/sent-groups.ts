@@ -38,7 +38,7 @@ export function fromSent({ digest, ...sent }: SentGroup, admitted: Admitted, wor
   );
 }
 
-function jobDigest({ steps: { content }, checkpoints: { identity } }: Admitted): string {
+function jobDigest({ steps: { content, identity } }: Admitted): string {
   const codeOf = (spec?: PluginSpec): unknown =>
     spec && [!spec.isBuiltIn && readFileSync(spec.entry, 'utf8'), codeOf(spec.format), codeOf(spec.storage)];
   return hashOf([

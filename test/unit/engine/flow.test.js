@@ -21,23 +21,23 @@ describe('MemoryChannel', () => {
     ['tiny batches', {}, 1, 16],
   ])('%s: a put waits until one is taken', async (_, limits, bytes, fitting) => {
     const channel = open(limits);
-    const put = (position) => channel.put(batchOf([['x'.repeat(bytes)]], { position }));
+    const put = (position) => channel.put({ batch: batchOf([['x'.repeat(bytes)]], { position }) });
     for (let position = 0; position < fitting; position++) expect(await isWaiting(put(position))).toBe(false);
     const blocked = put(fitting);
     expect(await isWaiting(blocked)).toBe(true);
 
-    const taken = [(await channel.take()).position];
+    const taken = [(await channel.take()).batch.position];
     await blocked;
     channel.end();
-    for (let batch; (batch = await channel.take());) taken.push(batch.position);
+    for (let item; (item = await channel.take());) taken.push(item.batch.position);
     expect(taken).toEqual([...Array(fitting + 1).keys()]);
   });
 
   test('an abort ends the waits of both sides, and is never taken for the end', async () => {
     const stopper = new AbortController();
     const [empty, full] = [open({}, stopper), open({ capacity: 1 }, stopper)];
-    await full.put(batchOf([['a']]));
-    const waits = Promise.allSettled([empty.take(), full.put(batchOf([['b']]))]);
+    await full.put({ batch: batchOf([['a']]) });
+    const waits = Promise.allSettled([empty.take(), full.put({ batch: batchOf([['b']]) })]);
     stopper.abort('why');
     expect((await waits).map(({ reason }) => reason)).toEqual(['why', 'why']);
     empty.end();

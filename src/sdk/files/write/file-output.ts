@@ -68,7 +68,7 @@ export class FileOutput {
     return {
       ledger: () => ledger,
       usesStateFolder: this.files.storage.usesStateFolder,
-      longestCommitSec: LONGEST_COMMIT_SEC,
+      commit: { seconds: LONGEST_COMMIT_SEC },
       beginRun: (id) => void (this.runId = id),
       endRun: () => this.clearHeld(),
     };

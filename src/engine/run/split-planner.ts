@@ -1,0 +1,300 @@
+import { join } from 'node:path';
+import { DataxError } from '../../errors.js';
+import type { Json } from '../../json.js';
+import { describeDifferences } from '../../progress/identity.js';
+import { ReaderState } from '../../progress/reader-state.js';
+import { RunNote } from '../../progress/run-note.js';
+import {
+  hasProgress,
+  totalOfRun,
+  type Phase,
+  type RunRecord,
+  type StoredRun,
+} from '../../progress/stored-run.js';
+import type { Progress } from '../../sdk/plugin/checkpoints.js';
+import type { Reader, Split } from '../../sdk/plugin/contract.js';
+import { lockExclusively } from '../../storage/os-lock.js';
+import { stateFolder } from '../../storage/state-folder.js';
+import type { Round } from '../steps/schedule.js';
+import type { Steps } from '../steps/steps.js';
+import type { TaskPlan } from '../task/plan.js';
+import { checkMinRecords, exceededAtEnd } from '../task/record-limits.js';
+import { assertResumable, assertMayStart, RESTART } from './rerun.js';
+import { RunLedger, takenOver } from './run-ledger.js';
+import type { Planner } from './run.js';
+
+const FINAL_CHECKS = ['DIRTY_LIMIT', 'MIN_RECORDS', 'VERIFY'];
+
+/** Plans a run of the reader's own splits, which it stores in the ledger so that a later process can go on with them. */
+export class SplitPlanner implements Planner {
+  protected readonly ledger: RunLedger;
+  protected readonly note: RunNote;
+  protected state?: ReaderState;
+  /** An unfinished run is to be discarded. */
+  protected restarts = false;
+  /** The tasks of a resumed run that are not done. */
+  protected resumed: TaskPlan[] = [];
+  /** Another process of this same run has begun this entry. */
+  private readonly isContinued: boolean;
+  private unlock?: () => void;
+
+  constructor(protected readonly steps: Steps) {
+    this.ledger = new RunLedger(steps);
+    this.note = new RunNote(steps.identity);
+    this.isContinued = steps.index <= (steps.environment.continuation?.content ?? -1);
+  }
+
+  get reader(): Partial<Reader> {
+    return this.steps.plugins.reader;
+  }
+
+  async open(): Promise<Phase> {
+    const { steps, ledger, isContinued } = this;
+    const { run } = steps.environment;
+    await this.lock();
+    this.restarts = !isContinued && (steps.progress.plan.restarts || this.note.isOvertaken);
+    const stored = await this.find();
+    const record = stored.record?.value;
+    const { isAsked } = steps.progress.plan;
+    if (!isAsked && !this.restarts) assertMayStart(steps, stored);
+    const earlier = isContinued || (isAsked && hasProgress(stored) && !this.restarts) ? record : undefined;
+    const isAnother = steps.continuation !== undefined && earlier?.id !== run.current?.id;
+    if (isContinued && (!earlier || earlier.phase === 'finished' || isAnother)) throw takenOver(stored);
+    ledger.revision = stored.record?.revision ?? 0;
+    if (earlier) this.adopt(earlier, stored);
+    // Entries finish from the last to the first, and a crash may have come in between.
+    if (record?.phase === 'finished' && run.resumedFrom && record.startedAt >= run.resumedFrom)
+      return (ledger.record = record).phase;
+    if (!isContinued) run.resumedFrom ??= earlier?.startedAt;
+
+    const phase = earlier?.phase ?? 'preparing';
+    if (!steps.continuation && phase !== 'loaded')
+      run.current = { id: ledger.record.id, isResumed: earlier !== undefined, mayLag: phase === 'loading' };
+    if (phase === 'loaded') await ledger.save('loaded');
+    else if (earlier) await this.resume(stored);
+    else await this.begin(stored);
+    return phase;
+  }
+
+  async nextRound(): Promise<Round | undefined> {
+    const { steps, ledger } = this;
+    const { current } = steps.environment.run;
+    let tasks = this.resumed.splice(0);
+    if (ledger.record.phase === 'preparing')
+      tasks = await ledger.add(await steps.tasksFor(await this.split()));
+    else if (tasks.length === 0 && current?.mayLag) {
+      current.mayLag = false;
+      tasks = await this.catchUp();
+    }
+    return tasks.length > 0 ? { steps, tasks, plan: { earlierDirty: ledger.dirty } } : undefined;
+  }
+
+  /** The limits hold for the run as a whole, so that running it again cannot meet them. */
+  async judge(): Promise<void> {
+    const { steps, ledger } = this;
+    const { setting } = steps.environment.config;
+    const stored = await ledger.read();
+    const counts = { recordsRead: totalOfRun(stored, 'read'), recordsDirty: totalOfRun(stored, 'dirty') };
+    const exceeded = exceededAtEnd(setting.errorLimit, { ...steps.totals, ...counts });
+    if (exceeded) throw exceeded;
+    ledger.record.written = totalOfRun(stored, 'written');
+    checkMinRecords(setting, ledger.record.written);
+  }
+
+  async post(): Promise<void> {
+    const { steps, ledger } = this;
+    await ledger.save('posting');
+    await steps.post('writer').catch(async (error: unknown) => {
+      // This failure is reported now, so the next run may simply try again.
+      if (error instanceof DataxError && ['SQL', 'SCHEMA'].includes(error.code)) await ledger.save('loading');
+      throw error;
+    });
+    await ledger.save('loaded');
+  }
+
+  async explain(error: unknown): Promise<unknown> {
+    const { steps, ledger } = this;
+    const { trace, run } = steps.environment;
+    if (steps.plugins.writer.stages && !steps.progress.resumesTasks && ledger.record.phase !== 'loaded')
+      for (const task of trace.tasks) if (task.content === steps.index) task.recordsWritten = 0;
+    if (!(error instanceof DataxError)) return error;
+    // Until its next commit, a process that was taken over takes the other's rows for duplicates.
+    if (error.code === 'DIRTY_LIMIT') await ledger.assertOwn();
+    if (!FINAL_CHECKS.includes(error.code) || !run.current?.isResumed) return error;
+    const advice = `Change the ${error.code === 'VERIFY' ? 'target' : 'limit'}, or ${RESTART}`;
+    const counts = `The counts are of the run of ${ledger.record.startedAt}`;
+    return new DataxError(error.code, `${error.message.replace(/\.$/, '')}. ${counts}. ${advice}`);
+  }
+
+  async finish(): Promise<void> {
+    const { steps, ledger, state } = this;
+    if (ledger.record.phase === 'finished') return;
+    const stored = await ledger.read();
+    state?.advance(await this.nextState(stored));
+    await ledger.clear('finished', stored, state?.stored);
+    await state?.saveCopy(false);
+    if (steps.progress.plan.isDurable) this.note.finish();
+    await steps.run('post', 'writer', () => steps.progress.writer.endRun?.());
+  }
+
+  close(): void {
+    this.unlock?.();
+  }
+
+  /** Has a run that was loaded in memory wait in the state folder, so that resuming a later entry does not repeat it. */
+  async keepAsLoaded(): Promise<void> {
+    const { steps, ledger } = this;
+    steps.progress = steps.progressWith({ isDurable: true });
+    await ledger.open();
+    ledger.revision = (await ledger.read()).record?.revision ?? 0;
+    await ledger.save('loaded');
+  }
+
+  /** Reads what the ledger has. A target that is down fails the job at once. */
+  protected async find(): Promise<StoredRun> {
+    const stored = await this.steps.run('check', 'writer', () => this.ledger.readOnce());
+    const { state, steps } = this;
+    if (!state) return stored;
+    const serial = stored.record?.value.serial;
+    if (this.resetsState) state.reset(Math.max(serial ?? 0, stored.state?.value.serial ?? 0));
+    else if (state.catchUp(stored.state?.value)) await this.onLaterState?.(stored);
+    if ((serial ?? 0) > state.stored.serial) await this.onLaterState?.(stored);
+    if (state.value === undefined) steps.log.info('The job has no mark, so it reads from the start.');
+    state.assertCurrent(serial, this.restarts);
+    this.ledger.record.serial = state.stored.serial;
+    return stored;
+  }
+
+  /** Runs if the target has seen a later run than the state folder has. */
+  protected onLaterState?(stored: StoredRun): Promise<void>;
+
+  protected split(): Promise<Split[]> {
+    return this.steps.split(this.state?.value);
+  }
+
+  protected async resumeSplit(_id: number, saved: Split, progress: Progress): Promise<Split> {
+    const { steps } = this;
+    return (
+      (await steps.run('split', 'reader', () => steps.plugins.reader.resumeSplit?.(saved, progress))) ?? saved
+    );
+  }
+
+  protected async resume(stored: StoredRun): Promise<void> {
+    const { steps, ledger } = this;
+    const { writer } = steps.progress;
+    const progress = stored.checkpoints.map(({ value }) => value);
+    const isLoaded = progress.every(({ done }) => done);
+    if (!isLoaded) assertResumable(steps, stored);
+    await ledger.open();
+    this.note.begin();
+    if (ledger.record.phase === 'posting' && writer.hasPostSql) {
+      await ledger.save('loading');
+      const problem = `all rows of the run of ${ledger.record.startedAt} are written, but it stopped during postSql`;
+      const advice = 'The next run repeats postSql, or finishes without it if you remove it from the job';
+      throw new DataxError('STATE', `${problem}. See how far that got. ${advice}`);
+    }
+    await steps.run('prepare', 'writer', () => writer.beginRun?.(ledger.record.id, true));
+    // With no row left to read, the source may be gone.
+    if (isLoaded) await steps.run('check', 'writer', () => steps.plugins.writer.connect?.());
+    else await steps.check(false, this.reader);
+    const splits: Split[] = [];
+    for (const [id, { value }] of stored.splits.entries())
+      splits.push(isLoaded ? value : await this.resumeSplit(id, value, progress[id]));
+    const tasks = await steps.tasksFor(splits);
+    this.resumed = await ledger.update(
+      tasks.filter(({ id }) => !progress[id].done),
+      stored,
+    );
+  }
+
+  private get resetsState(): boolean {
+    return this.steps.environment.config.resetsMark && !this.isContinued;
+  }
+
+  /** The lock keeps out a second copy on this machine. Without one, the ledger lets the later copy take over. */
+  private async lock(): Promise<void> {
+    const { identity, progress, plugins } = this.steps;
+    if (!progress.plan.isDurable) return;
+    try {
+      const folder = join(stateFolder(), plugins.reader.remember ? identity.state.job : identity.localJob);
+      this.unlock = await lockExclusively(
+        join(folder, `${identity.runKey}.lock`),
+        'another copy of this run is under way',
+      );
+    } catch (error) {
+      if (error instanceof DataxError && error.code === 'BUSY') throw error;
+    }
+    if (plugins.reader.remember) this.state = new ReaderState(identity);
+    // A file channel may plan the run before the target can say which serial it has.
+    if (this.resetsState) this.state?.reset();
+  }
+
+  private adopt(earlier: RunRecord, stored: StoredRun): void {
+    const { ledger, steps } = this;
+    const unfinished = `the run of ${earlier.startedAt} is unfinished`;
+    const edited = describeDifferences(earlier.fingerprint, ledger.record.fingerprint);
+    if (edited)
+      throw new DataxError(
+        'STATE',
+        `${unfinished}, and the job now differs from it in ${edited}. Undo the change, or ${RESTART}`,
+      );
+    if (steps.environment.run.cleared?.length && !this.isContinued) {
+      const problem =
+        'an earlier entry of job.content has cleared its target again, perhaps with rows of that run';
+      throw new DataxError('STATE', `${unfinished}, but ${problem}. Check the target, and ${RESTART}`);
+    }
+    const { id, startedAt, phase, written } = earlier;
+    ledger.record = { ...ledger.record, id, startedAt, phase, written };
+    if (this.isContinued) return;
+    const done = stored.checkpoints.filter(({ value }) => value.done).length;
+    const splits = `${done} of ${stored.checkpoints.length} split(s) done`;
+    steps.log.info(
+      `Resuming the run of ${startedAt}: ${written ?? totalOfRun(stored, 'written')} record(s) are written, and ${splits}.`,
+    );
+  }
+
+  private async begin(found: StoredRun): Promise<void> {
+    const { steps, ledger, state } = this;
+    const { isDurable, isAsked } = steps.progress.plan;
+    let stored = found;
+    if (!steps.isChecked) await steps.check(true, this.reader);
+    await ledger.open();
+    await ledger.prune();
+    // The check may have taken long enough for another copy to begin.
+    if (isAsked || found.record) stored = await ledger.read();
+    if (isAsked && hasProgress(stored) && !this.restarts) throw takenOver(stored);
+    if (!isAsked && !this.restarts) assertMayStart(steps, stored);
+    if (hasProgress(found))
+      steps.log.info(`The unfinished run of ${found.record?.value.startedAt} is discarded.`);
+    ledger.revision = stored.record?.revision ?? 0;
+    await ledger.clear('preparing', stored, this.resetsState ? state?.stored : undefined);
+    if (isDurable) this.note.begin();
+    if ((isAsked || !isDurable) && steps.plugins.writer.clearsTarget?.() !== undefined)
+      (steps.environment.run.cleared ??= []).push(steps.targetId);
+    await state?.saveCopy(true);
+    await steps.run('prepare', 'writer', () => steps.progress.writer.beginRun?.(ledger.record.id, false));
+  }
+
+  /** A resumed run that knows where its splits end goes on to what has come since, so as not to lag by a run. */
+  private async catchUp(): Promise<TaskPlan[]> {
+    const { steps, ledger } = this;
+    const stored = this.state && (await ledger.read());
+    const earlier = stored?.splits.map(({ value }) => value) ?? [];
+    if (!stored || !earlier.some(({ next }) => next !== undefined)) return [];
+    await steps.check(false);
+    const added = await steps.split(await this.nextState(stored));
+    return ledger.add((await steps.tasksFor([...earlier, ...added])).slice(earlier.length));
+  }
+
+  private async nextState(stored: StoredRun): Promise<Json | undefined> {
+    const { steps } = this;
+    const positions = stored.checkpoints.map(({ value }) => value.position);
+    const splits = stored.splits.map(({ value }) => value);
+    if (![...positions, ...splits.map(({ next }) => next)].some((known) => known !== undefined))
+      return undefined;
+    const state = this.state?.value;
+    return steps.run('remember', 'reader', () =>
+      steps.plugins.reader.remember?.(positions, { splits, state }),
+    );
+  }
+}

@@ -1,0 +1,53 @@
+// The entry point of a worker thread.
+
+import { parentPort, workerData, type MessagePort } from 'node:worker_threads';
+import { MemoryLedger } from '../../progress/memory-ledger.js';
+import { ProgressStore } from '../../progress/store.js';
+import { DataxError, toFailure } from '../../errors.js';
+import { PluginHost } from '../../loader/plugin-host.js';
+import { createStopper } from '../../stopping.js';
+import type { GroupEnvironment, GroupPlan, TransferPlan } from '../task/plan.js';
+import { createPlugins } from '../task/plugins.js';
+import { runTaskGroup } from '../task/task-group.js';
+import type { FromWorker, ToWorker } from './thread-pool.js';
+
+const port = parentPort as MessagePort;
+const plan = workerData as TransferPlan;
+const stopper = createStopper();
+const drainer = createStopper();
+const emit = (message: FromWorker): void => port.postMessage(message);
+const host = new PluginHost({
+  thread: `job-${plan.jobId}`,
+  column: plan.column,
+  sink: (entry) => emit({ type: 'log', entry }),
+  signal: stopper.signal,
+});
+let environment: Promise<GroupEnvironment> | undefined;
+
+async function start(): Promise<GroupEnvironment> {
+  const plugins = await createPlugins(plan, host);
+  const memory = new MemoryLedger((changes) => emit({ type: 'ledger', changes }));
+  const progress = new ProgressStore(plan.progress, plugins, memory);
+  return { ...plugins, plan, progress, emit, draining: drainer.signal };
+}
+
+async function run(group: GroupPlan): Promise<void> {
+  try {
+    await runTaskGroup(group, await (environment ??= start()), stopper.signal);
+    emit({ type: 'ended', groupId: group.id });
+  } catch (error) {
+    emit({ type: 'ended', groupId: group.id, failure: toFailure(error) });
+  }
+}
+
+// Left to Node, a stray error would end the thread with no clean-up, and lose its code on the way out.
+process.on('uncaughtException', (error) => stopper.abort(error));
+
+port.on('message', (message: ToWorker) => {
+  if (message.type === 'run') void run(message.group);
+  else if (message.type === 'close') void host.destroy().then(() => process.exit());
+  else
+    (message.type === 'drain' ? drainer : stopper).abort(
+      new DataxError('INTERRUPTED', 'the job is stopping'),
+    );
+});
