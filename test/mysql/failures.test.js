@@ -3,9 +3,11 @@ import { expect, test, vi } from 'vitest';
 import { startDatax } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
 import { startProxy } from '../support/proxy.js';
-import { column, copied, copy, copyJob, count, sequence, tables, warnings } from '../support/copy.js';
+import { column, count, sequence, tables, warnings, withoutCheckpoints } from '../support/copy.js';
 import { sampledOn } from '../support/sweep.js';
 
+// These are the failures of a job whose batches commit one by one. test/checkpoint has those under checkpoints.
+const { copied, copy, copyJob } = withoutCheckpoints;
 const ROWS = 30000;
 const PLAIN = 'useSSL=false&allowPublicKeyRetrieval=true';
 const HALFWAY = { afterBytes: ROWS * 500 };

@@ -170,7 +170,6 @@ test('check fails for a job that its mark would stop, and makes no file for a ne
   expect((await here.command('check', content('id > 1'))).stdout).toMatch(
     /^FAILED[^]*differed in the reader's where/,
   );
-  expect((await machine().command('check', content('id > 0'))).stdout).toMatch(
-    /^FAILED[^]*rows of a later run/,
-  );
+  expectExit(await machine().command('check', content('id > 0')));
+  expect((await machine().command('check', content('id > 1'))).stdout).toMatch(/^FAILED[^]*differed in/);
 });

@@ -355,12 +355,28 @@ test('a mark holds for its column and filter, but not for the list of columns', 
   await expectRun(1, { read: { column: ['id', 'changed'] }, write: { column: ['id', 'changed'] } });
 });
 
-test('a lost state folder stops the job, instead of repeating its rows', async () => {
-  const { to, add, expectRun, content } = await setUp(sqlite);
+test('the mark is in the target, so a job goes on from it with any state folder or none', async () => {
+  const { to, add, expectRun, content, here } = await setUp(sqlite);
+  const expectElsewhere = async (run, written) => {
+    const result = await run;
+    expectExit(result);
+    expect(result.report.recordsWritten).toBe(written);
+  };
+  const other = machine();
   await add(1, 1);
   await expectRun(1);
-  expect((await machine().run(content())).stderr).toContain('the target has rows of a later run');
-  expect(await count(to)).toBe(1);
+  await add(2, 2);
+  await expectElsewhere(other.run(content()), 1);
+  await add(3, 3);
+  await expectElsewhere(runDatax(content(), { env: { DATAX_STATE_DIR: '/dev/null/state' } }), 1);
+  await expectRun(0);
+  expect(await count(to)).toBe(3);
+  expect((await machine().command('preview', content())).stdout).toContain('0 row(s) shown');
+
+  // A reset on one machine holds on the other, whose copy of the mark is older.
+  await to.run('delete from dst');
+  await expectElsewhere(here.run(content(), '--reset-mark'), 3);
+  await expectElsewhere(other.run(content()), 0);
 });
 
 describeDatabases('a source that is behind its mark', (server) => {

@@ -162,7 +162,7 @@ describeServers('a snapshot that the job has not asked for', (server) => {
 test('a SQLite file without WAL is read with no snapshot, which one task does not need', async () => {
   const db = createSqliteDatabase();
   await tables(db, 'id integer', '(1), (2), (3), (4)');
-  const { report } = await copied(db, { read: { splitPk: 'id' }, channel: 2 });
+  const { report } = await copied(db, { read: { splitPk: 'id' }, channel: 2, setting: { resume: false } });
   expect(report.noSnapshot).toContain('journal_mode is not WAL');
   expect((await copied(db)).report.noSnapshot).toBeUndefined();
 });

@@ -22,7 +22,10 @@ function runPlugin(type, code, { manifest, ...rest } = {}) {
   const plugins = folderWith(pluginFiles('p', type, code, manifest));
   const content = job({ reader: ONE_ROW, writer: PRINT, ...rest });
   content.job.content[0][type] = { name: 'p' };
-  return runDatax(content, { args: ['-q', '--plugin-dir', plugins] });
+  return runDatax(content, {
+    args: ['-q', '--plugin-dir', plugins],
+    env: { DATAX_STATE_DIR: folderWith({}) },
+  });
 }
 
 test('plugins are found in order, and never in the working directory', async () => {

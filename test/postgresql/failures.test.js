@@ -3,12 +3,14 @@ import { chmodSync, chownSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { column, copied, copy, copyJob, count, tables, warnings } from '../support/copy.js';
+import { column, count, tables, warnings, withoutCheckpoints } from '../support/copy.js';
 import { job, runDatax, startDatax } from '../support/datax.js';
 import { createPostgresqlDatabase, describePostgresql } from '../support/postgresql.js';
 import { startProxy } from '../support/proxy.js';
 import { startServer } from '../support/servers/start.js';
 
+// These are the failures of a job whose batches commit one by one. test/checkpoint has those under checkpoints.
+const { copied, copy, copyJob } = withoutCheckpoints;
 const ROWS = 30000;
 const HALFWAY = { afterBytes: ROWS * 500 };
 const postSql = ['create table finished (v int)'];

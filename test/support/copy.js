@@ -32,6 +32,17 @@ export async function copied(db, options) {
   return result;
 }
 
+const optingOut =
+  (run) =>
+  (db, options = {}) =>
+    run(db, { ...options, setting: { resume: false, ...options.setting } });
+
+export const withoutCheckpoints = {
+  copyJob: optingOut(copyJob),
+  copy: optingOut(copy),
+  copied: optingOut(copied),
+};
+
 /** The lines that streamwriter prints for a reader. */
 export async function printed(db, read, { env, ...topLevel } = {}) {
   const printing = job({ reader: db.reader(read), writer: { name: 'streamwriter' }, ...topLevel });
