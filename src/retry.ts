@@ -51,20 +51,16 @@ export interface Retrying {
   waitsMs?: number[];
 }
 
-function fixedWaits({ log, waitsMs = USUAL_WAITS_MS }: Retrying): RetryPolicy {
-  return (error, failures) => {
+/** A few more attempts after transient errors. */
+export function retryOf({ log, signal, waitsMs = USUAL_WAITS_MS }: Retrying): Retry {
+  return new Retry((error, failures) => {
     if (failures >= waitsMs.length || !(error instanceof DataxError && error.transient)) throw error;
     log.warn(`Trying again: ${error.message}`);
     return waitsMs[failures];
-  };
+  }, signal);
 }
 
 /** Repeats work after a transient error, a few times. It is told when an earlier attempt may have had its effect. */
 export function withRetries<T>(context: Retrying, work: (isAgain: boolean) => Promise<T>): Promise<T> {
-  return new Retry(fixedWaits(context), context.signal).run(work);
-}
-
-export async function pauseAfter(error: unknown, failures: number, context: Retrying): Promise<void> {
-  const policy = fixedWaits(context);
-  await new Retry((cause) => policy(cause, failures, 0), context.signal).pauseAfter(error);
+  return retryOf(context).run(work);
 }

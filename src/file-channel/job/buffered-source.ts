@@ -1,7 +1,7 @@
 import { consumers, SourcePlanner, type Work } from '../../engine/run/source-planner.js';
 import type { Round } from '../../engine/steps/schedule.js';
 import type { Split } from '../../sdk/plugin/contract.js';
-import type { FileQueue } from '../../sdk/plugin/file-queue.js';
+import type { FileQueue } from '../../sdk/plugin/source.js';
 import type { FileChannel } from './file-channel.js';
 import { reachTarget } from './reach-target.js';
 

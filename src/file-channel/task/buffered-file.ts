@@ -1,6 +1,6 @@
 import { DataxError } from '../../errors.js';
 import type { Json } from '../../json.js';
-import type { ClaimedFile, ClaimToken } from '../../sdk/plugin/file-queue.js';
+import type { ClaimedFile, ClaimToken } from '../../sdk/plugin/source.js';
 import type { TaskContext } from '../../sdk/plugin/task-context.js';
 import type { Batch } from '../../record/batch.js';
 import type { Point } from '../log/frame.js';

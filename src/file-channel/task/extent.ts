@@ -1,4 +1,4 @@
-import type { ClaimToken } from '../../sdk/plugin/file-queue.js';
+import type { ClaimToken } from '../../sdk/plugin/source.js';
 import type { Frame, Point } from '../log/frame.js';
 import type { Note } from './note.js';
 import type { TaskLog } from './task-log.js';

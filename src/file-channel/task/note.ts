@@ -1,5 +1,5 @@
 import type { Json } from '../../json.js';
-import type { ClaimToken } from '../../sdk/plugin/file-queue.js';
+import type { ClaimToken } from '../../sdk/plugin/source.js';
 import type { TaskContext } from '../../sdk/plugin/task-context.js';
 import { BatchBuilder } from '../../record/batch-builder.js';
 import type { Batch, RowOrigin } from '../../record/batch.js';

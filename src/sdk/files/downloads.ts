@@ -1,4 +1,4 @@
-import { pauseAfter, type Retrying } from '../../retry.js';
+import { retryOf, type Retrying } from '../../retry.js';
 import { DataxError, type Chunks } from '../plugin/index.js';
 
 const OVERLAP_BYTES = 256;
@@ -14,7 +14,8 @@ export async function* readResuming(
 ): Chunks {
   let tail = Buffer.alloc(0);
   let at = start;
-  for (let failures = 0; at < end; failures++) {
+  const retry = retryOf(context);
+  while (at < end) {
     try {
       let overlap = tail;
       for await (const received of open(at - tail.length)) {
@@ -26,7 +27,7 @@ export async function* readResuming(
         if (chunk.length === 0) continue;
         tail = Buffer.concat([tail, chunk.subarray(-OVERLAP_BYTES)]).subarray(-OVERLAP_BYTES);
         at += chunk.length;
-        failures = 0;
+        retry.reset();
         yield chunk;
         // A source that sends more than was asked for is cut off.
         if (known + chunk.length < received.length) return;
@@ -36,7 +37,7 @@ export async function* readResuming(
           transient: true,
         });
     } catch (error) {
-      if (at < end) await pauseAfter(error, failures, context);
+      if (at < end) await retry.pauseAfter(error);
     }
   }
 }

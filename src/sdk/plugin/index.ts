@@ -46,7 +46,7 @@ export { exactJson } from '../../record/exact-json.js';
 export { instantText, PLAIN_TYPES } from '../../record/plain-values.js';
 export { formatDateTime, secondsOf } from '../../record/time/datetime-cell.js';
 export { convertOrReport } from './rejections.js';
-export type { ClaimedFile, ClaimToken, FileQueue, Holder } from './file-queue.js';
+export type { ClaimedFile, ClaimToken, FileQueue, Holder } from './source.js';
 export type {
   ClaimContext,
   OpenSplit,
