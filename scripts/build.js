@@ -103,6 +103,7 @@ await build({
     'timeout-thread': 'src/cli/timeout-thread.ts',
     negotiate: 'plugins/hdfs/negotiate.ts',
     'abort-worker': 'src/sdk/testing/abort-worker.ts',
+    'kit-plugins': 'src/sdk/testing/kit-plugins.ts',
     reference: 'src/loader/reference.ts',
     ...PUBLIC_ENTRIES,
     ...Object.fromEntries(plugins.map(({ folder, built }) => [`${built}/index`, `${folder}/index.ts`])),

@@ -1,15 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readerChecks, transformerChecks, writerChecks } from 'datax-ts/testing';
+import { parse } from 'csv-parse/sync';
+import * as kit from 'datax-ts/testing';
 import { describe, expect, test } from 'vitest';
-import {
-  COLUMNS,
-  describeServerTargets,
-  folderTarget,
-  range,
-  rows,
-  visibleIn,
-} from '../checkpoint/helpers.js';
+import { COLUMNS, describeServerTargets, folderTarget, range, visibleIn } from '../checkpoint/helpers.js';
 import { folderWith } from '../files/helpers.js';
 import * as ftp from '../ftp/helpers.js';
 import { describeHdfs, hdfsReader, hdfsWriter } from '../hdfs/helpers.js';
@@ -20,6 +14,7 @@ import { isS3Available } from '../support/servers/s3.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 import { HOME, pluginFiles } from './helpers.js';
 
+const { awkwardRows, readerChecks, readerJobChecks, transformerChecks, writerChecks, writerJobChecks } = kit;
 const SCHEMA = [
   { name: 'id', type: 'long' },
   { name: 'note', type: 'string' },
@@ -28,25 +23,43 @@ const ROWS = range(0, 12).map((id) => [id, `é😀 ${id}`]);
 // It has no rows to give: it only says how to port a job.
 const checked = new Set(['dx_groovy']);
 
+const AWKWARD = awkwardRows(SCHEMA);
+
 function conforms(checksOf, name, setUp) {
   checked.add(name);
   describe(name, () => checksOf(name, setUp).forEach((check) => test(check.name, check.run)));
 }
 
+function readerConforms(name, setUp) {
+  conforms(readerChecks, name, setUp);
+  conforms(readerJobChecks, name, setUp);
+}
+
+function writerConforms(name, setUp, delivery) {
+  conforms(writerChecks, name, setUp);
+  conforms(() => writerJobChecks(name, setUp, delivery), name);
+}
+
 function sqlPluginsConform(kind, newDatabase) {
-  const withTable = async () => {
+  readerConforms(`${kind}reader`, async () => {
     const db = await newDatabase();
-    await db.run('create table t (id bigint primary key check (id >= 0), note varchar(20))');
-    return db;
-  };
-  conforms(readerChecks, `${kind}reader`, async () => {
-    const db = await withTable();
-    await db.run(`insert into t values ${ROWS.map(([id, note]) => `(${id}, '${note}')`).join()}`);
-    return { options: db.reader({ table: 't', splitPk: 'id' }).parameter, rows: ROWS };
+    await db.run('create table t (id bigint primary key, note varchar(20))');
+    // PostgreSQL's text cannot hold a NUL, and SQLite's test driver would cut it.
+    const rows = AWKWARD.filter(([, note]) => kind === 'mysql' || !note?.includes('\0'));
+    for (const row of rows)
+      await db.query(`insert into t values (${kind === 'postgresql' ? '$1, $2' : '?, ?'})`, row);
+    return { options: db.reader({ table: 't', splitPk: 'id' }).parameter, rows };
   });
-  conforms(writerChecks, `${kind}writer`, async () => {
-    const db = await withTable();
-    const readBack = () => db.query('select * from t');
+  writerConforms(`${kind}writer`, async () => {
+    const db = await newDatabase();
+    // Without a key, a repeated row shows.
+    await db.run('create table t (id bigint check (id >= 0), note varchar(20))');
+    const hex = kind === 'postgresql' ? "encode(convert_to(note, 'UTF8'), 'hex')" : 'hex(note)';
+    const readBack = async () =>
+      (await db.query(`select id, case when note is not null then ${hex} end from t`)).map(([id, note]) => [
+        id,
+        note && Buffer.from(note, 'hex').toString(),
+      ]);
     return {
       options: db.writer({ table: 't' }).parameter,
       columns: SCHEMA,
@@ -62,19 +75,24 @@ describeServerTargets('built-in', (_, server) =>
 );
 sqlPluginsConform('sqlite', createSqliteDatabase);
 
-const TEXTS = { a: `${rows(0, 7)}x,y\n`, b: rows(7, 12) };
-const textFiles = () => folderWith(TEXTS);
-conforms(readerChecks, 'txtfilereader', () => ({
-  options: { path: textFiles(), column: COLUMNS },
-  rows: ROWS,
-  dirty: 1,
-}));
-conforms(readerChecks, 'spooldirreader', () => ({
-  options: { spoolDir: textFiles(), column: COLUMNS, minFileAgeSec: 0 },
-  rows: ROWS,
-  dirty: 1,
-}));
-conforms(readerChecks, 'streamreader', {
+const NULL = '\\N';
+const csvOf = (some) =>
+  some.map(([id, note]) => `${id},${note === null ? NULL : `"${note.replaceAll('"', '""')}"`}\n`).join('');
+const rowsOfCsv = (texts) =>
+  parse(texts.join(''), {
+    cast: (value, { quoting }) => (!quoting && value === NULL ? null : value),
+  });
+const TEXTS = { a: `${csvOf(AWKWARD.slice(0, 7))}x,y\n`, b: csvOf(AWKWARD.slice(7)) };
+/** HDFS's plugins call the format `fileType`. */
+const asCsv = (options) => ({
+  ...options,
+  [options.fileType ? 'fileType' : 'fileFormat']: 'csv',
+  nullFormat: NULL,
+});
+const fileCase = (options) => ({ options: { ...asCsv(options), column: COLUMNS }, rows: AWKWARD, dirty: 1 });
+readerConforms('txtfilereader', () => fileCase({ path: folderWith(TEXTS) }));
+readerConforms('spooldirreader', () => fileCase({ spoolDir: folderWith(TEXTS), minFileAgeSec: 0 }));
+readerConforms('streamreader', {
   options: { sliceRecordCount: 7, column: [{ type: 'long', value: 5 }] },
   rows: (channels) => Array(7 * channels).fill([5]),
 });
@@ -83,43 +101,57 @@ const linesIn = (folder, delimiter) =>
   visibleIn(folder)
     .flatMap((name) => readFileSync(join(folder, name), 'utf8').split('\n').filter(Boolean))
     .map((line) => line.split(delimiter));
-conforms(writerChecks, 'txtfilewriter', () => {
-  const { folder, writer } = folderTarget();
-  return {
-    options: writer().parameter,
-    columns: SCHEMA,
-    rows: ROWS,
-    dirtyRow: [1, 'a,b'],
-    readBack: () => linesIn(folder, ','),
-  };
-});
-conforms(writerChecks, 'streamwriter', () => {
-  const path = tempDir();
-  return {
-    options: { path, fileName: 'out' },
-    columns: SCHEMA,
-    rows: ROWS,
-    readBack: () => linesIn(path, '\t'),
-  };
-});
+const textsInView = (folder) => visibleIn(folder).map((name) => readFileSync(join(folder, name), 'utf8'));
 
-/** `reader` and `writer` get a folder of the storage, and `textsIn` gives the files that are in view there. */
-function remotePluginsConform(kind, { newFolder, reader, writer, textsIn }) {
-  conforms(readerChecks, `${kind}reader`, async () => ({
-    options: { ...reader(await newFolder(TEXTS)).parameter, column: COLUMNS },
-    rows: ROWS,
-    dirty: 1,
-  }));
-  conforms(writerChecks, `${kind}writer`, async () => {
-    const folder = await newFolder();
-    const lines = async () => (await textsIn(folder)).join('').split('\n').filter(Boolean);
+/** The kit's own checks use unquoted text, for its dirty row. Its jobs write CSV, which can hold each awkward value. */
+function fileWriterConforms(name, newTarget) {
+  const setUp = (inFormat, rowsOf) => async () => {
+    const { options, texts } = await newTarget();
     return {
-      options: { ...writer(folder).parameter, writeMode: 'append' },
+      options: { ...inFormat(options), writeMode: 'append' },
       columns: SCHEMA,
       rows: ROWS,
       dirtyRow: [1, 'a,b'],
-      readBack: async () => (await lines()).map((line) => line.split(',')),
+      readBack: async () => rowsOf(await texts()),
     };
+  };
+  conforms(
+    writerChecks,
+    name,
+    setUp(
+      (options) => options,
+      (texts) => (texts.join('').match(/.+/g) ?? []).map((line) => line.split(',')),
+    ),
+  );
+  conforms(writerJobChecks, name, setUp(asCsv, rowsOfCsv));
+}
+
+fileWriterConforms('txtfilewriter', () => {
+  const { folder, writer } = folderTarget();
+  return { options: writer().parameter, texts: () => textsInView(folder) };
+});
+writerConforms(
+  'streamwriter',
+  () => {
+    const path = tempDir();
+    // As in DataX it escapes nothing, so only a delimiter that no value has tells the rows apart.
+    const readBack = () =>
+      [
+        ...textsInView(path)
+          .join('')
+          .matchAll(/(\d+)§([^]*?)\n(?=\d+§|$)/g),
+      ].map(([, id, note]) => [id, note === 'null' ? null : note]);
+    return { options: { path, fileName: 'out', fieldDelimiter: '§' }, columns: SCHEMA, rows: ROWS, readBack };
+  },
+  'at-least-once',
+);
+
+/** `reader` and `writer` get a folder of the storage, and `textsIn` gives the files that are in view there. */
+function remotePluginsConform(kind, { newFolder, reader, writer, textsIn }) {
+  readerConforms(`${kind}reader`, async () => fileCase(reader(await newFolder(TEXTS)).parameter));
+  fileWriterConforms(`${kind}writer`, async () => {
+    const folder = await newFolder();
+    return { options: writer(folder).parameter, texts: () => textsIn(folder) };
   });
 }
 
@@ -148,7 +180,7 @@ describe.runIf(await isFtpAvailable()).each(['vsftpd', 'openssh'])('on %s', (fla
     newFolder: (files) => ftp.folderWith(server, files),
     reader: (path) => ftp.ftpReader(server, { path }),
     writer: (path) => ftp.ftpWriter(server, { path }),
-    textsIn: (path) => visibleIn(path).map((name) => readFileSync(join(path, name))),
+    textsIn: textsInView,
   });
 });
 
@@ -308,6 +340,50 @@ describe('the kit fails', () => {
         dirtyRow: [-1],
         readBack: () => linesIn(folder, ','),
       };
+    });
+    expect(failures).toEqual(expected);
+  });
+
+  test.each([
+    [[], {}],
+    [
+      ['a killed job goes on with each row once', 'a frozen job that is taken over repeats no row'],
+      { start: '0' },
+    ],
+  ])('the jobs of a reader in %j for %j', async (expected, flaw) => {
+    const failures = await failuresOf(readerJobChecks, 'reader', reader({ dirty: '[]', ...flaw }), () => ({
+      options: { log: join(tempDir(), 'log') },
+      rows: range(0, 6).map((id) => [id]),
+    }));
+    expect(failures).toEqual(expected);
+  });
+
+  const [ALTERED, KILLED, TAKEN_OVER] = writerJobChecks('any', {}).map(({ name }) => name);
+  const lineWriter = ({ extra = '', text = 'note', write = 'save()' }) => `({ options }) => ({
+    ${extra}
+    open() {
+      const lines = [];
+      const save = () => fs.appendFileSync(options.path, lines.splice(0).join(''));
+      return {
+        write(batch) {
+          for (const [id, note] of batch.rows()) lines.push(JSON.stringify([id, ${text}]) + '\\n');
+          ${write}
+        },
+        close: save,
+      };
+    },
+  })`;
+
+  test.each([
+    [[ALTERED], 'at-least-once', { text: 'note?.trim()' }],
+    [[KILLED], 'idempotent', {}],
+    [[KILLED, TAKEN_OVER], 'transactional', { extra: 'checkpoint: () => ({ repeatsAreHarmless: true }),' }],
+  ])('the jobs of a writer in %j that promises %s, for %j', async (expected, delivery, flaw) => {
+    const checksOf = (folder, setUp) => writerJobChecks(folder, setUp, delivery);
+    const failures = await failuresOf(checksOf, 'writer', lineWriter(flaw), () => {
+      const path = join(folderWith({ out: '' }), 'out');
+      const readBack = () => (readFileSync(path, 'utf8').match(/.+/g) ?? []).map((line) => JSON.parse(line));
+      return { options: { path }, columns: SCHEMA, rows: ROWS, readBack };
     });
     expect(failures).toEqual(expected);
   });

@@ -18,11 +18,10 @@ export interface Check {
 export type SetUp<Case> = Case | (() => Case | Promise<Case>);
 
 export function checksOf<Case extends object>(
-  plugin: string,
   setUp: SetUp<Case>,
   checks: Record<string, (given: Case) => Promise<void>>,
 ): Check[] {
-  const own = Object.entries(checks).map(([name, check]) => ({
+  return Object.entries(checks).map(([name, check]) => ({
     name,
     async run(): Promise<void> {
       const running = check(typeof setUp === 'function' ? await setUp() : setUp);
@@ -31,19 +30,18 @@ export function checksOf<Case extends object>(
       return running;
     },
   }));
+}
+
+/** The check of a folder's `options.ts`, if that is generated. */
+export function typesCheck(plugin: string): Check[] {
   const types = join(plugin, 'options.ts');
-  if (!existsSync(types) || !readFileSync(types, 'utf8').startsWith(GENERATED)) return own;
-  return [
-    ...own,
-    {
-      name: 'options.ts is what plugin.json says',
-      run: () => Promise.resolve().then(() => assertTypes(plugin, types)),
-    },
-  ];
+  if (!existsSync(types) || !readFileSync(types, 'utf8').startsWith(GENERATED)) return [];
+  const run = (): Promise<void> => Promise.resolve().then(() => assertTypes(plugin, types));
+  return [{ name: 'options.ts is what plugin.json says', run }];
 }
 
 export function assertThat(condition: unknown, failure: string): asserts condition {
-  if (!condition) throw new Error(`${failure}.`);
+  if (!condition) throw new Error(failure.replace(/\.?$/, '.'));
 }
 
 /** Compares rows by their values' text, in any order. */
@@ -62,7 +60,7 @@ export function assertSameRows(found: readonly Row[], expected: readonly Row[], 
   assertThat(problems.length === 0, `${when}, ${problems.join('; ')}`);
 }
 
-function textOf(row: Row): string {
+export function textOf(row: Row): string {
   return JSON.stringify(
     row.map((value) => {
       if (value instanceof Uint8Array) return `0x${Buffer.from(value).toString('hex')}`;

@@ -4,7 +4,7 @@ import type { Split } from '../plugin/contract.js';
 import type { Cell } from '../../record/column.js';
 import type { Row } from '../../record/row-packer.js';
 import { checkAbort } from './abort.js';
-import { assertSameRows, assertThat, checksOf, type Check, type SetUp } from './check.js';
+import { assertSameRows, assertThat, checksOf, typesCheck, type Check, type SetUp } from './check.js';
 import { batchesOf, splitsOf } from './reading.js';
 import { Rig, type Subject } from './rig.js';
 
@@ -43,7 +43,7 @@ export function readerChecks(plugin: string, setUp: SetUp<ReaderCase>): Check[] 
     });
   }
 
-  return checksOf(plugin, setUp, {
+  return checksOf(setUp, {
     async 'splits cover each row once'(given) {
       for (const channels of [1, 2, 5]) {
         const expected = typeof given.rows === 'function' ? given.rows(channels) : given.rows;
@@ -95,7 +95,7 @@ export function readerChecks(plugin: string, setUp: SetUp<ReaderCase>): Check[] 
     },
 
     'an abort releases its resources': (given) => checkAbort({ subject: subjectOf(given) }),
-  });
+  }).concat(typesCheck(plugin));
 }
 
 async function stepsOf(

@@ -20,6 +20,13 @@ export interface Subject {
   options: object;
 }
 
+/** The name of a plugin that is given by its folder or its name, and where to look for it. */
+export function locate(plugin: string): { name: string; folders: string[] } {
+  if (!existsSync(join(plugin, 'plugin.json'))) return { name: plugin, folders: [] };
+  const [{ name }] = allPlugins({ folders: [plugin] });
+  return { name, folders: [plugin] };
+}
+
 /** One instance of a plugin, made as a job would make it. */
 export class Rig {
   readonly dirty: Cell[][] = [];
@@ -32,9 +39,7 @@ export class Rig {
 
   static async with<T>(subject: Subject, work: (rig: Rig) => Promise<T>): Promise<T> {
     const { kind, plugin, options } = subject;
-    const isFolder = existsSync(join(plugin, 'plugin.json'));
-    const folders = isFolder ? [plugin] : [];
-    const [{ name }] = isFolder ? allPlugins({ folders }) : [{ name: plugin }];
+    const { name, folders } = locate(plugin);
     const entry = { name, parameter: options };
     const content = {
       reader: {
@@ -44,7 +49,8 @@ export class Rig {
       writer: { name: 'streamwriter' },
       [kind]: entry,
     };
-    const [log, stopper] = [new JobLog(() => {}), createStopper()];
+    const log = new JobLog(() => {});
+    const stopper = createStopper();
     const request = {
       location: 'the case',
       text: JSON.stringify({ job: { content } }),
@@ -68,13 +74,16 @@ export class Rig {
       await host.destroy();
     }
     const failure = log.warnings.find((warning) => warning.startsWith('destroy '));
-    assertThat(!failure, failure?.replace(/\.$/, '') ?? '');
+    assertThat(!failure, failure ?? '');
     return result;
   }
 
   task(id = 0, checkpoint?: TaskContext['checkpoint']): TaskContext {
     return {
-      ...{ id, checkpoint, signal: this.stopper.signal, trace() {} },
+      id,
+      checkpoint,
+      signal: this.stopper.signal,
+      trace() {},
       dirty: (batch, row, { reason }) => {
         assertThat(
           row >= 0 && row < batch.rowCount && reason,

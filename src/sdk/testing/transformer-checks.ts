@@ -1,7 +1,7 @@
 import { newTaskStats } from '../../report/task-stats.js';
 import type { Cell, Schema } from '../../record/column.js';
 import type { Row } from '../../record/row-packer.js';
-import { assertSameRows, assertThat, checksOf, type Check, type SetUp } from './check.js';
+import { assertSameRows, assertThat, checksOf, typesCheck, type Check, type SetUp } from './check.js';
 import { Rig } from './rig.js';
 
 export interface TransformerCase {
@@ -33,7 +33,7 @@ export function transformerChecks(plugin: string, setUp: SetUp<TransformerCase>)
       return Promise.resolve({ rows, dirty: rig.dirty.length });
     });
 
-  return checksOf(plugin, setUp, {
+  return checksOf(setUp, {
     async 'it gives the expected rows'(given) {
       assertSameRows((await transform(given, [given.rows])).rows, given.expected, 'In one batch');
     },
@@ -49,5 +49,5 @@ export function transformerChecks(plugin: string, setUp: SetUp<TransformerCase>)
       const [{ dirty }, expected] = [await transform(given, [given.rows]), given.dirty ?? 0];
       assertThat(dirty === expected, `It reported ${dirty} dirty row(s) instead of ${expected}`);
     },
-  });
+  }).concat(typesCheck(plugin));
 }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { Schema } from '../../record/column.js';
 import type { Row } from '../../record/row-packer.js';
 import { checkAbort } from './abort.js';
-import { assertSameRows, assertThat, checksOf, type Check, type SetUp } from './check.js';
+import { assertSameRows, assertThat, checksOf, typesCheck, type Check, type SetUp } from './check.js';
 import { Rig, type Subject } from './rig.js';
 import { startWriter, writeRows } from './writing.js';
 
@@ -14,6 +14,8 @@ export interface WriterCase {
   rows: readonly Row[];
   /** A row that fits the columns, but that the target cannot take. */
   dirtyRow?: Row;
+  /** For `writerJobChecks`, in place of `awkwardRows(columns)`. The first column must tell the rows apart. */
+  awkward?: readonly Row[];
   /** The rows in the target, in any order. */
   readBack(): readonly Row[] | Promise<readonly Row[]>;
 }
@@ -36,7 +38,7 @@ export function writerChecks(plugin: string, setUp: SetUp<WriterCase>): Check[] 
       return rig.dirty.length;
     });
 
-  return checksOf(plugin, setUp, {
+  return checksOf(setUp, {
     async 'tasks deliver each row once'(given) {
       const { rows } = given;
       await load(given, [[rows.slice(0, 1)], [rows.slice(1)], []]);
@@ -65,7 +67,7 @@ export function writerChecks(plugin: string, setUp: SetUp<WriterCase>): Check[] 
 
     'an abort releases its resources': (given) =>
       checkAbort({ subject: subjectOf(given), columns: given.columns, rows: given.rows }),
-  });
+  }).concat(typesCheck(plugin));
 }
 
 /** A writer is held to what it claims: a ledger, rows that may be written twice, or neither. */
