@@ -138,7 +138,13 @@ export class Driver implements NetworkDriver {
   constructor(endpoint: Endpoint, onError: (error: DriverError) => void) {
     const { host, port, user, password, database, tls, allowPublicKeyRetrieval, serverPublicKey } = endpoint;
     const options = {
-      ...{ host, port, user, password, database, allowPublicKeyRetrieval, serverPublicKey },
+      host,
+      port,
+      user,
+      password,
+      database,
+      allowPublicKeyRetrieval,
+      serverPublicKey,
       ssl: tls?.ssl,
       connectTimeout: endpoint.connectTimeoutMs,
       stream: reusingSocket(() => this.receive)

@@ -12,7 +12,8 @@ interface Relation {
 
 /** A name without quotes is read in lower case, as by the server, unless only its exact spelling exists. */
 export async function findRelation(connection: Connection, table: string): Promise<Relation> {
-  const [folded, exact] = [syntax.parseTableName(table), syntax.parseTableName(table, true)];
+  const folded = syntax.parseTableName(table);
+  const exact = syntax.parseTableName(table, true);
   const isExact =
     folded.sql !== exact.sql &&
     (

@@ -140,7 +140,9 @@ export class Driver implements NetworkDriver {
     let refusal: DriverError | undefined;
     for (const ssl of tls) {
       this.client = createClient({
-        ...{ host, port, user },
+        host,
+        port,
+        user,
         // Without the host, Node checks the certificate of a server given by IP address against "localhost".
         ssl: ssl && { ...ssl, host },
         database: database ?? user,

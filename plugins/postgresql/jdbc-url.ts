@@ -144,7 +144,8 @@ function readTls(options: UrlOptions): Settings['tls'] {
 
 /** A URL that asks for TLS gets the server verified, unless it says otherwise. */
 function readMode(options: UrlOptions, hasRoots: boolean): string {
-  const [ssl, useSsl] = [options.flag('ssl'), options.flag('useSSL')];
+  const ssl = options.flag('ssl');
+  const useSsl = options.flag('useSSL');
   const factory = options.text('sslfactory');
   const trustsAny = factory?.endsWith('.NonValidatingFactory');
   if (factory !== undefined && !trustsAny && !/\.(DefaultJavaSSL|LibPQ)Factory$/.test(factory))
@@ -161,11 +162,9 @@ function readMode(options: UrlOptions, hasRoots: boolean): string {
 }
 
 function readClientCertificate(options: UrlOptions): ConnectionOptions {
-  const [cert, key, passphrase] = [
-    options.file('sslcert'),
-    options.file('sslkey'),
-    options.text('sslpassword'),
-  ];
+  const cert = options.file('sslcert');
+  const key = options.file('sslkey');
+  const passphrase = options.text('sslpassword');
   if (key === undefined || key.includes(PEM)) return { cert, key, passphrase };
   if (/\.(p12|pfx)$/i.test(options.text('sslkey') ?? '')) return { pfx: key, passphrase };
   return refuseOption(

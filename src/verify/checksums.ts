@@ -3,7 +3,10 @@ import type { Batch } from '../record/batch.js';
 /** Rows of the source are added, and those of the target taken away. */
 export type Sign = 1 | -1;
 
-const [PRIME_1, PRIME_2, PRIME_3, PRIME_4] = [0x9e3779b1, 0x85ebca77, 0xc2b2ae3d, 0x27d4eb2f];
+const PRIME_1 = 0x9e3779b1;
+const PRIME_2 = 0x85ebca77;
+const PRIME_3 = 0xc2b2ae3d;
+const PRIME_4 = 0x27d4eb2f;
 
 /**
  * Two 32-bit hashes of each row, over these columns. A library would need each row copied into one piece, and

@@ -76,7 +76,8 @@ export class Comparable {
   }
 
   private rulesOf(from: Column, index: number): Rule[] {
-    const [to, source] = [this.target[index], this.source?.[index]];
+    const to = this.target[index];
+    const source = this.source?.[index];
     // A time may be a length of time, and is written to an interval as it is.
     const isAsItIs = to.meaning === 'interval';
     return [

@@ -88,6 +88,21 @@ describeServers('check on a server', (server) => {
     ]);
   });
 
+  test('names a CHAR or BINARY column that would drop or add padding', async ({ skip }) => {
+    skip(server.flavor === 'postgresql');
+    const db = await server.database();
+    await tables(
+      db,
+      'a varchar(5), b varbinary(5), c char(5)',
+      undefined,
+      'a char(5), b binary(5), c char(9)',
+    );
+    const { stdout } = await machine().command('check', copyJob(db));
+    expect([...stdout.matchAll(/"(\w)" .*?\): (.*)\./g)].map(([, name, loss]) => `${name}: ${loss}`)).toEqual(
+      [`a: texts with trailing spaces ${TOO_FINE}`, `b: values shorter than 5 ${TOO_FINE}`],
+    );
+  });
+
   /** It may do only this, on the tables of `db`. */
   async function accountWith(db, grants) {
     const username = `u${db.name}`;

@@ -12,6 +12,8 @@ import { commandsIn, examples, filesAmong } from '../examples/manual.js';
 import { fileReader, folderWith } from '../files/helpers.js';
 import { job, tempDir } from '../support/datax.js';
 import { childEnv } from '../support/launcher.js';
+import { describeEachServer } from '../support/mysql.js';
+import { describePostgresql } from '../support/postgresql.js';
 import { shell, typeCheck } from './helpers.js';
 import { INSTALL, NPM_SETTINGS, packInto } from './tarball.js';
 
@@ -268,3 +270,54 @@ test('a job is refused or fails where it would lose rows', async () => {
   );
   expect(await messageOf({ reader: db.reader('t*') })).toContain('cannot list tables');
 });
+
+const NATIVE = {
+  postgresql: [
+    'a numeric(38,20), b real, c timestamptz, d jsonb, e uuid, f bytea, g bit(64), h time, i boolean',
+    `123456789012345678.12345678901234567891, 1.1, '2024-11-03 06:30:00.000001+00', '{"a": 1}',
+     'ffffffff-0000-4000-8000-0123456789ab', '\\x00ff', x'ffffffffffffffff', '23:59:59.5', true`,
+  ],
+  mysql: [
+    'a decimal(38,20), b float, c timestamp(6) null, d json, e char(36), f blob, g bit(64), h time(1), i bit(1)',
+    `123456789012345678.12345678901234567891, 1.1, '2024-11-03 06:30:00.000001', '{"a": 1}',
+     'ffffffff-0000-4000-8000-0123456789ab', x'00ff', x'ffffffffffffffff', '23:59:59.5', 1`,
+  ],
+};
+
+function crossesOver(server) {
+  test('rows go into a new DuckDB table and back', async () => {
+    const [db, duck] = [await server.database(), await database('SELECT 1')];
+    const isPostgresql = server.flavor === 'postgresql';
+    const [columns, values] = NATIVE[isPostgresql ? 'postgresql' : 'mysql'];
+    if (!isPostgresql) await db.run("set time_zone = '+00:00'");
+    await db.run(
+      `create table t (${columns})`,
+      `create table back (${columns})`,
+      `insert into t values (${values})`,
+    );
+    const setting = { speed: { channel: 1 }, verify: 'checksum' };
+    expectExit(
+      await run({
+        reader: db.reader({ table: 't' }),
+        writer: duck.writer('t', { createTable: true }),
+        setting,
+      }),
+    );
+    expect((await duck.query('SELECT CAST(COLUMNS(*) AS varchar) FROM t'))[0]).toEqual([
+      '123456789012345678.12345678901234567891',
+      '1.1',
+      '2024-11-03 06:30:00.000001+00',
+      '{"a": 1}',
+      'ffffffff-0000-4000-8000-0123456789ab',
+      '\\x00\\xFF',
+      '18446744073709551615',
+      '23:59:59.5',
+      'true',
+    ]);
+    expectExit(await run({ reader: duck.reader('t'), writer: db.writer({ table: 'back' }), setting }));
+    expect(await db.query('select * from back')).toEqual(await db.query('select * from t'));
+  });
+}
+
+describeEachServer('another database', crossesOver);
+describePostgresql('another database (PostgreSQL)', crossesOver);

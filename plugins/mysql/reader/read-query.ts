@@ -40,7 +40,7 @@ class QueryReader {
   private fields: Field[] = [];
   private schema: Schema = [];
   /** The names, by index, of the fields with a "?" that no companion vouches for. */
-  private readonly doubtful = new Map<number, string>();
+  private readonly unconfirmed = new Map<number, string>();
   private readonly started = performance.now();
 
   constructor(
@@ -56,7 +56,7 @@ class QueryReader {
     for await (const batch of rows.batches(warningCount)) yield this.toCanonical(batch);
     const count = await warningCount;
     if (count > 0) await assertUnaltered(connection, plan.sql, this.fields, count);
-    await assertMapped(connection, plan.sql, this.fields.length + plan.accompanied.length, this.doubtful);
+    await assertMapped(connection, plan.sql, this.fields.length + plan.accompanied.length, this.unconfirmed);
   }
 
   private startResult(rows: RowStream, fields: Field[]): RowReceiver {
@@ -100,7 +100,7 @@ class QueryReader {
       if (!legacyText.has(index)) return { rules: wireRules(field, settings, companion) };
       const hasUnmapped = (row: number): boolean => {
         if (companion) return companion(row) !== '0';
-        this.doubtful.set(index, field.name);
+        this.unconfirmed.set(index, field.name);
         return false;
       };
       return { rules: [unmappedRule(hasUnmapped)] };

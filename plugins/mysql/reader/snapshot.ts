@@ -15,9 +15,9 @@ const NO_TABLE = 'datax_no_such_table';
 /** No commit may fall between the starts of the transactions. One alone needs no lock. */
 export const snapshot: SnapshotDialect<Connection> = {
   async check(connection, tables, channels) {
-    const obstacle = await findTableWithoutTransactions(connection, tables);
-    if (obstacle !== undefined)
-      throw new DataxError('SCHEMA', `consistentSnapshot cannot be had, since ${obstacle}`);
+    const reason = await findTableWithoutTransactions(connection, tables);
+    if (reason !== undefined)
+      throw new DataxError('SCHEMA', `consistentSnapshot cannot be had, since ${reason}`);
     if (channels > 1) await lockSql(connection, tables);
   },
   async begin(connections, tables, spare) {

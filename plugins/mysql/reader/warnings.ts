@@ -48,11 +48,11 @@ export async function assertUnaltered(
   count: number,
 ): Promise<void> {
   const listed = await connection.query('SHOW WARNINGS');
-  const doubtful = listed.filter(({ Level, Code }) => Level !== 'Note' && !HARMLESS.has(Number(Code)));
-  if (doubtful.length === 0 && listed.length >= count) return;
-  const altering = doubtful.find(({ Message }) => !BESIDE_STORED_VALUES.test(Message ?? ''));
+  const suspect = listed.filter(({ Level, Code }) => Level !== 'Note' && !HARMLESS.has(Number(Code)));
+  if (suspect.length === 0 && listed.length >= count) return;
+  const altering = suspect.find(({ Message }) => !BESIDE_STORED_VALUES.test(Message ?? ''));
   if (!altering && (await areStored(connection, sql, fields))) return;
-  throw new DataxError('SQL', `${explain(altering ?? doubtful.at(0))}, in: ${abbreviate(sql)}`);
+  throw new DataxError('SQL', `${explain(altering ?? suspect.at(0))}, in: ${abbreviate(sql)}`);
 }
 
 async function areStored(connection: Connection, sql: string, fields: Field[]): Promise<boolean> {

@@ -100,7 +100,8 @@ function keyTexts(
     const text = cells.includes(null) ? undefined : comparable(cells.join('-'));
     texts.push(text);
     if (text === undefined) continue;
-    const [spelling, earlier] = [cells.join('\0'), spellings.get(text)];
+    const spelling = cells.join('\0');
+    const earlier = spellings.get(text);
     if (earlier !== undefined && (earlier !== spelling || mode.verb !== 'insert')) return undefined;
     spellings.set(text, spelling);
   }

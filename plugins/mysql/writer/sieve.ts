@@ -55,7 +55,8 @@ export class Sieve {
     for (const [row, { reason, column }] of blamed) sifted.rejected.set(places[row], { reason, column });
     if (dropped !== undefined) return void (sifted.dropped += dropped);
     const isLeft = (row: number): boolean => !blamed.has(row);
-    const [left, leftPlaces] = [rows.filter(isLeft), places.filter((_, row) => isLeft(row))];
+    const left = rows.filter(isLeft);
+    const leftPlaces = places.filter((_, row) => isLeft(row));
     const isTrial = this.load.statements.isLenientTrial || this.load.table.hasTriggers;
     if (blamed.size > 0 && left.rowCount > 0 && !isTrial) return this.settle(left, leftPlaces, sifted);
     const attempt = async (from: number, to: number): Promise<Refusal | undefined> => {

@@ -78,7 +78,8 @@ function duplicatesPass(pairing: Pairing<TargetTable>): Pass {
 
 /** The stage holds text, so that a value that its type refuses costs only its row. */
 function rowByRowPass(pairing: Pairing<TargetTable>, mode: WriteMode): Pass {
-  const [typed, stage] = [stageOf(pairing), stageOf(pairing, 'text')];
+  const typed = stageOf(pairing);
+  const stage = stageOf(pairing, 'text');
   const names = pairing.targets.filter(({ generated }) => !generated).map(({ name }) => name);
   const conversions = names.map(
     (name) =>

@@ -3,7 +3,7 @@
 import { textRule } from '../../../record/convert.js';
 import { formatDecimal, parseDecimal } from '../../../record/decimal.js';
 import { isCanonical } from '../../../record/time/datetime-cell.js';
-import { refuseRounding } from '../../../record/values/rounding.js';
+import { refuseRounding, type Test } from '../../../record/values/rounding.js';
 import { BadValue, type Column, type ColumnRules, type Rule } from '../../plugin/index.js';
 import type { TargetColumn } from '../writer/target-table.js';
 import {
@@ -18,9 +18,10 @@ import {
 import type { SqlType } from './contract.js';
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
-const NOT_FINITE = /^(NaN|-?Infinity)$/;
 const ONE_DAY = ['00:00:00', '23:59:59.999999999'] as const;
 const SPACE = 0x20;
+const MINUS = 0x2d;
+const NINE = 0x39;
 
 /** Everything between a reader's value and the one that the driver gets. */
 export function columnRules(from: Column, to: TargetColumn, type: SqlType, policy: Policy): ColumnRules {
@@ -48,7 +49,9 @@ const LIMITS: Record<Column['type'], Limits> = {
       const value = BigInt(text);
       return (unsigned ? BigInt.asUintN(bits, value) : BigInt.asIntN(bits, value)) === value;
     };
-    return [holdsIf(to, 'a number of this size', fits)];
+    const sureDigits = bits === undefined ? precision : Math.floor((bits - 1) * Math.log10(2));
+    const isSmall: Test = (bytes, start, end) => end - start <= sureDigits && bytes[start] !== MINUS;
+    return [holdsIf(to, 'a number of this size', fits, isSmall)];
   },
 
   double(from, to, type, { refuse }) {
@@ -76,7 +79,7 @@ const LIMITS: Record<Column['type'], Limits> = {
     };
     return [
       ...(isTime ? [] : [zeroDateRule(from, to, `the column is ${to.declared}, which has no zero date`)]),
-      holdsIf(to, 'a value outside its range', fits),
+      holdsIf(to, 'a value outside its range', fits, range ? undefined : isCanonical),
       ...(refuse ? refuseFinerSeconds(from, to, refuse) : []),
     ];
   },
@@ -100,7 +103,12 @@ const LIMITS: Record<Column['type'], Limits> = {
     return [
       ...rules,
       ...cutSpaces(from, length, refuse),
-      holdsIf(to, 'text of this length', (text) => sizeOf(text) <= length),
+      holdsIf(
+        to,
+        'text of this length',
+        (text) => sizeOf(text) <= length,
+        (_, start, end) => end - start <= length,
+      ),
     ];
   },
 
@@ -117,18 +125,14 @@ const LIMITS: Record<Column['type'], Limits> = {
 
 /** Applies rules to numbers. NaN and the infinities pass them by if the type holds them. */
 function finite(to: TargetColumn, { alsoHolds = [] }: SqlType, rules: Rule[]): Rule[] {
-  const isSpecial = (bytes: Buffer, start: number, end: number): boolean =>
-    NOT_FINITE.test(bytes.toString('latin1', start, end));
+  // These end in a letter.
+  const isNumber: Test = (bytes, _, end) => bytes[end - 1] <= NINE;
   return [
-    holdsIf(
-      to,
-      'NaN or an infinity',
-      (text) => !NOT_FINITE.test(text) || alsoHolds.some((value) => value === text),
-    ),
+    holdsIf(to, 'NaN or an infinity', (text) => alsoHolds.some((value) => value === text), isNumber),
     ...rules.map(
       (rule): Rule =>
         (bytes, start, end, row) =>
-          isSpecial(bytes, start, end) ? undefined : rule(bytes, start, end, row),
+          isNumber(bytes, start, end) ? rule(bytes, start, end, row) : undefined,
     ),
   ];
 }
@@ -145,8 +149,12 @@ function fitDecimal(to: TargetColumn): Rule {
   });
 }
 
-function holdsIf(to: TargetColumn, what: string, fits: (text: string) => boolean): Rule {
-  return textRule((text) => (fits(text) ? undefined : cannotHold(to, what)));
+/** `surelyFits` spares most values the making of their text. */
+function holdsIf(to: TargetColumn, what: string, fits: (text: string) => boolean, surelyFits?: Test): Rule {
+  return (bytes, start, end) =>
+    surelyFits?.(bytes, start, end) || fits(bytes.toString('utf8', start, end))
+      ? undefined
+      : cannotHold(to, what);
 }
 
 function cannotHold({ declared }: TargetColumn, what: string): never {

@@ -149,7 +149,7 @@ function canonicalTime(text: string, { name, temporal = 'datetime' }: Column): s
   if ((zone === undefined) === (temporal === 'instant'))
     throw new DataxError(
       'PLUGIN',
-      `the driver gives the ${temporal} "${name}" ${zone ? 'with' : 'without'} an offset, so its zone is in doubt. That type needs another "select"`,
+      `the driver gives the ${temporal} "${name}" ${zone ? 'with' : 'without'} an offset, so its zone is not known. That type needs another "select"`,
     );
   const offset =
     zone === undefined || zone === 'Z' ? 0 : (parseOffset(zone) ?? refuse('a time with a valid offset'));

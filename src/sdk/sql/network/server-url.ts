@@ -46,7 +46,8 @@ export function parseServerUrl<T>(
   if (/;\w*=/.test(database ?? '')) refuseUrl(url, 'its options must follow a ?, with & between them');
   const options = new UrlOptions(query);
   const [urlUser, ...urlPassword] = userInfo?.split(':').map(percentDecode) ?? [];
-  const [optionUser, optionPassword] = [options.text('user'), options.text('password')];
+  const optionUser = options.text('user');
+  const optionPassword = options.text('password');
   const user = login.username ?? optionUser ?? urlUser;
   if (user === undefined) throw new DataxError('CONFIG', 'username is missing or blank');
   if (login.password?.startsWith('addax:enc:'))
