@@ -39,6 +39,7 @@ export interface Encoding {
   encode?: Rule;
 }
 
+/** The rules between UTF-8 and an encoding that a job names. It throws for a name that it does not know. */
 export function findEncoding(name: string): Encoding {
   const id = name
     .toLowerCase()

@@ -18,6 +18,7 @@ export function parseOffset(text: string): number | undefined {
   return sign === '-' ? 0 - size : size;
 }
 
+/** Seconds east of UTC as `+08:00`. */
 export function formatOffset(offset: number): string {
   const minutes = Math.floor(Math.abs(offset) / 60);
   const pad = (value: number): string => String(value).padStart(2, '0');

@@ -8,6 +8,7 @@ import { isShortestDouble } from './plain-double.js';
 
 const NINE = 0x39;
 
+/** Answers a question about one cell that is not NULL. */
 export type Test = (bytes: Buffer, start: number, end: number) => boolean;
 
 /** Makes a rule that refuses each value of which `alters` is true. `effect` says what the column would do to it. */

@@ -8,6 +8,7 @@ export function isZeroDate(bytes: Buffer, start: number): boolean {
   return bytes[start] === ZERO_DATE[0] && ZERO_DATE.equals(bytes.subarray(start, start + ZERO_DATE.length));
 }
 
+/** A rule that puts this in the place of `0000-00-00`. */
 export function replaceZeroDate(replacement: Cell): Rule {
   return (bytes, start) => (isZeroDate(bytes, start) ? replacement : undefined);
 }
