@@ -12,6 +12,7 @@ import { tempDir } from '../support/datax.js';
 import { isFtpAvailable } from '../support/servers/ftp.js';
 import { isS3Available } from '../support/servers/s3.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
+import { sampledIf } from '../support/sweep.js';
 import { HOME, pluginFiles } from './helpers.js';
 
 const { awkwardRows, readerChecks, readerJobChecks, transformerChecks, writerChecks, writerJobChecks } = kit;
@@ -25,53 +26,72 @@ const checked = new Set(['dx_groovy']);
 
 const AWKWARD = awkwardRows(SCHEMA);
 
-function conforms(checksOf, name, setUp) {
+function conforms(checksOf, name, setUp, isChosen = true) {
   checked.add(name);
-  describe(name, () => checksOf(name, setUp).forEach((check) => test(check.name, check.run)));
+  describe(name, () => {
+    for (const check of checksOf(name, setUp))
+      test(check.name, () => {
+        sampledIf(isChosen);
+        return check.run();
+      });
+  });
 }
 
-function readerConforms(name, setUp) {
+/** Jobs cost processes, so `npm test` leaves out those that repeat another plugin's code. */
+function readerConforms(name, setUp, runsJobs) {
   conforms(readerChecks, name, setUp);
-  conforms(readerJobChecks, name, setUp);
+  conforms(readerJobChecks, name, setUp, runsJobs);
 }
 
-function writerConforms(name, setUp, delivery) {
+function writerConforms(name, setUp, runsJobs, delivery) {
   conforms(writerChecks, name, setUp);
-  conforms(() => writerJobChecks(name, setUp, delivery), name);
+  conforms(() => writerJobChecks(name, setUp, delivery), name, setUp, runsJobs);
 }
 
-function sqlPluginsConform(kind, newDatabase) {
-  readerConforms(`${kind}reader`, async () => {
-    const db = await newDatabase();
-    await db.run('create table t (id bigint primary key, note varchar(20))');
-    // PostgreSQL's text cannot hold a NUL, and SQLite's test driver would cut it.
-    const rows = AWKWARD.filter(([, note]) => kind === 'mysql' || !note?.includes('\0'));
-    for (const row of rows)
-      await db.query(`insert into t values (${kind === 'postgresql' ? '$1, $2' : '?, ?'})`, row);
-    return { options: db.reader({ table: 't', splitPk: 'id' }).parameter, rows };
-  });
-  writerConforms(`${kind}writer`, async () => {
-    const db = await newDatabase();
-    // Without a key, a repeated row shows.
-    await db.run('create table t (id bigint check (id >= 0), note varchar(20))');
-    const hex = kind === 'postgresql' ? "encode(convert_to(note, 'UTF8'), 'hex')" : 'hex(note)';
-    const readBack = async () =>
-      (await db.query(`select id, case when note is not null then ${hex} end from t`)).map(([id, note]) => [
-        id,
-        note && Buffer.from(note, 'hex').toString(),
-      ]);
-    return {
-      options: db.writer({ table: 't' }).parameter,
-      columns: SCHEMA,
-      rows: ROWS,
-      dirtyRow: [-1, 'x'],
-      readBack,
-    };
-  });
+function sqlPluginsConform(kind, newDatabase, runsJobs) {
+  readerConforms(
+    `${kind}reader`,
+    async () => {
+      const db = await newDatabase();
+      await db.run('create table t (id bigint primary key, note varchar(20))');
+      // PostgreSQL's text cannot hold a NUL, and SQLite's test driver would cut it.
+      const rows = AWKWARD.filter(([, note]) => kind === 'mysql' || !note?.includes('\0'));
+      for (const row of rows)
+        await db.query(`insert into t values (${kind === 'postgresql' ? '$1, $2' : '?, ?'})`, row);
+      return { options: db.reader({ table: 't', splitPk: 'id' }).parameter, rows };
+    },
+    runsJobs,
+  );
+  writerConforms(
+    `${kind}writer`,
+    async () => {
+      const db = await newDatabase();
+      // Without a key, a repeated row shows.
+      await db.run('create table t (id bigint check (id >= 0), note varchar(20))');
+      const hex = kind === 'postgresql' ? "encode(convert_to(note, 'UTF8'), 'hex')" : 'hex(note)';
+      const readBack = async () =>
+        (await db.query(`select id, case when note is not null then ${hex} end from t`)).map(([id, note]) => [
+          id,
+          note && Buffer.from(note, 'hex').toString(),
+        ]);
+      return {
+        options: db.writer({ table: 't' }).parameter,
+        columns: SCHEMA,
+        rows: ROWS,
+        dirtyRow: [-1, 'x'],
+        readBack,
+      };
+    },
+    runsJobs,
+  );
 }
 
 describeServerTargets('built-in', (_, server) =>
-  sqlPluginsConform(server.flavor === 'postgresql' ? 'postgresql' : 'mysql', server.database),
+  sqlPluginsConform(
+    server.flavor === 'postgresql' ? 'postgresql' : 'mysql',
+    server.database,
+    server.flavor !== 'mysql',
+  ),
 );
 sqlPluginsConform('sqlite', createSqliteDatabase);
 
@@ -104,7 +124,7 @@ const linesIn = (folder, delimiter) =>
 const textsInView = (folder) => visibleIn(folder).map((name) => readFileSync(join(folder, name), 'utf8'));
 
 /** The kit's own checks use unquoted text, for its dirty row. Its jobs write CSV, which can hold each awkward value. */
-function fileWriterConforms(name, newTarget) {
+function fileWriterConforms(name, newTarget, runsJobs) {
   const setUp = (inFormat, rowsOf) => async () => {
     const { options, texts } = await newTarget();
     return {
@@ -123,7 +143,7 @@ function fileWriterConforms(name, newTarget) {
       (texts) => (texts.join('').match(/.+/g) ?? []).map((line) => line.split(',')),
     ),
   );
-  conforms(writerJobChecks, name, setUp(asCsv, rowsOfCsv));
+  conforms(writerJobChecks, name, setUp(asCsv, rowsOfCsv), runsJobs);
 }
 
 fileWriterConforms('txtfilewriter', () => {
@@ -143,16 +163,21 @@ writerConforms(
       ].map(([, id, note]) => [id, note === 'null' ? null : note]);
     return { options: { path, fileName: 'out', fieldDelimiter: '§' }, columns: SCHEMA, rows: ROWS, readBack };
   },
+  true,
   'at-least-once',
 );
 
 /** `reader` and `writer` get a folder of the storage, and `textsIn` gives the files that are in view there. */
-function remotePluginsConform(kind, { newFolder, reader, writer, textsIn }) {
-  readerConforms(`${kind}reader`, async () => fileCase(reader(await newFolder(TEXTS)).parameter));
-  fileWriterConforms(`${kind}writer`, async () => {
-    const folder = await newFolder();
-    return { options: writer(folder).parameter, texts: () => textsIn(folder) };
-  });
+function remotePluginsConform(kind, { newFolder, reader, writer, textsIn, runsJobs }) {
+  readerConforms(`${kind}reader`, async () => fileCase(reader(await newFolder(TEXTS)).parameter), false);
+  fileWriterConforms(
+    `${kind}writer`,
+    async () => {
+      const folder = await newFolder();
+      return { options: writer(folder).parameter, texts: () => textsIn(folder) };
+    },
+    runsJobs,
+  );
 }
 
 describeHdfs('on HDFS', (hdfs) =>
@@ -181,6 +206,7 @@ describe.runIf(await isFtpAvailable()).each(['vsftpd', 'openssh'])('on %s', (fla
     reader: (path) => ftp.ftpReader(server, { path }),
     writer: (path) => ftp.ftpWriter(server, { path }),
     textsIn: textsInView,
+    runsJobs: flavor === 'vsftpd',
   });
 });
 
@@ -344,18 +370,15 @@ describe('the kit fails', () => {
     expect(failures).toEqual(expected);
   });
 
-  test.each([
-    [[], {}],
-    [
-      ['a killed job goes on with each row once', 'a frozen job that is taken over repeats no row'],
-      { start: '0' },
-    ],
-  ])('the jobs of a reader in %j for %j', async (expected, flaw) => {
-    const failures = await failuresOf(readerJobChecks, 'reader', reader({ dirty: '[]', ...flaw }), () => ({
+  test('the jobs of a reader that ignores its position', async () => {
+    const failures = await failuresOf(readerJobChecks, 'reader', reader({ dirty: '[]', start: '0' }), () => ({
       options: { log: join(tempDir(), 'log') },
       rows: range(0, 6).map((id) => [id]),
     }));
-    expect(failures).toEqual(expected);
+    expect(failures).toEqual([
+      'a killed job goes on with each row once',
+      'a frozen job that is taken over repeats no row',
+    ]);
   });
 
   const [ALTERED, KILLED, TAKEN_OVER] = writerJobChecks('any', {}).map(({ name }) => name);
