@@ -28,28 +28,23 @@ export function define(command: Command): void {
 export async function execute(flags: JobFlags & { offline?: boolean }, words: string[]): Promise<number> {
   const isOffline = flags.offline ?? false;
   const jobs = words.flatMap(jobsAt).map((location) => requestOf(location, flags));
-  let failed = 0;
-  let warned = 0;
+  const counts = { ok: 0, warned: 0, FAILED: 0 };
   let strict = 0;
   for (const request of jobs) {
     const { failures, warnings, allowsNoDirty } = await checkJob(request, isOffline);
-    if (allowsNoDirty) strict++;
-    if (failures.length > 0) failed++;
-    else if (warnings.length > 0) warned++;
-    const notes = [...failures, ...warnings];
     const verdict = failures.length > 0 ? 'FAILED' : warnings.length > 0 ? 'warned' : 'ok';
+    counts[verdict]++;
+    if (allowsNoDirty) strict++;
     // A URL may hold a login or a token.
     const name = request.location.replace(/^(https?:\/\/)(?:[^/]*@)?([^?]*).*/is, '$1$2');
-    const details = notes.flatMap((note) => note.split('\n')).map((line) => `        ${line}`);
-    print([`${verdict.padEnd(6)}  ${name}`, ...details].map(printable));
+    const details = [...failures, ...warnings].flatMap((note) => note.split('\n'));
+    print([`${verdict.padEnd(6)}  ${name}`, ...details.map((line) => `        ${line}`)].map(printable));
   }
-  if (strict > 0)
-    print([
-      `${strict} job(s) set no job.setting.errorLimit, so a dirty row fails them where DataX would skip it.`,
-    ]);
-  const counts = `${jobs.length - failed - warned} ok, ${warned} with warnings, ${failed} failed`;
-  print([`${jobs.length} job(s) checked${isOffline ? ' offline' : ''}: ${counts}.`]);
-  return failed > 0 ? 1 : 0;
+  const noLimit = 'set no job.setting.errorLimit, so a dirty row fails them where DataX would skip it';
+  if (strict > 0) print([`${strict} job(s) ${noLimit}.`]);
+  const total = `${counts.ok} ok, ${counts.warned} with warnings, ${counts.FAILED} failed`;
+  print([`${jobs.length} job(s) checked${isOffline ? ' offline' : ''}: ${total}.`]);
+  return counts.FAILED > 0 ? 1 : 0;
 }
 
 /** A run stops at its first problem. After one, each plugin is checked by itself for further ones. */
