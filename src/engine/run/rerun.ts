@@ -32,7 +32,8 @@ export function assertResumable(steps: Steps, stored: StoredRun): void {
 
 function whyNotResumable({ environment }: Steps, { record, checkpoints }: StoredRun): string | undefined {
   if (checkpoints.every(({ value }) => value.done || value.sent === undefined)) return undefined;
-  if (!record?.value.isLocalNote) return 'It cannot be finished with --resume, since its reader gives no positions';
+  if (!record?.value.isLocalNote)
+    return 'It cannot be finished with --resume, since its reader gives no positions';
   if (environment.config.setting.delivery !== 'exactly-once') return undefined;
   const consent = 'set job.setting.delivery to "at-least-once" and run with --resume';
   return `To finish it, ${consent}, which may repeat the rows since its last checkpoint`;

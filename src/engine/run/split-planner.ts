@@ -256,18 +256,16 @@ export class SplitPlanner implements Planner {
   private async begin(found: StoredRun): Promise<void> {
     const { steps, ledger, state } = this;
     const { isDurable, isAsked } = steps.progress.plan;
-    let stored = found;
     if (!steps.isChecked) await steps.check(true, this.reader);
     await ledger.open();
-    await ledger.prune();
-    // The check may have taken long enough for another copy to begin.
-    if (isAsked || found.record) stored = await ledger.read();
-    if (isAsked && hasProgress(stored) && !this.restarts) throw takenOver(stored);
-    if (!isAsked && !this.restarts) assertMayStart(steps, stored);
-    if (hasProgress(found))
-      steps.log.info(`The unfinished run of ${found.record?.value.startedAt} is discarded.`);
+    // Any change to the ledger since it was read fails this run, unless that is to discard whatever it finds.
+    const stored = this.restarts ? await ledger.read() : found;
+    if (stored.state?.revision !== found.state?.revision) throw takenOver(stored);
+    if (hasProgress(stored))
+      steps.log.info(`The unfinished run of ${stored.record?.value.startedAt} is discarded.`);
     ledger.revision = stored.record?.revision ?? 0;
     await ledger.clear('preparing', stored, this.resetsState ? state?.stored : undefined);
+    await ledger.prune();
     if (isDurable) this.note.begin();
     if ((isAsked || !isDurable) && steps.plugins.writer.clearsTarget?.() !== undefined)
       (steps.environment.run.cleared ??= []).push(steps.targetId);

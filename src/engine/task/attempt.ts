@@ -92,7 +92,8 @@ export class Attempt {
       while (!channel.isSpent) {
         const tagged = await timed(phases, 'WAIT_READ_TIME', () => channel.take(committer.dueInMs));
         if (!tagged?.spans.length) {
-          if (!channel.isSpent) await timed(phases, 'WRITE_TASK_DATA', () => committer.commitIfPossible(!tagged));
+          if (!channel.isSpent)
+            await timed(phases, 'WRITE_TASK_DATA', () => committer.commitIfPossible(!tagged));
           continue;
         }
         await timed(phases, 'WRITE_TASK_DATA', () => committer.makeRoomFor(tagged));

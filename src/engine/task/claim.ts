@@ -111,7 +111,8 @@ export class Claim {
   }
 
   committed(checkpoint: Checkpoint, revision: number): void {
-    if (this.environment.progress.resumesTasks) this.countWritten(asSent(this.checkpoint), asSent(checkpoint));
+    if (this.environment.progress.resumesTasks)
+      this.countWritten(asSent(this.checkpoint), asSent(checkpoint));
     this.checkpoint = checkpoint;
     this.revision = revision;
   }

@@ -138,7 +138,10 @@ export class Claims {
     // Another run has removed a planned split's checkpoint, or a later attempt of a distributed run has claimed it.
     if (isTakenOver || (task.key && !stored) || (seniorityOf(stored?.by) ?? 0) > 0) throw new Fenced();
     if (stored?.sent !== undefined && progress.resumesTasks && !progress.plan.isAsked)
-      throw new DataxError('STATE', `the task cannot be repeated, since its reader gives no positions and ${stored.sent} row(s) are committed`);
+      throw new DataxError(
+        'STATE',
+        `the task cannot be repeated, since its reader gives no positions and ${stored.sent} row(s) are committed`,
+      );
     return stored ?? fresh;
   }
 

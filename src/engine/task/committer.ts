@@ -116,7 +116,12 @@ export class Committer {
   private get mayCommitUnplaced(): boolean {
     const { progress, reader } = this.environment;
     const isSimple = !progress.plan.isAsked && progress.writer.ledger !== undefined && !reader.resumeSplit;
-    return isSimple && this.touched.size > 0 && this.current !== undefined && this.current.draft.position === undefined;
+    return (
+      isSimple &&
+      this.touched.size > 0 &&
+      this.current !== undefined &&
+      this.current.draft.position === undefined
+    );
   }
 
   /** Whether a commit may come before the policy's number of rows. */
@@ -175,7 +180,11 @@ export class Committer {
   private valueFor(claim: Claim): Checkpoint {
     const { draft, checkpoint } = claim;
     if (claim.failure || !claim.isAtPosition || !(draft.done || this.keepsPositions))
-      return { ...checkpoint, sent: checkpoint.sent === undefined && draft.written === checkpoint.written ? undefined : draft.written };
+      return {
+        ...checkpoint,
+        sent:
+          checkpoint.sent === undefined && draft.written === checkpoint.written ? undefined : draft.written,
+      };
     claim.assertBalanced();
     claim.reportDirty();
     return checkpoint.sent === undefined ? draft : { ...draft, sent: draft.written };
