@@ -63,7 +63,7 @@ test.each(PAGES)('the links of %s lead somewhere', (page) => {
 
 test('the README lists every page, and every reader and writer', () => {
   const readme = readText('README.md');
-  const plugins = ['reader', 'writer'].flatMap((kind) => readdirSync(join(ROOT, 'plugins', kind)));
+  const plugins = ['reader', 'writer'].flatMap((kind) => readdirSync(join(ROOT, 'dist/plugins', kind)));
   expect(PAGES.slice(1).filter((page) => !readme.includes(`(${page})`))).toEqual([]);
   expect(plugins.filter((name) => !readme.includes(`\`${name}\``))).toEqual([]);
 });

@@ -25,19 +25,18 @@ test("the README's first screen", async () => {
   expect(await run(blocks[2])).toMatch(/^\{"id":9007199254740993,.*"amount":12345678901234567890\.12\}$/m);
 });
 
-test('the usage names the commands and flags that there are', async () => {
-  const [usage] = examples('docs/command-line.md', 'text');
-  const { stdout: help } = await runCommand(['--help']);
-  const commands = (text) =>
-    text
-      .match(/(?<=^(?:Usage:)? *datax )[a-z|]+( [a-z|]+)?/gm)
-      .join('|')
-      .split('|')
-      .sort();
-  expect(commands(usage)).toEqual(commands(help));
-  for (const flag of usage.match(/(?<=[ [])--?[a-z-]+/g)) expect(help).toContain(flag);
-  const manual = readText('docs/command-line.md') + readText('docs/distributed.md');
-  const flags = help.match(/--(?!help|version|job\b|mode\b)[a-z-]+/g);
+test('the manual names the commands and flags that there are', async () => {
+  const [script] = examples('docs/command-line.md', 'sh');
+  const { run } = terminal({ 'job/stream-to-stream.json': readText('job/stream-to-stream.json') });
+  expect(await run(script)).toMatch(/Job succeeded[^]*Usage: datax preview/);
+  const page = readText('docs/command-line.md');
+  const commands = (await runCommand(['--help'])).stdout.match(/(?<=^ {2})[a-z]+(?= \[options\])/gm);
+  expect(page.match(/(?<=^\| `datax \[?)[a-z]+/gm)).toEqual(commands);
+  let help = '';
+  for (const command of commands) help += (await runCommand([command, '--help'])).stdout;
+  for (const flag of page.match(/(?<=`)--[a-z-]+/g)) expect(help).toContain(flag);
+  const manual = page + readText('docs/distributed.md');
+  const flags = help.match(/--(?!help|mode\b)[a-z-]+/g);
   expect(flags.filter((flag) => !manual.includes(flag))).toEqual([]);
 });
 
