@@ -1,8 +1,9 @@
-// Writes the files that follow from the plugin.json files. A test fails when one is stale.
+// Writes the files that follow from the plugin.json files and the types. A test fails when one is stale.
 
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { referenceOf, typesOf } from '../dist/reference.js';
+import { apiPages } from './api-reference.js';
 import { builtInPlugins, sharedOptions } from './manifests.js';
 
 const ROOT = join(import.meta.dirname, '..');
@@ -29,6 +30,7 @@ export function generatedFiles() {
         ...sharedOptions().map((shared) => referenceOf(shared)),
       ].join('\n'),
     ],
+    ...apiPages(),
     ['schema/job.schema.json', `${JSON.stringify(jobSchema(manifests), null, 2)}\n`],
     ...KINDS.map((kind) => [
       `templates/${kind}/options.ts`,

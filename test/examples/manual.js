@@ -8,7 +8,9 @@ export const ROOT = join(import.meta.dirname, '../..');
 export const PAGES = [
   'README.md',
   'CHANGELOG.md',
-  ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`),
+  ...readdirSync(join(ROOT, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
 ];
 
 const PART = /^## (.*)|^(?:<!-- (\S+) -->\n)?[ \t]*(`{3,}|~{3,})(\w*).*\n([^]*?)^[ \t]*\3$/gm;

@@ -9,6 +9,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'libsql';
+import { publishedNames } from '../../scripts/api-reference.js';
 import { connectAsRoot } from '../support/connection.js';
 import { serverEndpoint, sqlEndpoint } from '../support/jobs.js';
 import { connectAsPostgres } from '../support/postgresql-connection.js';
@@ -233,6 +234,8 @@ for (const flavor of ['mariadb', 'postgresql']) {
   await Promise.all([db.close(), admin.close()]);
   await server.stop();
 }
+
+await record('api', {}, () => ({ names: publishedNames(RELEASE) }));
 
 await record('plugins', {}, async () => {
   const kinds = {
