@@ -7,9 +7,7 @@ const PIECES = [...'ab7 0,|\t"\'\n\r\\#Né界🚚\x01', '\r\n', 'null', 'a longe
 
 const LARGE = { mostCells: 40_000, mostBytes: 1 << 19 };
 const LARGE_SHARE = 0.02;
-const SOURCES = ['common/format', 'common/kernel', 'common/rdbms/network'].map(
-  (folder) => `plugins/${folder}`,
-);
+const SOURCES = ['src/sdk/files', 'plugins/formats', 'src/kernel', 'src/sdk/sql/network'];
 const EDGES = edgeShapes([...SOURCES, 'src/record/batch-memory.ts'], LARGE);
 
 export class Random {
