@@ -10,7 +10,7 @@ const LAYERS = [
   ['src/cli'],
   ['src/temporal', 'src/library.ts', 'src/sdk/testing'],
   ['src/engine'],
-  ['src/file-channel/job'],
+  ['src/file-channel/job', 'src/engine/inspect'],
   ['src/engine/run'],
   ['src/verify'],
   ['src/engine/steps'],

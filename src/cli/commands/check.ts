@@ -49,7 +49,7 @@ export async function execute(flags: JobFlags & { offline?: boolean }, words: st
 
 /** A run stops at its first problem. After one, each plugin is checked by itself for further ones. */
 async function checkJob(request: JobRequest, isOffline: boolean): Promise<Verdict> {
-  const { checkApart } = await import('../../engine/run/check-apart.js');
+  const { checkApart } = await import('../../engine/inspect/check-apart.js');
   const failures = new Set<string>();
   const warnings: string[] = [];
   let allowsNoDirty = false;

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Sample } from '../../engine/run/sample.js';
+import type { Sample } from '../../engine/inspect/sample.js';
 import { printable } from '../../log/printable.js';
 import { describeDeclaration, type Cell, type Column } from '../../record/column.js';
 import { table } from '../../report/text-table.js';
@@ -16,7 +16,7 @@ export function define(command: Command): void {
 }
 
 export async function execute(flags: JobFlags & { rows: number }, [job]: string[]): Promise<void> {
-  const { takeSample } = await import('../../engine/run/sample.js');
+  const { takeSample } = await import('../../engine/inspect/sample.js');
   await forEachContent(requestOf(job, flags), async ({ container, log, show, stop }) => {
     const steps = await container.init();
     show(linesOf(await takeSample(steps, flags.rows, stop), (text) => log.secrets.mask(text)));

@@ -40,7 +40,7 @@ export async function execute(flags: shared.JobFlags & shared.TemporalFlags, [jo
 }
 
 async function showLocal(request: JobRequest): Promise<void> {
-  const { markStatus, statusOf } = await import('../../engine/run/status.js');
+  const { markStatus, statusOf } = await import('../../engine/inspect/status.js');
   const { channelStatus } = await import('../../file-channel/job/backlog.js');
   await forEachContent(request, async ({ container, show }) => {
     const steps = await container.inspect();
