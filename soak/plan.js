@@ -76,6 +76,8 @@ export function planRound(seed, number) {
     capacityBytes: dice.pick(1 << 16, 1 << 24),
     taskAttempts: mode === 'plain' ? dice.pick(1, 3) : 1,
   };
+  // Such a job keeps checkpoints by default, and gets --resume only once a rerun has stopped.
+  plan.isUnasked = mode === 'resume' && channel === 'memory' && target.isSql && !plan.target.isCleared;
   // A spool and an increment get their rows in two deliveries, each with its own faults.
   const deliveries = mode === 'spool' || mode === 'incremental' ? dice.int(1, 2) : 1;
   plan.deliveries = Array.from({ length: deliveries }, () =>

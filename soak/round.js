@@ -38,6 +38,8 @@ class Round {
   rowsInTarget = 0;
   /** Whether a run that only adds has finished unseen, so that the next is a new one and adds all again. */
   mayStartOver = false;
+  /** Whether a job that asks for no checkpoints is now run with --resume. */
+  resumes = false;
 
   constructor(stage, result) {
     Object.assign(this, { stage, result, plan: result.plan, stateDirs: new Set([stage.state]) });
@@ -74,6 +76,7 @@ class Round {
           ? rowCount
           : Math.min(rowCount, this.expected.length + this.refused.length - this.rowsInTarget);
       isDone = await this.runUnder(fault, rowsDue);
+      if (!isDone) await this.requireRerunToStop();
     }
     if (mode === 'spool') {
       // Each state folder has its own file channel, which may hold the only copy of some rows.
@@ -115,6 +118,17 @@ class Round {
     return isDone;
   }
 
+  async requireRerunToStop() {
+    if (!this.plan.isUnasked || this.resumes || this.rowsInTarget === 0 || this.mayStartOver) return;
+    const attempt = this.start(this.stage.state, 'rerun');
+    await attempt.ended;
+    if (attempt.errorCode !== 'STATE' || !attempt.output.includes('Run with --resume'))
+      throw new Error(
+        `A plain rerun did not stop. See ${attempt.logFile}, which ends:\n${attempt.output.slice(-700)}`,
+      );
+    this.resumes = true;
+  }
+
   async runCalmly(stateDir) {
     for (let tries = 1; ; tries++) {
       const attempt = this.start(stateDir, 'calm');
@@ -131,10 +145,10 @@ class Round {
 
   /** Another state folder stands for another machine, where the manual allows one. */
   rivalStateDir() {
-    const { mode, source, target } = this.plan;
+    const { mode, channel, source, target } = this.plan;
     const isSingle = ({ server }) => FTP_SERVERS.includes(server);
     const isBound =
-      mode === 'incremental' ||
+      (mode === 'incremental' && channel === 'file') ||
       target.kind === 'stream' ||
       isSingle(target) ||
       (mode === 'spool' && (isSingle(source) || source.kind === 's3'));
@@ -146,7 +160,10 @@ class Round {
   start(stateDir, label) {
     const { attempts, folder } = this.result;
     const logFile = join(folder, `${attempts.length + 1}-${label.replace(' ', '-')}.log`);
-    attempts.push(startAttempt({ args: [join(folder, 'job.json')], stateDir, logFile }));
+    const resumes = this.plan.isUnasked && (this.resumes || label === 'rival' || this.mayStartOver);
+    attempts.push(
+      startAttempt({ args: [join(folder, 'job.json'), ...(resumes ? ['--resume'] : [])], stateDir, logFile }),
+    );
     return attempts.at(-1);
   }
 

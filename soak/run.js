@@ -28,7 +28,7 @@ function describe(plan) {
   const faults = faultsOf(plan).map(({ kind, side }) => (side ? `${kind} (${side})` : kind));
   const line = `${plan.reader} ${end(plan.source)} > ${plan.channel} > ${plan.writer} ${end(plan.target)}`;
   const shape = plan.shape ? `; shaped ${describeShape(plan.shape)}` : '';
-  return `${line.replace(/ +/g, ' ').trim()}, ${plan.mode}: ${faults.join(', ')}${shape}`;
+  return `${line.replace(/ +/g, ' ').trim()}, ${plan.isUnasked ? 'unasked ' : ''}${plan.mode}: ${faults.join(', ')}${shape}`;
 }
 
 function report({ plan, error, folder }, seconds) {

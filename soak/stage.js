@@ -60,7 +60,7 @@ export function jobOf(plan, { ends, dirtyFile }) {
         channel: plan.channels,
         record: Math.ceil(plan.rowCount / plan.deliveries.length / TRANSFER_SEC),
       },
-      resume: plan.mode === 'resume',
+      resume: plan.mode === 'resume' && !plan.isUnasked ? true : undefined,
       retrySec: 10,
       errorLimit: { record: plan.target.refusesRows ? 1000 : 0 },
       ...(plan.target.refusesRows && { dirtyFile }),

@@ -39,7 +39,7 @@ export function intoMysql(flavor, load, options = {}) {
 }
 
 export function dataxCopy(flavor, options = {}) {
-  const { shape = ORDERS, copies = 1, read = { splitPk: 'id' }, write, resume = false, meanwhile } = options;
+  const { shape = ORDERS, copies = 1, read = { splitPk: 'id' }, write, resume, meanwhile } = options;
   async function load(context) {
     const dirtyRows = (await options.dirtyRows?.(context)) ?? 0;
     const running = measureDatax(

@@ -59,12 +59,12 @@ function copies(flavor, title, { methods, peers = [] }) {
     ...others,
     ...peers.map((peer) => ({ ...peer, work, ours: plain })),
     {
-      name: 'resume',
-      work: '`--resume`',
-      against: 'our plain run',
-      ours: dataxCopy(flavor, { resume: true }),
-      baseline: plain,
-      maxRatio: 1.15,
+      name: 'checkpoints',
+      work: 'checkpoints, which are the default',
+      against: '`"resume": false`',
+      ours: plain,
+      baseline: dataxCopy(flavor, { resume: false }),
+      maxRatio: 1.05,
     },
     ...badRows(flavor).map((line) => ({ ...line, against: 'our plain run', baseline: plain, maxRatio: 1.3 })),
     {

@@ -2,9 +2,7 @@ import type { Content } from '../config/job-config.js';
 import { DataxError } from '../errors.js';
 import { hasFileChannel, hasHadFileChannel } from '../file-channel/channel-plan.js';
 import { PluginHost } from '../loader/plugin-host.js';
-import { ReaderState } from '../progress/reader-state.js';
 import { RunNote } from '../progress/run-note.js';
-import { readRun } from '../progress/stored-run.js';
 import type { Lifecycle, Writer } from '../sdk/plugin/contract.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../stopping.js';
 import { assertVerifiable } from '../verify/obstacle.js';
@@ -15,7 +13,6 @@ import {
   progressToInspect,
   requiredProgress,
 } from './run/choose-progress.js';
-import { assertMayStart } from './run/rerun.js';
 import { endReading, run, type Planner } from './run/run.js';
 import { SplitPlanner } from './run/split-planner.js';
 import { lockTarget } from './run/target-lock.js';
@@ -164,29 +161,9 @@ export class JobContainer {
   }
 
   private async dryRun(steps: Steps): Promise<void> {
-    const { reader } = steps.plugins;
-    const { source } = reader;
-    const { restart, resetsMark } = this.environment.config;
-    if (source) {
-      await steps.run('check', 'reader', () => source.status?.(() => Promise.resolve([])));
-      return (await import('./run/source-planner.js')).checkSource(steps);
-    }
     const { isAsked } = steps.progress.plan;
-    await (isAsked ? steps.check(true) : this.checkAndChoose(steps, true));
-    const stored = await steps.run('check', 'writer', async () => {
-      const ledger = steps.progress.ledger();
-      if (isAsked) await ledger.probe?.();
-      return readRun(ledger, steps.identity.runKey);
-    });
-    if (!isAsked && !restart && !new RunNote(steps.identity).isOvertaken) assertMayStart(steps, stored);
-    if (reader.remember && !resetsMark) {
-      const state = new ReaderState(steps.identity);
-      state.catchUp(stored.state?.value);
-      state.assertCurrent(stored.record?.value.serial, restart);
-    }
-    if (steps.postponed)
-      steps.log.warn(`This can be checked only after preSql has run: ${steps.postponed.message}`);
-    else await (await import('../verify/lossy-pairs.js')).warnOfLossyPairs(steps);
+    if (!steps.progress.source) await (isAsked ? steps.check(true) : this.checkAndChoose(steps, true));
+    await (await import('./inspect/dry-run.js')).finishDryRun(steps);
   }
 
   private async handle(hook: 'preHandler' | 'postHandler'): Promise<void> {

@@ -131,6 +131,6 @@ describePostgresql('a value that is finer than its column', (server) => {
     await tables(db, 'v numeric(10,4)', '(12.3456), (12.34)', 'v numeric(10,2)');
     const { code, stderr } = await copy(db);
     expect([code, stderr]).toEqual([1, expect.stringContaining('"round": true')]);
-    expect(await column(db, 'select v from dst')).toEqual(['12.34']);
+    expect(await column(db, 'select v from dst')).toEqual([]);
   });
 });

@@ -13,7 +13,7 @@ import {
 } from '../checkpoint/helpers.js';
 import { fileReader, folderWith } from '../files/helpers.js';
 import { streamJob, writeJob } from '../fixtures/probe.js';
-import { job, runCommand, runDatax } from '../support/datax.js';
+import { job, runCommand, runDatax, tempDir } from '../support/datax.js';
 import { ACCOUNT } from '../support/servers/account.js';
 import { freePort } from '../support/servers/start.js';
 import { sampleSize } from '../support/sweep.js';
@@ -250,7 +250,9 @@ describeCluster('-mode distribute', (cluster) => {
 
   test('leaves the status of a standalone job readable when Temporal is down', async () => {
     const core = { temporal: { address: `127.0.0.1:${await freePort()}` } };
-    const { code, stdout } = await runCommand(['status', writeJob(streamJob({ core }))]);
+    const { code, stdout } = await runCommand(['status', writeJob(streamJob({ core }))], {
+      env: { DATAX_STATE_DIR: tempDir() },
+    });
     expect([code, stdout]).toEqual([
       0,
       expect.stringMatching(/^Distributed runs are not known.*\nNo run of/),

@@ -176,3 +176,25 @@ test('a new plugin', async () => {
   const [commands] = examples('docs/plugins.md', 'sh');
   expect(await terminal().run(commands)).toMatch(/3\thello 3\n[^]*fail 0/);
 });
+
+test('a run, a resumed run and a restarted run', async () => {
+  const [script] = examples('docs/checkpoints.md', 'sh');
+  const db = createSqliteDatabase();
+  await db.run('create table t (v text)');
+  const { run } = terminal({
+    'job.json': JSON.stringify(job({ reader: constants('a'), writer: db.writer({ table: 't' }) })),
+  });
+  await run(script);
+  expect(await db.query('select v from t')).toEqual([['a'], ['a'], ['a']]);
+});
+
+test("the architecture's diagrams name files and functions that exist", () => {
+  const lines = [
+    ...examples('docs/architecture.md#one-row', 'text'),
+    ...examples('docs/architecture.md#one-commit', 'text'),
+  ].join('\n');
+  const named = [...lines.matchAll(/(\w+) +\(([\w/-]+\.ts)\)/g)];
+  expect(named.length).toBeGreaterThan(7);
+  for (const [, name, file] of named)
+    expect(readText(`src/engine/${file}`)).toMatch(new RegExp(`(class|function\\*?) ${name}\\b`));
+});

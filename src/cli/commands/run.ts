@@ -37,8 +37,8 @@ export function define(command: Command): void {
     .option('--job <file|url>', 'the job, as an option')
     .option('--jobid <n>', 'the id in logs and the report; -1 takes it from the URL', toJobId, -1)
     .option('-j, --jvm <flags>', 'JVM flags; their -D words define variables, the rest is ignored', collect)
-    .option('--resume', "keep checkpoints, and continue this job's unfinished run if there is one")
-    .option('--restart', 'keep checkpoints, but discard an unfinished run')
+    .option('--resume', "finish this job's unfinished run if there is one, and keep checkpoints in any case")
+    .option('--restart', 'discard an unfinished run, and start again')
     .option('--reset-mark', "clear an incremental job's mark, so that this run reads from the start")
     .option('-r, --reader <name>', 'with -w: print a job template for these plugins')
     .option('-w, --writer <name>', 'with -r: print a job template for these plugins');

@@ -138,12 +138,13 @@ export class Attempt {
     if (unread) return unread;
 
     const writing = (this.writing = { spans, row: 0 });
-    const maxRows = Math.min(pace.maxRows, writer.maxRows ?? Infinity);
-    const maxBytes = Math.min(pace.maxBytes, writer.maxBytes ?? Infinity);
     for (const { claim, rowsSoFar } of spans) {
       claim.addRead(rowsSoFar - (this.rowsSeen.get(claim) ?? 0));
       this.rowsSeen.set(claim, rowsSoFar);
     }
+    // Small splits were joined after they were paced, so their batch may need cutting again.
+    const maxRows = Math.min(pace.maxRows, writer.maxRows ?? Infinity);
+    const maxBytes = Math.min(pace.maxBytes, writer.maxBytes ?? Infinity);
     for (const offered of runsOf(batch, maxRows, maxBytes)) {
       const [run, bytes] = await pace.admit(offered, context, stats.phases);
       const oversized = this.refused.length;

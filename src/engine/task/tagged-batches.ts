@@ -11,6 +11,7 @@ import type { TaskContext } from '../../sdk/plugin/task-context.js';
 import type { Claim } from './claim.js';
 import type { DirtyRow } from './dirty-rows.js';
 import { taskContext, type TaskEnvironment } from './environment.js';
+import { runsOf } from './pace.js';
 import { exceededAtEnd } from './record-limits.js';
 
 // Splits up to this size travel together, since each statement costs a trip to the target.
@@ -85,8 +86,20 @@ async function* readClaim(
         const batch = transformers?.apply(read, report, stats) ?? read;
         const { rowCount: rows, position } = batch;
         if (cursor.move(position, rows + dirty.length)) backoff.reset();
-        rowsSoFar += rows;
-        yield { batch, spans: [{ claim, rows, rowsSoFar, dirty: dirty.splice(0), position }] };
+        // Under a speed limit, small runs keep the counts and the commits even.
+        for (const run of rows > 0 ? runsOf(batch, pace.maxRows, pace.maxBytes) : [batch]) {
+          run.memory.retain();
+          rowsSoFar += run.rowCount;
+          const span = {
+            claim,
+            rows: run.rowCount,
+            rowsSoFar,
+            dirty: dirty.splice(0),
+            position: run.position,
+          };
+          yield { batch: run, spans: [span] };
+        }
+        batch.memory.release();
       }
       end = { members: await claim.split.complete?.() };
     } catch (error) {

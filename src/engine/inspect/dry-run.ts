@@ -1,0 +1,30 @@
+import { ReaderState } from '../../progress/reader-state.js';
+import { RunNote } from '../../progress/run-note.js';
+import { readRun } from '../../progress/stored-run.js';
+import { warnOfLossyPairs } from '../../verify/lossy-pairs.js';
+import { assertMayStart } from '../run/rerun.js';
+import { checkSource } from '../run/source-planner.js';
+import type { Steps } from '../steps/steps.js';
+
+/** Fails where a checked job could not keep its progress, or would be stopped by what is stored. Nothing is changed. */
+export async function finishDryRun(steps: Steps): Promise<void> {
+  const { identity, progress, plugins, postponed } = steps;
+  const { restart, resetsMark } = steps.environment.config;
+  if (progress.source) {
+    await steps.run('check', 'reader', () => progress.source?.status?.(() => Promise.resolve([])));
+    return checkSource(steps);
+  }
+  const { isAsked } = progress.plan;
+  const stored = await steps.run('check', 'writer', async () => {
+    if (isAsked) await progress.ledger().probe?.();
+    return readRun(progress.ledger(), identity.runKey);
+  });
+  if (!isAsked && !restart && !new RunNote(identity).isOvertaken) assertMayStart(steps, stored);
+  if (plugins.reader.remember && !resetsMark) {
+    const state = new ReaderState(identity);
+    state.catchUp(stored.state?.value);
+    state.assertCurrent(stored.record?.value.serial, restart);
+  }
+  if (postponed) steps.log.warn(`This can be checked only after preSql has run: ${postponed.message}`);
+  else await warnOfLossyPairs(steps);
+}
