@@ -1,12 +1,12 @@
 // Bundles src and plugins into dist. Start-up time is mostly finding, reading and compiling modules.
 
 import { execFileSync } from 'node:child_process';
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import { Ajv } from 'ajv';
 import standaloneCode from 'ajv/dist/standalone/index.js';
 import { build } from 'esbuild';
+import { LEAST_BYTES, moveToScript, writeBytecode } from './bytecode.js';
 import { buildKernel } from './kernel.js';
 import { builtInPlugins } from './manifests.js';
 
@@ -78,20 +78,6 @@ async function oneCoreChunk() {
   };
 }
 
-async function writeBytecode(paths) {
-  const loader = await build({ ...TARGET, entryPoints: ['src/precompiled.ts'], format: 'esm', write: false });
-  const { compileModule } = await import(
-    `data:text/javascript,${encodeURIComponent(loader.outputFiles[0].text)}`
-  );
-  for (const path of paths) {
-    // V8 would compile a function only when it is first called, and leave it out of the cache.
-    setFlagsFromString('--no-lazy');
-    const script = compileModule(resolve(path));
-    setFlagsFromString('--lazy');
-    writeFileSync(`${path}.cache`, script.createCachedData());
-  }
-}
-
 rmSync('dist', { recursive: true, force: true });
 const kernel = buildKernel('dist/kernel.wasm');
 await build({
@@ -124,10 +110,10 @@ await build({
   external: ['aws-ssl-profiles', 'iconv-lite', 'pg-native'],
 });
 
-// Temporal bundles it again for its sandbox, so it shares no chunk.
+// These share no chunk: Temporal bundles the workflow again for its sandbox, and the other loads the chunks.
 await build({
   ...TARGET,
-  entryPoints: ['src/temporal/workflow.ts'],
+  entryPoints: { workflow: 'src/temporal/workflow.ts', precompiled: 'src/precompiled.ts' },
   outdir: 'dist',
   format: 'esm',
   packages: 'external',
@@ -135,7 +121,11 @@ await build({
 
 for (const { built, manifest } of plugins)
   writeFileSync(`dist/${built}/plugin.json`, JSON.stringify(manifest));
+const chunks = readdirSync('dist')
+  .map((name) => `dist/${name}`)
+  .filter((path) => /-[A-Z\d]{8}\.js$/.test(path) && statSync(path).size >= LEAST_BYTES);
 await writeBytecode([
+  ...(await Promise.all(chunks.map(moveToScript))),
   ...PRECOMPILED.map((name) => `dist/libraries/${name}.cjs`),
   writeValidator(jobSchema, 'dist/job.validate.cjs'),
   writeValidator(jobSchema.properties.core.properties.temporal, 'dist/temporal.validate.cjs'),

@@ -27,12 +27,12 @@ export type ErrorCode =
 export interface ErrorDetails {
   /** Trying again may succeed: a deadlock, a lock wait, a lost connection. */
   transient?: boolean;
-  /** It may pass too, but slowly, so only a job with checkpoints waits for that: a host is off, a file stays locked. */
+  /** The fault may end too, but slowly, so only a job that asks for checkpoints waits: a host is off, a file stays locked. */
   outage?: boolean;
-  /** @internal The tables a failed check is about, so that it can be repeated after a `preSql` that creates them. */
+  /** The tables a failed check is about, so that it can be repeated after a `preSql` that creates them. */
   tables?: string[];
-  /** @internal The target cannot take rows of this shape. In a feed that is the fault of one file. */
-  misfit?: boolean;
+  /** The target cannot take rows of this shape. In a spool that is the fault of one file. */
+  schemaMismatch?: boolean;
   cause?: unknown;
 }
 
@@ -42,9 +42,7 @@ export class DataxError extends Error {
   readonly code: ErrorCode;
   readonly transient: boolean;
   readonly outage: boolean;
-  /** @internal */
-  readonly misfit: boolean;
-  /** @internal */
+  readonly schemaMismatch: boolean;
   readonly tables: string[];
 
   constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
@@ -52,7 +50,7 @@ export class DataxError extends Error {
     this.code = code;
     this.transient = details.transient ?? false;
     this.outage = details.outage ?? false;
-    this.misfit = details.misfit ?? false;
+    this.schemaMismatch = details.schemaMismatch ?? false;
     this.tables = details.tables ?? [];
   }
 }
@@ -82,7 +80,8 @@ export async function during<T>(place: string, work: () => T | Promise<T>): Prom
     return await work();
   } catch (error) {
     const { code, message } = toFailure(error);
-    const { transient, outage, misfit, tables } = error instanceof DataxError ? error : ({} as ErrorDetails);
-    throw new DataxError(code, `${place}: ${message}`, { transient, outage, misfit, tables });
+    const { transient, outage, schemaMismatch, tables } =
+      error instanceof DataxError ? error : ({} as ErrorDetails);
+    throw new DataxError(code, `${place}: ${message}`, { transient, outage, schemaMismatch, tables });
   }
 }

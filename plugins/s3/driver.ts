@@ -1,6 +1,6 @@
 import { isMainThread } from 'node:worker_threads';
 import { DataxError, type ByteSink, type Chunks, type Entry, type StorageDriver } from 'datax-ts/plugin';
-import { childPath, isEnlisted, isHidden, type Retrying } from 'datax-ts/files';
+import { childPath, isDistributed, isHidden, type Retrying } from 'datax-ts/files';
 import { Client } from './client.js';
 import { copyObject } from './copy.js';
 import { download, downloadWhole } from './download.js';
@@ -221,7 +221,7 @@ export class S3Driver implements StorageDriver {
   private async checkConditions(key: string, body: Buffer): Promise<boolean> {
     if (await honoursIfAbsent(this.client, key, body)) return true;
     const lack = `${this.client.options.endpoint} does not honour If-None-Match`;
-    if (isEnlisted())
+    if (isDistributed())
       throw new DataxError('CONFIG', `${lack}, so a distributed run cannot keep checkpoints there`);
     if (!isMainThread) {
       const advice = "Set core.container.taskGroup.channel to the job's number of channels";

@@ -24,7 +24,7 @@ export function chosenColumn(schema: Schema, { columnIndex }: ColumnOptions): Co
   throw new DataxError(
     'SCHEMA',
     `columnIndex is ${columnIndex}, but the rows have ${schema.length} column(s), counted from 0`,
-    { misfit: true },
+    { schemaMismatch: true },
   );
 }
 

@@ -16,7 +16,7 @@ import type { FormatManifest } from '../sdk/plugin/format.js';
 import { checkNeeds } from '../sdk/plugin/needs.js';
 import type { OptionSchema } from '../loader/option-schema.js';
 import type { Findings } from './findings.js';
-import { decisivePart } from './decisive.js';
+import { identityOptionsOf } from './identity-options.js';
 import { withDefaults } from './plugin-defaults.js';
 import { isEmpty, keysBesideParameter, misplacedKeys } from './stray-keys.js';
 import { filterKeys, lookUp, merge, Scalar, type Tree } from './tree.js';
@@ -85,7 +85,7 @@ export class PluginResolver {
       entry: join(folder, main),
       isBuiltIn,
       options,
-      decisive: decisivePart(parameter, manifest.options),
+      identityOptions: identityOptionsOf(parameter, manifest.options),
     };
 
     const helper = (helperKind: 'format' | 'storage', helperName: string): Promise<PluginSpec> => {
@@ -118,9 +118,9 @@ export class PluginResolver {
       if (!manifest.options.properties?.[key]?.deferred) continue;
       delete options[key];
       // Only its own schema knows which of a helper's options are secret.
-      delete spec.decisive.options[key];
-      const own = spec[helperKind]?.decisive.options;
-      if (own) spec.decisive.options[key] = JSON.stringify(own);
+      delete spec.identityOptions.values[key];
+      const own = spec[helperKind]?.identityOptions.values;
+      if (own) spec.identityOptions.values[key] = JSON.stringify(own);
     }
     return spec;
   }

@@ -42,7 +42,7 @@ export interface Kernel {
   encodeParameters(
     ...args: [...Encoding, columns: number, columnCount: number, hasNullBits: boolean]
   ): number;
-  misfitColumn: Result;
+  declinedColumn: Result;
   encodeJsonLines(...args: [...Encoding, columns: number, lineEnd: number, escapes: number]): number;
 
   setDelimitedStyle(

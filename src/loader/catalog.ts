@@ -39,7 +39,7 @@ export interface PluginSpec {
   entry: string;
   isBuiltIn: boolean;
   options: JsonObject;
-  decisive: Decisive;
+  identityOptions: IdentityOptions;
   /** The plugins that its options name, and for a storage its URL without the path. */
   format?: PluginSpec;
   storage?: PluginSpec;
@@ -210,9 +210,9 @@ function checkFormatKeys({ aliases = [], extensions = [], magic = '' }: Manifest
 }
 
 /** The part of a plugin's parameters that decides which rows go where: all but secrets and `tuning`. */
-export interface Decisive {
+export interface IdentityOptions {
   /** By key, in sorted order and as text. Defaults are left out, since a later release may add some. */
-  options: Record<string, string>;
+  values: Record<string, string>;
   /** The values among them that came from variables, with their paths. */
   variables: string[];
 }

@@ -48,6 +48,6 @@ function builtInSpec(name: string, folder: string): PluginSpec {
     entry,
     isBuiltIn: true,
     options: {},
-    decisive: { options: {}, variables: [] },
+    identityOptions: { values: {}, variables: [] },
   };
 }

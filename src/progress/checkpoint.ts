@@ -1,6 +1,6 @@
 import type { Checkpoint } from '../sdk/plugin/checkpoints.js';
 import type { Ledger } from '../storage/ledger.js';
-import { isEnlisted, seniorityOf } from '../storage/lineage.js';
+import { isDistributed, compareAttempt } from '../storage/attempt-id.js';
 
 /** The start of the ledger's keys for the checkpoints of a source's splits. */
 export const SOURCE_SPLIT = 'file:';
@@ -24,7 +24,7 @@ export function rowsInTarget({ written, sent = 0 }: Checkpoint): number {
 
 export function claimedBy(checkpoint: Checkpoint, by: string): Checkpoint {
   const { read, written, dirty, dropped, bytes } = checkpoint;
-  const isFirst = isEnlisted() && seniorityOf(checkpoint.by) === undefined;
+  const isFirst = isDistributed() && compareAttempt(checkpoint.by) === undefined;
   return { ...checkpoint, by, ...(isFirst && { before: { read, written, dirty, dropped, bytes } }) };
 }
 

@@ -62,10 +62,10 @@ export function identify(
     [TARGET_PART, target.names],
     ['common.column', column.filter(([, value]) => value !== undefined).sort()],
   ]);
-  for (const [at, { name, decisive }] of content.transformers.entries())
-    parts.set(`transformer ${at}`, [name, decisive.options]);
-  for (const { kind, decisive } of [content.reader, content.writer])
-    for (const [option, value] of Object.entries(decisive.options))
+  for (const [at, { name, identityOptions }] of content.transformers.entries())
+    parts.set(`transformer ${at}`, [name, identityOptions.values]);
+  for (const { kind, identityOptions } of [content.reader, content.writer])
+    for (const [option, value] of Object.entries(identityOptions.values))
       parts.set(optionPart(kind, option), value);
   if (writer.impliedFormat) parts.set(FORMAT_PART, writer.impliedFormat);
   const fingerprint = Object.fromEntries([...parts].map(([part, value]) => [part, hashOf(value)]));
@@ -76,11 +76,11 @@ export function identify(
   };
   const ofState = Object.fromEntries(Object.entries(fingerprint).filter(([part]) => bindsState(part)));
   // A named job may write to a folder or table of the day.
-  if (content.writer.decisive.variables.length === 0)
+  if (content.writer.identityOptions.variables.length === 0)
     ofState[TARGET_PART] = hashOf([content.writer.name, target]);
   const specs = [content.reader, content.writer, ...content.transformers];
   // Runs that share a cursor must wait for each other, whatever their variables.
-  const variables = reader.remember ? [] : specs.map(({ decisive }) => decisive.variables);
+  const variables = reader.remember ? [] : specs.map(({ identityOptions }) => identityOptions.variables);
   return {
     job,
     localJob,
@@ -105,7 +105,7 @@ export function describeDifferences(
   return differences(earlier, now).filter(matters).map(describePart).join(', ');
 }
 
-function placeOf(plugin: Lifecycle, { decisive }: PluginSpec): Place {
-  const names = Object.entries(decisive.options).map((entry) => entry.join('='));
+function placeOf(plugin: Lifecycle, { identityOptions }: PluginSpec): Place {
+  const names = Object.entries(identityOptions.values).map((entry) => entry.join('='));
   return plugin.place?.() ?? { servers: [], names };
 }

@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { lineageSuffix } from './lineage.js';
+import { attemptSuffix } from './attempt-id.js';
 
 const PID_NAMESPACE = '/proc/self/ns/pid';
 
@@ -10,7 +10,7 @@ let self: { machine: string; started: string } | undefined;
 /** A name that nobody else has, and from which `hasDied` can find this process. It is safe in a file name. */
 export function newOwner(): string {
   const { machine, started } = identify();
-  return `${machine}-${process.pid}-${started}-${randomBytes(4).toString('hex')}${lineageSuffix()}`;
+  return `${machine}-${process.pid}-${started}-${randomBytes(4).toString('hex')}${attemptSuffix()}`;
 }
 
 /** This process, for people. */

@@ -7,7 +7,7 @@ export interface Entry {
   modifiedMs: number;
   /** Set where files are replaced and never appended to. It differs for each content of the path. */
   version?: string;
-  /** @internal Set for a local file, in place of `version`. It differs after any change, even to a faithful copy. */
+  /** Set for a local file, in place of `version`. It differs after any change, even to a faithful copy. */
   stamp?: string;
   /** Why an entry of the kind `other` cannot be read, as words that follow its path. */
   problem?: string;
@@ -43,7 +43,7 @@ export interface Storage {
    * first, which does not keep out another process.
    */
   readonly lacksExclusiveCreate?: boolean;
-  /** @internal Set if `renameExclusively` relies on a lock in the state folder. */
+  /** Set if `renameExclusively` relies on a lock in the state folder. */
   readonly usesStateFolder?: boolean;
   /** Undefined if nothing has that path. */
   stat(path: string): Promise<Entry | undefined>;

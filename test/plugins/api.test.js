@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { folderWith } from '../files/helpers.js';
+import { HOME, typeCheck } from './helpers.js';
 import { publishedNames } from '../../scripts/api-reference.js';
 import { fixturePath } from '../released/files.js';
 
@@ -40,4 +42,17 @@ test('internal members are left out of the types', () => {
   const contract = read('dist/types/sdk/plugin/contract.d.ts');
   expect(contract).toContain('staysOnThread');
   expect(contract).not.toContain('staysInProcessBy');
+});
+
+test('the built-in plugins need no more than the published types', async () => {
+  const { compilerOptions } = JSON.parse(read('tsconfig.json'));
+  const config = {
+    compilerOptions: {
+      ...compilerOptions,
+      rootDir: HOME,
+      paths: { 'datax-ts/*': [`${HOME}/dist/types/sdk/*/index.d.ts`] },
+    },
+    include: [`${HOME}/plugins`],
+  };
+  expect(await typeCheck(folderWith({ 'tsconfig.json': JSON.stringify(config) }))).toBe('');
 });

@@ -213,10 +213,10 @@ export class CsvReader implements TextReader {
     const [{ line, width }] = sample;
     const [shown, declared] = [other, dialect.delimiter.toString()].map((sign) => JSON.stringify(sign));
     const problem = `the fields seem to be separated by ${shown}, not ${declared}. Set "fieldDelimiter": ${shown}`;
-    const misfits = specs
+    const mismatches = specs
       ? specs.some((spec) => (isChosenByName(spec) ? width === 1 : (spec.index ?? 0) >= width))
       : width === 1 || sample.some((record) => record.width !== width);
-    if (misfits)
+    if (mismatches)
       throw text.problem(line, specs ? problem : `${problem}, or list the columns if they are not`);
     if (!isDelimiterConfirmed(options, specs))
       throw text.problem(line, `${problem}, or ${declared} if that is right`);

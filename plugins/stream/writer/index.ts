@@ -40,7 +40,7 @@ export default defineWriter<Options>(async ({ options, columnSettings, log, stor
   if (basename(fileName) !== fileName)
     throw new DataxError('CONFIG', `fileName "${fileName}" must not contain a folder`);
   const target = join(path, fileName);
-  let isFed = false;
+  let hasSource = false;
 
   function openFile(task: TaskContext): WriterTask {
     // Each batch is one append, so the lines of different tasks never mix.
@@ -66,7 +66,7 @@ export default defineWriter<Options>(async ({ options, columnSettings, log, stor
   return {
     place: () => ({ servers: [], names: [resolve(target)] }),
     checkpoint({ run }) {
-      isFed = !run;
+      hasSource = !run;
       return { repeatsAreHarmless: true };
     },
     clearsTarget: () => 'fileName',
@@ -81,7 +81,7 @@ export default defineWriter<Options>(async ({ options, columnSettings, log, stor
     async prepare() {
       mkdirSync(path, { recursive: true });
       // A spool's earlier rows cannot be read again.
-      if (isFed) return;
+      if (hasSource) return;
       const empty = join(path, HIDDEN_PREFIX + randomUUID());
       await (await storage.create(empty, target)).close();
       await storage.rename(empty, target);

@@ -113,7 +113,7 @@ export class SourcePlanner implements Planner {
   protected async check(buffered: Schemas = []): Promise<void> {
     await checkSource(this.steps, buffered).catch(async (error: unknown) => {
       const mayBeSplits =
-        error instanceof DataxError && error.misfit && this.source.policy.splitsHaveOwnColumns;
+        error instanceof DataxError && error.schemaMismatch && this.source.policy.splitsHaveOwnColumns;
       if (!mayBeSplits || (await this.withLedger('check', (ledger) => ledger.get([PRUNED]))).length === 0)
         throw error;
       await this.steps.checkWriter([]);
@@ -192,7 +192,7 @@ export async function checkSource(steps: Steps, buffered: Schemas = []): Promise
       try {
         return await steps.checkWriter([schema]);
       } catch (error) {
-        if (!(error instanceof DataxError && error.misfit)) throw error;
+        if (!(error instanceof DataxError && error.schemaMismatch)) throw error;
         mismatch ??= error;
       }
     }

@@ -103,6 +103,9 @@ export class SplitPlanner implements Planner {
 
   async post(): Promise<void> {
     const { steps, ledger } = this;
+    // Each phase costs the target a commit. With nothing to post and no later entry, a crash here only repeats the judging.
+    const isLast = steps.content === steps.environment.config.contents.at(-1);
+    if (isLast && steps.progress.writer.hasPostSql === false) return steps.post('writer');
     await ledger.save('posting');
     await steps.post('writer').catch(async (error: unknown) => {
       // This failure is reported now, so the next run may simply try again.
@@ -135,6 +138,10 @@ export class SplitPlanner implements Planner {
     await state?.saveCopy(false);
     if (steps.progress.plan.isDurable) this.note.finish();
     await steps.run('post', 'writer', () => steps.progress.writer.endRun?.());
+    // Without variables, each run's record replaces the last, and there is nothing to prune.
+    const { reader, writer, transformers } = steps.content;
+    if ([reader, writer, ...transformers].some(({ identityOptions }) => identityOptions.variables.length > 0))
+      await ledger.prune();
   }
 
   close(): void {
@@ -264,8 +271,9 @@ export class SplitPlanner implements Planner {
     if (hasProgress(stored))
       steps.log.info(`The unfinished run of ${stored.record?.value.startedAt} is discarded.`);
     ledger.revision = stored.record?.revision ?? 0;
-    await ledger.clear('preparing', stored, this.resetsState ? state?.stored : undefined);
-    await ledger.prune();
+    // Whatever `prepare` may clear must not have progress left, nor a rival that is loading it. An append needs neither.
+    if (isAsked || this.restarts || stored.splits.length > 0)
+      await ledger.clear('preparing', stored, this.resetsState ? state?.stored : undefined);
     if (isDurable) this.note.begin();
     if ((isAsked || !isDurable) && steps.plugins.writer.clearsTarget?.() !== undefined)
       (steps.environment.run.cleared ??= []).push(steps.targetId);

@@ -27,7 +27,7 @@ export async function lockTarget({
   const name = hashOf([
     content.writer.name,
     writer.place?.(),
-    content.writer.decisive.options,
+    content.writer.identityOptions.values,
     clearing,
     tables,
   ]);

@@ -49,8 +49,8 @@ export class Steps {
 
   /** The same for the entries of a job that write to one target. */
   get targetId(): string {
-    const { name, decisive } = this.content.writer;
-    return hashOf([name, this.plugins.writer.place?.() ?? decisive.options]);
+    const { name, identityOptions } = this.content.writer;
+    return hashOf([name, this.plugins.writer.place?.() ?? identityOptions.values]);
   }
 
   /** What other processes have done for this entry, if it gave out the last round. */

@@ -154,7 +154,7 @@ export class Attempt {
       try {
         if (run.rowCount > 0) await timed(stats.phases, 'WRITE_TASK_DATA', () => writer.write(run));
       } catch (error) {
-        if (error instanceof DataxError && error.misfit && this.environment.rules.splitsFailAlone)
+        if (error instanceof DataxError && error.schemaMismatch && this.environment.rules.splitsFailAlone)
           return this.blame(this.claimOf(0), spans, error);
         throw error;
       }

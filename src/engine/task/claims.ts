@@ -4,7 +4,7 @@ import { timed } from '../../report/task-stats.js';
 import type { Checkpoint } from '../../sdk/plugin/checkpoints.js';
 import type { OpenSplit } from '../../sdk/plugin/source.js';
 import type { LedgerEntry } from '../../storage/ledger.js';
-import { seniorityOf } from '../../storage/lineage.js';
+import { compareAttempt } from '../../storage/attempt-id.js';
 import { newOwner } from '../../storage/owner.js';
 import { Claim, Fenced } from './claim.js';
 import type { TaskEnvironment } from './environment.js';
@@ -136,7 +136,7 @@ export class Claims {
         signal: this.signal,
       });
     // Another run has removed a planned split's checkpoint, or a later attempt of a distributed run has claimed it.
-    if (isTakenOver || (task.key && !stored) || (seniorityOf(stored?.by) ?? 0) > 0) throw new Fenced();
+    if (isTakenOver || (task.key && !stored) || (compareAttempt(stored?.by) ?? 0) > 0) throw new Fenced();
     if (stored?.sent !== undefined && progress.resumesTasks && !progress.plan.isAsked)
       throw new DataxError(
         'STATE',

@@ -79,7 +79,7 @@ class Stage {
     } catch (error) {
       const { code, message } = toFailure(error);
       throw new DataxError(code, `${this.name}, ${step}: ${message}`, {
-        misfit: error instanceof DataxError && error.misfit,
+        schemaMismatch: error instanceof DataxError && error.schemaMismatch,
       });
     }
   }

@@ -3,7 +3,7 @@ import { BatchMemory, READ_SLACK } from '../../record/batch-memory.js';
 import { Batch, type Origin } from '../../record/batch.js';
 import type { Schema } from '../../record/column.js';
 import { upgradeSchema } from '../../record/stored-schema.js';
-import { decodeCells, encodeCells, LONGEST_CELL_CODE, misfit } from './cell-codes.js';
+import { decodeCells, encodeCells, LONGEST_CELL_CODE, mismatch } from './cell-codes.js';
 
 /** From this row on, rows come from this file, one on each line from this one. */
 type OriginRun = [row: number, line: number, file: string];
@@ -44,7 +44,7 @@ export class BatchCodec {
   ): Batch {
     const schema = this.intern(note.schema);
     const { textBytes } = note;
-    if (rowCount * schema.length > dataBytes - textBytes) throw misfit();
+    if (rowCount * schema.length > dataBytes - textBytes) throw mismatch();
     const storage = new BatchMemory(dataBytes + READ_SLACK);
     const { bytes } = storage;
     read(bytes);

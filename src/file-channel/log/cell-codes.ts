@@ -70,14 +70,14 @@ export function decodeCells(
     }
     previous = start + size;
     // Beyond the text lies what an earlier batch left in the buffer.
-    if (!(start >= 0 && previous <= textBytes)) throw misfit();
+    if (!(start >= 0 && previous <= textBytes)) throw mismatch();
     offsets[at] = start;
     offsets[at + 1] = previous;
   }
-  if (next !== end) throw misfit();
+  if (next !== end) throw mismatch();
 }
 
-export function misfit(): DataxError {
+export function mismatch(): DataxError {
   return new DataxError('CHANNEL', 'a frame of the file channel does not hold the rows that it states');
 }
 
@@ -91,7 +91,7 @@ function writeNumber(codes: Buffer, at: number, value: number): number {
 
 function lastByteOf(bytes: Buffer, at: number, end: number): number {
   for (; at < end; at++) if (bytes[at] < 128) return at;
-  throw misfit();
+  throw mismatch();
 }
 
 function numberAt(bytes: Buffer, first: number, last: number): number {

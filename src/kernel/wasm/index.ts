@@ -5,7 +5,7 @@
 export { extentEnd, extentStart, measureCells } from './cells';
 export { encodeDelimited, refusalCount, setDelimitedStyle } from './delimited-rows';
 export { encodeJsonLines } from './json-rows';
-export { encodeParameters, misfitColumn } from './parameter-rows';
+export { encodeParameters, declinedColumn } from './parameter-rows';
 export {
   declinedRecord,
   scannedEnd,

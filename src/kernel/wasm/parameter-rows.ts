@@ -13,10 +13,10 @@ const POINT: i32 = 0x2e;
 const COLON: i32 = 0x3a;
 const NOT_DIGITS: u32 = 0xffff;
 
-export let misfitColumn: usize = 0;
+export let declinedColumn: usize = 0;
 
 /**
- * Returns where the rows end, `OUTPUT_FULL`, or `DECLINED` if `misfitColumn` has a value that only text can carry.
+ * Returns where the rows end, `OUTPUT_FULL`, or `DECLINED` if `declinedColumn` has a value that only text can carry.
  * With `hasNullBits`, the rows follow a bitmap of their NULLs. Without, each cell starts with a byte that says whether
  * it is one, as in MariaDB's bulk statements.
  */
@@ -59,7 +59,7 @@ export function encodeParameters(
       else if (type === AS_DATETIME) to = putDateTime(start, end, to);
       else to = copy(start, end, putLength(end - start, to));
       if (to !== MISFIT) continue;
-      misfitColumn = (column - columns) / COLUMN;
+      declinedColumn = (column - columns) / COLUMN;
       return DECLINED;
     }
   }

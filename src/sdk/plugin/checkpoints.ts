@@ -46,7 +46,7 @@ export interface WriterCheckpoints<Target> {
   hasArrived?(token: string, target: Target): Promise<boolean>;
   /** Rows may be repeated without the job's consent. */
   repeatsAreHarmless?: boolean;
-  /** `post` runs the job's own statements, which may not be safe to repeat. */
+  /** True if `post` runs the job's own statements, which may not be safe to repeat, and false if it does nothing. */
   hasPostSql?: boolean;
   /** The ledger shuts out only the processes that share the state folder. */
   usesStateFolder?: boolean;

@@ -40,7 +40,7 @@ export interface Split extends JsonObject {
   table?: string;
   /** For `remember`, if the reader knows while planning where the next run starts. */
   next?: Json;
-  /** @internal The writer's `charsetsOf` its table. Text that is stored in the same set is read as its bytes. */
+  /** What the writer's `charsetsOf` gave for the split's table. Text that is stored in the same set is read as its bytes. */
   charsets?: (string | null)[];
 }
 
@@ -71,7 +71,7 @@ export type Rows =
 
 /** Steps that readers and writers share. All but `destroy` run on the job's own thread only. */
 export interface Lifecycle {
-  /** Asked under checkpoints. Without it, the plugin's options stand for its place. */
+  /** Asked once, to tell this job from others. Without it, the plugin's options stand for its place. */
   place?(): Place;
   /** Runs first, if `job.preHandler` names this plugin. */
   preHandler?(job: JsonObject): Awaitable<void>;
@@ -83,8 +83,8 @@ export interface Lifecycle {
   destroy?(): Awaitable<void>;
 }
 
-/** @internal Lets the tasks of one process see the source at one point in time, on whichever threads they run. */
-interface ReaderSnapshot<S extends Split> {
+/** Lets the tasks of one process see the source at one point in time, on whichever threads they run. */
+export interface ReaderSnapshot<S extends Split> {
   /** Runs on the job's thread, just before these splits are read. Its result goes to `join`, and may hold shared memory. */
   begin(splits: S[], channels: number, signal: AbortSignal): Promise<unknown>;
   /** Runs for all task groups at once, each on its own thread and before its first task. An error fails the job. */
@@ -108,17 +108,17 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
    * as with a folder without files. A source that is there and has no rows is not missing.
    */
   missingInput?(): Awaitable<string | undefined>;
-  /** @internal Asked after both checks. The first of these changes that reaches what it reads, and a name for that. */
+  /** Asked after both checks, for the first of the writer's changes that reaches what the reader reads, and a name for that source. */
   findChanged?(changes: TargetChange[]): Promise<{ source: string; change: TargetChange } | undefined>;
-  /** @internal Its own SQL selects a `*`, so the job has not said in which order the columns come. */
+  /** The source decides the order of the columns, as under a `*` in SQL, so the job has not said in which order the columns come. */
   readonly selectsStar?: boolean;
-  /** @internal An option under which it reads rows of earlier runs again. The writer must then upsert. */
+  /** The option, if any, under which the reader reads rows of earlier runs again. The writer must then upsert. */
   readonly repeatsRowsBy?: string;
-  /** @internal An option under which its tasks need something that ends with the job's process. It rules out a distributed run. */
+  /** The option, if any, under which the tasks need something that ends with the job's process. It rules out a distributed run. */
   readonly staysInProcessBy?: string;
   /** Its tasks share something that cannot cross threads. */
   readonly staysOnThread?: boolean;
-  /** @internal */
+  /** Set by a reader whose tasks can share one view of the source. */
   readonly snapshot?: ReaderSnapshot<S>;
   /** Runs once both sides are checked. The first step that may change anything. */
   prepare?(): Awaitable<void>;
@@ -161,13 +161,13 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
 export type Delivery = 'idempotent' | 'transactional' | 'token' | 'at-least-once';
 
 export interface Writer<Target extends Json = Json> extends Lifecycle {
-  /** @internal How many channels one thread can keep busy. More than 1 if the writer mostly waits for a server. */
+  /** How many channels one thread can keep busy. More than 1 if the writer mostly waits for a server. */
   readonly channelsPerThread?: number;
   /** Its tasks share something that cannot cross threads. */
   readonly staysOnThread?: boolean;
   /** Set if rows reach the target only in `post`, so that a job that fails has written none. */
   readonly stages?: boolean;
-  /** @internal A form of its output that no option states. A run that began in another form is not resumed. */
+  /** A form of the output that no option states. A run that began in another form is not resumed. */
   readonly impliedFormat?: string;
   /** Set if it chooses a target by each column's and split's `table`. */
   readonly routesTables?: boolean;
@@ -181,7 +181,7 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
    * after `check`. It throws to refuse them, and a job that did not ask then goes on with a new writer.
    */
   checkpoint?(settings: CheckpointSettings): WriterCheckpoints<Target>;
-  /** @internal Runs beside the reader's `check`, to save time. Its failure is ignored, so `check` must meet it again. */
+  /** Runs beside the reader's `check`, to save time. Its failure is ignored, so `check` must meet it again. */
   connect?(): Promise<void>;
   /**
    * Tests all it can without changing anything, including that it can take these schemas. `readsStar` means that the
@@ -190,11 +190,11 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   check?(schemas: Schema[], readsStar?: boolean): Awaitable<void>;
   /** Names the option or statement by which a run may remove what the target holds, if any. It asks no server. */
   clearsTarget?(): string | undefined;
-  /** @internal Asked after `check`. What a run would add rows to, and what it would remove. */
+  /** Asked after `check`. What a run would add rows to, and what it would remove. */
   changes?(): Awaitable<TargetChange[]>;
-  /** @internal Asked after `check`. The `charset` of each column that rows of this table go into, if any has one. */
+  /** Asked after `check`. The `charset` of each column that rows of this table go into, if any has one. */
   charsetsOf?(table: string | undefined): (string | null)[] | undefined;
-  /** @internal Whether `prepare` creates or alters one of these tables. If so, a failed check is repeated after it. */
+  /** Whether `prepare` creates or alters one of these tables. If so, a failed check is repeated after it. */
   reshapes?(tables: string[]): boolean;
   /**
    * Runs after the reader's `prepare`. If a check had to wait for it, it gets `checkAgain`, to call as soon as

@@ -88,6 +88,6 @@ export function aboutTables(error: unknown, tables: string[]): unknown {
   const missing = error instanceof StatementError ? error.details.missing?.table : undefined;
   return new DataxError('SCHEMA', error.message, {
     tables: missing ? [missing] : tables,
-    misfit: error.misfit,
+    schemaMismatch: error.schemaMismatch,
   });
 }

@@ -34,7 +34,7 @@ export class Activities {
     const { last } = input;
     await step.announce(this.connection);
     const ended = await step.run({
-      lineage: step.lineage(input.round, 0),
+      attemptId: step.attemptId(input.round, 0),
       standing: last && unpack(last.standing, this.key),
       last: last && { ...last, totals: last.totals.map((totals) => unpack(totals, this.key)) },
     });
@@ -61,7 +61,7 @@ export class Activities {
         `Task group ${group.id} goes on at the worker ${describeProcess()}, after ${step.earlierWorker}.`,
       );
     const assignment = {
-      lineage: step.lineage(input.round, group.id + 1),
+      attemptId: step.attemptId(input.round, group.id + 1),
       standing: unpack(input.standing, this.key),
       group,
     };

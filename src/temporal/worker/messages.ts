@@ -3,14 +3,14 @@
 import type { Failure } from '../../errors.js';
 import type { LogEntry } from '../../log/logger.js';
 import type { Totals } from '../../report/task-stats.js';
-import type { Lineage } from '../../storage/lineage.js';
+import type { AttemptId } from '../../storage/attempt-id.js';
 import type { SentGroup, Snapshot, Standing, Submission } from '../protocol.js';
 
 export const TICK_MS = 250;
 
 export interface Assignment {
   job: Submission;
-  lineage: Lineage;
+  attemptId: AttemptId;
   workerTimeoutSec: number;
   pluginFolders: string[];
   shared: string[];

@@ -2,14 +2,14 @@ import { sourceCheckpoints } from '../../progress/checkpoint.js';
 import { readRun } from '../../progress/stored-run.js';
 import { noFiles, type Totals } from '../../report/task-stats.js';
 import type { Checkpoint } from '../../sdk/plugin/checkpoints.js';
-import { seniorityOf } from '../../storage/lineage.js';
+import { compareAttempt } from '../../storage/attempt-id.js';
 import type { Recount } from '../protocol.js';
 import type { Admitted } from './admission.js';
 
 /** A lost worker may have committed rows after its last heartbeat. The checkpoints have them. A source's `totals` are corrected. */
 export async function recount({ steps }: Admitted, totals: Totals): Promise<Recount[]> {
   const { progress, identity } = steps;
-  const isOwn = (checkpoint: Checkpoint): boolean => seniorityOf(checkpoint.by) !== undefined;
+  const isOwn = (checkpoint: Checkpoint): boolean => compareAttempt(checkpoint.by) !== undefined;
   if (!progress.source) {
     const { checkpoints } = await steps.persist('checkpoint', () =>
       readRun(progress.ledger(), identity.runKey),

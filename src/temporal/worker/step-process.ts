@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { DataxError, toFailure } from '../../errors.js';
 import { createStopper } from '../../stopping.js';
-import { enlist } from '../../storage/lineage.js';
+import { setAttemptId } from '../../storage/attempt-id.js';
 import { runControlStep } from './control-step.js';
 import { runGroupStep } from './group-step.js';
 import { TICK_MS, type FromStep, type Outcome, type ToStep } from './messages.js';
@@ -26,7 +26,7 @@ process.on('message', ({ type }: ToStep) => {
 
 const [{ assignment }] = (await once(process, 'message')) as [Extract<ToStep, { type: 'start' }>];
 const reporter = new Reporter(assignment, (entry) => void send({ type: 'log', entry }));
-enlist(assignment.lineage);
+setAttemptId(assignment.attemptId);
 setInterval(() => {
   // The worker is frozen, and Temporal has given this step up.
   if (++missedTicks * TICK_MS > assignment.workerTimeoutSec * 1000) process.kill(process.pid, 'SIGKILL');

@@ -5,7 +5,7 @@ import { messageOf, type Failure } from '../../errors.js';
 import { hashOf } from '../../hash.js';
 import type { JobLog } from '../../log/job-log.js';
 import type { Level } from '../../log/logger.js';
-import type { Lineage } from '../../storage/lineage.js';
+import type { AttemptId } from '../../storage/attempt-id.js';
 import { describeProcess } from '../../storage/owner.js';
 import { pack, unpack } from '../packing.js';
 import type { Order, Packed, Snapshot, StepResult, Submission } from '../protocol.js';
@@ -38,7 +38,7 @@ export class Step {
     this.name = `${activityType === 'group' ? activityId : `the ${activityType} step`} on the worker ${describeProcess()}`;
   }
 
-  lineage(round: number, group: number): Lineage {
+  attemptId(round: number, group: number): AttemptId {
     const { workflowExecution, attempt } = this.context.info;
     return { run: hashOf(workflowExecution?.runId, 8), round, group, attempt };
   }
@@ -68,7 +68,7 @@ export class Step {
 
   /** A group waits for one of `channels`, and stops when its worker does. A control step finishes first. */
   async run(
-    part: Pick<Assignment, 'lineage' | 'standing' | 'group' | 'last'>,
+    part: Pick<Assignment, 'attemptId' | 'standing' | 'group' | 'last'>,
     channels?: FreeChannels,
   ): Promise<Outcome | string> {
     const { context, job, log, options } = this;

@@ -4,7 +4,7 @@ import { differences, identify } from '../../../src/progress/identity.js';
 import { formats } from './helpers.js';
 
 function identityWith(impliedFormat) {
-  const plugin = (kind) => ({ kind, name: kind, decisive: { options: {}, variables: [] } });
+  const plugin = (kind) => ({ kind, name: kind, identityOptions: { values: {}, variables: [] } });
   const content = { reader: plugin('reader'), writer: plugin('writer'), transformers: [] };
   return identify({ contents: [content], column: { timeZone: 'UTC' } }, content, {
     reader: {},

@@ -13,7 +13,7 @@ import { Bookmark } from './bookmark.js';
 import { parseColumnSpecs, type ColumnSpec } from './column-specs.js';
 import { Projection } from './projection.js';
 import type { Range, RowFiles, Sample, SourceFile } from './row-files.js';
-import { misfitOf, type DirtyLine } from './sample.js';
+import { mismatchOf, type DirtyLine } from './sample.js';
 import { SummedFile } from './summed-file.js';
 
 /** The end of a record. It is part of the stored format. */
@@ -184,8 +184,9 @@ async function readFirstRows(
     const run = { from: 0, to: rows, file: file.name, line: 1 };
     const sound = projection.apply(block, run, (_, row, flaw) => rejections.push({ ...flaw, line: row + 1 }));
     for (const { memory } of [sound, block.batch]) memory.release();
-    const misfit = misfitOf(sound.rowCount, rejections);
-    if (misfit) throw new DataxError('SCHEMA', `${file.name}, record ${misfit.line}: ${misfit.message}`);
+    const mismatch = mismatchOf(sound.rowCount, rejections);
+    if (mismatch)
+      throw new DataxError('SCHEMA', `${file.name}, record ${mismatch.line}: ${mismatch.message}`);
     if (rows > 0) return { rows, bytes: endOf(block, container, file.size) - block.offset };
   }
   return { rows: 0, bytes: 0 };

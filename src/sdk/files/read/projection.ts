@@ -43,11 +43,11 @@ export class Projection {
   ) {
     const { nullFormat } = context.options;
     const names = own.map(({ name }) => name);
-    const placed = placeColumns(specs ?? everyField(own.length), names, misfit, 'file');
+    const placed = placeColumns(specs ?? everyField(own.length), names, mismatch, 'file');
     const layout = (this.layout = new Layout(placed, context, {}));
     if (layout.width > own.length) {
       const shown = JSON.stringify(names).slice(0, MOST_SHOWN);
-      throw misfit(`"column" has the index ${layout.width - 1}, but the file has only ${shown}`);
+      throw mismatch(`"column" has the index ${layout.width - 1}, but the file has only ${shown}`);
     }
     this.nullText = nullFormat === undefined ? undefined : Buffer.from(nullFormat);
     this.wanted = new Set(layout.sources.filter((source) => source !== CONSTANT));
@@ -137,7 +137,7 @@ export class Projection {
   }
 }
 
-const misfit = (message: string): DataxError => new DataxError('SCHEMA', message);
+const mismatch = (message: string): DataxError => new DataxError('SCHEMA', message);
 
 /** A type that only repeats the file's own leaves it its precision, and DataX's one `date` covers every kind. */
 function keepsType(own: Column, { type, index, isUntyped }: PlacedSpec): boolean {

@@ -20,14 +20,14 @@ export async function sampleText(text: TextWindow, decoder: RowDecoder): Promise
     sound += batch?.rowCount ?? 0;
     if (batch) schemas.add(batch.schema);
   }
-  const misfit = misfitOf(sound, rejections);
-  if (misfit) throw text.problem(misfit.line, misfit.message);
+  const mismatch = mismatchOf(sound, rejections);
+  if (mismatch) throw text.problem(mismatch.line, mismatch.message);
   const rows = sound + rejections.length;
   return { file: text.file, schema: decoder.schema, schemas, rows, bytes: text.offset };
 }
 
 /** Whether a file's first rows show that `column` does not describe it. */
-export function misfitOf(
+export function mismatchOf(
   soundRows: number,
   rejections: DirtyLine[],
 ): { line: number; message: string } | undefined {

@@ -74,7 +74,7 @@ export function declaredRules(source: Schema, declared: Schema, context: WriteCo
     throw new DataxError(
       'SCHEMA',
       `the writer declares ${declared.length} column(s), but the rows have ${source.length}`,
-      { misfit: true },
+      { schemaMismatch: true },
     );
   return declared.map((to, index) => {
     const from = source[index];

@@ -27,7 +27,7 @@ export function checkHeaderWidth(header: string[] | undefined, schema: Schema): 
   throw new DataxError(
     'SCHEMA',
     `header has ${header.length} name(s), but the rows have ${schema.length} column(s). List a name for each, or set "header": true`,
-    { misfit: true },
+    { schemaMismatch: true },
   );
 }
 

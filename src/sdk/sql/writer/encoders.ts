@@ -188,7 +188,7 @@ export class BinaryParameters {
     );
     if (all) return { all: outputOf(session).take(workspace, all), ends };
     // A column has one type in a statement. After a zero date or the like, it stays text.
-    types[workspace.run((kernel) => kernel.misfitColumn.value)] = AS_TEXT;
+    types[workspace.run((kernel) => kernel.declinedColumn.value)] = AS_TEXT;
     this.isTyped = false;
     return undefined;
   }

@@ -62,7 +62,7 @@ export function assertInPlace(read: Named, written: Named, advice: string): void
   const misplaced = misplacedName(read, written);
   if (misplaced === undefined) return;
   const problem = `${describePairing(read, written)} by position, where "${misplaced}" would land in another column`;
-  throw new DataxError('SCHEMA', `${problem}. ${advice}`, { misfit: true });
+  throw new DataxError('SCHEMA', `${problem}. ${advice}`, { schemaMismatch: true });
 }
 
 export function misplacedName(read: Named, written: Named): string | undefined {
@@ -81,7 +81,7 @@ export function countsDiffer(read: Schema, written: Named, table: string): Datax
   return new DataxError(
     'SCHEMA',
     `the column counts differ: the reader gives ${list(read)}, but the writer has ${list(written)} in ${table}`,
-    { misfit: true },
+    { schemaMismatch: true },
   );
 }
 

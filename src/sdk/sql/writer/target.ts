@@ -62,8 +62,8 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
     readonly context: WriterContext,
   ) {}
 
-  /** Its rows come from a feed, which may not know their columns until a file arrives. */
-  private get isFed(): boolean {
+  /** The table's rows come from a spool or another source, which may not know their columns until a file arrives. */
+  private get hasSource(): boolean {
     return this.checkpoint !== undefined && !this.checkpoint.run;
   }
 
@@ -274,11 +274,11 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   /** Only two lists in the job say that columns of one name are not to meet. */
   private checkOrder(schema: Schema, targets: Schema): void {
     if (this.readsStar) {
-      const advice = this.isFed ? 'Choose them by "name" in' : "List them in the writer's order in";
+      const advice = this.hasSource ? 'Choose them by "name" in' : "List them in the writer's order in";
       assertInPlace(schema, targets, `${advice} the reader's "column"`);
     }
-    // Each file of a feed may come with another order.
-    else if (this.isFed && isReordered(schema, targets))
+    // Each file of a spool may come with another order.
+    else if (this.hasSource && isReordered(schema, targets))
       assertInPlace(schema, targets, 'Choose them by "name" in the reader\'s "column"');
     else if (misplacedName(schema, targets) !== undefined)
       this.context.log.warn(

@@ -70,7 +70,7 @@ export class Process {
       isBuiltIn: true,
       options: {},
       create,
-      decisive: { options: {}, variables: [] },
+      identityOptions: { values: {}, variables: [] },
     });
     const contents = [
       {

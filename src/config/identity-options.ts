@@ -1,9 +1,9 @@
 import { isSecretName } from '../log/secrets.js';
-import type { Decisive } from '../loader/catalog.js';
+import type { IdentityOptions } from '../loader/catalog.js';
 import type { OptionSchema } from '../loader/option-schema.js';
 import { childPath, Scalar, type Tree } from './tree.js';
 
-export function decisivePart(parameter: Tree, schema: OptionSchema): Decisive {
+export function identityOptionsOf(parameter: Tree, schema: OptionSchema): IdentityOptions {
   const variables: string[] = [];
   const members = (branch: Tree, { properties }: OptionSchema, path: string): [string, string][] =>
     [...(branch instanceof Map ? branch : [])]
@@ -24,5 +24,5 @@ export function decisivePart(parameter: Tree, schema: OptionSchema): Decisive {
     return JSON.stringify(tree.text);
   }
 
-  return { options: Object.fromEntries(members(parameter, schema, '')), variables };
+  return { values: Object.fromEntries(members(parameter, schema, '')), variables };
 }
