@@ -39,9 +39,9 @@ test('the types have every released name and member', () => {
 });
 
 test('internal members are left out of the types', () => {
-  const contract = read('dist/types/sdk/plugin/contract.d.ts');
-  expect(contract).toContain('staysOnThread');
-  expect(contract).not.toContain('staysInProcessBy');
+  const batch = read('dist/types/record/batch.d.ts');
+  expect(batch).toContain('byteSize(');
+  expect(batch).not.toContain('cellBytes(');
 });
 
 test('the built-in plugins need no more than the published types', async () => {
