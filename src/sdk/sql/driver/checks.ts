@@ -1,7 +1,7 @@
 // Checks each value against its column before it is sent, since a database may wrap, cut or round it in silence.
 
 import { textRule } from '../../../record/convert.js';
-import { formatDecimal, parseDecimal } from '../../../record/decimal.js';
+import { formatDecimal, parseDecimal, plainScale } from '../../../record/decimal.js';
 import { isCanonical } from '../../../record/time/datetime-cell.js';
 import { refuseRounding, type Test } from '../../../record/values/rounding.js';
 import { BadValue, type Column, type ColumnRules, type Rule } from '../../plugin/index.js';
@@ -19,6 +19,8 @@ import type { SqlType } from './contract.js';
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const ONE_DAY = ['00:00:00', '23:59:59.999999999'] as const;
+// A number with this many digits is within the range of any float.
+const FLOAT_DIGITS = 38;
 const SPACE = 0x20;
 const MINUS = 0x2d;
 const NINE = 0x39;
@@ -66,7 +68,9 @@ const LIMITS: Record<Column['type'], Limits> = {
     if (refuse && !type.alsoHolds?.includes('-0')) rules.push(refuseNegativeZero(refuse));
     const fits = (text: string): boolean =>
       Number.isFinite(float === 32 ? Math.fround(Number(text)) : Number(text));
-    return finite(to, type, [...rules, holdsIf(to, 'a number of this size', fits)]);
+    const isSmall: Test = (bytes, start, end) =>
+      end - start <= FLOAT_DIGITS && plainScale(bytes, start, end) >= 0;
+    return finite(to, type, [...rules, holdsIf(to, 'a number of this size', fits, isSmall)]);
   },
 
   date(from, to, { alsoHolds = [] }, { refuse }) {
@@ -125,7 +129,7 @@ const LIMITS: Record<Column['type'], Limits> = {
 
 /** Applies rules to numbers. NaN and the infinities pass them by if the type holds them. */
 function finite(to: TargetColumn, { alsoHolds = [] }: SqlType, rules: Rule[]): Rule[] {
-  // These end in a letter.
+  // NaN and the infinities end in a letter.
   const isNumber: Test = (bytes, _, end) => bytes[end - 1] <= NINE;
   return [
     holdsIf(to, 'NaN or an infinity', (text) => alsoHolds.some((value) => value === text), isNumber),
@@ -137,16 +141,21 @@ function finite(to: TargetColumn, { alsoHolds = [] }: SqlType, rules: Rule[]): R
   ];
 }
 
-/** It spells out an exponent, with which a database may take the number for a float. */
+/** Refuses a number that is too large, and spells out an exponent, with which a database may take the number for a float. */
 function fitDecimal(to: TargetColumn): Rule {
   const { precision = Infinity, scale } = to;
-  return textRule((text) => {
+  const exactly = textRule((text) => {
     const number = parseDecimal(text);
     const { whole, fraction } = number;
     const digits = scale === undefined ? (whole + fraction).replace(/^0+/, '').length : whole.length + scale;
     if (digits > precision) cannotHold(to, 'a number of this size');
     return text.includes('e') ? formatDecimal(number) : undefined;
   });
+  return (bytes, start, end, row) => {
+    const decimals = plainScale(bytes, start, end);
+    const isSmall = decimals >= 0 && end - start - decimals + (scale ?? decimals) <= precision;
+    return isSmall ? undefined : exactly(bytes, start, end, row);
+  };
 }
 
 /** `surelyFits` spares most values the making of their text. */

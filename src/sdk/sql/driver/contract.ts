@@ -103,10 +103,10 @@ export interface Transactions {
   /** The statement that starts one. COMMIT and ROLLBACK end it. */
   begin: string;
   /**
-   * What a failed statement undoes by itself, or else how to set a savepoint and go back to it. If it undoes the
-   * `transaction`, the kit keeps that transaction's rows in memory and writes them again.
+   * What a failed statement undoes by itself, or else how to set a savepoint, go back to it and release it. If it undoes
+   * the `transaction`, the kit keeps that transaction's rows in memory and writes them again.
    */
-  undoes: 'statement' | 'transaction' | { savepoint: string; rollback: string };
+  undoes: 'statement' | 'transaction' | { savepoint: string; rollback: string; release?: string };
 }
 
 /** An INSERT that must give way to existing rows, or update them. All names are quoted. */

@@ -1,12 +1,12 @@
 import type { Column } from '../../plugin/index.js';
-import type { KeyDialect, KeySample, ReadDialect } from '../reader/dialect.js';
+import type { Cursor, KeyDialect, KeySample, ReadDialect } from '../reader/dialect.js';
 import { selectValues, StatementError, type Session } from '../session.js';
 import { Syntax, type TableName } from '../syntax.js';
 import type { WriteDialect } from '../writer/dialect.js';
 import type { TargetTable } from '../writer/target-table.js';
 import type { Driver, ErrorPatterns, TableInfo, TypeTable } from './contract.js';
 import { DriverLoader, withOffset, type Inserting } from './loader.js';
-import { describeQuery, readRows } from './read.js';
+import { describeQuery, readRows, watermarkOf } from './read.js';
 import { DriverSession } from './session.js';
 import { Types } from './types.js';
 
@@ -34,7 +34,7 @@ export interface DriverDialect<D extends Driver> extends Inserting<D>, Partial<S
 /** Completes a dialect with a reader and a loader that work through its driver, and that check every value. */
 export function overDriver<D extends Driver>(given: DriverDialect<D>): SqlDialect<D> {
   const dialect = { ...given, syntax: given.syntax ?? new Syntax() };
-  const { name, syntax } = dialect;
+  const { name, syntax, incremental } = dialect;
   const types = new Types(name, dialect.types);
   const keys = dialect.keys ?? keysOf(types, syntax);
 
@@ -78,6 +78,21 @@ export function overDriver<D extends Driver>(given: DriverDialect<D>): SqlDialec
     ...dialect,
     // Without a transaction, a checkpoint could not commit together with its rows.
     ledger: dialect.transactions && dialect.ledger,
+    incremental: incremental && {
+      ...incremental,
+      cursorOf: (key, column) => incremental.cursorOf?.(key, column) ?? cursorOf(key, column, types, keys),
+    },
+  };
+}
+
+/** A watermark is read as exactly as a row is. One that the driver had rounded or shifted would hide rows. */
+function cursorOf(key: string, column: Column, types: Types, keys: KeyDialect): Cursor | undefined {
+  if (!keys.isResumable(column)) return undefined;
+  return {
+    order: key,
+    value: types.of(column).select?.(key) ?? key,
+    parse: (text) => watermarkOf(text, column),
+    compare: (comparison, watermark) => `${key} ${comparison} ${keys.literal(column, watermark)}`,
   };
 }
 
@@ -107,10 +122,12 @@ async function findBoundaries(
     `${sql} IS NOT NULL`,
     `${sql} AS datax_key, NTILE(${count}) OVER (ORDER BY ${sql}) AS datax_part`,
   );
-  const lowest = types.of(column).select?.('MIN(datax_key)') ?? 'MIN(datax_key)';
+  // Not every type that sorts has a MIN.
+  const ranked = `SELECT datax_key, datax_part, ROW_NUMBER() OVER (PARTITION BY datax_part ORDER BY datax_key) AS datax_rank FROM (${parts}) datax_rows`;
+  const lowest = types.of(column).select?.('datax_key') ?? 'datax_key';
   const rows = await selectValues(
     session,
-    `SELECT ${lowest} AS datax_v FROM (${parts}) datax_rows GROUP BY datax_part ORDER BY datax_part`,
+    `SELECT ${lowest} AS datax_v FROM (${ranked}) datax_ranked WHERE datax_rank = 1 ORDER BY datax_part`,
   );
   const values = [...new Set(rows.map(([value]) => value ?? ''))].slice(1);
   // A number goes into SQL without quotes, so NaN and the like are passed over.

@@ -77,6 +77,7 @@ export class DriverLoader<D extends Driver> implements Loader<DriverSession<D>> 
     if (isFirst) await session.begin();
     const converted = convertBatch(source, this.pairing.targets, this.rules);
     const { batch, rejected } = converted;
+    const refusedByChecks = rejected.size;
     let dropped = 0;
     for (const [from, to] of this.runsOf(batch))
       dropped += await this.isolation.write(batch.slice(from, to), {
@@ -84,6 +85,9 @@ export class DriverLoader<D extends Driver> implements Loader<DriverSession<D>> 
         sift: (rows) => this.sift(session, rows),
         reject: (row, rejection) => rejected.set(converted.sourceRow(from + row), rejection),
       });
+    // If the error undid more than its statement, as in PostgreSQL, COMMIT would roll back without a word. This fails.
+    if (rejected.size > refusedByChecks && this.dialect.transactions?.undoes === 'statement')
+      await session.query(`SELECT 1 AS one FROM ${this.pairing.table.name.sql} WHERE 1 = 0`);
     return { rejected, dropped };
   }
 
@@ -138,7 +142,8 @@ export class DriverLoader<D extends Driver> implements Loader<DriverSession<D>> 
     const { written } = this.pairing;
     const parameters: unknown[] = [];
     for (let row = 0; row < rows.rowCount; row++)
-      for (const [place, { index, target }] of written.entries()) {
+      for (let place = 0; place < written.length; place++) {
+        const { index, target } = written[place];
         const cell = rows.cell(row, index);
         const value = typeof cell === 'string' ? withOffset(cell, target) : cell;
         const { bind } = this.types[place];

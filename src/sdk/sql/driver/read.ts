@@ -2,7 +2,8 @@
 
 import { isUtf8 } from 'node:buffer';
 import { formatDecimal, parseDecimal, plainScale, SURE_DIGITS } from '../../../record/decimal.js';
-import { formatDateTime, isCanonical, secondsOf } from '../../../record/time/datetime-cell.js';
+import { DATE_LENGTH } from '../../../record/time/calendar.js';
+import { isCanonical, secondsOf, withSeconds } from '../../../record/time/datetime-cell.js';
 import { parseOffset } from '../../../record/time/time-zone.js';
 import { formatFloat32, formatFloat64 } from '../../../record/values/float.js';
 import {
@@ -25,8 +26,11 @@ import type { Types } from './types.js';
 
 const FLOAT = /^(NaN|-?Infinity|-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d{1,3})?)$/;
 const TIME = /^-?\d{2,3}:[0-5]\d:[0-5]\d(\.\d{1,9})?$/;
-const MOMENT = /^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(?:\.(\d{1,9}))? ?(Z|[+-][\d:]+)?$/;
+const MOMENT = /^(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d{1,9})?) ?(Z|[+-][\d:]+)?$/;
+const A_DATE = 'a date of the years 0 to 9999';
+const SPACE = 0x20;
 const DATE_SCALE = 3;
+const USUAL_CELL_BYTES = 16;
 
 export async function describeQuery(session: DriverSession, sql: string, types: Types): Promise<Schema> {
   const fields = await session.call(sql, (driver) => driver.describe(sql));
@@ -44,15 +48,25 @@ export async function* readRows(
   syntax: Syntax,
 ): AsyncIterable<Batch> {
   const schema = await describeQuery(session, request.sql, types);
-  const columns = schema.map((column) => ({ rules: canonicalRules(column) }));
+  const rules = schema.map(canonicalRules);
   const given = schema.map(({ name, type }): Column => ({ name, type: type === 'bytes' ? type : 'string' }));
   for await (const rows of session.stream(exactSql(request, schema, types, syntax))) {
     for (let next = 0; next < rows.length;) {
-      const builder = new BatchBuilder(given);
+      const builder = new BatchBuilder(given, rows.length * schema.length * USUAL_CELL_BYTES);
+      // Text that came as a string is valid, so most batches need no test of their UTF-8.
+      const cameAsBytes = schema.map(() => false);
       for (; next < rows.length && !builder.full; next++) {
-        for (const [index, value] of rows[next].entries()) builder.addCell(cellOf(value, schema[index]));
+        const row = rows[next];
+        for (let index = 0; index < row.length; index++) {
+          const cell = cellOf(row[index], schema[index]);
+          cameAsBytes[index] ||= cell instanceof Uint8Array;
+          builder.addCell(cell);
+        }
         builder.endRow();
       }
+      const columns = schema.map(({ type }, index) => ({
+        rules: type === 'string' && cameAsBytes[index] ? [requireUtf8] : rules[index],
+      }));
       yield convertOrReport(builder.finish(), schema, columns, request.task);
     }
   }
@@ -76,16 +90,19 @@ function exactSql({ sql, unordered }: ReadRequest, schema: Schema, types: Types,
 }
 
 /** Fails for a value whose JavaScript type may have cost it digits, or its zone. */
-function cellOf(
-  value: unknown,
-  { name, type, float, precision = Infinity, temporal, scale = Infinity, declared }: Column,
-): Cell {
+function cellOf(value: unknown, column: Column): Cell {
   if (value === null || value === undefined) return null;
   if (value instanceof Uint8Array) return value;
-  if (typeof value === 'bigint' || typeof value === 'boolean') return String(value);
-  // Half of a surrogate pair would become U+FFFD. As a byte that is not UTF-8, it makes its row dirty.
-  if (typeof value === 'string')
+  const { type, float, precision = Infinity, temporal, scale = Infinity } = column;
+  if (typeof value === 'string') {
+    // Such text may be the bytes in hex, or what is left of them after decoding.
+    if (type === 'bytes') throw inexact(value, column, 'its bytes');
+    // Half of a surrogate pair would become U+FFFD. As a byte that is not UTF-8, it makes its row dirty.
     return /\p{Cs}/u.test(value) ? Buffer.concat([Buffer.from(value), Buffer.of(0xff)]) : value;
+  }
+  // A driver that parses JSON has rounded its numbers.
+  if (column.meaning === 'json') throw inexact(value, column);
+  if (typeof value === 'bigint' || typeof value === 'boolean') return String(value);
   if (typeof value === 'number') {
     if (float === 32 && Math.fround(value) === value) return formatFloat32(value);
     const isExact =
@@ -101,29 +118,33 @@ function cellOf(
     !Number.isNaN(value.getTime())
   )
     return value.toISOString();
-  throw new DataxError(
+  throw inexact(value, column);
+}
+
+function inexact(value: NonNullable<unknown>, { name, declared }: Column, wanted = 'its text'): DataxError {
+  return new DataxError(
     'PLUGIN',
-    `the driver gives "${name}" (${declared}) as a JavaScript ${value.constructor?.name ?? 'object'}, which may not be its exact value. That type needs a "select" that gives its text`,
+    `the driver gives "${name}" (${declared}) as a JavaScript ${value.constructor?.name ?? 'object'}, which may not be its exact value. That type needs a "select" that gives ${wanted}`,
   );
 }
 
 const requireUtf8: Rule = (bytes, start, end) =>
   isUtf8(bytes.subarray(start, end)) ? undefined : refuse('valid text');
 
-const toBool = textRule((text) =>
-  /^(true|1)$/.test(text) ? 'true' : /^(false|0)$/.test(text) ? 'false' : refuse('a boolean'),
-);
+const toBool = textRule((text) => {
+  if (text === 'true' || text === 'false') return undefined;
+  return text === '1' ? 'true' : text === '0' ? 'false' : refuse('a boolean');
+});
 
 function canonicalRules(column: Column): Rule[] {
   switch (column.type) {
     case 'bytes':
-      return [];
     case 'string':
-      return [requireUtf8];
+      return [];
     case 'bool':
       return [toBool];
     case 'date':
-      return [textRule((text) => (/^-?infinity$/.test(text) ? undefined : canonicalTime(text, column)))];
+      return [timeRule(column)];
     default:
       return [numberRule(column)];
   }
@@ -140,20 +161,39 @@ function numberRule({ type }: Column): Rule {
   };
 }
 
-function canonicalTime(text: string, { name, temporal = 'datetime' }: Column): string {
-  if (temporal === 'time') return TIME.test(text) ? text : refuse('a time');
-  const [, day, time, fraction, zone] = MOMENT.exec(temporal === 'date' ? `${text} 00:00:00` : text) ?? [];
-  const clock = Buffer.from(`${day} ${time}`);
-  if (!isCanonical(clock, 0, clock.length)) refuse('a date of the years 0 to 9999');
-  if (temporal === 'date') return day;
-  if ((zone === undefined) === (temporal === 'instant'))
-    throw new DataxError(
-      'PLUGIN',
-      `the driver gives the ${temporal} "${name}" ${zone ? 'with' : 'without'} an offset, so its zone is not known. That type needs another "select"`,
-    );
-  const offset =
-    zone === undefined || zone === 'Z' ? 0 : (parseOffset(zone) ?? refuse('a time with a valid offset'));
-  return formatDateTime(secondsOf(clock, 0, clock.length) - offset, fraction);
+function timeRule({ name, temporal = 'datetime' }: Column): Rule {
+  if (temporal === 'time') return textRule((text) => (TIME.test(text) ? undefined : refuse('a time')));
+  const offsets = new Map([['Z', 0]]);
+  return (bytes, start, end) => {
+    const hasItsForm = temporal === (end - start === DATE_LENGTH ? 'date' : 'datetime');
+    if (hasItsForm && isCanonical(bytes, start, end)) return undefined;
+    const text = bytes.toString('latin1', start, end);
+    if (text === 'infinity' || text === '-infinity') return undefined;
+    const [, clock, zone] = (temporal !== 'date' && MOMENT.exec(text)) || refuse(A_DATE);
+    const clockEnd = start + clock.length;
+    bytes[start + DATE_LENGTH] = SPACE;
+    if (!isCanonical(bytes, start, clockEnd)) refuse(A_DATE);
+    if ((zone === undefined) === (temporal === 'instant'))
+      throw new DataxError(
+        'PLUGIN',
+        `the driver gives the ${temporal} "${name}" ${zone ? 'with' : 'without'} an offset, so its zone is not known. That type needs another "select"`,
+      );
+    if (zone && !offsets.has(zone))
+      offsets.set(zone, parseOffset(zone) ?? refuse('a time with a valid offset'));
+    return withSeconds(secondsOf(bytes, start, clockEnd) - (offsets.get(zone) ?? 0), bytes, start, clockEnd);
+  };
+}
+
+/** Brings the largest value of an incremental job's column into the form that its rows have. */
+export function watermarkOf(text: string, column: Column): string {
+  if (column.type !== 'date') return text;
+  const bytes = Buffer.from(text);
+  try {
+    return String(timeRule(column)(bytes, 0, bytes.length, 0) ?? text);
+  } catch (error) {
+    if (!(error instanceof BadValue)) throw error;
+    throw new DataxError('SCHEMA', `the largest ${column.name} is ${text}, which cannot be a mark`);
+  }
 }
 
 function refuse(expected: string): never {

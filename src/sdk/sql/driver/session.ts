@@ -23,6 +23,7 @@ export class DriverSession<D extends Driver = Driver> implements Session {
   private isStopped = false;
   private isStreaming = false;
   private inTransaction = false;
+  private hasSavepoint = false;
   private pending?: Promise<unknown>;
   private committing?: Promise<unknown>;
   private closing?: Promise<void>;
@@ -124,7 +125,12 @@ export class DriverSession<D extends Driver = Driver> implements Session {
   /** Runs a write, which says how many rows it stored. After a refused row, the transaction is as it was before. */
   async attempt(write: () => Promise<number>): Promise<number> {
     const undoes = this.rules.transactions?.undoes;
-    if (typeof undoes === 'object') await this.query(undoes.savepoint);
+    if (typeof undoes === 'object') {
+      // Savepoints that pile up use up a server's locks.
+      if (this.hasSavepoint && undoes.release) await this.query(undoes.release);
+      await this.query(undoes.savepoint);
+      this.hasSavepoint = true;
+    }
     try {
       const stored = await write();
       if (undoes === 'transaction') this.written.push({ write, stored });
@@ -168,6 +174,7 @@ export class DriverSession<D extends Driver = Driver> implements Session {
   private async end(sql: string): Promise<void> {
     if (!this.inTransaction) return;
     this.inTransaction = false;
+    this.hasSavepoint = false;
     this.written = [];
     await this.query(sql);
   }

@@ -121,6 +121,8 @@ export interface Cursor {
   order: string;
   /** An expression whose text is a watermark. */
   value: string;
+  /** Turns that text into the watermark, if it is in another form. An instant's watermark is in UTC. */
+  parse?(text: string): string;
   compare(comparison: Comparison, watermark: string): string;
   /** Matches the rows from `incremental.start` on, where a plain comparison would not. */
   from?: (start: string) => string;

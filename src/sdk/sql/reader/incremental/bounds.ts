@@ -56,7 +56,8 @@ export async function findLargest(
   const select = query.select(condition, `${cursor.value} AS datax_v, ${isAtWatermark} AS datax_same`);
   const [row] = await selectValues(session, query.syntax.limit(`${select} ORDER BY ${cursor.order} DESC`, 1));
   if (!row) return undefined;
-  const value = row[0] ?? '';
+  const text = row[0] ?? '';
+  const value = cursor.parse?.(text) ?? text;
   const isExact = cursor.isNumber
     ? /^-?[\d.]+(e[+-]?\d+)?$/.test(value)
     : cursor.column.type !== 'date' || !Number.isNaN(secondsOfWatermark(value));
