@@ -19,15 +19,23 @@ const COLUMN_TYPES = ['long', 'double', 'string', 'bool', 'date', 'bytes'];
 /** Makes a reader give batches, whatever it yields. */
 export function adaptReader(reader: Reader<Split, Batch | Rows>, settings: ColumnSettings): void {
   if (typeof reader.read !== 'function') throw new DataxError('PLUGIN', 'a reader must have a "read" method');
-  const [read, check] = [reader.read.bind(reader), reader.check?.bind(reader)];
+  const read = reader.read.bind(reader);
+  const check = reader.check?.bind(reader);
+  const prepare = reader.prepare?.bind(reader);
   const objects = new ObjectRows();
-  let isOnJobThread = false;
+  /** What `check` gave. It is not set on another thread than the job's. */
+  let checked: Schema[] | undefined;
+  /** A resumed run leaves `prepare` out. */
+  let hasPrepared = false;
   reader.check = async (needs) => {
-    isOnJobThread = true;
     const schemas = (await check?.(needs)) ?? (reader.columns && [checkedColumns(reader.columns)]);
     // The order of an object's keys is the source's choice, so the writer must not go by position alone.
     if (!schemas) Object.assign(reader, { selectsStar: true });
-    return schemas ?? [];
+    return (checked = schemas ?? []);
+  };
+  reader.prepare = () => {
+    hasPrepared = true;
+    return prepare?.();
   };
   reader.read = (split, task) => toBatches(() => read(split, task), task);
   const { source } = reader;
@@ -38,6 +46,21 @@ export function adaptReader(reader: Reader<Split, Batch | Rows>, settings: Colum
         const own = split.read.bind(split);
         return Object.assign(split, { read: (task: TaskContext) => toBatches(() => own(task), task) });
       });
+
+  /** Keys that are taken from the first rows must not meet an order that was fixed elsewhere. */
+  function assertOneOrder({ id, checkpoint }: TaskContext): void {
+    const refuse = (when: string, advice = ''): never => {
+      throw new DataxError('PLUGIN', `it yields objects ${when}, so it must declare "columns"${advice}`);
+    };
+    if (source) refuse('from a source, whose splits outlast a run');
+    if (checked?.length) refuse('and its check gives schemas');
+    if (id > 0 && !checked) refuse('on several threads');
+    if (checkpoint && !hasPrepared && (checked ?? checkpoint.from) !== undefined)
+      refuse(
+        'in a resumed run, where their keys may come in another order',
+        '. List them in the order of the rows that are written, or start again with --restart',
+      );
+  }
 
   async function* toBatches(outputs: () => ReturnType<typeof read>, task: TaskContext): AsyncIterable<Batch> {
     const packer = new RowPacker(settings);
@@ -57,12 +80,7 @@ export function adaptReader(reader: Reader<Split, Batch | Rows>, settings: Colum
           throw new DataxError('PLUGIN', 'it must yield an array of rows, {rows, position} or a Batch');
         for (const { row, reason } of rejected) reportAnyRow(row, reader.columns, reason, dirty);
         const arrays = objects.toRows(rows, reader.columns, dirty);
-        // Each thread would find its own keys.
-        if (objects.names && task.id > 0 && !isOnJobThread)
-          throw new DataxError(
-            'PLUGIN',
-            'it yields objects on several threads, so it must declare "columns"',
-          );
+        if (objects.names) assertOneOrder(task);
         const columns = reader.columns ?? packer.infer(arrays, objects.names);
         yield packer.pack(columns, arrays, dirty).withPosition(position);
       }
@@ -82,7 +100,9 @@ export function adaptWriter(writer: Writer): void {
     if (typeof task?.write !== 'function')
       throw new DataxError('PLUGIN', 'open: it must return an object with a "write" method');
     const { maxRows, maxBytes, closeTimeoutSec = CLOSE_TIMEOUT_SEC } = task;
-    const [commit, holds, flush] = [task.commit?.bind(task), task.holds?.bind(task), task.flush?.bind(task)];
+    const commit = task.commit?.bind(task);
+    const holds = task.holds?.bind(task);
+    const flush = task.flush?.bind(task);
     return {
       maxRows,
       maxBytes,
@@ -90,7 +110,7 @@ export function adaptWriter(writer: Writer): void {
       commit: commit && ((changes) => step('commit', () => commit(changes))),
       holds: holds && ((entries) => step('holds', () => holds(entries))),
       flush: flush && ((token) => step('flush', () => flush(token))),
-      // The failure that led to it is reported only after it.
+      // The task's failure is reported only after the abort, so the wait for that is bounded.
       abort: async () =>
         void (await settlesWithin(
           step('abort', () => task.abort?.()),

@@ -3,8 +3,8 @@ import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { expectExit } from '../checkpoint/helpers.js';
-import { fileReader, folderWith } from '../files/helpers.js';
+import { expectExit, visibleIn } from '../checkpoint/helpers.js';
+import { fileReader, fileWriter, folderWith } from '../files/helpers.js';
 import { job, runCommand, runDatax, tempDir } from '../support/datax.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 import { HOME, pluginFiles } from './helpers.js';
@@ -236,6 +236,57 @@ describe('a reader that yields objects', () => {
       core: { container: { taskGroup: { channel: 1 } } },
     };
     expect((await runPlugin('reader', code, threads)).stderr).toContain('must declare "columns"');
+  });
+
+  // The resumed run starts with the second row, whose keys come in another order.
+  test.each([
+    ['its position', '[{}]', 'checkpoint?.from ?? 0', 'rows.length'],
+    ['its second split', '[{ from: 0 }, { from: 1 }]', 'split.from', 'split.from + 1'],
+  ])('is not resumed without columns, at %s', async (_, splits, start, end) => {
+    const cwd = folderWith({});
+    const code = (columns) => `() => ({ ${columns}
+      splits: () => ${splits},
+      async *read(split, { checkpoint }) {
+        const rows = [{ a: 'a', b: 'b' }, { b: 'b', a: 'a' }];
+        for (let at = ${start}; at < ${end}; at++) {
+          if (at === 1 && process.env.FAILS) {
+            await new Promise((done) => setTimeout(done, 400));
+            throw new Error('the source is gone');
+          }
+          yield { rows: [rows[at]], position: at + 1 };
+        }
+      } })`;
+    const writer = fileWriter(join(cwd, 'out'), { writeMode: 'append' });
+    const run = (columns, env) =>
+      runDatax(job({ reader: { name: 'p' }, writer }), {
+        args: ['--resume', '--plugin-dir', folderWith(pluginFiles('p', 'reader', code(columns)))],
+        env: { DATAX_STATE_DIR: join(cwd, 'state'), ...env },
+      });
+    expect((await run('', { FAILS: '1' })).stderr).toContain('1 record(s) had been written');
+    expect((await run('')).stderr).toMatch(/in a resumed run.* must declare "columns".*--restart/);
+    expectExit(await run("columns: [{ name: 'a', type: 'string' }, { name: 'b', type: 'string' }],"));
+    expect(
+      visibleIn(join(cwd, 'out'))
+        .map((name) => readFileSync(join(cwd, 'out', name), 'utf8'))
+        .join(''),
+    ).toBe('a,b\na,b\n');
+  });
+
+  test('keeps its keys when it is called again after a transient error', async () => {
+    const code = `() => ({ *read(_, { checkpoint }) {
+      if (checkpoint?.from) return yield [{ b: 'b', a: 'a' }];
+      yield { rows: [{ a: 'a', b: 'b' }], position: 1 };
+      throw new datax.DataxError('IO', 'busy', { transient: true });
+    } })`;
+    expect((await runPlugin('reader', code)).stdout.match(/^.\t.*/gm)).toEqual(['a\tb', 'a\tb']);
+  });
+
+  test('needs columns if its check gives a schema, which its keys need not follow', async () => {
+    const code = `() => ({
+      check: () => [[{ name: 'a', type: 'string' }, { name: 'b', type: 'string' }]],
+      *read() { yield [{ b: 'b', a: 'a' }]; },
+    })`;
+    expect((await runPlugin('reader', code)).stderr).toContain('must declare "columns"');
   });
 });
 
