@@ -9,6 +9,10 @@ import type { Level } from '../log/logger.js';
 import type { LogFormat } from '../log/output.js';
 import { parseDefines } from './defines.js';
 
+const AMOUNT = String.raw`(\d+(?:\.\d+)?)`;
+const DURATION = new RegExp(`^(?:${AMOUNT}d)?(?:${AMOUNT}h)?(?:${AMOUNT}m)?(?:${AMOUNT}s)?$`);
+const UNITS_MS = [86_400_000, 3_600_000, 60_000, 1000];
+
 export function usage(problem: string, command?: string): DataxError {
   return new DataxError('USAGE', `${problem}\nSee datax ${command ? `${command} ` : ''}--help.`);
 }
@@ -24,6 +28,20 @@ export function countUpTo(most: number): (text: string) => number {
     if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`Use a whole number from 1 to ${most}.`);
   };
+}
+
+export interface Duration {
+  text: string;
+  milliseconds: number;
+}
+
+/** Commander's parser for `90`, `90s` or `1h30m`. */
+export function parseDuration(given: string): Duration {
+  const text = /^[\d.]+$/.test(given) ? `${given}s` : given;
+  const amounts = DURATION.exec(text)?.slice(1) ?? [];
+  const milliseconds = UNITS_MS.reduce((sum, unit, index) => sum + unit * Number(amounts.at(index) ?? 0), 0);
+  if (milliseconds > 0) return { text, milliseconds };
+  throw new InvalidArgumentError('Use a time above zero, such as 90, 90s, 15m, 2h, 1h30m or 1d.');
 }
 
 export interface PluginFlags {
@@ -43,13 +61,24 @@ export function pluginFoldersOf({ pluginDir = [] }: PluginFlags): string[] {
 }
 
 export interface JobFlags extends PluginFlags {
+  job?: string;
+  jobid?: number;
   params?: string[];
+  jvm?: string[];
   trustUrl?: boolean;
 }
 
-/** For every command that loads a job. */
-export function addJobFlags(command: Command): Command {
+/** For every command that loads a job. Its last argument is that job. */
+export function addJobFlags(
+  command: Command,
+  name = '[JOB]',
+  meaning = 'a file, or an http(s) URL',
+): Command {
   return addPluginFlags(command)
+    .argument(name, meaning)
+    .allowExcessArguments()
+    .option('--job <file|url>', 'the job, as an option')
+    .option('-j, --jvm <flags>', 'JVM flags; their -D words define variables, the rest is ignored', collect)
     .option('-p, --params <defines>', `variables: "-Dday=2025-01-31 -Dcity='New York'"`, collect)
     .option(
       '--trust-url',
@@ -57,11 +86,23 @@ export function addJobFlags(command: Command): Command {
     );
 }
 
-export function requestOf(location: string, flags: JobFlags): JobRequest {
+export function jobsOf({ job }: JobFlags, words: string[]): string[] {
+  if (job !== undefined) return [job, ...words];
+  if (words.length === 0) throw usage('no job given');
+  return words;
+}
+
+/** For the one job that the flags and words name. */
+export function requestOf(flags: JobFlags, words: string[]): JobRequest {
+  const jobs = jobsOf(flags, words);
+  if (jobs.length > 1) throw usage(`give exactly one job, not ${jobs.length}`);
   return {
-    location,
-    jobId: -1,
-    variables: new Map(flags.params?.flatMap((text) => parseDefines(text, '-p', false))),
+    location: jobs[0],
+    jobId: flags.jobid ?? -1,
+    variables: new Map([
+      ...(flags.jvm ?? []).flatMap((text) => parseDefines(text, '--jvm', true)),
+      ...(flags.params ?? []).flatMap((text) => parseDefines(text, '-p', false)),
+    ]),
     pluginFolders: pluginFoldersOf(flags),
     trustUrl: flags.trustUrl ?? false,
     onlyVerifies: false,

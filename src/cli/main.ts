@@ -19,7 +19,7 @@ const streams = [process.stdout, process.stderr];
 for (const stream of streams) stream.on('error', () => {});
 
 const status = await main();
-// Exits by force, since a plugin may have left a socket open. Only a signal or a timeout cuts the flush short.
+// The process exits by force, since a plugin may have left a socket open. Only a signal or a timeout cuts the flush short.
 if (status >= 124) setTimeout(() => process.exit(status), 1000);
 await Promise.all(streams.map((stream) => new Promise((flushed) => stream.write('', flushed))));
 process.exit(status);

@@ -1,7 +1,7 @@
 // What `datax run` and `datax verify` share: a job under signals and a time limit, with its log and its outcome.
 
 import { constants } from 'node:os';
-import { Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { JobRequest } from '../config/load.js';
 import { Engine } from '../engine/engine.js';
 import { DataxError, toFailure, type ErrorCode } from '../errors.js';
@@ -11,7 +11,6 @@ import type { Report } from '../report/report.js';
 import { dataxSummary, englishSummary, perfTraceSummary } from '../report/summary.js';
 import { createStopper, StoppedBySignal } from '../stopping.js';
 import type { RemoteEngine } from '../temporal/submit/remote-engine.js';
-import { parseDuration, type Duration } from './duration.js';
 import * as shared from './flags.js';
 import type { Outcome } from './metrics.js';
 import { openLogging, openOutputFile, type Logging } from './output.js';
@@ -27,7 +26,7 @@ export function exitStatusOf(code: ErrorCode, signalStatus?: number): number {
 export interface RunJobFlags extends shared.JobFlags, shared.LogFlags, shared.TemporalFlags {
   report?: string;
   metricsFile?: string;
-  timeout?: Duration;
+  timeout?: shared.Duration;
   summary?: 'english' | 'datax';
   mode: string;
 }
@@ -35,14 +34,20 @@ export interface RunJobFlags extends shared.JobFlags, shared.LogFlags, shared.Te
 export function addRunJobFlags(command: Command): Command {
   shared
     .addLogFlags(shared.addJobFlags(command))
+    .option('--jobid <n>', 'the id in logs and the report; -1 takes it from the URL', toJobId, -1)
     .option('--report <file>', 'write the outcome as JSON, on success and on failure')
     .option('--metrics-file <file>', "write the outcome in Prometheus' text format, for node_exporter")
-    .option('--timeout <duration>', 'stop the job after this long: 90s, 15m, 1h30m', parseDuration)
+    .option('--timeout <duration>', 'stop the job after this long: 90s, 15m, 1h30m', shared.parseDuration)
     .addOption(
       new Option('--summary <style>', "datax prints DataX's Chinese block").choices(['english', 'datax']),
     )
     .option('-m, --mode <mode>', 'standalone, or distribute to run on workers', 'standalone');
   return shared.addTemporalFlags(command);
+}
+
+function toJobId(text: string): number {
+  if (/^(-1|\d+)$/.test(text) && Number.isSafeInteger(Number(text))) return Number(text);
+  throw new InvalidArgumentError('Use a whole number, or -1 to take it from the URL.');
 }
 
 export function isDistributed({ mode, temporal }: RunJobFlags): boolean {
@@ -94,7 +99,7 @@ async function supervise(
 ): Promise<number> {
   const { timeout, logFormat, logFile, metricsFile } = flags;
   const logging = openLogging(flags, request.location);
-  // Emptied now, so that a killed run does not leave the last run's success behind.
+  // The report is emptied now, so that a killed run does not leave the last run's success behind.
   const writeReport =
     flags.report === undefined ? undefined : openOutputFile('--report', flags.report, 'w', request.location);
   const log = new JobLog(logging.output);

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { DataxError } from '../errors.js';
 import { homePath } from '../home.js';
-import type { Duration } from './duration.js';
+import type { Duration } from './flags.js';
 import type { TimeoutOrders } from './timeout-thread.js';
 
 // Node fires a longer timer at once.
@@ -12,7 +12,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const OVERDUE_EVENT = 'datax:overdue';
 const EXIT_GRACE_MS = 3000;
 const STDERR = 2;
-// Its stdin ends when its parent does.
+// This program kills its parent after a delay. Its stdin, and so the program, ends when the parent does.
 const EXIT_GUARD = `
   const [parent, delay] = process.argv.slice(1).map(Number);
   setTimeout(() => process.kill(parent, 'SIGKILL'), delay).unref();

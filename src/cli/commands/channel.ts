@@ -3,18 +3,18 @@ import { addJobFlags, requestOf, type JobFlags } from '../flags.js';
 import { forEachContent } from '../with-job.js';
 
 export function define(command: Command): void {
-  addJobFlags(command)
+  command
     .description("check, repair or export the backlog in a job's file channel")
-    .addArgument(new Argument('<ACTION>').choices(['verify', 'repair', 'export']))
-    .argument('<JOB>');
+    .addArgument(new Argument('<ACTION>').choices(['verify', 'repair', 'export']));
+  addJobFlags(command);
 }
 
-export async function execute(flags: JobFlags, [action, job]: string[]): Promise<number> {
+export async function execute(flags: JobFlags, [action, ...words]: string[]): Promise<number> {
   const { pipeline } = await import('node:stream/promises');
   const { exportBacklog } = await import('../../file-channel/job/export.js');
   const { examineChannel } = await import('../../file-channel/job/maintenance.js');
   let status = 0;
-  await forEachContent(requestOf(job, flags), async ({ container, show }) => {
+  await forEachContent(requestOf(flags, words), async ({ container, show }) => {
     const steps = await container.init();
     if (action === 'export') return pipeline(exportBacklog(steps), process.stdout, { end: false });
     const { lines, isDamaged } = await examineChannel(steps, action === 'repair');

@@ -7,7 +7,7 @@ import type { SoundPart } from '../../config/resolve.js';
 import { DataxError, messageOf, toFailure } from '../../errors.js';
 import type { JobLog } from '../../log/job-log.js';
 import { printable } from '../../log/printable.js';
-import { addJobFlags, requestOf, type JobFlags } from '../flags.js';
+import { addJobFlags, jobsOf, requestOf, type JobFlags } from '../flags.js';
 import { print } from '../output.js';
 import { forEachContent } from '../with-job.js';
 
@@ -19,15 +19,16 @@ interface Verdict {
 }
 
 export function define(command: Command): void {
-  addJobFlags(command)
+  addJobFlags(command, '[JOB...]', 'files, URLs, and folders with .json files in or below them')
     .description('tell whether jobs would run, without changing anything')
-    .argument('<JOB...>', 'files, URLs, and folders with .json files in or below them')
     .option('--offline', 'connect to nothing');
 }
 
 export async function execute(flags: JobFlags & { offline?: boolean }, words: string[]): Promise<number> {
   const isOffline = flags.offline ?? false;
-  const jobs = words.flatMap(jobsAt).map((location) => requestOf(location, flags));
+  const jobs = jobsOf(flags, words)
+    .flatMap(jobsAt)
+    .map((job) => requestOf({ ...flags, job }, []));
   const counts = { ok: 0, warned: 0, FAILED: 0 };
   let strict = 0;
   for (const request of jobs) {

@@ -11,13 +11,12 @@ const LONGEST_CELL = 40;
 export function define(command: Command): void {
   addJobFlags(command)
     .description('print the first rows that a job would write')
-    .argument('<JOB>')
     .option('--rows <n>', 'how many rows to show', countUpTo(9999), 10);
 }
 
-export async function execute(flags: JobFlags & { rows: number }, [job]: string[]): Promise<void> {
+export async function execute(flags: JobFlags & { rows: number }, words: string[]): Promise<void> {
   const { takeSample } = await import('../../engine/inspect/sample.js');
-  await forEachContent(requestOf(job, flags), async ({ container, log, show, stop }) => {
+  await forEachContent(requestOf(flags, words), async ({ container, log, show, stop }) => {
     const steps = await container.init();
     show(linesOf(await takeSample(steps, flags.rows, stop), (text) => log.secrets.mask(text)));
   });

@@ -1,20 +1,16 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 import type { JobRequest } from '../../config/load.js';
 import type { Json } from '../../json.js';
 import { findPlugin, type PluginKind } from '../../loader/catalog.js';
 import type { OptionSchema } from '../../loader/option-schema.js';
 import { JobLog } from '../../log/job-log.js';
 import { createStopper } from '../../stopping.js';
-import { parseDefines } from '../defines.js';
-import { collect, pluginFoldersOf, requestOf, usage } from '../flags.js';
+import { pluginFoldersOf, requestOf, usage } from '../flags.js';
 import { openLogging } from '../output.js';
 import { addRunJobFlags, isDistributed, remoteEngine, runJob, type RunJobFlags } from '../run-job.js';
 import { masked } from '../with-job.js';
 
 interface Flags extends RunJobFlags {
-  job?: string;
-  jobid: number;
-  jvm?: string[];
   reader?: string;
   writer?: string;
   resume?: boolean;
@@ -32,11 +28,6 @@ export function define(command: Command): void {
     .usage(
       '[options] JOB\n       datax -job FILE|URL [-jobid N] [-mode standalone|distribute]\n       datax -r READER -w WRITER',
     )
-    .argument('[JOB]', 'the job: a file, or an http(s) URL')
-    .allowExcessArguments()
-    .option('--job <file|url>', 'the job, as an option')
-    .option('--jobid <n>', 'the id in logs and the report; -1 takes it from the URL', toJobId, -1)
-    .option('-j, --jvm <flags>', 'JVM flags; their -D words define variables, the rest is ignored', collect)
     .option('--resume', "finish this job's unfinished run if there is one, and keep checkpoints in any case")
     .option('--restart', 'discard an unfinished run, and start again')
     .option('--reset-mark', "clear an incremental job's mark, so that this run reads from the start")
@@ -57,23 +48,11 @@ export async function execute(flags: Flags, words: string[]): Promise<number | v
 }
 
 export function runRequestOf(flags: Flags, words: string[]): JobRequest {
-  const jobs = flags.job === undefined ? words : [flags.job, ...words];
-  if (jobs.length !== 1)
-    throw usage(jobs.length === 0 ? 'no job given' : `give exactly one job, not ${jobs.length}`);
-  const request = requestOf(jobs[0], flags);
-  const jvmVariables = flags.jvm?.flatMap((text) => parseDefines(text, '--jvm', true)) ?? [];
   return {
-    ...request,
-    jobId: flags.jobid,
-    variables: new Map([...jvmVariables, ...request.variables]),
+    ...requestOf(flags, words),
     unfinished: flags.restart || flags.resetMark ? 'restart' : flags.resume ? 'resume' : undefined,
     resetsMark: flags.resetMark,
   };
-}
-
-function toJobId(text: string): number {
-  if (/^(-1|\d+)$/.test(text) && Number.isSafeInteger(Number(text))) return Number(text);
-  throw new InvalidArgumentError('Use a whole number, or -1 to take it from the URL.');
 }
 
 /** Only JSON is printed, so that it can be redirected into a file. */

@@ -9,17 +9,17 @@ import { print } from '../output.js';
 import { forEachContent, masked } from '../with-job.js';
 
 export function define(command: Command): void {
-  command.description("show a job's unfinished run, waiting files, marks and backlog").argument('<JOB>');
+  command.description("show a job's unfinished run, waiting files, marks and backlog");
   shared.addTemporalFlags(shared.addJobFlags(command));
 }
 
-export async function execute(flags: shared.JobFlags & shared.TemporalFlags, [job]: string[]): Promise<void> {
+export async function execute(flags: shared.JobFlags & shared.TemporalFlags, words: string[]): Promise<void> {
   const log = new JobLog(() => {});
   const keys = shared.temporalKeysOf(flags);
   const { identifyJob, readForSubmission } = await import('../../temporal/submit/submission.js');
   // A job can be read only once if it is a pipe, so this request holds its text.
   const { settings, request } = await masked(log, () =>
-    readForSubmission(shared.requestOf(job, flags), keys, log, createStopper().signal),
+    readForSubmission(shared.requestOf(flags, words), keys, log, createStopper().signal),
   );
   if (!settings) return showLocal(request);
   const askTemporal = async (): Promise<string[]> => {

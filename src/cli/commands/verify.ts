@@ -3,9 +3,9 @@ import { requestOf } from '../flags.js';
 import { addRunJobFlags, runJob, type RunJobFlags } from '../run-job.js';
 
 export function define(command: Command): void {
-  addRunJobFlags(command).description("compare a job's target with its source").argument('<JOB>');
+  addRunJobFlags(command).description("compare a job's target with its source");
 }
 
-export function execute(flags: RunJobFlags, [job]: string[]): Promise<number> {
-  return runJob({ ...requestOf(job, flags), onlyVerifies: true }, flags);
+export function execute(flags: RunJobFlags, words: string[]): Promise<number> {
+  return runJob({ ...requestOf(flags, words), onlyVerifies: true }, flags);
 }

@@ -1,5 +1,6 @@
 import { expect, test, vi } from 'vitest';
 import { runRequestOf } from '../../../src/cli/commands/run.js';
+import { requestOf } from '../../../src/cli/flags.js';
 import { parseCommandLine } from '../../../src/cli/program.js';
 
 function options(argv) {
@@ -27,6 +28,14 @@ test('every -p counts, and wins over --jvm', () => {
   expect(Object.fromEntries(options(argv).request.variables)).toEqual({ a: '1', b: '2', c: '3' });
 });
 
+test.each(['verify -jobid 3', 'status', 'check', 'preview', 'channel export'])(
+  'datax %s takes its job and variables as a run does',
+  (command) => {
+    const { flags } = parseCommandLine(`${command} -job j.json -j -Da=1`.split(' '));
+    expect(requestOf(flags, [])).toMatchObject({ location: 'j.json', variables: new Map([['a', '1']]) });
+  },
+);
+
 test('--plugin-dir comes before DATAX_PLUGIN_PATH', () => {
   vi.stubEnv('DATAX_PLUGIN_PATH', 'b::c');
   const { request } = options(['--plugin-dir', 'a', 'j.json']);
@@ -53,7 +62,9 @@ test.each([
   ['preview -jobid 3 a.json', '--jobid goes with datax run'],
   ['plugins -p-Dpassword=Plum-4471', '-p goes with datax run, datax check,'],
   ['worker a.json', 'too many arguments'],
-  ['preview', "missing required argument 'JOB'"],
+  ['preview', 'no job given'],
+  ['check --offline', 'no job given'],
+  ['verify a.json b.json', 'give exactly one job, not 2'],
   ['channel mend a.json', 'verify, repair, export'],
   ['-q verify a.json', 'the command comes first: datax verify'],
 ])('%s is a usage error', async (line, problem) => {
