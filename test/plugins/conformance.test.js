@@ -381,24 +381,32 @@ describe('the kit fails', () => {
     ]);
   });
 
-  const [ALTERED, KILLED, TAKEN_OVER] = writerJobChecks('any', {}).map(({ name }) => name);
-  const lineWriter = ({ extra = '', text = 'note', write = 'save()' }) => `({ options }) => ({
+  const [ALTERED, KILLED, TAKEN_OVER, QUIET] = writerJobChecks('any', {}).map(({ name }) => name);
+  const lineWriter = ({ extra = '', open = '', text = 'note', write = 'save()' }) => `({ options }) => ({
     ${extra}
     open() {
       const lines = [];
       const save = () => fs.appendFileSync(options.path, lines.splice(0).join(''));
       return {
+        ${open}
         write(batch) {
           for (const [id, note] of batch.rows()) lines.push(JSON.stringify([id, ${text}]) + '\\n');
           ${write}
         },
         close: save,
+        flush() {},
       };
     },
   })`;
 
   test.each([
     [[ALTERED], 'at-least-once', { text: 'note?.trim()' }],
+    [
+      [ALTERED],
+      'at-least-once',
+      { write: "if (batch.cell(0, 1) === '') lines.shift(); save()", open: 'maxRows: 1,' },
+    ],
+    [[KILLED, QUIET], 'at-least-once', { write: '' }],
     [[KILLED], 'idempotent', {}],
     [[KILLED, TAKEN_OVER], 'transactional', { extra: 'checkpoint: () => ({ repeatsAreHarmless: true }),' }],
   ])('the jobs of a writer in %j that promises %s, for %j', async (expected, delivery, flaw) => {
@@ -409,6 +417,49 @@ describe('the kit fails', () => {
       return { options: { path }, columns: SCHEMA, rows: ROWS, readBack };
     });
     expect(failures).toEqual(expected);
+  });
+
+  const tokenWriter = ({
+    arrived = "fs.existsSync(options.path + '/' + token)",
+    write = '',
+  }) => `({ options }) => ({
+    checkpoint: () => ({ hasArrived: async (token) => ${arrived} }),
+    open() {
+      const lines = [];
+      const flush = (token = crypto.randomUUID()) => fs.writeFileSync(options.path + '/' + token, lines.splice(0).join(''));
+      return {
+        write(batch) {
+          for (const row of batch.rows()) lines.push(JSON.stringify(row) + '\\n');
+          ${write}
+        },
+        flush,
+        close: () => flush(),
+      };
+    },
+  })`;
+  const tokenCase = () => {
+    const path = tempDir();
+    const readBack = () =>
+      readdirSync(path)
+        .flatMap((name) => readFileSync(join(path, name), 'utf8').match(/.+/g) ?? [])
+        .map((line) => JSON.parse(line));
+    return { options: { path }, columns: SCHEMA, rows: ROWS, readBack };
+  };
+
+  test.each([{ arrived: 'true' }, { arrived: 'false' }, { write: 'flush()' }])(
+    'a writer with tokens for %j',
+    async (flaw) => {
+      const failures = await failuresOf(writerChecks, 'writer', tokenWriter(flaw), tokenCase);
+      expect(failures).toEqual(['a repeated commit repeats no row']);
+    },
+  );
+
+  test('no writer that keeps to its tokens', async () => {
+    const all = (folder, setUp) => [
+      ...writerChecks(folder, setUp),
+      ...writerJobChecks(folder, setUp, 'token'),
+    ];
+    expect(await failuresOf(all, 'writer', tokenWriter({}), tokenCase)).toEqual([]);
   });
 
   test('a transformer that counts its rows', async () => {

@@ -8,14 +8,12 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { settlesWithin, STOP_GRACE_MS } from '../../stopping.js';
 import type { AbortScene } from './abort.js';
 import { assertThat } from './check.js';
-import { batchesOf, splitsOf } from './reading.js';
-import { Rig } from './rig.js';
-import { startWriter, writeRows } from './writing.js';
+import { batchesOf, Rig, splitsOf, startWriter, writeRows } from './rig.js';
 
 const DESCRIPTORS = '/proc/self/fd';
 const { subject, columns = [], rows = [] } = workerData as AbortScene;
 
-/** Only Linux tells. */
+/** The files that this process has open. The list is empty except on Linux. */
 function openFiles(): string[] {
   return (existsSync(DESCRIPTORS) ? readdirSync(DESCRIPTORS) : [])
     .filter((number) => existsSync(`${DESCRIPTORS}/${number}`))
@@ -30,7 +28,8 @@ async function start(rig: Rig): Promise<() => unknown> {
     await batches.next();
     return () => batches.return(undefined);
   }
-  const task = await (await startWriter(rig, columns))();
+  const [target] = await startWriter(rig, columns);
+  const task = await rig.plugins.writer.open(rig.task(), target);
   await writeRows(rig, task, columns, rows);
   return () => task.abort?.();
 }

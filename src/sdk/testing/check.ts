@@ -44,14 +44,15 @@ export function assertThat(condition: unknown, failure: string): asserts conditi
   if (!condition) throw new Error(failure.replace(/\.?$/, '.'));
 }
 
+export function assertDirtyCount(found: number, expected = 0): void {
+  assertThat(found === expected, `It reported ${found} dirty row(s) instead of ${expected}`);
+}
+
 /** Compares rows by their values' text, in any order. */
 export function assertSameRows(found: readonly Row[], expected: readonly Row[], when: string): void {
   const surplus = new Map<string, number>();
-  for (const [rows, step] of [
-    [found, 1],
-    [expected, -1],
-  ] as const)
-    for (const row of rows.map(textOf)) surplus.set(row, (surplus.get(row) ?? 0) + step);
+  for (const row of found.map(textOf)) surplus.set(row, (surplus.get(row) ?? 0) + 1);
+  for (const row of expected.map(textOf)) surplus.set(row, (surplus.get(row) ?? 0) - 1);
   const listed = (sign: number): string[] =>
     [...surplus].filter(([, count]) => count * sign > 0).map(([row]) => row);
   const problems = [['are missing', listed(-1)] as const, ['are repeated or unexpected', listed(1)] as const]
@@ -72,7 +73,7 @@ export function textOf(row: Row): string {
 function assertTypes(folder: string, path: string): void {
   const [{ manifest, error }] = allPlugins({ folders: [folder] });
   if (!manifest) throw error as Error;
-  // A formatter may have been over it.
+  // A formatter may have changed the file's spaces and quotes.
   const bare = (text: string): string => text.replace(/[\s'";|]/g, '');
   assertThat(
     bare(readFileSync(path, 'utf8')) === bare(typesOf(manifest)),

@@ -64,7 +64,7 @@ export function writerJobChecks(
     });
   }
 
-  const always = checksOf(setUp, {
+  const checks = checksOf(setUp, {
     async 'awkward values arrive unchanged, or their rows are dirty'(given) {
       const { options, columns, awkward: rows = awkwardRows(columns) } = given;
       const setting = { errorLimit: { record: Math.floor(rows.length / 2) } };
@@ -84,21 +84,20 @@ export function writerJobChecks(
 
     'a killed job is finished by the next run': (given) =>
       survives(given, 'After a kill and a second run', (trial) => trial.kill().then(() => trial.finish())),
+
+    'a job that is taken over cannot spoil the result': (given) =>
+      survives(given, 'After a takeover', (trial) => trial.pause(() => trial.finish('second'))),
+
+    'the rows of a quiet source are committed': (given) =>
+      survives(given, 'After the source went on', async (trial) => {
+        const { status, stderr } = await trial.pause(() => waitForHalf(given));
+        assertThat(status === 0, `The job failed: ${stderr.trim()}`);
+      }),
   });
-  if (delivery === 'idempotent') return always;
-
-  return always.concat(
-    checksOf(setUp, {
-      'a job that is taken over cannot spoil the result': (given) =>
-        survives(given, 'After a takeover', (trial) => trial.pause(() => trial.finish('second'))),
-
-      'the rows of a quiet source are committed': (given) =>
-        survives(given, 'After the source went on', async (trial) => {
-          const { status, stderr } = await trial.pause(() => waitForHalf(given));
-          assertThat(status === 0, `The job failed: ${stderr.trim()}`);
-        }),
-    }),
-  );
+  const [awkward, killed, , quiet] = checks;
+  if (delivery === 'idempotent') return [awkward, killed];
+  // The ledger of a writer with tokens lies in the state folder, so no other machine can take its job over.
+  return delivery === 'token' ? [awkward, killed, quiet] : checks;
 }
 
 async function waitForHalf(given: WriterCase): Promise<void> {

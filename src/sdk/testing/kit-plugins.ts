@@ -13,7 +13,7 @@ import { ledgerIn, ROWS_KEY, type Scene } from './trial.js';
 const COMMIT_MS = 250;
 const POLL_MS = 20;
 
-// They are no options, since those must be the same when the run is resumed.
+// These come from the environment, since a plugin's options must be the same when the run is resumed.
 const { DATAX_KIT_FOLDER: folder = '', DATAX_KIT_FAULT: fault } = process.env;
 const paused = join(folder, 'paused');
 const { columns, rows } = deserialize(readFileSync(join(folder, 'scene'))) as Scene;
@@ -25,7 +25,7 @@ export function reader(): Reader<Split, Rows> {
     columns,
     async *read(_, task) {
       for (let index = Number(task.checkpoint?.from ?? 0); index < rows.length; index++) {
-        // So the process dies with some rows committed, and one that is only written.
+        // This wait lets the process die with some rows committed, and one that is only written.
         if (fault === 'die' && index === half - 1) await sleep(COMMIT_MS);
         yield { rows: [rows[index]], position: index + 1 };
         if (!fault || index !== half - 1) continue;

@@ -4,9 +4,16 @@ import type { Split } from '../plugin/contract.js';
 import type { Cell } from '../../record/column.js';
 import type { Row } from '../../record/row-packer.js';
 import { checkAbort } from './abort.js';
-import { assertSameRows, assertThat, checksOf, typesCheck, type Check, type SetUp } from './check.js';
-import { batchesOf, splitsOf } from './reading.js';
-import { Rig, type Subject } from './rig.js';
+import {
+  assertDirtyCount,
+  assertSameRows,
+  assertThat,
+  checksOf,
+  typesCheck,
+  type Check,
+  type SetUp,
+} from './check.js';
+import { batchesOf, Rig, splitsOf, type Subject } from './rig.js';
 
 const MOST_POSITIONS = 50;
 const LARGEST_BATCH = 1 << 25;
@@ -33,7 +40,7 @@ export function readerChecks(plugin: string, setUp: SetUp<ReaderCase>): Check[] 
   const plan = (given: ReaderCase, channels: number, resumable?: boolean): Promise<Split[]> =>
     Rig.with(subjectOf(given), (rig) => splitsOf(rig, channels, resumable));
 
-  /** Another instance reads than has planned, as on a worker thread. */
+  /** One instance makes the splits and another reads them, as on a worker thread. */
   async function readAll(given: ReaderCase, channels: number): Promise<{ rows: Cell[][]; dirty: number }> {
     const splits = await plan(given, channels);
     return Rig.with(subjectOf(given), async (rig) => {
@@ -57,9 +64,8 @@ export function readerChecks(plugin: string, setUp: SetUp<ReaderCase>): Check[] 
         for (const split of splits) {
           const steps = await stepsOf(rig, split, { maxRows: 2 });
           const placed = [...steps.keys()].filter((index) => steps[index].position !== undefined);
-          for (const index of placed.filter(
-            (_, nth) => nth % Math.ceil(placed.length / MOST_POSITIONS) === 0,
-          )) {
+          const stride = Math.ceil(placed.length / MOST_POSITIONS);
+          for (const index of placed.filter((_, nth) => nth % stride === 0)) {
             const from = JSON.stringify(steps[index].position);
             const rest = await stepsOf(rig, split, { from: JSON.parse(from) as Json, maxRows: Infinity });
             assertSameRows(rowsOf(rest), rowsOf(steps.slice(index + 1)), `From the position ${from}`);
@@ -69,8 +75,7 @@ export function readerChecks(plugin: string, setUp: SetUp<ReaderCase>): Check[] 
     },
 
     async 'dirty rows are reported, and cost no others'(given) {
-      const [{ dirty }, expected] = [await readAll(given, 1), given.dirty ?? 0];
-      assertThat(dirty === expected, `It reported ${dirty} dirty row(s) instead of ${expected}`);
+      assertDirtyCount((await readAll(given, 1)).dirty, given.dirty);
     },
 
     async 'it waits for a slow writer'(given) {

@@ -1,7 +1,15 @@
 import { newTaskStats } from '../../report/task-stats.js';
 import type { Cell, Schema } from '../../record/column.js';
 import type { Row } from '../../record/row-packer.js';
-import { assertSameRows, assertThat, checksOf, typesCheck, type Check, type SetUp } from './check.js';
+import {
+  assertDirtyCount,
+  assertSameRows,
+  assertThat,
+  checksOf,
+  typesCheck,
+  type Check,
+  type SetUp,
+} from './check.js';
 import { Rig } from './rig.js';
 
 export interface TransformerCase {
@@ -46,8 +54,7 @@ export function transformerChecks(plugin: string, setUp: SetUp<TransformerCase>)
     },
 
     async 'dirty rows are reported'(given) {
-      const [{ dirty }, expected] = [await transform(given, [given.rows]), given.dirty ?? 0];
-      assertThat(dirty === expected, `It reported ${dirty} dirty row(s) instead of ${expected}`);
+      assertDirtyCount((await transform(given, [given.rows])).dirty, given.dirty);
     },
   }).concat(typesCheck(plugin));
 }

@@ -117,10 +117,8 @@ export class Trial {
     const folder = join(this.folder, 'plugins', name);
     const module = JSON.stringify(pathToFileURL(homePath('dist/kit-plugins.js')));
     mkdirSync(folder, { recursive: true });
-    writeFileSync(
-      join(folder, 'plugin.json'),
-      JSON.stringify({ name, type, apiVersion: 1, main: 'index.mjs' }),
-    );
+    const manifest = { name, type, apiVersion: 1, main: 'index.mjs' };
+    writeFileSync(join(folder, 'plugin.json'), JSON.stringify(manifest));
     writeFileSync(join(folder, 'index.mjs'), `export { ${type} as default } from ${module};`);
     return { name };
   }

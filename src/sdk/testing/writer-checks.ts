@@ -1,10 +1,18 @@
 import { randomBytes } from 'node:crypto';
 import type { Schema } from '../../record/column.js';
 import type { Row } from '../../record/row-packer.js';
+import type { WriterTask } from '../plugin/contract.js';
 import { checkAbort } from './abort.js';
-import { assertSameRows, assertThat, checksOf, typesCheck, type Check, type SetUp } from './check.js';
-import { Rig, type Subject } from './rig.js';
-import { startWriter, writeRows } from './writing.js';
+import {
+  assertDirtyCount,
+  assertSameRows,
+  assertThat,
+  checksOf,
+  typesCheck,
+  type Check,
+  type SetUp,
+} from './check.js';
+import { Rig, startWriter, writeRows, type Subject } from './rig.js';
 
 /** Each check needs an empty target, so give a function that makes one. */
 export interface WriterCase {
@@ -27,9 +35,9 @@ export function writerChecks(plugin: string, setUp: SetUp<WriterCase>): Check[] 
   /** Runs a task for each list of batches, all at once. Returns how many rows were dirty. */
   const load = (given: WriterCase, tasks: (readonly Row[])[][], recycles?: boolean): Promise<number> =>
     Rig.with(subjectOf(given), async (rig) => {
-      const open = await startWriter(rig, given.columns, tasks.length);
+      const targets = await startWriter(rig, given.columns, tasks.length);
       const running = tasks.map(async (batches, id) => {
-        const task = await open(id);
+        const task = await rig.plugins.writer.open(rig.task(id), targets[id]);
         for (const rows of batches) await writeRows(rig, task, given.columns, rows, recycles);
         await task.close?.();
       });
@@ -53,10 +61,7 @@ export function writerChecks(plugin: string, setUp: SetUp<WriterCase>): Check[] 
     async 'dirty rows are reported, and cost no others'(given) {
       const { rows, dirtyRow } = given;
       const dirty = await load(given, [[dirtyRow ? rows.toSpliced(1, 0, dirtyRow) : rows]]);
-      assertThat(
-        dirty === (dirtyRow ? 1 : 0),
-        `It reported ${dirty} dirty row(s) instead of ${dirtyRow ? 1 : 0}`,
-      );
+      assertDirtyCount(dirty, dirtyRow ? 1 : 0);
       assertSameRows(await given.readBack(), rows, 'Beside the dirty row');
     },
 
@@ -70,35 +75,41 @@ export function writerChecks(plugin: string, setUp: SetUp<WriterCase>): Check[] 
   }).concat(typesCheck(plugin));
 }
 
-/** A writer is held to what it claims: a ledger, rows that may be written twice, or neither. */
+/** Holds a writer to what it claims: a ledger, tokens, rows that may be written twice, or none of these. */
 async function repeatCommit(rig: Rig, { columns, rows }: WriterCase): Promise<void> {
   const { writer } = rig.plugins;
   const id = randomBytes(8).toString('hex');
-  const checkpoints = writer.checkpoint?.({
-    job: id,
-    exact: true,
-    isBuffered: false,
-    idleSec: 60,
-    run: { slot: id },
-  });
+  const settings = { job: id, exact: true, isBuffered: false, idleSec: 60, run: { slot: id } };
+  const checkpoints = writer.checkpoint?.(settings);
   await checkpoints?.beginRun?.(id, false);
-  const open = await startWriter(rig, columns);
+  const [target] = await startWriter(rig, columns);
   const ledger = checkpoints?.ledger?.();
   await ledger?.open();
-  for (const attempt of (ledger ?? writer.repeatable?.()) ? [1, 2] : [1]) {
-    const task = await open();
+  const write = async (): Promise<WriterTask> => {
+    const task = await writer.open(rig.task(), target);
     await writeRows(rig, task, columns, rows);
-    const isCommitted = ledger && (await task.commit?.([{ key: 'mark', revision: 0, value: attempt }]));
-    assertThat(
-      !ledger || isCommitted === (attempt === 1),
-      `Commit ${attempt} of the same revision returned ${isCommitted}`,
-    );
+    return task;
+  };
+  if (ledger) {
+    for (const attempt of [1, 2]) {
+      const task = await write();
+      const isDone = await task.commit?.([{ key: 'mark', revision: 0, value: attempt }]);
+      assertThat(isDone === (attempt === 1), `Commit ${attempt} of the same revision returned ${isDone}`);
+      await task.close?.();
+    }
+    const [entry] = await ledger.get(['mark']);
+    const isRight = entry?.revision === 1 && entry.value === 1;
+    assertThat(isRight, `The ledger has ${JSON.stringify(entry)} after one commit`);
+  } else if (checkpoints?.hasArrived) {
+    await (await write()).abort?.();
+    const task = await write();
+    await task.flush?.(`${id}-2`);
+    assertThat(await checkpoints.hasArrived(`${id}-2`, target), 'hasArrived denies a token that was flushed');
+    assertThat(!(await checkpoints.hasArrived(`${id}-1`, target)), 'hasArrived affirms an unused token');
     await task.close?.();
+  } else {
+    if (writer.repeatable?.()) await (await write()).close?.();
+    await (await write()).close?.();
   }
-  const [entry] = (await ledger?.get(['mark'])) ?? [];
-  assertThat(
-    !ledger || (entry?.revision === 1 && entry.value === 1),
-    `The ledger has ${JSON.stringify(entry)} after one commit`,
-  );
   await writer.post?.();
 }
