@@ -49,8 +49,7 @@ export function planRound(seed, number) {
     ...(isPlain ? ['body'] : []),
     ...(method === 'prepared' ? ['flag'] : []),
   ];
-  // streamreader makes rows for each channel, and under checkpoints SQLite gets only one.
-  const channels = dice.int(1, isConstant && target.kind === 'sqlite' ? 1 : 3);
+  const channels = dice.int(1, 3);
   const shape = !isConstant && dice.chance(0.6) ? planShape(dice, [source, target], isPlain) : undefined;
   // Long values would crowd a shape's columns out of a page, and keep its rows from being short.
   const share = shape && (shape.width > 20 || dice.chance(0.5)) ? 0 : 0.85;

@@ -150,7 +150,8 @@ export class Queue {
     const minAgeMs = minFileAgeSec * 1000;
     // With either of these settings, the job has said when a file is complete.
     const midLineAgeMs = minAgeMs === 0 || readySuffix ? minAgeMs : minAgeMs + UNFINISHED_LINE_MS;
-    const [seenBefore, storageNow] = [this.young, this.spool.now()];
+    const seenBefore = this.young;
+    const storageNow = this.spool.now();
     const youths = new Map<SpoolFile, number>();
     this.young = new Map();
     let heldBackMs = 0;

@@ -89,7 +89,8 @@ export class Tracking implements Keeper {
 
   private async write(file: SpoolFile, contentId?: string): Promise<void> {
     const { storage, home } = this.spool;
-    const [draft, path] = [join(home, HIDDEN_PREFIX + newOwner()), this.pathOf(file)];
+    const draft = join(home, HIDDEN_PREFIX + newOwner());
+    const path = this.pathOf(file);
     if (dirname(path) !== home) await storage.makeFolder(dirname(path));
     await storage.createText(draft, seal({ size: file.size, modifiedMs: file.modifiedMs, contentId }));
     await storage.rename(draft, path);

@@ -2,20 +2,19 @@ import type { Content } from '../config/job-config.js';
 import { DataxError } from '../errors.js';
 import { hasFileChannel, hasHadFileChannel } from '../file-channel/channel-plan.js';
 import { PluginHost } from '../loader/plugin-host.js';
-import { RunNote } from '../progress/run-note.js';
 import type { Lifecycle, Writer } from '../sdk/plugin/contract.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../stopping.js';
 import { assertVerifiable } from '../verify/obstacle.js';
 import {
   asksForCheckpoints,
-  bestProgress,
-  discardLocalNote,
+  checkAndChooseProgress,
   progressToInspect,
   requiredProgress,
 } from './run/choose-progress.js';
+import { discardLocalNote } from './run/rerun.js';
 import { endReading, run, type Planner } from './run/run.js';
 import { SplitPlanner } from './run/split-planner.js';
-import { lockTarget } from './run/target-lock.js';
+import { lockTarget } from './run/locks.js';
 import { channelsOf, dirtyFileOf, runStep, type JobEnvironment } from './steps/environment.js';
 import type { Rounds } from './steps/schedule.js';
 import { Steps } from './steps/steps.js';
@@ -79,24 +78,15 @@ export class JobContainer {
   /** Everything up to and including `post`. */
   async *rounds(earlier: JobContainer[] = []): Rounds {
     const { config, continuation } = this.environment;
-    const { setting, onlyVerifies } = config;
-    const steps = await this.begin(!setting.dryRun && !onlyVerifies);
+    const runs = !config.setting.dryRun && !config.onlyVerifies;
+    const steps = await this.begin(runs);
     const { source } = steps.plugins.reader;
-    if (onlyVerifies) await endReading(steps);
-    else if (setting.dryRun) await this.dryRun(steps);
-    else if (!source || steps.index >= (continuation?.content ?? 0)) {
-      if (!source) this.unlockTarget = await lockTarget(steps);
-      if (!source && (config.restart || setting.resume === false)) await discardLocalNote(steps);
-      if (!steps.progress.plan.isAsked) await this.checkAndChoose(steps, false);
-      const { isDurable } = steps.progress.plan;
-      for (const container of isDurable ? earlier : []) await container.keepAsLoaded();
-      const planner = (this.planner = await plannerFor(steps));
-      yield* run(steps, planner);
-      if (!isDurable) this.loadedInMemory = planner as SplitPlanner;
-    }
-    if (!onlyVerifies && !setting.dryRun && this.content === config.contents.at(-1))
-      await this.handle('postHandler');
-    // Only an entry with a run to finish still needs its plugins.
+    // A source stores no phase, so only the continuation can tell that another process has drained it.
+    const isDrained = source !== undefined && steps.index < (continuation?.content ?? 0);
+    if (!runs) await (config.onlyVerifies ? endReading(steps) : this.dryRun(steps));
+    else if (!isDrained) yield* this.load(steps, earlier);
+    if (runs && this.content === config.contents.at(-1)) await this.handle('postHandler');
+    // Only an entry with a stored run to finish still needs its plugins.
     if (source || !steps.progress.plan.isDurable) await this.destroy();
   }
 
@@ -110,6 +100,20 @@ export class JobContainer {
       await settlesWithin(this.host.destroy(), STOP_GRACE_MS);
       this.unlockTarget?.();
     })());
+  }
+
+  private async *load(steps: Steps, earlier: JobContainer[]): Rounds {
+    const { restart, setting } = this.environment.config;
+    if (!steps.plugins.reader.source) {
+      this.unlockTarget = await lockTarget(steps);
+      if (restart || setting.resume === false) await discardLocalNote(steps);
+    }
+    if (!steps.progress.plan.isAsked) await this.checkAndChoose(steps, false);
+    const { isDurable } = steps.progress.plan;
+    if (isDurable) for (const container of earlier) await container.keepAsLoaded();
+    this.planner = await plannerFor(steps);
+    yield* run(steps, this.planner);
+    if (!isDurable) this.loadedInMemory = this.planner as SplitPlanner;
   }
 
   private async keepAsLoaded(): Promise<void> {
@@ -144,20 +148,10 @@ export class JobContainer {
     return steps;
   }
 
-  /** Only the check shows whether a job that asks for no checkpoints needs them, and whether its target can keep them. */
   private async checkAndChoose(steps: Steps, isDry: boolean): Promise<void> {
-    const note = new RunNote(steps.identity);
-    await steps.check(true);
-    if (note.isUnfinished && !this.environment.config.restart)
+    if (!this.environment.config.restart && hasHadFileChannel(steps))
       (await import('../file-channel/job/backlog.js')).refuseBacklog(steps);
-    const renewWriter = async (): Promise<void> => {
-      steps.plugins.writer = await this.host.renew<Writer>(this.content.writer);
-      await steps.check(true, { check: () => steps.schemas });
-    };
-    steps.progress = await bestProgress(steps, renewWriter, isDry);
-    if (isDry || steps.progress.plan.isDurable || !note.isUnfinished) return;
-    note.overtake();
-    steps.log.warn('This job has an unfinished run, which is discarded, since this one has no checkpoints.');
+    await checkAndChooseProgress(steps, () => this.host.renew<Writer>(this.content.writer), isDry);
   }
 
   private async dryRun(steps: Steps): Promise<void> {

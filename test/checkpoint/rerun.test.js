@@ -85,6 +85,18 @@ describe('a rerun of a job that appends (SQLite)', () => {
     expect(await target.ids()).toHaveLength(length + 2 * TOTAL);
   });
 
+  test('is divided for all its channels, though only one can write', async () => {
+    const target = await sqliteTarget();
+    const reader = {
+      name: 'streamreader',
+      parameter: { sliceRecordCount: 2, column: [{ value: 0 }, { value: 'é😀 0' }] },
+    };
+    expectExit(
+      await machine().run(job({ reader, writer: target.writer(), setting: { speed: { channel: 3 } } })),
+    );
+    expect(await target.ids()).toHaveLength(6);
+  });
+
   test('stops though its preSql clears another table, and with no state folder', async () => {
     const [target, here] = [await sqliteTarget(), machine('/dev/null/state')];
     await target.db.run('create table log (v int)');

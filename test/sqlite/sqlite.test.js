@@ -228,9 +228,7 @@ test.each([
 test('a key that is not an integer gives one task, and a warning', async () => {
   const db = createSqliteDatabase();
   await tables(db, 'k int', `(1), ('x'), (null), (2.5)`);
-  expect(
-    warnings(await copied(db, { read: { splitPk: 'k' }, channel: 4, setting: { resume: false } })),
-  ).toContain('one channel');
+  expect(warnings(await copied(db, { read: { splitPk: 'k' }, channel: 4 }))).toContain('one channel');
   expect(await count(db)).toBe(4);
 });
 

@@ -1,16 +1,20 @@
 // Where a run keeps its progress: in its target, in the state folder, or in memory.
 
-import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { DataxError, during, messageOf } from '../../errors.js';
 import { channelPlanOf, hasFileChannel, writerPatienceOf } from '../../file-channel/channel-plan.js';
 import { RunNote } from '../../progress/run-note.js';
-import { isRetryable, localLedgerFolder, type ProgressStore } from '../../progress/store.js';
-import { hasProgress, readRun, removalOf } from '../../progress/stored-run.js';
+import {
+  isRetryable,
+  localLedgerFolder,
+  type ProgressPlan,
+  type ProgressStore,
+} from '../../progress/store.js';
 import type { CheckpointSettings } from '../../sdk/plugin/checkpoints.js';
 import type { Delivery, Writer } from '../../sdk/plugin/contract.js';
-import { hasStateFolder, makeStateFolder } from '../../storage/state-folder.js';
+import { makeStateFolder } from '../../storage/state-folder.js';
 import type { Steps } from '../steps/steps.js';
+import { localNoteOf } from './rerun.js';
 
 const IDLE_SEC = 300;
 
@@ -51,58 +55,48 @@ export async function requiredProgress(steps: Steps): Promise<ProgressStore> {
 }
 
 /**
- * The checkpoints of a job that asks for none, once it is checked. One that only appends keeps the best that its
- * target allows. `renewWriter` replaces a writer that was put under checkpoints in vain. A dry run creates nothing.
+ * Checks a job that asks for no checkpoints, which shows whether it needs them, and gives it the best that its target
+ * allows. `newWriter` replaces a writer that was put under checkpoints in vain. A dry run changes nothing.
  */
-export async function bestProgress(
+export async function checkAndChooseProgress(
   steps: Steps,
-  renewWriter: () => Promise<void>,
+  newWriter: () => Promise<Writer>,
   isDry: boolean,
-): Promise<ProgressStore> {
+): Promise<void> {
   const { config, run } = steps.environment;
   const { writer } = steps.plugins;
-  const inMemory = steps.progress;
+  const note = new RunNote(steps.identity);
   const optsOut = config.setting.resume === false;
+  await steps.check(true);
   const noted = optsOut || config.restart ? undefined : await localNoteOf(steps, false);
-  if (noted) return noted;
+  if (noted) return void (steps.progress = noted);
 
-  const isUnfinished = new RunNote(steps.identity).isUnfinished;
-  const delivery = run.cleared?.includes(steps.targetId) ? 'idempotent' : deliveryOf(writer, isUnfinished);
+  const delivery = run.cleared?.includes(steps.targetId)
+    ? 'idempotent'
+    : deliveryOf(writer, note.isUnfinished);
   const startsOver = optsOut || delivery === 'idempotent';
-  let reason = `${steps.content.writer.name} cannot commit a position together with its rows`;
-  if (steps.postponed && !startsOver) reason = 'the target can be checked only after preSql';
+  let obstacle = cannotCommit(steps).message;
+  if (steps.postponed && !startsOver) obstacle = 'the target can be checked only after preSql';
   // A restart must reach the unfinished run that it discards.
   else if (writer.checkpoint && delivery !== 'at-least-once' && (config.restart || !startsOver)) {
     try {
-      const progress = await inTarget(steps, isDry);
-      steps.log.info(
-        `Checkpoints are kept ${progress.writer.ledger ? 'in the target' : `in ${localLedgerFolder(steps.identity.localJob)}`}, so a run that stops can be finished with --resume.`,
-      );
-      return progress;
+      return await keepInTarget(steps, isDry);
     } catch (error) {
       if (steps.environment.signal.aborted || isRetryable(error)) throw error;
-      reason = messageOf(error)
-        .replace(/^\S+( \w+)?: /, '')
-        .split('. ')[0];
-      await renewWriter();
+      obstacle =
+        config.setting.delivery === 'exactly-once'
+          ? messageOf(error)
+          : 'job.setting.delivery is "at-least-once"';
+      steps.plugins.writer = await newWriter();
+      await steps.check(true, { check: () => steps.schemas });
     }
   }
-  if (startsOver || writer.stages) return inMemory;
-  if (config.setting.delivery !== 'exactly-once') reason = 'job.setting.delivery is "at-least-once"';
-  try {
-    const folder = localLedgerFolder(steps.identity.localJob);
-    if (!isDry) makeStateFolder(folder);
-    steps.log.info(
-      `Checkpoints are kept in ${folder}, since ${reason}. They stop a rerun from repeating rows.`,
-    );
-    return steps.progressWith({ isDurable: true });
-  } catch (error) {
-    const risk = 'If this run stops, the next one repeats its rows';
-    steps.log.warn(
-      `No checkpoints are kept, since ${reason}, and the state folder cannot be written: ${messageOf(error)}. ${risk}.`,
-    );
-    return inMemory;
-  }
+  // The reason is the error's first sentence, without the plugin and step that it names.
+  if (!startsOver && !writer.stages)
+    keepInStateFolder(steps, obstacle.replace(/^\S+( \w+)?: |\. .*/gs, ''), isDry);
+  if (isDry || steps.progress.plan.isDurable || !note.isUnfinished) return;
+  note.overtake();
+  steps.log.warn('This job has an unfinished run, which is discarded, since this one has no checkpoints.');
 }
 
 /** The store that `datax status` reads, which refuses nothing. */
@@ -113,15 +107,6 @@ export function progressToInspect(steps: Steps): Promise<ProgressStore> {
   });
 }
 
-/** Removes an unfinished run of which the state folder has only a note. */
-export async function discardLocalNote(steps: Steps): Promise<void> {
-  const ledger = (await localNoteOf(steps, false))?.ledger();
-  if (!ledger) return;
-  const { record, splits, checkpoints } = await readRun(ledger, steps.identity.runKey);
-  await ledger.change([record ?? [], splits, checkpoints].flat().map(removalOf));
-  steps.log.info(`The unfinished run of ${record?.value.startedAt} is discarded.`);
-}
-
 /** Rows that were only staged have not arrived, unless an unfinished run with checkpoints has committed them. */
 function deliveryOf(writer: Writer, isUnfinished: boolean): Delivery {
   if (writer.delivery) return writer.delivery();
@@ -130,29 +115,35 @@ function deliveryOf(writer: Writer, isUnfinished: boolean): Delivery {
   return writer.checkpoint ? 'transactional' : 'at-least-once';
 }
 
-/** An unfinished run whose writer was not under checkpoints can only be taken up where it lies. */
-async function localNoteOf(steps: Steps, isAsked: boolean): Promise<ProgressStore | undefined> {
-  if (!hasStateFolder() || !existsSync(localLedgerFolder(steps.identity.localJob))) return undefined;
-  const progress = steps.progressWith({ isDurable: true, isAsked });
-  const stored = await readRun(progress.ledger(), steps.identity.runKey);
-  return stored.record?.value.isLocalNote && hasProgress(stored) ? progress : undefined;
-}
-
-async function inTarget(steps: Steps, isDry: boolean): Promise<ProgressStore> {
+async function keepInTarget(steps: Steps, isDry: boolean): Promise<void> {
   const progress = await underCheckpoints(steps, {});
+  if (!progress.isExact && !steps.environment.config.restart) throw cannotCommit(steps);
   await steps.run('checkpoint', 'writer', async () => {
-    const ledger = progress.ledger();
-    if (!progress.isExact && !steps.environment.config.restart) throw cannotCommit(steps);
-    await ledger.probe?.();
-    if (!isDry) await ledger.open();
+    await progress.ledger().probe?.();
+    if (!isDry) await progress.ledger().open();
   });
-  return progress;
+  const place = progress.writer.ledger ? 'the target' : localLedgerFolder(steps.identity.localJob);
+  steps.log.info(`Checkpoints are kept in ${place}, so a run that stops can be finished with --resume.`);
+  steps.progress = progress;
 }
 
-async function underCheckpoints(
-  steps: Steps,
-  plan: Parameters<Steps['progressWith']>[0],
-): Promise<ProgressStore> {
+function keepInStateFolder(steps: Steps, reason: string, isDry: boolean): void {
+  try {
+    const folder = localLedgerFolder(steps.identity.localJob);
+    if (!isDry) makeStateFolder(folder);
+    steps.log.info(
+      `Checkpoints are kept in ${folder}, since ${reason}. They stop a rerun from repeating rows.`,
+    );
+    steps.progress = steps.progressWith({ isDurable: true });
+  } catch (error) {
+    const problem = `${reason}, and the state folder cannot be written: ${messageOf(error)}`;
+    steps.log.warn(
+      `No checkpoints are kept, since ${problem}. If this run stops, the next one repeats its rows.`,
+    );
+  }
+}
+
+async function underCheckpoints(steps: Steps, plan: Partial<ProgressPlan>): Promise<ProgressStore> {
   const { config } = steps.environment;
   const { reader, writer } = steps.plugins;
   const { name } = steps.content.writer;

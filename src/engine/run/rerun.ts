@@ -1,10 +1,14 @@
 // What keeps a second run of a job from repeating rows unasked.
 
+import { existsSync } from 'node:fs';
 import { DataxError } from '../../errors.js';
 import { rowsInTarget } from '../../progress/checkpoint.js';
-import { hasProgress, isInDoubt, type StoredRun } from '../../progress/stored-run.js';
+import { localLedgerFolder, type ProgressStore } from '../../progress/store.js';
+import { hasProgress, isInDoubt, readRun, removalOf, type StoredRun } from '../../progress/stored-run.js';
 import { formatCount } from '../../report/units.js';
+import { hasStateFolder } from '../../storage/state-folder.js';
 import type { Steps } from '../steps/steps.js';
+import { lockRun } from './locks.js';
 
 export const RESTART = 'run with --restart, which discards the progress but not the rows that were written';
 
@@ -37,4 +41,22 @@ function whyNotResumable({ environment }: Steps, { record, checkpoints }: Stored
   if (environment.config.setting.delivery !== 'exactly-once') return undefined;
   const consent = 'set job.setting.delivery to "at-least-once" and run with --resume';
   return `To finish it, ${consent}, which may repeat the rows since its last checkpoint`;
+}
+
+/** The store of an unfinished run whose writer was not under checkpoints. Such a run can only be taken up where it lies. */
+export async function localNoteOf(steps: Steps, isAsked: boolean): Promise<ProgressStore | undefined> {
+  if (!hasStateFolder() || !existsSync(localLedgerFolder(steps.identity.localJob))) return undefined;
+  const progress = steps.progressWith({ isDurable: true, isAsked });
+  const stored = await readRun(progress.ledger(), steps.identity.runKey);
+  return stored.record?.value.isLocalNote && hasProgress(stored) ? progress : undefined;
+}
+
+/** Removes such a run, unless it is still under way. */
+export async function discardLocalNote(steps: Steps): Promise<void> {
+  const ledger = (await localNoteOf(steps, false))?.ledger();
+  if (!ledger) return;
+  const unlock = await lockRun(steps);
+  const { record, splits, checkpoints } = await readRun(ledger, steps.identity.runKey);
+  await ledger.change([record ?? [], splits, checkpoints].flat().map(removalOf)).finally(unlock);
+  steps.log.info(`The unfinished run of ${record?.value.startedAt} is discarded.`);
 }

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { DataxError } from '../../errors.js';
 import type { Json } from '../../json.js';
 import { describeDifferences } from '../../progress/identity.js';
@@ -13,12 +12,11 @@ import {
 } from '../../progress/stored-run.js';
 import type { Progress } from '../../sdk/plugin/checkpoints.js';
 import type { Reader, Split } from '../../sdk/plugin/contract.js';
-import { lockExclusively } from '../../storage/os-lock.js';
-import { stateFolder } from '../../storage/state-folder.js';
 import type { Round } from '../steps/schedule.js';
 import type { Steps } from '../steps/steps.js';
 import type { TaskPlan } from '../task/plan.js';
 import { checkMinRecords, exceededAtEnd } from '../task/record-limits.js';
+import { lockRun, type Unlock } from './locks.js';
 import { assertResumable, assertMayStart, RESTART } from './rerun.js';
 import { RunLedger, takenOver } from './run-ledger.js';
 import type { Planner } from './run.js';
@@ -36,7 +34,7 @@ export class SplitPlanner implements Planner {
   protected resumed: TaskPlan[] = [];
   /** Another process of this same run has begun this entry. */
   private readonly isContinued: boolean;
-  private unlock?: () => void;
+  private unlock?: Unlock;
 
   constructor(protected readonly steps: Steps) {
     this.ledger = new RunLedger(steps);
@@ -51,7 +49,10 @@ export class SplitPlanner implements Planner {
   async open(): Promise<Phase> {
     const { steps, ledger, isContinued } = this;
     const { run } = steps.environment;
-    await this.lock();
+    if (steps.progress.plan.isDurable) this.unlock = await lockRun(steps);
+    if (steps.plugins.reader.remember) this.state = new ReaderState(steps.identity);
+    // A file channel may plan the run before the target can say which serial it has.
+    if (this.resetsState) this.state?.reset();
     this.restarts = !isContinued && (steps.progress.plan.restarts || this.note.isOvertaken);
     const stored = await this.find();
     const record = stored.record?.value;
@@ -216,24 +217,6 @@ export class SplitPlanner implements Planner {
 
   private get resetsState(): boolean {
     return this.steps.environment.config.resetsMark && !this.isContinued;
-  }
-
-  /** The lock keeps out a second copy on this machine. Without one, the ledger lets the later copy take over. */
-  private async lock(): Promise<void> {
-    const { identity, progress, plugins } = this.steps;
-    if (!progress.plan.isDurable) return;
-    try {
-      const folder = join(stateFolder(), plugins.reader.remember ? identity.state.job : identity.localJob);
-      this.unlock = await lockExclusively(
-        join(folder, `${identity.runKey}.lock`),
-        'another copy of this run is under way',
-      );
-    } catch (error) {
-      if (error instanceof DataxError && error.code === 'BUSY') throw error;
-    }
-    if (plugins.reader.remember) this.state = new ReaderState(identity);
-    // A file channel may plan the run before the target can say which serial it has.
-    if (this.resetsState) this.state?.reset();
   }
 
   private adopt(earlier: RunRecord, stored: StoredRun): void {

@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import type { CoreConfig, JobSetting, Rates } from '../../config/job-config.js';
 import { DataxError } from '../../errors.js';
 import type { GroupPlan, TaskPlan } from '../task/plan.js';
-import { limitOf } from '../task/throttle.js';
+import { limitOf } from '../task/pace.js';
 
 // Below this, starting threads takes longer than they save.
 const ROWS_WORTH_THREADS = 200_000;

@@ -43,8 +43,9 @@ export class Steps {
     this.progress = this.progressWith({});
   }
 
+  /** How many tasks may run at once. A writer's limit does not change how the reader divides its work. */
   get channels(): number {
-    return Math.min(channelsOf(this.environment.config), this.progress.writer.maxChannels ?? Infinity);
+    return Math.min(this.needs.channels, this.progress.writer.maxChannels ?? Infinity);
   }
 
   /** The same for the entries of a job that write to one target. */
@@ -113,7 +114,8 @@ export class Steps {
   }
 
   get needs(): ReadNeeds {
-    return { channels: this.channels, tablesApart: this.plugins.writer.routesTables ?? false };
+    const channels = channelsOf(this.environment.config);
+    return { channels, tablesApart: this.plugins.writer.routesTables ?? false };
   }
 
   async checkReader(reader: Partial<Reader> = this.plugins.reader): Promise<Schema[]> {
@@ -146,7 +148,7 @@ export class Steps {
         'CONFIG',
         `the job reads ${lost.source}, which the ${lost.change.removedBy} of ${this.content.writer.name} would clear. Write to another target, and swap the two afterwards if that is meant`,
       );
-    if (this.channels > 1 && !writer.upserts?.())
+    if (this.needs.channels > 1 && !writer.upserts?.())
       this.readsTarget =
         (await find(changes.filter(({ removedBy }) => removedBy === undefined))) !== undefined;
   }

@@ -49,7 +49,8 @@ class Stage {
 
   private byRows(batch: Batch, columns: Schema | undefined, dirty: ReportDirty): Batch {
     const { schema, origin } = batch;
-    const [rows, kept] = [[] as Row[], [] as number[]];
+    const rows: Row[] = [];
+    const kept: number[] = [];
     const inputs = [...batch.rows()];
     for (const [index, cells] of inputs.entries()) {
       try {

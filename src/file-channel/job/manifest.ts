@@ -52,7 +52,7 @@ export async function writeManifest(
     if (existsSync(path) && readFileSync(path, 'utf8') === text) continue;
     replaceFile(path, text);
     // Its folder and those above may be new too.
-    for (let [folder, levels] = [dirname(path), 4]; levels > 0; levels--, folder = dirname(folder))
+    for (let folder = dirname(path), levels = 4; levels > 0; levels--, folder = dirname(folder))
       await localDisk.syncFolder(folder).catch((error: NodeJS.ErrnoException) => {
         if (error.code !== 'EACCES') throw error;
       });

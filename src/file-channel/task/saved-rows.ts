@@ -27,7 +27,8 @@ export async function saveRows(
     if (frame.kind === 'data') frames.push(frame);
   const first = frames.findIndex((one) => isSamePosition(log.noteOf(one).from, from ?? null));
 
-  const [folder, run] = [setAsideFolderOf(log.group.plan), new Date().toISOString()];
+  const folder = setAsideFolderOf(log.group.plan);
+  const run = new Date().toISOString();
   const stem = [...basename(name)].slice(0, LONGEST_STEM).join('');
   const path = join(folder, `${stem}.${run.replace(/[-:.]/g, '')}.${extent.number.toString(16)}.jsonl`);
   localDisk.makeFolder(folder);

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { MemoryChannel } from '../../../src/engine/task/memory-channel.js';
 import { untilStopped } from '../../../src/stopping.js';
-import { Throttle } from '../../../src/engine/task/throttle.js';
+import { Throttle } from '../../../src/engine/task/pace.js';
 import { batchOf } from '../../fixtures/batches.js';
 
 const isWaiting = (promise) => Promise.race([promise.then(() => false), setImmediate(true)]);

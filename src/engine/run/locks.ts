@@ -7,10 +7,24 @@ import type { Steps } from '../steps/steps.js';
 import { lockExclusively } from '../../storage/os-lock.js';
 import { stateFolder } from '../../storage/state-folder.js';
 
-type Unlock = () => void;
+export type Unlock = () => void;
+
+/** Keeps out a second copy of a run on this machine. Where no lock can be made, the ledger lets the later copy take over. */
+export async function lockRun({ identity, plugins }: Steps): Promise<Unlock | undefined> {
+  try {
+    const folder = join(stateFolder(), plugins.reader.remember ? identity.state.job : identity.localJob);
+    return await lockExclusively(
+      join(folder, `${identity.runKey}.lock`),
+      'another copy of this run is under way',
+    );
+  } catch (error) {
+    if (error instanceof DataxError && error.code === 'BUSY') throw error;
+    return undefined;
+  }
+}
 
 /**
- * Keeps a second run on this machine from clearing the target that this one is filling. Runs with checkpoints keep
+ * Keeps a second run on this machine from clearing the target that this one is filling. Runs that ask for checkpoints keep
  * each other out through their ledger, which also lets one take over, so their lock is only against plain runs.
  */
 export async function lockTarget({
