@@ -87,9 +87,12 @@ async function* readClaim(
         const { rowCount: rows, position } = batch;
         if (cursor.move(position, rows + dirty.length)) backoff.reset();
         // Under a speed limit, small runs keep the counts and the commits even.
-        for (const run of rows > 0 ? runsOf(batch, pace.maxRows, pace.maxBytes) : [batch]) {
+        const runs = rows > 0 ? [...runsOf(batch, pace.maxRows, pace.maxBytes)] : [batch];
+        const rowsAfter = rowsSoFar + rows;
+        for (const run of runs) {
           run.memory.retain();
-          rowsSoFar += run.rowCount;
+          // The last run has the batch's own count, so that the balance covers the cutting too.
+          rowsSoFar = run === runs.at(-1) ? rowsAfter : rowsSoFar + run.rowCount;
           const span = {
             claim,
             rows: run.rowCount,
