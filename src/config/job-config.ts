@@ -5,7 +5,7 @@ import type { Tree } from './tree.js';
 
 // The shapes that job.schema.json guarantees once its defaults are filled in.
 
-/** Per second. Zero, a negative number or nothing means no limit. */
+/** Speed limits, per second. Zero, a negative number or nothing means no limit. */
 export interface Rates {
   byte?: number;
   record?: number;
@@ -20,7 +20,7 @@ export interface JobSetting {
   allowEmptySource: boolean;
   dirtyFile?: string;
   runAllContent?: boolean;
-  /** Unless it is set, a job keeps checkpoints if it only appends. */
+  /** Whether to keep checkpoints. By default a job keeps them if it only appends. */
   resume?: boolean;
   delivery: 'exactly-once' | 'at-least-once';
   retrySec: number;
@@ -54,7 +54,7 @@ export interface CoreConfig {
   container: {
     model: 'job' | 'taskGroup';
     job: { reportInterval: number };
-    /** `auto`, or digits. */
+    /** The channels of one group: `auto`, or digits. */
     taskGroup: { channel: string };
     task: { failOver: { maxRetryTimes: number; retryIntervalInMsec: number; maxWaitInMsec: number } };
     trace: { enable: boolean };

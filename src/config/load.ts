@@ -18,11 +18,11 @@ const MOST_WARNINGS = 100;
 export interface JobRequest {
   /** A path or a URL. */
   location: string;
-  /** The job itself, if it is not to be read from there. */
+  /** The job's text, if it is not to be read from `location`. */
   text?: string;
   /** The files as another machine has read them. */
   files?: JobFiles;
-  /** -1 takes the id from the URL. */
+  /** The job's id. With -1 it is taken from the URL. */
   jobId: number;
   variables: ReadonlyMap<string, string>;
   pluginFolders: string[];
@@ -49,32 +49,26 @@ export function readCore(): string {
   return readTextFile(CORE_PATH, 'the core config');
 }
 
-export function readJob(
+export async function readJob(
   { location, text }: JobRequest,
   core: Tree,
   signal: AbortSignal,
-): Promise<string> | string {
-  return (
-    text ??
-    (isUrl(location)
-      ? fetchJob(location, fetchTimeout(core), signal)
-      : readTextFile(location, 'the job file'))
-  );
+): Promise<string> {
+  if (text !== undefined) return text;
+  if (!isUrl(location)) return readTextFile(location, 'the job file');
+  const timeout = lookUp(core, 'core', 'dataXServer', 'timeout');
+  const timeoutMs = (timeout instanceof Scalar && Number(timeout.text)) || DEFAULT_FETCH_TIMEOUT_MS;
+  return fetchJob(location, timeoutMs, signal);
 }
 
-/** Where the job's `${file:}` paths start from, and where its plugins may be. */
-export function originOf({
-  location,
-  text,
-  trustUrl,
-  pluginFolders,
-}: JobRequest): [folder: string | undefined, PluginSource] {
-  const isTrusted = text !== undefined || !isUrl(location) || trustUrl;
+/** Where the job's plugins may be, and whether it is trusted. */
+export function pluginSourceOf({ location, text, trustUrl, pluginFolders }: JobRequest): PluginSource {
   const jobFolder = text !== undefined || isUrl(location) ? undefined : dirname(resolve(location));
-  return [
-    isTrusted ? (jobFolder ?? '.') : undefined,
-    { folders: pluginFolders, jobFolder, mayRunCode: isTrusted },
-  ];
+  return {
+    folders: pluginFolders,
+    jobFolder,
+    mayRunCode: text !== undefined || !isUrl(location) || trustUrl,
+  };
 }
 
 /** Reads the job and core.json, replaces variables, decrypts, merges and validates. It logs the job, masked. */
@@ -93,17 +87,15 @@ export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSig
     learnSecrets(tree, secrets);
     return tree;
   };
-  const [folder, source] = originOf(request);
+  const source = pluginSourceOf(request);
+  const folder = source.mayRunCode ? (source.jobFolder ?? '.') : undefined;
   const core = parse(request.files?.core ?? readCore(), CORE_PATH, dirname(CORE_PATH));
   const job = parse(request.files?.job ?? (await readJob(request, core, signal)), location, folder);
 
   const logger = log.logger('main', 'Engine');
   try {
-    const config = await resolveJob(await mergeDecrypted(job, core, source.mayRunCode, secrets), source, {
-      secrets,
-      warnings,
-      errors: [],
-    });
+    const merged = await mergeDecrypted(job, core, source.mayRunCode, secrets);
+    const config = await resolveJob(merged, source, { secrets, warnings, errors: [] });
     config.column.asDatax = request.asDatax;
     log.exact('info', 'main', 'Engine', `Job: ${maskedText(job, secrets)}`);
     if (request.unfinished === 'resume') config.setting.resume = true;
@@ -119,9 +111,9 @@ export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSig
 }
 
 async function mergeDecrypted(job: Tree, core: Tree, isTrusted: boolean, secrets: Secrets): Promise<Tree> {
-  // A fleet's `record` would switch off the `percentage` that a job asks for.
-  const [own, fleet] = [job, core].map((tree) => lookUp(tree, 'job', 'setting', 'errorLimit'));
-  if (own instanceof Map && fleet instanceof Map && lookUp(own, 'percentage')) fleet.delete('record');
+  // A `record` limit in core.json would switch off the `percentage` that a job asks for.
+  const [own, shared] = [job, core].map((tree) => lookUp(tree, 'job', 'setting', 'errorLimit'));
+  if (own instanceof Map && shared instanceof Map && lookUp(own, 'percentage')) shared.delete('record');
   const merged = merge(job, core);
   const keyVersion = lookUp(merged, 'job', 'setting', 'keyVersion');
   const version = keyVersion instanceof Scalar && keyVersion.text.trim();
@@ -132,11 +124,6 @@ async function mergeDecrypted(job: Tree, core: Tree, isTrusted: boolean, secrets
       'a job from a URL may not use the keys of job.setting.keyVersion. If you trust it, add --trust-url',
     );
   const decrypt = (await import('./decrypt.js')).treeDecrypter(version, secrets);
-  // Each by itself, so that the job's "password" still wins over a "*password" in core.json.
+  // Each file is decrypted by itself, so that the job's "password" still wins over a "*password" in core.json.
   return merge(decrypt(job), decrypt(core));
-}
-
-function fetchTimeout(core: Tree): number {
-  const timeout = lookUp(core, 'core', 'dataXServer', 'timeout');
-  return (timeout instanceof Scalar && Number(timeout.text)) || DEFAULT_FETCH_TIMEOUT_MS;
 }

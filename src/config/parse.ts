@@ -76,7 +76,7 @@ class Parser {
       const items = parser.array(depth);
       if (parser.peek() === undefined) values = items;
     } catch {
-      // It is no JSON, so it counts as text.
+      // The value is not JSON, so it counts as text.
     }
     this.countValues(parser.count);
     return values.length > 0 ? values.map(fromVariable) : [expanded];
@@ -190,7 +190,8 @@ class Parser {
 
   private fail(problem: string, at = this.at): never {
     const { text } = this;
-    let [line, lineStart] = [1, 0];
+    let line = 1;
+    let lineStart = 0;
     for (let i = 0; i < at; i++) {
       if (text[i] !== '\n' && (text[i] !== '\r' || text[i + 1] === '\n')) continue;
       line++;

@@ -1,4 +1,3 @@
-import type { Secrets } from '../log/secrets.js';
 import type { OptionSchema } from '../loader/option-schema.js';
 import type { ValueContext } from './findings.js';
 import type { MissingVariable, Scalar } from './tree.js';
@@ -11,14 +10,14 @@ const SCRIPT_LITERAL = /\/\/.*|`(?:\\[^]|[^\\`])*`|'(?:\\.|[^\\'\n])*'|"(?:\\.|[
 /** Reports a value's undefined and blank variables: as errors if they could change the job's result, else as warnings. */
 export function checkVariables(scalar: Scalar, schema: OptionSchema, context: ValueContext): void {
   const { text } = scalar;
-  const { path, affectsResult, isCode } = context;
+  const { path, affectsResult, isCode, secrets } = context;
   const inString = isCode ? quotedPartsOf(text) : () => true;
   const seen = new Set<string>();
   for (const variable of scalar.missing) {
     const { token, blank } = variable;
     if (seen.has(token) || !(blank || (inString(variable.at) && isPlaceholder(text, variable)))) continue;
     seen.add(token);
-    const isSecret = schema.secret === true || isPartOfSecret(token, context.secrets);
+    const isSecret = schema.secret === true || secrets.all.some((secret) => secret.includes(token));
     // In a password, "$word" is usually meant as it stands.
     if (isSecret && !blank && !token.startsWith('${')) continue;
     const name = isSecret && text !== '' && text !== token ? 'a variable' : token;
@@ -52,14 +51,8 @@ function isPlaceholder(text: string, { token, at }: MissingVariable): boolean {
   const isMemberName =
     /[{,]\s*["']?$/.test(before) && /^(["']\s*:|:(?!\d))/.test(after) && text.includes('{');
   const isSearchPath = token === '$user' && /search_?path/i.test(text);
-  return !(
-    isInName ||
-    isParameter ||
-    isDollarQuote ||
-    isMemberName ||
-    isSearchPath ||
-    MONGODB_OPERATOR.test(token)
-  );
+  const isOperator = MONGODB_OPERATOR.test(token);
+  return !(isInName || isParameter || isDollarQuote || isMemberName || isSearchPath || isOperator);
 }
 
 /** In JavaScript, `$name` is an identifier and `${name}` a part of a template, except inside a plain string. */
@@ -68,8 +61,4 @@ function quotedPartsOf(code: string): (at: number) => boolean {
   for (const { 0: literal, index } of code.matchAll(SCRIPT_LITERAL))
     if (/^['"]/.test(literal)) isQuoted.fill(1, index, index + literal.length);
   return (at) => isQuoted[at] === 1;
-}
-
-function isPartOfSecret(token: string, secrets: Secrets): boolean {
-  return secrets.all.some((secret) => secret.includes(token));
 }

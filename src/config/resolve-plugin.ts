@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { DataxError, during } from '../errors.js';
 import type { JsonObject } from '../json.js';
 import {
+  allPlugins,
   builtInFormats,
   findPlugin,
   installedFormats,
@@ -15,10 +16,10 @@ import {
 import type { FormatManifest } from '../sdk/plugin/format.js';
 import { checkNeeds } from '../sdk/plugin/needs.js';
 import type { OptionSchema } from '../loader/option-schema.js';
+import { closest } from '../spelling.js';
 import type { Findings } from './findings.js';
 import { identityOptionsOf } from './identity-options.js';
-import { withDefaults } from './plugin-defaults.js';
-import { isEmpty, keysBesideParameter, misplacedKeys } from './stray-keys.js';
+import { isCommentKey, isEmpty, keysBesideParameter, misplacedKeys } from './stray-keys.js';
 import { filterKeys, lookUp, merge, Scalar, type Tree } from './tree.js';
 import { applySchema, loadValidator } from './validate.js';
 
@@ -56,25 +57,26 @@ export class PluginResolver {
         `${path}: a job from a URL may not run code with ${name}. If you trust it, add --trust-url`,
       );
     checkNeeds(manifest, folder, isBuiltIn);
+    const schema = manifest.options;
     const validator = await during(`${name}'s plugin.json`, () =>
-      loadValidator(manifest.options, isBuiltIn ? join(folder, 'validate.cjs') : undefined),
+      loadValidator(schema, isBuiltIn ? join(folder, 'validate.cjs') : undefined),
     );
-    findings.errors.push(...keysBesideParameter(entry, path, manifest.options));
-    const merged = withDefaults(given, this.defaults, kind, name, manifest.options, source, findings);
-    const parameter = this.gatherStorageOptions(merged, manifest.options);
-    const formatKey = keyFor('format', manifest.options);
+    findings.errors.push(...keysBesideParameter(entry, path, schema));
+    const merged = this.withDefaults(given, kind, name, schema);
+    const parameter = this.gatherStorageOptions(merged, schema);
+    const formatKey = keyFor('format', schema);
     const formats = formatKey ? installedFormats(source) : [];
     const formatValue = formatKey === undefined ? undefined : lookUp(parameter, formatKey);
     const formatName =
       formatKey && formatValue instanceof Scalar
-        ? this.installedFormatNamed(formatValue.text, formats, manifest.options.properties?.[formatKey])
+        ? this.installedFormatNamed(formatValue.text, formats, schema.properties?.[formatKey])
         : undefined;
     // The list of formats in the schema is only that of the built-in ones.
     const plain =
       formatName && parameter instanceof Map ? filterKeys(parameter, (key) => key !== formatKey) : parameter;
     const options = applySchema(plain, validator, parameterPath, findings, manifest.runsCode) as JsonObject;
     for (const key of kind === 'reader' ? ['transformer', 'where'] : ['transformer'])
-      if (!isEmpty(lookUp(given, key)) && !Object.hasOwn(options, key) && !manifest.options.properties?.[key])
+      if (!isEmpty(lookUp(given, key)) && !Object.hasOwn(options, key) && !schema.properties?.[key])
         findings.errors.push(
           `${parameterPath}.${key} has no effect, since ${name} has no such option. To filter or change rows, put "transformer" beside "reader" and "writer"`,
         );
@@ -85,37 +87,29 @@ export class PluginResolver {
       entry: join(folder, main),
       isBuiltIn,
       options,
-      identityOptions: identityOptionsOf(parameter, manifest.options),
+      identityOptions: identityOptionsOf(parameter, schema),
     };
 
-    const helper = (helperKind: 'format' | 'storage', helperName: string): Promise<PluginSpec> => {
+    const resolveHelper = (helperKind: 'format' | 'storage', helperName: string): Promise<PluginSpec> => {
       const key = `${helperKind}Options`;
-      return this.resolve(
-        helperKind,
-        helperName,
-        lookUp(parameter, key),
-        parameterPath,
-        `${parameterPath}.${key}`,
-      );
+      const own = lookUp(parameter, key);
+      return this.resolve(helperKind, helperName, own, parameterPath, `${parameterPath}.${key}`);
     };
-    if (formatKey && formatName) spec.format = await helper('format', (options[formatKey] = formatName));
-    else if (manifest.options.properties?.formatOptions?.deferred)
-      findings.errors.push(
-        ...misplacedKeys(
-          lookUp(given, 'formatOptions'),
-          `${parameterPath}.formatOptions`,
-          parameter,
-          parameterPath,
-          manifest.options,
-        ),
-      );
+    if (formatKey && formatName) {
+      options[formatKey] = formatName;
+      spec.format = await resolveHelper('format', formatName);
+    } else if (schema.properties?.formatOptions?.deferred) {
+      const unread = lookUp(given, 'formatOptions');
+      const unreadPath = `${parameterPath}.formatOptions`;
+      findings.errors.push(...misplacedKeys(unread, unreadPath, parameter, parameterPath, schema));
+    }
     if (formatKey)
       spec.installedFormats = await this.withImpliable(formats, options[formatKey] === undefined);
-    const [address, scheme] = takeAddress(options, manifest.options, parameterPath) ?? [];
-    if (scheme) spec.storage = { ...(await helper('storage', scheme.toLowerCase())), address };
+    const [address, scheme] = takeAddress(options, schema, parameterPath) ?? [];
+    if (scheme) spec.storage = { ...(await resolveHelper('storage', scheme.toLowerCase())), address };
     for (const helperKind of ['format', 'storage'] as const) {
       const key = `${helperKind}Options`;
-      if (!manifest.options.properties?.[key]?.deferred) continue;
+      if (!schema.properties?.[key]?.deferred) continue;
       delete options[key];
       // Only its own schema knows which of a helper's options are secret.
       delete spec.identityOptions.values[key];
@@ -123,6 +117,54 @@ export class PluginResolver {
       if (own) spec.identityOptions.values[key] = JSON.stringify(own);
     }
     return spec;
+  }
+
+  /** Fills a plugin's parameter from the key `plugin`: first from its own entry, then from the entry `*`. */
+  private withDefaults(given: Tree | undefined, kind: PluginKind, name: string, schema: OptionSchema): Tree {
+    const { source, defaults } = this;
+    const ofKind = lookUp(defaults, kind);
+    const isForNoPlugin = (key: string): boolean =>
+      !isEmpty(lookUp(ofKind, key, 'parameter')) && !lookForPlugin(kind, key, source);
+    this.refuseTypos(defaults, 'plugin', kind);
+    this.refuseTypos(ofKind, `plugin.${kind}`, name, isForNoPlugin);
+    const [own, forAll] = [name, '*'].map((key) => {
+      const entry = lookUp(ofKind, key);
+      const path = `plugin.${kind}.${key}`;
+      this.refuseTypos(entry, path, 'parameter');
+      const parameter = lookUp(entry, 'parameter');
+      this.findings.errors.push(
+        ...misplacedKeys(entry, path, merge(given, parameter), `${path}.parameter`, schema),
+      );
+      return parameter;
+    });
+
+    const known = Object.keys(schema.properties ?? {});
+    const isOptionOfAny = (key: string): boolean =>
+      [...allPlugins(source)].some(({ manifest }) => Object.hasOwn(manifest?.options.properties ?? {}, key));
+    // A misspelt option is kept, to be checked like one of the job's own.
+    const applies = (key: string): boolean =>
+      known.includes(key) || (closest(key, known) !== undefined && !isOptionOfAny(key));
+    return merge(given, merge(own, forAll instanceof Map ? filterKeys(forAll, applies) : undefined));
+  }
+
+  /** Adds an error for each key among the defaults that is a near miss for `meant`. */
+  private refuseTypos(
+    node: Tree | undefined,
+    path: string,
+    meant: string,
+    isTypo?: (key: string) => boolean,
+  ): void {
+    for (const [key, child] of node instanceof Map ? node : [])
+      if (
+        key !== meant &&
+        !isCommentKey(key) &&
+        !isEmpty(child) &&
+        closest(key, [meant]) &&
+        (isTypo?.(key) ?? true)
+      )
+        this.findings.errors.push(
+          `${path}.${key} is not a known key, so its defaults would not apply. Did you mean "${meant}"? Correct it or remove it`,
+        );
   }
 
   /** A storage's keys may stand beside the plugin's own, as `hadoopConfig` does in hdfsreader. */
@@ -137,28 +179,18 @@ export class PluginResolver {
     return filterKeys(parameter, (name) => !isTheirs(name)).set('storageOptions', gathered);
   }
 
-  /** The plugin that a job means by this format, unless the option lists it as a built-in one. */
+  /** The name of the installed format that a job asks for. Undefined if the option lists it as a built-in one. */
   private installedFormatNamed(
     wanted: string,
     installed: FormatManifest[],
     option?: OptionSchema,
   ): string | undefined {
-    const answersTo =
-      (value: string) =>
-      ({ name, aliases }: FormatManifest) =>
-        name === value || aliases?.includes(value);
     const lowerCase = wanted.toLowerCase();
     const isListed = option?.enum?.includes(lowerCase);
-    if (
-      isListed &&
-      builtInFormats()
-        .map(({ manifest }) => manifest)
-        .some(answersTo(lowerCase))
-    )
-      return undefined;
+    if (isListed && builtInFormats().some(({ manifest }) => hasName(manifest, lowerCase))) return undefined;
     // This throws if the plugin of that name is broken.
     if (lookForPlugin('format', wanted, this.source)?.isBuiltIn === false) return wanted;
-    return installed.find(answersTo(wanted))?.name;
+    return installed.find((manifest) => hasName(manifest, wanted))?.name;
   }
 
   /** In a job that names no format, a file's name may imply one, which then runs with its defaults. */
@@ -180,6 +212,10 @@ export class PluginResolver {
     }
     return formats;
   }
+}
+
+function hasName({ name, aliases = [] }: FormatManifest, wanted: string): boolean {
+  return name === wanted || aliases.includes(wanted);
 }
 
 /** The option that names a format, or that may hold a storage's URL. */

@@ -8,7 +8,7 @@ export function isUrl(location: string): boolean {
   return /^https?:\/\//i.test(location);
 }
 
-/** The id that was given, or for -1 the one in the URL, or 0. */
+/** The job's id: the one that was given, or for -1 the one in the URL, or 0. */
 export function jobIdOf({ jobId, location }: { jobId: number; location: string }): number {
   if (jobId !== -1) return jobId;
   const match = JOB_ID_IN_URL.exec(location);

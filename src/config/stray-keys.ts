@@ -79,15 +79,10 @@ function misplacement(
   { key, branch, path }: Pick<StrayKey, 'key' | 'branch' | 'path'>,
   unset: UnsetOptions,
 ): string | undefined {
-  const [name, missing] = [...unset].find(
-    ([known, { option }]) => known === key || option.otherNames?.includes(key),
-  ) ?? [key];
-  if (
-    !missing ||
-    isCommentKey(key) ||
-    !changesResult(name, branch.get(key) ?? null, missing.option, missing.inherited)
-  )
-    return undefined;
+  const found = [...unset].find(([known, { option }]) => known === key || option.otherNames?.includes(key));
+  if (!found || isCommentKey(key)) return undefined;
+  const [name, missing] = found;
+  if (!changesResult(name, branch.get(key) ?? null, missing.option, missing.inherited)) return undefined;
   const remedy =
     name === key
       ? `Move it into ${missing.path || 'the top of the job file'}`
@@ -99,12 +94,8 @@ function misplacement(
 function unsetOptions(tree: Tree, root: OptionSchema, rootPath: string): UnsetOptions {
   const unset: UnsetOptions = new Map();
   const given = new Set<string>();
-  const visit = (
-    node: Tree | undefined,
-    { items, properties = {} }: OptionSchema,
-    path: string,
-    isOwn: boolean,
-  ): void => {
+  const visit = (node: Tree | undefined, schema: OptionSchema, path: string, isOwn: boolean): void => {
+    const { items, properties = {} } = schema;
     if (items)
       for (const [index, item] of [node].flat().entries()) visit(item, items, childPath(path, index), isOwn);
     for (const [key, option] of Object.entries(properties)) {
@@ -125,13 +116,10 @@ function changesResult(key: string, value: Tree, option: OptionSchema, inherited
   const { properties } = option;
   if (!isEssential(key, option) || isEmpty(value)) return false;
   if (properties)
-    return (
-      value instanceof Map &&
-      [...value].some(
-        ([name, child]) =>
-          Object.hasOwn(properties, name) &&
-          changesResult(name, child, properties[name], lookUp(inherited, name)),
-      )
+    return [...(value instanceof Map ? value : [])].some(
+      ([name, child]) =>
+        Object.hasOwn(properties, name) &&
+        changesResult(name, child, properties[name], lookUp(inherited, name)),
     );
   const text = textOf(value);
   const usual = textOf(inherited ?? fromJson(option.default));

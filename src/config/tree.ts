@@ -1,10 +1,10 @@
 import type { Json } from '../json.js';
 
 export interface MissingVariable {
-  /** As written: `${day}` or `$day`. */
+  /** The variable as written: `${day}` or `$day`. */
   token: string;
   blank: boolean;
-  /** Where it stands in the text. */
+  /** The variable's offset in the text. */
   at: number;
 }
 

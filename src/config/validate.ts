@@ -22,7 +22,7 @@ interface Validator {
   validate: ValidateFunction;
 }
 
-/** Loading ajv and compiling take 100 ms, so the build leaves compiled code beside each built-in schema. */
+/** Compiles a schema. Loading ajv and compiling take 100 ms, so the build leaves compiled code beside each built-in schema. */
 export async function loadValidator(schema: OptionSchema, precompiledPath?: string): Promise<Validator> {
   if (precompiledPath) return { schema, validate: requirePrecompiled(precompiledPath) as ValidateFunction };
   if (secretsIn(schema) !== JSON.stringify(schema).split('"secret":true').length - 1)

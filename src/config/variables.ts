@@ -27,20 +27,17 @@ const DOLLAR = new RegExp(`\\$\\{\\$\\}|${VARIABLE.source}|${FOREIGN.source}`, '
  * Makes the function that replaces the variables in each string of one file. It takes one pass, so that a
  * value is never read as JSON or expanded again.
  */
-export function variableExpander({
-  defined,
-  folder,
-  keepsExternal,
-  secrets,
-}: VariableSources): (text: string) => Scalar {
+export function variableExpander(sources: VariableSources): (text: string) => Scalar {
+  const { defined, folder, keepsExternal, secrets } = sources;
   const external = new Map<string, string>();
   let uses = 0;
   let size = 0;
 
   const readOnce = (token: string, scheme: string, location: string): string => {
-    let value = keepsExternal ? `\${${Buffer.from(token).toString('hex')}}` : external.get(token);
-    if (value !== undefined) return value;
-    external.set(token, (value = readExternal(token, scheme, location, folder)));
+    const known = keepsExternal ? `\${${Buffer.from(token).toString('hex')}}` : external.get(token);
+    if (known !== undefined) return known;
+    const value = readExternal(token, scheme, location, folder);
+    external.set(token, value);
     if (isSecretName(basename(location))) secrets.add(value);
     return value;
   };

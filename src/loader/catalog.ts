@@ -10,7 +10,7 @@ import { extendedOptions } from './extend-options.js';
 import type { OptionSchema } from './option-schema.js';
 
 const API_VERSION = 1;
-export const KINDS = ['reader', 'writer', 'transformer', 'format', 'storage'] as const;
+const KINDS = ['reader', 'writer', 'transformer', 'format', 'storage'] as const;
 const PACKAGE_PREFIX = 'datax-plugin-';
 
 export type PluginKind = (typeof KINDS)[number];
@@ -40,17 +40,18 @@ export interface PluginSpec {
   isBuiltIn: boolean;
   options: JsonObject;
   identityOptions: IdentityOptions;
-  /** The plugins that its options name, and for a storage its URL without the path. */
+  /** The format and the storage that the plugin's options name. */
   format?: PluginSpec;
   storage?: PluginSpec;
+  /** For a storage, its URL without the path. */
   address?: string;
-  /** The formats that are not built in, if it has an option that names a format. */
+  /** The formats that are not built in, if the plugin has an option that names a format. */
   installedFormats?: InstalledFormat[];
 }
 
 export interface InstalledFormat {
   manifest: FormatManifest;
-  /** Set if a file's name may imply it, and it needs no options. */
+  /** Set if a file's name may imply the format, and the format needs no options. */
   spec?: PluginSpec;
 }
 
@@ -62,7 +63,7 @@ export interface PluginSearch {
 }
 
 /** A folder with a `plugin.json`. A broken one has `error` in place of its manifest. */
-export interface Found {
+interface Found {
   name: string;
   folder: string;
   isBuiltIn: boolean;
@@ -70,11 +71,14 @@ export interface Found {
   error?: DataxError;
 }
 
-/** Every plugin, in the order in which they win. With a name, no other is read, so a broken one harms no other. */
+export type UsablePlugin = Required<Omit<Found, 'error'>>;
+
+/** Every plugin, in the order in which they win. With a name, only that plugin is read, so a broken one harms no other job. */
 export function* allPlugins({ folders, jobFolder }: PluginSearch, wanted?: string): Iterable<Found> {
   function* within(root: string, isBuiltIn = false, prefix = ''): Iterable<Found> {
     for (const entry of entriesOf(root)) {
-      const [name, folder] = [entry.slice(prefix.length), resolve(root, entry)];
+      const name = entry.slice(prefix.length);
+      const folder = resolve(root, entry);
       if (entry.startsWith(prefix) && (wanted ?? name) === name && isPlugin(folder))
         yield read(folder, isBuiltIn, name);
     }
@@ -110,18 +114,18 @@ export function* allPlugins({ folders, jobFolder }: PluginSearch, wanted?: strin
   for (const kind of KINDS) yield* within(homePath(`dist/plugins/${kind}`), true);
 }
 
-let shippedFormats: { folder: string; manifest: Manifest }[] | undefined;
+let shippedFormats: UsablePlugin[] | undefined;
 
-export function builtInFormats(): NonNullable<typeof shippedFormats> {
+export function builtInFormats(): UsablePlugin[] {
   const root = homePath('dist/plugins/format');
   return (shippedFormats ??= readdirSync(root).map((name) => {
-    const { folder, manifest, error } = read(join(root, name), true, name);
+    const { manifest, error, ...found } = read(join(root, name), true, name);
     if (!manifest) throw error as DataxError;
-    return { folder, manifest };
+    return { ...found, manifest };
   }));
 }
 
-/** The manifests of the sound formats that are not built in, each under the name that finds it. */
+/** The manifests of the usable formats that are not built in, each under the name that finds it. */
 export function installedFormats(search: PluginSearch): FormatManifest[] {
   const found = new Map<string, FormatManifest>();
   for (const { name, manifest, isBuiltIn } of allPlugins(search)) {
@@ -133,12 +137,12 @@ export function installedFormats(search: PluginSearch): FormatManifest[] {
   return [...found.values()];
 }
 
-/** Undefined if there is none of that kind and name. */
+/** The plugin of that kind and name, if there is one. It throws if the plugin is broken. */
 export function lookForPlugin(
   kind: PluginKind,
   name: string,
   search: PluginSearch,
-): Required<Omit<Found, 'error'>> | undefined {
+): UsablePlugin | undefined {
   for (const { manifest, error, ...found } of allPlugins(search, name)) {
     if (error) throw error;
     if (manifest?.type === kind) return { ...found, manifest };
@@ -146,11 +150,7 @@ export function lookForPlugin(
   return undefined;
 }
 
-export function findPlugin(
-  kind: PluginKind,
-  name: string,
-  search: PluginSearch,
-): Required<Omit<Found, 'error'>> {
+export function findPlugin(kind: PluginKind, name: string, search: PluginSearch): UsablePlugin {
   const found = lookForPlugin(kind, name, search);
   if (found) return found;
   const ofKind = [...allPlugins(search)].filter(({ manifest }) => manifest?.type === kind);
@@ -178,7 +178,7 @@ function readBase(kind: PluginKind, name: string): Manifest {
   return JSON.parse(readFileSync(path, 'utf8')) as Manifest;
 }
 
-/** A plugin that is not given a name by its place has that of its manifest. */
+/** Reads a plugin's manifest. `name` is its folder's, and wins over the manifest's own. */
 function read(folder: string, isBuiltIn: boolean, name?: string): Found {
   const path = join(folder, 'plugin.json');
   let manifest: Manifest | undefined;
@@ -211,8 +211,8 @@ function checkFormatKeys({ aliases = [], extensions = [], magic = '' }: Manifest
 
 /** The part of a plugin's parameters that decides which rows go where: all but secrets and `tuning`. */
 export interface IdentityOptions {
-  /** By key, in sorted order and as text. Defaults are left out, since a later release may add some. */
+  /** The options as text, in the order of their keys. Defaults are left out, since a later release may add some. */
   values: Record<string, string>;
-  /** The values among them that came from variables, with their paths. */
+  /** The values that came from variables, with their paths. */
   variables: string[];
 }

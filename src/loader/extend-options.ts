@@ -21,10 +21,7 @@ export function extendedOptions(
   const own = options.properties ?? {};
   // A plugin that starts with an option of its own has its options listed first.
   const isOwnFirst = !(Object.keys(own)[0] in inherited);
-  const properties = overridden({ ...(isOwnFirst && own), ...inherited }, own) as Record<
-    string,
-    OptionSchema
-  >;
+  const properties = overridden({ ...(isOwnFirst && own), ...inherited }, own) as typeof own;
   const required = [...bases, options]
     .flatMap((schema) => schema.required ?? [])
     .filter((key) => key in properties);

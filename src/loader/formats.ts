@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { DataxError } from '../errors.js';
 import type { Format, FormatManifest, Formats } from '../sdk/plugin/format.js';
-import { builtInFormats, type InstalledFormat, type PluginSpec } from './catalog.js';
+import { builtInFormats, type InstalledFormat, type PluginSpec, type UsablePlugin } from './catalog.js';
 
 /** The formats of one reader or writer: the one that it names, the built-in ones, and then the other installed ones. */
 export function formatsOf(
@@ -16,10 +16,7 @@ export function formatsOf(
       ...installedFormats
         .filter(({ manifest }) => manifest.name === named?.name)
         .map(({ manifest }) => ({ manifest, spec: named })),
-      ...builtInFormats().map(({ manifest, folder }) => ({
-        manifest,
-        spec: builtInSpec(manifest.name, folder),
-      })),
+      ...builtInFormats().map(withDefaults),
       ...installedFormats.filter(({ manifest }) => manifest.name !== named?.name),
     ]);
   async function createFrom(manifest: FormatManifest): Promise<Format> {
@@ -40,14 +37,8 @@ export function formatsOf(
   };
 }
 
-function builtInSpec(name: string, folder: string): PluginSpec {
+function withDefaults({ name, folder, manifest }: UsablePlugin): InstalledFormat {
   const entry = join(folder, 'index.js');
-  return {
-    kind: 'format',
-    name,
-    entry,
-    isBuiltIn: true,
-    options: {},
-    identityOptions: { values: {}, variables: [] },
-  };
+  const identityOptions = { values: {}, variables: [] };
+  return { manifest, spec: { kind: 'format', name, entry, isBuiltIn: true, options: {}, identityOptions } };
 }

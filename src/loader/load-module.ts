@@ -11,7 +11,7 @@ function importFile(path: string): Promise<{ default?: unknown }> {
   return import(pathToFileURL(path).href) as Promise<{ default?: unknown }>;
 }
 
-/** A plugin's default export. Another's plugin may be TypeScript, and need not have datax-ts installed. */
+/** A plugin's default export. A plugin that is not built in may be TypeScript, and need not have datax-ts installed. */
 export async function loadFactory({ entry, isBuiltIn }: PluginSpec): Promise<unknown> {
   if (isBuiltIn) return (await importFile(entry)).default;
   const [{ createJiti }, ...kits] = await Promise.all([
@@ -19,9 +19,9 @@ export async function loadFactory({ entry, isBuiltIn }: PluginSpec): Promise<unk
     ...KITS.map(async (kit) => [`datax-ts/${kit}`, await importFile(homePath(`dist/${kit}.js`))] as const),
   ]);
   const jiti = createJiti(entry, {
-    // The very modules that the engine has, so that both know the same classes.
+    // The plugin gets the engine's own modules, so that both know the same classes.
     virtualModules: Object.fromEntries(kits),
-    // Not the default, a temporary folder that other users may write to.
+    // jiti's default is a temporary folder, which other users may write to.
     fsCache: join(stateFolder(), 'compiled'),
   });
   try {

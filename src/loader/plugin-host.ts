@@ -13,7 +13,7 @@ import type { Format } from '../sdk/plugin/format.js';
 import { formatsOf } from './formats.js';
 import { loadFactory } from './load-module.js';
 
-// Less than the grace that the whole of a job's end gets, so that the warning is still logged.
+// The wait for one plugin's `destroy`. It is less than the grace period of a stop, so that the warning is still logged.
 const DESTROY_MS = 2500;
 
 interface HostOptions {
@@ -46,7 +46,7 @@ export class PluginHost {
     return this.get(spec);
   }
 
-  /** Writers first, as in DataX. By now the job's result is settled, so a failure here is only logged. */
+  /** Destroys plugins, writers first as in DataX. By now the job's result is settled, so a failure here is only logged. */
   async destroy(specs = [...this.plugins.keys()]): Promise<void> {
     const { sink, thread } = this.options;
     const rank = ({ kind }: PluginSpec): number =>
@@ -72,7 +72,9 @@ export class PluginHost {
       throw new DataxError('PLUGIN', `${entry} must export the result of ${definer} as its default`);
     const { sink, thread, signal } = this.options;
     const context: PluginContext<JsonObject> & { address?: string } = {
-      ...{ options, signal, address },
+      options,
+      signal,
+      address,
       log: createLogger(sink, thread, name),
       columnSettings: this.columnSettings,
       storage: storage

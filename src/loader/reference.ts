@@ -23,17 +23,13 @@ export function typesOf({ options }: Manifest): string {
 
 function* optionRows({ properties = {}, required = [] }: OptionSchema, prefix: string): Iterable<string[]> {
   for (const [key, option] of Object.entries(properties)) {
-    const fallback = option.default === undefined ? '' : `\`${JSON.stringify(option.default)}\``;
+    const unset = required.includes(key) ? 'required' : '';
+    const fallback = option.default === undefined ? unset : `\`${JSON.stringify(option.default)}\``;
     const choices = option.enum?.map(
       (choice) => `\`${typeof choice === 'string' ? choice : JSON.stringify(choice)}\``,
     );
     const type = choices?.join(', ') ?? [option.type ?? 'any'].flat().join(', ').replace('array', 'list');
-    yield [
-      `\`${prefix}${key}\``,
-      type,
-      fallback || (required.includes(key) ? 'required' : ''),
-      prose(option.description ?? ''),
-    ];
+    yield [`\`${prefix}${key}\``, type, fallback, prose(option.description ?? '')];
     yield* optionRows(option.items ?? option, `${prefix}${key}${option.items ? '[]' : ''}.`);
   }
 }
@@ -42,10 +38,8 @@ function prose(text: string): string {
   return text.replace(/[*<\\]|__/g, (sign) => sign.replace(/./g, '\\$&'));
 }
 
-function typeOf(
-  { type, enum: choices, items, properties, required = [] }: OptionSchema,
-  indent: string,
-): string {
+function typeOf(schema: OptionSchema, indent: string): string {
+  const { type, enum: choices, items, properties, required = [] } = schema;
   if (choices) return choices.map((choice) => JSON.stringify(choice)).join(' | ');
   if (type === 'integer') return 'number';
   if (type === 'array') return `Array<${typeOf(items ?? {}, indent)}>`;

@@ -1,6 +1,13 @@
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
-import { CORE_PATH, originOf, readCore, readJob, type JobFiles, type JobRequest } from '../../config/load.js';
+import {
+  CORE_PATH,
+  pluginSourceOf,
+  readCore,
+  readJob,
+  type JobFiles,
+  type JobRequest,
+} from '../../config/load.js';
 import { parseJob } from '../../config/parse.js';
 import { resolveJob } from '../../config/resolve.js';
 import { isUrl, jobIdOf } from '../../config/source.js';
@@ -45,7 +52,7 @@ export async function readForSubmission(
   log.secrets.addFromUrl(location);
   const core = parseAsWritten(readCore(), CORE_PATH);
   const job = parseAsWritten(await readJob(request, core, signal), location);
-  const [, source] = originOf(request);
+  const source = pluginSourceOf(request);
   const settings = await temporalSettings(flags, source.mayRunCode ? merge(job, core) : core, log, variables);
   // Comments are left behind too, since one may hold an old password.
   const files = { core: toText(withoutTemporal(core)), job: toText(withoutTemporal(job)) };
@@ -55,7 +62,7 @@ export async function readForSubmission(
 
 export async function identifyJob(request: ReadJob['request'], taskQueue: string): Promise<JobToSubmit> {
   const { location, variables, files } = request;
-  const [, source] = originOf(request);
+  const source = pluginSourceOf(request);
   const secrets = new Secrets();
   for (const [name, value] of variables) if (isSecretName(name)) secrets.add(value);
   const expand = variableExpander({ defined: variables, keepsExternal: true, secrets });
