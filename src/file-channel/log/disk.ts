@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { syncPath } from '../../storage/durable.js';
 
-/** A change is durable only after `sync`. */
+/** An open file. A change is durable only after `sync`. */
 export interface DiskFile {
   /** Returns how much it read, which is less only at the end of the file. */
   read(into: Uint8Array, at: number): number;
@@ -16,10 +16,10 @@ export interface DiskFile {
 
 /** All that a log needs of a file system. A name is made or removed durably only by `syncFolder`. */
 export interface Disk {
-  /** Creates the file if it is missing. */
+  /** Opens a file, and creates it if it is missing. */
   open(path: string): DiskFile;
   exists(path: string): boolean;
-  /** A missing folder has none. */
+  /** The names in a folder. A missing folder has none. */
   names(folder: string): string[];
   makeFolder(path: string): void;
   remove(path: string): Promise<void>;

@@ -1,13 +1,14 @@
-// The frames of a channel log. docs/file-channel.md describes the format.
+// The frames of a channel log. docs/stored-formats.md describes the format.
 
 import { crc32 } from 'node:zlib';
 
 export const HEADER_BYTES = 56;
-// Its last byte is the version. A new one needs a new version of the sealed files too, or it would pass for damage.
+// The last byte of the magic is the version. A new one needs a new version of the sealed files too, or it would pass for damage.
 export const MAGIC = Buffer.from('DXC\x01', 'latin1');
 
 const KINDS = ['data', 'seal', 'gap'] as const;
-const [COMMITS, ENDS] = [1, 2];
+const COMMITS = 1;
+const ENDS = 2;
 
 /** A place between frames: the bytes and the rows that the log has had before it. */
 export interface Point {
@@ -20,12 +21,12 @@ export interface Frame {
   kind: (typeof KINDS)[number];
   start: Point;
   end: Point;
-  /** It ends a transaction of puts. */
+  /** The frame ends a transaction of puts. */
   commits: boolean;
-  /** A number for the split or file that it belongs to, and whether it is the last of that. */
+  /** A number for the split or file that the frame belongs to, and whether it is the last frame of that. */
   source: number;
   ends: boolean;
-  /** How far the log was durable when it was written. */
+  /** How far the log was durable when the frame was written. */
   synced: number;
   noteBytes: number;
   noteSum: number;
@@ -76,12 +77,13 @@ export function encodeHeader(frame: Frame): Buffer {
   return header;
 }
 
-/** Undefined unless the header is intact and was written for this place. */
+/** The frame that a header describes. Undefined unless the header is intact and was written for this place. */
 export function decodeHeader(header: Buffer, at: number): Frame | undefined {
   const isIntact =
     header.subarray(0, 4).equals(MAGIC) && header.readUInt32LE(4) === crc32(header.subarray(8));
   if (!isIntact || header.readUIntLE(16, 6) !== at) return undefined;
-  const [length, noteBytes] = [header.readUIntLE(22, 6), header.readUInt32LE(44)];
+  const length = header.readUIntLE(22, 6);
+  const noteBytes = header.readUInt32LE(44);
   if (header[8] >= KINDS.length || length < HEADER_BYTES + noteBytes) return undefined;
   const start = { at, rows: header.readUIntLE(34, 6) };
   return {

@@ -4,7 +4,7 @@ import type { Segments } from './segments.js';
 
 const CHUNK_BYTES = 1 << 20;
 
-/** Bytes of a log that are no intact frame. The header is there if that much is sound. */
+/** Bytes of a log that are no intact frame. `header` is set if that much is intact. */
 export interface Flaw {
   kind: 'flaw';
   at: number;
@@ -31,13 +31,13 @@ export class Frames {
     return isIntact ? note.toString() : undefined;
   }
 
-  /** Undefined unless a sound frame with a note starts there. */
+  /** The note of the frame at `at`. Undefined unless an intact frame with a note starts there. */
   noteAt(at: number | undefined): string | undefined {
     const frame = at === undefined ? undefined : this.headerAt(at);
     return frame?.kind === 'data' ? this.noteOf(frame) : undefined;
   }
 
-  /** False if it is damaged. */
+  /** Reads a frame's data. False if the data is damaged. */
   readData(frame: Frame, into: Uint8Array): boolean {
     const data = into.subarray(0, dataBytesOf(frame));
     return (
@@ -46,7 +46,7 @@ export class Frames {
     );
   }
 
-  /** Everything from `from` to the end of the last segment, and at least up to `promised`. */
+  /** The frames and flaws from `from` to the end of the last segment, and at least up to `promised`. */
   *walk(from: number, promised: number): Iterable<Frame | Flaw> {
     const end = Math.max(this.segments.end(), promised);
     for (let at = from; at < end;) {
@@ -59,13 +59,11 @@ export class Frames {
 
   damage(at: number): DataxError {
     const advice = 'Run "datax channel verify JOB", and then "datax channel repair JOB"';
-    return new DataxError(
-      'CHANNEL',
-      `the file channel is damaged at ${this.segments.describe(at)}. ${advice}`,
-    );
+    const place = this.segments.describe(at);
+    return new DataxError('CHANNEL', `the file channel is damaged at ${place}. ${advice}`);
   }
 
-  /** No memory is taken for a length that the files do not bear out. */
+  /** Whether the files reach this far. It is asked first, so that no memory is taken for a false length. */
   private reaches(end: number): boolean {
     return this.segments.read(Buffer.allocUnsafe(1), end - 1) === 1;
   }
@@ -78,7 +76,7 @@ export class Frames {
     return this.noteOf(frame) !== undefined && this.readData(frame, this.chunk);
   }
 
-  /** Where the next sound header or segment starts. */
+  /** Where the next intact header or segment starts. */
   private findHeader(flawed: number, end: number): number {
     const limit = this.segments.nextStart(flawed) ?? end;
     const chunk = Buffer.allocUnsafe(CHUNK_BYTES);

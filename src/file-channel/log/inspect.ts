@@ -1,7 +1,7 @@
 import { emptyFrame, encodeHeader, HEADER_BYTES, type Frame } from './frame.js';
 import { Frames, type Flaw } from './frames.js';
 import type { LogPlace } from './log.js';
-import { firstCheckpoint, survey } from './recovery.js';
+import { firstCheckpoint, scan } from './recovery.js';
 import { Segments } from './segments.js';
 import { Slots, type Checkpoint } from './slots.js';
 
@@ -15,7 +15,7 @@ export interface NotedFrame {
   note: string;
 }
 
-/** A damaged stretch, with what can still be read of it and of the frames with rows on either side. */
+/** A damaged span, with what can still be read of it and of the frames with rows on either side. */
 export interface Damage {
   flaw: Flaw;
   place: string;
@@ -38,14 +38,14 @@ export class Inspector {
     this.checkpoint = this.slots.found ?? firstCheckpoint(this.segments, this.frames);
   }
 
-  /** It needs no lock, and reads frames only if both slots are lost. */
+  /** The rows and bytes that wait in a log. This needs no lock, and reads frames only if both slots are lost. */
   static backlogOf(place: LogPlace): Backlog {
     const found = new Slots(place.disk, place.checkpoint).found;
     if (found) return backlogOf(found);
     const inspector = new Inspector(place);
     const { frames, checkpoint } = inspector;
     try {
-      return backlogOf({ ...checkpoint, ...survey(frames, checkpoint) });
+      return backlogOf({ ...checkpoint, ...scan(frames, checkpoint) });
     } finally {
       inspector.close();
     }
@@ -54,12 +54,12 @@ export class Inspector {
   /** What recovery would find, without waiting for its syncs. */
   tail(): { hasFrames: boolean; lastNote?: string } {
     const { frames, checkpoint } = this;
-    const { committed, last, damage } = survey(frames, checkpoint);
+    const { committed, last, damage } = scan(frames, checkpoint);
     if (damage.length > 0) throw frames.damage(damage[0].at);
     return { hasFrames: committed.at > checkpoint.head.at, lastNote: frames.noteAt(last) };
   }
 
-  /** The notes of the waiting frames, as far as they are sound. */
+  /** The notes of the waiting frames, as far as they are intact. */
   *notes(): Iterable<string> {
     const { frames, checkpoint } = this;
     for (let frame = frames.headerAt(checkpoint.head.at); frame; frame = frames.headerAt(frame.end.at)) {
@@ -77,7 +77,7 @@ export class Inspector {
       const note = frame?.kind === 'data' ? frames.noteOf(frame) : undefined;
       return frame && note !== undefined ? { frame, note } : undefined;
     };
-    const { damage } = survey(frames, checkpoint, checkpoint.head.at, (frame) => {
+    const { damage } = scan(frames, checkpoint, checkpoint.head.at, (frame) => {
       if (frame.kind === 'flaw') {
         const place = this.segments.describe(frame.at);
         found.damage.push({ flaw: frame, place, own: noted(frame.header), before: noted(before) });
@@ -92,29 +92,29 @@ export class Inspector {
     return { ...found, damage: found.damage.filter(({ flaw }) => damage.includes(flaw)) };
   }
 
-  /** What is left of a damaged stretch, in pieces. */
+  /** What is left of a damaged span, in pieces. */
   *bytesOf({ at, end }: Flaw): Iterable<Buffer> {
     const chunk = Buffer.allocUnsafe(1 << 20);
-    for (
-      let count;
-      at < end && (count = this.segments.read(chunk.subarray(0, end - at), at)) > 0;
-      at += count
-    )
+    while (at < end) {
+      const count = this.segments.read(chunk.subarray(0, end - at), at);
+      if (count === 0) return;
       yield chunk.subarray(0, count);
+      at += count;
+    }
   }
 
   /** Puts a gap in place of each flaw, and writes a checkpoint that fits. */
   async patch(flaws: Flaw[]): Promise<void> {
     const { segments, frames } = this;
     const { head, end: marker } = this.checkpoint;
-    segments.distrustFrom(marker.at);
+    segments.markUnsyncedFrom(marker.at);
     for (const { at, end, header } of flaws) {
       const start = header?.start ?? { at, rows: frames.headerAt(end)?.start.rows ?? marker.rows };
       const gap = emptyFrame(end - at === HEADER_BYTES ? 'seal' : 'gap', start, end - at, end);
       segments.patch(encodeHeader(gap), at, end);
     }
     await segments.sync();
-    const { committed, last } = survey(frames, { head, end: head, committed: head });
+    const { committed, last } = scan(frames, { head, end: head, committed: head });
     await this.slots.pin({ head, end: committed, committed, last });
   }
 

@@ -2,7 +2,7 @@ import { DataxError, messageOf } from '../../errors.js';
 import type { Disk } from './disk.js';
 import { checksumOf, emptyFrame, encodeHeader, HEADER_BYTES, type Frame, type Point } from './frame.js';
 import { Frames } from './frames.js';
-import { firstCheckpoint, survey } from './recovery.js';
+import { firstCheckpoint, scan } from './recovery.js';
 import { Segments } from './segments.js';
 import { Slots, type Checkpoint, type Tail } from './slots.js';
 
@@ -12,7 +12,7 @@ const MOST_UNSYNCED_SEGMENTS = 16;
 
 export interface LogPlace {
   disk: Disk;
-  /** For the segments. */
+  /** The folders of the segments. */
   folders: string[];
   /** The slots' path, less the suffix. */
   checkpoint: string;
@@ -44,7 +44,7 @@ export class Log {
   private tail: Tail;
   private durable: Tail;
   private hasUnsyncedData = false;
-  private hasLooseEnd = false;
+  private hasUncommitted = false;
   private wantsCheckpoint = false;
   private savedHead = 0;
   private checkpointedAt = performance.now();
@@ -85,7 +85,7 @@ export class Log {
     return this.tail.end.at - this.head.at;
   }
 
-  /** Every frame that was put can be taken. */
+  /** Whether every frame that was put can be taken. */
   get isSynced(): boolean {
     return !this.hasUnsyncedData;
   }
@@ -104,7 +104,7 @@ export class Log {
       this.tail.end.at - this.durable.end.at > MOST_UNSYNCED_BYTES ||
       this.segments.unsyncedCount > MOST_UNSYNCED_SEGMENTS;
     while (this.working && isBehind()) await this.working;
-    this.assertSound();
+    this.throwIfFailed();
     const noteBytes = Buffer.from(note);
     const size = data.reduce((sum, part) => sum + part.length, HEADER_BYTES + noteBytes.length);
     const { end: start } = this.tail;
@@ -117,7 +117,7 @@ export class Log {
     this.segments.write([header, noteBytes, ...data], start.at);
     this.tail = flags.commits ? { end, committed: end, last: start.at } : { ...this.tail, end };
     this.hasUnsyncedData = true;
-    this.hasLooseEnd = !flags.commits;
+    this.hasUncommitted = !flags.commits;
     this.work();
   }
 
@@ -125,17 +125,17 @@ export class Log {
   async sync(): Promise<void> {
     const { at } = this.tail.end;
     while (this.working && this.hasUnsyncedData && this.durable.end.at < at) await this.working;
-    this.assertSound();
+    this.throwIfFailed();
   }
 
   /** Undoes the puts since the last commit. A taker that is past it learns of that from `rollbacks`. */
   async rollBack(): Promise<void> {
-    if (!this.hasLooseEnd) return;
-    this.hasLooseEnd = false;
+    if (!this.hasUncommitted) return;
+    this.hasUncommitted = false;
     await this.idle();
     if (this.head.at > this.tail.committed.at) return this.clear();
     const { committed, last } = this.tail;
-    await this.alone(async () => {
+    await this.runAlone(async () => {
       await this.segments.sync();
       this.rollbacks++;
       this.tail = this.durable = { end: committed, committed, last };
@@ -147,9 +147,10 @@ export class Log {
 
   /** The first frame from `at` on that is not a seal, if one can be taken. */
   frameAt(at: number): Frame | undefined {
-    this.assertSound();
+    this.throwIfFailed();
     while (at < this.durable.end.at) {
-      const frame = this.headerAt(at);
+      const frame = this.frames.headerAt(at);
+      if (!frame || frame.end.at > this.tail.end.at) throw this.frames.damage(at);
       if (frame.kind !== 'seal') return frame;
       at = frame.end.at;
     }
@@ -166,11 +167,11 @@ export class Log {
     if (!this.frames.readData(frame, into)) throw this.frames.damage(frame.start.at);
   }
 
-  /** The frames before this point are needed no more. After a loss of power they may come back, unless `isFinal`. */
+  /** Gives up the frames before this point. After a loss of power they may come back, unless `isFinal`. */
   async settle(point: Point, isFinal = false): Promise<void> {
-    this.assertSound();
+    this.throwIfFailed();
     if (point.at > this.head.at) this.head = point;
-    // While a slot is being synced, the other is the only sound one.
+    // While a slot is being synced, the other is the only intact one.
     if (!this.working) this.slots.write(this.checkpoint);
     this.wantsCheckpoint ||= this.isCheckpointDue;
     this.work();
@@ -179,7 +180,7 @@ export class Log {
       this.wantsCheckpoint = true;
       this.work();
       await this.working;
-      this.assertSound();
+      this.throwIfFailed();
     }
   }
 
@@ -187,8 +188,9 @@ export class Log {
   async clear(): Promise<void> {
     await this.idle();
     this.rollbacks++;
-    await this.alone(async () => {
-      const end = (this.head = this.tail.end);
+    await this.runAlone(async () => {
+      const { end } = this.tail;
+      this.head = end;
       this.tail = this.durable = { end, committed: end };
       if (this.segments.start === undefined) return;
       await this.slots.pin(this.checkpoint);
@@ -199,13 +201,13 @@ export class Log {
   async close(): Promise<void> {
     try {
       await this.idle();
-      if (this.segments.start !== undefined) await this.alone(() => this.slots.save(this.checkpoint));
+      if (this.segments.start !== undefined) await this.runAlone(() => this.slots.save(this.checkpoint));
     } finally {
       this.release();
     }
   }
 
-  /** Closes it and removes its files. */
+  /** Closes the log and removes its files. */
   async destroy(): Promise<void> {
     try {
       await this.clear();
@@ -227,25 +229,19 @@ export class Log {
   private async recover(): Promise<void> {
     const { segments, checkpoint } = this;
     if (checkpoint.end.at === 0 && segments.start === undefined) return;
-    const { damage, hasData, hasLooseEnd, ...tail } = survey(this.frames, checkpoint);
+    const { damage, hasData, hasUncommitted, ...tail } = scan(this.frames, checkpoint);
     const isSettled = this.head.at >= tail.committed.at;
     const isCutShort = segments.end() < checkpoint.end.at;
     // A clearing that was cut off leaves segments that end before the marker.
     if (damage.length > 0 || (isCutShort && !isSettled))
       throw this.frames.damage(damage.at(0)?.at ?? Math.max(segments.end(), this.head.at));
     this.tail = tail;
-    segments.distrustFrom(checkpoint.end.at);
+    segments.markUnsyncedFrom(checkpoint.end.at);
     if (isSettled && (isCutShort || tail.last === undefined)) return this.clear();
     this.hasUnsyncedData = hasData;
-    this.hasLooseEnd = hasLooseEnd;
+    this.hasUncommitted = hasUncommitted;
     this.work();
     await this.rollBack();
-  }
-
-  private headerAt(at: number): Frame {
-    const frame = this.frames.headerAt(at);
-    if (!frame || frame.end.at > this.tail.end.at) throw this.frames.damage(at);
-    return frame;
   }
 
   /** Starts the next step in the background, unless one is under way. */
@@ -256,18 +252,16 @@ export class Log {
     if (this.segments.hasWholeBefore(needed)) step = () => this.removeBefore(needed);
     else if (this.wantsCheckpoint) step = () => this.saveCheckpoint();
     else if (this.hasUnsyncedData) step = () => this.syncPuts();
-    if (step) this.alone(step).catch(() => {});
+    if (step) this.runAlone(step).catch(() => {});
   }
 
-  private async alone(step: () => Promise<void>): Promise<void> {
+  private async runAlone(step: () => Promise<void>): Promise<void> {
     const done = step()
       .then(() => this.slots.write(this.checkpoint))
       .catch((error: unknown) => {
         // After a failed sync the kernel may have dropped the pages, so a later success would prove nothing.
-        this.failure ??= new DataxError(
-          'CHANNEL',
-          `cannot sync the file channel in ${this.place.folders[0]}: ${messageOf(error)}`,
-        );
+        const problem = `cannot sync the file channel in ${this.place.folders[0]}`;
+        this.failure ??= new DataxError('CHANNEL', `${problem}: ${messageOf(error)}`);
       });
     this.working = done.then(() => {
       this.working = undefined;
@@ -275,7 +269,7 @@ export class Log {
       this.settings.onChange();
     });
     await this.working;
-    this.assertSound();
+    this.throwIfFailed();
   }
 
   private async syncPuts(): Promise<void> {
@@ -287,7 +281,7 @@ export class Log {
     if (!this.hasUnsyncedData) this.seal();
   }
 
-  /** With no later frame to vouch for them, damage to the last frames would look like a torn write. */
+  /** Appends a seal. Without a later frame, damage to the last frames would look like a torn write. */
   private seal(): void {
     if (this.segments.start === undefined) return;
     const frame = emptyFrame('seal', this.tail.end, HEADER_BYTES, this.durable.end.at);
@@ -314,10 +308,10 @@ export class Log {
 
   private async idle(): Promise<void> {
     while (this.working) await this.working;
-    this.assertSound();
+    this.throwIfFailed();
   }
 
-  private assertSound(): void {
+  private throwIfFailed(): void {
     if (this.failure) throw this.failure;
   }
 

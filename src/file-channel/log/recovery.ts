@@ -3,12 +3,12 @@ import type { Flaw, Frames } from './frames.js';
 import type { Segments } from './segments.js';
 import type { Checkpoint, Tail } from './slots.js';
 
-interface Survey extends Tail {
+interface Scan extends Tail {
   /** Flaws in what had been synced. */
   damage: Flaw[];
   /** Whether frames with data were found, and whether anything but seals follows the last commit. */
   hasData: boolean;
-  hasLooseEnd: boolean;
+  hasUncommitted: boolean;
 }
 
 /** Stands in for a lost checkpoint: nothing is settled, and nothing is known to be there. */
@@ -22,20 +22,20 @@ export function firstCheckpoint(segments: Segments, frames: Frames): Checkpoint 
  * Checks the frames from `from` on, and finds the log's true tail. A flaw is a torn write unless the checkpoint or a
  * later header shows that its place had been synced.
  */
-export function survey(
+export function scan(
   frames: Frames,
   checkpoint: Checkpoint,
   from = checkpoint.end.at,
   visit?: (frame: Frame | Flaw) => void,
-): Survey {
+): Scan {
   const { end, committed, last } = checkpoint;
-  const found: Survey = {
+  const found: Scan = {
     end,
     committed,
     last,
     damage: [],
     hasData: false,
-    hasLooseEnd: committed.at < end.at,
+    hasUncommitted: committed.at < end.at,
   };
   const flaws: Flaw[] = [];
   let synced = end.at;
@@ -47,10 +47,12 @@ export function survey(
     found.end = frame.end;
     if (frame.kind === 'seal') continue;
     found.hasData = true;
-    found.hasLooseEnd = !frame.commits;
-    if (frame.commits) [found.committed, found.last] = [frame.end, frame.start.at];
+    found.hasUncommitted = !frame.commits;
+    if (!frame.commits) continue;
+    found.committed = frame.end;
+    found.last = frame.start.at;
   }
-  found.hasLooseEnd ||= flaws.length > 0;
+  found.hasUncommitted ||= flaws.length > 0;
   found.damage = flaws.filter(({ at }) => at < synced);
   return found;
 }

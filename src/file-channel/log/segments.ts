@@ -2,7 +2,7 @@ import { dirname, join } from 'node:path';
 import type { Disk, DiskFile } from './disk.js';
 
 interface Segment {
-  /** The place in the log of its first byte, which is also its name. */
+  /** The place in the log of the segment's first byte, which is also its name. */
   start: number;
   path: string;
 }
@@ -64,7 +64,7 @@ export class Segments {
     return segment ? `${segment.path}, offset ${at - segment.start} (its end), or ${missing}` : missing;
   }
 
-  /** Returns how much it read. It does not go on into the next segment, as no frame does. */
+  /** Returns how many bytes it read. It stays within one segment, as every frame does. */
   read(into: Uint8Array, at: number): number {
     const segment = this.list[this.indexAt(at)] as Segment | undefined;
     return segment ? this.forReading(segment).read(into, at - segment.start) : 0;
@@ -93,7 +93,7 @@ export class Segments {
   }
 
   /** What an earlier process wrote from `at` on may still be in the page cache only. */
-  distrustFrom(at: number): void {
+  markUnsyncedFrom(at: number): void {
     for (const segment of this.list.slice(Math.max(0, this.indexAt(at)))) this.unsynced.add(segment);
     for (const folder of this.folders.filter((path) => this.disk.exists(path)))
       this.unsyncedFolders.add(folder).add(dirname(folder));
@@ -115,13 +115,13 @@ export class Segments {
     return this.indexAt(at) > 0;
   }
 
-  /** One at a time, so that no crash leaves a hole. */
+  /** Removes whole segments one at a time, so that no crash leaves a hole. */
   async removeBefore(at: number): Promise<void> {
     await this.syncFolders();
     while (this.hasWholeBefore(at)) await this.remove(this.list.shift() as Segment);
   }
 
-  /** Durably removes all from `at` on. */
+  /** Durably removes everything from `at` on. */
   async cut(at: number): Promise<void> {
     await this.syncFolders();
     while ((this.lastStart ?? -1) >= at) await this.remove(this.list.pop() as Segment);
@@ -186,9 +186,10 @@ export class Segments {
     return this.reading.file;
   }
 
-  /** That of the last segment that starts at or before `at`, or -1. */
+  /** The index of the last segment that starts at or before `at`, or -1. */
   private indexAt(at: number): number {
-    let [low, high] = [0, this.list.length];
+    let low = 0;
+    let high = this.list.length;
     while (low < high) {
       const middle = (low + high) >> 1;
       if (this.list[middle].start <= at) low = middle + 1;

@@ -13,15 +13,15 @@ export interface Tail {
   last?: number;
 }
 
-/** Its tail is durable. `end` is the marker, after which recovery reads. */
+/** What a slot stores. Its tail is durable, and recovery reads from its `end` on. */
 export interface Checkpoint extends Tail {
-  /** All before it is settled. */
+  /** All frames before this point are settled. */
   head: Point;
 }
 
 /** Two files of a fixed size. One is rewritten while the other is durable, and they swap at each sync. */
 export class Slots {
-  /** Undefined if neither slot is intact. */
+  /** The newest stored checkpoint. Undefined if neither slot is intact. */
   readonly found?: Checkpoint;
   private readonly paths: string[];
   private files?: DiskFile[];
@@ -43,7 +43,7 @@ export class Slots {
     this.spare = stored.includes(undefined) ? stored.indexOf(undefined) : newest;
   }
 
-  /** It survives a kill, though not a loss of power. Never call it while `save` runs. */
+  /** Stores a checkpoint so that it survives a kill, though not a loss of power. Never call this while `save` runs. */
   write({ head, end, committed, last }: Checkpoint): void {
     const line = seal({ generation: ++this.generation, head, end, committed, last });
     this.open()[this.spare].write([Buffer.from(line.padEnd(SLOT_BYTES))], 0);
@@ -57,7 +57,7 @@ export class Slots {
     this.isNew = false;
   }
 
-  /** After this, no older checkpoint can come back. */
+  /** Saves to both slots, so that no older checkpoint can come back. */
   async pin(checkpoint: Checkpoint): Promise<void> {
     await this.save(checkpoint);
     await this.save(checkpoint);
@@ -80,7 +80,8 @@ export class Slots {
 
   private read(path: string): (Checkpoint & { generation: number }) | undefined {
     if (!this.disk.exists(path)) return undefined;
-    const [file, bytes] = [this.disk.open(path), Buffer.alloc(SLOT_BYTES)];
+    const file = this.disk.open(path);
+    const bytes = Buffer.alloc(SLOT_BYTES);
     file.read(bytes, 0);
     file.close();
     return unseal<Checkpoint & { generation: number }>(bytes.toString(), path).at(0);
