@@ -51,17 +51,8 @@ export async function runJob(job: object | string, options: RunJobOptions = {}):
     const { recordsRead, recordsWritten, recordsDirty, bytes } = totals;
     guarded(() => onProgress?.({ recordsRead, recordsWritten, recordsDirty, bytes, elapsedMs }));
   };
-  const source =
-    typeof job === 'string'
-      ? { location: job }
-      : {
-          location: 'the job',
-          text: JSON.stringify(job, (_, value: unknown) =>
-            typeof value === 'bigint' ? String(value) : value,
-          ),
-        };
   const request = {
-    ...source,
+    ...(typeof job === 'string' ? { location: job } : { location: 'the job', text: toJsonText(job) }),
     jobId: -1,
     variables: new Map(Object.entries(variables).map(([name, value]) => [name, String(value)])),
     pluginFolders: pluginDirs,
@@ -77,4 +68,8 @@ export async function runJob(job: object | string, options: RunJobOptions = {}):
   tell();
   if (thrown.length > 0) throw thrown[0];
   return report;
+}
+
+function toJsonText(job: object): string {
+  return JSON.stringify(job, (_, value: unknown) => (typeof value === 'bigint' ? String(value) : value));
 }

@@ -10,7 +10,9 @@ export function closest(word: string, candidates: Iterable<string>): string | un
     // Each letter that the candidate lacks takes an edit. Counting those spares most keys the full comparison.
     if ([...typed].filter((letter) => !known.includes(letter)).length >= bestDistance) continue;
     const distance = editDistance(typed, known);
-    if (distance < bestDistance) [best, bestDistance] = [candidate, distance];
+    if (distance >= bestDistance) continue;
+    best = candidate;
+    bestDistance = distance;
   }
   return best;
 }

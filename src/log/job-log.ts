@@ -32,7 +32,7 @@ export class JobLog {
     return createLogger(this.sink, thread, logger);
   }
 
-  /** For text that is masked already, or is only our own figures, which a numeric password must not garble. */
+  /** Logs without masking. It is for text that is masked already, or is only our own figures, which a numeric password must not garble. */
   exact(level: Level, thread: string, logger: string, message: string): void {
     this.output({ level, thread, logger, message });
   }

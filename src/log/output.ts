@@ -5,12 +5,12 @@ import { printableLines } from './printable.js';
 export type LogFormat = 'text' | 'json';
 
 export interface Destination {
-  /** The lowest level it receives. */
+  /** The lowest level that is written. */
   level: Level | 'silent';
   write: (line: string) => void;
 }
 
-/** Formats in this thread: a pino transport would start another, which a small job cannot afford. */
+/** Formats log entries on this thread. A pino transport would start another, which a small job cannot afford. */
 export function createOutput(format: LogFormat, destinations: Destination[]): LogSink {
   const loggers = destinations.map(({ level, write }) => {
     const stream: DestinationStream = {

@@ -23,7 +23,7 @@ const SQL_PASSWORD = /\b(?:identified\s+(?:with\s+\w+\s+)?by|password)\s*[=(]?\s
 const LONGEST_IN_URL = 256;
 const WORD_CHARACTER = /[A-Za-z0-9]/;
 
-/** Includes misspellings, since the value of "pasword" is no less secret. */
+/** Whether a key names a secret. Misspellings count, since the value of "pasword" is no less secret. */
 export function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) || closest(name, ['password']) !== undefined;
 }
@@ -31,7 +31,7 @@ export function isSecretName(name: string): boolean {
 /** Knows the secrets of one run and removes them from text. */
 export class Secrets {
   private readonly values = new Set<string>();
-  // By first character. One regex of them all would fail, quoting them, once a secret is as long as a key file.
+  // The secrets' lengths, by first character. One regex of all secrets would fail, quoting them, once a secret is as long as a key file.
   private readonly lengths = new Map<number, Set<number>>();
 
   private readonly fragments = new Set<string>();
@@ -52,7 +52,7 @@ export class Secrets {
       this.add(option.split('=', 1)[0]);
   }
 
-  /** In the order in which they became known. */
+  /** The secrets, in the order in which they became known. */
   get all(): string[] {
     return [...this.values];
   }
@@ -64,7 +64,7 @@ export class Secrets {
       for (const match of text.matchAll(pattern)) found.add(match[2]);
     for (const value of found) {
       this.add(value);
-      // Some drivers part their options with semicolons.
+      // Some drivers separate their options with semicolons.
       this.add(value.split(';', 1)[0]);
       this.add(new URLSearchParams(`value=${value}`).get('value') ?? '');
     }
@@ -108,7 +108,7 @@ export class Secrets {
     this.values.add(value);
     const first = value.charCodeAt(0);
     this.lengths.set(first, (this.lengths.get(first) ?? new Set<number>()).add(value.length));
-    // In lower case, as a server gives back a word that it took for a name.
+    // Fragments are in lower case, since that is how a server gives back a word that it took for a name.
     for (let at = 0; at + FRAGMENT <= value.length && this.fragments.size < MOST_FRAGMENTS; at++)
       this.fragments.add(value.slice(at, at + FRAGMENT).toLowerCase());
     for (let length = SHORT_SECRET; length < Math.min(FRAGMENT, value.length); length++) {

@@ -26,7 +26,7 @@ export class BatchBuilder {
     this.offsets = this.storage.offsets(Math.max(Math.min(expectedBytes, BATCH_OFFSETS), this.stride * 2));
   }
 
-  /** Time to `finish`: larger batches gain no speed. Rows added after this still fit. */
+  /** Whether it is time to `finish`, since larger batches gain no speed. Rows added after this still fit. */
   get full(): boolean {
     return this.storage.used >= BATCH_BYTES || this.next + this.stride * 2 > BATCH_OFFSETS;
   }
@@ -82,7 +82,7 @@ export class BatchBuilder {
   }
 
   private endRows(count: number): void {
-    // By now its memory may hold another batch.
+    // After `finish`, the memory may hold another batch.
     if (this.finished)
       throw new DataxError('PLUGIN', 'a BatchBuilder was used after finish(). Make one for each batch');
     if (this.next !== (this.rowCount += count) * this.stride) {

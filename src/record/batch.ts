@@ -12,12 +12,17 @@ export interface RowOrigin {
 
 export type Origin = (row: number) => RowOrigin;
 
+/** The origin of a batch that has only these rows of another. */
+export function originOfKept(origin: Origin | undefined, kept: number[]): Origin | undefined {
+  return origin && ((row) => origin(kept[row]));
+}
+
 /**
  * Rows as one buffer and a table of offsets. The engine recycles that memory when the writer's `write`
  * returns, and the batch throws from then on. What `row`, `rows` and `cell` return are copies, safe to keep.
  */
 export class Batch {
-  /** Negative until it is asked for. */
+  /** The bytes in all cells. Negative until `byteSize` has counted them. */
   private wholeSize = -1;
 
   /** @internal */
@@ -32,7 +37,7 @@ export class Batch {
     readonly origin?: Origin,
   ) {}
 
-  /** It runs on for at least 8 bytes past any cell, so that cells can be read a word at a time. */
+  /** The buffer of the cells. It runs on for at least 8 bytes past any cell, so that cells can be read a word at a time. */
   get bytes(): Buffer {
     return this.memory.bytes;
   }
@@ -103,14 +108,8 @@ export class Batch {
     const offsets = this.offsets.subarray(from * stride, to * stride);
     const position = to === this.rowCount ? this.position : undefined;
     const { origin } = this;
-    return new Batch(
-      this.schema,
-      to - from,
-      this.storage,
-      offsets,
-      position,
-      origin && ((row) => origin(from + row)),
-    );
+    const sliceOrigin = origin && ((row: number) => origin(from + row));
+    return new Batch(this.schema, to - from, this.storage, offsets, position, sliceOrigin);
   }
 
   /** The rows that `keeps` accepts. They share this batch's memory. */
@@ -123,14 +122,7 @@ export class Batch {
     const copy = this.storage.offsets(kept.length * stride);
     for (let to = 0, index = 0; index < kept.length; index++)
       for (let at = kept[index] * stride, end = at + stride; at < end;) copy[to++] = offsets[at++];
-    return new Batch(
-      this.schema,
-      kept.length,
-      this.storage,
-      copy,
-      this.position,
-      origin && ((row) => origin(kept[row])),
-    );
+    return new Batch(this.schema, kept.length, this.storage, copy, this.position, originOfKept(origin, kept));
   }
 
   /**

@@ -10,7 +10,7 @@ import {
   temporalToString,
   temporalToTemporal,
 } from './time/casts.js';
-import { witnessed, witnessOf } from './time/via-job-zone.js';
+import { withTracker, trackerOf } from './time/via-job-zone.js';
 
 // Spelling these out would drop the sign of zero, or add hundreds of digits.
 const DOUBLE_AS_IT_IS = /^(NaN|-?Infinity|-0|-?(0|[1-9]\d*)(\.\d+)?e[+-]?\d{1,3})$/;
@@ -53,7 +53,7 @@ function isBlank(bytes: Buffer, start: number, end: number): boolean {
 function orNull(rule: Rule): Rule {
   const wrapped: Rule = (bytes, start, end, row) =>
     isBlank(bytes, start, end) ? null : rule(bytes, start, end, row);
-  return witnessed(wrapped, witnessOf(rule));
+  return withTracker(wrapped, trackerOf(rule));
 }
 
 // Plain numbers are nearly all of a file's, so these two ask about blanks only after that.

@@ -34,7 +34,7 @@ export class ColumnSettings {
     if (options.timeZone !== undefined) this.loadedZone = namedZone(options.timeZone);
   }
 
-  /** The job's zone. Only for turning an instant into a wall clock or back, since using it is announced. */
+  /** The job's zone. Use it only to turn an instant into a wall clock or back, since its first use is logged. */
   readonly zone: TimeZone = this.onFirstUse(() => {
     const name = jobZoneOf(this.options);
     this.announceZone(name ?? `${Intl.DateTimeFormat().resolvedOptions().timeZone}, this machine's zone`);

@@ -35,7 +35,7 @@ export type Meaning = 'decimal' | 'bits' | 'json' | 'uuid' | 'interval';
 export interface Column {
   readonly name: string;
   readonly type: ColumnType;
-  /** For `date`. Absent means `datetime`. */
+  /** The kind of a `date`. Absent means `datetime`. */
   readonly temporal?: Temporal;
   /** For an `instant`, the zone in which its database session shows it. It stands in for the job's. */
   readonly sessionZone?: ZoneRules;
@@ -69,24 +69,24 @@ export interface Column {
   readonly blankIsNull?: boolean;
   /** The job asks that `0000-00-00` become NULL in a target that has no such date. */
   readonly zeroDateIsNull?: boolean;
-  /** Its numbers stand for dates in a unit that nobody has named. This tells the user how to name it. */
+  /** Set if the numbers stand for dates in a unit that nobody has named. It tells the user how to name it. */
   readonly dateUnitAdvice?: string;
   /** The character set of a text column whose codes would not survive Unicode, or of `bytes` read from one. */
   readonly charset?: string;
-  /** Its values are stored in several types, and all are read as this one. */
+  /** The values are stored in several types, and all are read as this one. */
   readonly isMixed?: boolean;
   /** The database's own name for the type, in lower case. It is for messages, and for that database's own plugins. */
   readonly nativeType?: string;
   /** The whole declaration, such as `decimal(10,2) unsigned`, and the kind of database that understands it. */
   readonly declared?: string;
   readonly dialect?: string;
-  /** Absent means that it may be NULL. */
+  /** Whether a value may be NULL. Absent means that it may. */
   readonly nullable?: boolean;
-  /** Its table computes it from other columns. */
+  /** The table computes the column from other columns. */
   readonly generated?: boolean;
-  /** Its place in the source's primary key, from 0. Set only if the schema holds the whole key. */
+  /** The column's place in the source's primary key, from 0. Set only if the schema holds the whole key. */
   readonly keyIndex?: number;
-  /** The table that it comes from. Set only if each table has a target of its own. */
+  /** The table that the column comes from. Set only if each table has a target of its own. */
   readonly table?: string;
 }
 
@@ -99,7 +99,7 @@ export function describeType(column: Column): string {
   return column.nativeType ?? column.temporal ?? column.type;
 }
 
-/** As its table declares it, if that is known. */
+/** A column's type as its table declares it, if that is known. */
 export function describeDeclaration(column: Column): string {
   return column.declared?.replace(/ COLLATE .*/, '') || describeType(column);
 }

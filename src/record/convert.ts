@@ -1,5 +1,5 @@
 import { brand } from '../brand.js';
-import { Batch, type RowOrigin } from './batch.js';
+import { Batch, originOfKept } from './batch.js';
 import type { Cell, Schema } from './column.js';
 import { withZonesNoted } from './time/via-job-zone.js';
 
@@ -31,7 +31,7 @@ brand(BadValue, 'BadValue');
 export type Rule = (bytes: Buffer, start: number, end: number, row: number) => Cell | undefined;
 
 export interface ColumnRules {
-  /** Applied in order, each to the result of the one before. */
+  /** The rules, applied in order, each to the result of the one before. */
   rules: Rule[];
   /** The text that a NULL becomes. It does not go through the rules. */
   ofNull?: string;
@@ -46,7 +46,7 @@ export interface Converted {
   rejected: Map<number, Rejection>;
 }
 
-/** Wraps a rule that works on text. Simple, but it costs a string for each cell. */
+/** Wraps a rule that works on text. That is simple, but costs a string for each cell. */
 export function textRule(convert: (text: string) => Cell | undefined): Rule {
   return (bytes, start, end) => convert(bytes.toString('utf8', start, end));
 }
@@ -85,8 +85,7 @@ export function convertBatch(source: Batch, schema: Schema, columns: readonly Co
     batch.offsets.copyWithin(kept.length * stride, row * stride, (row + 1) * stride);
     kept.push(row);
   }
-  const keptOrigin = origin && ((row: number): RowOrigin => origin(kept[row]));
-  const compact = new Batch(noted, kept.length, memory, batch.offsets, position, keptOrigin);
+  const compact = new Batch(noted, kept.length, memory, batch.offsets, position, originOfKept(origin, kept));
   return { batch: compact, sourceRow: (row) => kept[row], rejected };
 }
 

@@ -4,7 +4,7 @@ import { BadValue } from './convert.js';
 const NUMBER = /^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
 // A number is spelled out, so a few bytes of exponent could fill memory. No column can be declared with more digits.
 const MAX_EXPONENT = 1000;
-// The limit of `toExponential`.
+// The most digits that `toExponential` can print.
 const MOST_PRINTED_DIGITS = 101;
 const MINUS = 0x2d;
 const POINT = 0x2e;

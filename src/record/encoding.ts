@@ -19,23 +19,23 @@ export interface Decoder {
 
 export interface Codec {
   decoder(): Decoder;
-  /** Substitutes for a character that the encoding lacks, so ask `holds` first. */
+  /** Encodes a text. It substitutes for a character that the encoding lacks, so ask `holds` first. */
   encode(text: string): Buffer;
   holds(text: string): boolean;
 }
 
 export interface Encoding {
-  /** As the job spells it. */
+  /** The name as the job spells it. */
   name: string;
-  /** In lower case and without punctuation: `utf8`, `utf16le`, `gbk`. */
+  /** The name in lower case and without punctuation: `utf8`, `utf16le`, `gbk`. */
   id: string;
   /** What a written file or value starts with. Only plain UTF-16 has a byte-order mark. */
   mark: string;
   /** Absent for UTF-8, which is what batches hold. */
   codec?: Codec;
-  /** From a cell's bytes to UTF-8. It never substitutes a character. */
+  /** Converts a cell's bytes to UTF-8. It never substitutes a character. */
   decode: Rule;
-  /** The reverse. Absent for UTF-8. */
+  /** Converts a cell from UTF-8. Absent for UTF-8 itself. */
   encode?: Rule;
 }
 
@@ -90,7 +90,7 @@ function loadCodec(name: string, id: string): Codec {
   };
 }
 
-/** Undefined if the bytes are not valid. */
+/** The text of a whole value, or undefined if its bytes are not valid. */
 function decodeWhole(bytes: Buffer, id: string, codec: Codec): string | undefined {
   if (id.startsWith('utf16')) return decodeUtf16(bytes, id);
   const decoder = codec.decoder();
@@ -99,7 +99,7 @@ function decodeWhole(bytes: Buffer, id: string, codec: Codec): string | undefine
   return holdsAllUnicode(id) && codec.encode(text).equals(bytes) ? text : undefined;
 }
 
-/** iconv-lite lets half a surrogate pair or an odd last byte pass. */
+/** Decodes with Node's own decoder, since iconv-lite lets half a surrogate pair or an odd last byte pass. */
 function decodeUtf16(bytes: Buffer, id: string): string | undefined {
   const isLowFirst = id === 'utf16' ? bytes[0] === 0xff && bytes[1] === 0xfe : id === 'utf16le';
   const decoder = new TextDecoder(isLowFirst ? 'utf-16le' : 'utf-16be', {

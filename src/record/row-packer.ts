@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { DataxError } from '../errors.js';
 import { BatchBuilder } from './batch-builder.js';
-import { Batch, type Origin } from './batch.js';
+import { Batch, originOfKept, type Origin } from './batch.js';
 import { chooseCast } from './casts.js';
 import type { ColumnSettings } from './column-settings.js';
 import type { Cell, Column, Schema } from './column.js';
@@ -53,7 +53,7 @@ export class RowPacker {
     return this.inferred;
   }
 
-  /** `isCanonical` vouches for a value that is its column's own text already. */
+  /** Makes a batch of rows. `isCanonical` tells of a value that is its column's canonical text already. */
   pack(
     schema: Schema,
     rows: readonly Row[],
@@ -82,17 +82,12 @@ export class RowPacker {
     const noted = withZonesNoted(schema, (column) =>
       Object.values(this.casts.get(schema[column]) ?? {}).flat(),
     );
-    return new Batch(noted, rowCount, memory, offsets, undefined, origin && ((row) => origin(kept[row])));
+    return new Batch(noted, rowCount, memory, offsets, undefined, originOfKept(origin, kept));
   }
 
   private cellOf(value: Value, column: Column): Cell {
     if (value === null || value === undefined) return null;
-    if (
-      typeof value === 'number' &&
-      column.type !== 'double' &&
-      Number.isInteger(value) &&
-      !Number.isSafeInteger(value)
-    )
+    if (column.type !== 'double' && Number.isInteger(value) && !Number.isSafeInteger(value))
       throw new BadValue('a number this large may have lost digits. Give it as a string or a bigint');
     const kind = kindOf(value);
     let cell: Cell = textOf(value);

@@ -1,6 +1,6 @@
 import type { Column, Schema } from './column.js';
 
-// Version 0.1.0 stored only the type's name. These are all the names by which its writers went.
+// Version 0.1.0 stored only the type's name. These are all the names that its writers looked for.
 const FACTS = new Map<string | undefined, Partial<Column>>([
   ['decimal', { meaning: 'decimal' }],
   ['numeric', { meaning: 'decimal' }],

@@ -13,12 +13,8 @@ export interface DirtyRecord {
   record: (string | null)[];
 }
 
-export function describeDirty(
-  side: Side,
-  batch: Batch,
-  row: number,
-  { column, reason }: Rejection,
-): DirtyRecord {
+export function describeDirty(side: Side, batch: Batch, row: number, rejection: Rejection): DirtyRecord {
+  const { column, reason } = rejection;
   const record = batch.schema.map(({ type }, index) => {
     const bytes = batch.cellBytes(row, index);
     if (!bytes) return null;

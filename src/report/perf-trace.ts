@@ -26,7 +26,7 @@ export interface VerifiedTable {
 /** Collects the counters and timings of one job. */
 export class PerfTrace {
   startedAt = new Date();
-  /** The job's own steps. Each task has its phases too. */
+  /** The times of the job's own steps. Each task has its phases too. */
   readonly phases: Phases = {};
   readonly dirtySamples: DirtyRecord[] = [];
   tasks: TracedTask[] = [];
@@ -35,7 +35,7 @@ export class PerfTrace {
   /** Set once the job is known to have a reader with a source, which may turn out to be empty. */
   hasSource = false;
   hasTransformers = false;
-  /** Set for a distributed run, which may have begun and ended while nobody followed it. */
+  /** When the job ended. Set only for a distributed run, which may have begun and ended while nobody followed it. */
   endedAt?: Date;
   verified?: { method: 'count' | 'checksum'; tables: VerifiedTable[] };
   /** Why the tasks did not see a database at one point in time, if so. */
@@ -48,7 +48,7 @@ export class PerfTrace {
     return this.endedAt ? this.endedAt.getTime() - this.startedAt.getTime() : performance.now() - this.start;
   }
 
-  /** For a run that another process began. */
+  /** Moves the start back, for a run that another process began. */
   backdate(startedAt: Date): void {
     this.start -= this.startedAt.getTime() - startedAt.getTime();
     this.startedAt = startedAt;

@@ -4,7 +4,7 @@ import type { PerfTrace } from './perf-trace.js';
 import { noTransformed } from './task-stats.js';
 import { formatBytes, formatSeconds } from './units.js';
 
-interface Reading {
+interface Sample {
   at: number;
   records: number;
   bytes: number;
@@ -26,9 +26,9 @@ export function logProgress(trace: PerfTrace, log: JobLog, { id, core }: JobOutl
 
 /** DataX's progress line. Schedulers parse it, so even its double spaces and its misspelling stay. */
 export class ProgressLine {
-  private previous?: Reading;
+  private previous?: Sample;
 
-  /** With the speed since the line before. */
+  /** A line with the speed since the line before. */
   next(trace: PerfTrace): string {
     const { recordsRead, bytes } = trace.totals;
     const now = { at: performance.now(), records: recordsRead, bytes };
@@ -37,21 +37,15 @@ export class ProgressLine {
     return line;
   }
 
-  /** With the speed over the whole transfer. */
+  /** A line with the speed over the whole transfer. */
   last(trace: PerfTrace): string {
     return formatLine(trace, undefined, trace.phases.schedule);
   }
 }
 
-function formatLine(trace: PerfTrace, since: Reading | undefined, milliseconds: number): string {
-  const {
-    recordsRead,
-    bytes,
-    recordsDirty,
-    bytesDirty,
-    phases,
-    transformed = noTransformed(),
-  } = trace.totals;
+function formatLine(trace: PerfTrace, since: Sample | undefined, milliseconds: number): string {
+  const { totals } = trace;
+  const { recordsRead, bytes, recordsDirty, bytesDirty, phases, transformed = noTransformed() } = totals;
   // A task that starts again resets its counters, so they can fall.
   const rate = (now: number, before = 0): number =>
     Math.floor((Math.max(0, now - before) * 1000) / Math.max(1, milliseconds));

@@ -2,20 +2,18 @@ import type { JobOutline } from '../config/job-config.js';
 import type { Failure } from '../errors.js';
 import type { Json, JsonObject } from '../json.js';
 import type { JobLog } from '../log/job-log.js';
-import { findBottleneck, type Bottleneck } from './bottleneck.js';
 import type { DirtyRecord } from './dirty-record.js';
 import type { PerfTrace, TracedTask } from './perf-trace.js';
 import {
   noFiles,
   noTransformed,
   totalOf,
+  type Counts,
   type FileCounts,
   type Phases,
   type Totals,
   type TransformedCounts,
 } from './task-stats.js';
-
-type Counts = Pick<Totals, 'recordsRead' | 'recordsWritten' | 'recordsDirty' | 'recordsDropped' | 'bytes'>;
 
 export interface TaskReport
   extends Counts, Pick<TracedTask, 'content' | 'id' | 'group' | 'label' | 'status' | 'attempts'> {
@@ -26,6 +24,11 @@ export interface TaskReport
 
 export interface TableReport extends Counts {
   name: string;
+}
+
+export interface Bottleneck {
+  side: 'reader' | 'writer' | 'limit';
+  sentence: string;
 }
 
 /** What `--report` writes. Programs read it, so fields are only ever added. Secrets in it are masked. */
@@ -40,19 +43,19 @@ export interface Report extends Counts {
   startedAt: string;
   elapsedMs: number;
   transferMs: number;
-  /** Only with the spool reader. */
+  /** What became of the files. Only the spool reader has them. */
   files?: FileCounts;
-  /** Only with transformers. */
+  /** What became of the rows in the transformers, if the job has any. */
   transformed?: TransformedCounts;
-  /** Only with a file channel. */
+  /** What the file channel still holds, if the job has one. */
   backlog?: PerfTrace['backlog'];
-  /** Only if tables were read. */
+  /** The counts of each table, if tables were read. */
   tables?: TableReport[];
-  /** Only if source and target were compared. */
+  /** The result of comparing source and target, if they were compared. */
   verified?: PerfTrace['verified'];
-  /** Only if the tasks did not see a database at one point in time: the reason. */
+  /** Why the tasks did not see a database at one point in time, if they did not. */
   noSnapshot?: string;
-  /** With `bottleneck` and each task's `phasesMs`, absent when PerfTrace is off. */
+  /** The time of each step. Like `bottleneck` and each task's `phasesMs`, it is absent when PerfTrace is off. */
   phasesMs?: Phases;
   bottleneck?: Bottleneck;
   warnings: string[];
@@ -119,6 +122,23 @@ function tablesOf(tasks: TracedTask[]): TableReport[] | undefined {
   return totals.size > 0 ? [...totals].map(([name, total]) => ({ name, ...countsOf(total) })) : undefined;
 }
 
-function countsOf({ recordsRead, recordsWritten, recordsDirty, recordsDropped, bytes }: Totals): Counts {
+function countsOf({ recordsRead, recordsWritten, recordsDirty, recordsDropped, bytes }: Counts): Counts {
   return { recordsRead, recordsWritten, recordsDirty, recordsDropped, bytes };
+}
+
+/** Judges by how the writers spent their time: busy, or waiting for readers that were slow or held back. */
+export function findBottleneck(phases: Phases): Bottleneck {
+  const sum = (...names: string[]): number => names.reduce((total, name) => total + (phases[name] ?? 0), 0);
+  const writing = sum('WRITE_TASK_INIT', 'WRITE_TASK_DATA', 'WRITE_TASK_POST');
+  const reading = sum('READ_TASK_DATA');
+  const limited = sum('WAIT_LIMIT_TIME');
+  const share = (time: number): string =>
+    `${Math.min(100, Math.round((time / sum('TASK_TOTAL')) * 100))}% of the tasks' time`;
+  const busiest = Math.max(reading, writing);
+  if (limited > busiest && limited > sum('TASK_TOTAL') / 2) {
+    const sentence = `The bottleneck is the speed limit, which held records back for ${share(limited)}.`;
+    return { side: 'limit', sentence };
+  }
+  const side = writing > reading ? 'writer' : 'reader';
+  return { side, sentence: `The bottleneck is the ${side}, which was busy for ${share(busiest)}.` };
 }

@@ -23,15 +23,19 @@ export interface TransformedCounts {
   filtered: number;
 }
 
-export interface Totals {
-  /** Includes the records that the reader found dirty. */
+/** The counts that the report gives for a job, a table and a task. */
+export interface Counts {
+  /** The records read, including those that the reader found dirty. */
   recordsRead: number;
   recordsWritten: number;
   recordsDirty: number;
-  /** Taken by the target without an error, but not stored. */
+  /** The records that the target took without an error, but did not store. */
   recordsDropped: number;
   /** The bytes in the cells sent to the writer. */
   bytes: number;
+}
+
+export interface Totals extends Counts {
   bytesDirty: number;
   phases: Phases;
   firstDirty?: PlacedRejection;
@@ -74,7 +78,7 @@ function noTotals(): Totals {
   };
 }
 
-/** What the counters say about their task. */
+/** What a task's counters take from its plan. */
 export interface TaskOutline {
   id: number;
   label: string;
@@ -84,11 +88,7 @@ export interface TaskOutline {
 export function newTaskStats({ id, label, split }: TaskOutline, group: number): TaskStats {
   const { estimatedRows, table } = split;
   // The undefined members clear those of an earlier attempt when these counters are copied over it.
-  const unset = {
-    firstDirty: undefined,
-    position: undefined,
-    transformed: undefined,
-  };
+  const unset = { firstDirty: undefined, position: undefined, transformed: undefined };
   return { id, group, label, status: 'waiting', attempts: 0, estimatedRows, table, ...noTotals(), ...unset };
 }
 
@@ -103,18 +103,15 @@ export function totalOf(tasks: readonly Totals[]): Totals {
     total.bytesDirty += task.bytesDirty;
     total.firstDirty ??= task.firstDirty;
     total.firstSetAside ??= task.firstSetAside;
-    if (task.files) {
-      total.files ??= noFiles();
-      for (const fate of ['loaded', 'skipped', 'setAside'] as const) total.files[fate] += task.files[fate];
-    }
-    if (task.transformed) {
-      total.transformed ??= noTransformed();
-      for (const fate of ['succeeded', 'failed', 'filtered'] as const)
-        total.transformed[fate] += task.transformed[fate];
-    }
+    if (task.files) addCounts((total.files ??= noFiles()), task.files);
+    if (task.transformed) addCounts((total.transformed ??= noTransformed()), task.transformed);
     for (const phase in task.phases) addTime(total.phases, phase, task.phases[phase]);
   }
   return total;
+}
+
+function addCounts<Name extends string>(total: Record<Name, number>, part: Record<Name, number>): void {
+  for (const name in total) total[name] += part[name];
 }
 
 export function addTime(phases: Phases, phase: string, milliseconds: number): void {

@@ -1,10 +1,10 @@
 // Every job prints these tables, so they do without a package that it would have to load.
 
-// A terminal gives these two cells each.
+// A terminal shows each of these characters two cells wide.
 const WIDE =
   /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/gu;
 
-/** The first `textColumns` are aligned left, the rest right. */
+/** Rows as aligned text. The first `textColumns` columns are aligned left, the rest right. */
 export function table(rows: string[][], textColumns: number): string {
   const widthOf = (cell: string): number => [...cell.replace(WIDE, '..')].length;
   const widths = rows[0].map((_, column) =>

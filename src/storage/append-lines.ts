@@ -8,7 +8,7 @@ export function appendLines(file: number, lines: Buffer): void {
   try {
     while (written < lines.length) written += writeSync(file, lines, written);
   } catch (error) {
-    // Unless another task has added its own lines since.
+    // The part that was written is removed, unless another task has added its own lines since.
     if (written > 0 && tailOf(file, written)?.equals(lines.subarray(0, written)))
       ftruncateSync(file, fstatSync(file).size - written);
     throw error;

@@ -7,7 +7,7 @@ export async function syncPath(path: string | Buffer): Promise<void> {
   await file.sync().finally(() => file.close());
 }
 
-/** A crash leaves the old text or the new. The caller has the only right to write it, and syncs its folder. */
+/** Replaces a file so that a crash leaves the old text or the new. The caller must be its only writer, and syncs its folder. */
 export function replaceFile(path: string, text: string): void {
   writeFileSync(`${path}.new`, text, { mode: 0o600, flush: true });
   renameSync(`${path}.new`, path);

@@ -16,7 +16,7 @@ type Move = [from: string, to: string];
 
 interface Manifest {
   changes: LedgerChange[];
-  /** Relative to the ledger's folder. */
+  /** The paths are relative to the ledger's folder. */
   moves: Move[];
 }
 
@@ -40,7 +40,7 @@ export class FolderLedger implements Ledger {
       await this.storage.makeFolder(this.folder);
       for (const parent of [dirname(this.folder), dirname(dirname(this.folder))])
         await this.storage.syncFolder(parent);
-      // Found first, since an owner may commit a file just before it dies.
+      // Abandoned files are listed before the manifests are read, since an owner may commit a file just before it dies.
       const abandoned = await this.abandonedFiles();
       this.entries.clear();
       this.applied = 0;
@@ -104,8 +104,11 @@ export class FolderLedger implements Ledger {
     for (;;) {
       const newest = await this.latest('manifest');
       const manifests: Manifest[] = [];
-      for (let number = this.applied + 1, next; number <= newest; number++, manifests.push(next))
-        if (!(next = await this.read<Manifest>('manifest', number))) break;
+      for (let number = this.applied + 1; number <= newest; number++) {
+        const manifest = await this.read<Manifest>('manifest', number);
+        if (!manifest) break;
+        manifests.push(manifest);
+      }
       // Only after reading is it certain that these were not made under numbers that a snapshot had freed.
       const snapshot = await this.latest('snapshot');
       if (snapshot > this.applied) await this.restore(snapshot);
@@ -125,7 +128,7 @@ export class FolderLedger implements Ledger {
   }
 
   private async apply({ changes, moves }: Manifest): Promise<void> {
-    // Until it is opened, a ledger only looks.
+    // Until it is opened, a ledger changes nothing.
     for (const move of this.opening ? moves : []) {
       const [from, to] = move.map((path) => join(this.folder, path));
       if (await this.storage.rename(from, to)) await this.storage.syncFolder(dirname(to));

@@ -5,7 +5,7 @@ export interface LedgerEntry {
   /** 1 when the entry is created, and one more after each change. */
   revision: number;
   value: Json;
-  /** When its work ended, in milliseconds since 1970. Only such entries are ever pruned. */
+  /** When the entry's work ended, in milliseconds since 1970. Only such entries are ever pruned. */
   finishedAt?: number;
 }
 
@@ -13,7 +13,7 @@ export interface LedgerChange {
   key: string;
   /** The revision that the entry must have now, or 0 if it must not exist. */
   revision: number;
-  /** Without one, the entry is removed. */
+  /** The new value. Without one, the entry is removed. */
   value?: Json;
   finishedAt?: number;
 }
@@ -24,7 +24,7 @@ export interface Ledger {
   open(): Promise<void>;
   /** Fails where `open` would lack a right, and changes nothing. */
   probe?(): Promise<void>;
-  /** Those of the entries that exist. */
+  /** The entries with these keys. Missing ones are left out. */
   get(keys: string[]): Promise<LedgerEntry[]>;
   list(prefix: string, finishedBefore?: number): Promise<LedgerEntry[]>;
   /** Makes all the changes durable, or none and returns false if any revision differs. */

@@ -6,8 +6,14 @@ import { DataxError, messageOf } from '../errors.js';
 import { syncPath } from './durable.js';
 import { decodeName, osPath } from './file-names.js';
 import { isOpenForWriting } from './open-files.js';
-import { CHANGED_FILE, DANGLING_LINK } from './storage.js';
-import type { ByteSink, Chunks, Entry, Storage } from './storage.js';
+import {
+  CHANGED_FILE,
+  DANGLING_LINK,
+  type ByteSink,
+  type Chunks,
+  type Entry,
+  type Storage,
+} from './storage.js';
 
 // Many reads want only a file's header.
 const FIRST_CHUNK_BYTES = 1 << 16;
@@ -76,7 +82,11 @@ function unless<T>(code: string, work: () => T): Promise<T | undefined> {
 }
 
 async function succeedsUnless(code: string, work: () => void): Promise<boolean> {
-  return (await unless(code, () => (work(), true))) ?? false;
+  const succeeded = await unless(code, () => {
+    work();
+    return true;
+  });
+  return succeeded ?? false;
 }
 
 function entryAt(path: string): Entry | undefined {
@@ -88,7 +98,7 @@ function entryAt(path: string): Entry | undefined {
   return { path, kind, isLink, size: stats.size, modifiedMs: stats.mtimeMs, stamp: stampOf(stats) };
 }
 
-/** Undefined only if it has gone since its folder was read. */
+/** A name's entry in a listing. Undefined only if the file has gone since its folder was read. */
 function listedAt(path: string): Entry | undefined {
   const entry = entryAt(path);
   if (entry || !fs.lstatSync(osPath(path), { throwIfNoEntry: false })?.isSymbolicLink()) return entry;
@@ -99,7 +109,7 @@ function namesIn(folder: string): string[] {
   return fs.readdirSync(osPath(folder), 'buffer').map(decodeName);
 }
 
-/** The change time comes last. It shows a rewrite whose maker has set the modification time back. */
+/** A file's version. The change time comes last, and shows a rewrite whose maker has set the modification time back. */
 function stampOf({ ino, size, mtimeMs, ctimeMs }: fs.Stats, withChangeTime = true): string {
   return `${ino} ${size} ${mtimeMs} ${withChangeTime ? ctimeMs : ''}`;
 }

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { basename } from 'node:path';
 import { decodeName, osPath } from './file-names.js';
 
-// A scan holds this long for the files that have not changed since.
+// A scan of /proc stays valid this long for the files that have not changed since.
 const SCAN_LIFE_MS = 10_000;
 // A file's times lag behind the clock by up to this much.
 const TICK_MS = 10;
@@ -60,7 +60,7 @@ function namesIn(folder: string): string[] {
   return unlessHidden(() => fs.readdirSync(folder)) ?? [];
 }
 
-/** Processes end, close their files, and belong to others. */
+/** Ignores any error, since processes end, close their files, and belong to other users. */
 function unlessHidden<T>(look: () => T): T | undefined {
   try {
     return look();

@@ -1,15 +1,4 @@
-import {
-  closeSync,
-  constants,
-  ftruncateSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  rmSync,
-  fstatSync,
-  statSync,
-  writeSync,
-} from 'node:fs';
+import * as fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -17,7 +6,7 @@ import { DataxError, messageOf } from '../errors.js';
 import { describeProcess } from './owner.js';
 import { seal, unseal } from './sealed.js';
 
-// The first copy writes its name just after it gets the lock.
+// The holder writes its name into the file just after it gets the lock.
 const NAMING_MS = 100;
 
 /** Keeps a second process out. The system frees the lock however its holder ends. Returns how to free it sooner. */
@@ -28,28 +17,28 @@ export async function lockExclusively(path: string, refusal: string): Promise<()
   const file = openLockFile(path);
   if (!tryLock(file)) {
     await sleep(NAMING_MS);
-    const [first] = unseal<{ owner: string; since: string }>(readFileSync(file, 'utf8'), path);
-    closeSync(file);
+    const [first] = unseal<{ owner: string; since: string }>(fs.readFileSync(file, 'utf8'), path);
+    fs.closeSync(file);
     const who = first ? `: ${first.owner}, since ${first.since}` : '';
     throw new DataxError('BUSY', refusal + who);
   }
   // The last holder may have removed the file between our opening and locking it.
-  if (fstatSync(file).ino !== statSync(path, { throwIfNoEntry: false })?.ino) {
-    closeSync(file);
+  if (fs.fstatSync(file).ino !== fs.statSync(path, { throwIfNoEntry: false })?.ino) {
+    fs.closeSync(file);
     return lockExclusively(path, refusal);
   }
-  ftruncateSync(file);
-  writeSync(file, seal({ owner: describeProcess(), since: new Date().toISOString() }));
+  fs.ftruncateSync(file);
+  fs.writeSync(file, seal({ owner: describeProcess(), since: new Date().toISOString() }));
   return () => {
-    rmSync(path, { force: true });
-    closeSync(file);
+    fs.rmSync(path, { force: true });
+    fs.closeSync(file);
   };
 }
 
 function openLockFile(path: string): number {
   try {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    return openSync(path, constants.O_RDWR | constants.O_CREAT, 0o600);
+    fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    return fs.openSync(path, fs.constants.O_RDWR | fs.constants.O_CREAT, 0o600);
   } catch (error) {
     throw new DataxError(
       'IO',

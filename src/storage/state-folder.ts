@@ -13,7 +13,7 @@ export function stateFolder(): string {
   }
 }
 
-/** False for a user without a home, as in some containers. The folder need not exist or be writable. */
+/** Whether there is a place for state. A user without a home has none, as in some containers. The folder need not exist or be writable. */
 export function hasStateFolder(): boolean {
   try {
     return Boolean(stateFolder());

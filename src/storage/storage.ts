@@ -1,19 +1,19 @@
 export interface Entry {
   path: string;
   kind: 'file' | 'folder' | 'other';
-  /** It is a symbolic link, and the rest describes what that leads to. */
+  /** The path is a symbolic link, and the other members describe what it leads to. */
   isLink?: boolean;
   size: number;
   modifiedMs: number;
-  /** Set where files are replaced and never appended to. It differs for each content of the path. */
+  /** A token that differs for each content of the path. Set where files are replaced and never appended to. */
   version?: string;
-  /** Set for a local file, in place of `version`. It differs after any change, even to a faithful copy. */
+  /** A local file's token, in place of `version`. It differs after any change, even to a faithful copy. */
   stamp?: string;
   /** Why an entry of the kind `other` cannot be read, as words that follow its path. */
   problem?: string;
 }
 
-/** Why a file is not read on. */
+/** The message for a file that has changed while it was being read. */
 export const CHANGED_FILE =
   'the file was changed, replaced or removed while the job ran. Run the job again when the file is complete';
 
@@ -24,7 +24,7 @@ export const DANGLING_LINK = 'is a link that leads nowhere';
 export type Chunks = AsyncIterable<Buffer>;
 
 export interface ByteSink {
-  /** The caller may reuse `bytes` once this resolves. */
+  /** Appends to the file. The caller may reuse `bytes` once this resolves. */
   write(bytes: Buffer): Promise<void>;
   /** Resolves when every byte is durable. */
   close(): Promise<void>;
@@ -34,23 +34,23 @@ export interface ByteSink {
 
 /** A place that holds files. Formats, spools and ledgers see no more of it than this. */
 export interface Storage {
-  /** Its scheme and host, without any login. Absent for local files. */
+  /** The storage's scheme and host, without any login. Absent for local files. */
   readonly address?: string;
-  /** Set if the address does not name it, so that a job's progress never passes from one server to another. */
+  /** The server, if the address does not name it, so that a job's progress never passes from one server to another. */
   readonly server?: string;
   /**
-   * Set if it has no single step that fails when a name is taken. `createText` and `renameExclusively` then look
+   * Set if the storage has no single step that fails when a name is taken. `createText` and `renameExclusively` then look
    * first, which does not keep out another process.
    */
   readonly lacksExclusiveCreate?: boolean;
   /** Set if `renameExclusively` relies on a lock in the state folder. */
   readonly usesStateFolder?: boolean;
-  /** Undefined if nothing has that path. */
+  /** The entry at a path, or undefined if there is none. */
   stat(path: string): Promise<Entry | undefined>;
   /** The path without links. Its end need not exist. */
   realPath(path: string): Promise<string>;
   list(folder: string): Promise<Entry[]>;
-  /** Cheaper than `list`. A missing folder has none. */
+  /** The names in a folder, which cost less than `list`. A missing folder has none. */
   names(folder: string): Promise<string[]>;
   /** Whether a writer has the file open, where the storage can tell. */
   isBeingWritten?(path: string): Promise<boolean>;
@@ -58,17 +58,17 @@ export interface Storage {
   read(path: string, start: number, end: number, version?: string): Chunks;
   /** A small file whole, or undefined if it is missing. */
   readText(path: string): Promise<string | undefined>;
-  /** Fails if the file exists. If there is a file at `like`, the new one has its permissions from the first byte on. */
+  /** Creates a file, and fails if it exists. If there is a file at `like`, the new one has its permissions from the start. */
   create(path: string, like?: string): Promise<ByteSink>;
   /** Creates a small file, without making it durable. False if it exists: of several callers, one wins. */
   createText(path: string, text: string): Promise<boolean>;
-  /** False if the file is missing. */
+  /** Adds to a small file. False if the file is missing. */
   appendText(path: string, text: string): Promise<boolean>;
-  /** Makes its parents too. */
+  /** Makes a folder and its parents. */
   makeFolder(path: string): Promise<void>;
   /** Replaces `to` in one step. False if `from` is missing. */
   rename(from: string, to: string): Promise<boolean>;
-  /** False if `to` exists: of several callers, one wins. */
+  /** Renames without replacing. False if `to` exists: of several callers, one wins. */
   renameExclusively(from: string, to: string): Promise<boolean>;
   /** Makes the renames into a folder durable. */
   syncFolder(path: string): Promise<void>;

@@ -14,7 +14,7 @@ const SPACE = 0x20;
 const NINE = 0x39;
 const JSON_TOKEN = /"(?:[^"\\]|\\.)*"|-?\d[\d.e+-]*/gi;
 
-/** Where a cell ends, less what means nothing. */
+/** Where a cell ends without its trailing zeros or spaces. */
 type Trim = (bytes: Buffer, start: number, end: number) => number;
 
 const trimZeros: Trim = (bytes, start, end) => {
@@ -53,7 +53,7 @@ export class Comparable {
     this.trims = this.target.map((to, index) => trimOf(source?.[index], to));
   }
 
-  /** It shares the batch's memory. */
+  /** The batch in the common form. The result shares the batch's memory. */
   of(batch: Batch): Batch {
     const { schema } = batch;
     if (schema.length !== this.target.length)
@@ -105,7 +105,7 @@ function trimOf(from: Column | undefined, { type, meaning, padding }: Column): T
   return isPadded ? trimSpaces : undefined;
 }
 
-/** For types whose database writes a value in its own way. */
+/** The rules for types whose database writes a value in its own way. */
 function spellingRules(from: Column | undefined, to: Column): Rule[] {
   if (to.type === 'double') {
     const rule = numberRule(from?.float && to.float && Math.max(from.float, to.float));
@@ -124,7 +124,7 @@ function shortestFloat(from: Column): Rule {
   };
 }
 
-/** `bits` is set if both sides hold floats, of which large ones have several shortest texts. */
+/** Spells a number out. `bits` is set if both sides hold floats, of which large ones have several shortest texts. */
 function numberRule(bits: number | undefined): Rule {
   return (bytes, start, end) => {
     const scale = bits === 32 ? -1 : plainScale(bytes, start, end);

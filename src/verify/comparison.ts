@@ -7,11 +7,13 @@ const MOST_SAMPLES = 2048;
 
 /** The first pass over both sides, which finds whether they differ. Its memory does not grow with the rows. */
 export class Comparison {
-  /** By a hash of the key, so that the two versions of a row meet. */
+  /** The sums of the rows, grouped by a hash of the key so that the two versions of a row meet. */
   readonly buckets = new Sums(BUCKETS);
-  /** The columns of the key. Without one, the first stands in for messages. */
+  /** The columns of the key. */
   readonly key: number[];
-  /** Values of the first of them, from evenly spaced rows. */
+  /** The column by whose ranges differences are reported: the first of the key, or else of the row. */
+  readonly rangeColumn: number;
+  /** Values of that column, from evenly spaced rows. */
   samples: string[] = [];
   rowsSeen = 0;
   private readonly all: number[];
@@ -27,6 +29,7 @@ export class Comparison {
         .filter((index) => schema.at(index)?.keyIndex !== undefined)
         .sort((a, b) => Number(schema[a].keyIndex) - Number(schema[b].keyIndex));
     this.key = [keyIn(columns), keyIn(sourceColumns)].find(({ length }) => length > 0) ?? [];
+    this.rangeColumn = this.key[0] ?? 0;
   }
 
   add(batch: Batch, sign: Sign): void {
@@ -47,9 +50,9 @@ export class Comparison {
     return { hashes, bucketOf: (row) => ofKey[row * 2] & (BUCKETS - 1) };
   }
 
-  /** What puts a row into a range. */
+  /** The value that puts a row into a range. */
   placeOf(batch: Batch, row: number): string {
-    return textOf(batch, row, this.key[0] ?? 0, 100) ?? '';
+    return textOf(batch, row, this.rangeColumn, 100) ?? '';
   }
 }
 

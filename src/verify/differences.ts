@@ -12,7 +12,7 @@ const LONGEST_VALUE = 80;
 interface KeptRow {
   place: string;
   cells: (string | null)[];
-  /** Tells long values apart. */
+  /** A checksum of each cell, which tells long values apart. */
   sums: number[];
   inSource: number;
   inTarget: number;
@@ -29,8 +29,8 @@ export class Differences {
   private readonly compare: (a: string, b: string) => number;
 
   constructor(private readonly first: Comparison) {
-    const { columns, key, samples, buckets, rowsSeen } = first;
-    const isNumber = ['long', 'double'].includes(columns[key[0] ?? 0].type);
+    const { columns, rangeColumn, samples, buckets, rowsSeen } = first;
+    const isNumber = ['long', 'double'].includes(columns[rangeColumn].type);
     this.compare = (a, b) => (isNumber && Number(a) - Number(b)) || (a < b ? -1 : Number(a > b));
     this.boundaries = [...new Set(samples)].sort(this.compare);
     this.ranges = new Sums(this.boundaries.length + 1);
@@ -57,7 +57,7 @@ export class Differences {
     }
   }
 
-  /** Sentences for people. */
+  /** The differences, as sentences for people. */
   describe(): string[] {
     const rows = [...this.kept.values()]
       .filter(({ inSource, inTarget }) => inSource !== inTarget)
@@ -65,11 +65,11 @@ export class Differences {
     const ranges = this.describeRanges(rows);
     if (ranges.length === 0) return ['A second pass found no difference, so one side is being written to.'];
     const more = ranges.length > MOST_RANGES_SHOWN ? `, and ${ranges.length - MOST_RANGES_SHOWN} more` : '';
-    const { columns, key } = this.first;
+    const { columns, rangeColumn } = this.first;
     const byKey = new Map<string, KeptRow[]>();
     for (const row of rows) byKey.set(this.nameOf(row), [...(byKey.get(this.nameOf(row)) ?? []), row]);
     return [
-      `They differ where ${columns[key[0] ?? 0].name} is ${ranges.slice(0, MOST_RANGES_SHOWN).join(', ')}${more}.`,
+      `They differ where ${columns[rangeColumn].name} is ${ranges.slice(0, MOST_RANGES_SHOWN).join(', ')}${more}.`,
       ...[...byKey]
         .slice(0, MOST_ROWS_SHOWN)
         .map(([name, versions]) => `${name}: ${this.verdictOn(versions)}`),
@@ -86,7 +86,7 @@ export class Differences {
       if (before?.last === range - 1) Object.assign(before, { last: range, high });
       else spans.push({ last: range, low, high });
     }
-    const shown = (place: string): string => this.show(this.first.key[0] ?? 0, place);
+    const shown = (place: string): string => this.show(this.first.rangeColumn, place);
     return spans.map(({ low, high }) => (low === high ? shown(low) : `${shown(low)} to ${shown(high)}`));
   }
 
@@ -112,12 +112,9 @@ export class Differences {
 
   private nameOf({ cells }: KeptRow): string {
     const { key, columns } = this.first;
-    if (key.length === 0)
-      return `(${cells
-        .slice(0, 20)
-        .map((cell, column) => this.show(column, cell))
-        .join(', ')})`;
-    return key.map((column) => `${columns[column].name} = ${this.show(column, cells[column])}`).join(', ');
+    const shown = (column: number): string => this.show(column, cells[column]);
+    if (key.length === 0) return `(${[...cells.keys()].slice(0, 20).map(shown).join(', ')})`;
+    return key.map((column) => `${columns[column].name} = ${shown(column)}`).join(', ');
   }
 
   private show(column: number, cell: string | null): string {

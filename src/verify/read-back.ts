@@ -25,14 +25,10 @@ export async function withTargetReader<T>(
   const findings = { secrets: log.secrets, warnings: [], errors: [] };
   const { isBuiltIn, entry } = steps.content.writer;
   const search = { folders: isBuiltIn ? [] : [dirname(dirname(entry))], mayRunCode: false };
-  const spec = await new PluginResolver(search, undefined, findings).resolve(
-    'reader',
-    name,
-    fromJson(parameter),
-    'readBack',
-  );
+  const resolver = new PluginResolver(search, undefined, findings);
+  const spec = await resolver.resolve('reader', name, fromJson(parameter), 'readBack');
   if (findings.errors.length > 0) throw new DataxError('PLUGIN', findings.errors.join('; '));
-  // Its advice is about options that the job does not have.
+  // The reader's advice is about options that the job does not have.
   const sink: LogSink = (entry) => log.sink({ ...entry, level: 'debug' });
   const host = new PluginHost({ thread: `job-${config.id}`, column: config.column, sink, signal });
   try {

@@ -25,7 +25,7 @@ interface Side {
   reader: Reader;
   splits: Split[];
   rows: number;
-  /** Those of the rows that the reader found dirty. */
+  /** How many of the rows the reader found dirty. */
   unreadable: number;
 }
 
@@ -70,7 +70,8 @@ async function compare(
 
     const comparison = new Comparison(columns, schema);
     await (method === 'count' ? readAll(steps, sides) : pass(comparison));
-    const [sourceRows, targetRows] = [source.rows, target.rows];
+    const sourceRows = source.rows;
+    const targetRows = target.rows;
     const unreadable = sides.filter((side) => side.unreadable > 0 && method === 'checksum');
     const matches =
       sourceRows === targetRows && unreadable.length + comparison.buckets.differing().length === 0;
@@ -102,8 +103,12 @@ function readAll(steps: Steps, sides: Side[], take?: (batch: Batch, sign: Sign) 
     const { signal } = stopper;
     const readSplit = async (side: Side, split: Split, id: number): Promise<void> => {
       const counted = take ? undefined : await side.reader.count?.(split, signal);
-      if (counted !== undefined) return void (side.rows += counted);
-      const dirty = (): void => void (side.rows++, side.unreadable++);
+      side.rows += counted ?? 0;
+      if (counted !== undefined) return;
+      const dirty = (): void => {
+        side.rows++;
+        side.unreadable++;
+      };
       for await (const batch of side.reader.read(split, { id, signal, dirty, trace() {} })) {
         side.rows += batch.rowCount;
         if (batch.rowCount > 0) take?.(batch, side.sign);

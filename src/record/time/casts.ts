@@ -13,7 +13,7 @@ import {
   withSeconds,
 } from './datetime-cell.js';
 import { firstInstant, formatOffset, parseOffset, type TimeZone } from './time-zone.js';
-import { witnessed, type Witness } from './via-job-zone.js';
+import { withTracker, type ZoneTracker } from './via-job-zone.js';
 
 const CANONICAL_PATTERNS = { date: 'yyyy-MM-dd', time: 'HH:mm:ss', datetime: 'yyyy-MM-dd HH:mm:ss' };
 const YEAR_FIRST =
@@ -115,7 +115,7 @@ export function temporalToTemporal(source: Column, target: Column, settings: Col
     date: [addMidnight],
     time: [addEpochDate],
     datetime: [],
-    instant: [source.sessionZone ? shift : witnessed(shift, () => 'all')],
+    instant: [source.sessionZone ? shift : withTracker(shift, () => 'all')],
   };
   const fromWallClock = {
     date: [dropMidnight],
@@ -137,7 +137,7 @@ function momentRule(convert: (moment: Moment) => string): Rule {
   };
 }
 
-/** In the second pass of a repeated hour it adds the offset, without which the text would name the first. */
+/** Shows an instant on the zone's clocks. In the second pass of a repeated hour it adds the offset, without which the text would name the first. */
 function instantToText(zone: TimeZone): Rule {
   return (bytes, start, end) => {
     const instant = secondsOf(bytes, start, end);
@@ -188,13 +188,13 @@ export function stringToTemporal(source: Column, target: Column, settings: Colum
   const zone = settings.zoneOf(target);
   let hadOffset = false;
   let hadNone = false;
-  const witness: Witness = () => {
+  const tracker: ZoneTracker = () => {
     const [converted, kept] = to === 'instant' ? [hadNone, hadOffset] : [hadOffset, hadNone];
     const seen = converted ? (kept ? 'some' : 'all') : undefined;
     hadOffset = hadNone = false;
     return seen;
   };
-  const noting = (rule: Rule): Rule[] => [target.sessionZone ? rule : witnessed(rule, witness)];
+  const noting = (rule: Rule): Rule[] => [target.sessionZone ? rule : withTracker(rule, tracker)];
   const { datetimeFormat, dateFormat, timeFormat, extraFormats } = settings.options;
   const patternTexts = format ? [format] : [datetimeFormat, dateFormat, timeFormat, ...extraFormats];
   const patterns = patternTexts.map((pattern) => settings.pattern(pattern));

@@ -33,7 +33,8 @@ interface Field {
 
 const TOKEN = /'((?:[^']|'')*)'|([A-Za-z])\2*|[^A-Za-z']+|'/g;
 // These bound the ways in which the regular expression can try to match.
-const [MOST_CHARACTERS, MOST_FIELDS] = [200, 20];
+const MOST_CHARACTERS = 200;
+const MOST_FIELDS = 20;
 const VARYING = ['\\d\\d?', '\\d{1,9}'];
 const NUMERIC_FIELDS = {
   y: 'year',
@@ -50,7 +51,7 @@ export class DatePattern {
   readonly hasOffset: boolean;
   private readonly fields: Field[];
   private readonly regex: RegExp;
-  /** Under `yyyyMd`, 2024111 is in January or in November. */
+  /** Whether the pattern can read a text in two ways. Under `yyyyMd`, 2024111 is in January or in November. */
   private readonly isAmbiguous: boolean;
 
   constructor(
@@ -90,16 +91,8 @@ export class DatePattern {
     const time = seconds - epochDay * DAY;
     const { year, month, day } = fromEpochDay(epochDay);
     const hour = Math.floor(time / 3600);
-    const parts = {
-      year,
-      month,
-      day,
-      hour,
-      minute: Math.floor(time / 60) % 60,
-      second: time % 60,
-      fraction,
-      offset,
-    };
+    const minute = Math.floor(time / 60) % 60;
+    const parts = { year, month, day, hour, minute, second: time % 60, fraction, offset };
     let text = '';
     for (const field of this.fields) text += field.format(parts);
     return text;
@@ -121,16 +114,8 @@ export class DatePattern {
   }
 }
 
-export function toMoment({
-  year,
-  month,
-  day,
-  hour,
-  minute,
-  second,
-  fraction,
-  offset,
-}: Parts): Moment | undefined {
+export function toMoment(parts: Parts): Moment | undefined {
+  const { year, month, day, hour, minute, second, fraction, offset } = parts;
   const seconds = toEpochDay(year, month, day) * DAY + hour * 3600 + minute * 60 + second;
   const valid = !Number.isNaN(seconds + (offset ?? 0)) && hour < 24 && minute < 60 && second < 60;
   return valid ? { seconds, fraction, offset } : undefined;

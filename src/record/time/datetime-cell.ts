@@ -1,7 +1,7 @@
 import { BadValue } from '../convert.js';
 import { DATE_LENGTH, DATETIME_LENGTH, DAY, fromEpochDay, isRealDate, toEpochDay } from './calendar.js';
 
-// These work on bytes because every TIMESTAMP cell passes through them, often twice.
+// These functions work on bytes because every TIMESTAMP cell passes through them, often twice.
 
 const ZERO = 0x30;
 const NINE = 0x39;
@@ -21,7 +21,7 @@ function twoDigits(bytes: Uint8Array, at: number): number {
   return (bytes[at] - ZERO) * 10 + bytes[at + 1] - ZERO;
 }
 
-/** 100 unless both are digits. */
+/** The value of two digits, or 100 if either byte is no digit. */
 function checkedDigits(bytes: Uint8Array, at: number): number {
   const tens = bytes[at] ^ ZERO;
   const ones = bytes[at + 1] ^ ZERO;

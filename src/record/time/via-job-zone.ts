@@ -3,27 +3,27 @@
 
 import type { Column, Schema } from '../column.js';
 
-/** Tells what its rule has seen since it was last asked. */
-export type Witness = () => Column['viaJobZone'];
+/** Tells how many values its rule has converted by the job's zone since it was last asked. */
+export type ZoneTracker = () => Column['viaJobZone'];
 
-/** By the rules that may convert by the job's zone. */
-const witnesses = new WeakMap<object, Witness>();
+/** The tracker of each rule that may convert by the job's zone. */
+const trackers = new WeakMap<object, ZoneTracker>();
 /** Writers plan once for each schema, which they know by its identity. */
 const variants = new WeakMap<Schema, Map<string, Schema>>();
 
-export function witnessed<Rule extends object>(rule: Rule, witness: Witness | undefined): Rule {
-  if (witness) witnesses.set(rule, witness);
+export function withTracker<Rule extends object>(rule: Rule, tracker: ZoneTracker | undefined): Rule {
+  if (tracker) trackers.set(rule, tracker);
   return rule;
 }
 
-export function witnessOf(rule: object): Witness | undefined {
-  return witnesses.get(rule);
+export function trackerOf(rule: object): ZoneTracker | undefined {
+  return trackers.get(rule);
 }
 
 /** The schema of a batch whose columns have just gone through these rules. */
 export function withZonesNoted(schema: Schema, rulesOf: (column: number) => object[]): Schema {
   const seen = schema.map(({ type }, column) =>
-    type === 'date' ? rulesOf(column).flatMap((rule) => witnesses.get(rule)?.() ?? [])[0] : undefined,
+    type === 'date' ? rulesOf(column).flatMap((rule) => trackers.get(rule)?.() ?? [])[0] : undefined,
   );
   if (!seen.some(Boolean)) return schema;
   const known = variants.get(schema) ?? new Map<string, Schema>();

@@ -1,6 +1,6 @@
 const LARGEST_FLOAT = 3.4028234663852886e38;
 
-/** `String` would drop the sign of -0. */
+/** The shortest text of a 64-bit float. `String` alone would drop the sign of -0. */
 export function formatFloat64(value: number): string {
   return Object.is(value, -0) ? '-0' : String(value);
 }

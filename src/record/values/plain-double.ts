@@ -6,10 +6,10 @@ const ZERO = 0x30;
 /** Below this, one more digit still gives an exact `number`. */
 const ROOM_FOR_DIGIT = 1e14;
 const MOST_LATER_DIGITS = 4;
-/** Those that a `number` holds exactly. */
+/** The powers that a `number` holds exactly. */
 const POWERS_OF_TEN = Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
 const SPLITTER = 2 ** 27 + 1;
-/** Far above the error of the arithmetic here. Closer calls are left to `Number`. */
+/** A margin far above the error of the arithmetic here. Closer calls are left to `Number`. */
 const MARGIN = 1e-6;
 
 /** Of the last number that `plainDouble` gave: the text less the float, in units of its last digit; and 1 in those units. */

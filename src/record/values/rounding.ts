@@ -29,7 +29,7 @@ function hasMoreDecimals(scale: number): Test {
   };
 }
 
-/** Given its column `from`, a text may also be the float's own at length. */
+/** Whether a float would round the number. Given its column `from`, a float that was printed at length passes too. */
 export function losesDigits(text: string, float: 32 | 64 = 64, from?: Column): boolean {
   const number = float === 32 ? Math.fround(Number(text)) : Number(text);
   // What overflows is refused, not rounded.
@@ -41,7 +41,7 @@ export function losesDigits(text: string, float: 32 | 64 = 64, from?: Column): b
   return stored.every((form) => formatDecimal(parseDecimal(form)) !== exact);
 }
 
-/** For a numeric column that may be declared coarser than a value. */
+/** The rules that refuse what a numeric column would round. */
 export function refuseRounding(from: Column, { scale, float }: Column, refuse: Refuse): Rule[] {
   const rules: Rule[] = [];
   if (scale !== undefined && mayHaveMoreDecimals(from, scale))

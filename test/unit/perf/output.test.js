@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest';
-import { findBottleneck } from '../../../src/report/bottleneck.js';
+import { findBottleneck } from '../../../src/report/report.js';
 import { describeDirty } from '../../../src/report/dirty-record.js';
 import { ProgressLine } from '../../../src/report/progress-line.js';
 import { dataxSummary, englishSummary, perfTraceSummary } from '../../../src/report/summary.js';
