@@ -5,7 +5,7 @@ import { hashOf } from '../hash.js';
 const MACHINE_ID = '/etc/machine-id';
 const MOUNTS = '/proc/self/ns/mnt';
 
-/** The same for processes to which a path means the same file. */
+/** An id that is the same for all processes to which a path means the same file. */
 export function machineId(): string {
   const id = existsSync(MACHINE_ID) && readFileSync(MACHINE_ID, 'utf8');
   return hashOf([hostname(), id, existsSync(MOUNTS) && readlinkSync(MOUNTS)], 12);

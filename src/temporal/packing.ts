@@ -3,7 +3,7 @@ import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
 import { DataxError } from '../errors.js';
 import type { Packed } from './protocol.js';
 
-// The version of the format comes with them.
+// These prefixes hold the version of the format.
 const PLAIN = 'p1:';
 const ENCRYPTED = 'e1:';
 const CIPHER = 'aes-256-gcm';

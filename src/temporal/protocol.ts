@@ -4,7 +4,7 @@ import type { JobOutline } from '../config/job-config.js';
 import type { JobRequest } from '../config/load.js';
 import type { Failure } from '../errors.js';
 import type { PerfTrace } from '../report/perf-trace.js';
-import type { TaskStats, Totals } from '../report/task-stats.js';
+import type { Counts, TaskStats, Totals } from '../report/task-stats.js';
 import type { RunState } from '../engine/steps/environment.js';
 import type { GroupEvent, GroupPlan, RoundPlan } from '../engine/task/plan.js';
 
@@ -23,7 +23,7 @@ export interface Submission {
 }
 
 /** The workflow's input. Every step gets it too. */
-export interface Order {
+export interface RunInput {
   version: string;
   job: Packed<Submission>;
   workerTimeoutSec: number;
@@ -33,7 +33,7 @@ export interface Order {
 }
 
 /** Where the job stands while task groups run. */
-export interface Standing {
+export interface RoundState {
   content: number;
   run: RunState;
   /** The counts of this entry's earlier rounds. */
@@ -42,24 +42,25 @@ export interface Standing {
 }
 
 /** A control step runs the job up to its next transfer, or to its end. */
-export interface ControlInput extends Order {
+export interface ControlInput extends RunInput {
   round: number;
-  last?: { standing: Packed<Standing>; totals: Packed<Totals>[]; hadTakeover: boolean };
+  last?: { standing: Packed<RoundState>; totals: Packed<Totals>[]; hadTakeover: boolean };
 }
 
-export interface GroupInput extends Order {
+export interface GroupInput extends RunInput {
   round: number;
-  standing: Packed<Standing>;
+  standing: Packed<RoundState>;
   group: Packed<SentGroup>;
 }
 
 export interface SentGroup extends GroupPlan {
-  /** Tells whether another worker makes the same of the job. */
+  /** A hash that shows whether another worker has resolved the job in the same way. */
   digest: string;
 }
 
+/** The task groups that a control step gives out. */
 export interface Round {
-  standing: Packed<Standing>;
+  standing: Packed<RoundState>;
   groups: Packed<SentGroup>[];
   /** How many groups may run at once. */
   channels: number;
@@ -70,18 +71,15 @@ export interface Round {
 export interface StepResult {
   snapshot: Packed<Snapshot>;
   failure?: Packed<Failure>;
-  /** From a control step that has not ended the job. */
+  /** The next round, from a control step that has not ended the job. */
   next?: Round;
-  /** From a group. */
+  /** A task group's counts. */
   totals?: Packed<Totals>;
   hadTakeover?: boolean;
 }
 
 /** Exact counts from the ledger: of one task, or of all consumers of a source. */
-export interface Recount extends Pick<
-  Totals,
-  'recordsRead' | 'recordsWritten' | 'recordsDirty' | 'recordsDropped' | 'bytes'
-> {
+export interface Recount extends Counts {
   id?: number;
   filesLoaded?: number;
 }
@@ -89,11 +87,11 @@ export interface Recount extends Pick<
 /** All that a step has to say so far. It is the step's heartbeat, and a later attempt goes on from it. */
 export interface Snapshot {
   worker: string;
-  /** It only grows. */
+  /** The log lines and dirty rows. The list only grows. */
   events: Extract<GroupEvent, { type: 'log' | 'dirty' }>[];
   tasks: TaskStats[];
   /** The attempts that ended with no result, though their worker lived. */
-  mishaps: number;
+  lostAttempts: number;
   job?: Pick<PerfTrace, 'phases' | 'hasSource' | 'hasTransformers' | 'verified' | 'noSnapshot'> & {
     outline: JobOutline;
     hasPaths?: boolean;

@@ -33,7 +33,7 @@ export function parseAsWritten(text: string, source: string): Tree {
   return parseJob(text, { source, keepsVariables: true });
 }
 
-/** `config` is core.json as written, perhaps under a job. It is undefined without an address. */
+/** The settings, or undefined without an address. `config` is core.json as written, perhaps merged under a job. */
 export async function temporalSettings(
   flags: JsonObject,
   config: Tree,
@@ -42,14 +42,9 @@ export async function temporalSettings(
 ): Promise<TemporalSettings | undefined> {
   const { secrets } = log;
   const expand = variableExpander({ defined, folder: dirname(CORE_PATH), secrets });
-  const written = parseJob(toText(lookUp(config, 'core', 'temporal') ?? null), {
-    source: 'core.temporal',
-    expand,
-  });
-  const given = merge(
-    fromJson({ ...flags, apiKey: process.env.DATAX_TEMPORAL_API_KEY || undefined }),
-    written,
-  );
+  const text = toText(lookUp(config, 'core', 'temporal') ?? null);
+  const apiKey = process.env.DATAX_TEMPORAL_API_KEY || undefined;
+  const given = merge(fromJson({ ...flags, apiKey }), parseJob(text, { source: 'core.temporal', expand }));
   const schema = jobSchema.properties.core.properties.temporal;
   const findings = { secrets, warnings: [], errors: [] };
   const validator = await loadValidator(schema, homePath('dist/temporal.validate.cjs'));
@@ -64,6 +59,10 @@ export function noAddress(): never {
     'USAGE',
     "Temporal's address is missing. Give --temporal HOST:PORT, or set core.temporal.address in core.json",
   );
+}
+
+export function cannotUse({ address }: TemporalSettings, error: unknown): DataxError {
+  return new DataxError('CONNECT', `Temporal at ${address} cannot be used: ${messageOf(error)}`);
 }
 
 export function checkInstalled(name: string, packages: string[]): void {

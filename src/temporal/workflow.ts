@@ -9,7 +9,7 @@ import {
   TimeoutFailure,
   type ActivityOptions,
 } from '@temporalio/workflow';
-import type { ControlInput, GroupInput, Order, Round, StepResult } from './protocol.js';
+import type { ControlInput, GroupInput, RunInput, Round, StepResult } from './protocol.js';
 
 const ENDLESS = '3650 days';
 const HOME_WAIT = '5 s';
@@ -17,32 +17,28 @@ const HOME_WAIT = '5 s';
 const MOST_BYTES_AT_ONCE = 1 << 20;
 
 /** Control steps and rounds of task groups take turns, until a control step ends the job. */
-export async function dataxRun(order: Order): Promise<void> {
-  let input: ControlInput = { ...order, round: 0 };
-  let taskQueue = order.hasHomeWorker ? order.homeQueue : undefined;
+export async function dataxRun(run: RunInput): Promise<void> {
+  let input: ControlInput = { ...run, round: 0 };
+  let taskQueue = run.hasHomeWorker ? run.homeQueue : undefined;
   for (;;) {
     const { next } = await accepted(await control(input, taskQueue));
     if (!next) return;
-    taskQueue = next.staysHome ? order.homeQueue : undefined;
-    const results = await runGroups({ ...order, round: input.round }, next, taskQueue);
+    taskQueue = next.staysHome ? run.homeQueue : undefined;
+    const results = await runGroups({ ...run, round: input.round }, next, taskQueue);
     const totals = results.flatMap((result) => result.totals ?? []);
-    const last = {
-      standing: next.standing,
-      totals,
-      hadTakeover: results.some((result) => result.hadTakeover),
-    };
-    input = { ...order, round: input.round + 1, last };
+    const hadTakeover = results.some((result) => result.hadTakeover);
+    input = { ...run, round: input.round + 1, last: { standing: next.standing, totals, hadTakeover } };
   }
 }
 
-/** It may run DDL, which no epoch fences. So it is given out again only if it never began, as its first heartbeat says. */
-async function control(input: ControlInput, firstQueue?: string): Promise<StepResult> {
+/** A control step may run DDL, which nothing can fence off. So it is offered again only if it has sent no heartbeat. */
+async function control(input: ControlInput, taskQueue?: string): Promise<StepResult> {
   const name = input.last ? 'post' : 'prepare';
-  for (let [taskQueue, offer] = [firstQueue, 1]; ; offer++) {
+  for (let offer = 1; ; offer++) {
     try {
       return await scheduleActivity<StepResult>(name, [input], {
         ...optionsFor(input, `${name}-${input.round}.${offer}`, taskQueue),
-        // Home is only preferred, until the job turns out to need it.
+        // The submitter's machine is only preferred, until the job turns out to need it.
         scheduleToStartTimeout: taskQueue && !input.last ? HOME_WAIT : undefined,
         retry: { maximumAttempts: 1 },
       });
@@ -62,22 +58,21 @@ async function control(input: ControlInput, firstQueue?: string): Promise<StepRe
   }
 }
 
-/** The first group to fail stops the others. */
-async function runGroups(order: ControlInput, round: Round, taskQueue?: string): Promise<StepResult[]> {
+/** Runs a round on its channels. The first group to fail stops the others. */
+async function runGroups(run: ControlInput, round: Round, taskQueue?: string): Promise<StepResult[]> {
   const results: StepResult[] = [];
   const failures: unknown[] = [];
   const waiting = round.groups.entries();
   const scope = new CancellationScope();
   const runChannel = async (channel: number): Promise<void> => {
-    const pauses = Math.floor((channel * (order.job.length + round.groups[0].length)) / MOST_BYTES_AT_ONCE);
+    const pauses = Math.floor((channel * (run.job.length + round.groups[0].length)) / MOST_BYTES_AT_ONCE);
     for (let pause = 0; pause < pauses; pause++) await sleep(1);
     for (const [id, group] of waiting) {
-      const input: GroupInput = { ...order, standing: round.standing, group };
-      const options = optionsFor(order, `group-${order.round}.${id}`, taskQueue);
+      const input: GroupInput = { ...run, standing: round.standing, group };
+      const options = optionsFor(run, `group-${run.round}.${id}`, taskQueue);
       const retry = { initialInterval: '100 ms', maximumInterval: '5 s' } as const;
-      results.push(
-        await accepted(await scheduleActivity<StepResult>('group', [input], { ...options, retry })),
-      );
+      const result = await scheduleActivity<StepResult>('group', [input], { ...options, retry });
+      results.push(await accepted(result));
     }
   };
   const fail = (error: unknown): void => {
@@ -91,7 +86,7 @@ async function runGroups(order: ControlInput, round: Round, taskQueue?: string):
   return results;
 }
 
-function optionsFor({ workerTimeoutSec }: Order, activityId: string, taskQueue?: string): ActivityOptions {
+function optionsFor({ workerTimeoutSec }: RunInput, activityId: string, taskQueue?: string): ActivityOptions {
   return {
     activityId,
     taskQueue,

@@ -6,8 +6,8 @@ import type { PerfTrace, TracedTask } from '../../report/perf-trace.js';
 import { addTime, noFiles, totalOf } from '../../report/task-stats.js';
 import { logDirty } from '../../engine/steps/schedule.js';
 import { VERSION } from '../../version.js';
-import { unpack } from '../packing.js';
-import type { Order, Packed, Recount, Snapshot, StepResult, Submission } from '../protocol.js';
+import { clusterKey, unpack } from '../packing.js';
+import type { RunInput, Packed, Recount, Snapshot, StepResult, Submission } from '../protocol.js';
 import { millisecondsOf, type Description, type HistoryEvent } from './temporal.js';
 
 type TemporalFailure = NonNullable<HistoryEvent['workflowExecutionFailedEventAttributes']>['failure'];
@@ -21,6 +21,7 @@ export class Follower {
   end?: { failure?: Failure };
   /** The steps that are scheduled and have not ended, by activity id, and the worker that last had each. */
   readonly open = new Map<string, { eventsShown: number; worker?: string }>();
+  private readonly key = clusterKey();
   private readonly activityIds = new Map<string, string>();
   /** The entry of `job.content` that gave out the last round. */
   private content = 0;
@@ -29,19 +30,14 @@ export class Follower {
   constructor(
     private readonly trace: PerfTrace,
     private readonly log: JobLog,
-    private readonly key: Buffer | undefined,
   ) {}
 
   takeEvent(event: HistoryEvent): void {
     const atMs = millisecondsOf(event.eventTime);
-    const {
-      workflowExecutionStartedEventAttributes: started,
-      activityTaskScheduledEventAttributes: scheduled,
-    } = event;
-    const {
-      activityTaskCompletedEventAttributes: completed,
-      workflowExecutionFailedEventAttributes: failed,
-    } = event;
+    const started = event.workflowExecutionStartedEventAttributes;
+    const failed = event.workflowExecutionFailedEventAttributes;
+    const scheduled = event.activityTaskScheduledEventAttributes;
+    const completed = event.activityTaskCompletedEventAttributes;
     const closed =
       completed ??
       event.activityTaskFailedEventAttributes ??
@@ -75,7 +71,7 @@ export class Follower {
         this.takeSnapshot(activityId ?? '', unpack(valueOf<Packed<Snapshot>>(heartbeatDetails), this.key));
   }
 
-  private begin({ version, job }: Order): void {
+  private begin({ version, job }: RunInput): void {
     if (version !== VERSION)
       throw new DataxError(
         'BUSY',
@@ -101,10 +97,8 @@ export class Follower {
     if (!next) return;
     this.content = unpack(next.standing, this.key).content;
     trace.transferStart ||= performance.now() - (Date.now() - atMs);
-    const tasks = trace.addTasks(
-      this.content,
-      next.groups.map((group) => unpack(group, this.key)),
-    );
+    const groups = next.groups.map((group) => unpack(group, this.key));
+    const tasks = trace.addTasks(this.content, groups);
     this.round = { tasks: new Map(tasks.map((task) => [task.id, task])), sinceMs: atMs };
   }
 
@@ -147,10 +141,8 @@ export class Follower {
     if (failure?.activityFailureInfo) return this.failureOf(failure.cause);
     const { type, details, nonRetryable } = failure?.applicationFailureInfo ?? {};
     if (type === 'JOB') return unpack(valueOf<Packed<Failure>>(details), this.key);
-    return {
-      code: nonRetryable ? (type as ErrorCode) : 'INTERNAL',
-      message: failure?.message ?? 'the run failed',
-    };
+    const code = nonRetryable ? (type as ErrorCode) : 'INTERNAL';
+    return { code, message: failure?.message ?? 'the run failed' };
   }
 }
 

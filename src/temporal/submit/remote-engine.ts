@@ -11,23 +11,30 @@ import { buildReport, type Report } from '../../report/report.js';
 import { settlesWithin, StoppedBySignal, untilStopped } from '../../stopping.js';
 import { VERSION } from '../../version.js';
 import { homeQueueOf, machineId } from '../machine.js';
-import { clusterKey } from '../packing.js';
-import { noAddress, type TemporalSettings } from '../settings.js';
+import { noAddress } from '../settings.js';
 import { Follower } from './follower.js';
 import { homeOf, identifyJob, packSubmission, readForSubmission, type JobToSubmit } from './submission.js';
 import { Temporal, type Execution } from './temporal.js';
-import { Unreported } from './unreported.js';
+import { UnreportedRun } from './unreported.js';
 
+// How often the steps' heartbeats are read.
 const HEARTBEATS_MS = 500;
-// Temporal's status of a run.
+// Temporal's status of a run that has succeeded.
 const COMPLETED = 2;
-// For a step to learn of it and wind down.
+// The time for a step to learn that it is cancelled, and to wind down.
 const CANCEL_MS = 5000;
 
-interface Submitting {
+interface SubmitOptions {
   /** Keys of `core.temporal`. */
   flags: JsonObject;
   isVerbose: boolean;
+}
+
+/** A job, and the Temporal that it goes to. */
+interface Connected {
+  temporal: Temporal;
+  job: JobToSubmit;
+  unreported: UnreportedRun;
 }
 
 /** Like `Engine`, but the job runs on workers. It follows the job's run, which it starts unless one is under way. */
@@ -38,7 +45,7 @@ export class RemoteEngine {
 
   constructor(
     private readonly log: JobLog,
-    private readonly options: Submitting,
+    private readonly options: SubmitOptions,
   ) {
     this.logger = log.logger('main', 'Engine');
   }
@@ -49,15 +56,13 @@ export class RemoteEngine {
 
   async run(request: JobRequest, signal: AbortSignal): Promise<Report> {
     try {
-      const { temporal, settings, job } = await untilStopped(this.open(request, signal), signal, 0);
-      const unreported = new Unreported(settings, job);
-      const execution =
-        (await this.findSucceeded(temporal, job, unreported)) ??
-        (await this.submit(temporal, settings, job, unreported));
+      const connected = await untilStopped(this.connect(request, signal), signal, 0);
+      const { temporal, unreported } = connected;
+      const execution = (await this.findSucceeded(connected)) ?? (await this.submit(connected));
       const isKnown = unreported.runId === execution.runId;
       if (!isKnown) unreported.set(execution.runId);
-      const failure = await this.follow(temporal, execution, settings, signal).catch((error: unknown) => {
-        // The run is another's, and would be in this command's way for ever.
+      const failure = await this.follow(temporal, execution, signal).catch((error: unknown) => {
+        // The run is another command's, and would be in this command's way for ever.
         if (!isKnown && toFailure(error).code === 'BUSY') unreported.clear();
         throw error;
       });
@@ -68,35 +73,26 @@ export class RemoteEngine {
     }
   }
 
-  /** Leaves the run to itself. */
+  /** Submits the run, and does not follow it. */
   async detach(request: JobRequest, signal: AbortSignal): Promise<void> {
-    const { temporal, settings, job } = await this.open(request, signal);
-    await this.submit(temporal, settings, job, new Unreported(settings, job));
+    await this.submit(await this.connect(request, signal));
   }
 
   report(failure?: Failure): Report {
     return buildReport(this.trace, this.config, this.log, failure);
   }
 
-  private async open(
-    request: JobRequest,
-    signal: AbortSignal,
-  ): Promise<{ temporal: Temporal; settings: TemporalSettings; job: JobToSubmit }> {
-    const { settings = noAddress(), request: read } = await readForSubmission(
-      request,
-      this.options.flags,
-      this.log,
-      signal,
-    );
-    const job = await identifyJob(read, settings.taskQueue);
-    return { temporal: await Temporal.connect(settings, this.log), settings, job };
+  private async connect(given: JobRequest, signal: AbortSignal): Promise<Connected> {
+    const { options, log } = this;
+    const { settings = noAddress(), request } = await readForSubmission(given, options.flags, log, signal);
+    const job = await identifyJob(request, settings.taskQueue);
+    const temporal = await Temporal.connect(settings, log);
+    return { temporal, job, unreported: new UnreportedRun(settings, job) };
   }
 
-  private async findSucceeded(
-    temporal: Temporal,
-    { workflowId }: JobToSubmit,
-    { runId }: Unreported,
-  ): Promise<Required<Execution> | undefined> {
+  private async findSucceeded({ temporal, job, unreported }: Connected): Promise<Execution | undefined> {
+    const { workflowId } = job;
+    const { runId } = unreported;
     if (!runId) return undefined;
     const { status, execution } = (await temporal.describe({ workflowId }))?.workflowExecutionInfo ?? {};
     if (execution?.runId !== runId || Number(status) !== COMPLETED) return undefined;
@@ -106,25 +102,15 @@ export class RemoteEngine {
     return { workflowId, runId };
   }
 
-  private async submit(
-    temporal: Temporal,
-    settings: TemporalSettings,
-    job: JobToSubmit,
-    unreported: Unreported,
-  ): Promise<Required<Execution>> {
-    const { taskQueue, workerTimeoutSec } = settings;
+  private async submit({ temporal, job, unreported }: Connected): Promise<Execution> {
+    const { taskQueue, workerTimeoutSec } = temporal.settings;
     const { workflowId } = job;
-    const packed = packSubmission(job, this.trace.startedAt, this.options.isVerbose, clusterKey());
+    const packed = packSubmission(job, this.trace.startedAt, this.options.isVerbose);
     const workers = await temporal.workers();
     const hasHomeWorker = workers.some((identity) => identity.endsWith(machineId()));
-    const order = {
-      version: VERSION,
-      job: packed,
-      workerTimeoutSec,
-      homeQueue: homeQueueOf(taskQueue),
-      hasHomeWorker,
-    };
-    const started = await temporal.start(workflowId, order);
+    const homeQueue = homeQueueOf(taskQueue);
+    const input = { version: VERSION, job: packed, workerTimeoutSec, homeQueue, hasHomeWorker };
+    const started = await temporal.start(workflowId, input);
     const runId =
       started ?? (await temporal.describe({ workflowId }))?.workflowExecutionInfo?.execution?.runId ?? '';
     if (!started && unreported.discards.length > 0 && runId !== unreported.runId)
@@ -144,11 +130,10 @@ export class RemoteEngine {
   private async follow(
     temporal: Temporal,
     execution: Execution,
-    settings: TemporalSettings,
     signal: AbortSignal,
   ): Promise<Failure | undefined> {
     const { trace, log } = this;
-    const follower = (this.follower = new Follower(trace, log, clusterKey()));
+    const follower = (this.follower = new Follower(trace, log));
     let endProgress: (() => void) | undefined;
     const readHistory = async (): Promise<void> => {
       for await (const event of temporal.history(execution, true)) {
@@ -171,10 +156,10 @@ export class RemoteEngine {
     } catch (error) {
       if (!signal.aborted) throw error;
       const { code, message } = toFailure(error);
-      // A terminal that closes is no wish to stop.
+      // A terminal that closes does not cancel the run.
       if (error instanceof StoppedBySignal && error.signal === 'SIGHUP')
         throw new DataxError(code, `${message}. The run goes on`);
-      await cancel(temporal, execution, follower, ended, settings).catch((cause: unknown) => {
+      await cancel(temporal, execution, follower, ended).catch((cause: unknown) => {
         throw new DataxError(code, `${message}, but the run may go on: ${messageOf(cause)}`);
       });
       return follower.end && !follower.end.failure ? undefined : { code, message };
@@ -190,16 +175,16 @@ async function cancel(
   execution: Execution,
   follower: Follower,
   ended: Promise<void>,
-  { workerTimeoutSec }: TemporalSettings,
 ): Promise<void> {
   await temporal.cancel(execution);
   const isAtWork = [...follower.open.values()].some(({ worker }) => worker);
-  if (!(await settlesWithin(ended, CANCEL_MS + (isAtWork ? workerTimeoutSec * 1000 : 0))))
+  if (!(await settlesWithin(ended, CANCEL_MS + (isAtWork ? temporal.settings.workerTimeoutSec * 1000 : 0))))
     await temporal.terminate(execution, 'no worker answered when it was cancelled');
 }
 
 function assertSamePaths({ hasPaths, submission }: Follower): void {
-  const [theirs, ours] = [submission?.home, homeOf()];
+  const theirs = submission?.home;
+  const ours = homeOf();
   if (hasPaths && theirs && (theirs.machine !== ours.machine || theirs.folder !== ours.folder))
     throw new DataxError(
       'BUSY',

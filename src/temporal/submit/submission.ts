@@ -12,7 +12,7 @@ import { parseJob } from '../../config/parse.js';
 import { resolveJob } from '../../config/resolve.js';
 import { isUrl, jobIdOf } from '../../config/source.js';
 import { learnSecrets, maskedText } from '../../config/tree-secrets.js';
-import { lookUp, merge, Scalar, toText, type Tree } from '../../config/tree.js';
+import { filterKeys, lookUp, merge, Scalar, toText, type Tree } from '../../config/tree.js';
 import { variableExpander } from '../../config/variables.js';
 import { DataxError } from '../../errors.js';
 import { hashOf } from '../../hash.js';
@@ -21,13 +21,13 @@ import type { JobLog } from '../../log/job-log.js';
 import { isSecretName, Secrets } from '../../log/secrets.js';
 import { stateFolder } from '../../storage/state-folder.js';
 import { machineId } from '../machine.js';
-import { pack } from '../packing.js';
+import { clusterKey, pack } from '../packing.js';
 import type { Packed, Submission } from '../protocol.js';
 import { parseAsWritten, temporalSettings, type TemporalSettings } from '../settings.js';
 
-// Every task group gets a copy.
+// Every task group gets a copy of the job.
 const MOST_JOB_BYTES = 256 << 10;
-// Enough to tell two jobs apart, and too little to confirm a guess at a secret.
+// These digits of a hash are enough to tell two jobs apart, and too few to confirm a guess at a secret.
 const UNMASKED_DIGITS = 4;
 
 /** A job that is read but not resolved, since the submitter may have neither its secrets nor its plugins. */
@@ -37,7 +37,7 @@ interface ReadJob {
 }
 
 export interface JobToSubmit extends Pick<ReadJob, 'request'> {
-  /** The same for the same job, variables and task queue, whatever its limits and passwords. */
+  /** The run's name. It is the same for the same job, variables and task queue, whatever its limits and passwords. */
   workflowId: string;
   hasLiteralSecret: boolean;
 }
@@ -74,20 +74,12 @@ export async function identifyJob(request: ReadJob['request'], taskQueue: string
   // This finds the options that only a plugin's schema calls secret. What is wrong with the job is for a worker to say.
   await resolveJob(whole, source, { secrets, warnings: [], errors: [] }).catch(() => {});
 
-  const name = lookUp(jobTree, 'job', 'name') ?? null;
-  const label =
-    name instanceof Scalar
-      ? `${secrets
-          .mask(name.text)
-          .replace(/[^\w.-]+/g, '_')
-          .slice(0, 60)}-`
-      : '';
+  const name = lookUp(jobTree, 'job', 'name');
+  const masked = name instanceof Scalar ? secrets.mask(name.text) : undefined;
+  const label = masked === undefined ? '' : `${masked.replace(/[^\w.-]+/g, '_').slice(0, 60)}-`;
   const identity = [taskQueue, request.onlyVerifies ?? false, workOf(whole, secrets)];
-  return {
-    workflowId: `datax-${label}${hashOf(identity)}`,
-    hasLiteralSecret: secrets.all.length > 0,
-    request,
-  };
+  const workflowId = `datax-${label}${hashOf(identity)}`;
+  return { workflowId, hasLiteralSecret: secrets.all.length > 0, request };
 }
 
 /** What a command must share with a run to take that run's outcome for its own. */
@@ -106,8 +98,8 @@ export function packSubmission(
   { request, hasLiteralSecret }: JobToSubmit,
   startedAt: Date,
   isVerbose: boolean,
-  key?: Buffer,
 ): Packed<Submission> {
+  const key = clusterKey();
   if (hasLiteralSecret && !key)
     throw new DataxError(
       'CONFIG',
@@ -116,7 +108,12 @@ export function packSubmission(
   const { location, variables, files, trustUrl, unfinished, resetsMark, onlyVerifies, asDatax } = request;
   const submission = {
     request: {
-      ...{ files, trustUrl, unfinished, resetsMark, onlyVerifies, asDatax },
+      files,
+      trustUrl,
+      unfinished,
+      resetsMark,
+      onlyVerifies,
+      asDatax,
       // The rest of a URL may hold a login.
       location: isUrl(location) ? new URL(location).origin : resolve(location),
       jobId: jobIdOf(request),
@@ -140,5 +137,8 @@ export function packSubmission(
 function withoutTemporal(tree: Tree): Tree {
   const core = lookUp(tree, 'core');
   if (!(tree instanceof Map && core instanceof Map)) return tree;
-  return new Map(tree).set('core', new Map([...core].filter(([key]) => key !== 'temporal')));
+  return new Map(tree).set(
+    'core',
+    filterKeys(core, (key) => key !== 'temporal'),
+  );
 }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   Client,
   Connection,
@@ -6,11 +5,12 @@ import {
   WorkflowExecutionAlreadyStartedError,
   type WorkflowService,
 } from '@temporalio/client';
-import { DataxError, messageOf } from '../../errors.js';
 import type { JobLog } from '../../log/job-log.js';
+import { Retry } from '../../retry.js';
+import { createStopper } from '../../stopping.js';
 import { temporalIdentity } from '../machine.js';
-import type { Order } from '../protocol.js';
-import { connectionOptions, type TemporalSettings } from '../settings.js';
+import type { RunInput } from '../protocol.js';
+import { cannotUse, connectionOptions, type TemporalSettings } from '../settings.js';
 
 type Answer<Call extends 'describeWorkflowExecution' | 'getWorkflowExecutionHistory'> = Awaited<
   ReturnType<WorkflowService[Call]>
@@ -23,13 +23,12 @@ export type HistoryEvent = NonNullable<
 
 export interface Execution {
   workflowId: string;
-  /** Without it, the latest. */
-  runId?: string;
+  runId: string;
 }
 
 // gRPC's codes.
 const NOT_FOUND = 5;
-const PASSING_FAULTS = [1, 2, 4, 8, 10, 13, 14];
+const TRANSIENT_CODES = [1, 2, 4, 8, 10, 13, 14];
 const RETRY_MS = 500;
 // A worker renews its poll every minute.
 const POLL_LIFE_MS = 75_000;
@@ -43,7 +42,7 @@ export function millisecondsOf(time: HistoryEvent['eventTime']): number {
 export class Temporal {
   private constructor(
     private readonly connection: Connection,
-    private readonly settings: TemporalSettings,
+    readonly settings: TemporalSettings,
     private readonly log: JobLog,
   ) {}
 
@@ -68,14 +67,10 @@ export class Temporal {
   }
 
   /** Returns the id of the run, or nothing if one is under way. */
-  start(workflowId: string, order: Order): Promise<string | undefined> {
+  start(workflowId: string, input: RunInput): Promise<string | undefined> {
     const client = new Client({ connection: this.connection, ...this.scope, identity: temporalIdentity() });
-    const options = {
-      workflowId,
-      taskQueue: this.settings.taskQueue,
-      args: [order],
-      workflowTaskTimeout: 5000,
-    };
+    const { taskQueue } = this.settings;
+    const options = { workflowId, taskQueue, args: [input], workflowTaskTimeout: 5000 };
     return this.ask(() =>
       client.workflow.start('dataxRun', options).then(
         ({ firstExecutionRunId }) => firstExecutionRunId,
@@ -87,20 +82,21 @@ export class Temporal {
     );
   }
 
-  describe(execution: Execution): Promise<Description | undefined> {
+  /** Without a `runId`, it describes the latest run. */
+  describe(execution: Partial<Execution>): Promise<Description | undefined> {
     return this.ask((service) =>
       service.describeWorkflowExecution({ ...this.scope, execution }).catch(unlessNotFound),
     );
   }
 
-  /** With `waits`, it goes on to the end of the run, through any outage. */
+  /** A run's events. With `waits`, they go on to the end of the run, through any outage. */
   async *history(execution: Execution, waits: boolean): AsyncIterable<HistoryEvent> {
     let nextPageToken: Uint8Array | undefined;
     do {
       const request = { ...this.scope, execution, waitNewEvent: waits, nextPageToken };
       const page = await this.ask((service) => service.getWorkflowExecutionHistory(request), waits);
       yield* page.history?.events ?? [];
-      ({ nextPageToken } = page);
+      nextPageToken = page.nextPageToken;
     } while (nextPageToken.length > 0);
   }
 
@@ -120,21 +116,17 @@ export class Temporal {
     return { namespace: this.settings.namespace };
   }
 
-  private async ask<T>(call: (service: WorkflowService) => Promise<T>, isPatient = false): Promise<T> {
-    const { address } = this.settings;
-    for (;;) {
-      try {
-        return await call(this.connection.workflowService);
-      } catch (error) {
-        const mayPass = isGrpcServiceError(error) && PASSING_FAULTS.includes(error.code);
-        if (!(isPatient && mayPass))
-          throw new DataxError('CONNECT', `Temporal at ${address} cannot be used: ${messageOf(error)}`);
-        this.log
-          .logger('main', 'Temporal')
-          .warn(`Temporal at ${address} does not answer. The run goes on when it is back.`);
-        await sleep(RETRY_MS);
-      }
-    }
+  /** With `waits`, the call is repeated through any outage. */
+  private ask<T>(call: (service: WorkflowService) => Promise<T>, waits = false): Promise<T> {
+    const { settings, log } = this;
+    const policy = (error: unknown): number => {
+      const isRetryable = isGrpcServiceError(error) && TRANSIENT_CODES.includes(error.code);
+      if (!(waits && isRetryable)) throw cannotUse(settings, error);
+      const message = `Temporal at ${settings.address} does not answer. The run goes on when it is back.`;
+      log.logger('main', 'Temporal').warn(message);
+      return RETRY_MS;
+    };
+    return new Retry(policy, createStopper().signal).run(() => call(this.connection.workflowService));
   }
 }
 

@@ -9,10 +9,10 @@ import type { JobToSubmit } from './submission.js';
 type Note = { runId: string; discards: string[] };
 
 /** The run that a command was following when it died. If that has succeeded since, starting another would repeat its rows. */
-export class Unreported {
+export class UnreportedRun {
   private readonly path: string;
 
-  /** The command's flags that ask for a new beginning, which a run without them does not give. */
+  /** The command's flags that ask for a fresh start. A run that was submitted without them does not count. */
   readonly discards: string[];
 
   constructor({ address, namespace }: TemporalSettings, { workflowId, request }: JobToSubmit) {

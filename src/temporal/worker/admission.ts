@@ -51,14 +51,11 @@ export async function admit(
       'a run that watches never ends',
       'Submit it regularly without "watch", or start a standalone copy on each machine',
     );
-  return { steps, ...place(steps, assignment) };
+  return checkPaths(steps, assignment);
 }
 
 /** A path means what it means to the submitter. So it must be shared, or the job stays on that machine. */
-function place(
-  steps: Steps,
-  { job, shared, snapshot }: Assignment,
-): Pick<Admitted, 'hasPaths' | 'staysHome'> {
+function checkPaths(steps: Steps, { job, shared, snapshot }: Assignment): Admitted {
   const { home } = job;
   const { reader, writer } = steps.plugins;
   const keepsState =
@@ -85,7 +82,7 @@ function place(
       `the worker ${snapshot.worker} may not write the job's marks to ${home.stateFolder}`,
       'Set DATAX_STATE_DIR',
     );
-  return { hasPaths: paths.length > 0, staysHome: unshared !== undefined };
+  return { steps, hasPaths: paths.length > 0, staysHome: unshared !== undefined };
 }
 
 function localPathsOf(plugin: Lifecycle): string[] {

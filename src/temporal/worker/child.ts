@@ -6,7 +6,7 @@ import { isSuspended } from '../../storage/owner.js';
 import type { Snapshot } from '../protocol.js';
 import { TICK_MS, type Assignment, type FromStep, type Outcome, type ToStep } from './messages.js';
 
-// Longer than the grace periods of an orderly stop together.
+// The wait before a kill is longer than the grace periods of an orderly stop together.
 const KILL_AFTER_MS = 10_000;
 
 interface Watcher {

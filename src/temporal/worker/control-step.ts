@@ -2,18 +2,21 @@ import { JobContainer, roundsOf } from '../../engine/job-container.js';
 import type { JobEnvironment } from '../../engine/steps/environment.js';
 import { dealTasks } from '../../engine/steps/schedule.js';
 import type { TaskPlan } from '../../engine/task/plan.js';
-import { totalOf } from '../../report/task-stats.js';
+import { sourceCheckpoints } from '../../progress/checkpoint.js';
+import { readRun } from '../../progress/stored-run.js';
+import { noFiles, totalOf, type Counts, type Totals } from '../../report/task-stats.js';
+import type { Checkpoint } from '../../sdk/plugin/checkpoints.js';
+import { compareAttempt } from '../../storage/attempt-id.js';
 import type { Recount } from '../protocol.js';
 import { admit, withAdmitted, type Admitted } from './admission.js';
 import type { Assignment, Outcome } from './messages.js';
-import { recount } from './recount.js';
 import type { Reporter } from './reporter.js';
 import { toSent } from './sent-groups.js';
 
 // A group's counters must fit a heartbeat, and the groups a history.
 const MOST_TASKS_A_GROUP = 500;
 const MOST_GROUPS_FOR_BALANCE = 500;
-// Enough to make a process and its connections cheap.
+// With this many rows, a group's process and connections cost little.
 const ROWS_A_GROUP = 2_000_000;
 
 /** Each group has one channel. A large job has more groups than channels, so that quick workers do more. */
@@ -30,12 +33,12 @@ export async function runControlStep(
   environment: JobEnvironment,
   reporter: Reporter,
 ): Promise<Outcome['next']> {
-  const { standing, last } = assignment;
+  const { state, last } = assignment;
   const { config, trace, log } = environment;
-  const after = standing &&
+  const after = state &&
     last && {
-      ...totalOf([standing.totals ?? [], last.totals].flat()),
-      content: standing.content,
+      ...totalOf([state.totals ?? [], last.totals].flat()),
+      content: state.content,
       hadTakeover: last.hadTakeover,
     };
   const entries: Admitted[] = [];
@@ -50,18 +53,9 @@ export async function runControlStep(
       core: { container: core.container },
     };
     const { phases, hasSource, hasTransformers, noSnapshot } = trace;
-    const verified = log.secrets.maskJson({ verified: trace.verified });
+    const { verified } = log.secrets.maskJson({ verified: trace.verified });
     const hasPaths = entries.some((entry) => entry.hasPaths);
-    reporter.job = {
-      outline,
-      phases,
-      hasSource,
-      hasTransformers,
-      noSnapshot,
-      ...verified,
-      hasPaths,
-      recounts,
-    };
+    reporter.job = { outline, phases, hasSource, hasTransformers, noSnapshot, verified, hasPaths, recounts };
   };
   const enter = async (admitted: Admitted): Promise<void> => {
     const index = entries.push(admitted) - 1;
@@ -86,7 +80,7 @@ export async function runControlStep(
       (count) => `${count} task group(s) on workers`,
     );
     return {
-      standing: { content, run: environment.run, totals: round.steps.continuation, round: round.plan },
+      state: { content, run: environment.run, totals: round.steps.continuation, round: round.plan },
       groups: toSent(groups, entries[content]),
       channels,
       staysHome: entries.some((entry) => entry.staysHome),
@@ -96,4 +90,33 @@ export async function runControlStep(
     await first.destroy();
     report();
   }
+}
+
+/** Counts from the checkpoints, since a lost worker may have committed after its last heartbeat. It corrects a source's `totals`. */
+async function recount({ steps }: Admitted, totals: Totals): Promise<Recount[]> {
+  const { progress, identity } = steps;
+  const isOwn = (checkpoint: Checkpoint): boolean => compareAttempt(checkpoint.by) !== undefined;
+  if (!progress.source) {
+    const { checkpoints } = await steps.persist('checkpoint', () =>
+      readRun(progress.ledger(), identity.runKey),
+    );
+    return checkpoints.flatMap(({ value }, id) => (isOwn(value) ? [{ id, ...countsOf([value]) }] : []));
+  }
+  const all = await steps.persist('checkpoint', () => sourceCheckpoints(progress.ledger()));
+  const own = all.filter(isOwn);
+  const filesLoaded = own.filter(({ done }) => done).length;
+  Object.assign(totals, countsOf(own), { files: { ...(totals.files ?? noFiles()), loaded: filesLoaded } });
+  return [{ ...countsOf(own), filesLoaded }];
+}
+
+function countsOf(checkpoints: Checkpoint[]): Counts {
+  const total = (count: 'read' | 'written' | 'dirty' | 'dropped' | 'bytes'): number =>
+    checkpoints.reduce((sum, one) => sum + (one[count] ?? 0) - (one.before?.[count] ?? 0), 0);
+  return {
+    recordsRead: total('read'),
+    recordsWritten: total('written'),
+    recordsDirty: total('dirty'),
+    recordsDropped: total('dropped'),
+    bytes: total('bytes'),
+  };
 }

@@ -6,7 +6,7 @@ import type { JobEnvironment } from '../../engine/steps/environment.js';
 import { transferPlanOf } from '../../engine/steps/schedule.js';
 import { createStopper, withStopper } from '../../stopping.js';
 import { exceededSoFar } from '../../engine/task/record-limits.js';
-import type { SentGroup, Standing } from '../protocol.js';
+import type { SentGroup, RoundState } from '../protocol.js';
 import { withAdmitted, type Admitted } from './admission.js';
 import type { Assignment } from './messages.js';
 import type { Reporter } from './reporter.js';
@@ -21,7 +21,7 @@ export function runGroupStep(
   environment: JobEnvironment,
   reporter: Reporter,
 ): Promise<void> {
-  const { content, round } = assignment.standing as Standing;
+  const { content, round } = assignment.state as RoundState;
   return withAdmitted(content, assignment, environment, async (admitted) => {
     const { steps } = admitted;
     const group = fromSent(sent, admitted, assignment.snapshot.worker);

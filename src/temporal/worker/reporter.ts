@@ -58,17 +58,10 @@ export class Reporter {
     const tasks = new Map(this.earlier);
     for (const [id, stats] of this.current) {
       const { table, position, firstDirty, firstSetAside } = stats;
-      const masked = {
-        ...stats,
-        ...secrets.maskJson({ table, position, firstDirty, firstSetAside }),
-      };
+      const masked = { ...stats, ...secrets.maskJson({ table, position, firstDirty, firstSetAside }) };
       const earlier = this.earlier.get(id);
-      tasks.set(
-        id,
-        earlier
-          ? { ...masked, ...totalOf([earlier, masked]), attempts: earlier.attempts + stats.attempts }
-          : masked,
-      );
+      const sum = earlier && { ...totalOf([earlier, masked]), attempts: earlier.attempts + stats.attempts };
+      tasks.set(id, { ...masked, ...sum });
     }
     return { ...this.assignment.snapshot, events: this.events, tasks: [...tasks.values()], job: this.job };
   }
@@ -77,10 +70,7 @@ export class Reporter {
     if (this.chars > MOST_EVENT_CHARS) return;
     this.chars += JSON.stringify(event).length;
     const message = `Further lines are only in the log of the worker ${this.assignment.snapshot.worker}.`;
-    const last = {
-      type: 'log',
-      entry: { level: 'warn', thread: 'main', logger: 'Worker', message },
-    } as const;
-    this.events.push(this.chars > MOST_EVENT_CHARS ? last : event);
+    const entry = { level: 'warn', thread: 'main', logger: 'Worker', message } as const;
+    this.events.push(this.chars > MOST_EVENT_CHARS ? { type: 'log', entry } : event);
   }
 }

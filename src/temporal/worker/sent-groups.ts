@@ -9,9 +9,9 @@ import type { GroupPlan } from '../../engine/task/plan.js';
 import type { SentGroup } from '../protocol.js';
 import type { Admitted } from './admission.js';
 
-// These two are no characters, so text does not have them.
+// U+FDD0 and U+FDD1 are noncharacters, so no text has them.
 const REFERENCE = /\uFDD0(\d+)\uFDD1/g;
-// Enough to show a difference, and too little to test guesses at a secret.
+// These digits are enough to show a difference, and too few to test guesses at a secret.
 const DIGEST_DIGITS = 4;
 
 export function toSent(groups: GroupPlan[], admitted: Admitted): SentGroup[] {

@@ -1,13 +1,19 @@
 // The entry point of the process that runs one step.
 
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { loadJob } from '../../config/load.js';
+import type { JobEnvironment } from '../../engine/steps/environment.js';
 import { DataxError, toFailure } from '../../errors.js';
+import { PerfTrace } from '../../report/perf-trace.js';
 import { createStopper } from '../../stopping.js';
 import { setAttemptId } from '../../storage/attempt-id.js';
+import { makeStateFolder } from '../../storage/state-folder.js';
+import { machineId } from '../machine.js';
+import { isShared } from './admission.js';
 import { runControlStep } from './control-step.js';
 import { runGroupStep } from './group-step.js';
 import { TICK_MS, type FromStep, type Outcome, type ToStep } from './messages.js';
-import { openJob } from './open-job.js';
 import { Reporter } from './reporter.js';
 
 const send = (message: FromStep): Promise<unknown> =>
@@ -33,8 +39,35 @@ setInterval(() => {
   if (missedTicks < 3) void send({ type: 'snapshot', snapshot: reporter.snapshot });
 }, TICK_MS);
 
+/** Loads the job as its submitter would have, but with this worker's environment, files and plugins. */
+async function openJob(): Promise<JobEnvironment> {
+  const { job, pluginFolders, shared, workerTimeoutSec, state } = assignment;
+  const { machine, folder, stateFolder } = job.home;
+  process.chdir(existsSync(folder) ? folder : '/');
+  if (machine === machineId() || isShared(stateFolder, shared)) {
+    try {
+      makeStateFolder(stateFolder);
+      process.env.DATAX_STATE_DIR = stateFolder;
+    } catch {
+      // A job that needs the submitter's state folder is refused when it is admitted.
+    }
+  }
+
+  const { log } = reporter;
+  const { signal } = stopper;
+  const trace = new PerfTrace();
+  trace.backdate(new Date(job.startedAt));
+  const request = { ...job.request, variables: new Map(job.variables), pluginFolders };
+  // The first step has logged the job and its warnings.
+  reporter.isMuted = state !== undefined;
+  const config = await trace.time('config', () => loadJob(request, log, signal));
+  reporter.isMuted = false;
+  const setting = { ...config.setting, resume: true };
+  return { config: { ...config, setting, workerTimeoutSec }, log, trace, signal, run: state?.run ?? {} };
+}
+
 async function run(): Promise<Outcome> {
-  const environment = await openJob(assignment, reporter, stopper.signal).catch((error: unknown) => {
+  const environment = await openJob().catch((error: unknown) => {
     const { code, message } = toFailure(error);
     throw new DataxError(code, `${message} (on the worker ${assignment.snapshot.worker})`);
   });

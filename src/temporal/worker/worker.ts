@@ -1,16 +1,20 @@
-import { once } from 'node:events';
-import { statSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join, resolve } from 'node:path';
+import { aborted } from 'node:util';
+import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { DataxError, messageOf } from '../../errors.js';
+import { hashOf } from '../../hash.js';
+import { homePath } from '../../home.js';
 import type { JobLog } from '../../log/job-log.js';
+import { seal, unseal } from '../../storage/sealed.js';
+import { makeStateFolder, stateFolder } from '../../storage/state-folder.js';
 import { VERSION } from '../../version.js';
 import { homeQueueOf, temporalIdentity } from '../machine.js';
 import { clusterKey } from '../packing.js';
-import { connectionOptions, type TemporalSettings } from '../settings.js';
-import { Activities } from './activities.js';
+import { cannotUse, connectionOptions, type TemporalSettings } from '../settings.js';
+import { createActivities } from './activities.js';
 import type { WorkerOptions } from './messages.js';
-import { workflowBundle } from './workflow-bundle.js';
 
 const POLLING = {
   // Each open poll of a frozen worker swallows a task until that times out.
@@ -20,7 +24,7 @@ const POLLING = {
   maxHeartbeatThrottleInterval: 1000,
 };
 
-// The home queue has no workflows, and a failed job is reported as such.
+// These warnings of Temporal say nothing new: the home queue has no workflows, and a failed job has its own report.
 const EXPECTED = /^(No workflows registered|Workflow failed)/;
 
 /** Takes steps until `signal` aborts. Then its task groups move to other workers, and its control steps finish. */
@@ -48,15 +52,16 @@ export async function runWorker(
     telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
   });
   const refusal = (error: unknown): never => {
-    throw new DataxError('CONNECT', `Temporal at ${address} cannot be used: ${messageOf(error)}`);
+    throw cannotUse(settings, error);
   };
   const connection = await NativeConnection.connect(connectionOptions(settings)).catch(refusal);
-  const activities = new Activities(options, key, connection, log);
   const common = {
     ...POLLING,
-    ...{ connection, namespace, identity: temporalIdentity() },
+    connection,
+    namespace,
+    identity: temporalIdentity(),
     maxConcurrentActivityTaskExecutions: options.channels,
-    activities: { prepare: activities.control, post: activities.control, group: activities.group },
+    activities: createActivities({ options, key, connection, log }),
   };
   const bundle = await workflowBundle(logger);
   const workers = [
@@ -66,14 +71,34 @@ export async function runWorker(
   const running = Promise.all(workers.map((worker) => worker.run()));
   const about = `Worker ${VERSION} is ready, with ${options.channels} channel(s)`;
   log.exact('info', 'main', 'Worker', `${about} on the queue ${taskQueue} in ${namespace} at ${address}.`);
-  await Promise.race([running, untilAborted(signal)]).catch(refusal);
+  await Promise.race([running, aborted(signal, workers)]).catch(refusal);
   for (const worker of workers) worker.shutdown();
   await running;
   await connection.close();
 }
 
-async function untilAborted(signal: AbortSignal): Promise<void> {
-  if (!signal.aborted) await once(signal, 'abort');
+/** The workflow as Temporal's sandbox takes it. Bundling takes seconds, so the result is kept for the next start. */
+async function workflowBundle(logger: DefaultLogger): Promise<{ code: string }> {
+  const workflowsPath = homePath('dist/workflow.js');
+  const { version } = createRequire(import.meta.url)('@temporalio/worker/package.json') as {
+    version: string;
+  };
+  const name = `${version}-${hashOf(readFileSync(workflowsPath, 'utf8'))}`;
+  const pathOf = (): string => join(stateFolder(), 'workflow', name);
+  try {
+    const [kept] = unseal<{ code: string }>(readFileSync(pathOf(), 'utf8'), name);
+    if (kept) return { code: kept.code };
+  } catch {
+    // None is kept, or it cannot be read.
+  }
+  const { code } = await bundleWorkflowCode({ workflowsPath, logger });
+  try {
+    makeStateFolder(dirname(pathOf()));
+    writeFileSync(pathOf(), seal({ code }), { mode: 0o600 });
+  } catch {
+    // A worker needs no state folder.
+  }
+  return { code };
 }
 
 function existingFolder(path: string): string {
