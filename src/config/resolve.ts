@@ -12,8 +12,8 @@ import { applySchema, loadValidator } from './validate.js';
 
 const MOST_ERRORS_SHOWN = 20;
 
-/** The plugins of a job whose own options are sound, so that they can be checked whatever else is wrong. */
-export interface SoundPart {
+/** The plugins of a job whose own options are valid, so that they can be checked whatever else is wrong. */
+export interface ValidPlugins {
   plugins: PluginSpec[];
   column: ColumnOptions;
 }
@@ -23,7 +23,7 @@ export class InvalidJob extends DataxError {
   constructor(
     code: ErrorCode,
     errors: string[],
-    readonly sound?: SoundPart,
+    readonly valid?: ValidPlugins,
   ) {
     const list = errors.slice(0, MOST_ERRORS_SHOWN).map((error) => `\n  - ${error}`);
     super(code, errors.length === 1 ? errors[0] : `the job has ${errors.length} errors:${list.join('')}`);
@@ -49,7 +49,7 @@ export async function resolveJob(
   errors.push(...unsupportedFeatures(file));
 
   const resolver = new PluginResolver(source, file.plugin, findings);
-  const sound: PluginSpec[] = [];
+  const valid: PluginSpec[] = [];
   let code: ErrorCode | undefined;
   // The result is undefined only after an error, and then no part of the job is used.
   const resolvePlugin = async (
@@ -66,7 +66,7 @@ export async function resolveJob(
         code ??= error.code;
         errors.push(error.message);
       });
-    if (spec && errors.length === errorsBefore) sound.push(spec);
+    if (spec && errors.length === errorsBefore) valid.push(spec);
     return spec as PluginSpec;
   };
 
@@ -95,8 +95,8 @@ export async function resolveJob(
   const preHandler = file.job.preHandler && (await resolveHandler(file.job.preHandler, 'job.preHandler'));
   const postHandler = file.job.postHandler && (await resolveHandler(file.job.postHandler, 'job.postHandler'));
   if (errors.length > 0) {
-    const isColumnSound = !invalidPaths.some((path) => path.startsWith('/common'));
-    throw new InvalidJob(code ?? 'CONFIG', errors, isColumnSound ? { plugins: sound, column } : undefined);
+    const isColumnValid = !invalidPaths.some((path) => path.startsWith('/common'));
+    throw new InvalidJob(code ?? 'CONFIG', errors, isColumnValid ? { plugins: valid, column } : undefined);
   }
 
   if (Object.keys(setting.errorLimit).length === 0) setting.errorLimit = { record: 0, isDefault: true };

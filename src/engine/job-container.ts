@@ -4,7 +4,7 @@ import { hasFileChannel, hasHadFileChannel } from '../file-channel/channel-plan.
 import { PluginHost } from '../loader/plugin-host.js';
 import type { Lifecycle, Writer } from '../sdk/plugin/contract.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../stopping.js';
-import { assertVerifiable } from '../verify/obstacle.js';
+import { assertVerifiable } from '../verify/verifiable.js';
 import {
   asksForCheckpoints,
   checkAndChooseProgress,

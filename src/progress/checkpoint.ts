@@ -1,6 +1,6 @@
 import type { Checkpoint } from '../sdk/plugin/checkpoints.js';
 import type { Ledger } from '../storage/ledger.js';
-import { isDistributed, compareAttempt } from '../storage/attempt-id.js';
+import { isDistributed, compareAttempt } from '../storage/owner.js';
 
 /** The start of the ledger's keys for the checkpoints of a source's splits. */
 export const SOURCE_SPLIT = 'file:';

@@ -5,9 +5,8 @@ import { Batch, originOfKept, type Origin } from './batch.js';
 import { chooseCast } from './casts.js';
 import type { ColumnSettings } from './column-settings.js';
 import type { Cell, Column, Schema } from './column.js';
-import { exactJson } from './exact-json.js';
 import { BadValue, type Rejection, type Rule } from './convert.js';
-import { instantText, PLAIN_TYPES } from './plain-values.js';
+import { exactJson, instantText, PLAIN_TYPES } from './plain-values.js';
 import { withZonesNoted } from './time/via-job-zone.js';
 
 /** A plain value. Any other object or array becomes its JSON text. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { JobRequest } from '../../config/load.js';
 import { isUrl } from '../../config/source.js';
-import type { SoundPart } from '../../config/resolve.js';
+import type { ValidPlugins } from '../../config/resolve.js';
 import { DataxError, messageOf, toFailure } from '../../errors.js';
 import type { JobLog } from '../../log/job-log.js';
 import { printable } from '../../log/printable.js';
@@ -58,8 +58,8 @@ async function checkJob(request: JobRequest, isOffline: boolean): Promise<Verdic
     const { code, message } = toFailure(error);
     failures.add(`[${code}] ${message}`);
   };
-  const addAll = async (first: unknown, sound: SoundPart | undefined, log: JobLog): Promise<void> => {
-    const others = sound ? await checkApart(sound, log, isOffline) : [];
+  const addAll = async (first: unknown, valid: ValidPlugins | undefined, log: JobLog): Promise<void> => {
+    const others = valid ? await checkApart(valid, log, isOffline) : [];
     for (const error of [first, ...others]) add(log.maskError(error));
   };
   await forEachContent(
@@ -75,7 +75,7 @@ async function checkJob(request: JobRequest, isOffline: boolean): Promise<Verdic
       });
     },
     (message) => warnings.push(message),
-    (error, log) => addAll(error, error.sound, log),
+    (error, log) => addAll(error, error.valid, log),
   ).catch(add);
   return { failures: [...failures], warnings, allowsNoDirty };
 }

@@ -1,4 +1,4 @@
-import type { SoundPart } from '../../config/resolve.js';
+import type { ValidPlugins } from '../../config/resolve.js';
 import { DataxError, during } from '../../errors.js';
 import type { JobLog } from '../../log/job-log.js';
 import type { PluginSpec } from '../../loader/catalog.js';
@@ -8,7 +8,7 @@ import { createStopper } from '../../stopping.js';
 
 /** Checks each plugin without the others, for a job that has failed its check as a whole. Returns the errors. */
 export async function checkApart(
-  { plugins, column }: SoundPart,
+  { plugins, column }: ValidPlugins,
   log: JobLog,
   isOffline: boolean,
 ): Promise<unknown[]> {

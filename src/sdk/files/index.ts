@@ -87,7 +87,6 @@ export type { FileTarget, OutputContext } from './write/output-files.js';
 export { homePath } from '../../home.js';
 export { withRetries, type Retrying } from '../../retry.js';
 export { decodeName, encodeName } from '../../storage/file-names.js';
-export { isDistributed } from '../../storage/attempt-id.js';
 export { lockExclusively } from '../../storage/os-lock.js';
 export { stateFolder } from '../../storage/state-folder.js';
 export { DANGLING_LINK } from '../../storage/storage.js';
@@ -98,8 +97,7 @@ export { childPath } from './paths.js';
 
 // For readers that take files one at a time, as the spool does.
 export { FolderLedger } from '../../storage/folder-ledger.js';
-export { isReplaced } from '../../storage/attempt-id.js';
-export { describeProcess, hasDied, newOwner } from '../../storage/owner.js';
+export { describeProcess, hasDied, isDistributed, isReplaced, newOwner } from '../../storage/owner.js';
 export { seal, unseal } from '../../storage/sealed.js';
 export { problemOf, shown } from './find-files.js';
 export { ledgerFolder, mayBeInput, serversOf } from './paths.js';

@@ -6,7 +6,7 @@ import { sourceCheckpoints } from '../../progress/checkpoint.js';
 import { readRun } from '../../progress/stored-run.js';
 import { noFiles, totalOf, type Counts, type Totals } from '../../report/task-stats.js';
 import type { Checkpoint } from '../../sdk/plugin/checkpoints.js';
-import { compareAttempt } from '../../storage/attempt-id.js';
+import { compareAttempt } from '../../storage/owner.js';
 import type { Recount } from '../protocol.js';
 import { admit, withAdmitted, type Admitted } from './admission.js';
 import type { Assignment, Outcome } from './messages.js';

@@ -3,7 +3,7 @@
 import type { Failure } from '../../errors.js';
 import type { LogEntry } from '../../log/logger.js';
 import type { Totals } from '../../report/task-stats.js';
-import type { AttemptId } from '../../storage/attempt-id.js';
+import type { AttemptId } from '../../storage/owner.js';
 import type { SentGroup, Snapshot, RoundState, Submission } from '../protocol.js';
 
 export const TICK_MS = 250;

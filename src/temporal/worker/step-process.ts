@@ -7,7 +7,7 @@ import type { JobEnvironment } from '../../engine/steps/environment.js';
 import { DataxError, toFailure } from '../../errors.js';
 import { PerfTrace } from '../../report/perf-trace.js';
 import { createStopper } from '../../stopping.js';
-import { setAttemptId } from '../../storage/attempt-id.js';
+import { setAttemptId } from '../../storage/owner.js';
 import { makeStateFolder } from '../../storage/state-folder.js';
 import { machineId } from '../machine.js';
 import { isShared } from './admission.js';
