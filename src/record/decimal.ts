@@ -15,7 +15,7 @@ const NINE = 0x39;
 export const SURE_DIGITS = { 32: 6, 64: 15 };
 
 /** A decimal number as digits: no leading zeros in `whole`, no trailing zeros in `fraction`. */
-interface Decimal {
+export interface Decimal {
   negative: boolean;
   whole: string;
   fraction: string;
@@ -52,15 +52,6 @@ export function isPrintedFloat({ dialect, scale }: Column, text: string): boolea
   if (digits.length <= SURE_DIGITS[64] || digits.length > MOST_PRINTED_DIGITS) return false;
   const printed = Math.abs(Number(text)).toExponential(digits.length - 1);
   return printed.replace(/e.*|\./g, '') === digits;
-}
-
-/** Rounds half away from zero, as SQL's exact types do. */
-export function roundDecimal({ negative, whole, fraction }: Decimal, scale: number): Decimal {
-  const carry = fraction[scale] >= '5' ? 1n : 0n;
-  const scaled = BigInt(`0${whole}${fraction.slice(0, scale).padEnd(scale, '0')}`) + carry;
-  const digits = String(scaled).padStart(scale + 1, '0');
-  const point = digits.length - scale;
-  return parseDecimal(`${negative ? '-' : ''}${digits.slice(0, point)}.${digits.slice(point)}`);
 }
 
 /** The digits after the point of a number in plain canonical form (`-12.50`), or -1 for any other text. */

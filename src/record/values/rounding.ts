@@ -1,8 +1,15 @@
-// Finds the numbers that a coarser column would round.
+// Rounding to a coarser column: which numbers it would change, and into what.
 
 import type { Column } from '../column.js';
 import type { Rule } from '../convert.js';
-import { formatDecimal, isPrintedFloat, parseDecimal, plainScale, SURE_DIGITS } from '../decimal.js';
+import {
+  formatDecimal,
+  isPrintedFloat,
+  parseDecimal,
+  plainScale,
+  SURE_DIGITS,
+  type Decimal,
+} from '../decimal.js';
 import { formatFloat32 } from './float.js';
 import { isShortestDouble } from './plain-double.js';
 
@@ -13,6 +20,15 @@ export type Test = (bytes: Buffer, start: number, end: number) => boolean;
 
 /** Makes a rule that refuses each value of which `alters` is true. `effect` says what the column would do to it. */
 export type Refuse = (effect: string, alters: Test) => Rule;
+
+/** Rounds half away from zero, as SQL's exact types do. */
+export function roundDecimal({ negative, whole, fraction }: Decimal, scale: number): Decimal {
+  const carry = fraction[scale] >= '5' ? 1n : 0n;
+  const scaled = BigInt(`0${whole}${fraction.slice(0, scale).padEnd(scale, '0')}`) + carry;
+  const digits = String(scaled).padStart(scale + 1, '0');
+  const point = digits.length - scale;
+  return parseDecimal(`${negative ? '-' : ''}${digits.slice(0, point)}.${digits.slice(point)}`);
+}
 
 export function mayHaveMoreDecimals(from: Column, scale: number): boolean {
   return (from.type === 'long' || from.type === 'bool' ? 0 : (from.scale ?? Infinity)) > scale;

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formatDecimal, parseDecimal, plainScale, roundDecimal } from '../../../src/record/decimal.js';
+import { formatDecimal, parseDecimal, plainScale } from '../../../src/record/decimal.js';
+import { roundDecimal } from '../../../src/record/values/rounding.js';
 
 const plain = (text) => formatDecimal(parseDecimal(text));
 

@@ -1,15 +1,9 @@
 // A file has no server to refuse what a column's type cannot hold.
 
-import {
-  formatDecimal,
-  parseDecimal,
-  plainScale,
-  roundDecimal,
-  SURE_DIGITS,
-} from '../../../record/decimal.js';
+import { formatDecimal, parseDecimal, plainScale, SURE_DIGITS } from '../../../record/decimal.js';
 import { secondsOf } from '../../../record/time/datetime-cell.js';
 import { isShortestDouble } from '../../../record/values/plain-double.js';
-import { losesDigits } from '../../../record/values/rounding.js';
+import { losesDigits, roundDecimal } from '../../../record/values/rounding.js';
 import { isZeroDate, replaceZeroDate } from '../../../record/values/zero-date.js';
 import { BadValue, type Column, type Rule } from '../../plugin/index.js';
 

@@ -1,11 +1,16 @@
 // The ways in which any SQL database changes a value without an error.
 
-import { formatDecimal, parseDecimal, plainScale, roundDecimal } from '../../../record/decimal.js';
+import { formatDecimal, parseDecimal, plainScale } from '../../../record/decimal.js';
 import { secondsOf } from '../../../record/time/datetime-cell.js';
 import { firstInstant, type TimeZone } from '../../../record/time/time-zone.js';
 import { BadValue, chooseCast, type Column, type ColumnSettings, type Rule } from '../../plugin/index.js';
-import { hasRepeatedKey } from '../../../record/values/repeated-keys.js';
-import { mayHaveMoreDecimals, type Refuse, type Test } from '../../../record/values/rounding.js';
+import { hasRepeatedKey } from './repeated-keys.js';
+import {
+  mayHaveMoreDecimals,
+  roundDecimal,
+  type Refuse,
+  type Test,
+} from '../../../record/values/rounding.js';
 import { isZeroDate } from '../../../record/values/zero-date.js';
 import type { WriterContext } from './options.js';
 import type { RowKey } from './row-key.js';

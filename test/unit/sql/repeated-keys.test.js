@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { hasRepeatedKey } from '../../../src/record/values/repeated-keys.js';
+import { hasRepeatedKey } from '../../../src/sdk/sql/writer/repeated-keys.js';
 
 test.each([
   ['{"a": 1, "a": 2}', true],
