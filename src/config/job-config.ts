@@ -3,7 +3,7 @@ import type { PluginSpec, Side } from '../loader/catalog.js';
 import type { ColumnOptions } from '../record/column-settings.js';
 import type { Tree } from './tree.js';
 
-// The shapes that job.schema.json guarantees once its defaults are filled in.
+// The shapes that job.schema.json guarantees once its defaults are filled in, as far as the code reads them.
 
 /** Speed limits, per second. Zero, a negative number or nothing means no limit. */
 export interface Rates {
@@ -25,7 +25,6 @@ export interface JobSetting {
   delivery: 'exactly-once' | 'at-least-once';
   retrySec: number;
   verify?: 'count' | 'checksum';
-  keyVersion?: string;
 }
 
 export interface FileChannelConfig {
@@ -49,7 +48,6 @@ export interface ChannelConfig {
 }
 
 export interface CoreConfig {
-  dataXServer: { timeout: number };
   transport: { channel: ChannelConfig };
   container: {
     model: 'job' | 'taskGroup';
