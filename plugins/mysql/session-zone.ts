@@ -11,6 +11,7 @@ export interface SessionZone {
   isFixed: boolean;
 }
 
+const DAY = 86400;
 const zones = new WeakMap<Endpoint, SessionZone>();
 
 /** The connections that move rows for one endpoint are set up alike, so they share it. */
@@ -22,4 +23,11 @@ export async function sessionZone(connection: Connection): Promise<SessionZone> 
   const zone = { rules, isFixed, offsetAt: isFixed && rules[0][1] === 0 ? undefined : findTimeZone(rules) };
   zones.set(connection.endpoint, zone);
   return zone;
+}
+
+/** Whether the zone's clocks show `wallClock` twice, as when summer time ends. */
+export function isRepeated(zone: TimeZone, wallClock: number): boolean {
+  const before = zone(wallClock - DAY);
+  const after = zone(wallClock + DAY);
+  return before > after && zone(wallClock - before) === before && zone(wallClock - after) === after;
 }

@@ -1,7 +1,8 @@
 import { BadValue, secondsOf, type Cell, type Rule } from 'datax-ts/plugin';
-import { firstInstant, isRepeated, replaceZeroDate, withSeconds, type TimeZone } from 'datax-ts/sql';
+import { firstInstant, replaceZeroDate, withSeconds, type TimeZone } from 'datax-ts/sql';
 import type { Field } from '../driver.js';
 import type { Endpoint } from '../jdbc-url.js';
+import { isRepeated } from '../session-zone.js';
 import { FLAG, toColumn, TYPE } from './fields.js';
 
 interface WireSettings {

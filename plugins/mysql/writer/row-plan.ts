@@ -6,7 +6,8 @@ import {
   type Rejection,
   type Rule,
 } from 'datax-ts/plugin';
-import { isRepeated, withSeconds, type TimeZone } from 'datax-ts/sql';
+import { withSeconds, type TimeZone } from 'datax-ts/sql';
+import { isRepeated } from '../session-zone.js';
 import type { TargetColumn, WrittenColumn } from './target-table.js';
 
 /** Consecutive rows, ready to be sent. */

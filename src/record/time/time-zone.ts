@@ -73,10 +73,3 @@ export function firstInstant(zone: TimeZone, wallClock: number): number {
   const late = wallClock - zone(wallClock + DAY);
   return late + zone(late) === wallClock ? late : NaN;
 }
-
-/** Whether the zone's clocks show `wallClock` twice, as when summer time ends. */
-export function isRepeated(zone: TimeZone, wallClock: number): boolean {
-  const before = zone(wallClock - DAY);
-  const after = zone(wallClock + DAY);
-  return before > after && zone(wallClock - before) === before && zone(wallClock - after) === after;
-}

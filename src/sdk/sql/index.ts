@@ -78,7 +78,6 @@ export {
   findTimeZone,
   firstInstant,
   formatOffset,
-  isRepeated,
   parseOffset,
   type TimeZone,
   type ZoneRules,

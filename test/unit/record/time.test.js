@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { isRepeated } from '../../../plugins/mysql/session-zone.js';
 import { fromEpochDay, toEpochDay } from '../../../src/record/time/calendar.js';
 import { DatePattern } from '../../../src/record/time/date-pattern.js';
 import { formatDateTime, secondsOf } from '../../../src/record/time/datetime-cell.js';
-import { findTimeZone, firstInstant, isRepeated, parseOffset } from '../../../src/record/time/time-zone.js';
+import { findTimeZone, firstInstant, parseOffset } from '../../../src/record/time/time-zone.js';
 
 const at = (text) => Date.parse(`${text}Z`) / 1000;
 const anySecond = fc.noBias(fc.integer({ min: at('0000-01-01T00:00:00'), max: at('9999-12-31T23:59:59') }));

@@ -4,7 +4,6 @@ import { formatDecimal, parseDecimal, plainScale } from '../../../record/decimal
 import { secondsOf } from '../../../record/time/datetime-cell.js';
 import { firstInstant, type TimeZone } from '../../../record/time/time-zone.js';
 import { BadValue, chooseCast, type Column, type ColumnSettings, type Rule } from '../../plugin/index.js';
-import { hasRepeatedKey } from './repeated-keys.js';
 import {
   mayHaveMoreDecimals,
   roundDecimal,
@@ -15,6 +14,7 @@ import { isZeroDate } from '../../../record/values/zero-date.js';
 import type { WriterContext } from './options.js';
 import type { RowKey } from './row-key.js';
 import type { TargetColumn } from './target-table.js';
+import { hasRepeatedKey } from './repeated-keys.js';
 
 const SPACE = 0x20;
 const MINUS = 0x2d;
