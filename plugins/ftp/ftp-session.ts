@@ -30,7 +30,10 @@ export class FtpSession implements Session {
     waitForWholeLines(client);
     try {
       await client.access({
-        ...{ host, port: portOf(options), user: toWire(user), password: toWire(password) },
+        host,
+        port: portOf(options),
+        user: toWire(user),
+        password: toWire(password),
         secure: protocol === 'ftps' && (implicitTls ? 'implicit' : true),
         secureOptions: { ca, servername: isIP(host) ? undefined : host },
       });
@@ -178,7 +181,8 @@ export class FtpSession implements Session {
 
   private async listWith(command: string): Promise<Listed[]> {
     const { client } = this;
-    let [text, replies] = ['', ''];
+    let text = '';
+    let replies = '';
     const hear = (reply: string): void => void (replies += reply);
     client.availableListCommands = [command];
     client.parseList = (listing) => ((text = listing), []);

@@ -68,7 +68,7 @@ export class SftpSession implements Session {
     const ahead: Promise<Buffer>[] = [];
     const spare: Buffer[] = [];
     try {
-      for (let [asked, at] = [start, start]; at < end;) {
+      for (let asked = start, at = start; at < end;) {
         for (; asked < end && ahead.length < PIECES_AHEAD; asked += PIECE_BYTES) {
           const size = Math.min(PIECE_BYTES, end - asked);
           const piece = this.fill(handle, (spare.pop() ?? Buffer.allocUnsafe(size)).subarray(0, size), asked);
@@ -220,7 +220,8 @@ function statusOf(error: Error | undefined): unknown {
 }
 
 function faultOf(error: Error): DataxError {
-  const [status, said] = [statusOf(error), oneLine(error.message)];
+  const status = statusOf(error);
+  const said = oneLine(error.message);
   if (status === STATUS_CODE.OP_UNSUPPORTED || /does not support/.test(said)) return new Unsupported(said);
   if (status === STATUS_CODE.NO_SUCH_FILE) return new Missing(said);
   if (status === STATUS_CODE.FAILURE) return new Refusal(`${said} (the server's disk or quota may be full)`);

@@ -29,7 +29,11 @@ export async function logIn(options: FtpOptions, log: Logger): Promise<[Client, 
           }),
         )
         .connect({
-          ...{ host, port: portOf(options), username, privateKey, passphrase },
+          host,
+          port: portOf(options),
+          username,
+          privateKey,
+          passphrase,
           password: password || undefined,
           tryKeyboard: Boolean(password),
           readyTimeout: 0,

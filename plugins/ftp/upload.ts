@@ -34,7 +34,8 @@ export class Upload implements ByteSink {
       if (this.filled > 0) await transfer.write(this.block.subarray(0, this.filled));
       await transfer.finish();
       // To an FTP server, a data connection that was cut looks like the end of the file.
-      const [size, sent] = [(await session.stat(this.path))?.size, this.blockStart + this.filled];
+      const size = (await session.stat(this.path))?.size;
+      const sent = this.blockStart + this.filled;
       if (size !== sent)
         throw new DataxError('IO', `the server has ${size ?? 0} of its ${sent} bytes`, { transient: true });
     });
@@ -58,7 +59,8 @@ export class Upload implements ByteSink {
     const isSpare = (this.kept.length - 1) * BLOCK_BYTES >= (this.session?.unconfirmedBytes ?? Infinity);
     const spare = isSpare ? this.kept.shift() : undefined;
     if (spare) this.keptFrom += BLOCK_BYTES;
-    [this.block, this.filled] = [spare ?? Buffer.allocUnsafeSlow(BLOCK_BYTES), 0];
+    this.block = spare ?? Buffer.allocUnsafeSlow(BLOCK_BYTES);
+    this.filled = 0;
   }
 
   private attempt(work: (transfer: Transfer, session: Session) => Promise<void>): Promise<void> {

@@ -34,7 +34,8 @@ export async function* listKeys(
     const isEncoded = page.textOf('EncodingType') === 'url';
     const decode = (text: string): string => (isEncoded ? unescape(text.replaceAll('+', ' ')) : text);
     for (const item of page.all('Contents')) {
-      const [key, size] = [decode(item.textOf('Key')), item.textOf('Size')];
+      const key = decode(item.textOf('Key'));
+      const size = item.textOf('Size');
       if (!/^\d{1,15}$/.test(size))
         throw new DataxError('IO', `the listing gives no size for ${client.nameOf(key)}`);
       const modifiedMs = wholeSeconds(item.textOf('LastModified'));
@@ -42,7 +43,8 @@ export async function* listKeys(
     }
     for (const item of page.all('CommonPrefixes'))
       yield { key: decode(item.textOf('Prefix')), size: 0, modifiedMs: 0 };
-    const [isTruncated, next] = [page.textOf('IsTruncated').trim(), page.textOf('NextContinuationToken')];
+    const isTruncated = page.textOf('IsTruncated').trim();
+    const next = page.textOf('NextContinuationToken');
     if (isTruncated ? /^(false|0)$/i.test(isTruncated) : next === '') return;
     if (next === '' || next === token)
       throw new DataxError('IO', `the listing of ${client.nameOf(prefix)} stops short, with no next page`);

@@ -75,7 +75,8 @@ export class Upload implements ByteSink {
 
   private async sendPart(part: Buffer): Promise<void> {
     await this.turn();
-    [this.part, this.filled] = [undefined, 0];
+    this.part = undefined;
+    this.filled = 0;
     this.sending = (async () => {
       this.multipart ??= await this.begin();
       await this.multipart.add(part);

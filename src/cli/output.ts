@@ -89,7 +89,8 @@ export function writingTo<T>(flag: string, path: string, work: () => T): T {
 
 export function isSameFile(first: string, second: string): boolean {
   try {
-    const [a, b] = [statSync(first), statSync(second)];
+    const a = statSync(first);
+    const b = statSync(second);
     return a.isFile() && a.dev === b.dev && a.ino === b.ino;
   } catch {
     return false;

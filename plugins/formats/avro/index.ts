@@ -81,7 +81,8 @@ async function readMetadata(head: FileInput): Promise<Map<string, string>> {
   const bytes = async (): Promise<Buffer> => head.take(readCount(await head.load(LONGEST_LONG)));
   const metadata = new Map<string, string>();
   for (let left = await itemCount(); left > 0; left = left - 1 || (await itemCount())) {
-    const [key, value] = [(await bytes()).toString('latin1', 0, 100), await bytes()];
+    const key = (await bytes()).toString('latin1', 0, 100);
+    const value = await bytes();
     if (USED_KEYS.test(key)) metadata.set(key, value.toString('latin1', 0, 100));
     if (key !== 'avro.schema') continue;
     if (value.length > MOST_SCHEMA_BYTES)

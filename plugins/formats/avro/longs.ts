@@ -7,7 +7,8 @@ export const LONGEST_LONG = 10;
 
 /** Puts the next one into `NUMBER`, exactly. */
 export function passLong(input: Input): void {
-  let [low, high] = [0, 0];
+  let low = 0;
+  let high = 0;
   for (let shift = 0, byte = 0x80; byte >= 0x80; shift += 7) {
     byte = input.byte();
     const bits = byte & 0x7f;

@@ -26,7 +26,10 @@ const HIVE_TYPES = new Map(
 /** Those of the message itself. A group comes without its members. */
 function fieldsIn(message: string): string[] {
   let body = MESSAGE.exec(message)?.[1] ?? '';
-  for (let before; before !== body;) [before, body] = [body, body.replace(/\{[^{}]*\}/g, ';')];
+  for (let before; before !== body;) {
+    before = body;
+    body = body.replace(/\{[^{}]*\}/g, ';');
+  }
   const fields = body.split(';').filter((field) => field.trim());
   return fields.length > 0 ? fields : refuseMessage();
 }

@@ -143,7 +143,8 @@ function appendBits(flags: Buffer, out: GrowingBuffer): void {
 
 function pageHeader(rows: number, uncompressedSize: number, body: Uint8Array): Uint8Array {
   const header = new ByteWriter(64);
-  const [plain, rle] = [Encodings.indexOf('PLAIN'), Encodings.indexOf('RLE')];
+  const plain = Encodings.indexOf('PLAIN');
+  const rle = Encodings.indexOf('RLE');
   serializeTCompactProtocol(header, {
     field_1: PageTypes.indexOf('DATA_PAGE'),
     field_2: uncompressedSize,

@@ -29,7 +29,8 @@ export interface Leaf {
 
 /** The file's columns, from the list that has each node before its children. */
 export function fieldsOf(elements: SchemaElement[], int96: Temporal, calendars: Calendars): Field[] {
-  let [next, leafCount] = [0, 0];
+  let next = 0;
+  let leafCount = 0;
   const take = (depth: number, definition: number, repetition: number): Field => {
     const element = elements.at(next++);
     if (typeof element?.name !== 'string' || depth > MOST_DEPTH) throw new Error('its schema is damaged');

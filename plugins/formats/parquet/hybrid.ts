@@ -20,7 +20,9 @@ export class HybridReader {
   /** Plain booleans are one packed run without a header. */
   static ofBits(bytes: Buffer): HybridReader {
     const reader = new HybridReader(bytes, 1);
-    [reader.leftInRun, reader.bit, reader.cursor.offset] = [bytes.length * 8, 0, bytes.length];
+    reader.leftInRun = bytes.length * 8;
+    reader.bit = 0;
+    reader.cursor.offset = bytes.length;
     return reader;
   }
 
@@ -41,16 +43,15 @@ export class HybridReader {
     const header = readVarInt(cursor);
     const count = header >>> 1;
     if (header & 1) {
-      [this.leftInRun, this.bit] = [count * 8, cursor.offset * 8];
+      this.leftInRun = count * 8;
+      this.bit = cursor.offset * 8;
       cursor.offset += count * width;
       return;
     }
     const size = Math.ceil(width / 8);
-    [this.leftInRun, this.bit, this.repeated] = [
-      count,
-      -1,
-      size && this.bytes.readUIntLE(cursor.offset, size),
-    ];
+    this.leftInRun = count;
+    this.bit = -1;
+    this.repeated = size && this.bytes.readUIntLE(cursor.offset, size);
     cursor.offset += size;
   }
 
@@ -62,7 +63,8 @@ export class HybridReader {
     const mask = 2 ** width - 1;
     // One word holds a value of up to 25 bits, wherever in its byte that starts.
     const lastWord = width <= 25 ? bytes.length - 4 : -1;
-    let [at, shift] = [Math.floor(this.bit / 8), this.bit % 8];
+    let at = Math.floor(this.bit / 8);
+    let shift = this.bit % 8;
     for (let i = from; i < to; i++) {
       if (at <= lastWord) out[i] = (view.getInt32(at, true) >>> shift) & mask;
       else

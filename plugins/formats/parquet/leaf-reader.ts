@@ -51,7 +51,9 @@ export class LeafReader implements ColumnReader {
     private readonly settings: LeafSettings,
   ) {
     const levels = (): Uint32Array => new Uint32Array(settings.runLength);
-    [this.definitions, this.repetitions, this.indexes] = [levels(), levels(), levels()];
+    this.definitions = levels();
+    this.repetitions = levels();
+    this.indexes = levels();
     this.present = leaf.definition;
     this.pages = new PageReader(leaf, settings.budget, settings.windowBytes);
   }
@@ -62,7 +64,9 @@ export class LeafReader implements ColumnReader {
 
   startChunk(source: ChunkSource, count: number): void {
     this.pages.start(source);
-    [this.left, this.ready, this.dictionary.count] = [count, 0, 0];
+    this.left = count;
+    this.ready = 0;
+    this.dictionary.count = 0;
   }
 
   async load(): Promise<void> {

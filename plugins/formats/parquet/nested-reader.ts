@@ -48,7 +48,8 @@ class LeafRows {
   async load(): Promise<void> {
     const { reader } = this;
     if (this.wholeRows > 0) return;
-    [this.rows, this.nextRow] = [this.rows.slice(this.nextRow), 0];
+    this.rows = this.rows.slice(this.nextRow);
+    this.nextRow = 0;
     while (this.wholeRows <= 0) {
       if (reader.left === 0) throw new Error('the column has fewer rows than the footer states');
       await reader.load();
@@ -59,7 +60,8 @@ class LeafRows {
   }
 
   startRow(): void {
-    [this.row, this.at] = [this.rows[this.nextRow++], 0];
+    this.row = this.rows[this.nextRow++];
+    this.at = 0;
   }
 
   next(): Entry {

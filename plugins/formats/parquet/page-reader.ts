@@ -50,13 +50,16 @@ export class PageReader {
   ) {}
 
   start(source: ChunkSource): void {
-    [this.source, this.rest, this.fetched] = [source, NO_BYTES, source.start];
+    this.source = source;
+    this.rest = NO_BYTES;
+    this.fetched = source.start;
   }
 
   async next(): Promise<Page> {
     for (;;) {
       const header = await this.readHeader();
-      const [size, storedSize] = [count(header.field_2), count(header.field_3)];
+      const size = count(header.field_2);
+      const storedSize = count(header.field_3);
       if (storedSize > this.left) throw new Error('a page runs past the end of its column');
       this.budget.claim(this, Math.max(size, storedSize));
       await this.fetch(storedSize);

@@ -38,7 +38,9 @@ function interleave(streams: Buffer, width: number): Buffer {
 function deltas(reader: DataReader, width: 4 | 8, mostValues: number, claim: Claim): ArrayBuffer {
   // hyparquet trusts the header.
   const header = { ...reader };
-  const [blockSize, miniblocks, count] = [readVarInt(header), readVarInt(header), readVarInt(header)];
+  const blockSize = readVarInt(header);
+  const miniblocks = readVarInt(header);
+  const count = readVarInt(header);
   const isSound = miniblocks > 0 && miniblocks <= reader.view.byteLength + 256 && blockSize > 0;
   if (!isSound || (blockSize / miniblocks) % 8 !== 0 || count < 0 || count > mostValues)
     throw new Error(DAMAGED);
@@ -57,7 +59,9 @@ function joinByteArrays(
   claim: Claim,
 ): Buffer {
   const lengthBytes = width === 0 ? 4 : 0;
-  let [size, stored, length] = [0, 0, 0];
+  let size = 0;
+  let stored = 0;
+  let length = 0;
   for (let i = 0; i < suffixes.length; i++) {
     const prefix = prefixes ? prefixes[i] : 0;
     if (!(prefix >= 0 && prefix <= length && suffixes[i] >= 0)) throw new Error(DAMAGED);

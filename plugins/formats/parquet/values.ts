@@ -49,7 +49,8 @@ export class PlainValues implements Values {
       }
       at += size;
     }
-    [this.at, text.length] = [at, withinRoom(out, to)];
+    this.at = at;
+    text.length = withinRoom(out, to);
   }
 
   /** One copy for all. The lengths between them become zeros, so that one test of UTF-8 does too. */
@@ -93,7 +94,8 @@ export class Dictionary {
     claim(count * 8 + (type.print ? count * type.longest : plain.length));
     new PlainValues(plain, count, type).take(count, this.entries);
     const { spans } = this.entries;
-    [this.count, this.longest] = [count, 0];
+    this.count = count;
+    this.longest = 0;
     for (let i = 0; i < count; i++) this.longest = Math.max(this.longest, spans[i * 2 + 1] - spans[i * 2]);
     return this;
   }

@@ -32,7 +32,8 @@ export async function readHeader(input: FileInput): Promise<Header> {
   if (version !== VERSION) throw new Error(`it states version ${version}, and only ${VERSION} is read`);
   const text = async (): Promise<string> =>
     (await input.take(readVint(await input.load(LONGEST_VLONG)))).toString('utf8', 0, MOST_NAME_BYTES);
-  const [keyClass, valueClass] = [await text(), await text()];
+  const keyClass = await text();
+  const valueClass = await text();
   // An RCFile can have the same header.
   if (keyClass.endsWith('.RCFile$KeyBuffer')) throw new Error('it is an RCFile');
   const [isCompressed, hasBlocks] = (await input.load(2)).take(2);

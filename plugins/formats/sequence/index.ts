@@ -96,7 +96,8 @@ async function asFields(head: FileInput, header: Header, context: ReadContext): 
     return line;
   };
   const firstLines: string[] = [];
-  let [records, bytes] = [0, 0];
+  let records = 0;
+  let bytes = 0;
   while (firstLines.length === 0 && head.offset < head.file.size) {
     const { count, next } = await readPairs(head, header, context.options.maxRecordBytes);
     for (let left = count; left > 0 && firstLines.length < SAMPLE_RECORDS && bytes < SAMPLE_BYTES; left--) {

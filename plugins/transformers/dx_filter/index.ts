@@ -30,7 +30,8 @@ function orderOf<T>(a: T, b: T): number {
 
 export default defineTransformer<ColumnOptions>(({ options, columnSettings }) => {
   const { columnIndex, paras } = options;
-  const [operator, value] = [paras[0].toLowerCase(), paras[1]];
+  const operator = paras[0].toLowerCase();
+  const value = paras[1];
   const compare = COMPARISONS.get(operator);
   if (!(compare ?? /^(not )?like$/.test(operator)))
     refuseParas(options, `one of like, not like, ${[...COMPARISONS.keys()].join(', ')}, and a value`);

@@ -11,7 +11,8 @@ export default defineTransformer<ColumnOptions>((context) => {
   const scratch = Buffer.alloc(LONGEST_COPIED);
   const pieces = Array.from({ length: LONGEST_COPIED + 1 }, (_, size) => scratch.subarray(0, size));
   const cut: Rule = (bytes, from, to) => {
-    const [first, end] = [from + start, Math.min(to, from + start + length)];
+    const first = from + start;
+    const end = Math.min(to, from + start + length);
     let at = from;
     if (first <= to && end - first <= LONGEST_COPIED) {
       for (; at < end && bytes[at] < 0x80; at++) if (at >= first) scratch[at - first] = bytes[at];

@@ -29,7 +29,8 @@ export function transformerChecks(plugin: string, setUp: SetUp<TransformerCase>)
   ): Promise<{ rows: Cell[][]; dirty: number }> =>
     Rig.with({ kind: 'transformer', plugin, options }, (rig) => {
       const { transformers } = rig.plugins;
-      const [task, stats] = [rig.task(), newTaskStats({ id: 0, label: '', split: {} }, 0)];
+      const task = rig.task();
+      const stats = newTaskStats({ id: 0, label: '', split: {} }, 0);
       const [promised] = transformers?.columns([columns]) ?? [];
       const rows = batches.flatMap((input) => {
         const batch = transformers?.apply(rig.batchOf(columns, input), task.dirty.bind(task), stats);

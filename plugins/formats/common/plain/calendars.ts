@@ -21,7 +21,8 @@ const OLD_OFFSETS_END = Date.UTC(1900, 0, 1) / 1000;
 /** Days from 1 March of the Julian year 0 to 1970-01-01. */
 const JULIAN_EPOCH_DAY = 719_470;
 const DAYS_IN_4_YEARS = 1461;
-const [ONE, NINE] = [0x31, 0x39];
+const ONE = 0x31;
+const NINE = 0x39;
 
 /** From the metadata of a Parquet or Avro file. `isFromHive` is for files that Hive left without any. */
 export function calendarsOf(
@@ -30,11 +31,9 @@ export function calendarsOf(
   isFromHive = false,
 ): Calendars {
   const spark = (key: string): string | undefined => metadata.get(`org.apache.spark.${key}`);
-  const [version, marksDates, marksInt96] = [
-    spark('version'),
-    spark('legacyDateTime') !== undefined,
-    spark('legacyINT96') !== undefined,
-  ];
+  const version = spark('version');
+  const marksDates = spark('legacyDateTime') !== undefined;
+  const marksInt96 = spark('legacyINT96') !== undefined;
   if (version !== undefined || marksDates || marksInt96) {
     const release = version === undefined ? 3 : parseFloat(version);
     const instant = inZone(spark('timeZone') ?? settings.options.timeZone);

@@ -90,7 +90,8 @@ export function bigEndian(mostBytes: number): Print {
       for (; at < end; at++) large = (large << 8n) | BigInt(view.getUint8(at));
       return ascii(String(large), out, to);
     }
-    let [high, low] = [sign, sign];
+    let high = sign;
+    let low = sign;
     for (; at < end - 4; at++) high = high * 256 + view.getUint8(at);
     for (; at < end; at++) low = (low << 8) | view.getUint8(at);
     return integer(high, low >>> 0, out, to);
@@ -118,7 +119,8 @@ export const float32: Print = (view, at, _size, out, to) =>
 
 export const float16: Print = (view, at, _size, out, to) => {
   const bits = view.getUint16(at, true);
-  const [exponent, fraction] = [(bits >> 10) & 31, bits & 1023];
+  const exponent = (bits >> 10) & 31;
+  const fraction = bits & 1023;
   const finite = exponent === 0 ? fraction * 2 ** -24 : (1024 + fraction) * 2 ** (exponent - 25);
   const magnitude = exponent < 31 ? finite : fraction === 0 ? Infinity : NaN;
   return ascii(formatFloat32(bits >> 15 ? -magnitude : magnitude), out, to);

@@ -55,7 +55,8 @@ export abstract class CellSink implements ValueSink {
 }
 
 function isText({ bytes, view }: Input, start: number, end: number): boolean {
-  let [at, bits] = [start, 0];
+  let at = start;
+  let bits = 0;
   for (; at + 4 <= end; at += 4) bits |= view.getInt32(at, true);
   for (; at < end; at++) bits |= bytes[at];
   return (bits & TOP_BITS) === 0 || isUtf8(bytes.subarray(start, end));

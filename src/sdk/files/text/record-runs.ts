@@ -72,7 +72,8 @@ export class RecordRuns {
       rows.constantSpans[column * 2 + 1],
     ]);
     runs.cells = workspace.reserve(Math.max(MOST_CELLS, sources.length) * CELL_BYTES);
-    const [table, nullText] = [workspace.putNumbers(columns), workspace.putToken(rules.nullText)];
+    const table = workspace.putNumbers(columns);
+    const nullText = workspace.putToken(rules.nullText);
     const mostFields = Math.min(rules.mostFields, PIECE_BYTES);
     workspace.run((kernel) =>
       kernel.setRecordShape(table, sources.length, rules.fewestFields, mostFields, nullText),

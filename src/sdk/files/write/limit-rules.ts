@@ -50,7 +50,8 @@ export function limitRules(from: Column, to: Column, round = false): Rule[] {
 function withinBits(bits: number, unsigned: boolean): Rule {
   const least = unsigned ? 0n : -(1n << BigInt(bits - 1));
   const most = least + (1n << BigInt(bits)) - 1n;
-  const [leastText, mostText] = [Buffer.from(String(least)), Buffer.from(String(most))];
+  const leastText = Buffer.from(String(least));
+  const mostText = Buffer.from(String(most));
   const sureLength = unsigned ? 0 : mostText.length - 1;
   return (bytes, start, end) => {
     if (end - start <= sureLength) return undefined;
