@@ -241,3 +241,8 @@ test('a body streams, and the signal stops it', async () => {
   stop.abort();
   await expect(chunks.next()).rejects.toThrow(/abort/);
 });
+
+test('text that is not UTF-8 is refused, and not altered', async () => {
+  const { url } = await serve((_, response) => response.end(Buffer.from('café', 'latin1')));
+  await expect(clientWith().text(url)).rejects.toThrow('got an answer that is not UTF-8');
+});

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withRetries, type Retrying } from '../../retry.js';
@@ -34,7 +35,7 @@ export interface HttpOptions {
 export interface HttpRequest {
   /** In upper case. It is `GET` unless set. */
   method?: string;
-  /** They do not follow a redirect to another origin. */
+  /** These headers do not follow a redirect to another origin. */
   headers?: Record<string, string>;
   body?: string | Buffer;
   /** Whether it may be sent again when its effect is unknown. Unless set, that holds for GET, HEAD, PUT and DELETE. */
@@ -89,9 +90,13 @@ export class HttpClient {
       );
   }
 
-  /** A whole response of up to 32 MiB. It follows redirects, retries, and throws an `HttpError` for a bad status. */
+  /** A whole response of up to 32 MiB of UTF-8. It follows redirects, retries, and throws an `HttpError` for a bad status. */
   text(url: string, request: HttpRequest = {}): Promise<HttpResponse<string>> {
-    return this.retried(url, request, (exchange) => exchange.text());
+    return this.retried(url, request, async (exchange) => {
+      const bytes = await exchange.bytes();
+      if (isUtf8(bytes)) return bytes.toString();
+      throw new DataxError('IO', `${exchange.action} got an answer that is not UTF-8`);
+    });
   }
 
   /** Like `text`, for a body of any size. An error while that arrives is not retried. Read it or close the client. */

@@ -88,7 +88,7 @@ export function basicLogin(username: string, password: string): string {
   return `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
 }
 
-/** The same for the login in a URL, if it has one. */
+/** The value of an Authorization header for the login in a URL, if it has one. */
 export function loginIn({ username, password }: URL): string | undefined {
   return username ? basicLogin(unescape(username), unescape(password)) : undefined;
 }

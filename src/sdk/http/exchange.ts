@@ -67,8 +67,13 @@ export class Exchange {
     }
   }
 
-  /** The whole body of the response, up to 32 MiB. */
+  /** The whole body as UTF-8, with U+FFFD for bytes that are not. That suits a server's messages, but not rows. */
   async text(): Promise<string> {
+    return (await this.bytes()).toString();
+  }
+
+  /** The whole body of the response, up to 32 MiB. */
+  async bytes(): Promise<Buffer> {
     const chunks = [];
     let size = 0;
     for await (const chunk of this.chunks()) {
@@ -76,7 +81,7 @@ export class Exchange {
         throw new DataxError('IO', `${this.action} got an answer of over ${LARGEST_DOCUMENT_BYTES >> 20} MB`);
       chunks.push(chunk);
     }
-    return Buffer.concat(chunks).toString();
+    return Buffer.concat(chunks);
   }
 
   /** Ends the request and its connection, wherever it stands. */
