@@ -180,3 +180,11 @@ test.each([
   const reader = fileReader(folderWith({ a: 'x' }), { fileFormat: 'odd' });
   expectRefused(await runDatax(job({ reader, writer: PRINT }), { args }), problem);
 });
+
+test('a format that passes over a block fails the job', async () => {
+  const reader = fileReader(await written(rows(0, 600)), { fileFormat: 'blocks' });
+  const skipping = withPlugin((code) => code.replace('block.offset < end)', 'block.offset < end).slice(1)'));
+  const { code, stderr } = await runDatax(job({ reader, writer: PRINT }), skipping);
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/it gave 100 row\(s\) for blocks of .*out.blk that have 600/);
+});

@@ -105,7 +105,10 @@ export interface ContainerReader {
 /** An open file that consists of blocks, such as Parquet's row groups. Reading can start at any block. */
 export interface Container {
   schema: Schema;
-  /** Each block in the order of the file, if they are known without reading them. Channels share a file by these. */
+  /**
+   * Each block in the order of the file, if they are known without reading them. Channels share a file by these, and
+   * the task fails if `read` gives another number of rows.
+   */
   blocks?: { offset: number; rows: number }[];
   /**
    * The rows of the blocks that start from `start` up to `end`, in the same order each time. `wanted` has the places of

@@ -81,6 +81,8 @@ export class ContainerFiles implements RowFiles {
     let { offset, line } = from ?? range ?? { offset: 0, line: 1 };
     let record = 0;
     let toSkip = from?.record ?? 0;
+    const listed = container.blocks?.filter((block) => block.offset >= offset && block.offset < end);
+    let given = 0;
     for await (const block of container.read(offset, end, projection.wanted)) {
       const { rowCount, memory } = block.batch;
       this.checkBlock(block, container, offset, end);
@@ -98,9 +100,15 @@ export class ContainerFiles implements RowFiles {
         yield position ? batch.withPosition({ ...position, sum: bookmark.checksum.value }) : batch;
       }
       record += rowCount;
+      given += rowCount;
       memory.release();
     }
     if (from && toSkip > 0) throw differs(plain, from);
+    if (listed && given !== rowsIn(listed))
+      throw new DataxError(
+        'PLUGIN',
+        `${this.context.options.fileFormat}, read: it gave ${given} row(s) for blocks of ${plain.name} that have ${rowsIn(listed)}`,
+      );
     await summed?.sumUpTo(end);
   }
 
