@@ -1,6 +1,6 @@
 import { DataxError } from 'datax-ts/plugin';
 
-// Those of Hadoop 3, then of Hadoop 2.
+// The ports of Hadoop 3, then of Hadoop 2.
 const DEFAULT_PORTS = { http: ['9870', '50070'], https: ['9871', '50470'] };
 
 // Each key, and the values by which it asks that what crosses the network be protected.

@@ -4,7 +4,7 @@ import { syntax } from './syntax.js';
 
 const OWN_SESSION = 'If the pooler leaves each client its own session, add poolMode=session to jdbcUrl';
 
-// These match a statement's words in lower case, with one space between them.
+// These patterns match a statement's words in lower case, with one space between them.
 const SETTING = /^(set (?!local |transaction |constraints )|reset (?!all$))/;
 const SETTING_CALL = /^select (pg_catalog \. )?(set_config|pg_try_advisory_lock_shared) \((?!.* from )/;
 const LASTING =

@@ -11,7 +11,7 @@ import type { LogFlags } from './flags.js';
 export interface Logging {
   /** Stdout and the log file. */
   output: LogSink;
-  /** The same, whatever the log level. */
+  /** Stdout and the log file, whatever the log level. */
   unfiltered: LogSink;
   /** Stderr and the log file. */
   final: LogSink;

@@ -15,7 +15,7 @@ export interface TimeoutOrders extends Pick<LogFlags, 'logFormat' | 'logFile'> {
   event: string;
 }
 
-// Longer than the grace periods of an orderly stop together.
+// This wait is longer than the grace periods of an orderly stop together.
 const INTERRUPT_AFTER_MS = 10_000;
 const KILL_AFTER_MS = 5000;
 const KILLED_STATUS = 137;

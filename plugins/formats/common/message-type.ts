@@ -23,7 +23,7 @@ const HIVE_TYPES = new Map(
   }),
 );
 
-/** Those of the message itself. A group comes without its members. */
+/** The fields of the message itself. A group comes without its members. */
 function fieldsIn(message: string): string[] {
   let body = MESSAGE.exec(message)?.[1] ?? '';
   for (let before; before !== body;) {

@@ -18,7 +18,7 @@ function cursorOf(key: string, { temporal, scale = 0 }: Column): Cursor | undefi
     value: `LEFT(DATE_FORMAT(${utc}, '%Y-%m-%d %H:%i:%s.%f'), ${scale > 0 ? 20 + scale : 19})`,
     compare(comparison, watermark) {
       const seconds = secondsOf(Buffer.from(watermark), 0, watermark.length);
-      // These let the server use an index.
+      // These bounds let the server use an index.
       const bounds = [
         ...(!comparison.includes('<') && seconds > 2 * DAY
           ? [`${key} >= FROM_UNIXTIME(${seconds - DAY})`]

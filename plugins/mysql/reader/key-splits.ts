@@ -6,7 +6,7 @@ import { sessionZone } from '../session-zone.js';
 // The server sorts only by a prefix of long values, so boundaries are kept short.
 const KEY_PREFIX = 48;
 const DAY = 86400;
-// These sort in one order and compare in another, or have no exact literal.
+// These types sort in one order and compare in another, or have no exact literal.
 const UNSPLITTABLE = new Set([
   'enum',
   'set',

@@ -16,7 +16,7 @@ export interface QueryPlan {
   zone?: SessionZone;
   /** The fields whose character set has characters that Unicode lacks. */
   legacyText: LegacyText;
-  /** Those of them whose companion holds their bytes, for a target in the same character set. */
+  /** The columns whose companion holds their bytes, for a target in the same character set. */
   asStored: number[];
   /** The fields that have a companion, selected in this order after the query's own fields. */
   accompanied: number[];

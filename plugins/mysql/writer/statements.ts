@@ -12,7 +12,7 @@ export interface Statements {
   single: Frame;
   /** INSERT IGNORE, which warns of each bad row and goes on. */
   lenient: Frame;
-  /** The same for one row. With VALUES of one row, MariaDB would take a failed check as an error. */
+  /** The lenient statement for one row. With VALUES of one row, MariaDB would take a failed check as an error. */
   lenientRow: Frame;
   /** `lenient` does not write as the job asks, so it serves only to find bad values. */
   isLenientTrial: boolean;

@@ -42,7 +42,7 @@ export async function* readResuming(
   }
 }
 
-/** The same bytes in chunks of `size`. A last, shorter one comes only once `pieces` has ended. */
+/** The bytes of `pieces` in chunks of `size`. A last, shorter one comes only once `pieces` has ended. */
 export async function* gathered(pieces: Chunks, size: number): Chunks {
   const chunk = Buffer.allocUnsafe(size);
   let filled = 0;

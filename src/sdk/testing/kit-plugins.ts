@@ -9,7 +9,7 @@ import type { Reader, Rows, Split, Writer } from '../plugin/contract.js';
 import { textOf } from './check.js';
 import { ledgerIn, ROWS_KEY, type Scene } from './trial.js';
 
-// Longer than a run waits before its first commit.
+// This is longer than a run waits before its first commit.
 const COMMIT_MS = 250;
 const POLL_MS = 20;
 

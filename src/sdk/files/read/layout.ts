@@ -28,7 +28,7 @@ interface Spelling {
 /** How the fields of a record become the columns of a row. */
 export class Layout {
   readonly schema: Schema;
-  /** The same columns as strings, before their rules have run. */
+  /** The columns of `schema` as strings, before their rules have run. */
   readonly textSchema: Schema;
   readonly rules: ColumnRules[];
   /** For each column its field, or `CONSTANT`. */

@@ -30,7 +30,7 @@ interface RowRun {
 export class Projection {
   readonly schema: Schema;
   readonly wanted: ReadonlySet<number>;
-  /** The same columns, before their rules have run. */
+  /** The columns of `schema`, before their rules have run. */
   private readonly rawSchema: Schema;
   private readonly rules: ColumnRules[];
   private readonly layout: Layout;

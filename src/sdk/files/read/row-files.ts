@@ -22,7 +22,7 @@ export interface Sample {
   file: string;
   /** Absent if each record has its own. */
   schema?: Schema;
-  /** Those of the rows that were seen. */
+  /** The schemas of the rows that were seen. */
   schemas: Set<Schema>;
   rows: number;
   /** What those rows took. */

@@ -62,11 +62,11 @@ export interface SqlType extends Pick<
 > {
   /** What `length` counts in a `string`. The default is characters. */
   lengthIn?: 'utf8' | 'utf16le';
-  /** Those of the unusual values that it keeps. Any other makes its row dirty. */
+  /** The unusual values that the type keeps. Any other makes its row dirty. */
   alsoHolds?: ('NaN' | 'Infinity' | '-Infinity' | '-0' | 'infinity' | '-infinity')[];
   /** Matches further values that it would alter, such as empty text where that becomes NULL. */
   refuses?: RegExp;
-  /** Its values sort as they compare, so it can be a `splitPk` and a task can resume by it. Exact numbers always can. */
+  /** The type's values sort as they compare, so it can be a `splitPk` and a task can resume by it. Exact numbers always can. */
   isOrdered?: boolean;
   /**
    * Has the database give a column's exact text, where the driver would round it. An instant's text must have its

@@ -158,7 +158,7 @@ export interface SnapshotDialect<S> {
   whyNotFree(session: S, tables: string[], channels: number): Promise<string | undefined>;
   /** For a dialect without `join`: starts a transaction that sees the database as it is now. */
   start?(session: S): Promise<void>;
-  /** For the same: a text that differs after any commit. Inside a transaction, it may be that of its start. */
+  /** For a dialect without `join`: a text that differs after any commit. Inside a transaction, it may be that of its start. */
   version?(session: S): Promise<string | null>;
   /** Fails if a table of this query has changed in a way that no snapshot hides, and that the server would not report. */
   assertIntact?(session: S, sql: string): Promise<void>;

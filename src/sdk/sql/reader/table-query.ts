@@ -6,7 +6,7 @@ import type { KeyOrder } from './key-order.js';
 import { isStar, type ReaderOptions } from './options.js';
 
 const LITERAL = /^(-?[\d.]+|null|true|false|'[^'\\]*')$/i;
-// The same for every table, so that one target column holds all their names.
+// This type is the same for every table, so that one target column holds all their names.
 const META_COLUMN = { type: 'string', length: 255, nullable: false } as const;
 
 export interface ResumableSelect {

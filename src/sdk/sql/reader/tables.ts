@@ -10,7 +10,7 @@ export interface ListedTable {
   place: number;
   /** As a job would give it. */
   table: string;
-  /** The same without quotes. */
+  /** The table's name without quotes. */
   label: string;
 }
 

@@ -53,7 +53,7 @@ export interface Pairing<Table extends TargetTable = TargetTable> {
   targets: Table['columns'];
   /** What the job allows for the values of each. */
   policies: Policy[];
-  /** Those of the targets that take a value, which generated ones do not. */
+  /** The targets that take a value, which generated ones do not. */
   written: WrittenColumn<Table['columns'][number]>[];
   key: RowKey<Table['columns'][number]>;
   /** The database gives each row the next number, in a column that is not written. */

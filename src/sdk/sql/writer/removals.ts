@@ -25,7 +25,7 @@ const FORMS = {
   schema: /^drop (schema|database)\b/,
   // A procedure, or SQL in a string.
   hiddenCode: /^(call\b|(do|prepare|execute)\b.*\b(delete|truncate|drop|rename)\b)/s,
-  // These may remove rows too, but the table is not looked for.
+  // These statements may remove rows too, but the table is not looked for.
   otherAlter:
     /^alter .*\b((drop|truncate|exchange|detach) partition|rename (?!column|index|key|constraint)|set schema)\b/s,
   compound: /^(with|merge|begin|if|set statement)\b.* (delete|truncate(?! \()) /s,

@@ -9,7 +9,7 @@ import type { TargetColumn, TargetTable } from './target-table.js';
 export interface RowKey<C extends TargetColumn = TargetColumn> {
   /** Under `insert ignore`, those of every unique key. None under `insert`, or if no unique key is written. */
   columns: C[];
-  /** Those in which the table takes values as equal that the source may tell apart. A match must be exact in them. */
+  /** The key's columns in which the table takes values as equal that the source may tell apart. A match must be exact in them. */
   loose: C[];
   /** Another unique key could match another row, which must then be left alone. */
   hasRivals: boolean;

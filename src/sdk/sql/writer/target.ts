@@ -287,7 +287,7 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   }
 }
 
-/** Those that all sources share, and that spare a check of each value: of a key's collation, and of a type that travels as its text. */
+/** The declarations that all sources share and that spare a check of each value: a key's collation, or a type sent as text. */
 function declarationsOf(pairings: Pairing[]): Declarations {
   const [{ targets, key }] = pairings;
   const needed = targets.filter((target) => target.nativeType === undefined || key.columns.includes(target));

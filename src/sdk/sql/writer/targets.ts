@@ -20,7 +20,7 @@ export class Targets<S extends Session> {
   private readonly template?: TableTemplate;
   /** For each table that the job names, its target on each host. */
   private readonly candidates: Target<S>[][];
-  /** The same for each source table, under `@table`. */
+  /** The targets of each source table, under `@table`. */
   private readonly routed = new Map<string, Target<S>[]>();
   private readonly hosts: number[] = [];
   private choosing?: Promise<void>;

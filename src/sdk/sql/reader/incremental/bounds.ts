@@ -11,7 +11,7 @@ const DAY = 86400;
 export interface Top {
   value: string;
   isAtWatermark: boolean;
-  /** The same, unless that lies in the future. Then the largest value that does not, or else the watermark's floor. */
+  /** The top value, unless that lies in the future. Then the largest value that does not, or else the watermark's floor. */
   present: string | undefined;
 }
 
