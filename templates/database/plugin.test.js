@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { runJob } from 'datax-ts';
-import { readerChecks, writerChecks } from 'datax-ts/testing';
+import { readerChecks, writerChecks, writerJobChecks } from 'datax-ts/testing';
 
 const plugins = join(import.meta.dirname, 'plugins');
 const folder = mkdtempSync(join(tmpdir(), 'PLUGIN_NAME-'));
@@ -62,7 +62,7 @@ const reading = readerChecks(join(plugins, 'PLUGIN_NAMEreader'), async () => {
   return { options: table.reading, rows: [...rows, [5, 'five']] };
 });
 
-const writing = writerChecks(join(plugins, 'PLUGIN_NAMEwriter'), () => {
+function writerCase() {
   const table = newTable();
   return {
     options: table.writing,
@@ -87,7 +87,12 @@ const writing = writerChecks(join(plugins, 'PLUGIN_NAMEwriter'), () => {
       return lines.map((line) => Object.values(JSON.parse(line)));
     },
   };
-});
+}
+
+const writer = join(plugins, 'PLUGIN_NAMEwriter');
+// The other job checks need two processes in one database, so add them if yours is a server.
+const [awkwardValues, kill] = writerJobChecks(writer, writerCase);
+const writing = [...writerChecks(writer, writerCase), awkwardValues, kill];
 
 for (const { name, run } of reading) test(`reader: ${name}`, run);
 for (const { name, run } of writing) test(`writer: ${name}`, run);

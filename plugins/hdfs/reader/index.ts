@@ -1,8 +1,35 @@
-import { defineReader } from 'datax-ts/plugin';
-import { fileReader, remotePath, type FileSplit } from 'datax-ts/files';
+import { defineReader, type Entry, type Storage } from 'datax-ts/plugin';
+import {
+  entryAt,
+  fileReader,
+  filesUnder,
+  folderAt,
+  hasData,
+  remotePath,
+  WILDCARD,
+  type FileSplit,
+  type PathRules,
+} from 'datax-ts/files';
 import { onFileSystem, type FileSystemOptions } from '../plugin.js';
-import { pathRules } from './path-rules.js';
+import { expandGlob, rootOf } from './glob.js';
 import { readOptionsOf, type HdfsReadOptions } from './read-options.js';
+
+function pathRules(storage: Storage): PathRules {
+  return {
+    option: 'path',
+    skipsEmptyFiles: true,
+    filesAtOnce: 8,
+    async filesAt(path, names) {
+      const isGlob = WILDCARD.test(path);
+      const root = await (isGlob ? folderAt(storage, rootOf(path)) : entryAt(storage, path));
+      const files: Entry[] = [];
+      for (const match of isGlob ? await expandGlob(storage, path, names) : [root])
+        await filesUnder(storage, match, names, files);
+      return files;
+    },
+    hasDataAround: (glob) => hasData(storage, rootOf(glob)),
+  };
+}
 
 export default defineReader<HdfsReadOptions & FileSystemOptions & { path: string[] }, FileSplit>(
   (context) => {

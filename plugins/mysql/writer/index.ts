@@ -1,13 +1,25 @@
-import { defineSqlWriter } from 'datax-ts/sql';
+import { defineSqlWriter, type LedgerSql } from 'datax-ts/sql';
 import { Connection } from '../connection.js';
 import { ER, isServerError } from '../errors.js';
 import { parseJdbcUrl } from '../jdbc-url.js';
 import { syntax } from '../syntax.js';
-import { ledgerSql } from './ledger-sql.js';
 import { createLoader, type Options } from './loader.js';
 import { nameProblem, newTypes } from './new-types.js';
 import { prepareForWriting } from './session.js';
 import { describeTarget, type TargetTable } from './target-table.js';
+
+const ledgerSql: LedgerSql = {
+  keyType: 'varchar(128) CHARACTER SET ascii COLLATE ascii_bin',
+  valueType: 'longtext CHARACTER SET ascii',
+  tableOptions: ' ENGINE = InnoDB',
+  // A writer's session always has backslash escapes.
+  quoteText: (text) => `'${text.replace(/['\\]/g, '\\$&')}'`,
+  // A scan of a small table would lock every job's rows.
+  lock: (columns, table, condition) =>
+    `SELECT ${columns} FROM ${table} FORCE INDEX (PRIMARY) WHERE ${condition} FOR UPDATE`,
+  upsert: 'ON DUPLICATE KEY',
+  idleTimeout: (seconds) => `SET SESSION wait_timeout = ${seconds}, net_read_timeout = ${seconds}`,
+};
 
 export default defineSqlWriter<Options, Connection, TargetTable>((context) => {
   const { options, log } = context;

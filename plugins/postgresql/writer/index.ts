@@ -1,14 +1,34 @@
 import { DataxError } from 'datax-ts/plugin';
-import { defineSqlWriter } from 'datax-ts/sql';
+import { defineSqlWriter, type LedgerSql } from 'datax-ts/sql';
 import { Connection } from '../connection.js';
 import { parseJdbcUrl } from '../jdbc-url.js';
 import { syntax } from '../syntax.js';
 import { zoned } from '../types.js';
 import type { Options } from './column-rules.js';
-import { ledgerSql } from './ledger-sql.js';
 import { createLoader } from './loader.js';
 import { nameProblem, newTypes } from './new-types.js';
 import { assertCreatable, describeTable, type TargetTable } from './target-table.js';
+
+const ledgerSql: LedgerSql = {
+  keyType: 'varchar(128) COLLATE "C"',
+  valueType: 'text',
+  lock: (columns, table, condition) =>
+    `SELECT ${columns} FROM ${table} WHERE ${condition} ORDER BY id FOR UPDATE`,
+  upsert: 'ON CONFLICT',
+  // No timeout ends a session that froze inside a COPY, so those who wait for its rows give up, and come back to end it.
+  idleTimeout: (seconds) =>
+    `SELECT set_config('idle_in_transaction_session_timeout', '${seconds}s', false), ` +
+    `set_config('lock_timeout', coalesce(nullif(current_setting('lock_timeout'), '0'), '${seconds * 2}s'), false)`,
+  // A job's sessions know each other by a shared advisory lock, which keeps nobody out.
+  endFrozen(job, seconds) {
+    const [high, low] = [job.slice(0, 7), job.slice(7, 14)].map((hex) => parseInt(hex, 16));
+    return `SELECT pg_try_advisory_lock_shared(${high}, ${low});
+      SELECT count(pg_terminate_backend(pid)) FROM pg_locks JOIN pg_stat_activity USING (pid)
+      WHERE locktype = 'advisory' AND classid = ${high} AND objid = ${low} AND objsubid = 2
+        AND datname = current_database() AND state = 'active' AND wait_event = 'ClientRead'
+        AND query_start < now() - interval '${seconds} s'`;
+  },
+};
 
 export default defineSqlWriter<Options, Connection, TargetTable>((context) => {
   const { options, log } = context;

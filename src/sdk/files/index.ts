@@ -5,11 +5,9 @@ export type {
   BlockRows,
   Container,
   ContainerReader,
-  FormatManifest,
   Formats,
   FormatWriter,
   ReadContext,
-  Refuse,
   Reject,
   RowDecoder,
   RowEncoder,
@@ -81,7 +79,7 @@ export { HIDDEN_PREFIX, isHidden, remotePath, storageId } from './paths.js';
 export { fileReader } from './read/file-reader.js';
 export type { FileSplit } from './read/splits.js';
 export { fileWriter } from './write/file-writer.js';
-export type { FileTarget, OutputContext } from './write/output-files.js';
+export type { FileTarget } from './write/output-files.js';
 
 // For storages.
 export { homePath } from '../../home.js';

@@ -1,5 +1,4 @@
 // The public API, `datax-ts/http`. docs/http-kit.md describes it.
 
 export { HttpClient, HttpError, type HttpOptions, type HttpRequest, type HttpResponse } from './client.js';
-export type { RequestHead } from './connections.js';
 export { NetworkFault, type Exchange } from './exchange.js';

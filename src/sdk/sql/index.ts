@@ -3,7 +3,7 @@
 // A database over its driver's public API. Most dialects need no more than this part.
 export { defineSqlReader } from './reader/sql-reader.js';
 export { defineSqlWriter } from './writer/sql-writer.js';
-export { overDriver, type DriverDialect, type SqlDialect } from './driver/dialect.js';
+export { overDriver, type SqlDialect } from './driver/dialect.js';
 export type { Driver, SqlType, TableInfo, TypeTable } from './driver/contract.js';
 export type { DriverSession } from './driver/session.js';
 export type { ReaderOptions } from './reader/options.js';
