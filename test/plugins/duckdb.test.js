@@ -146,7 +146,9 @@ test('awkward values arrive unchanged in a new table, from a divided one, whatev
   });
   expectExit(result);
   expect(result.report.tasks.length).toBeGreaterThan(2);
-  const rowsOf = (db, table) => db.query(`SELECT CAST(COLUMNS(*) AS varchar) FROM ${table} ORDER BY id`);
+  // The library drops a U+FEFF at the start of a text, so each text gets a prefix.
+  const rowsOf = (db, table) =>
+    db.query(`SELECT '>' || CAST(COLUMNS(*) AS varchar) FROM ${table} ORDER BY id`);
   expect(await rowsOf(target, 'copy')).toEqual(await rowsOf(source, 't'));
   expect(await rowsOf(target, 'copy')).toHaveLength(5);
   expect(await target.query('DESCRIBE copy')).toEqual(await source.query('DESCRIBE t'));
