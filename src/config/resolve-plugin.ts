@@ -13,6 +13,7 @@ import {
   type PluginSearch,
   type PluginSpec,
 } from '../loader/catalog.js';
+import { standInsOf } from '../loader/conceal.js';
 import type { FormatManifest } from '../sdk/plugin/format.js';
 import { checkNeeds } from '../sdk/plugin/needs.js';
 import type { OptionSchema } from '../loader/option-schema.js';
@@ -89,6 +90,7 @@ export class PluginResolver {
       options,
       identityOptions: identityOptionsOf(parameter, schema),
     };
+    if (kind === 'reader' && !isBuiltIn) spec.standIns = standInsOf(options, findings.secrets.all);
 
     const resolveHelper = (helperKind: 'format' | 'storage', helperName: string): Promise<PluginSpec> => {
       const key = `${helperKind}Options`;

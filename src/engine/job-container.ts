@@ -11,7 +11,7 @@ import {
   progressToInspect,
   requiredProgress,
 } from './run/choose-progress.js';
-import { discardLocalNote } from './run/rerun.js';
+import { assertMayStart, discardNote, findRun, noteOf } from './run/rerun.js';
 import { endReading, run, type Planner } from './run/run.js';
 import { SplitPlanner } from './run/split-planner.js';
 import { lockTarget } from './run/locks.js';
@@ -106,11 +106,11 @@ export class JobContainer {
     const { restart, setting } = this.environment.config;
     if (!steps.plugins.reader.source) {
       this.unlockTarget = await lockTarget(steps);
-      if (restart || setting.resume === false) await discardLocalNote(steps);
+      if (restart || setting.resume === false) await discardNote(steps);
     }
     if (!steps.progress.plan.isAsked) await this.checkAndChoose(steps, false);
-    const { isDurable } = steps.progress.plan;
-    if (isDurable) for (const container of earlier) await container.keepAsLoaded();
+    const { isDurable, isAsked } = steps.progress.plan;
+    if (isDurable && !isAsked) for (const container of earlier) await container.keepAsLoaded();
     this.planner = await plannerFor(steps);
     yield* run(steps, this.planner);
     if (!isDurable) this.loadedInMemory = this.planner as SplitPlanner;
@@ -151,7 +151,25 @@ export class JobContainer {
   private async checkAndChoose(steps: Steps, isDry: boolean): Promise<void> {
     if (!this.environment.config.restart && hasHadFileChannel(steps))
       (await import('../file-channel/job/backlog.js')).refuseBacklog(steps);
+    const noted = await noteOf(steps, false);
+    if (noted && (await findRun(steps, noted)).record?.value.startsOver) {
+      await this.assertLaterMayStart(steps.index);
+      if (!isDry) await discardNote(steps);
+    }
     await checkAndChooseProgress(steps, () => this.host.renew<Writer>(this.content.writer), isDry);
+  }
+
+  /** An entry that starts again may clear rows of a later entry's unfinished run, so that one must stop it first. */
+  private async assertLaterMayStart(index: number): Promise<void> {
+    for (const content of this.environment.config.contents.slice(index + 1)) {
+      const later = new JobContainer(content, this.environment);
+      try {
+        const steps = await later.inspect();
+        if (!asksForCheckpoints(steps)) await assertMayStart(steps, await findRun(steps));
+      } finally {
+        await later.destroy();
+      }
+    }
   }
 
   private async dryRun(steps: Steps): Promise<void> {

@@ -18,8 +18,13 @@ const COLUMN_TYPES = ['long', 'double', 'string', 'bool', 'date', 'bytes'];
 
 /** Makes a reader give batches, whatever it yields. */
 export function adaptReader(reader: Reader<Split, Batch | Rows>, settings: ColumnSettings): void {
-  if (typeof reader.read !== 'function') throw new DataxError('PLUGIN', 'a reader must have a "read" method');
-  const read = reader.read.bind(reader);
+  const hasRead = typeof reader.read === 'function';
+  const lacksRead = (): never => {
+    const needed = reader.source ? 'datax preview needs it to have' : 'a reader must have';
+    throw new DataxError('PLUGIN', `${needed} a "read" method`);
+  };
+  if (!hasRead && !reader.source) lacksRead();
+  const read = hasRead ? reader.read.bind(reader) : lacksRead;
   const check = reader.check?.bind(reader);
   const prepare = reader.prepare?.bind(reader);
   const objects = new ObjectRows();

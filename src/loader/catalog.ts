@@ -6,6 +6,7 @@ import { homePath } from '../home.js';
 import type { JsonObject } from '../json.js';
 import type { FormatManifest } from '../sdk/plugin/format.js';
 import { didYouMean } from '../spelling.js';
+import type { StandIn } from './conceal.js';
 import { extendedOptions } from './extend-options.js';
 import type { OptionSchema } from './option-schema.js';
 
@@ -40,6 +41,8 @@ export interface PluginSpec {
   isBuiltIn: boolean;
   options: JsonObject;
   identityOptions: IdentityOptions;
+  /** For a reader that is not built in: the secrets in its options, and what is stored in their place. */
+  standIns?: StandIn[];
   /** The format and the storage that the plugin's options name. */
   format?: PluginSpec;
   storage?: PluginSpec;

@@ -10,6 +10,7 @@ import { adaptHelper, adaptReader, adaptWriter } from './adapters.js';
 import type { PluginSpec } from './catalog.js';
 import type { Lifecycle, PluginContext, Reader, Writer } from '../sdk/plugin/contract.js';
 import type { Format } from '../sdk/plugin/format.js';
+import { concealSecrets } from './conceal.js';
 import { formatsOf } from './formats.js';
 import { loadFactory } from './load-module.js';
 
@@ -86,6 +87,7 @@ export class PluginHost {
     if (typeof plugin !== 'object' || !plugin)
       throw new DataxError('PLUGIN', `the function given to ${definer} must return the ${kind}`);
     if (kind === 'reader') adaptReader(plugin as Reader, this.columnSettings);
+    if (spec.standIns?.length) concealSecrets(plugin as Reader, spec.standIns);
     if (kind === 'writer') adaptWriter(plugin as Writer);
     return kind === 'format' || kind === 'storage' ? adaptHelper(plugin, name) : plugin;
   }

@@ -16,6 +16,8 @@ export interface Identity {
   localJob: string;
   /** Runs with the same key follow each other. Those with other variables have another. */
   runKey: string;
+  /** The key of a run that asks for no checkpoints. It also tells apart jobs that read other rows of one source. */
+  selectionKey: string;
   /** The same for the job with another target. */
   source: string;
   fingerprint: Fingerprint;
@@ -81,11 +83,14 @@ export function identify(
   const specs = [content.reader, content.writer, ...content.transformers];
   // Runs that share a cursor must wait for each other, whatever their variables.
   const variables = reader.remember ? [] : specs.map(({ identityOptions }) => identityOptions.variables);
+  const runKey = hashOf([source.servers, ...variables]);
+  const hasSelection = reader.selection !== undefined && !reader.remember;
   return {
     job,
     localJob,
     source: hashOf([config.name ?? route.slice(0, 3), index]),
-    runKey: hashOf([source.servers, ...variables]),
+    runKey,
+    selectionKey: hasSelection ? `${runKey}-${hashOf(reader.selection, 8)}` : runKey,
     fingerprint,
     state: { job: config.name === undefined ? localJob : job, fingerprint: ofState },
   };

@@ -2,7 +2,7 @@ import type { Ledger, LedgerChange, LedgerEntry } from '../storage/ledger.js';
 
 /** The ledger of a run that keeps no checkpoints. No other process can reach it, so it compares no revisions. */
 export class MemoryLedger implements Ledger {
-  private readonly entries = new Map<string, LedgerEntry>();
+  protected readonly entries = new Map<string, LedgerEntry>();
 
   /** A worker thread passes its changes on to the job's own ledger through `onChange`. */
   constructor(private readonly onChange?: (changes: LedgerChange[]) => void) {}

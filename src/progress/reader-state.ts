@@ -7,6 +7,7 @@ import { replaceFile, syncPath } from '../storage/durable.js';
 import { seal, unseal } from '../storage/sealed.js';
 import { hasStateFolder, stateFolder } from '../storage/state-folder.js';
 import { describeDifferences, TARGET_PART, type Fingerprint, type Identity } from './identity.js';
+import type { LedgerPlace } from './run-marker.js';
 
 const RESET = 'run with --reset-mark to read the source from its start';
 
@@ -18,6 +19,8 @@ export type StoredState = {
   fingerprint: Fingerprint;
   /** Stands for the target of a run that has begun from this state. Only the local copy has it. */
   underway?: string;
+  /** Stands for the target whose ledger has this state too. Only the local copy has it. */
+  committedIn?: string;
 };
 
 /**
@@ -29,7 +32,10 @@ export class ReaderState {
   private readonly target: string;
   private isDamaged = false;
 
-  constructor(private readonly identity: Identity) {
+  constructor(
+    private readonly identity: Identity,
+    private readonly place: LedgerPlace,
+  ) {
     this.target = hashOf([identity.localJob, identity.fingerprint[TARGET_PART]]);
     this.stored = { serial: 0, fingerprint: identity.state.fingerprint };
     if (!hasStateFolder() || !existsSync(this.path)) return;
@@ -50,9 +56,11 @@ export class ReaderState {
     );
   }
 
-  /** Takes up the ledger's state if that is the later one. Returns whether it was. */
+  /** Takes up the ledger's state if that is the later one, or if the target was restored to it. Returns whether it did. */
   catchUp(inLedger: StoredState | undefined): boolean {
-    if (!inLedger || inLedger.serial <= this.stored.serial) return false;
+    const { serial, committedIn } = this.stored;
+    const isRestored = inLedger && inLedger.serial < serial && committedIn === this.committedIn;
+    if (!inLedger || (inLedger.serial <= serial && !isRestored)) return false;
     this.stored = inLedger;
     this.isDamaged = false;
     return true;
@@ -87,14 +95,15 @@ export class ReaderState {
     const { serial } = this.stored;
     this.stored =
       state === undefined
-        ? { ...this.stored, underway: undefined }
+        ? { state: this.stored.state, serial, fingerprint }
         : { state, serial: serial + 1, fingerprint };
   }
 
   /** Only a job whose target has variables cannot do without the copy, since its next ledger may be another. */
   async saveCopy(isUnderway: boolean): Promise<void> {
     try {
-      replaceFile(this.path, seal({ ...this.stored, underway: isUnderway ? this.target : undefined }));
+      const marks = isUnderway ? { underway: this.target } : { committedIn: this.committedIn };
+      replaceFile(this.path, seal({ ...this.stored, ...marks }));
       await syncPath(dirname(this.path));
       await syncPath(stateFolder());
     } catch (error) {
@@ -103,6 +112,10 @@ export class ReaderState {
         "The job's target has variables, so it keeps its mark in the state folder (DATAX_STATE_DIR)";
       throw new DataxError('IO', `${messageOf(error)}. ${reason}`);
     }
+  }
+
+  private get committedIn(): string {
+    return `${this.target} ${this.place}`;
   }
 
   private get path(): string {

@@ -11,6 +11,8 @@ import type { Ledger } from '../storage/ledger.js';
 import { localStorage } from '../storage/local.js';
 import { stateFolder } from '../storage/state-folder.js';
 import { MemoryLedger } from './memory-ledger.js';
+import { noteSending } from './note-ledger.js';
+import type { LedgerPlace } from './run-marker.js';
 
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 4000;
@@ -25,7 +27,9 @@ export interface Patience {
 export interface ProgressPlan {
   /** What the writer is told. Without it, the writer is not under checkpoints and delivers rows as it gets them. */
   settings?: CheckpointSettings;
-  /** False if the ledger is in memory. */
+  /** Set if the ledger is a note at this path, which only stops a rerun. */
+  notePath?: string;
+  /** False if the ledger is only in memory. */
   isDurable: boolean;
   /** The job asked for checkpoints, so it resumes by itself and waits out outages. */
   isAsked: boolean;
@@ -49,6 +53,7 @@ export class ProgressStore {
   readonly writer: WriterCheckpoints<Json>;
   readonly source?: Source;
   private ownLedger?: Ledger;
+  private noting?: Promise<void>;
 
   /** It puts the writer under checkpoints if the plan says so, which the writer may refuse. */
   constructor(
@@ -58,7 +63,7 @@ export class ProgressStore {
   ) {
     this.writer = (plan.settings && writer.checkpoint?.(plan.settings)) ?? {};
     this.source = reader.source;
-    if (!plan.isDurable) this.ownLedger = memory;
+    if (!plan.settings) this.ownLedger = memory;
   }
 
   /** Whether a failed task can go on from its checkpoint, which only a writer under checkpoints can. */
@@ -69,6 +74,20 @@ export class ProgressStore {
   /** Whether a checkpoint tells exactly which rows the target has. */
   get isExact(): boolean {
     return this.writer.ledger !== undefined || this.writer.hasArrived !== undefined;
+  }
+
+  /** Whether a reader without positions commits as it goes, as it would without checkpoints. */
+  get countsRows(): boolean {
+    return this.resumesTasks && !this.plan.isAsked;
+  }
+
+  get place(): LedgerPlace {
+    return this.writer.ledger ? 'target' : this.resumesTasks ? 'local' : '';
+  }
+
+  /** Runs before rows are written. */
+  noteSending(): Promise<void> | undefined {
+    return this.plan.notePath === undefined ? undefined : (this.noting ??= noteSending(this.plan.notePath));
   }
 
   ledger(target?: Json): Ledger {

@@ -20,8 +20,10 @@ export type RunRecord = {
   written?: number;
   /** The serial of the reader's state, as of the run's start or end. */
   serial?: number;
-  /** The run lies in the state folder, and its writer was not under checkpoints. */
-  isLocalNote?: boolean;
+  /** The job did not ask for checkpoints when the run began. */
+  isUnasked?: boolean;
+  /** The entry may simply start again, and is noted only so that resuming a later entry passes over it. */
+  startsOver?: boolean;
 };
 
 export type Entry<Value> = LedgerEntry & { value: Value };

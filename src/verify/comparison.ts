@@ -1,6 +1,7 @@
 import type { Batch } from '../record/batch.js';
 import type { Schema } from '../record/column.js';
-import { hashRows, Sums, type Sign } from './checksums.js';
+import { hashRows } from '../record/row-hashes.js';
+import { Sums, type Sign } from './checksums.js';
 
 export const BUCKETS = 65536;
 const MOST_SAMPLES = 2048;

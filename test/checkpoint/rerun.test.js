@@ -1,54 +1,23 @@
 // A job that asks for no checkpoints, stopped and run again.
 
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { fileReader, folderWith } from '../files/helpers.js';
-import { accountWith, machine } from '../nightly/helpers.js';
-import { pluginFiles } from '../plugins/helpers.js';
-import { job, tempDir } from '../support/datax.js';
+import { accountWith, describeDatabases, fill, machine } from '../nightly/helpers.js';
+import { job } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
-import { createSqliteDatabase } from '../support/sqlite.js';
 import { sampledOn } from '../support/sweep.js';
 import {
   COLUMNS,
   describeServerTargets,
   expectExit,
+  expectRefused,
   folderTarget,
-  kill,
-  paced,
   rows,
   sqliteTarget,
   tableTarget,
 } from './helpers.js';
-
-const TOTAL = 3000;
-const CONSENT = { delivery: 'at-least-once' };
-
-/** Gives the job for some settings. It is slow enough to be killed if they are `SLOW`. */
-function loading(writer) {
-  const reader = fileReader(folderWith({ 'a.csv': rows(0, TOTAL) }), { column: COLUMNS });
-  return (setting) => job({ reader, writer, setting });
-}
-const SLOW = paced(500);
-
-async function killOnceLoading(run, target, before = 0) {
-  await target.waitForRows(before + 1);
-  expect(await kill(run)).toBe(true);
-  return run.finished;
-}
-
-async function expectStopped(result, target, offer = 'Run with --resume to finish it') {
-  expectExit(result, 1);
-  expect(result.report.error).toEqual({ code: 'STATE', message: expect.stringContaining(offer) });
-  expect(result.stderr).toContain('--restart');
-  const ids = await target.ids();
-  expect(new Set(ids).size).toBe(ids.length);
-  return {
-    inTarget: ids.length,
-    stated: Number(/committed ([\d,]+) row/.exec(result.stderr)[1].replace(',', '')),
-  };
-}
+import { CONSENT, expectStopped, killOnceLoading, loading, SLOW, TOTAL } from './reruns.js';
 
 function appendingTests(newTarget) {
   test('stops, says how many rows are committed, and is finished by --resume', async () => {
@@ -85,6 +54,25 @@ describe('a rerun of a job that appends (SQLite)', () => {
     expect(await target.ids()).toHaveLength(length + 2 * TOTAL);
   });
 
+  test('is not resumed into a target that has been emptied since', async () => {
+    const [target, here] = [await sqliteTarget(), machine()];
+    const content = loading(target.writer());
+    await killOnceLoading(here.start(content(SLOW)), target);
+    await target.db.run('delete from t');
+    expectRefused(await here.run(content(), '--resume'), 'has been emptied since');
+    expectExit(await here.run(content(), '--restart'));
+    await target.expectAll(TOTAL);
+  });
+
+  test('stops though job.setting.delivery now keeps its checkpoints elsewhere', async () => {
+    const [target, here] = [await sqliteTarget(), machine()];
+    const content = loading(target.writer());
+    await killOnceLoading(here.start(content(SLOW)), target);
+    expectRefused(await here.run(content(CONSENT)), 'keeps its checkpoints in the target');
+    expectExit(await here.run(content(), '--resume'));
+    await target.expectAll(TOTAL);
+  });
+
   test('is divided for all its channels, though only one can write', async () => {
     const target = await sqliteTarget();
     const reader = {
@@ -97,15 +85,18 @@ describe('a rerun of a job that appends (SQLite)', () => {
     expect(await target.ids()).toHaveLength(6);
   });
 
-  test('stops though its preSql clears another table, and with no state folder', async () => {
-    const [target, here] = [await sqliteTarget(), machine('/dev/null/state')];
-    await target.db.run('create table log (v int)');
-    const content = loading(target.writer({ preSql: ['delete from log'] }));
-    await killOnceLoading(here.start(content(SLOW)), target);
-    await expectStopped(await here.run(content()), target);
-    expectExit(await here.run(content(), '--resume'));
-    await target.expectAll(TOTAL);
-  });
+  test.each(['delete from log', 'delete from t where id < -7'])(
+    'stops though its preSql is "%s", and with no state folder',
+    async (sql) => {
+      const [target, here] = [await sqliteTarget(), machine('/dev/null/state')];
+      await target.db.run('create table log (v int)');
+      const content = loading(target.writer({ preSql: [sql] }));
+      await killOnceLoading(here.start(content(SLOW)), target);
+      await expectStopped(await here.run(content()), target);
+      expectExit(await here.run(content(), '--resume'));
+      await target.expectAll(TOTAL);
+    },
+  );
 
   test('does not repeat an earlier entry, which may clear what the later one has written', async () => {
     const [target, here] = [await sqliteTarget(), machine()];
@@ -128,6 +119,42 @@ describe('a rerun of a job that appends (SQLite)', () => {
     await target.db.run('delete from t');
     await killOnceLoading(here.start(both(SLOW)), target);
     expect((await machine().run(both(), '--resume')).stderr).toContain('has cleared its target again');
+  });
+});
+
+describeDatabases('a rerun of a job that reads a database', (server) => {
+  async function copying() {
+    const [source, target] = [await server.database(), await sqliteTarget()];
+    await source.run('create table s (id bigint, note varchar(100))');
+    await fill(source, 's', 0, TOTAL, (id) => `${id}, 'é😀 ${id}'`);
+    const content = (parameter, setting) =>
+      job({ reader: source.reader(parameter), writer: target.writer(), setting });
+    return { source, target, here: machine(), content };
+  }
+
+  test('commits a query without a key as it goes, and resumes it only while its first rows are the same', async () => {
+    sampledOn(server, 'postgresql', 'sqlite');
+    const { source, target, here, content } = await copying();
+    const query = { querySql: 'select id, note from s order by id' };
+    await killOnceLoading(here.start(content(query, SLOW)), target);
+    const { inTarget } = await expectStopped(await here.run(content(query)), target);
+    expect(inTarget).toBeLessThan(TOTAL);
+    await source.run("update s set note = 'other' where id = 0");
+    expectRefused(await here.run(content(query), '--resume'), 'no longer those that were committed');
+    await source.run("update s set note = 'é😀 0' where id = 0");
+    expectExit(await here.run(content(query), '--resume'));
+    await target.expectAll(TOTAL);
+  });
+
+  test('is not stopped by a job that reads other rows of the table', async () => {
+    sampledOn(server, 'mariadb');
+    const { target, here, content } = await copying();
+    const [most, rest] = ['id >= 10', 'id < 10'].map((where) => ({ table: 's', where }));
+    await killOnceLoading(here.start(content(most, SLOW)), target);
+    expectExit(await here.run(content(rest)));
+    await expectStopped(await here.run(content(most)), target);
+    expectExit(await here.run(content(most), '--resume'));
+    await target.expectAll(TOTAL);
   });
 });
 
@@ -162,9 +189,24 @@ describeEachServer('a target that cannot keep checkpoints', (server) => {
   });
 });
 
+describeEachServer("an account that may not change the target's datax_progress", (server) => {
+  test('still loads, under a note', async () => {
+    sampledOn(server, 'mariadb');
+    const target = await tableTarget(await server.database());
+    expectExit(await machine().run(loading(target.writer())()));
+    const result = await machine().run(
+      loading(target.writer(await accountWith(server, target.db, 'insert')))(),
+    );
+    expectExit(result);
+    expect(result.stdout).toContain('since cannot write datax_progress');
+    expect(await target.ids()).toHaveLength(2 * TOTAL);
+  });
+});
+
 describe('a job that simply starts again creates nothing in its target', () => {
   test.each([
     ['clears', { preSql: ['delete from t'] }],
+    ['clears its own rows', { preSql: ['delete from main.t where id >= 0 and id < 5000'] }],
     ['upserts', { writeMode: 'replace' }],
   ])('one that %s', async (_, parameter) => {
     const [target, here] = [await sqliteTarget(), machine()];
@@ -185,125 +227,5 @@ describe('a job that simply starts again creates nothing in its target', () => {
     expect((await here.run(content())).stderr).toContain('Run with --resume to finish it');
     expectExit(await here.run(content(), '--resume'));
     expect(await target.ids()).toHaveLength(2 * TOTAL);
-  });
-});
-
-describe('plugins', () => {
-  /** A machine with this plugin, which is named `p`. */
-  function withPlugin(type, code) {
-    const args = ['--plugin-dir', folderWith(pluginFiles('p', type, code))];
-    const here = machine();
-    return {
-      run: (content, ...more) => here.run(content, ...args, ...more),
-      start: (content, ...more) => here.start(content, ...args, ...more),
-    };
-  }
-  const COLUMNS_CODE = "columns: [{ name: 'id', type: 'long' }, { name: 'note', type: 'string' }]";
-  const pageCode = (position) => `{ rows: [[page, 'é😀 ' + page]], position: ${position} }`;
-  const quietAfter = (pages, position = 'page + 1') => `() => ({ ${COLUMNS_CODE}, async *read(_, task) {
-    for (let page = task.checkpoint?.from ?? 0; page < ${pages}; page++) yield ${pageCode(position)};
-    console.log('quiet');
-    if (!task.checkpoint?.from) await new Promise(() => setInterval(() => {}, 1000));
-  } })`;
-  const fromPlugin = (target, setting) => job({ reader: { name: 'p' }, writer: target.writer(), setting });
-
-  test('a simple writer is stopped by a note, and hears of a run that fails', async () => {
-    const path = JSON.stringify(join(tempDir(), 'lines'));
-    const here = withPlugin(
-      'writer',
-      `async () => { const { appendFileSync } = await import('node:fs'); return {
-        open: () => ({ write(batch) { appendFileSync(${path}, 'rows '); throw new datax.DataxError('IO', 'full'); } }),
-        abort: () => appendFileSync(${path}, 'aborted '),
-      } }`,
-    );
-    const content = loading({ name: 'p' })();
-    expect((await here.run(content)).stderr).toContain('full');
-    expect((await here.run(content)).stderr).toMatch(/committed 0 row\(s\), and perhaps more/);
-    expect(readFileSync(JSON.parse(path), 'utf8')).toMatch(/^rows (aborted )+$/);
-  });
-
-  test.each([
-    ['with positions', 'page + 1', 0],
-    ['without positions', 'undefined', 1],
-  ])('the rows of a reader %s are committed when it goes quiet', async (_, position, resumedCode) => {
-    const [target, here] = [await sqliteTarget(), withPlugin('reader', quietAfter(5, position))];
-    const run = here.start(fromPlugin(target));
-    await target.waitForRows(5);
-    await kill(run);
-    expect(await expectStopped(await here.run(fromPlugin(target)), target, '--resume')).toEqual({
-      inTarget: 5,
-      stated: 5,
-    });
-    expectExit(await here.run(fromPlugin(target), '--resume'), resumedCode);
-    await target.expectAll(5);
-  });
-
-  test('SIGTERM commits the rows in hand, long before they are due', async () => {
-    const source = `{ policy: { commit: { seconds: 3600 } }, waiting: async () => ({ count: 1, estimatedRows: 0 }),
-      take: async () => [{ name: 'a', read: reader.read.bind(null, {}) }] }`;
-    const code = `() => { const reader = (${quietAfter(5)})(); return { ...reader, source: ${source} }; }`;
-    const [target, here] = [await sqliteTarget(), withPlugin('reader', code)];
-    const run = here.start(fromPlugin(target));
-    await run.waitFor(/quiet/);
-    expect(await target.ids()).toEqual([]);
-    run.child.kill('SIGTERM');
-    const { code: status, report } = await run.finished;
-    expect([status, report.recordsWritten]).toEqual([143, 5]);
-    await target.expectAll(5);
-  });
-
-  test.each([
-    ['a table', sqliteTarget, {}],
-    ['a table, with "resume": false', sqliteTarget, { resume: false }],
-    ['files', folderTarget, {}],
-  ])(
-    'a reader that fails on every fourth request finishes into %s, and asks for each page once',
-    async (_, newTarget, setting) => {
-      const here = withPlugin(
-        'reader',
-        `() => { let requests = 0; return { ${COLUMNS_CODE}, async *read(_, task) {
-        for (let page = task.checkpoint?.from ?? 0; page < 7; page++) {
-          if (requests++ % 4 === 0) throw new datax.DataxError('IO', 'HTTP 503', { transient: true });
-          console.log('served ' + page);
-          yield ${pageCode('page + 1')};
-        }
-      } } }`,
-      );
-      const target = await newTarget();
-      const result = await here.run(fromPlugin(target, setting));
-      expectExit(result);
-      expect(result.stdout.match(/(?<=^served )\d/gm).join('')).toBe('0123456');
-      await target.expectAll(7);
-    },
-  );
-
-  test('a reader that ignores its position after an error fails, instead of repeating rows', async () => {
-    const here = withPlugin(
-      'reader',
-      `() => ({ ${COLUMNS_CODE}, async *read() {
-        for (let page = 0; page < 2; page++) yield ${pageCode('page + 1')};
-        throw new datax.DataxError('IO', 'HTTP 503', { transient: true });
-      } })`,
-    );
-    const target = await sqliteTarget();
-    expect((await here.run(fromPlugin(target))).stderr).toContain('did not start after task.checkpoint.from');
-    await target.expectAll(2);
-  });
-
-  test("a source's split that never ends goes on from its position in the next run", async () => {
-    const here = withPlugin(
-      'reader',
-      `() => { const waiting = [{ name: 'partition 0', complete: async () => ({ done: false }), *read({ checkpoint }) {
-        const from = checkpoint.from ?? 0;
-        for (let page = from; page < from + 3; page++) yield ${pageCode('page + 1')};
-      } }];
-      return { ${COLUMNS_CODE}, read: () => [],
-        source: { policy: {}, waiting: async () => ({ count: 1, estimatedRows: 3 }), take: async () => waiting.splice(0) } } }`,
-    );
-    const target = await tableTarget(createSqliteDatabase());
-    for (const total of [3, 6]) {
-      expectExit(await here.run(fromPlugin(target)));
-      await target.expectAll(total);
-    }
   });
 });

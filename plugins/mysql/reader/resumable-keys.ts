@@ -23,4 +23,4 @@ function literal({ type }: Pick<Column, 'type'>, value: string): string {
   return type === 'date' ? `'${value}'` : value;
 }
 
-export const keys: KeyDialect = { isResumable, literal };
+export const keys: KeyDialect = { isResumable, literal, areClustered: true };

@@ -3,10 +3,11 @@ import { isDenied } from '../errors.js';
 
 /**
  * Statements after which, until the transaction ends, the server gives all rows of a query or fails. It would
- * otherwise apply row security, and return a random part of what a GIN index finds, without a word.
+ * otherwise apply row security, and return a random part of what a GIN index finds, without a word. A scan also
+ * starts at the table's start, so that a resumed one meets the rows in the same order.
  */
 export function askForAllRows(allowFilteredRows: boolean): string {
-  return `SET LOCAL gin_fuzzy_search_limit = 0${allowFilteredRows ? '' : '; SET LOCAL row_security = off'}`;
+  return `SET LOCAL gin_fuzzy_search_limit = 0; SET LOCAL synchronize_seqscans = off${allowFilteredRows ? '' : '; SET LOCAL row_security = off'}`;
 }
 
 /** For `catch`: adds the remedy to the server's refusal to apply row security. */

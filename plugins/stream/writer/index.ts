@@ -41,6 +41,7 @@ export default defineWriter<Options>(async ({ options, columnSettings, log, stor
     throw new DataxError('CONFIG', `fileName "${fileName}" must not contain a folder`);
   const target = join(path, fileName);
   let hasSource = false;
+  let hasCheckpoints = false;
 
   function openFile(task: TaskContext): WriterTask {
     // Each batch is one append, so the lines of different tasks never mix.
@@ -57,7 +58,7 @@ export default defineWriter<Options>(async ({ options, columnSettings, log, stor
         await sleep(sleepTime * 1000, undefined, { signal: task.signal });
         appendLines(file, formatter.format(batch.slice(head, batch.rowCount), task));
       },
-      flush: () => fdatasyncSync(file),
+      flush: () => (hasCheckpoints ? fdatasyncSync(file) : undefined),
       close: () => closeSync(file),
       abort: () => closeSync(file),
     };
@@ -67,6 +68,7 @@ export default defineWriter<Options>(async ({ options, columnSettings, log, stor
     place: () => ({ servers: [], names: [resolve(target)] }),
     checkpoint({ run }) {
       hasSource = !run;
+      hasCheckpoints = true;
       return { repeatsAreHarmless: true };
     },
     clearsTarget: () => 'fileName',

@@ -1,8 +1,6 @@
 import { ReaderState } from '../../progress/reader-state.js';
-import { RunNote } from '../../progress/run-note.js';
-import { readRun } from '../../progress/stored-run.js';
 import { warnOfLossyPairs } from '../../verify/lossy-pairs.js';
-import { assertMayStart } from '../run/rerun.js';
+import { assertMayStart, assertNoneElsewhere, findRun } from '../run/rerun.js';
 import { checkSource } from '../run/source-planner.js';
 import type { Steps } from '../steps/steps.js';
 
@@ -17,11 +15,13 @@ export async function finishDryRun(steps: Steps): Promise<void> {
   const { isAsked } = progress.plan;
   const stored = await steps.run('check', 'writer', async () => {
     if (isAsked) await progress.ledger().probe?.();
-    return readRun(progress.ledger(), identity.runKey);
+    return findRun(steps);
   });
-  if (!isAsked && !restart && !new RunNote(identity).isOvertaken) assertMayStart(steps, stored);
+  const restarts = restart || steps.marker.isOvertaken(progress.place) || stored.record?.value.startsOver;
+  if (progress.plan.isDurable && !restarts) assertNoneElsewhere(steps);
+  if (!isAsked && !restarts) await assertMayStart(steps, stored);
   if (plugins.reader.remember && !resetsMark) {
-    const state = new ReaderState(identity);
+    const state = new ReaderState(identity, progress.place);
     state.catchUp(stored.state?.value);
     state.assertCurrent(stored.record?.value.serial, restart);
   }

@@ -69,7 +69,7 @@ async function splitsOf(steps: Steps, sample: Sample): Promise<Split[]> {
 
 /** The target may be down, and then the copy in the state folder must do. */
 export async function stateOf({ identity, progress }: Steps): Promise<Json | undefined> {
-  const state = new ReaderState(identity);
+  const state = new ReaderState(identity, progress.place);
   const stored = await readRun(progress.ledger(), identity.runKey).catch(() => undefined);
   state.catchUp(stored?.state?.value);
   return state.value;

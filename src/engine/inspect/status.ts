@@ -1,8 +1,8 @@
 import { printable } from '../../log/printable.js';
 import { rowsInTarget, sourceCheckpoints } from '../../progress/checkpoint.js';
-import { readRun } from '../../progress/stored-run.js';
 import { formatCount } from '../../report/units.js';
 import type { Checkpoint } from '../../sdk/plugin/checkpoints.js';
+import { findRun } from '../run/rerun.js';
 import type { Steps } from '../steps/steps.js';
 import { stateOf } from './sample.js';
 
@@ -30,9 +30,8 @@ export async function markStatus(steps: Steps): Promise<string[]> {
 }
 
 async function runStatus(steps: Steps): Promise<string[]> {
-  const { progress, identity } = steps;
   const { record, checkpoints } = await steps.run('status', 'writer', () =>
-    readRun(progress.ledger(), identity.runKey),
+    findRun(steps),
   );
   if (!record)
     return ['No run of this job is recorded. Only runs with checkpoints are, each under its own variables.'];

@@ -1,9 +1,9 @@
 // Where a run keeps its progress: in its target, in the state folder, or in memory.
 
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { DataxError, during, messageOf } from '../../errors.js';
 import { channelPlanOf, hasFileChannel, writerPatienceOf } from '../../file-channel/channel-plan.js';
-import { RunNote } from '../../progress/run-note.js';
+import { notePathOf } from '../../progress/note-ledger.js';
 import {
   isRetryable,
   localLedgerFolder,
@@ -14,7 +14,7 @@ import type { CheckpointSettings } from '../../sdk/plugin/checkpoints.js';
 import type { Delivery, Writer } from '../../sdk/plugin/contract.js';
 import { makeStateFolder } from '../../storage/state-folder.js';
 import type { Steps } from '../steps/steps.js';
-import { localNoteOf } from './rerun.js';
+import { noteOf } from './rerun.js';
 
 const IDLE_SEC = 300;
 
@@ -48,7 +48,8 @@ export async function requiredProgress(steps: Steps): Promise<ProgressStore> {
       hasFileChannel: channel !== undefined,
     });
   }
-  const noted = source || config.restart ? undefined : await localNoteOf(steps, true);
+  steps.runKey = steps.identity.runKey;
+  const noted = source || config.restart ? undefined : await noteOf(steps, true);
   if (noted) return noted;
   const patience = writerPatienceOf(steps) ?? (watches ? { setting: '' } : steps.progress.plan.patience);
   return underCheckpoints(steps, { isAsked: true, patience });
@@ -65,15 +66,15 @@ export async function checkAndChooseProgress(
 ): Promise<void> {
   const { config, run } = steps.environment;
   const { writer } = steps.plugins;
-  const note = new RunNote(steps.identity);
+  const { marker } = steps;
   const optsOut = config.setting.resume === false;
   await steps.check(true);
-  const noted = optsOut || config.restart ? undefined : await localNoteOf(steps, false);
+  const noted = optsOut || config.restart ? undefined : await noteOf(steps, false);
   if (noted) return void (steps.progress = noted);
 
   const delivery = run.cleared?.includes(steps.targetId)
     ? 'idempotent'
-    : deliveryOf(writer, note.isUnfinished);
+    : await steps.run('check', 'writer', () => deliveryOf(writer, marker.isUnfinished));
   const startsOver = optsOut || delivery === 'idempotent';
   let obstacle = cannotCommit(steps).message;
   if (steps.postponed && !startsOver) obstacle = 'the target can be checked only after preSql';
@@ -94,8 +95,8 @@ export async function checkAndChooseProgress(
   // The reason is the error's first sentence, without the plugin and step that it names.
   if (!startsOver && !writer.stages)
     keepInStateFolder(steps, obstacle.replace(/^\S+( \w+)?: |\. .*/gs, ''), isDry);
-  if (isDry || steps.progress.plan.isDurable || !note.isUnfinished) return;
-  note.overtake();
+  if (isDry || steps.progress.plan.isDurable || !marker.isUnfinished) return;
+  marker.overtake();
   steps.log.warn('This job has an unfinished run, which is discarded, since this one has no checkpoints.');
 }
 
@@ -103,12 +104,12 @@ export async function checkAndChooseProgress(
 export function progressToInspect(steps: Steps): Promise<ProgressStore> {
   return requiredProgress(steps).catch((error: unknown) => {
     if (asksForCheckpoints(steps)) throw error;
-    return steps.progressWith({ isDurable: true });
+    return steps.progress;
   });
 }
 
 /** Rows that were only staged have not arrived, unless an unfinished run with checkpoints has committed them. */
-function deliveryOf(writer: Writer, isUnfinished: boolean): Delivery {
+function deliveryOf(writer: Writer, isUnfinished: boolean): Delivery | Promise<Delivery> {
   if (writer.delivery) return writer.delivery();
   if (writer.upserts?.() || writer.clearsTarget?.() !== undefined) return 'idempotent';
   if (writer.stages && !(isUnfinished && writer.checkpoint)) return 'idempotent';
@@ -119,8 +120,8 @@ async function keepInTarget(steps: Steps, isDry: boolean): Promise<void> {
   const progress = await underCheckpoints(steps, {});
   if (!progress.isExact && !steps.environment.config.restart) throw cannotCommit(steps);
   await steps.run('checkpoint', 'writer', async () => {
-    await progress.ledger().probe?.();
     if (!isDry) await progress.ledger().open();
+    await progress.ledger().probe?.();
   });
   const place = progress.writer.ledger ? 'the target' : localLedgerFolder(steps.identity.localJob);
   steps.log.info(`Checkpoints are kept in ${place}, so a run that stops can be finished with --resume.`);
@@ -129,12 +130,12 @@ async function keepInTarget(steps: Steps, isDry: boolean): Promise<void> {
 
 function keepInStateFolder(steps: Steps, reason: string, isDry: boolean): void {
   try {
-    const folder = localLedgerFolder(steps.identity.localJob);
-    if (!isDry) makeStateFolder(folder);
+    const notePath = notePathOf(steps.identity);
+    if (!isDry) makeStateFolder(dirname(notePath));
     steps.log.info(
-      `Checkpoints are kept in ${folder}, since ${reason}. They stop a rerun from repeating rows.`,
+      `Checkpoints are kept in ${notePath}, since ${reason}. They stop a rerun from repeating rows.`,
     );
-    steps.progress = steps.progressWith({ isDurable: true });
+    steps.progress = steps.progressWith({ isDurable: true, notePath });
   } catch (error) {
     const problem = `${reason}, and the state folder cannot be written: ${messageOf(error)}`;
     steps.log.warn(

@@ -10,17 +10,19 @@ import { stateFolder } from '../../storage/state-folder.js';
 export type Unlock = () => void;
 
 /** Keeps out a second copy of a run on this machine. Where no lock can be made, the ledger lets the later copy take over. */
-export async function lockRun({ identity, plugins }: Steps): Promise<Unlock | undefined> {
+export async function lockRun({ identity, plugins, runKey }: Steps): Promise<Unlock> {
+  const unlocks: Unlock[] = [];
+  const unlock = (): void => unlocks.forEach((one) => one());
   try {
     const folder = join(stateFolder(), plugins.reader.remember ? identity.state.job : identity.localJob);
-    return await lockExclusively(
-      join(folder, `${identity.runKey}.lock`),
-      'another copy of this run is under way',
-    );
+    for (const key of new Set([runKey, identity.selectionKey]))
+      unlocks.push(await lockExclusively(join(folder, `${key}.lock`), 'another copy of this run is under way'));
   } catch (error) {
-    if (error instanceof DataxError && error.code === 'BUSY') throw error;
-    return undefined;
+    if (!(error instanceof DataxError && error.code === 'BUSY')) return unlock;
+    unlock();
+    throw error;
   }
+  return unlock;
 }
 
 /**

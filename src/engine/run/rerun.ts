@@ -3,8 +3,10 @@
 import { existsSync } from 'node:fs';
 import { DataxError } from '../../errors.js';
 import { rowsInTarget } from '../../progress/checkpoint.js';
-import { localLedgerFolder, type ProgressStore } from '../../progress/store.js';
-import { hasProgress, isInDoubt, readRun, removalOf, type StoredRun } from '../../progress/stored-run.js';
+import { describeDifferences, parsePart } from '../../progress/identity.js';
+import { notePathOf, removeNote } from '../../progress/note-ledger.js';
+import type { ProgressStore } from '../../progress/store.js';
+import { hasProgress, isInDoubt, readRun, type StoredRun } from '../../progress/stored-run.js';
 import { formatCount } from '../../report/units.js';
 import { hasStateFolder } from '../../storage/state-folder.js';
 import type { Steps } from '../steps/steps.js';
@@ -12,51 +14,78 @@ import { lockRun } from './locks.js';
 
 export const RESTART = 'run with --restart, which discards the progress but not the rows that were written';
 
+/** Reads this job's latest run. If an unfinished one lies under the job's other key, that key becomes the run's. */
+export async function findRun(steps: Steps, progress = steps.progress): Promise<StoredRun> {
+  const { identity } = steps;
+  const { isAsked, restarts } = progress.plan;
+  const isUnfinished = ({ record }: StoredRun): boolean => record !== undefined && record.value.phase !== 'finished';
+  const stored = await readRun(progress.ledger(), steps.runKey);
+  const otherKey = steps.runKey === identity.runKey ? identity.selectionKey : identity.runKey;
+  if (otherKey === steps.runKey || isUnfinished(stored)) return stored;
+  const other = await readRun(progress.ledger(), otherKey);
+  const isOfReader = (part: string): boolean => parsePart(part).side === 'reader';
+  const readsOtherRows = describeDifferences(other.record?.value.fingerprint ?? {}, identity.fingerprint, isOfReader);
+  if (!isUnfinished(other) || (readsOtherRows && !isAsked && !restarts)) return stored;
+  steps.runKey = otherKey;
+  return other;
+}
+
 /** Stops a run that did not ask to resume, if an unfinished one has left rows in the target. Its SQL may depend on the clock. */
-export function assertMayStart(steps: Steps, stored: StoredRun): void {
-  const checkpoints = stored.checkpoints.map(({ value }) => value);
-  const { startedAt, written, phase } = stored.record?.value ?? {};
-  const rows = written ?? checkpoints.reduce((sum, one) => sum + rowsInTarget(one), 0);
-  const isUncertain = checkpoints.some(isInDoubt);
-  if (!hasProgress(stored) || (rows === 0 && !isUncertain && phase !== 'loaded')) return;
-  const isNote = stored.record?.value.isLocalNote;
-  const count = `${formatCount(rows)} row(s)${isUncertain && isNote ? ', and perhaps more,' : ''}`;
-  const problem = `the run of ${startedAt} is unfinished, and has committed ${count} that a new run would write again`;
-  const resume = whyNotResumable(steps, stored) ?? 'Run with --resume to finish it';
+export async function assertMayStart(steps: Steps, stored: StoredRun): Promise<void> {
+  const isUncertain = stored.checkpoints.some(({ value }) => isInDoubt(value));
+  const rows = rowsOf(stored);
+  if (!hasProgress(stored) || (rows === 0 && !isUncertain)) return;
+  const count = `${formatCount(rows)} row(s)${isUncertain ? ', and perhaps more,' : ''}`;
+  const problem = `the run of ${stored.record?.value.startedAt} is unfinished, and has committed ${count} that a new run would write again`;
+  const resume = (await whyNotResumable(steps, stored)) ?? 'Run with --resume to finish it';
   throw new DataxError('STATE', `${problem}. ${resume}. To start again, ${RESTART}`);
 }
 
-/** Refuses to resume a run whose checkpoints do not tell which rows have arrived, unless the job accepts repeats. */
-export function assertResumable(steps: Steps, stored: StoredRun): void {
-  const reason = whyNotResumable(steps, stored);
+export async function assertResumable(steps: Steps, stored: StoredRun): Promise<void> {
+  const reason = await whyNotResumable(steps, stored);
   if (!reason) return;
-  const problem = `the run of ${stored.record?.value.startedAt} could not commit a position together with its rows`;
-  throw new DataxError('CONFIG', `${problem}. ${reason}. To start again, ${RESTART}`);
+  const problem = `the run of ${stored.record?.value.startedAt} cannot be resumed as the job stands`;
+  throw new DataxError('STATE', `${problem}. ${reason}. To start again, ${RESTART}`);
 }
 
-function whyNotResumable({ environment }: Steps, { record, checkpoints }: StoredRun): string | undefined {
-  if (checkpoints.every(({ value }) => value.done || value.sent === undefined)) return undefined;
-  if (!record?.value.isLocalNote)
-    return 'It cannot be finished with --resume, since its reader gives no positions';
-  if (environment.config.setting.delivery !== 'exactly-once') return undefined;
+/** Stops a run that cannot see the ledger of an unfinished one, as after a change of `delivery` or of the account. */
+export function assertNoneElsewhere({ marker, progress }: Steps): void {
+  if (!marker.isElsewhere(progress.place)) return;
+  const place = progress.place === 'target' ? 'the state folder' : 'the target';
+  const problem = `an unfinished run of this job keeps its checkpoints in ${place}, where this one does not`;
+  throw new DataxError('STATE', `${problem}. Undo the change of job.setting.delivery or of the account's rights, or ${RESTART}`);
+}
+
+/** The store of an unfinished run of which only a note could be kept. */
+export async function noteOf(steps: Steps, isAsked: boolean): Promise<ProgressStore | undefined> {
+  const notePath = hasStateFolder() ? notePathOf(steps.identity) : undefined;
+  if (notePath === undefined || !existsSync(notePath)) return undefined;
+  const progress = steps.progressWith({ isDurable: true, isAsked, notePath });
+  return hasProgress(await readRun(progress.ledger(), steps.identity.selectionKey)) ? progress : undefined;
+}
+
+/** Removes such a note, unless its run is still under way. */
+export async function discardNote(steps: Steps): Promise<void> {
+  if (!hasStateFolder() || !existsSync(notePathOf(steps.identity))) return;
+  const unlock = await lockRun(steps);
+  removeNote(notePathOf(steps.identity));
+  steps.marker.finish();
+  unlock();
+}
+
+export function rowsOf({ record, checkpoints }: StoredRun): number {
+  return record?.value.written ?? checkpoints.reduce((sum, { value }) => sum + rowsInTarget(value), 0);
+}
+
+async function whyNotResumable(steps: Steps, stored: StoredRun): Promise<string | undefined> {
+  const { record, checkpoints } = stored;
+  const isEmptied =
+    record?.value.isUnasked &&
+    rowsOf(stored) > 0 &&
+    (await steps.run('check', 'writer', () => steps.plugins.writer.isEmpty?.()));
+  if (isEmptied) return 'The target has been emptied since, so --resume would leave those rows out';
+  const mayRepeat = checkpoints.some(({ value }) => !value.done && value.sent !== undefined);
+  if (!mayRepeat || steps.environment.config.setting.delivery !== 'exactly-once') return undefined;
   const consent = 'set job.setting.delivery to "at-least-once" and run with --resume';
   return `To finish it, ${consent}, which may repeat the rows since its last checkpoint`;
-}
-
-/** The store of an unfinished run whose writer was not under checkpoints. Such a run can only be taken up where it lies. */
-export async function localNoteOf(steps: Steps, isAsked: boolean): Promise<ProgressStore | undefined> {
-  if (!hasStateFolder() || !existsSync(localLedgerFolder(steps.identity.localJob))) return undefined;
-  const progress = steps.progressWith({ isDurable: true, isAsked });
-  const stored = await readRun(progress.ledger(), steps.identity.runKey);
-  return stored.record?.value.isLocalNote && hasProgress(stored) ? progress : undefined;
-}
-
-/** Removes such a run, unless it is still under way. */
-export async function discardLocalNote(steps: Steps): Promise<void> {
-  const ledger = (await localNoteOf(steps, false))?.ledger();
-  if (!ledger) return;
-  const unlock = await lockRun(steps);
-  const { record, splits, checkpoints } = await readRun(ledger, steps.identity.runKey);
-  await ledger.change([record ?? [], splits, checkpoints].flat().map(removalOf)).finally(unlock);
-  steps.log.info(`The unfinished run of ${record?.value.startedAt} is discarded.`);
 }

@@ -26,6 +26,7 @@ export class RunLedger {
       by: newOwner(),
       owner: describeProcess(),
       fingerprint: steps.identity.fingerprint,
+      isUnasked: steps.progress.plan.isAsked ? undefined : true,
     };
   }
 
@@ -37,12 +38,8 @@ export class RunLedger {
     return this.persist(prune);
   }
 
-  read(): Promise<StoredRun> {
-    return this.persist(() => this.readOnce());
-  }
-
-  async readOnce(): Promise<StoredRun> {
-    const stored = await readRun(this.steps.progress.ledger(), this.steps.identity.runKey);
+  async read(): Promise<StoredRun> {
+    const stored = await this.persist((ledger) => readRun(ledger, this.steps.runKey));
     this.dirty = totalOfRun(stored, 'dirty');
     return stored;
   }
@@ -58,7 +55,9 @@ export class RunLedger {
   }
 
   /** Stores the splits of resumed tasks in place of the saved ones. Returns the tasks with their keys. */
-  async update(tasks: TaskPlan[], { splits }: StoredRun): Promise<TaskPlan[]> {
+  async update(tasks: TaskPlan[], stored: StoredRun): Promise<TaskPlan[]> {
+    const { splits } = stored;
+    this.dirty = totalOfRun(stored, 'dirty');
     await this.save(
       'loading',
       tasks.map((task) => ({ ...splits[task.id], value: this.toStore(task) })),
@@ -71,7 +70,7 @@ export class RunLedger {
     const changes = [...stored.checkpoints, ...stored.splits].map(removalOf);
     if (state) {
       changes.push({
-        key: stateKey(this.steps.identity.runKey),
+        key: stateKey(this.steps.runKey),
         revision: stored.state?.revision ?? 0,
         value: state,
       });
@@ -82,14 +81,9 @@ export class RunLedger {
   }
 
   async save(phase: Phase, others: LedgerChange[] = []): Promise<void> {
-    const { progress, identity } = this.steps;
-    const value = (this.record = {
-      ...this.record,
-      phase,
-      isLocalNote: progress.resumesTasks ? undefined : true,
-    });
+    const value = (this.record = { ...this.record, phase });
     const finishedAt = phase === 'finished' ? Date.now() : undefined;
-    const change = { key: recordKey(identity.runKey), revision: this.revision++, value, finishedAt };
+    const change = { key: recordKey(this.steps.runKey), revision: this.revision++, value, finishedAt };
     // An attempt whose reply was lost may have made the change.
     if (!(await this.persist((ledger) => ledger.change([change, ...others])))) await this.assertOwn();
   }
@@ -106,7 +100,7 @@ export class RunLedger {
   }
 
   private keyOf(kind: 'split' | 'mark', task: TaskPlan): string {
-    return taskKey(this.steps.identity.runKey, kind, this.record.id, task.id);
+    return taskKey(this.steps.runKey, kind, this.record.id, task.id);
   }
 
   private toStore({ split, label }: TaskPlan): Split {
@@ -116,7 +110,7 @@ export class RunLedger {
   private persist<T>(work: (ledger: Ledger) => Promise<T>): Promise<T> {
     const { steps } = this;
     const ledger = steps.progress.ledger();
-    return steps.progress.plan.isDurable ? steps.persist('checkpoint', () => work(ledger)) : work(ledger);
+    return steps.progress.resumesTasks ? steps.persist('checkpoint', () => work(ledger)) : work(ledger);
   }
 }
 

@@ -1,8 +1,9 @@
+import { dirname } from 'node:path';
 import { DataxError } from '../../errors.js';
 import type { Json } from '../../json.js';
 import { describeDifferences } from '../../progress/identity.js';
+import { NoteLedger, notePathOf } from '../../progress/note-ledger.js';
 import { ReaderState } from '../../progress/reader-state.js';
-import { RunNote } from '../../progress/run-note.js';
 import {
   hasProgress,
   totalOfRun,
@@ -12,12 +13,14 @@ import {
 } from '../../progress/stored-run.js';
 import type { Progress } from '../../sdk/plugin/checkpoints.js';
 import type { Reader, Split } from '../../sdk/plugin/contract.js';
+import { makeStateFolder } from '../../storage/state-folder.js';
 import type { Round } from '../steps/schedule.js';
 import type { Steps } from '../steps/steps.js';
 import type { TaskPlan } from '../task/plan.js';
+import { ownPosition } from '../task/read-split.js';
 import { checkMinRecords, exceededAtEnd } from '../task/record-limits.js';
 import { lockRun, type Unlock } from './locks.js';
-import { assertResumable, assertMayStart, RESTART } from './rerun.js';
+import { assertMayStart, assertNoneElsewhere, assertResumable, findRun, RESTART, rowsOf } from './rerun.js';
 import { RunLedger, takenOver } from './run-ledger.js';
 import type { Planner } from './run.js';
 
@@ -26,7 +29,6 @@ const FINAL_CHECKS = ['DIRTY_LIMIT', 'MIN_RECORDS', 'VERIFY'];
 /** Plans a run of the reader's own splits, which it stores in the ledger so that a later process can go on with them. */
 export class SplitPlanner implements Planner {
   protected readonly ledger: RunLedger;
-  protected readonly note: RunNote;
   protected state?: ReaderState;
   /** An unfinished run is to be discarded. */
   protected restarts = false;
@@ -38,7 +40,6 @@ export class SplitPlanner implements Planner {
 
   constructor(protected readonly steps: Steps) {
     this.ledger = new RunLedger(steps);
-    this.note = new RunNote(steps.identity);
     this.isContinued = steps.index <= (steps.environment.continuation?.content ?? -1);
   }
 
@@ -50,19 +51,21 @@ export class SplitPlanner implements Planner {
     const { steps, ledger, isContinued } = this;
     const { run } = steps.environment;
     if (steps.progress.plan.isDurable) this.unlock = await lockRun(steps);
-    if (steps.plugins.reader.remember) this.state = new ReaderState(steps.identity);
+    if (steps.plugins.reader.remember) this.state = new ReaderState(steps.identity, steps.progress.place);
     // A file channel may plan the run before the target can say which serial it has.
     if (this.resetsState) this.state?.reset();
-    this.restarts = !isContinued && (steps.progress.plan.restarts || this.note.isOvertaken);
+    this.restarts =
+      !isContinued && (steps.progress.plan.restarts || steps.marker.isOvertaken(steps.progress.place));
     const stored = await this.find();
     const record = stored.record?.value;
-    const { isAsked } = steps.progress.plan;
-    if (!isAsked && !this.restarts) assertMayStart(steps, stored);
+    const { isAsked, isDurable } = steps.progress.plan;
+    if (isDurable && !this.restarts && !isContinued) assertNoneElsewhere(steps);
+    if (!isAsked && !this.restarts) await assertMayStart(steps, stored);
     const earlier = isContinued || (isAsked && hasProgress(stored) && !this.restarts) ? record : undefined;
     const isAnother = steps.continuation !== undefined && earlier?.id !== run.current?.id;
     if (isContinued && (!earlier || earlier.phase === 'finished' || isAnother)) throw takenOver(stored);
     ledger.revision = stored.record?.revision ?? 0;
-    if (earlier) this.adopt(earlier, stored);
+    if (earlier) this.adopt(earlier);
     // Entries finish from the last to the first, and a crash may have come in between.
     if (record?.phase === 'finished' && run.resumedFrom && record.startedAt >= run.resumedFrom)
       return (ledger.record = record).phase;
@@ -74,6 +77,12 @@ export class SplitPlanner implements Planner {
     if (phase === 'loaded') await ledger.save('loaded');
     else if (earlier) await this.resume(stored);
     else await this.begin(stored);
+    if (earlier && !isContinued) {
+      const splits = `${stored.checkpoints.filter(({ value }) => value.done).length} of ${stored.checkpoints.length} split(s) done`;
+      steps.log.info(
+        `Resuming the run of ${earlier.startedAt}: ${rowsOf(stored)} record(s) are written, and ${splits}.`,
+      );
+    }
     return phase;
   }
 
@@ -87,7 +96,9 @@ export class SplitPlanner implements Planner {
       current.mayLag = false;
       tasks = await this.catchUp();
     }
-    return tasks.length > 0 ? { steps, tasks, plan: { earlierDirty: ledger.dirty } } : undefined;
+    return tasks.length > 0
+      ? { steps, tasks, plan: { earlierDirty: ledger.dirty, readsTarget: steps.readsTarget } }
+      : undefined;
   }
 
   /** The limits hold for the run as a whole, so that running it again cannot meet them. */
@@ -137,30 +148,35 @@ export class SplitPlanner implements Planner {
     state?.advance(await this.nextState(stored));
     await ledger.clear('finished', stored, state?.stored);
     await state?.saveCopy(false);
-    if (steps.progress.plan.isDurable) this.note.finish();
+    if (steps.progress.plan.isDurable) steps.marker.finish();
     await steps.run('post', 'writer', () => steps.progress.writer.endRun?.());
-    // Without variables, each run's record replaces the last, and there is nothing to prune.
+    // With only one run key, each run's record replaces the last, and there is nothing to prune.
     const { reader, writer, transformers } = steps.content;
-    if ([reader, writer, ...transformers].some(({ identityOptions }) => identityOptions.variables.length > 0))
-      await ledger.prune();
+    const hasVariables = [reader, writer, ...transformers].some(
+      ({ identityOptions }) => identityOptions.variables.length > 0,
+    );
+    if (hasVariables || steps.runKey !== steps.identity.runKey) await ledger.prune();
   }
 
   close(): void {
+    const ledger = this.steps.progress.plan.notePath && this.steps.progress.ledger();
+    if (ledger instanceof NoteLedger) ledger.flush();
     this.unlock?.();
   }
 
   /** Has a run that was loaded in memory wait in the state folder, so that resuming a later entry does not repeat it. */
   async keepAsLoaded(): Promise<void> {
     const { steps, ledger } = this;
-    steps.progress = steps.progressWith({ isDurable: true });
-    await ledger.open();
-    ledger.revision = (await ledger.read()).record?.revision ?? 0;
+    const notePath = notePathOf(steps.identity);
+    makeStateFolder(dirname(notePath));
+    steps.progress = steps.progressWith({ isDurable: true, notePath });
+    ledger.record = { ...ledger.record, isUnasked: undefined, startsOver: true };
     await ledger.save('loaded');
   }
 
   /** Reads what the ledger has. A target that is down fails the job at once. */
   protected async find(): Promise<StoredRun> {
-    const stored = await this.steps.run('check', 'writer', () => this.ledger.readOnce());
+    const stored = await this.steps.run('check', 'writer', () => findRun(this.steps));
     const { state, steps } = this;
     if (!state) return stored;
     const serial = stored.record?.value.serial;
@@ -182,8 +198,9 @@ export class SplitPlanner implements Planner {
 
   protected async resumeSplit(_id: number, saved: Split, progress: Progress): Promise<Split> {
     const { steps } = this;
+    const own = { done: progress.done, position: ownPosition(progress.position) };
     return (
-      (await steps.run('split', 'reader', () => steps.plugins.reader.resumeSplit?.(saved, progress))) ?? saved
+      (await steps.run('split', 'reader', () => steps.plugins.reader.resumeSplit?.(saved, own))) ?? saved
     );
   }
 
@@ -192,9 +209,8 @@ export class SplitPlanner implements Planner {
     const { writer } = steps.progress;
     const progress = stored.checkpoints.map(({ value }) => value);
     const isLoaded = progress.every(({ done }) => done);
-    if (!isLoaded) assertResumable(steps, stored);
     await ledger.open();
-    this.note.begin();
+    steps.marker.begin(steps.progress.place);
     if (ledger.record.phase === 'posting' && writer.hasPostSql) {
       await ledger.save('loading');
       const problem = `all rows of the run of ${ledger.record.startedAt} are written, but it stopped during postSql`;
@@ -205,6 +221,7 @@ export class SplitPlanner implements Planner {
     // With no row left to read, the source may be gone.
     if (isLoaded) await steps.run('check', 'writer', () => steps.plugins.writer.connect?.());
     else await steps.check(false, this.reader);
+    await assertResumable(steps, stored);
     const splits: Split[] = [];
     for (const [id, { value }] of stored.splits.entries())
       splits.push(isLoaded ? value : await this.resumeSplit(id, value, progress[id]));
@@ -219,7 +236,7 @@ export class SplitPlanner implements Planner {
     return this.steps.environment.config.resetsMark && !this.isContinued;
   }
 
-  private adopt(earlier: RunRecord, stored: StoredRun): void {
+  private adopt(earlier: RunRecord): void {
     const { ledger, steps } = this;
     const unfinished = `the run of ${earlier.startedAt} is unfinished`;
     const edited = describeDifferences(earlier.fingerprint, ledger.record.fingerprint);
@@ -228,19 +245,13 @@ export class SplitPlanner implements Planner {
         'STATE',
         `${unfinished}, and the job now differs from it in ${edited}. Undo the change, or ${RESTART}`,
       );
-    if (steps.environment.run.cleared?.length && !this.isContinued) {
+    if (steps.environment.run.cleared?.length && earlier.isUnasked && !this.isContinued) {
       const problem =
         'an earlier entry of job.content has cleared its target again, perhaps with rows of that run';
       throw new DataxError('STATE', `${unfinished}, but ${problem}. Check the target, and ${RESTART}`);
     }
-    const { id, startedAt, phase, written } = earlier;
-    ledger.record = { ...ledger.record, id, startedAt, phase, written };
-    if (this.isContinued) return;
-    const done = stored.checkpoints.filter(({ value }) => value.done).length;
-    const splits = `${done} of ${stored.checkpoints.length} split(s) done`;
-    steps.log.info(
-      `Resuming the run of ${startedAt}: ${written ?? totalOfRun(stored, 'written')} record(s) are written, and ${splits}.`,
-    );
+    const { id, startedAt, phase, written, isUnasked, startsOver } = earlier;
+    ledger.record = { ...ledger.record, id, startedAt, phase, written, isUnasked, startsOver };
   }
 
   private async begin(found: StoredRun): Promise<void> {
@@ -257,7 +268,8 @@ export class SplitPlanner implements Planner {
     // Whatever `prepare` may clear must not have progress left, nor a rival that is loading it. An append needs neither.
     if (isAsked || this.restarts || stored.splits.length > 0)
       await ledger.clear('preparing', stored, this.resetsState ? state?.stored : undefined);
-    if (isDurable) this.note.begin();
+    if (isDurable && steps.marker.isElsewhere(steps.progress.place)) steps.marker.overtake();
+    if (isDurable) steps.marker.begin(steps.progress.place);
     if ((isAsked || !isDurable) && steps.plugins.writer.clearsTarget?.() !== undefined)
       (steps.environment.run.cleared ??= []).push(steps.targetId);
     await state?.saveCopy(true);

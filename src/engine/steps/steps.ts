@@ -5,6 +5,8 @@ import type { Json } from '../../json.js';
 import { MAX_TASKS } from '../../limits.js';
 import type { Logger } from '../../log/logger.js';
 import { identify, type Identity } from '../../progress/identity.js';
+import { NoteLedger } from '../../progress/note-ledger.js';
+import { RunMarker } from '../../progress/run-marker.js';
 import { ProgressStore, type ProgressPlan } from '../../progress/store.js';
 import { totalOf, type Totals } from '../../report/task-stats.js';
 import type { Side } from '../../loader/catalog.js';
@@ -21,6 +23,9 @@ export class Steps {
   /** The entry's place in `job.content`. */
   readonly index: number;
   readonly identity: Identity;
+  readonly marker: RunMarker;
+  /** The key of this run in the ledger, which is one of the identity's two. */
+  runKey: string;
   /** It is in memory until the job's checkpoints are chosen. */
   progress: ProgressStore;
   /** What the reader gave at the last check. */
@@ -29,7 +34,7 @@ export class Steps {
   postponed?: DataxError;
   isChecked = false;
   /** The writer adds rows to a table that the reader reads. */
-  private readsTarget = false;
+  readsTarget = false;
 
   constructor(
     readonly content: Content,
@@ -40,6 +45,8 @@ export class Steps {
     this.log = log.logger(`job-${config.id}`, 'JobContainer');
     this.index = config.contents.indexOf(content);
     this.identity = identify(config, content, plugins);
+    this.marker = new RunMarker(this.identity);
+    this.runKey = this.identity.selectionKey;
     this.progress = this.progressWith({});
   }
 
@@ -77,7 +84,8 @@ export class Steps {
       restarts: restart,
       patience,
     };
-    return new ProgressStore({ ...inMemory, ...plan }, this.plugins);
+    const note = plan.notePath === undefined ? undefined : new NoteLedger(plan.notePath, this.log);
+    return new ProgressStore({ ...inMemory, ...plan }, this.plugins, note);
   }
 
   run<T>(phase: string, side: Side, work: () => T | Promise<T>): Promise<T> {
@@ -103,7 +111,7 @@ export class Steps {
     this.schemas = (await this.checkReader(reader).catch(postpone)) ?? [];
     if (isNew) await this.refuseMissingInput(reader);
     await this.checkWriter(this.schemas).catch(postpone);
-    if (isNew) await this.compareSides();
+    await this.compareSides(isNew);
     const { repeatsRowsBy } = this.plugins.reader;
     if (repeatsRowsBy && !this.postponed && !writer.upserts?.())
       throw new DataxError(
@@ -136,19 +144,19 @@ export class Steps {
   }
 
   /** Refuses a job that would remove its own source, and notes one that adds to it. */
-  private async compareSides(): Promise<void> {
+  private async compareSides(isNew: boolean): Promise<void> {
     const { reader, writer } = this.plugins;
     if (!reader.findChanged || !writer.changes) return;
     const changes = (await this.run('check', 'writer', () => writer.changes?.())) ?? [];
     const find = (some: TargetChange[]): ReturnType<NonNullable<Reader['findChanged']>> =>
       this.run('check', 'reader', () => reader.findChanged?.(some));
-    const lost = await find(changes.filter(({ removedBy }) => removedBy !== undefined));
+    const lost = isNew && await find(changes.filter(({ removedBy }) => removedBy !== undefined));
     if (lost)
       throw new DataxError(
         'CONFIG',
         `the job reads ${lost.source}, which the ${lost.change.removedBy} of ${this.content.writer.name} would clear. Write to another target, and swap the two afterwards if that is meant`,
       );
-    if (this.needs.channels > 1 && !writer.upserts?.())
+    if (!writer.upserts?.())
       this.readsTarget =
         (await find(changes.filter(({ removedBy }) => removedBy === undefined))) !== undefined;
   }
@@ -181,8 +189,9 @@ export class Steps {
   /** `state` is what the reader has asked to remember. */
   async split(state?: Json, keepOrder = this.plugins.writer.needsOrder?.() ?? false): Promise<Split[]> {
     const { writer } = this.plugins;
+    const { plan } = this.progress;
     const upserts = writer.upserts?.() ?? false;
-    const needs = { ...this.needs, keepOrder, upserts, resumable: this.progress.plan.isDurable, state };
+    const needs = { ...this.needs, keepOrder, upserts, resumable: plan.isDurable, countsRows: !plan.isAsked, state };
     // One statement never sees the rows that the job adds meanwhile, but a later range might.
     const splits = await this.plan(this.readsTarget ? { ...needs, channels: 1 } : needs);
     // A transformer needs characters. One of ours with a `columnIndex` looks at no other column.

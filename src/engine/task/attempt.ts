@@ -93,7 +93,7 @@ export class Attempt {
         const tagged = await timed(phases, 'WAIT_READ_TIME', () => channel.take(committer.dueInMs));
         if (!tagged?.spans.length) {
           if (!channel.isSpent)
-            await timed(phases, 'WRITE_TASK_DATA', () => committer.commitIfPossible(!tagged));
+            await timed(phases, 'WRITE_TASK_DATA', () => committer.commitIfPossible());
           continue;
         }
         await timed(phases, 'WRITE_TASK_DATA', () => committer.makeRoomFor(tagged));
@@ -148,7 +148,7 @@ export class Attempt {
     for (const offered of runsOf(batch, maxRows, maxBytes)) {
       const [run, bytes] = await pace.admit(offered, context, stats.phases);
       const oversized = this.refused.length;
-      if (run.rowCount > 0) await committer.noteSending();
+      if (run.rowCount > 0) await progress.noteSending();
       this.signal.throwIfAborted();
       this.hasSent ||= run.rowCount > 0;
       try {

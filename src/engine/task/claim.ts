@@ -1,6 +1,6 @@
 import { DataxError } from '../../errors.js';
 import { hashOf } from '../../hash.js';
-import { newCheckpoint, rowsInTarget, SOURCE_SPLIT } from '../../progress/checkpoint.js';
+import { newCheckpoint, SOURCE_SPLIT } from '../../progress/checkpoint.js';
 import type { PlacedRejection } from '../../report/task-stats.js';
 import type { Checkpoint } from '../../sdk/plugin/checkpoints.js';
 import type { OpenSplit } from '../../sdk/plugin/source.js';
@@ -112,7 +112,7 @@ export class Claim {
 
   committed(checkpoint: Checkpoint, revision: number): void {
     if (this.environment.progress.resumesTasks)
-      this.countWritten(asSent(this.checkpoint), asSent(checkpoint));
+      this.countWritten(this.checkpoint, checkpoint);
     this.checkpoint = checkpoint;
     this.revision = revision;
   }
@@ -146,8 +146,4 @@ export class Claim {
     stats.recordsWritten += after.written - before.written;
     stats.recordsDropped += (after.dropped ?? 0) - (before.dropped ?? 0);
   }
-}
-
-function asSent(checkpoint: Checkpoint): Checkpoint {
-  return { ...checkpoint, written: rowsInTarget(checkpoint) };
 }

@@ -1,4 +1,4 @@
-import { DataxError, during } from '../../errors.js';
+import { during } from '../../errors.js';
 import { claimedBy, newCheckpoint } from '../../progress/checkpoint.js';
 import { timed } from '../../report/task-stats.js';
 import type { Checkpoint } from '../../sdk/plugin/checkpoints.js';
@@ -7,6 +7,7 @@ import type { LedgerEntry } from '../../storage/ledger.js';
 import { compareAttempt, newOwner } from '../../storage/owner.js';
 import { Claim, Fenced } from './claim.js';
 import type { TaskEnvironment } from './environment.js';
+import { ownPosition } from './read-split.js';
 import { asSplitFailure } from './tagged-batches.js';
 
 export type { Claim };
@@ -30,6 +31,11 @@ export class Claims {
   /** Raising the revisions waits for any commit that is under way, and fences off all later ones. */
   claim(claims: Claim[]): Promise<void> {
     return timed(this.environment.stats.phases, 'WRITE_TASK_INIT', async () => {
+      // A run that asks for no checkpoints is always new, so its first commit can stand for the claim.
+      if (this.environment.progress.countsRows && !this.hasLooked) {
+        this.hasLooked = true;
+        return claims[0].start(claimedBy(claims[0].checkpoint, this.owner), 1);
+      }
       for (let left = claims; left.length > 0;) left = await this.tryToClaim(left);
     });
   }
@@ -68,7 +74,7 @@ export class Claims {
     for (const claim of this.all) {
       // The rows that have failed the job must be in its log.
       if (!rules.splitsFailAlone) claim.reportDirty();
-      if (!progress.source && progress.resumesTasks) stats.position = claim.checkpoint.position;
+      if (!progress.source && progress.resumesTasks) stats.position = ownPosition(claim.checkpoint.position);
       await claim.split.release?.();
     }
   }
@@ -126,7 +132,7 @@ export class Claims {
     const { progress, task } = this.environment;
     if (stored?.by === this.owner && stored.done) return stored;
     const fresh = newCheckpoint(claim.split.name);
-    const isTakenOver = claim.revision > 0 && stored?.by !== this.owner;
+    const isTakenOver = claim.revision > 0 && (!stored || (stored.by ?? this.owner) !== this.owner);
     if (claim.split.claim)
       return claim.split.claim(stored, {
         fresh,
@@ -136,11 +142,6 @@ export class Claims {
       });
     // Another run has removed a planned split's checkpoint, or a later attempt of a distributed run has claimed it.
     if (isTakenOver || (task.key && !stored) || (compareAttempt(stored?.by) ?? 0) > 0) throw new Fenced();
-    if (stored?.sent !== undefined && progress.resumesTasks && !progress.plan.isAsked)
-      throw new DataxError(
-        'STATE',
-        `the task cannot be repeated, since its reader gives no positions and ${stored.sent} row(s) are committed`,
-      );
     return stored ?? fresh;
   }
 

@@ -36,15 +36,14 @@ export class Committer {
   ) {
     const { progress, rules, plan } = environment;
     this.intervalMs = rules.firstSeconds * 1000;
-    this.notesRows = progress.plan.isDurable && !progress.resumesTasks;
+    this.notesRows = progress.plan.notePath !== undefined;
     const knowsCheckpoints = writer.flush !== undefined || environment.writer.checkpoint !== undefined;
     this.keepsPositions = progress.resumesTasks || (this.notesRows && knowsCheckpoints && !plan.repeatable);
   }
 
   /** How long the rows in hand may wait for more. */
   get dueInMs(): number {
-    if (this.mayCommitEarly) return Math.max(0, this.lastAt + this.intervalMs - performance.now());
-    return this.mayCommitUnplaced ? this.environment.rules.seconds * 1000 : Infinity;
+    return this.mayCommitEarly ? Math.max(0, this.lastAt + this.intervalMs - performance.now()) : Infinity;
   }
 
   /** Commits if that is due before this batch, and waits until the window of uncommitted rows has room for it. */
@@ -59,19 +58,8 @@ export class Committer {
     }
   }
 
-  /** Stores, before the first row reaches a writer that is not under checkpoints, that a rerun could repeat rows. */
-  async noteSending(): Promise<void> {
-    const { current } = this;
-    if (!this.notesRows || !current || current.checkpoint.sent !== undefined) return;
-    await this.inFlight;
-    const change = current.changeTo({ ...current.checkpoint, sent: current.checkpoint.written });
-    if (!(await this.environment.ledger.change([change]))) throw new Fenced();
-    current.committed(change.value, change.revision + 1);
-  }
-
-  /** `isSilent` says that `dueInMs` has passed with no further batch. */
-  async commitIfPossible(isSilent = false): Promise<void> {
-    if (this.mayCommitEarly || (isSilent && this.mayCommitUnplaced)) await this.start();
+  async commitIfPossible(): Promise<void> {
+    if (this.mayCommitEarly) await this.start();
   }
 
   /** Commits all that has been written, but for claims that have failed. */
@@ -86,7 +74,7 @@ export class Committer {
     const close = (): Promise<void> => timed(stats.phases, 'WRITE_TASK_POST', () => this.writer.close?.());
     for (const claim of this.touched) if (!claim.failure) claim.assertBalanced();
     if (progress.resumesTasks) return timed(stats.phases, 'WRITE_TASK_DATA', () => this.flush()).then(close);
-    if (this.notesRows) await this.writer.flush?.();
+    await this.writer.flush?.();
     await close();
     await this.start(true);
     await this.inFlight;
@@ -106,22 +94,7 @@ export class Committer {
 
   private get mayCommit(): boolean {
     const isBetweenPositions = this.current?.isAtPosition === false && !this.notesRows;
-    return this.environment.progress.plan.isDurable && this.touched.size > 0 && !isBetweenPositions;
-  }
-
-  /**
-   * A simple reader that gives no positions may never end. Unless the job asked for checkpoints, its rows are
-   * committed when it falls silent, with their count. Such a split cannot be resumed.
-   */
-  private get mayCommitUnplaced(): boolean {
-    const { progress, reader } = this.environment;
-    const isSimple = !progress.plan.isAsked && progress.writer.ledger !== undefined && !reader.resumeSplit;
-    return (
-      isSimple &&
-      this.touched.size > 0 &&
-      this.current !== undefined &&
-      this.current.draft.position === undefined
-    );
+    return !this.environment.rules.commitsOnlyAtEnd && this.touched.size > 0 && !isBetweenPositions;
   }
 
   /** Whether a commit may come before the policy's number of rows. */
@@ -148,14 +121,14 @@ export class Committer {
     const { progress, dirtyRows, rules, backoff, emit, stats } = this.environment;
     await this.inFlight;
     const claims = [...this.touched].filter(
-      (claim) => this.notesRows || (!claim.failure && (claim.isAtPosition || this.mayCommitUnplaced)),
+      (claim) => this.notesRows || (!claim.failure && claim.isAtPosition),
     );
     this.touched.clear();
     if (claims.length === 0) return;
     const values = claims.map((claim) => this.valueFor(claim));
     dirtyRows.sync();
     if (progress.writer.hasArrived) await this.flushWithToken(claims, values);
-    else if (progress.plan.isDurable && !progress.isExact && !isClosed) await this.writer.flush?.();
+    else if (this.keepsPositions && !progress.isExact && !isClosed) await this.writer.flush?.();
 
     const changes: LedgerChange[] = claims.map((claim, index) => claim.changeTo(values[index]));
     if (progress.source && progress.writer.hasPostSql && claims.some(({ hasEnded }) => hasEnded))
@@ -180,14 +153,10 @@ export class Committer {
   private valueFor(claim: Claim): Checkpoint {
     const { draft, checkpoint } = claim;
     if (claim.failure || !claim.isAtPosition || !(draft.done || this.keepsPositions))
-      return {
-        ...checkpoint,
-        sent:
-          checkpoint.sent === undefined && draft.written === checkpoint.written ? undefined : draft.written,
-      };
+      return { ...checkpoint, sent: draft.written };
     claim.assertBalanced();
     claim.reportDirty();
-    return checkpoint.sent === undefined ? draft : { ...draft, sent: draft.written };
+    return this.notesRows ? { ...draft, sent: draft.written } : draft;
   }
 
   /** The ledger gets the token first, so that whoever claims next can ask the target what became of these rows. */

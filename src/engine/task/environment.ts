@@ -1,4 +1,3 @@
-import type { ProgressStore } from '../../progress/store.js';
 import { addTime, type TaskStats } from '../../report/task-stats.js';
 import type { Retry } from '../../retry.js';
 import type { CommitPolicy } from '../../sdk/plugin/checkpoints.js';
@@ -19,6 +18,7 @@ export interface CommitRules extends Required<CommitPolicy> {
   splitsFailAlone: boolean;
   /** A split's first commit waits for `rows`, so that a smaller split loads whole or not at all. */
   keepsSplitsWhole: boolean;
+  commitsOnlyAtEnd: boolean;
 }
 
 /** What the parts of one task share. */
@@ -34,18 +34,21 @@ export interface TaskEnvironment extends GroupEnvironment {
   needsCommit(): boolean;
 }
 
-export function commitRulesOf({ source, writer, plan }: ProgressStore): CommitRules {
+export function commitRulesOf({ progress, plan }: GroupEnvironment): CommitRules {
+  const { source, writer, resumesTasks } = progress;
   const { commit = writer.commit, maxOutstanding = Infinity, splitsFailAlone = false } = source?.policy ?? {};
-  // Nothing can go on from a checkpoint in memory, so there only a split's end is committed.
-  const { rows = Infinity, bytes = Infinity, seconds = plan.isDurable ? 1 : Infinity } = commit ?? {};
+  const { rows = Infinity, bytes = Infinity, seconds = 1 } = commit ?? {};
+  // A split that reads its own target would meet its committed rows when it is resumed.
+  const isSelfCopy = resumesTasks && plan.readsTarget === true && !plan.fileChannel;
   return {
     rows: Math.min(rows, maxOutstanding),
     bytes,
     seconds,
-    firstSeconds: source || !plan.isDurable ? seconds : Math.min(seconds, FIRST_COMMIT_SEC),
+    firstSeconds: source ? seconds : Math.min(seconds, FIRST_COMMIT_SEC),
     maxOutstanding,
     splitsFailAlone,
     keepsSplitsWhole: splitsFailAlone && rows < Infinity,
+    commitsOnlyAtEnd: !progress.plan.isDurable || isSelfCopy,
   };
 }
 

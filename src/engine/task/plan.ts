@@ -43,6 +43,8 @@ export interface RoundPlan {
   earlierDirty?: number;
   /** The one task must keep other processes off the source. */
   isAlone?: boolean;
+  /** The writer adds rows to a table that the reader reads. */
+  readsTarget?: boolean;
   fileChannel?: ChannelPlan;
 }
 

@@ -71,11 +71,12 @@ async function* readClaim(
   const dirty: DirtyRow[] = [];
   const report: TaskContext['dirty'] = (...rejected) =>
     void dirty.push(dirtyRows.describe('reader', ...rejected));
-  const cursor = new Cursor(claim.checkpoint.position);
+  let from = claim.checkpoint.position;
+  // It is false after records that no position covers.
+  let isAtPosition = true;
   let rowsSoFar = 0;
   let end: RowSpan['end'];
   while (!end) {
-    const { from } = cursor;
     const hasCheckpoint = progress.plan.isDurable || from !== undefined;
     const checkpoint = hasCheckpoint ? { from, maxRows: Math.min(rules.rows, pace.maxRows) } : undefined;
     try {
@@ -85,7 +86,11 @@ async function* readClaim(
       })) {
         const batch = transformers?.apply(read, report, stats) ?? read;
         const { rowCount: rows, position } = batch;
-        if (cursor.move(position, rows + dirty.length)) backoff.reset();
+        isAtPosition = position !== undefined || (isAtPosition && rows + dirty.length === 0);
+        if (position !== undefined) {
+          from = position;
+          backoff.reset();
+        }
         // Under a speed limit, small runs keep the counts and the commits even.
         const runs = rows > 0 ? [...runsOf(batch, pace.maxRows, pace.maxBytes)] : [batch];
         const rowsAfter = rowsSoFar + rows;
@@ -108,7 +113,7 @@ async function* readClaim(
     } catch (error) {
       if (signal.aborted) throw error;
       if (rules.splitsFailAlone) end = { failure: asSplitFailure(error) };
-      else if (!cursor.isAtPosition || !isRetryable(error, progress.plan.isAsked)) throw error;
+      else if (!isAtPosition || !isRetryable(error, progress.plan.isAsked)) throw error;
       else {
         dirty.length = 0;
         yield { batch: emptyBatch(), spans: [] };
@@ -116,36 +121,11 @@ async function* readClaim(
         await backoff.pauseAfter(
           new DataxError(code, `${plan.reader.name}: ${message}`, { transient: true }),
         );
-        cursor.isRetried = true;
         stats.attempts++;
       }
     }
   }
   yield { batch: emptyBatch(), spans: [{ claim, rows: 0, rowsSoFar, dirty, end }] };
-}
-
-/** Where a reader stands in its split. */
-class Cursor {
-  /** False after records that no position covers. */
-  isAtPosition = true;
-  isRetried = false;
-  private first?: string;
-
-  constructor(public from: Json | undefined) {}
-
-  /** Returns whether the reader has given a position. */
-  move(position: Json | undefined, records: number): boolean {
-    if (position === undefined) this.isAtPosition &&= records === 0;
-    else {
-      if (this.isRetried && records > 0 && JSON.stringify(position) === this.first)
-        throw new DataxError('PLUGIN', 'it gives positions, but did not start after task.checkpoint.from');
-      if (records > 0) this.first ??= JSON.stringify(position);
-      this.from = position;
-      this.isAtPosition = true;
-      this.isRetried = false;
-    }
-    return position !== undefined;
-  }
 }
 
 let noRows: Batch | undefined;

@@ -2,7 +2,6 @@ import { DataxError, during, messageOf } from '../../errors.js';
 import type { Logger } from '../../log/logger.js';
 import { newTaskStats, noFiles, timed, type TaskStats } from '../../report/task-stats.js';
 import { Retry } from '../../retry.js';
-import type { Reader } from '../../sdk/plugin/contract.js';
 import type { OpenSplit, Source } from '../../sdk/plugin/source.js';
 import { settlesWithin, untilStopped, withStopper } from '../../stopping.js';
 import { Attempt } from './attempt.js';
@@ -11,6 +10,7 @@ import { commitRulesOf, type TaskEnvironment } from './environment.js';
 import { DirtyRows } from './dirty-rows.js';
 import type { Pace } from './pace.js';
 import type { GroupEnvironment, TaskPlan } from './plan.js';
+import { readSplit } from './read-split.js';
 
 // A task first takes one split, so that channels share a short queue, and then more at once while they load quickly.
 const MOST_SPLITS = 256;
@@ -25,8 +25,9 @@ export interface SplitSupply extends Pick<Source, 'take'> {
 export type Supplier = (task: TaskPlan, work: (supply: SplitSupply) => Promise<void>) => Promise<void>;
 
 /** A split that the reader has planned, as the supply of its one task. */
-export function ownSplits(reader: Reader, { label, split }: TaskPlan): SplitSupply {
-  const left: OpenSplit[] = [{ name: label, read: (task) => reader.read(split, task) }];
+export function ownSplits({ reader, progress, plan }: GroupEnvironment, { label, split }: TaskPlan): SplitSupply {
+  const counts = progress.countsRows && !plan.readsTarget;
+  const left: OpenSplit[] = [{ name: label, read: (task) => readSplit(reader, split, task, counts) }];
   return { take: () => Promise.resolve(left.splice(0)) };
 }
 
@@ -59,7 +60,7 @@ export class Task {
       dirtyRows: new DirtyRows(stats, group),
       ledger: progress.ledger(task.target),
       backoff: progress.backoff(log, reading),
-      rules: commitRulesOf(progress),
+      rules: commitRulesOf(group),
       needsCommit: () => group.draining.aborted || (this.supply?.needsCommit?.() ?? false),
     };
   }

@@ -176,7 +176,7 @@ export class BufferedSplits extends SplitPlanner {
   private async tasksWithoutTarget(): Promise<TaskPlan[]> {
     const { splits, progress } = this.run ?? (await this.planWithoutTarget());
     const tasks: TaskPlan[] = [];
-    this.note.begin();
+    this.steps.marker.begin(this.steps.progress.place);
     for (const [id, saved] of splits.entries()) {
       if (progress[id].done || existsSync(doneMarkerOf(this.channel.plan, id))) continue;
       const split = await this.resumeSplit(id, saved, progress[id]);

@@ -128,7 +128,7 @@ export class FilePartition implements Partition, Filler {
     signal: AbortSignal,
   ): Promise<void> {
     const { log } = this;
-    const { progress, plan } = this.environment;
+    const { plan } = this.environment;
     const token = file.token as ClaimToken;
     const number = (this.current = crc32(token.id));
     const about = { label: file.name, ticket: token, isClean };
@@ -139,7 +139,7 @@ export class FilePartition implements Partition, Filler {
       if (!isKept) return;
       const goesOn = (dirty: number): boolean =>
         !this.isLetGo && dirty <= (plan.errorLimit.record ?? Infinity);
-      const maxRows = commitRulesOf(progress).rows;
+      const maxRows = commitRulesOf(this.environment).rows;
       const last = await copyToLog(log, { split: file, number, about, from, maxRows, pace, goesOn }, signal);
       if (last?.isClean && !this.isLetGo) this.retireOnceSynced(number, file, last.end?.contentId);
     } catch (error) {

@@ -1,7 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import type { Pace } from '../../engine/task/pace.js';
 import type { GroupEnvironment, TaskPlan } from '../../engine/task/plan.js';
+import { readSplit } from '../../engine/task/read-split.js';
 import type { OpenSplit } from '../../sdk/plugin/source.js';
+import type { TaskContext } from '../../sdk/plugin/task-context.js';
 import { withStopper } from '../../stopping.js';
 import { copyToLog, type Partition } from './partition.js';
 import { doneMarkerOf } from './paths.js';
@@ -74,7 +76,7 @@ export class SplitPartition implements Partition {
     const { log, task } = this;
     const { progress, reader } = this.environment;
     const backoff = progress.backoff(log.group.log, signal, log.group.plan.readerPatience);
-    const split = { read: reader.read.bind(reader, task.split) };
+    const split = { read: (context: TaskContext) => readSplit(reader, task.split, context, false) };
     const goesOn = (): boolean => {
       if (log.frames.hasCommitted) backoff.reset();
       return true;

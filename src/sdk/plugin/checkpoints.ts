@@ -76,7 +76,7 @@ export type Checkpoint = Progress &
     by?: string;
     /** The counts when the distributed run of `by` first claimed the split. */
     before?: Counts;
-    /** Set once rows beyond the position may be in the target. It counts all that are known to be. */
+    /** For a writer that is not under checkpoints: the rows that it is known to have got, also beyond the position. */
     sent?: number;
     /** The checkpoint that holds instead if the rows of this token have arrived. */
     pending?: { token: string; checkpoint: Checkpoint };

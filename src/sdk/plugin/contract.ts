@@ -57,6 +57,8 @@ export interface SplitNeeds extends ReadNeeds {
   keepOrder: boolean;
   /** The splits will be stored, and read from positions. */
   resumable: boolean;
+  /** The engine resumes a split without positions by counting its rows, so a reader need not give costly ones. */
+  countsRows?: boolean;
   /** What `remember` returned after the job's last successful run. */
   state?: Json;
 }
@@ -99,6 +101,8 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
    * serves only `datax preview`, and gives the waiting rows without changing anything.
    */
   readonly source?: Source<Output>;
+  /** Says which of its place's rows it reads, as a SQL condition does. Jobs that differ in it do not stop each other. */
+  readonly selection?: string;
   /** The columns of its plain rows. Without them, types are inferred from the values. */
   readonly columns?: Schema;
   /** Tests all it can without changing anything. Returns each distinct schema it will read, if `columns` does not say. */
@@ -126,7 +130,7 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
   splits?(channels: number, needs: SplitNeeds): Awaitable<Iterable<S> | AsyncIterable<S>>;
   /**
    * The engine takes over each batch, and pulls the next only when the channel has room. A reader that gives
-   * positions must start after `task.checkpoint.from`. Without them, each split commits once, at its end.
+   * positions must start after `task.checkpoint.from`. Without them, a split commits once, at its end, or is counted.
    */
   read(split: S, task: TaskContext): AsyncIterable<Output> | Iterable<Output>;
   /** The rows of a split, if that is cheaper to learn than by reading them. */
@@ -175,7 +179,9 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
    * Asked after `check`, to choose the checkpoints of a job that asks for none. Without it, a writer is `idempotent` if
    * it `stages`, `upserts` or `clearsTarget`, and otherwise `transactional` if it has `checkpoint`.
    */
-  delivery?(): Delivery;
+  delivery?(): Awaitable<Delivery>;
+  /** Asked before a run is resumed that did not ask for checkpoints. An empty target has lost that run's rows. */
+  isEmpty?(): Awaitable<boolean>;
   /**
    * Puts the writer under checkpoints, once on each thread. It runs first if the job asks for them, and otherwise
    * after `check`. It throws to refuse them, and a job that did not ask then goes on with a new writer.

@@ -1,9 +1,9 @@
 import { JobContainer, roundsOf } from '../../engine/job-container.js';
+import { findRun } from '../../engine/run/rerun.js';
 import type { JobEnvironment } from '../../engine/steps/environment.js';
 import { dealTasks } from '../../engine/steps/schedule.js';
 import type { TaskPlan } from '../../engine/task/plan.js';
 import { sourceCheckpoints } from '../../progress/checkpoint.js';
-import { readRun } from '../../progress/stored-run.js';
 import { noFiles, totalOf, type Counts, type Totals } from '../../report/task-stats.js';
 import type { Checkpoint } from '../../sdk/plugin/checkpoints.js';
 import { compareAttempt } from '../../storage/owner.js';
@@ -94,12 +94,10 @@ export async function runControlStep(
 
 /** Counts from the checkpoints, since a lost worker may have committed after its last heartbeat. It corrects a source's `totals`. */
 async function recount({ steps }: Admitted, totals: Totals): Promise<Recount[]> {
-  const { progress, identity } = steps;
+  const { progress } = steps;
   const isOwn = (checkpoint: Checkpoint): boolean => compareAttempt(checkpoint.by) !== undefined;
   if (!progress.source) {
-    const { checkpoints } = await steps.persist('checkpoint', () =>
-      readRun(progress.ledger(), identity.runKey),
-    );
+    const { checkpoints } = await steps.persist('checkpoint', () => findRun(steps));
     return checkpoints.flatMap(({ value }, id) => (isOwn(value) ? [{ id, ...countsOf([value]) }] : []));
   }
   const all = await steps.persist('checkpoint', () => sourceCheckpoints(progress.ledger()));

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readRun, totalOfRun } from '../../progress/stored-run.js';
+import { findRun } from '../../engine/run/rerun.js';
+import { totalOfRun } from '../../progress/stored-run.js';
 import { runTaskGroup } from '../../engine/task/task-group.js';
 import { totalOf } from '../../report/task-stats.js';
 import type { JobEnvironment } from '../../engine/steps/environment.js';
@@ -51,12 +52,12 @@ async function watchErrorLimit(
   reporter: Reporter,
   stopper: AbortController,
 ): Promise<void> {
-  const { progress, identity, environment } = steps;
+  const { progress, environment } = steps;
   const { errorLimit } = environment.config.setting;
   while (!progress.source && errorLimit.record !== undefined) {
     await sleep(LIMIT_CHECK_MS, undefined, { signal: stopper.signal });
     if (!reporter.hasDirty) continue;
-    const stored = await readRun(progress.ledger(), identity.runKey);
+    const stored = await findRun(steps);
     const exceeded = exceededSoFar(errorLimit, {
       ...totalOf(reporter.snapshot.tasks),
       recordsDirty: totalOfRun(stored, 'dirty'),

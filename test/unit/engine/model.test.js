@@ -10,6 +10,8 @@ import { loadJob } from '../../../src/config/load.js';
 import { DataxError } from '../../../src/errors.js';
 import * as loader from '../../../src/loader/load-module.js';
 import { JobLog } from '../../../src/log/job-log.js';
+import { NoteLedger } from '../../../src/progress/note-ledger.js';
+import * as durable from '../../../src/storage/durable.js';
 import { FolderLedger } from '../../../src/storage/folder-ledger.js';
 import { Clock } from './model/clock.js';
 import { ALL_ROWS, Process, World } from './model/world.js';
@@ -34,6 +36,7 @@ const CONFIG = await loadJob(
 
 const clock = new Clock();
 const current = new AsyncLocalStorage();
+const { change: changeNote, save: saveNote } = NoteLedger.prototype;
 let restoreClock, stateRoot;
 
 beforeEach(() => {
@@ -43,6 +46,16 @@ beforeEach(() => {
     vi.spyOn(FolderLedger.prototype, method).mockImplementation((...values) =>
       current.getStore().ledger[method](...values),
     );
+  // A note is a real file. The world hears of its run's phase, and a process that is dead saves nothing.
+  vi.spyOn(NoteLedger.prototype, 'change').mockImplementation(function (changes) {
+    this.process = current.getStore();
+    if (!this.process.isDead) this.process.world.hearOfNote(changes[0]?.value);
+    return changeNote.call(this, changes);
+  });
+  vi.spyOn(NoteLedger.prototype, 'save').mockImplementation(function (phase) {
+    if (!this.process.isDead) saveNote.call(this, phase);
+  });
+  vi.spyOn(durable, 'syncPath').mockResolvedValue();
   vi.spyOn(loader, 'loadFactory').mockImplementation((spec) => spec.create);
   restoreClock = clock.install();
 });

@@ -70,6 +70,8 @@ export interface KeyDialect {
   isResumable(column: Column): boolean;
   /** `value` is a cell's text, or its bytes in hex. */
   literal(column: Pick<Column, 'type' | 'temporal' | 'declared'>, value: string): string;
+  /** Rows are stored in the order of their key, so reading them in that order costs nothing. */
+  areClustered?: boolean;
 }
 
 const INTEGER_KEYS: KeyDialect = { isResumable: ({ type }) => type === 'long', literal: (_, value) => value };

@@ -97,8 +97,7 @@ export class Planner<S extends Session> {
         ...this.queries(index).keys(),
         ...(await this.tables.list(session, index, needs.tablesApart)),
       ];
-      for (const one of listed)
-        sized.push({ ...(await this.source(session, server, one, needs.resumable)), server });
+      for (const one of listed) sized.push({ ...(await this.source(session, server, one, needs)), server });
     });
     const byPool = groupBy(sized, ({ server, query }) => [sources.pool(server), query ?? []]);
     const tables = new Map([...byPool].map(([pool, queries]) => [pool, plainTables(queries.flat())]));
@@ -157,12 +156,14 @@ export class Planner<S extends Session> {
       throw snapshotIsGone('the process that began the run has ended');
     const server = await this.sources.choose(connection);
     const listed = this.queries(connection).length > 0 ? place : this.tables.at(connection, place, table);
-    const key = JSON.stringify([connection, place, table]);
+    // A split that began without a key is resumed by its count of rows, or from its start.
+    const needs = { resumable: saved.key !== undefined };
+    const key = JSON.stringify([connection, place, table, needs]);
     const source =
       this.resumed.get(key) ??
       (await this.sources
         .pool(server)
-        .use(this.context.signal, (session) => this.source(session, server, listed, true)));
+        .use(this.context.signal, (session) => this.source(session, server, listed, needs)));
     this.resumed.set(key, source);
     const split = { ...source.toSplit({ condition, ties, label, estimatedRows }), next, snapshot };
     if (!hasPosition || split.key === saved.key) return split;
@@ -177,7 +178,7 @@ export class Planner<S extends Session> {
     session: S,
     server: ServerKey,
     listed: ListedTable | number,
-    resumable: boolean,
+    { resumable, countsRows = false }: Pick<SplitNeeds, 'resumable' | 'countsRows'>,
   ): Promise<Source> {
     const { dialect, options } = this;
     const [connection] = server;
@@ -188,13 +189,13 @@ export class Planner<S extends Session> {
       );
     if (typeof listed === 'number') {
       const sql = this.queries(connection)[listed];
-      if (resumable) noteWhole('A querySql');
+      if (resumable && !countsRows) noteWhole('A querySql');
       const schema = dialect.infersTypes ? await this.describeQuery(session, sql) : undefined;
       return querySource({ ...shared, source: listed }, sql, schema);
     }
     const query = await TableQuery.describe(dialect, session, listed, options);
-    const keyed = resumable ? await query.keyOrder(dialect, session) : undefined;
-    if (resumable && !keyed) noteWhole(`The query on ${query.table}`);
+    const keyed = resumable ? await query.keyOrder(dialect, session, countsRows) : undefined;
+    if (resumable && !countsRows && !keyed) noteWhole(`The query on ${query.table}`);
     return tableSource({ ...shared, source: listed.place }, query, keyed, dialect, options);
   }
 

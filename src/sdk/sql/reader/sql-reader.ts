@@ -70,6 +70,7 @@ function createSqlReader<S extends Session>(
     staysInProcessBy: options.consistentSnapshot ? 'consistentSnapshot' : undefined,
     staysOnThread: dialect.staysOnThread === true || (options.consistentSnapshot && !snapshot.dialect.join),
     snapshot: options.consistentSnapshot ? undefined : byDefault,
+    selection: selectionOf(options),
     selectsStar: selectsStar(options, dialect.syntax),
     check: (needs) => planner.check(needs),
     findChanged: (changes) => findChanged(planner.checked, changes, dialect.syntax),
@@ -134,6 +135,10 @@ function createSqlReader<S extends Session>(
     release: closeSnapshots,
     destroy: () => closeSnapshots().then(() => sources.close()),
   };
+}
+
+function selectionOf({ where, connection }: ReaderOptions): string | undefined {
+  return [where, ...connection.flatMap(({ querySql }) => querySql)].filter(Boolean).join('\n') || undefined;
 }
 
 /** The names after FROM and JOIN. */

@@ -110,10 +110,14 @@ export class TableQuery {
     return `SELECT ${list}\nFROM ${this.source.sql}\n${conditions.length > 0 ? `WHERE ${conditions.join(' AND ')}` : ''}`;
   }
 
-  /** The list to select and the order to read it in, if a split of this table can go on after any row. */
+  /**
+   * The list to select and the order to read it in, if a split of this table can go on after any row. With `onlyIfFree`,
+   * the order must need neither a sort nor the right to read further columns.
+   */
   async keyOrder<S extends Session>(
     dialect: ReadDialect<S>,
     session: S,
+    onlyIfFree: boolean,
   ): Promise<ResumableSelect | undefined> {
     const { source, entries, schema, options, syntax, uniqueKey: key } = this;
     const selectsAll = isStar(this.selectList);
@@ -125,6 +129,8 @@ export class TableQuery {
 
     const selected = selectsAll ? schema.map(({ name }) => name) : entries.map(({ column }) => column?.name);
     const added = key.map(({ name }) => name).filter((name) => !selected.includes(name));
+    const isSerial = key.length === 1 && schema[selected.indexOf(key[0].name)]?.type === 'long';
+    if (onlyIfFree && (added.length > 0 || !(isSerial || keysOf(dialect).areClustered))) return undefined;
     const list = [this.selectList, ...added.map(syntax.quoteName)].join(', ');
     const all =
       added.length > 0

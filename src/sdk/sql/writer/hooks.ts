@@ -6,7 +6,7 @@ import { StatementError, type Session } from '../session.js';
 import { abbreviate, type TableName } from '../syntax.js';
 import { execute } from './dialect.js';
 import { droppedTables, reshapedTables, statementsOf, withTable } from './hook-sql.js';
-import { clearsTable, removalsOf } from './removals.js';
+import { clearedNamesakes, removalsOf } from './removals.js';
 import type { Target } from './target.js';
 
 type Hook = 'preSql' | 'postSql';
@@ -28,8 +28,20 @@ export class Hooks<S extends Session> {
   }
 
   /** Whether `preSql` is seen to remove rows of this very table, as it does in a job that replaces them. */
-  clearsTable(): boolean {
-    return clearsTable(this.statements('preSql'), this.target.name, this.target.dialect.syntax);
+  async clearsTable(): Promise<boolean> {
+    const { dialect, context, pools, name } = this.target;
+    const idsOf = (table: TableName, pool: Pool<S>): Promise<string[]> =>
+      pool.use(context.signal, (session) =>
+        tablesUnder(session, table, dialect.syntax).finally(() => session.rollback()),
+      );
+    for (const table of clearedNamesakes(this.statements('preSql'), name, dialect.syntax)) {
+      if (table.schema === name.schema) return true;
+      // Only the server knows which schema is meant where one name has none.
+      if (table.schema !== undefined && name.schema !== undefined) continue;
+      const own = (await idsOf(name, pools.rows)).join();
+      if (own !== '' && own === (await idsOf(table, pools.preSql)).join()) return true;
+    }
+    return false;
   }
 
   /** The table that gets the rows, and those from which `preSql` removes some. */

@@ -44,17 +44,21 @@ export function clearingHook(
   return undefined;
 }
 
-/** Whether `preSql` is seen to remove rows of this very table, as it does in a job that replaces them. */
-export function clearsTable(preSql: string[], target: TableName, syntax: Syntax): boolean {
-  return (
-    parse(preSql, syntax).some(({ form }) => form === 'schema') ||
-    removalsOf(preSql, target, syntax).some(
-      ({ table, isGuess }) =>
-        !isGuess &&
-        hasSameName(table, target) &&
-        (table.schema ?? target.schema) === (target.schema ?? table.schema),
-    )
+/** The tables with the target's name that `preSql` is seen to clear, wholly or of the rows that a job might replace. */
+export function clearedNamesakes(preSql: string[], target: TableName, syntax: Syntax): TableName[] {
+  const inDropped = parse(preSql, syntax).flatMap((statement) => statement.inDroppedSchemas(target));
+  const cleared = removalsOf(preSql, target, syntax).filter(
+    ({ table, rows, isGuess }) => !isGuess && hasSameName(table, target) && !keepsNewRows(rows, syntax),
   );
+  return [...inDropped, ...cleared.map(({ table }) => table)];
+}
+
+/** A condition with upper bounds alone removes rows that have expired, and leaves those of a run that has just stopped. */
+function keepsNewRows(rows: Removal['rows'], syntax: Syntax): boolean {
+  if (typeof rows !== 'object') return false;
+  const words = syntax.tokensOf(rows.condition).map(({ text }) => (/^['"`]/.test(text) ? 'x' : text));
+  const text = words.join(' ').replaceAll(/< ?=/g, '<');
+  return text.includes('<') && !/[>=]|\b(between|in|like)\b/i.test(text);
 }
 
 /**
@@ -115,6 +119,16 @@ class Statement {
       return [this.tableAfter(words[0] === 'copy' ? 0 : words.indexOf('table'))[0]];
     const marker = /^(rename|alter)\b/.test(text) ? 'to' : 'into';
     return words.flatMap((word, at) => (word === marker ? [this.tableAfter(at)[0]] : []));
+  }
+
+  /** The tables of this name in the schemas that it drops. */
+  inDroppedSchemas({ name }: TableName): TableName[] {
+    if (this.form !== 'schema') return [];
+    const starts = [1, ...this.words.flatMap((word, at) => (word === ',' ? [at] : []))];
+    return starts.map((at) => {
+      const [schema] = this.tableAfter(at);
+      return this.syntax.tableIn({ ...schema, schema: schema.name }, name);
+    });
   }
 
   chosenSchema(): string | undefined {

@@ -56,7 +56,7 @@ export class SqlLedger<S extends Session> implements Ledger {
 
   async probe(): Promise<void> {
     const { dialect } = await this.findTarget();
-    this.isOpen = await this.exists();
+    this.isOpen ||= await this.exists();
     if (this.isOpen) return this.probeRights();
     await this.use(async (session, table) =>
       dialect.assertCreatable?.(session, dialect.syntax.parseTableName(table)),

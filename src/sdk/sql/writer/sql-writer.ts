@@ -70,10 +70,15 @@ function createSqlWriter<S extends Session, Table extends TargetTable>(
       names: targets.named.map(({ table }) => table),
     }),
     staysOnThread: dialect.staysOnThread,
-    delivery() {
-      if (targets.chosen.every((target) => target.upserts || new Hooks(target).clearsTable()))
-        return 'idempotent';
-      return dialect.ledger ? 'transactional' : 'at-least-once';
+    async delivery() {
+      for (const target of targets.chosen)
+        if (!target.upserts && !(await new Hooks(target).clearsTable()))
+          return dialect.ledger ? 'transactional' : 'at-least-once';
+      return 'idempotent';
+    },
+    async isEmpty() {
+      for (const target of targets.chosen) if (!(await target.isEmpty())) return false;
+      return targets.chosen.length > 0;
     },
     checkpoint(settings) {
       checkpoints = sqlCheckpoints(settings, options, dialect, targets);

@@ -1,7 +1,14 @@
 import { DataxError, type CheckpointSettings, type Schema } from '../../plugin/index.js';
 import type { Pool } from '../pool.js';
 import { AT_LEAST_ONCE } from '../progress-table.js';
-import { aboutTables, isMissingTable, StatementError, type Session } from '../session.js';
+import {
+  aboutTables,
+  isMissingTable,
+  selectValues,
+  StatementError,
+  unlessRefused,
+  type Session,
+} from '../session.js';
 import type { TableName } from '../syntax.js';
 import { assertNames, newColumns, newTable } from './create-table.js';
 import { execute, type Loader, type Pairing, type WriteDialect } from './dialect.js';
@@ -109,6 +116,14 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
       const table = await this.describe(session);
       return this.targetsOf(table, schema ?? this.standIn(table)).map(({ name }) => name);
     });
+  }
+
+  /** False also where the account may not read the table. */
+  isEmpty(): Promise<boolean> {
+    const sql = `SELECT CASE WHEN EXISTS (SELECT 1 FROM ${this.name.sql}) THEN 1 ELSE 0 END AS has_rows`;
+    return this.inspect(
+      async (session) => (await selectValues(session, sql).catch(unlessRefused))?.[0][0] === '0',
+    );
   }
 
   /** Creates the table unless it exists. */

@@ -47,6 +47,11 @@ export class World {
     }
     return true;
   }
+
+  hearOfNote(value) {
+    if (value?.phase)
+      this.change([{ key: 'note', revision: this.entries.get('note')?.revision ?? 0, value }]);
+  }
 }
 
 /** One run of the job. `faults` has a function for some of its steps, by their number, that wraps the step. */
