@@ -5,26 +5,27 @@ import { measure } from './measure.js';
 import { launcher } from './other-build.js';
 
 const MEMORY_PROBE = join(import.meta.dirname, 'memory-probe.cjs');
+const LIBRARY_PROGRAM = join(import.meta.dirname, 'library-program.js');
 
 export const CHANNELS = 2;
 export const SETTING = { speed: { channel: CHANNELS }, errorLimit: { record: 0 } };
 
-/** Runs a job and gives `{ wall, cpu, memory, report }`. */
-export async function measureDatax(job, { command = [] } = {}) {
+/** Runs a job, by the command or through `runJob`, and gives `{ wall, cpu, memory, report }`. */
+export async function measureDatax(job, { command = [], isLibrary = false } = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'datax-bench-'));
   const [jobFile, reportFile, memoryFile] = ['job.json', 'report.json', 'memory'].map((name) =>
     join(folder, name),
   );
   try {
     await writeFile(jobFile, JSON.stringify(job));
-    const times = await measure(
-      [[launcher(), ...command, '--quiet', '--report', reportFile, '-job', jobFile]],
-      {
-        DATAX_STATE_DIR: join(folder, 'state'),
-        NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --require=${JSON.stringify(MEMORY_PROBE)}`,
-        PEAK_MEMORY_FILE: memoryFile,
-      },
-    );
+    const words = isLibrary
+      ? [process.execPath, LIBRARY_PROGRAM, join(launcher(), '../../dist/index.js'), jobFile, reportFile]
+      : [launcher(), ...command, '--quiet', '--report', reportFile, '-job', jobFile];
+    const times = await measure([words], {
+      DATAX_STATE_DIR: join(folder, 'state'),
+      NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --require=${JSON.stringify(MEMORY_PROBE)}`,
+      PEAK_MEMORY_FILE: memoryFile,
+    });
     const report = JSON.parse(await readFile(reportFile, 'utf8'));
     return { ...times, report, memory: await totalMegabytes(memoryFile) };
   } finally {

@@ -22,10 +22,10 @@ export function formatPreface(runs) {
   );
 }
 
-export function formatTable(title, rows, summaries) {
+export function formatTable(title, size, summaries) {
   const lines = [HEADINGS, HEADINGS.map(() => '---'), ...summaries.map(formatCells)];
   const table = lines.map((cells) => `| ${cells.join(' | ')} |\n`).join('');
-  return `### ${title}, ${rows.toLocaleString('en')} rows\n\n${table}`;
+  return `### ${title}, ${size}\n\n${table}`;
 }
 
 export function formatNotes(notes) {

@@ -8,7 +8,7 @@ export function urlOf({ server: { flavor, username, password, port }, name }) {
   return `${flavor === 'postgresql' ? flavor : 'mysql'}://${username}:${password}@127.0.0.1:${port}/${name}`;
 }
 
-async function psql(db, sql) {
+export async function psql(db, sql) {
   const { client } = await installation('postgresql');
   return [client, '--no-psqlrc', '--set=ON_ERROR_STOP=1', '-c', sql, urlOf(db)];
 }

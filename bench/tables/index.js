@@ -7,9 +7,11 @@ import { postgresql } from './postgresql.js';
 import { remote } from './remote.js';
 import { shapes } from './shapes.js';
 import { text } from './text.js';
+import { wideTables } from './wide.js';
 
 /**
- * A table is `{ name, title, lines }`, with the `share` of the rows that it takes if not all.
+ * A table is `{ name, title, lines }`, with the `share` of the rows that it takes if not all. `sizeOf` puts those rows
+ * into words, and `worstFirst` sorts its lines by their ratios.
  *
  * A line is `{ name, work, against, ours, baseline }`. The last two are trials: functions of a `Stage` that do the
  * work once, check its result and return its measures. Lines that name the same trial share its runs. A line may
@@ -18,7 +20,8 @@ import { text } from './text.js';
  *
  * Servers stay up for the tables that follow with the same share, so those that are never quite idle come last.
  */
-export const TABLES = [
+export const tablesOf = (seed) => [
+  ...wideTables(seed),
   mariadb,
   postgresql,
   text,

@@ -1,0 +1,40 @@
+// The two ends of a trial. A source gives a job's `reader`. A target gives its `writer`, and `fingerprint()` of what arrived.
+
+import { join } from 'node:path';
+import { job } from '../../test/support/jobs.js';
+import { measureDatax, SETTING } from '../datax.js';
+import { assertSame } from '../fingerprint.js';
+import { fileOf, fingerprintOf, rowsOf } from './files.js';
+
+export function fromFile(format) {
+  return async (stage, shape) => {
+    const path = await fileOf(stage, shape, format);
+    return { path, format, reader: { name: 'txtfilereader', parameter: { path, ...format.reader(shape) } } };
+  };
+}
+
+export function intoFiles(format) {
+  return (stage, shape) => {
+    const path = stage.freshFolder('output');
+    const parameter = { path, fileName: 'out', writeMode: 'truncate', ...format.writer(shape) };
+    const fingerprint = () => fingerprintOf(format.typed(join(path, '*'), shape));
+    return { path, format, writer: { name: 'txtfilewriter', parameter }, fingerprint };
+  };
+}
+
+/** The trial of `copy(source, target, shape)`. It fails unless every cell has arrived, or with `countsOnly` every row. */
+export function trialOf(shape, from, into, copy, { countsOnly = false } = {}) {
+  return async (stage) => {
+    const { expected } = await stage.use(rowsOf, shape);
+    const [source, target] = [await from(stage, shape), await into(stage, shape)];
+    const result = await copy(source, target, shape);
+    const found = await target.fingerprint();
+    assertSame(countsOnly ? { ...expected, count: found.count } : found, expected);
+    return result;
+  };
+}
+
+export const byDatax =
+  (options) =>
+  ({ reader }, { writer }) =>
+    measureDatax(job({ reader, writer, setting: SETTING }), options);
