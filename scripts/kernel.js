@@ -9,6 +9,8 @@ import { promisify } from 'node:util';
 const SOURCES = 'src/kernel/wasm';
 const FLAGS = [
   ...'--runtime stub --enable simd -O3 --noAssert'.split(' '),
+  // It keeps the names of functions, for stack traces and profiles.
+  '--debug',
   // 32 MiB, resident only where used. Once any memory has grown, V8 adds a check to each use of a typed array.
   ...['--initialMemory', '512'],
   // It is about vectors that cross to JavaScript, which none does.
