@@ -59,6 +59,8 @@ export default defineConfig(
     plugins: { datax: { rules: { layers: layersRule } } },
     rules: { 'datax/layers': ['error', [SYSTEMS, ['plugins/formats/common'], ...LAYERS]] },
   },
+  // AssemblyScript has integers of 64 bits.
+  { files: ['src/kernel/wasm/**'], rules: { 'no-loss-of-precision': 'off' } },
   {
     files: ['plugins/**'],
     rules: forbidImports(

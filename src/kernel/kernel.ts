@@ -5,7 +5,7 @@ import { homePath } from '../home.js';
 // TypeScript declares it only together with the browser's API.
 declare const WebAssembly: {
   Module: new (bytes: Uint8Array) => object;
-  Instance: new (module: object) => { exports: Kernel };
+  Instance: new (module: object, imports: object) => { exports: Kernel };
 };
 
 /** A part of the kernel's memory. */
@@ -22,6 +22,7 @@ interface Result {
 /** What `wasm/index.ts` exports. Its files explain each. */
 export interface Kernel {
   memory: { buffer: ArrayBuffer; grow(pages: number): void };
+  tablesEnd: Result;
 
   measureCells(cells: number, count: number): number;
   extentStart: Result;
@@ -44,6 +45,10 @@ export interface Kernel {
   ): number;
   declinedColumn: Result;
   encodeJsonLines(...args: [...Encoding, columns: number, lineEnd: number, escapes: number]): number;
+
+  readDoubles(...args: [bytes: number, cell: number, width: number, ...Span]): void;
+  markSurvivors(...args: [bytes: number, cell: number, width: number, ...Span]): void;
+  printFloats(...args: [from: number, size: number, ...ends: Span, ...text: Span]): number;
 
   setDelimitedStyle(
     delimiter: number,
@@ -88,7 +93,10 @@ let compiled: object | undefined;
 export function createKernel(): Kernel {
   compiled ??= new WebAssembly.Module(readFileSync(homePath('dist/kernel.wasm')));
   try {
-    return new WebAssembly.Instance(compiled).exports;
+    const numberIn = (start: number, end: number): number =>
+      Number(Buffer.from(kernel.memory.buffer, start >>> 0, end - start).toString());
+    const kernel = new WebAssembly.Instance(compiled, { 'read-float': { numberIn } }).exports;
+    return kernel;
   } catch (error) {
     return explainStartFailure(error);
   }

@@ -25,14 +25,15 @@ export class Workspace {
   private readonly kernel = createKernel();
   bytes = Buffer.from(this.kernel.memory.buffer);
   private view = new DataView(this.bytes.buffer);
+  /** The lowest places are codes, and then come the kernel's tables. */
+  private readonly firstFree = Math.ceil(this.kernel.tablesEnd.value / SLACK) * SLACK;
   private used = 0;
   /** Where each reservation ends. */
   private guards: number[] = [];
 
   static open(): Workspace {
     const workspace = (idle ??= new Workspace());
-    // The lowest places are codes, and 0 means none.
-    workspace.used = SLACK;
+    workspace.used = workspace.firstFree;
     workspace.guards = [];
     return workspace;
   }

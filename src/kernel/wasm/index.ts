@@ -4,6 +4,7 @@
 
 export { extentEnd, extentStart, measureCells } from './cells';
 export { encodeDelimited, refusalCount, setDelimitedStyle } from './delimited-rows';
+export { markSurvivors, printFloats, readDoubles } from './float-columns';
 export { encodeJsonLines } from './json-rows';
 export { encodeParameters, declinedColumn } from './parameter-rows';
 export {
@@ -15,3 +16,6 @@ export {
   setRecordSyntax,
 } from './records';
 export { encodeTabLines, encodeValues } from './sql-rows';
+
+/** Where the kernel's own tables end. */
+export const tablesEnd = __heap_base;
