@@ -24,8 +24,8 @@ const LAYERS = [
   ['src/loader', 'src/sdk/sql', 'src/sdk/files'],
   ['src/sdk/http'],
   ['src/sdk/plugin'],
-  ['src/kernel'],
   ['src/record', 'src/storage', 'src/retry.ts'],
+  ['src/kernel'],
   ['src/log', 'src/bytes'],
   ['src/*.ts'],
 ];

@@ -28,6 +28,10 @@ export interface Kernel {
   extentStart: Result;
   extentEnd: Result;
 
+  screenColumns(...args: [...Encoding, shift: number, ...plan: Span, ...steps: Span]): void;
+  screenedEnd: Result;
+  hasReplaced: Result;
+
   encodeTabLines(...args: [...Encoding, columns: number, columnCount: number, hexPrefix: number]): number;
   encodeValues(
     ...args: [

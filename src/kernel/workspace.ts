@@ -1,13 +1,12 @@
 import { DataxError } from '../errors.js';
-import type { Batch } from '../record/batch.js';
 import { createKernel, type Kernel, type PlacedRows, type Span } from './kernel.js';
 import { DECLINED, OUTPUT_FULL, REFUSALS_FULL } from './wasm/codes.js';
 
 /** A cell's start and end. */
 export const CELL_BYTES = 8;
 const PAGE_BYTES = 1 << 16;
-// The kernel reads blocks of 16 bytes, which may run past what it was given.
-const SLACK = 32;
+// The kernel reads up to 64 bytes at once, which may run past what it was given.
+const SLACK = 64;
 // These bytes follow each reservation. They are no UTF-8 and no likely offset, so a stray write would change them.
 const GUARD = 0xfdc1_fec0 | 0;
 const GUARD_BYTES = 16;
@@ -17,6 +16,15 @@ const NO_BYTES = Buffer.alloc(0);
 
 /** Returns where its output ends, or one of the codes for that. */
 type Encoder = (kernel: Kernel, output: Span) => number;
+
+/** What the kernel needs of a batch. */
+interface Rows {
+  bytes: Buffer;
+  memory: { used: number };
+  offsets: Int32Array;
+  rowCount: number;
+  schema: { length: number };
+}
 
 let idle: Workspace | undefined;
 
@@ -107,7 +115,7 @@ export class Workspace {
   }
 
   /** Copies a batch in. `size` is the sum of its cells' lengths. */
-  putBatch({ bytes, memory, offsets, rowCount, schema }: Batch): { rows: PlacedRows; size: number } {
+  putBatch({ bytes, memory, offsets, rowCount, schema }: Rows): { rows: PlacedRows; size: number } {
     const count = rowCount * schema.length;
     const [cells] = this.reserve((count + 1) * CELL_BYTES);
     const table = this.numbersAt(cells, (count + 1) * 2);

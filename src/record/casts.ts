@@ -3,6 +3,7 @@ import type { ColumnSettings } from './column-settings.js';
 import { describeType, type Column } from './column.js';
 import { BadValue, textRule, type Rule } from './convert.js';
 import { formatDecimal, parseDecimal, plainScale } from './decimal.js';
+import { plainNumbers, screened, words } from './screens.js';
 import {
   epochMillisToTemporal,
   stringToTemporal,
@@ -10,13 +11,22 @@ import {
   temporalToString,
   temporalToTemporal,
 } from './time/casts.js';
-import { withTracker, trackerOf } from './time/via-job-zone.js';
 
 // Spelling these out would drop the sign of zero, or add hundreds of digits.
 const DOUBLE_AS_IT_IS = /^(NaN|-?Infinity|-0|-?(0|[1-9]\d*)(\.\d+)?e[+-]?\d{1,3})$/;
 const TAB = 0x09;
 const SPACE = 0x20;
 const LOWER_T = 0x74;
+const BOOLS = {
+  true: 'true',
+  false: 'false',
+  1: 'true',
+  0: 'false',
+  TRUE: 'true',
+  FALSE: 'false',
+  True: 'true',
+  False: 'false',
+};
 const ONE = Buffer.from('1');
 const ZERO = Buffer.from('0');
 
@@ -51,18 +61,16 @@ function isBlank(bytes: Buffer, start: number, end: number): boolean {
 }
 
 function orNull(rule: Rule): Rule {
-  const wrapped: Rule = (bytes, start, end, row) =>
-    isBlank(bytes, start, end) ? null : rule(bytes, start, end, row);
-  return withTracker(wrapped, trackerOf(rule));
+  return (bytes, start, end, row) => (isBlank(bytes, start, end) ? null : rule(bytes, start, end, row));
 }
 
-// Plain numbers are nearly all of a file's, so these two ask about blanks only after that.
-const fieldToLong: Rule = (bytes, start, end, row) =>
-  plainScale(bytes, start, end) === 0 ? undefined : longOrNull(bytes, start, end, row);
-const fieldToDouble: Rule = (bytes, start, end, row) =>
-  plainScale(bytes, start, end) >= 0 ? undefined : doubleOrNull(bytes, start, end, row);
-const longOrNull = orNull(numberToLong);
-const doubleOrNull = orNull(stringToDouble);
+const fieldToLong = screened(orNull(numberToLong), plainNumbers({ scale: 0, emptyIsNull: true }));
+const fieldToDouble = screened(orNull(stringToDouble), plainNumbers({ emptyIsNull: true }));
+const fieldToBool = screened(orNull(toBool), words(BOOLS, { emptyIsNull: true }));
+screened(numberToLong, plainNumbers({ scale: 0 }));
+screened(stringToDouble, plainNumbers());
+screened(toBool, words(BOOLS));
+screened(boolToNumber, words({ true: '1', false: '0' }));
 
 /**
  * The rules that turn cells of one type into another; none when the text is the same. A value that would
@@ -114,7 +122,7 @@ function findCast(from: Column, to: Column, settings: ColumnSettings): Rule[] | 
       // DataX takes any number but 0 for true, and no text but true and false.
       return [...(from.type === 'double' ? [numberToLong] : []), toBool];
     case 'string bool':
-      return [from.blankIsNull ? orNull(toBool) : toBool];
+      return [from.blankIsNull ? fieldToBool : toBool];
     case 'date string':
       return temporalToString(from, settings, to.format);
     case 'string date':

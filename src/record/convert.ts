@@ -1,6 +1,7 @@
 import { brand } from '../brand.js';
 import { Batch, originOfKept } from './batch.js';
 import type { Cell, Schema } from './column.js';
+import { screenBatch, type Screening } from './screens.js';
 import { withZonesNoted } from './time/via-job-zone.js';
 
 /** Why a row is dirty. */
@@ -68,10 +69,15 @@ export function convertBatch(source: Batch, schema: Schema, columns: readonly Co
     };
   }
 
-  const batch = new Batch(schema, rowCount, memory, copyOffsets(source, schema.length), position, origin);
-  columns.forEach((rules, column) => {
-    if (hasRules(rules)) convertColumn(batch, column, rules, rejected);
-  });
+  const { screenings, offsets: replaced } = screenBatch(source, columns);
+  const unsettled = [...columns.keys()].filter(
+    (column) => hasRules(columns[column]) && !isSettled(columns[column], screenings[column]),
+  );
+  const isSameWidth = schema.length === source.schema.length;
+  const reusable = isSameWidth && (replaced ?? (unsettled.length === 0 && source.offsets));
+  const offsets = reusable || copyOffsets(source, replaced ?? source.offsets, schema.length);
+  const batch = new Batch(schema, rowCount, memory, offsets, position, origin);
+  for (const column of unsettled) convertColumn(batch, column, columns[column], screenings[column], rejected);
   const noted = withZonesNoted(schema, (column) => columns.at(column)?.rules ?? []);
   if (rejected.size === 0) {
     const whole = new Batch(noted, rowCount, memory, batch.offsets, position, origin);
@@ -89,8 +95,12 @@ export function convertBatch(source: Batch, schema: Schema, columns: readonly Co
   return { batch: compact, sourceRow: (row) => kept[row], rejected };
 }
 
-function copyOffsets(source: Batch, width: number): Int32Array {
-  const from = source.offsets;
+function isSettled({ rules, onNull, ofNull }: ColumnRules, screening: Screening | undefined): boolean {
+  if (!screening || screening.steps || screening.stepCount < rules.length) return false;
+  return !screening.hasNulls || (onNull ?? ofNull) === undefined;
+}
+
+function copyOffsets(source: Batch, from: Int32Array, width: number): Int32Array {
   const sourceStride = source.schema.length * 2;
   const stride = width * 2;
   const copy = source.memory.offsets(source.rowCount * stride);
@@ -108,15 +118,17 @@ function convertColumn(
   batch: Batch,
   column: number,
   { rules, onNull, ofNull }: ColumnRules,
+  screening: Screening | undefined,
   rejected: Map<number, Rejection>,
 ): void {
+  const { steps, stepCount = 0 } = screening ?? {};
   const { offsets, memory, rowCount } = batch;
   const stride = batch.schema.length * 2;
   const hasRejected = rejected.size > 0;
   for (let row = 0, at = column * 2; row < rowCount; row++, at += stride) {
     if (hasRejected && rejected.has(row)) continue;
     try {
-      for (let i = 0; i < rules.length && offsets[at] >= 0; i++) {
+      for (let i = steps ? steps[row] : stepCount; i < rules.length && offsets[at] >= 0; i++) {
         const replacement = rules[i](memory.bytes, offsets[at], offsets[at + 1], row);
         if (replacement === undefined) continue;
         if (replacement === null) {

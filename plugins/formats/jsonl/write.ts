@@ -1,10 +1,19 @@
-import { formatDecimal, parseDecimal, type Column, type Rule, type Schema } from 'datax-ts/plugin';
+import {
+  dates,
+  DATETIME_LAYOUTS,
+  formatDecimal,
+  parseDecimal,
+  plainNumbers,
+  screened,
+  type Column,
+  type Rule,
+  type Schema,
+} from 'datax-ts/plugin';
 import {
   checkHeaderWidth,
   JsonLinesEncoder,
   listedNames,
   markedUtc,
-  plainScale,
   textRules,
   toBase64,
   type FormatWriter,
@@ -16,7 +25,6 @@ const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 
 /** JSON has no NaN or Infinity, so those become strings. */
 const toJsonNumber: Rule = (bytes, start, end) => {
-  if (plainScale(bytes, start, end) >= 0) return undefined;
   const text = bytes.toString('latin1', start, end);
   if (JSON_NUMBER.test(text)) return undefined;
   return /^(NaN|-?Infinity)$/.test(text) ? `"${text}"` : formatDecimal(parseDecimal(text));
@@ -26,6 +34,9 @@ const toIsoInstant: Rule = (bytes, start, end) => {
   const text = markedUtc(bytes, start, end);
   return text.endsWith('Z') ? text.replace(' ', 'T') : undefined;
 };
+
+screened(toJsonNumber, plainNumbers());
+screened(toIsoInstant, dates({ from: DATETIME_LAYOUTS, to: 'yyyy-MM-ddTHH:mm:ss.SZ' }));
 
 export class JsonlWriter implements FormatWriter {
   readonly writesNames: boolean;

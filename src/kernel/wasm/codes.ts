@@ -27,3 +27,13 @@ export const AS_DATE = 10;
 export const AS_DATETIME = 12;
 export const AS_BYTES = 252;
 export const AS_TEXT = 253;
+
+/** The kinds of screen, and their bits. */
+export const NUMBERS = 0;
+export const SHORT_TEXTS = 1;
+export const WORDS = 2;
+export const DATES = 3;
+export const EMPTY_IS_NULL = 1;
+export const UNSIGNED = 2;
+export const ASCII = 4;
+export const DROPS_ZERO_FRACTION = 8;

@@ -15,6 +15,7 @@ export {
   setRecordShape,
   setRecordSyntax,
 } from './records';
+export { hasReplaced, screenColumns, screenedEnd } from './screens';
 export { encodeTabLines, encodeValues } from './sql-rows';
 
 /** Where the kernel's own tables end. */

@@ -1,8 +1,9 @@
 import type { ColumnSettings } from '../column-settings.js';
-import type { Cell, Column } from '../column.js';
+import type { Cell, Column, Temporal } from '../column.js';
 import { BadValue, textRule, type Rule } from '../convert.js';
+import { DATE_LAYOUT, DATETIME_LAYOUT, DATETIME_LAYOUTS, dates, screened, type Screen } from '../screens.js';
 import { DATE_LENGTH, DATETIME_LENGTH, DAY } from './calendar.js';
-import { toMoment, type Moment } from './date-pattern.js';
+import { toMoment, type DatePattern, type Moment } from './date-pattern.js';
 import {
   atMidnight,
   dateOf,
@@ -57,7 +58,7 @@ function shiftRule(move: (seconds: number) => number): Rule {
   });
 }
 
-const addMidnight = onCalendar(atMidnight);
+const addMidnight = screened(onCalendar(atMidnight), dates({ from: [DATE_LAYOUT], to: DATETIME_LAYOUT }));
 
 const dropMidnight = onCalendar((bytes, start, end) => {
   for (let at = start + DATE_LENGTH; at < end; at++) {
@@ -65,6 +66,7 @@ const dropMidnight = onCalendar((bytes, start, end) => {
   }
   return dateOf(bytes, start);
 });
+screened(dropMidnight, dates({ from: [DATETIME_LAYOUT], to: DATE_LAYOUT, onlyMidnight: true }));
 
 const addEpochDate = textRule((time) => {
   if (!/^([01]\d|2[0-3]):/.test(time)) throw new BadValue('the time is not within one day');
@@ -81,6 +83,7 @@ const dropZeroFraction: Rule = (bytes, start, end) => {
   while (bytes[at] === ZERO) at--;
   return at > start && bytes[at] === POINT ? bytes.subarray(start, at) : undefined;
 };
+screened(dropZeroFraction, dates({ from: DATETIME_LAYOUTS, dropsZeroFraction: true }));
 
 /** A wall-clock time that was made from an instant goes back in the zone that made it, whatever the target's is. */
 function toInstantRule({ viaJobZone }: Column, to: Column, settings: ColumnSettings): Rule {
@@ -161,9 +164,14 @@ export function temporalToString(source: Column, settings: ColumnSettings, forma
   }
   const pattern = settings.pattern(patternText);
   if (from !== 'instant' && !pattern.hasOffset) {
+    const { written } = pattern.layouts;
+    const screen = written === undefined ? undefined : dates({ from: DATETIME_LAYOUTS, to: written });
     return [
       ...temporalToTemporal(source, DATETIME, settings),
-      momentRule((moment) => pattern.format(moment)),
+      screened(
+        momentRule((moment) => pattern.format(moment)),
+        screen,
+      ),
     ];
   }
   const inZone = momentRule(({ seconds, fraction }) => {
@@ -194,7 +202,13 @@ export function stringToTemporal(source: Column, target: Column, settings: Colum
     hadOffset = hadNone = false;
     return seen;
   };
-  const noting = (rule: Rule): Rule[] => [target.sessionZone ? rule : withTracker(rule, tracker)];
+  const noting = (rule: Rule): Rule[] => {
+    screened(rule, textScreen(patterns, takesYearFirst, to, blankIsNull), () => {
+      if (to === 'instant') hadOffset = true;
+      else hadNone = true;
+    });
+    return [target.sessionZone ? rule : withTracker(rule, tracker)];
+  };
   const { datetimeFormat, dateFormat, timeFormat, extraFormats } = settings.options;
   const patternTexts = format ? [format] : [datetimeFormat, dateFormat, timeFormat, ...extraFormats];
   const patterns = patternTexts.map((pattern) => settings.pattern(pattern));
@@ -249,6 +263,32 @@ export function stringToTemporal(source: Column, target: Column, settings: Colum
     return (isDate ? addMidnight : dropMidnight)(bytes, start, end, row);
   };
   return noting(read);
+}
+
+/** Takes the texts that need no zone. A pattern's count only if no pattern before it could read them in another way. */
+function textScreen(
+  patterns: DatePattern[],
+  takesYearFirst: boolean,
+  to: Temporal,
+  emptyIsNull?: boolean,
+): Screen {
+  const skeletons = patterns.map(({ skeleton }) => skeleton);
+  const isFirstTo = (skeleton: string | undefined, count: number): boolean =>
+    skeletons.slice(0, count).every((earlier) => earlier !== undefined && earlier !== skeleton);
+  const withT = DATETIME_LAYOUTS.map((layout) => layout.replace(' ', 'T'));
+  const iso =
+    takesYearFirst && ['0-0-0t0:0:0', '0-0-0t0:0:0.0'].every((skeleton) => isFirstTo(skeleton, Infinity))
+      ? withT
+      : [];
+  if (to === 'instant')
+    return dates({ from: iso.map((layout) => `${layout}Z`), to: DATETIME_LAYOUTS[1], emptyIsNull });
+  const canonical = takesYearFirst ? [DATE_LAYOUT, ...DATETIME_LAYOUTS] : [];
+  const own = patterns.flatMap(({ skeleton, layouts }, index) =>
+    isFirstTo(skeleton, index) ? layouts.read : [],
+  );
+  const from = [...new Set([...canonical, ...own, ...iso])];
+  if (to === 'datetime') return dates({ from, to: DATETIME_LAYOUTS[1], emptyIsNull });
+  return dates({ from, to: DATE_LAYOUT, scale: 0, onlyMidnight: true, emptyIsNull });
 }
 
 export function temporalToEpochMillis(from: Column, settings: ColumnSettings): Rule[] {

@@ -1,6 +1,7 @@
 // js-joda has Java's patterns too, but takes over 100 ms to load and is too slow for each cell.
 
 import { DataxError } from '../../errors.js';
+import { LONGEST_LAYOUT } from '../screens.js';
 import { DAY, fromEpochDay, toEpochDay } from './calendar.js';
 import { formatOffset, parseOffset } from './time-zone.js';
 
@@ -49,6 +50,10 @@ const NUMERIC_FIELDS = {
 /** A Java date pattern such as `yyyy-MM-dd HH:mm:ss.SSS`. Parsing is strict: the whole text, and a real date. */
 export class DatePattern {
   readonly hasOffset: boolean;
+  /** The same for two patterns if a text may fit both. Undefined unless it has only numbers and signs. */
+  readonly skeleton?: string;
+  /** The layouts of a screen for texts that it reads, and for the one that it writes if that is fixed. */
+  readonly layouts: { read: string[]; written?: string } = { read: [] };
   private readonly fields: Field[];
   private readonly regex: RegExp;
   /** Whether the pattern can read a text in two ways. Under `yyyyMd`, 2024111 is in January or in November. */
@@ -84,6 +89,18 @@ export class DatePattern {
       VARYING.includes(regex) ? '?' : /^(\\d|\d+$)/.test(regex) ? '' : ' ',
     );
     this.isAmbiguous = widths.join('').includes('??');
+    const parts = this.fields.map((field, index) =>
+      tokens[index][2] ? tokens[index][0] : field.format({} as Parts),
+    );
+    const isNumeric = parts.every((part, index) =>
+      (tokens[index][2] ? /^(yyyy|MM?|dd?|HH?|mm?|ss?|S+)$/ : /^[^\dyMdHmsSZ]*$/).test(part),
+    );
+    if (!isNumeric || this.isAmbiguous) return;
+    this.skeleton = parts
+      .join('')
+      .replace(/[yMdHmsS]+/g, '0')
+      .toLowerCase();
+    this.layouts = layoutsOf(parts);
   }
 
   format({ seconds, fraction, offset }: Moment): string {
@@ -112,6 +129,24 @@ export class DatePattern {
       parts.hour = (parts.hour % 12) + (parts.afternoon ? 12 : 0);
     return toMoment(parts);
   }
+}
+
+/** A field of one letter has one digit or two, and so doubles the layouts. */
+function layoutsOf(parts: string[]): DatePattern['layouts'] {
+  const text = parts.join('').replace(/S+/, 'S');
+  const letters = parts.map((part) => part[0]).filter((letter) => /[yMdHms]/.test(letter));
+  const isWhole =
+    [...'yMd'].every((letter) => letters.includes(letter)) && new Set(letters).size === letters.length;
+  if (!isWhole || text !== text.trim() || !/^[^S]*(\.S)?$/.test(text)) return { read: [] };
+  const read = parts
+    .reduce(
+      (heads, part) =>
+        heads.flatMap((head) => (/^[MdHms]$/.test(part) ? [head + part + part, head + part] : [head + part])),
+      [''],
+    )
+    .map((layout) => layout.replace(/S+/, 'S'));
+  if (Buffer.byteLength(read[0]) > LONGEST_LAYOUT) return { read: [] };
+  return { read, written: read.length === 1 && !text.includes('S') ? text : undefined };
 }
 
 export function toMoment(parts: Parts): Moment | undefined {

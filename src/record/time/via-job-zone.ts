@@ -11,13 +11,9 @@ const trackers = new WeakMap<object, ZoneTracker>();
 /** Writers plan once for each schema, which they know by its identity. */
 const variants = new WeakMap<Schema, Map<string, Schema>>();
 
-export function withTracker<Rule extends object>(rule: Rule, tracker: ZoneTracker | undefined): Rule {
-  if (tracker) trackers.set(rule, tracker);
+export function withTracker<Rule extends object>(rule: Rule, tracker: ZoneTracker): Rule {
+  trackers.set(rule, tracker);
   return rule;
-}
-
-export function trackerOf(rule: object): ZoneTracker | undefined {
-  return trackers.get(rule);
 }
 
 /** The schema of a batch whose columns have just gone through these rules. */

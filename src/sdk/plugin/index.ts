@@ -43,6 +43,17 @@ export type { ColumnType } from '../../record/column.js';
 export { textRule } from '../../record/convert.js';
 export { formatDecimal, parseDecimal } from '../../record/decimal.js';
 export { exactJson, instantText, PLAIN_TYPES } from '../../record/plain-values.js';
+export {
+  DATE_LAYOUT,
+  DATETIME_LAYOUTS,
+  dates,
+  plainNumbers,
+  screened,
+  screenOf,
+  shortTexts,
+  words,
+  type Screen,
+} from '../../record/screens.js';
 export { formatDateTime, secondsOf } from '../../record/time/datetime-cell.js';
 export { convertOrReport } from './rejections.js';
 export type { ClaimedFile, ClaimToken, FileQueue, Holder } from './source.js';

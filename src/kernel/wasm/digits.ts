@@ -1,0 +1,58 @@
+// Numbers and dates as text. A cell is looked at in one piece, as two blocks.
+
+import { atMost, BLOCK, byteAt, repeated } from './bytes';
+
+export const MINUS: i32 = 0x2d;
+export const POINT: i32 = 0x2e;
+export const ZERO: i32 = 0x30;
+/** The most bytes that `digitsAt` describes. */
+export const PIECE: usize = 2 * BLOCK;
+
+/** The values of the digits in a block. Other bytes give more than 9. */
+export function digitValues(at: usize): v128 {
+  return i8x16.sub(v128.load(at), repeated(ZERO));
+}
+
+/** A bit for each digit among the bytes of a piece. */
+export function digitsAt(at: usize): u32 {
+  const nine = i8x16.splat(9);
+  return (
+    i8x16.bitmask(atMost(digitValues(at), nine)) |
+    (i8x16.bitmask(atMost(digitValues(at + BLOCK), nine)) << 16)
+  );
+}
+
+/** The place after a run of digits. */
+export function afterDigits(at: usize): usize {
+  for (let run = BLOCK; run === BLOCK; at += run)
+    run = usize(ctz(~i8x16.bitmask(atMost(digitValues(at), i8x16.splat(9)))));
+  return at;
+}
+
+/** Whether a cell is a number such as `-12.50` within these counts of digits, with no leading zero and no `-0`. */
+export function isPlainNumber(
+  start: usize,
+  end: usize,
+  mostWhole: u32,
+  mostScale: u32,
+  mostDigits: u32,
+): bool {
+  const length = u32(end - start);
+  const sign = u32(byteAt(start) === MINUS);
+  const others = ~digitsAt(start) & u32((u64(1) << u64(length)) - 1) & ~sign;
+  const point = min(u32(ctz(others)), length);
+  const whole = point - sign;
+  const scale = length - point - u32(others !== 0);
+  const startsWithZero = i32(byteAt(start + sign) === ZERO);
+  // These are combined without branches, since signs and lengths vary at random.
+  const isInteger = i32(others === 0);
+  const isFraction = i32(popcnt(others) === 1) & i32(byteAt(start + point) === POINT) & i32(scale > 0);
+  const hasFalseZero = startsWithZero & (i32(whole > 1) | (isInteger & sign));
+  const fits = i32(whole - 1 < mostWhole) & i32(scale <= mostScale) & i32(whole + scale <= mostDigits);
+  return bool((isInteger | isFraction) & (hasFalseZero ^ 1) & fits & i32(length <= PIECE));
+}
+
+export function daysInMonth(year: i32, month: i32): i32 {
+  if (month !== 2) return 30 + ((month + (month >> 3)) & 1);
+  return year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 29 : 28;
+}
