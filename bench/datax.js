@@ -11,7 +11,7 @@ export const CHANNELS = 2;
 export const SETTING = { speed: { channel: CHANNELS }, errorLimit: { record: 0 } };
 
 /** Runs a job, by the command or through `runJob`, and gives `{ wall, cpu, memory, report }`. */
-export async function measureDatax(job, { command = [], isLibrary = false } = {}) {
+export async function measureDatax(job, { command = [], isLibrary = false, env } = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'datax-bench-'));
   const [jobFile, reportFile, memoryFile] = ['job.json', 'report.json', 'memory'].map((name) =>
     join(folder, name),
@@ -22,6 +22,7 @@ export async function measureDatax(job, { command = [], isLibrary = false } = {}
       ? [process.execPath, LIBRARY_PROGRAM, join(launcher(), '../../dist/index.js'), jobFile, reportFile]
       : [launcher(), ...command, '--quiet', '--report', reportFile, '-job', jobFile];
     const times = await measure([words], {
+      ...env,
       DATAX_STATE_DIR: join(folder, 'state'),
       NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --require=${JSON.stringify(MEMORY_PROBE)}`,
       PEAK_MEMORY_FILE: memoryFile,

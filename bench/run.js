@@ -24,10 +24,12 @@ async function printTable(
 }
 
 console.log(formatPreface(runs));
-for (const share of new Set(tables.map((table) => table.share))) {
-  const stage = new Stage(Math.ceil(rows * share));
+const stageOf = ({ share, stage }) => `${share} ${stage}`;
+for (const key of new Set(tables.map(stageOf))) {
+  const own = tables.filter((table) => stageOf(table) === key);
+  const stage = new Stage(Math.ceil(rows * own[0].share));
   try {
-    for (const table of tables) if (table.share === share) await printTable(stage, table);
+    for (const table of own) await printTable(stage, table);
   } finally {
     await stage.close();
   }

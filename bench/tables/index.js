@@ -18,7 +18,7 @@ import { wideTables } from './wide.js';
  * also have a `metric`, its own number of `runs`, a `note`, and targets: `maxRatio`, `maxValue` for both sides,
  * `maxExcess` for how much more ours may be, and `maxPeak` for our memory.
  *
- * Servers stay up for the tables that follow with the same share, so those that are never quite idle come last.
+ * Servers stay up for the tables that follow with the same share and `stage`, so those that are never quite idle come last.
  */
 export const tablesOf = (seed) => [
   ...wideTables(seed),

@@ -1,57 +1,10 @@
-import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { HADOOP, hadoopClasspath } from '../../test/support/servers/hadoop-jars.js';
-import { startHdfs } from '../../test/support/servers/hdfs.js';
-import { isS3Available, startS3 } from '../../test/support/servers/s3.js';
 import { dataxToTsv, fileReader } from '../files/conversions.js';
 import { CSV, NULL_FORMAT, textFiles, wholeFile } from '../files/csv.js';
-import { inTurn, measureAll } from '../measure.js';
+import { hdfsServer, s3Server } from '../files/stores.js';
+import { inTurn, measure, measureAll } from '../measure.js';
 import { ORDERS } from '../mysql/shapes.js';
-import { Unavailable } from '../stage.js';
 import { tenfold } from './common.js';
-
-const USER = userInfo().username;
-const CURL_OPTIONS = ['-fsSL', '--noproxy', '*'];
-
-// A server's fixture gives `put(name, localFile)`, `urlOf(name)` for a plain download, and `reader(names)`.
-
-async function s3Server(stage) {
-  if (!(await isS3Available())) throw new Unavailable();
-  const { put, signedUrl, options, bucket, stop } = await startS3();
-  stage.onClose(stop);
-  return {
-    put: (name, file) => put(name, readFileSync(file)),
-    urlOf: signedUrl,
-    reader: (object) => ({
-      name: 's3reader',
-      parameter: { ...options, bucket, object, nullFormat: NULL_FORMAT },
-    }),
-  };
-}
-
-async function hdfsServer(stage) {
-  const classpath = await stage.install({ ...HADOOP, findOrInstall: hadoopClasspath });
-  // Hadoop's and Java's defaults, where the tests have their own.
-  const settings = { 'dfs.blocksize': 128 << 20, 'dfs.webhdfs.rest-csrf.enabled': false };
-  const { port, hadoopConfig, stop } = await startHdfs(classpath, { settings, javaArgs: [] });
-  stage.onClose(stop);
-  const url = (name, op) => `http://127.0.0.1:${port}/webhdfs/v1/bench/${name}?op=${op}&user.name=${USER}`;
-  return {
-    put: (name, file) => promisify(execFile)('curl', [...CURL_OPTIONS, '-T', file, url(name, 'CREATE')]),
-    urlOf: (name) => url(name, 'OPEN'),
-    reader: (names) => ({
-      name: 'hdfsreader',
-      parameter: {
-        ...{ defaultFS: 'hdfs://test', hadoopConfig, hdfsUsername: USER, fileType: 'csv' },
-        path: names.map((name) => `/bench/${name}`),
-        nullFormat: NULL_FORMAT,
-      },
-    }),
-  };
-}
 
 /** The fixture of the orders on a server: in two files, or else `copies` times in one. */
 async function uploaded(stage, server, copies) {
@@ -61,16 +14,17 @@ async function uploaded(stage, server, copies) {
       ? (await stage.use(textFiles, ORDERS, CSV)).halves
       : Array(copies).fill(await stage.use(wholeFile, ORDERS));
   const names = files.map((_, index) => `${copies}-${index}.csv`);
-  for (const [index, file] of files.entries()) await remote.put(names[index], file);
-  return { reader: remote.reader(names), urls: () => names.map(remote.urlOf) };
+  for (const [index, file] of files.entries()) await measure([remote.put(names[index], file)]);
+  const format = server === hdfsServer && { fileType: 'csv' };
+  return { remote, names, reader: remote.reader(names, { ...format, nullFormat: NULL_FORMAT }) };
 }
 
 function downloadAndConvert(server, copies) {
   return async (stage) => {
-    const { urls } = await stage.use(uploaded, server, copies);
+    const { remote, names } = await stage.use(uploaded, server, copies);
     const path = stage.freshFolder('download');
-    const curl = (url, index) => [['curl', ...CURL_OPTIONS, '-o', join(path, `${index}.csv`), url]];
-    return inTurn(await measureAll(urls().map(curl)), await dataxToTsv(() => fileReader(path))(stage));
+    const curl = (name) => [remote.get(name, join(path, name))];
+    return inTurn(await measureAll(names.map(curl)), await dataxToTsv(() => fileReader(path))(stage));
   };
 }
 

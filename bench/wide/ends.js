@@ -22,10 +22,17 @@ export function intoFiles(format) {
   };
 }
 
-/** The trial of `copy(source, target, shape)`. It fails unless every cell has arrived, or with `countsOnly` every row. */
-export function trialOf(shape, from, into, copy, { countsOnly = false } = {}) {
+const changed = async (stage, shape, change) => fingerprintOf(change((await stage.use(rowsOf, shape)).from));
+
+/**
+ * The trial of `copy(source, target, shape)`. It fails unless every cell has arrived, or with `countsOnly` every row.
+ * `change` makes the query of the expected rows from the source's.
+ */
+export function trialOf(shape, from, into, copy, { countsOnly = false, change } = {}) {
   return async (stage) => {
-    const { expected } = await stage.use(rowsOf, shape);
+    const expected = change
+      ? await stage.use(changed, shape, change)
+      : (await stage.use(rowsOf, shape)).expected;
     const [source, target] = [await from(stage, shape), await into(stage, shape)];
     const result = await copy(source, target, shape);
     const found = await target.fingerprint();
@@ -35,6 +42,6 @@ export function trialOf(shape, from, into, copy, { countsOnly = false } = {}) {
 }
 
 export const byDatax =
-  (options) =>
+  ({ transformer, setting, ...options } = {}) =>
   ({ reader }, { writer }) =>
-    measureDatax(job({ reader, writer, setting: SETTING }), options);
+    measureDatax(job({ reader, writer, transformer, setting: { ...SETTING, ...setting } }), options);

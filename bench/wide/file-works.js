@@ -7,7 +7,7 @@ const { csv, gzip, isoCsv, jsonl, parquet, tsv, typedCsv } = FORMATS;
 const byDuckdb = (source, target, shape) =>
   measureCopy(source.format.from(source.path, shape), target.path, target.format.to);
 
-const conversion = (name, source, target, maxRatio, maxPeak) => ({
+export const conversion = (name, source, target, maxRatio, maxPeak) => ({
   name,
   work: `${source.title} → ${target.title}`,
   from: fromFile(source),

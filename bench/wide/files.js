@@ -3,6 +3,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { literal, query } from '../../test/support/duckdb.js';
+import { CHANNELS } from '../datax.js';
 import { toFingerprint } from '../fingerprint.js';
 
 const BYTES_PER_ROW = 50;
@@ -38,6 +39,24 @@ function delimited(title, name, { isTyped = true, isDayFirst = true, delimiter =
   };
 }
 
+/** Text without quotes or a header. */
+export function unquoted(delimiter, nullFormat = '') {
+  const dialect = `header false, delim '${delimiter}', quote '', escape '', nullstr '${nullFormat}'`;
+  const named = dialect.replace(/(\w) /g, '$1 = ');
+  const from = (files, shape, type) =>
+    `from read_csv(${literal(files)}, ${named}, auto_detect = false, columns = ${typesOf(shape, type)})`;
+  const options = () => ({ fileFormat: 'text', fieldDelimiter: delimiter, nullFormat });
+  return {
+    title: 'text',
+    name: 'a.txt',
+    reader: options,
+    writer: options,
+    typed: from,
+    from: (files, shape) => from(files, shape, 'text'),
+    to: `format csv, ${dialect}`,
+  };
+}
+
 const fromJson = (files, shape) =>
   `from read_json(${literal(files)}, format = 'newline_delimited', columns = ${typesOf(shape)})`;
 const fromParquet = (files) => `from read_parquet(${literal(files)})`;
@@ -49,6 +68,8 @@ export const FORMATS = {
   isoCsv: delimited('CSV', 'iso.csv', { isTyped: false, isDayFirst: false }),
   tsv: delimited('TSV', 'a.tsv', { isTyped: false, delimiter: '\t' }),
   gzip: delimited('gzip CSV', 'a.csv.gz', { isTyped: false, compress: 'gzip' }),
+  zstd: delimited('zstd CSV', 'a.csv.zst', { isTyped: false, compress: 'zstd' }),
+  text: unquoted('\t'),
   jsonl: {
     title: 'JSON Lines',
     name: 'a.jsonl',
@@ -81,7 +102,8 @@ export async function rowsOf(stage, shape) {
   const folder = stage.freshFolder(shape.title.replaceAll(' ', '-'));
   const [sample, master] = ['sample.csv', 'master.parquet'].map((name) => join(folder, name));
   await query(`copy (${shape.select(SAMPLED_ROWS)}) to ${literal(sample)}`);
-  const count = Math.ceil((bytesOf(stage.rows) * SAMPLED_ROWS) / statSync(sample).size);
+  // `streamreader` makes as many rows on each channel.
+  const count = CHANNELS * Math.ceil((bytesOf(stage.rows) * SAMPLED_ROWS) / statSync(sample).size / CHANNELS);
   await query(`copy (${shape.select(count)}) to ${literal(master)}`);
   return { folder, count, from: fromParquet(master), expected: await fingerprintOf(fromParquet(master)) };
 }

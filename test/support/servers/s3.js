@@ -106,6 +106,6 @@ function clientOf(port) {
     keys: async (prefix) =>
       (await keysIn(`list-type=2&prefix=${prefix}`)).filter((key) => !key.endsWith('/')),
     unfinishedUploads: (prefix) => keysIn(`uploads=&prefix=${prefix}`),
-    signedUrl: (key) => `http://${host}${signed('GET', key, { signQuery: true }).path}`,
+    signedUrl: (key, method = 'GET') => `http://${host}${signed(method, key, { signQuery: true }).path}`,
   };
 }
