@@ -15,6 +15,8 @@ const FLAGS = [
   ...['--initialMemory', '512'],
   // It is about vectors that cross to JavaScript, which none does.
   ...['--disableWarning', '112'],
+  // It is about 64-bit addresses.
+  ...['--disableWarning', '201'],
 ];
 const resolve = (name) => fileURLToPath(import.meta.resolve(name));
 

@@ -8,11 +8,6 @@ export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
-/** A word with `byte` in all four places. */
-export function repeated(byte: number): number {
-  return Math.imul(byte, 0x01010101);
-}
-
 /** Has the top bit set in each zero byte of a word, and perhaps in bytes after one. Mask it with `TOP_BITS`. */
 export function zeroBytes(word: number): number {
   return (word - 0x01010101) & ~word;

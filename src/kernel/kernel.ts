@@ -68,27 +68,42 @@ export interface Kernel {
   encodeDelimited(...args: [...Encoding, oddStarts: number, ...refusals: Span]): number;
   refusalCount: Result;
 
-  setRecordSyntax(
+  setDialect(
     delimiter: number,
+    lineBreak: number,
     quote: number,
     comment: number,
     usesBackslash: boolean,
-    trims: boolean,
-    longest: number,
   ): void;
-  setRecordShape(
+  setText(end: number, lookahead: number): void;
+  describeRecord(...args: [at: number, mayBeComment: boolean, ...fields: Span, found: number]): number;
+  skipRecords(...args: [at: number, goal: number, ...fields: Span, found: number]): void;
+  unescape(...args: [...text: Span, sign: number]): number;
+  scanObject(...args: [...text: Span, ...members: Span, ...closers: Span]): number;
+  setKeys(...args: [keys: number, count: number, ...slots: Span, ...members: Span, ...scratch: Span]): void;
+  setRowShape(
     columns: number,
     width: number,
-    fewestFields: number,
-    mostFields: number,
     nullText: number,
+    bits: number,
+    isJson: boolean,
+    longest: number,
+    fields: number,
+    paddedFields: number,
   ): void;
-  scanRecords(
-    ...args: [...text: Span, maxRows: number, ...fields: Span, ...cells: Span, ...rows: Span, shift: number]
+  takeRows(
+    ...args: [
+      at: number,
+      maxRows: number,
+      ...fields: Span,
+      ...cells: Span,
+      ...rows: Span,
+      shift: number,
+      found: number,
+      isJudged: boolean,
+      members: number,
+    ]
   ): number;
-  declinedRecord: Result;
-  scannedEnd: Result;
-  scannedLines: Result;
 }
 
 let compiled: object | undefined;

@@ -30,9 +30,11 @@ let idle: Workspace | undefined;
 
 /** The memory of the WebAssembly kernel. A thread has one, so what is placed in it lasts until the next `open`. */
 export class Workspace {
+  /** It changes at each `open`, so that a caller can tell whether what it has placed is still there. */
+  static turn = 0;
   private readonly kernel = createKernel();
   bytes = Buffer.from(this.kernel.memory.buffer);
-  private view = new DataView(this.bytes.buffer);
+  view = new DataView(this.bytes.buffer);
   /** The lowest places are codes, and then come the kernel's tables. */
   private readonly firstFree = Math.ceil(this.kernel.tablesEnd.value / SLACK) * SLACK;
   private used = 0;
@@ -43,6 +45,7 @@ export class Workspace {
     const workspace = (idle ??= new Workspace());
     workspace.used = workspace.firstFree;
     workspace.guards = [];
+    Workspace.turn++;
     return workspace;
   }
 

@@ -60,7 +60,7 @@ const csv = delimited('csv', ',');
 const jsonl = {
   options: { fileFormat: 'jsonl', byteEncoding: 'base64' },
   isByName: true,
-  sources: [`${FORMAT}/jsonl`, `${KIT}/text/fields.ts`, `${KIT}/text/window.ts`],
+  sources: [`${FORMAT}/jsonl`, `${KIT}/text/fields.ts`, `${KIT}/text/text-piece.ts`, `${KIT}/text/window.ts`],
   encode: ({ columns, rows }) =>
     linesOf(rows, (row) => {
       const value = (cell, index) => (columns[index].type === 'long' ? cell : JSON.stringify(cell));
@@ -224,7 +224,7 @@ export const FORMATS = {
   CSV: csv,
   'CSV with a long delimiter': {
     ...delimited('csv', '||'),
-    sources: ['scanner', 'fields', 'row-collector'].map((name) => `${KIT}/text/${name}.ts`),
+    sources: ['scanner', 'fields', 'text-piece', 'record-runs', 'row-collector'].map((name) => `${KIT}/text/${name}.ts`),
   },
   text: delimited('text', '\t'),
   'JSON Lines': jsonl,

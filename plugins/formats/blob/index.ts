@@ -1,6 +1,5 @@
 import { DataxError, defineFormat, type Batch, type Schema } from 'datax-ts/plugin';
 import {
-  Fields,
   isChosenByName,
   Layouts,
   parseColumnSpecs,
@@ -55,10 +54,8 @@ class BlobReader implements TextReader, RowDecoder {
     if (!text.ended || start === end) return undefined;
     if (this.isText && !text.isUtf8(start, end))
       throw text.problem(1, 'the file is not UTF-8 text. Give its column the type bytes');
-    const fields = new Fields();
-    fields.set(fields.count++, start, end);
-    const rows = new RowCollector(this.layout, text, start);
-    rows.add(fields, { line: 1, start });
+    const rows = new RowCollector(this.layout, text, end - start);
+    rows.add([text.bytes.subarray(start, end)], { line: 1, start });
     text.at = end;
     return rows.finish(reject);
   }

@@ -8,7 +8,6 @@ import {
   NO_BYTE,
   parseColumnSpecs,
   RecordScanner,
-  skipRecords,
   type ColumnSpec,
   type Dialect,
   type Layout,
@@ -70,7 +69,7 @@ export class CsvReader implements TextReader {
   }
 
   skipTo(text: TextWindow, offset: number): boolean {
-    return skipRecords(this.scanner, text, offset);
+    return this.scanner.skipTo(text, offset);
   }
 
   async openText(text: TextWindow): Promise<RowDecoder | undefined> {
@@ -154,7 +153,7 @@ export class CsvReader implements TextReader {
       line,
       text: text.bytes.toString('utf8', start, Math.min(end, start + SAMPLED_LENGTH)),
       width: fields.count,
-      filledWidth: scanner.isBlank(text.bytes) ? 0 : Math.max(1, fields.filledCount),
+      filledWidth: scanner.isBlank ? 0 : Math.max(1, fields.filledCount),
       cells: Array.from({ length: withCells ? fields.count : 0 }, (_, field) => cellAt(field)),
       isOverlong: scanner.isOverlong,
       padded: fields.padded(text.bytes),

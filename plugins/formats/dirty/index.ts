@@ -1,13 +1,11 @@
 import { DataxError, defineFormat, type Batch, type Rejection } from 'datax-ts/plugin';
 import {
-  Fields,
   JsonObjectScanner,
   Layouts,
   linesDialect,
   parseColumnSpecs,
   RecordScanner,
   RowCollector,
-  skipRecords,
   typeNamed,
   type Layout,
   type ReadContext,
@@ -28,7 +26,6 @@ class DirtyReader implements TextReader, RowDecoder {
   private readonly scanner: RecordScanner;
   private readonly entry = new JsonObjectScanner();
   private readonly values = new JsonObjectScanner();
-  private readonly fields = new Fields();
   private readonly layouts: Layouts;
 
   constructor(private readonly context: ReadContext) {
@@ -41,7 +38,7 @@ class DirtyReader implements TextReader, RowDecoder {
   }
 
   skipTo(text: TextWindow, offset: number): boolean {
-    return skipRecords(this.scanner, text, offset);
+    return this.scanner.skipTo(text, offset);
   }
 
   openText(): Promise<RowDecoder> {
@@ -49,21 +46,21 @@ class DirtyReader implements TextReader, RowDecoder {
   }
 
   decode(text: TextWindow, reject: Reject, maxRows?: number): Batch | undefined {
-    const { scanner, values, fields } = this;
+    const { scanner, values } = this;
     let rows: RowCollector | undefined;
     while (!rows?.full && scanner.next(text)) {
-      if (scanner.isBlank(text.bytes)) continue;
+      if (scanner.isBlank) continue;
       const layout = this.scanEntry(text);
-      rows ??= new RowCollector(layout, text, scanner.start, maxRows);
+      rows ??= new RowCollector(layout, text, text.end - scanner.start, maxRows);
       if (layout !== rows.layout) {
         Object.assign(text, { at: scanner.start, line: scanner.line });
         break;
       }
       const flaw = scanner.badBytes(text, this.context.options) ?? this.unrepaired();
-      fields.count = values.keys.count;
-      for (let member = 0; member < fields.count; member++) values.moveValue(member, fields, member);
-      if (flaw) rows.addFlawed(fields, scanner, flaw);
-      else rows.add(fields, scanner);
+      const fields = layout.schema.map((_, member) =>
+        values.values.spans[member * 2] < 0 ? null : values.valueAt(member),
+      );
+      rows.add(fields, scanner, flaw);
     }
     return rows?.finish(reject);
   }

@@ -1,7 +1,6 @@
 import type { Batch, Rejection, Schema } from 'datax-ts/plugin';
 import {
   everyField,
-  Fields,
   isChosenByName,
   JsonObjectScanner,
   lackingKeys,
@@ -11,10 +10,10 @@ import {
   looseName,
   parseColumnSpecs,
   placeFinder,
+  RecordRuns,
   RecordScanner,
-  RowCollector,
-  skipRecords,
   type ColumnSpec,
+  type Judgement,
   type Layout,
   type ReadContext,
   type ReadOptions,
@@ -53,7 +52,7 @@ export class JsonlReader implements TextReader {
   }
 
   skipTo(text: TextWindow, offset: number): boolean {
-    return skipRecords(this.scanner, text, offset);
+    return this.scanner.skipTo(text, offset);
   }
 
   async openText(text: TextWindow): Promise<RowDecoder | undefined> {
@@ -106,7 +105,7 @@ export class JsonlReader implements TextReader {
     const { scanner, object } = this;
     const { line, start, end } = scanner;
     if (scanner.isOverlong) return { line, keys: [], isOverlong: true };
-    if (scanner.isBlank(text.bytes)) return undefined;
+    if (scanner.isBlank) return undefined;
     const isText = !scanner.badBytes(text, this.context.options);
     if (!object.scan(text.bytes, start, end)) return { line };
     return {
@@ -119,11 +118,9 @@ export class JsonlReader implements TextReader {
 class JsonlDecoder implements RowDecoder {
   readonly schema: Schema;
   private readonly object = new JsonObjectScanner();
-  private readonly fields = new Fields();
+  private readonly runs: RecordRuns;
   /** For each field, the member of the line's object that has it, or -1. */
   private readonly members: Int32Array;
-  private readonly keyBytes: Buffer[];
-  private readonly nullText?: Buffer;
   private readonly fieldsByKey: Map<string, number>;
   /** The field of each wanted name, for a line that spells its key in another case. */
   private readonly fieldsByLooseKey: Map<string, number>;
@@ -137,49 +134,39 @@ class JsonlDecoder implements RowDecoder {
     private readonly wanted: Set<string> | undefined,
   ) {
     this.schema = layout.schema;
-    this.keyBytes = keys.map((key) => Buffer.from(key));
     this.fieldsByKey = new Map(keys.map((key, field) => [key, field]));
     const placesOf = placeFinder(keys);
     this.fieldsByLooseKey = new Map([...(wanted ?? [])].map((name) => [looseName(name), placesOf(name)[0]]));
-    this.nullText = options.nullFormat === undefined ? undefined : Buffer.from(options.nullFormat);
-    this.fields.count = keys.length;
     this.members = new Int32Array(keys.length);
+    const nullText = options.nullFormat === undefined ? undefined : Buffer.from(options.nullFormat);
+    const isStandIn = (key: string): boolean => {
+      const meant = this.looseFieldOf(key);
+      return meant !== undefined && keys[meant] !== key;
+    };
+    this.runs = new RecordRuns(scanner, layout, { nullText, keys, isStandIn: wanted && isStandIn }, (text) =>
+      this.judge(text),
+    );
   }
 
   decode(text: TextWindow, reject: Reject, maxRows?: number): Batch | undefined {
-    const { scanner, object, fields } = this;
-    if (!scanner.next(text)) return undefined;
-    const rows = new RowCollector(this.layout, text, scanner.start, maxRows, this.nullText);
-    do {
-      const { start, end } = scanner;
-      if (scanner.isOverlong) {
-        rows.addOverlong(scanner);
-        continue;
-      }
-      if (scanner.isBlank(text.bytes)) continue;
-      const unreadable = scanner.badBytes(text, this.options);
-      if (unreadable || !object.scan(text.bytes, start, end)) {
-        rows.addUnparsed(scanner, end, unreadable ?? { reason: NOT_AN_OBJECT });
-        continue;
-      }
-      const flaw = scanner.withRaw(this.findMembers(), text);
-      for (let field = 0; field < fields.count; field++) {
-        if (this.members[field] < 0) fields.setNull(field);
-        else object.moveValue(this.members[field], fields, field);
-      }
-      if (flaw) rows.addFlawed(fields, scanner, flaw);
-      else rows.add(fields, scanner);
-    } while (!rows.full && scanner.next(text));
-    return rows.finish(reject);
+    return this.runs.decode(text, reject, maxRows);
+  }
+
+  private judge(text: TextWindow): Judgement | undefined {
+    const { scanner } = this;
+    if (scanner.isBlank) return undefined;
+    const unreadable = scanner.badBytes(text, this.options);
+    if (unreadable || !this.object.scan(text.bytes, scanner.start, scanner.end))
+      return { flaw: unreadable ?? { reason: NOT_AN_OBJECT }, isUnparsed: true };
+    return { flaw: scanner.withRaw(this.findMembers(), text), members: this.members };
   }
 
   private findMembers(): Rejection | undefined {
-    const { object, members, keyBytes } = this;
+    const { object, members } = this;
     let flaw: Rejection | undefined;
     members.fill(-1);
     for (let member = 0; member < object.keys.count; member++) {
-      const isInPlace = member < keyBytes.length && object.hasKey(member, keyBytes[member]);
-      const field = isInPlace ? member : this.fieldsByKey.get(object.keyAt(member));
+      const field = this.fieldsByKey.get(object.keyAt(member));
       if (field === undefined) {
         if (!this.wanted)
           flaw ??= {
@@ -193,11 +180,14 @@ class JsonlDecoder implements RowDecoder {
   }
 
   private findMembersLoosely(): void {
-    const { object, members, wanted } = this;
+    const { object, members } = this;
     for (let member = 0; member < object.keys.count; member++) {
-      const key = object.keyAt(member);
-      const field = wanted?.has(key) ? undefined : this.fieldsByLooseKey.get(looseName(key));
+      const field = this.looseFieldOf(object.keyAt(member));
       if (field !== undefined && members[field] < 0) members[field] = member;
     }
+  }
+
+  private looseFieldOf(key: string): number | undefined {
+    return this.wanted?.has(key) ? undefined : this.fieldsByLooseKey.get(looseName(key));
   }
 }

@@ -68,7 +68,12 @@ export function putToken(token: usize, to: usize): usize {
 
 /** False if the token is absent, which is 0. */
 export function equals(start: usize, end: usize, token: usize): bool {
-  if (token === 0 || end - start !== lengthOf(token)) return false;
-  for (let at = start; at < end; at++) if (byteAt(at) !== byteAt(textOf(token) + at - start)) return false;
-  return true;
+  return token !== 0 && end - start === lengthOf(token) && sameBytes(start, textOf(token), end - start);
+}
+
+export function sameBytes(first: usize, second: usize, length: usize): bool {
+  let done: usize = 0;
+  for (let same = BLOCK; same === BLOCK && done < length; done += same)
+    same = firstOf(i8x16.ne(v128.load(first + done), v128.load(second + done)));
+  return done >= length;
 }

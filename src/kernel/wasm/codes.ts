@@ -37,3 +37,27 @@ export const EMPTY_IS_NULL = 1;
 export const UNSIGNED = 2;
 export const ASCII = 4;
 export const DROPS_ZERO_FRACTION = 8;
+
+/** A field is its start, its end and its kind, in four bytes each. */
+export const FIELD_BYTES = 12;
+/** It is written as it stands, so it may be the text that means NULL. */
+export const BARE = 0;
+export const QUOTED = 1;
+/** Added to either of the above while the field still holds its escapes. */
+export const ESCAPED = 2;
+/** JSON's null, and a key that an object lacks. */
+export const NULL_FIELD = 4;
+export const ABSENT = 12;
+
+/** How the scan of a record ends. No text lies this low. */
+export const WHOLE = 0;
+export const INCOMPLETE = 1;
+export const UNCLOSED_QUOTE = 2;
+export const SWALLOWED_LINES = 3;
+export const TOO_MANY_FIELDS = 4;
+
+/** Bits that say which records are rows. */
+export const SKIPS_EMPTY = 1;
+export const SKIPS_BLANK = 2;
+export const TRIMS = 4;
+export const TAKES_OTHER_KEYS = 8;

@@ -7,14 +7,11 @@ export { encodeDelimited, refusalCount, setDelimitedStyle } from './delimited-ro
 export { markSurvivors, printFloats, readDoubles } from './float-columns';
 export { encodeJsonLines } from './json-rows';
 export { encodeParameters, declinedColumn } from './parameter-rows';
-export {
-  declinedRecord,
-  scannedEnd,
-  scannedLines,
-  scanRecords,
-  setRecordShape,
-  setRecordSyntax,
-} from './records';
+export { unescape } from './escapes';
+export { setKeys } from './json-fields';
+export { scanObject } from './json-objects';
+export { describeRecord, setDialect, setText, skipRecords } from './records';
+export { setRowShape, takeRows } from './rows';
 export { hasReplaced, screenColumns, screenedEnd } from './screens';
 export { encodeTabLines, encodeValues } from './sql-rows';
 

@@ -40,9 +40,9 @@ export { lineBreakOf } from './read/row-files.js';
 export { lackingKeys } from './read/same-columns.js';
 export { DelimitedDecoder, raggedRow } from './text/delimited-decoder.js';
 export { linesDialect, NO_BYTE, startsWith, type Dialect } from './text/dialect.js';
-export { Fields, MAX_FIELDS } from './text/fields.js';
+export { MAX_FIELDS } from './text/fields.js';
 export { JsonObjectScanner } from './text/json-object.js';
-export { skipRecords } from './text/record-runs.js';
+export { RecordRuns, type Judgement } from './text/record-runs.js';
 export { RowCollector } from './text/row-collector.js';
 export { RecordScanner } from './text/scanner.js';
 

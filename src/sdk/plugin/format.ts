@@ -169,9 +169,10 @@ export interface TextWindow {
   /** Names the text in messages. For an entry of an archive, it has more than `path`. */
   readonly file: string;
   readonly path: string;
-  /** A line feed follows `end`, so that an inner loop needs no bound. */
+  /** A line feed follows `end`, so that an inner loop needs no bound. A decoder must not change the bytes. */
   readonly bytes: Buffer;
-  readonly view: DataView;
+  /** It grows whenever the bytes change. */
+  readonly fills: number;
   at: number;
   line: number;
   readonly end: number;

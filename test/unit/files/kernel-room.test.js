@@ -135,14 +135,30 @@ test.each([
   const workspace = Workspace.open();
   const text = Buffer.from('a,"b",c\n'.repeat(100));
   const start = workspace.put(text);
+  const [comma, anyBreak] = [',', ''].map((sign) => workspace.putToken(Buffer.from(sign)));
+  const [found] = workspace.reserve(12);
   const columns = workspace.putNumbers([0, 1, 2].flatMap((field) => [field, 0, -1, -1]));
   const tables = [fields, cells, rows].flatMap((size) => workspace.reserve(size));
   const taken = workspace.run((kernel) => {
-    kernel.setRecordSyntax(0x2c, 0x22, NO_BYTE, false, false, 100);
-    kernel.setRecordShape(columns, 3, 3, 3, 0);
-    return kernel.scanRecords(start, start + text.length - 1, 1000, ...tables, 0);
+    kernel.setDialect(comma, anyBreak, 0x22, NO_BYTE, false);
+    kernel.setText(start + text.length - 1, 2);
+    kernel.setRowShape(columns, 3, 0, 0, false, 100, 3, 3);
+    return kernel.takeRows(start, 1000, ...tables, 0, found, false, 0);
   });
   expect(taken).toBe(count);
+});
+
+test.each([
+  // The bytes for members and for open brackets.
+  [48, 3, 2],
+  [47, 3, -1],
+  [48, 2, -1],
+])('with %i and %i bytes for its tables, the JSON scanner finds %i members', (members, closers, count) => {
+  const workspace = Workspace.open();
+  const text = Buffer.from('{"a":1,"b":[{"c":[]}]}');
+  const start = workspace.put(text);
+  const tables = [members, closers].flatMap((size) => workspace.reserve(size));
+  expect(workspace.run((kernel) => kernel.scanObject(start, start + text.length, ...tables))).toBe(count);
 });
 
 test.each([0, 15])('a write %i bytes past any reservation fails the call', (distance) => {

@@ -56,30 +56,30 @@ async function outcome(text, given, parts = 1) {
   }
 }
 
-async function byScannerAlone(text, given) {
-  const off = vi.spyOn(RecordRuns, 'forRows').mockReturnValue(undefined);
+async function recordByRecord(text, given) {
+  const off = vi.spyOn(RecordRuns.prototype, 'addRun').mockReturnValue(false);
   return outcome(text, given).finally(() => off.mockRestore());
 }
 
-test('the kernel reads any text as the scanner does, flaws and all', async () => {
+test('runs of records give what judging each one gives, flaws and all', async () => {
   const runs = vi.spyOn(RowCollector.prototype, 'addRun');
   const property = fc.asyncProperty(fc.array(record, { minLength: 6 }), options, async (records, given) => {
     const text = `x,y,z\n${records.join('')}`;
-    expect(await outcome(text, given)).toEqual(await byScannerAlone(text, given));
+    expect(await outcome(text, given)).toEqual(await recordByRecord(text, given));
   });
   await fc.assert(property, { seed: SEED, numRuns: 400 });
-  expect(runs.mock.calls.length).toBeGreaterThan(400);
+  expect(runs.mock.calls.filter(([, , count]) => count > 1).length).toBeGreaterThan(100);
 });
 
-test('so it does where records cross the pieces that it is given, and where a file is cut', async () => {
+test("so they do where records cross the kernel's pieces, and where a file is cut", async () => {
   const lengths = fc.sample(fc.oneof(fc.nat(20), fc.nat(300), fc.nat(4000)), { seed: SEED, numRuns: 300 });
   const text = lengths.map((length, id) => `${id},"${'"",\n'.repeat(length)}",end\r\n`).join('');
-  const expected = await byScannerAlone(text, {});
+  const expected = await recordByRecord(text, {});
   expect(expected.rows).toHaveLength(lengths.length);
   for (const parts of [1, 3]) expect(await outcome(text, {}, parts)).toEqual(expected);
 });
 
-test('it reads a table of any shape as csv-parse does, whole or cut', async () => {
+test('a table of any shape is read as csv-parse does, whole or cut', async () => {
   const { next } = diceFor(SEED);
   const field = (cell) => (/^\w+$/.test(cell) ? cell : `"${cell.replaceAll('"', '""')}"`);
   for (let left = sampleSize(20, 400); left > 0; left--) {
@@ -96,10 +96,46 @@ test('skipping stops where scanning does, on the same line', async () => {
   const property = fc.asyncProperty(fc.array(record, { minLength: 6 }), options, async (records, given) => {
     // A cut in the long record comes after the kernel has passed the others.
     const text = `x,y,z\n${records.join('')}${padding},${padding},z\nx,y,z\n`;
-    const [whole, cut] = [await byScannerAlone(text, given), await outcome(text, given, 2)];
+    const [whole, cut] = [await recordByRecord(text, given), await outcome(text, given, 2)];
     expect(cut.lines ?? cut).toEqual(whole.lines ?? whole);
   });
   await fc.assert(property, { seed: SEED, numRuns: 150 });
+});
+
+test('runs of JSON objects give what JSON.parse does, whatever the order, spelling and escapes of their keys', async () => {
+  const { int, pick, chance } = diceFor(SEED);
+  const asAscii = (json) =>
+    json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  for (const [width, count] of [
+    [1, 9000],
+    [7, 2000],
+    [300, 40],
+  ]) {
+    const names = Array.from(
+      { length: width },
+      (_, index) => `${pick('k', '键', 'a key of more than one block ')}${index}`,
+    );
+    const valueOf = () =>
+      pick(null, String(int(0, 1e9)), `"\\/\n😀${'é'.repeat(int(0, 40))}`.repeat(int(0, 2)));
+    const rows = Array.from({ length: count }, () => names.map(valueOf));
+    const lines = rows.map((row, line) => {
+      const members = names.map((name, index) => [
+        line > 0 && chance(0.01) ? name.toUpperCase() : name,
+        row[index],
+      ]);
+      const kept = members.filter(([, value]) => line === 0 || value !== null || chance(0.5));
+      if (chance(0.05)) kept.reverse().push([`other${line}`, { list: [1, '}'] }]);
+      const json = JSON.stringify(Object.fromEntries(kept));
+      return `${chance(0.3) ? asAscii(json) : json}${pick('\n', '\n', '\r\n', '\n\n')}`;
+    });
+    const given = { fileFormat: 'jsonl', column: names };
+    const read = await outcome(lines.join(''), given, 3);
+    expect(
+      JSON.stringify([read.rows ?? read, read.dirty]) === JSON.stringify([rows, []]),
+      `${width} keys`,
+    ).toBe(true);
+    expect(read.lines).toEqual((await recordByRecord(lines.join(''), given)).lines);
+  }
 });
 
 test('a huge row is written whole, and so are small ones after it', async () => {

@@ -3,10 +3,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { csvDialect } from '../../../plugins/formats/common/delimiters.js';
 import { NO_BYTE } from '../../../src/sdk/files/text/dialect.js';
-import { Fields } from '../../../src/sdk/files/text/fields.js';
 import { JsonObjectScanner } from '../../../src/sdk/files/text/json-object.js';
 import { RecordScanner } from '../../../src/sdk/files/text/scanner.js';
-import { unescapeFields } from '../../../src/sdk/files/text/unescape.js';
 import { FileWindow } from '../../../src/sdk/files/text/window.js';
 import { diceFor } from '../../support/dice.js';
 import { drawShape, tableOf } from '../../support/shapes.js';
@@ -76,13 +74,10 @@ async function scan(text, dialect, cuts) {
     window.bytes.fill('"');
     whole.copy(window.bytes, 0, 0, end);
     window.bytes[end] = 0x0a;
-    Object.assign(window, { end, ended: end === whole.length });
+    Object.assign(window, { end, ended: end === whole.length, fills: window.fills + 1 });
     while (scanner.next(window)) {
       const { fields, line, start } = scanner;
-      unescapeFields(window.bytes, fields, dialect);
-      const values = Array.from({ length: fields.count }, (_, field) =>
-        window.bytes.toString('utf8', fields.spans[field * 2], fields.spans[field * 2 + 1]),
-      );
+      const values = Array.from({ length: fields.count }, (_, field) => scanner.fieldText(window, field));
       records.push({ values, line, start });
     }
   }
@@ -256,12 +251,9 @@ test('the JSON scanner takes just the objects that JSON.parse takes', () => {
     const scanner = new JsonObjectScanner();
     expect(scanner.scan(bytes, 0, bytes.length)).toBe(typeof expected === 'object');
     if (typeof expected !== 'object') return;
-    const fields = new Fields();
     const members = Array.from({ length: scanner.keys.count }, (_, member) => {
-      const [key, isString] = [scanner.keyAt(member), scanner.values.kinds[member] !== 0];
-      scanner.moveValue(member, fields, 0);
-      const text = fields.spans[0] < 0 ? 'null' : bytes.toString('utf8', fields.spans[0], fields.spans[1]);
-      return [key, isString ? text : JSON.parse(text)];
+      const [start, text] = [scanner.values.spans[member * 2], scanner.valueAt(member)];
+      return [scanner.keyAt(member), start < 0 ? null : bytes[start - 1] === 0x22 ? text : JSON.parse(text)];
     });
     expect(Object.fromEntries(members)).toEqual(expected);
   });

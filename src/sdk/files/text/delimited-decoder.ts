@@ -1,10 +1,8 @@
 import type { ReadContext, Reject, RowDecoder, TextWindow } from '../../plugin/format.js';
 import type { Batch, Rejection, Schema } from '../../plugin/index.js';
 import { CONSTANT, type Layout } from '../read/layout.js';
-import { RecordRuns } from './record-runs.js';
-import { RowCollector } from './row-collector.js';
+import { RecordRuns, type Judgement } from './record-runs.js';
 import { STRAY_QUOTE, type RecordScanner } from './scanner.js';
-import { trimFields, unescapeFields } from './unescape.js';
 
 interface RowShape {
   /** The fields of a sound record. With any other number, some values may stand in the wrong columns. */
@@ -15,54 +13,41 @@ interface RowShape {
   meansEmptyFields: boolean;
 }
 
-/** Turns delimited records into rows, most of them in the WebAssembly kernel. */
+/** Turns delimited records into rows. */
 export class DelimitedDecoder implements RowDecoder {
   readonly schema: Schema;
-  private readonly nullText?: Buffer;
-  private readonly trims: boolean;
+  private readonly runs: RecordRuns;
   private readonly takesEmptyRow: boolean;
   private warnedOfEmptyRow = false;
 
   constructor(
     private readonly scanner: RecordScanner,
-    private readonly layout: Layout,
+    layout: Layout,
     private readonly context: ReadContext,
     private readonly shape: RowShape,
   ) {
-    const { nullFormat, csvReaderConfig } = context.options;
+    const { nullFormat, csvReaderConfig, allowRaggedRows } = context.options;
     this.schema = layout.schema;
-    this.nullText = nullFormat === undefined ? undefined : Buffer.from(nullFormat);
-    this.trims = csvReaderConfig?.trimWhitespace ?? false;
+    const rules = {
+      ...shape,
+      width: allowRaggedRows ? undefined : shape.width,
+      nullText: nullFormat === undefined ? undefined : Buffer.from(nullFormat),
+      trims: csvReaderConfig?.trimWhitespace,
+    };
+    this.runs = new RecordRuns(scanner, layout, rules, (text) => this.judge(text));
     this.takesEmptyRow =
       shape.meansEmptyFields ||
       layout.takesAnyText.every((any, column) => any || layout.sources[column] === CONSTANT);
   }
 
   decode(text: TextWindow, reject: Reject, maxRows?: number): Batch | undefined {
-    const { scanner, nullText, trims } = this;
-    if (!scanner.next(text)) return undefined;
-    const rows = new RowCollector(this.layout, text, scanner.start, maxRows, nullText);
-    const [fewestFields, mostFields] = this.context.options.allowRaggedRows
-      ? [this.layout.width, Infinity]
-      : [this.shape.width, this.shape.width];
-    const runs = RecordRuns.forRows(scanner, text, rows, { fewestFields, mostFields, trims, nullText });
-    do {
-      this.addScanned(text, rows);
-      runs?.collect(rows);
-    } while (!rows.full && scanner.next(text));
-    return rows.finish(reject);
+    return this.runs.decode(text, reject, maxRows);
   }
 
-  private addScanned(text: TextWindow, rows: RowCollector): void {
+  private judge(text: TextWindow): Judgement | undefined {
     const { scanner } = this;
-    const { fields } = scanner;
-    if (scanner.isOverlong) return rows.addOverlong(scanner);
-    if (this.shape.skipBlank && scanner.isBlank(text.bytes) && this.skipsBlank(text)) return;
-    const flaw = scanner.badBytes(text, this.context.options) ?? scanner.withRaw(this.shapeFlaw(), text);
-    if (scanner.hasEscapes) unescapeFields(text.bytes, fields, scanner.dialect, this.nullText);
-    if (this.trims) trimFields(text.bytes, fields);
-    if (flaw) rows.addFlawed(fields, scanner, flaw);
-    else rows.add(fields, scanner);
+    if (this.shape.skipBlank && scanner.isBlank && this.skipsBlank(text)) return undefined;
+    return { flaw: scanner.badBytes(text, this.context.options) ?? scanner.withRaw(this.shapeFlaw(), text) };
   }
 
   /** Delimiters alone are a spreadsheet's empty row, unless they could be a real row of empty values. */

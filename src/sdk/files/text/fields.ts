@@ -1,10 +1,6 @@
+import { BARE, FIELD_BYTES, NULL_FIELD } from '../../../kernel/wasm/codes.js';
+import type { Workspace } from '../../../kernel/workspace.js';
 import { isPadding } from './dialect.js';
-
-/** The kind of a field that is written as it stands, so it may be the text that means NULL. */
-export const BARE = 0;
-export const QUOTED = 1;
-/** Added to either of the above while the field still holds its escapes. */
-export const ESCAPED = 2;
 
 /** The most fields that a record may have. */
 export const MAX_FIELDS = 100_000;
@@ -14,19 +10,22 @@ export class Fields {
   count = 0;
   /** The start and end of each field. NULL is -1, -1. */
   spans = new Int32Array(128);
+  /** @internal */
   kinds = new Uint8Array(64);
-  /** For an `ESCAPED` field, a place before which it has no escape. */
-  firstEscapes = new Int32Array(64);
 
-  set(index: number, start: number, end: number, kind = QUOTED): void {
-    if (index >= this.kinds.length) this.grow(index * 2);
-    this.spans[index * 2] = start;
-    this.spans[index * 2 + 1] = end;
-    this.kinds[index] = kind;
-  }
-
-  setNull(index: number): void {
-    this.set(index, -1, -1, BARE);
+  /** @internal Copies the kernel's fields, which lie `step` bytes apart, and moves their places by `shift`. */
+  load({ view }: Workspace, table: number, count: number, shift: number, step = FIELD_BYTES): void {
+    if (count > this.kinds.length) {
+      this.spans = new Int32Array(count * 4);
+      this.kinds = new Uint8Array(count * 2);
+    }
+    const { spans, kinds } = this;
+    this.count = count;
+    for (let field = 0, at = table; field < count; field++, at += step) {
+      kinds[field] = view.getInt32(at + 8, true);
+      spans[field * 2] = kinds[field] === NULL_FIELD ? -1 : view.getUint32(at, true) + shift;
+      spans[field * 2 + 1] = kinds[field] === NULL_FIELD ? -1 : view.getUint32(at + 4, true) + shift;
+    }
   }
 
   /** The number of fields without the empty ones at the end. */
@@ -48,15 +47,5 @@ export class Fields {
         padded.push(field);
     }
     return padded;
-  }
-
-  private grow(capacity: number): void {
-    const { spans, kinds, firstEscapes } = this;
-    this.spans = new Int32Array(capacity * 2);
-    this.spans.set(spans);
-    this.kinds = new Uint8Array(capacity);
-    this.kinds.set(kinds);
-    this.firstEscapes = new Int32Array(capacity);
-    this.firstEscapes.set(firstEscapes);
   }
 }

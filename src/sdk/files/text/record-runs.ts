@@ -1,151 +1,199 @@
 import type { Span } from '../../../kernel/kernel.js';
-import { TAKES_ANY_TEXT } from '../../../kernel/wasm/codes.js';
+import * as code from '../../../kernel/wasm/codes.js';
 import { CELL_BYTES, Workspace } from '../../../kernel/workspace.js';
-import type { TextWindow } from '../../plugin/format.js';
-import { LF, NO_BYTE } from './dialect.js';
-import type { RowCollector } from './row-collector.js';
+import type { Reject, TextWindow } from '../../plugin/format.js';
+import type { Batch, Rejection } from '../../plugin/index.js';
+import type { Layout } from '../read/layout.js';
+import { MAX_FIELDS } from './fields.js';
+import { MEMBER_BYTES } from './json-object.js';
+import { RowCollector } from './row-collector.js';
 import type { RecordScanner } from './scanner.js';
 
-// The kernel gets the text in pieces that stay in the processor's cache. None can hold too many fields.
-const PIECE_BYTES = 1 << 16;
-const MOST_CELLS = 1 << 13;
-const FIELD_BYTES = 12;
+const MOST_CELLS = 1 << 14;
 const ROW_BYTES = 8;
+const KEY_BYTES = 12;
 
 /** What makes a record a sound row. */
-interface RecordRules {
-  fewestFields: number;
-  mostFields: number;
-  trims: boolean;
+export interface RecordRules {
   nullText?: Buffer;
+  trims?: boolean;
+  skipBlank?: boolean;
+  /** The fields that it has, unless any number will do. It may have up to `paddedWidth` if the others are empty. */
+  width?: number;
+  paddedWidth?: number;
+  /** Set if each record is a JSON object. These keys are its fields. */
+  keys?: string[];
+  /** Set if an object may have other keys. It tells those of `keys` that may be meant for one which an object lacks. */
+  isStandIn?: (key: string) => boolean;
 }
 
-/** A `TextReader`'s `skipTo`, for the records that this scanner finds. */
-export function skipRecords(scanner: RecordScanner, text: TextWindow, offset: number): boolean {
-  return RecordRuns.skipTo(scanner, text, offset);
+/** What becomes of a record that is not plainly sound. Without a flaw it is a row all the same. */
+export interface Judgement {
+  flaw?: Rejection;
+  /** It has no fields to speak of. */
+  isUnparsed?: boolean;
+  /** For each of the `keys`, the member of the object that has it, or -1. */
+  members?: Int32Array;
 }
 
-/**
- * Has the kernel take runs of ordinary records, at several times the scanner's speed. It leaves every other record
- * to the scanner. It holds the workspace, so it lasts only until the next await or batch.
- */
+/** Makes batches of a scanner's records. The kernel takes runs of sound ones, and `judge` is asked about any other. */
 export class RecordRuns {
-  private readonly workspace = Workspace.open();
-  /** A line feed follows its text. */
-  private readonly piece = this.workspace.reserve(PIECE_BYTES + 1)[0];
-  private readonly fields = this.workspace.reserve((PIECE_BYTES + 1) * FIELD_BYTES);
-  private readonly rows = this.workspace.reserve(MOST_CELLS * ROW_BYTES);
+  private readonly keyTable?: Buffer;
   private cells: Span = [0, 0];
-  /** The part of the window that the piece is a copy of. */
-  private start = 0;
-  private end = 0;
-  /** The kernel may have undone escapes in the record that it stopped at, so it must not read that copy again. */
-  private declinedAt = -1;
+  private starts: Span = [0, 0];
+  private members = 0;
+  /** The kernel has the shape of these rows for this turn of the workspace. */
+  private turn = -1;
 
-  private constructor(
-    { dialect, limits }: RecordScanner,
-    private readonly text: TextWindow,
-    trims: boolean,
+  /** `judge` describes the scanner's last record, or gives nothing to skip it. */
+  constructor(
+    private readonly scanner: RecordScanner,
+    private readonly layout: Layout,
+    private readonly rules: RecordRules,
+    private readonly judge: (text: TextWindow) => Judgement | undefined,
   ) {
-    const { delimiter, quote, comment, backslash } = dialect;
-    const longest = Math.min(limits.maxRecordBytes, limits.maxLineLength ?? Infinity, PIECE_BYTES);
-    this.workspace.run((kernel) =>
-      kernel.setRecordSyntax(delimiter[0] ?? NO_BYTE, quote, comment, backslash, trims, longest),
-    );
+    this.keyTable = rules.keys && keyTableOf(rules.keys, rules.isStandIn);
   }
 
-  /** For `collect`. Undefined if the kernel cannot read this text. */
-  static forRows(
-    scanner: RecordScanner,
-    text: TextWindow,
-    rows: RowCollector,
-    rules: RecordRules,
-  ): RecordRuns | undefined {
-    if (!isPlain(scanner) || !text.allUtf8) return undefined;
-    const runs = new RecordRuns(scanner, text, rules.trims);
-    const { workspace } = runs;
-    const { sources, takesAnyText } = rows.layout;
-    const columns = [...sources].flatMap((field, column) => [
-      field,
-      takesAnyText[column] ? TAKES_ANY_TEXT : 0,
-      rows.constantSpans[column * 2],
-      rows.constantSpans[column * 2 + 1],
-    ]);
-    runs.cells = workspace.reserve(Math.max(MOST_CELLS, sources.length) * CELL_BYTES);
-    const table = workspace.putNumbers(columns);
-    const nullText = workspace.putToken(rules.nullText);
-    const mostFields = Math.min(rules.mostFields, PIECE_BYTES);
-    workspace.run((kernel) =>
-      kernel.setRecordShape(table, sources.length, rules.fewestFields, mostFields, nullText),
-    );
-    return runs;
+  /** A `RowDecoder`'s `decode`. */
+  decode(text: TextWindow, reject: Reject, maxRows?: number): Batch | undefined {
+    const { scanner } = this;
+    // The last batch's tables must make room for this one's.
+    if (this.turn === Workspace.turn) Workspace.open();
+    if (!scanner.next(text)) return undefined;
+    const rows = new RowCollector(this.layout, text, text.end - scanner.start, maxRows);
+    do {
+      this.addScanned(text, rows);
+      // Only the scanner can tell which records are not UTF-8.
+      while (text.allUtf8 && !rows.full && this.addRun(text, rows));
+    } while (!rows.full && scanner.next(text));
+    return rows.finish(reject);
   }
 
-  /** Moves to the first record that starts at or after an offset in the file. False if the window ends first. */
-  static skipTo(scanner: RecordScanner, text: TextWindow, offset: number): boolean {
-    const runs = isPlain(scanner) ? new RecordRuns(scanner, text, false) : undefined;
-    runs?.workspace.run((kernel) => kernel.setRecordShape(0, 0, 0, PIECE_BYTES, 0));
-    while (text.offset < offset) {
-      const isFar = offset - text.offset > PIECE_BYTES;
-      if (!(isFar && runs?.scan(MOST_CELLS, 0)) && !scanner.skip(text)) return false;
-    }
-    return true;
+  private addScanned(text: TextWindow, rows: RowCollector): void {
+    const { scanner } = this;
+    if (scanner.isOverlong) return rows.addOverlong(scanner);
+    const { start, end, line } = scanner;
+    const judgement = this.judge(text);
+    if (!judgement) return;
+    const { flaw, members } = judgement;
+    if (flaw && judgement.isUnparsed) return rows.addUnparsed(scanner, end, flaw);
+    while (this.take(text, rows, start, line, { members }) === 0)
+      if (!scanner.piece.extend(text, start))
+        throw new Error('the kernel has declined a record that it had scanned');
+    if (flaw) rows.flawLast(flaw);
   }
 
-  /** Adds the ordinary records that come next. */
-  collect(rows: RowCollector): void {
-    const { workspace, text } = this;
-    const width = rows.layout.sources.length;
-    while (!rows.full) {
-      const { at, line } = text;
-      const count = this.scan(Math.min(rows.room, MOST_CELLS), rows.shift);
-      if (count === 0) return;
-      const toPiece = this.piece - this.start;
-      const records = workspace.numbersAt(this.rows[0], count * 2);
-      rows.addRun(
-        at,
-        workspace.bytes.subarray(at + toPiece, text.at + toPiece),
-        workspace.numbersAt(this.cells[0], count * width * 2),
-      );
-      for (let i = 0; i < records.length; i += 2) rows.noteStart(line + records[i + 1], records[i] - toPiece);
-    }
+  /** Returns whether another run may follow. */
+  private addRun(text: TextWindow, rows: RowCollector): boolean {
+    const { piece } = this.scanner;
+    if (text.at >= text.end) return false;
+    const { at } = text;
+    this.take(text, rows, at, text.line);
+    text.at = piece.start;
+    text.line += piece.number(1);
+    return (piece.number(2) === code.INCOMPLETE && piece.extend(text)) || text.at > at;
   }
 
-  /** Moves past as many records as it returns. */
-  private scan(maxRows: number, shift: number): number {
-    const { text, workspace, piece } = this;
-    if (text.at === 0 && text.squeezedOut > 0) return 0;
-    // Asked on every call: V8 throws away its optimised code when a rare branch is first taken.
-    const isDeclined = text.at === this.declinedAt;
-    if (this.end - text.at < PIECE_BYTES / 16 && this.end < text.end) {
-      this.start = text.at;
-      this.end = Math.min(text.end, text.at + PIECE_BYTES);
-      workspace.bytes[piece + text.bytes.copy(workspace.bytes, piece, this.start, this.end)] = LF;
-    } else if (isDeclined) return 0;
-    const toPiece = piece - this.start;
-    const { fields, cells, rows } = this;
-    return workspace.run((kernel) => {
-      // Spreading the spans would cost each job more time in the optimising compiler than in these calls.
-      const count = kernel.scanRecords(
-        text.at + toPiece,
-        this.end + toPiece,
-        maxRows,
+  private take(text: TextWindow, rows: RowCollector, at: number, line: number, judged?: Judgement): number {
+    const { piece } = this.scanner;
+    const from = piece.seek(text, at);
+    if (this.turn !== piece.turn) this.setShape(rows);
+    const { workspace, fields } = piece;
+    const { cells, starts } = this;
+    if (judged?.members) workspace.numbersAt(this.members, judged.members.length).set(judged.members);
+    // Spreading the spans would cost each job more time in the optimising compiler than in these calls.
+    const count = piece.run((kernel) =>
+      kernel.takeRows(
+        from,
+        judged ? 1 : Math.min(rows.room, MOST_CELLS),
         fields[0],
         fields[1],
         cells[0],
         cells[1],
-        rows[0],
-        rows[1],
-        shift - toPiece,
+        starts[0],
+        starts[1],
+        rows.byteLength - from,
+        piece.found,
+        judged !== undefined,
+        judged?.members ? this.members : 0,
+      ),
+    );
+    const to = piece.number(0);
+    piece.start = to - piece.shift;
+    if (count === 0) return 0;
+    const first = rows.count;
+    rows.addRun(
+      workspace.bytes.subarray(from, to),
+      workspace.numbersAt(cells[0], count * this.layout.sources.length * 2),
+      count,
+    );
+    // Where each row takes one line, the first tells the others'.
+    const noted = piece.number(1) === count && !this.layout.numbersRows ? 1 : count;
+    const records = workspace.numbersAt(starts[0], noted * 2);
+    for (let row = 0; row < noted; row++)
+      rows.noteStart(first + row, line + records[row * 2 + 1], (records[row * 2] >>> 0) - piece.shift);
+    return count;
+  }
+
+  private setShape(rows: RowCollector): void {
+    const { rules, keyTable } = this;
+    const { piece, limits } = this.scanner;
+    const { workspace } = piece;
+    const { sources, takesAnyText } = this.layout;
+    const columns = new Int32Array(sources.length * 4);
+    for (const [column, field] of sources.entries())
+      columns.set(
+        [
+          field,
+          takesAnyText[column] ? code.TAKES_ANY_TEXT : 0,
+          rows.constantSpans[column * 2],
+          rows.constantSpans[column * 2 + 1],
+        ],
+        column * 4,
       );
-      text.at = kernel.scannedEnd.value - toPiece;
-      text.line += kernel.scannedLines.value;
-      this.declinedAt = kernel.declinedRecord.value ? text.at : -1;
-      return count;
-    });
+    const table = workspace.put(columns);
+    const nullText = workspace.putToken(rules.nullText);
+    this.cells = workspace.reserve(Math.max(MOST_CELLS, sources.length) * CELL_BYTES);
+    this.starts = workspace.reserve(MOST_CELLS * ROW_BYTES);
+    this.turn = piece.turn;
+    const bits =
+      (limits.skipEmpty ? code.SKIPS_EMPTY : 0) |
+      (rules.skipBlank ? code.SKIPS_BLANK : 0) |
+      (rules.trims ? code.TRIMS : 0) |
+      (rules.isStandIn ? code.TAKES_OTHER_KEYS : 0);
+    const longest = Math.min(limits.maxRecordBytes, limits.maxLineLength ?? Infinity, piece.capacity);
+    const { width = 0, paddedWidth = 0, keys: { length: keyCount } = [] } = rules;
+    piece.run((kernel) =>
+      kernel.setRowShape(
+        table,
+        sources.length,
+        nullText,
+        bits,
+        keyTable !== undefined,
+        longest,
+        width,
+        paddedWidth,
+      ),
+    );
+    if (!keyTable) return;
+    const keys = workspace.put(keyTable);
+    const slots = workspace.reserve(4 * 2 ** Math.ceil(Math.log2(keyCount * 2 + 1)));
+    const members = workspace.reserve(MAX_FIELDS * MEMBER_BYTES);
+    const scratch = workspace.reserve(piece.capacity + 32);
+    [this.members] = workspace.reserve(keyCount * 4);
+    piece.run((kernel) => kernel.setKeys(keys, keyCount, ...slots, ...members, ...scratch));
   }
 }
 
-function isPlain({ dialect }: RecordScanner): boolean {
-  return dialect.delimiter.length <= 1 && dialect.lineBreak.length === 0;
+/** For each key its place, its length and whether it is a stand-in, and then their texts. */
+function keyTableOf(keys: string[], isStandIn?: (key: string) => boolean): Buffer {
+  const texts = keys.map((key) => Buffer.from(key));
+  let place = keys.length * KEY_BYTES;
+  const numbers = texts.flatMap(({ length }, index) => [
+    (place += length) - length,
+    length,
+    Number(isStandIn?.(keys[index]) ?? false),
+  ]);
+  return Buffer.concat([Buffer.from(Int32Array.from(numbers).buffer), ...texts]);
 }

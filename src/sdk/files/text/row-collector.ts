@@ -1,9 +1,14 @@
 import { basename } from 'node:path';
 import type { Reject, TextWindow } from '../../plugin/format.js';
-import { BatchBuilder, convertBatch, type Batch, type Rejection, type Rule } from '../../plugin/index.js';
+import {
+  BatchBuilder,
+  convertBatch,
+  type Batch,
+  type Cell,
+  type Rejection,
+  type Rule,
+} from '../../plugin/index.js';
 import { accepts, CONSTANT, type Layout } from '../read/layout.js';
-import { equals } from './dialect.js';
-import { BARE, type Fields } from './fields.js';
 import type { RecordScanner } from './scanner.js';
 import { KEPT_BYTES } from './window.js';
 
@@ -16,31 +21,32 @@ interface RecordStart {
   start: number;
 }
 
-interface Flawed extends RecordStart {
-  spans: number[];
+interface Flaw {
   rejection: Rejection;
   /** It has no fields to speak of, so its first cell is the whole line. */
-  isUnparsed: boolean;
+  isUnparsed?: boolean;
 }
 
-/** Makes one batch of the records that follow in a window. Their text is copied late, in as few pieces as can be. */
+/** Makes one batch of the records that follow in a window. */
 export class RowCollector {
+  /** @internal */
   readonly constantSpans: number[] = [];
-  /** What to add to a place in the window to get its place in the batch. */
-  readonly shift: number;
+  count = 0;
   private readonly builder: BatchBuilder;
+  private readonly flaws = new Map<number, Flaw>();
+  /** Some rows and their lines. Each row after one of them is on the next line. */
+  private readonly notedRows: number[] = [];
   private readonly lines: number[] = [];
+  /** The start of each row, if a column needs it. */
   private readonly starts: number[] = [];
-  private readonly flawed: Flawed[] = [];
 
   constructor(
     readonly layout: Layout,
     private readonly text: TextWindow,
-    private uncopied: number,
+    expectedBytes: number,
     private readonly maxRows = Infinity,
-    private readonly nullText?: Buffer,
   ) {
-    const builder = (this.builder = new BatchBuilder(layout.textSchema, text.end - uncopied));
+    const builder = (this.builder = new BatchBuilder(layout.textSchema, expectedBytes));
     for (const [column, meta] of layout.metas.entries()) {
       // A line or an offset is filled in at the end.
       const constant = meta
@@ -50,47 +56,58 @@ export class RowCollector {
       if (constant) builder.append(constant, 0, constant.length);
       this.constantSpans.push(constant ? at : -1, constant ? builder.byteLength : -1);
     }
-    this.shift = builder.byteLength - uncopied;
   }
 
   /** How many more records it may take. */
   get room(): number {
-    return this.maxRows - this.lines.length - this.flawed.length;
+    return this.maxRows - this.count;
   }
 
   get full(): boolean {
     return (
-      (this.builder.full && this.lines.length > 0) ||
+      (this.builder.full && this.count > 0) ||
       this.room <= 0 ||
-      this.flawed.length * this.layout.sources.length > 1 << 16
+      this.flaws.size * this.layout.sources.length > 1 << 16
     );
   }
 
-  add(fields: Fields, record: RecordStart): void {
-    this.addCells(fields, this.builder);
-    this.builder.endRow();
-    this.noteStart(record.line, record.start);
+  /** @internal Where the text of the next run will lie in the batch. */
+  get byteLength(): number {
+    return this.builder.byteLength;
   }
 
-  /** Adds sound rows, whose `text` replaces the window's from `start` on. Each then needs its `noteStart`. */
-  addRun(start: number, text: Buffer, spans: Int32Array): void {
-    this.builder.append(this.text.bytes, this.uncopied, start);
+  /** Adds a record by the values of its fields. */
+  add(fields: Cell[], { line, start }: RecordStart, flaw?: Rejection): void {
+    const { builder, constantSpans } = this;
+    for (const [column, field] of this.layout.sources.entries()) {
+      if (field === CONSTANT) builder.addSpan(constantSpans[column * 2], constantSpans[column * 2 + 1]);
+      else builder.addCell(fields[field] ?? null);
+    }
+    builder.endRow();
+    this.noteStart(this.count++, line, start);
+    if (flaw) this.flawLast(flaw);
+  }
+
+  /** @internal Adds rows whose cells lie in `text`. The first then needs its `noteStart`. */
+  addRun(text: Buffer, spans: Int32Array, count: number): void {
     this.builder.append(text, 0, text.length);
-    this.uncopied = start + text.length;
     this.builder.addRows(spans);
+    this.count += count;
   }
 
-  noteStart(line: number, start: number): void {
+  /** @internal */
+  noteStart(row: number, line: number, start: number): void {
+    this.notedRows.push(row);
     this.lines.push(line);
     if (this.layout.numbersRows) this.starts.push(start);
   }
 
-  addFlawed(fields: Fields, { line, start }: RecordStart, rejection: Rejection): void {
-    const spans: number[] = [];
-    this.addCells(fields, { addSpan: (from, to) => spans.push(from, to) });
-    this.flawed.push({ line, start, spans, rejection, isUnparsed: false });
+  /** @internal */
+  flawLast(rejection: Rejection, isUnparsed?: boolean): void {
+    this.flaws.set(this.count - 1, { rejection, isUnparsed });
   }
 
+  /** @internal */
   addOverlong(scanner: RecordScanner): void {
     this.addUnparsed(
       scanner,
@@ -99,39 +116,45 @@ export class RowCollector {
     );
   }
 
+  /** @internal */
   addUnparsed({ line, start }: RecordStart, end: number, rejection: Rejection): void {
-    const spans = Array<number>(this.layout.sources.length * 2).fill(-1);
-    spans.splice(0, 2, start + this.shift, end + this.shift);
-    this.flawed.push({ line, start, spans, rejection, isUnparsed: true });
+    this.builder.addRow(
+      this.layout.schema.map((_, column) => (column === 0 ? this.text.bytes.subarray(start, end) : null)),
+    );
+    this.noteStart(this.count++, line, start);
+    this.flawLast(rejection, true);
   }
 
   /** Converts the rows, and reports those that are left out in the order of their lines. */
   finish(reject: Reject): Batch {
-    const { builder, text, layout, lines } = this;
-    const soundRows = lines.length;
-    // Flawed rows go last, where a slice leaves them out.
-    for (const { line, start, spans } of this.flawed) {
-      for (let at = 0; at < spans.length; at += 2) builder.addSpan(spans[at], spans[at + 1]);
-      builder.endRow();
-      lines.push(line);
-      this.starts.push(start);
-    }
-    builder.append(text.bytes, this.uncopied, text.at);
-    const { file } = text;
-    const all = this.numbered(builder.finish(undefined, (row) => ({ file, line: lines[row] })));
-    const { batch, rejected } = convertBatch(all.slice(0, soundRows), layout.schema, layout.rules);
+    const { layout, flaws } = this;
+    const { file } = this.text;
+    const all = this.numbered(this.builder.finish(undefined, (row) => ({ file, line: this.lineOf(row) })));
+    const soundRows: number[] = [];
+    const sound = flaws.size > 0 ? all.filter((row) => !flaws.has(row) && soundRows.push(row) > 0) : all;
+    const { batch, rejected } = convertBatch(sound, layout.schema, layout.rules);
 
-    const dirtyRows = [...rejected.keys(), ...this.flawed.map((_, index) => soundRows + index)];
-    for (const row of dirtyRows.sort((a, b) => lines[a] - lines[b])) {
+    const dirty = [...rejected].map(([row, rejection]): [number, Flaw] => [
+      soundRows.at(row) ?? row,
+      { rejection },
+    ]);
+    for (const [row, { rejection, isUnparsed }] of [...dirty, ...flaws].sort(([a], [b]) => a - b)) {
       const record = all.slice(row, row + 1);
-      const rejection = rejected.get(row);
-      if (rejection) reject(this.bestConverted(record), 0, this.explain(record, lines[row], rejection));
-      else {
-        const { isUnparsed, rejection: flaw } = this.flawed[row - soundRows];
-        reject(isUnparsed ? convertBatch(record, WHOLE_LINE, []).batch : this.bestConverted(record), 0, flaw);
-      }
+      const shown = isUnparsed ? convertBatch(record, WHOLE_LINE, []).batch : this.bestConverted(record);
+      reject(shown, 0, flaws.has(row) ? rejection : this.explain(record, this.lineOf(row), rejection));
     }
     return batch;
+  }
+
+  private lineOf(row: number): number {
+    const { notedRows, lines } = this;
+    let low = 0;
+    for (let high = notedRows.length; high - low > 1;) {
+      const middle = (low + high) >> 1;
+      if (notedRows[middle] <= row) low = middle;
+      else high = middle;
+    }
+    return lines[low] + row - notedRows[low];
   }
 
   private numbered(all: Batch): Batch {
@@ -151,29 +174,6 @@ export class RowCollector {
       all.schema,
       layout.metas.map((meta) => ({ rules: meta ? rules[meta] : [] })),
     ).batch;
-  }
-
-  private addCells({ count, spans, kinds }: Fields, row: Pick<BatchBuilder, 'addSpan'>): void {
-    const { shift, nullText, constantSpans } = this;
-    const { sources, takesAnyText } = this.layout;
-    const { bytes } = this.text;
-    const nullLength = nullText?.length ?? -1;
-    for (let column = 0, width = sources.length; column < width; column++) {
-      const field = sources[column];
-      if (field === CONSTANT) {
-        row.addSpan(constantSpans[column * 2], constantSpans[column * 2 + 1]);
-        continue;
-      }
-      const start = field < count ? spans[field * 2] : -1;
-      const end = field < count ? spans[field * 2 + 1] : -1;
-      const isNull =
-        start < 0 ||
-        (end - start === nullLength &&
-          nullText !== undefined &&
-          equals(bytes, start, end, nullText) &&
-          (kinds[field] === BARE || !takesAnyText[column]));
-      row.addSpan(isNull ? -1 : start + shift, isNull ? -1 : end + shift);
-    }
   }
 
   /** A dirty row with only its bad cells left as text, so that it can be loaded once those are fixed. */

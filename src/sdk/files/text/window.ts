@@ -1,5 +1,4 @@
 import { isUtf8 } from 'node:buffer';
-import { viewOf } from '../../../bytes/words.js';
 import type { TextWindow } from '../../plugin/format.js';
 import { DataxError, type Chunks } from '../../plugin/index.js';
 import { asReadError } from '../file-bytes.js';
@@ -29,7 +28,7 @@ interface WindowOptions {
 /** The window over one file or entry of an archive. It also sums the text that has been passed, for positions. */
 export class FileWindow implements TextWindow {
   bytes = Buffer.alloc(SLACK);
-  view = viewOf(this.bytes);
+  fills = 0;
   at = 0;
   end = 0;
   line: number;
@@ -40,8 +39,7 @@ export class FileWindow implements TextWindow {
   private offsetOfBytes: number;
   private readonly source: AsyncIterator<Buffer>;
   private readonly checksum?: Checksum;
-  /** Decoders undo escapes in `bytes`, so the checksum needs a copy. It has been given those before `summed`. */
-  private original = Buffer.alloc(0);
+  /** The checksum has been given the bytes before this place. */
   private summed = 0;
 
   constructor(
@@ -62,9 +60,7 @@ export class FileWindow implements TextWindow {
 
   /** The last record ended with the text, not with a line break. More text might have made it longer. */
   get isMidLine(): boolean {
-    return (
-      this.ended && this.at === this.end && this.at > 0 && ![CR, LF].includes(this.original[this.at - 1])
-    );
+    return this.ended && this.at === this.end && this.at > 0 && ![CR, LF].includes(this.bytes[this.at - 1]);
   }
 
   offsetOf(place: number): number {
@@ -74,7 +70,7 @@ export class FileWindow implements TextWindow {
   /** Brings the checksum up to a place. */
   sum(place = this.at): void {
     if (!this.checksum || place <= this.summed) return;
-    this.checksum.add(this.original.subarray(this.summed, place));
+    this.checksum.add(this.bytes.subarray(this.summed, place));
     this.summed = place;
   }
 
@@ -100,7 +96,7 @@ export class FileWindow implements TextWindow {
     bytes.copyWithin(to, last, this.end + 1);
     this.squeezedOut += last - to;
     this.summed = this.end -= last - to;
-    if (this.checksum) bytes.copy(this.original, 0, 0, this.end);
+    this.fills++;
   }
 
   async more(): Promise<boolean> {
@@ -120,10 +116,7 @@ export class FileWindow implements TextWindow {
       else this.append(next.value);
     }
     this.bytes[this.end] = LF;
-    if (this.checksum) {
-      if (this.original.length < this.end) this.original = Buffer.allocUnsafe(this.bytes.length);
-      this.bytes.copy(this.original, 0, 0, this.end);
-    }
+    this.fills++;
     this.allUtf8 = (this.ended ? isUtf8 : isUtf8SoFar)(this.bytes.subarray(0, this.end));
     return true;
   }
@@ -147,7 +140,6 @@ export class FileWindow implements TextWindow {
       const larger = Buffer.allocUnsafe(Math.ceil(needed * 1.5));
       this.bytes.copy(larger, 0, 0, this.end);
       this.bytes = larger;
-      this.view = viewOf(larger);
     }
     this.end += chunk.copy(this.bytes, this.end);
   }
