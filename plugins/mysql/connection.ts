@@ -2,9 +2,9 @@ import { DataxError, type Logger } from 'datax-ts/plugin';
 import {
   NetworkSession,
   parseOffset,
+  unlessRefused,
   type FoundTable,
   type Protocol,
-  type Row,
   type RowReceiver,
   type TableName,
   type ZoneProbe,
@@ -53,6 +53,9 @@ const IDLE_SECONDS = 48 * 3600;
 const ALL_ROWS = '18446744073709551615';
 // FROM_UNIXTIME has no answer before 1970, in any zone.
 const FIRST_INSTANT = 86400;
+// What MySQL's own builds, Percona's and those of distributions and clouds put after the number.
+const OWN_VERSION =
+  /^(\d+\.\d+\.\d+)(-(log|debug|community|commercial|enterprise|advanced|cluster|cloud|google|azure|u?\d[\w.+~]*))*$/;
 
 function protocolOf(endpoint: Endpoint): Protocol<Driver> {
   const { address, connectTimeoutMs, socketTimeoutMs } = endpoint;
@@ -75,8 +78,8 @@ function protocolOf(endpoint: Endpoint): Protocol<Driver> {
 
 export class Connection extends NetworkSession<Driver> {
   facts!: SessionFacts;
-  /** The shortest time in which the server has answered a query. */
-  roundTripMs = Infinity;
+  private genuine?: Promise<boolean>;
+  private takesMultiStatements = false;
 
   constructor(
     readonly endpoint: Endpoint,
@@ -94,13 +97,6 @@ export class Connection extends NetworkSession<Driver> {
     return this.driver.takesBulk && this.endpoint.allowBulk;
   }
 
-  override async query(sql: string): Promise<Row[]> {
-    const asked = performance.now();
-    const rows = await super.query(sql);
-    this.roundTripMs = Math.min(this.roundTripMs, performance.now() - asked);
-    return rows;
-  }
-
   describe(sql: string): Promise<Field[]> {
     return this.statement(sql, () => this.driver.describe(sql));
   }
@@ -110,8 +106,8 @@ export class Connection extends NetworkSession<Driver> {
     return this.statement(sql, () => this.driver.stream(sql, binary, onFields));
   }
 
-  send(sql: Uint8Array, file?: Uint8Array): Promise<Answer> {
-    return this.answer(() => this.driver.send(sql, file));
+  send(sql: Uint8Array, file?: Uint8Array, isSure?: boolean): Promise<Answer> {
+    return this.answer(() => this.driver.send(sql, file, isSure));
   }
 
   sendBulk(sql: string, parameters: Uint8Array): Promise<Answer> {
@@ -122,11 +118,30 @@ export class Connection extends NetworkSession<Driver> {
     return this.answer(() => this.driver.execute(sql, execution));
   }
 
+  hasPrepared(sql: string): boolean {
+    return this.driver.hasPrepared(sql);
+  }
+
+  /** Whether the server is MySQL or MariaDB itself. Some others claim a plain version, but their InnoDB's does not go with it. */
+  recognize(): Promise<boolean> {
+    const ask = async (): Promise<boolean> => {
+      const rows = await this.query('SELECT @@version AS server, @@innodb_version AS engine').catch(
+        unlessRefused,
+      );
+      const [{ server, engine }] = rows ?? [{}];
+      const number = OWN_VERSION.exec(server ?? '')?.[1];
+      return number !== undefined && engine?.startsWith(number) === true;
+    };
+    return (this.genuine ??= this.facts.isMariaDb ? Promise.resolve(true) : ask());
+  }
+
   async allowMultiStatements(): Promise<void> {
+    if (this.takesMultiStatements) return;
     await this.statement(undefined, async () => {
       const { error } = await this.driver.allowMultiStatements();
       if (error) throw error;
     });
+    this.takesMultiStatements = true;
   }
 
   findTable(table: TableName): Promise<FoundTable | undefined> {
@@ -183,7 +198,15 @@ export class Connection extends NetworkSession<Driver> {
       );
     }
     if (custom.some((sql) => /names|char(acter)?[\s_]*set/i.test(sql))) await this.query(`SET ${names}`);
+    this.pipelines = this.isFar && (await this.mayPipeline());
+    if (this.pipelines) this.driver.startPipelining();
     await finish?.(this);
+  }
+
+  /** The protocol does not promise it, and Aurora loses commands that come early. */
+  private async mayPipeline(): Promise<boolean> {
+    if (!this.endpoint.allowPipelining || !this.isDirect || !(await this.recognize())) return false;
+    return this.facts.isMariaDb || (await this.query("SHOW VARIABLES LIKE 'aurora_version'")).length === 0;
   }
 
   private answer(send: () => Promise<Reply>): Promise<Answer> {

@@ -89,22 +89,29 @@ interface Prepared {
   types?: Buffer;
 }
 
+interface Command {
+  /** mysql2 calls this with no packet to have the command sent. True means that it is finished. */
+  execute(packet: Packet | undefined, connection: Internals): boolean;
+  onResult(error: DriverError): void;
+  /** Marks a waiting command that has been sent. */
+  _pipelinedSequenceId?: number;
+}
+
 interface Internals {
   stream: Socket & { _host?: string };
   config: object;
   packetParser: { execute(chunk: Buffer): void };
-  /** At first, the login. */
-  _command: { handshake?: { mariadbExtendedCapabilityFlags?: number } | null };
+  /** The command whose answer is due. At first it is the login. */
+  _command?: { handshake?: { mariadbExtendedCapabilityFlags?: number } | null };
+  _commands: { push(command: Command): void };
+  _pipelinedCount: number;
   sequenceId: number;
   serverCapabilityFlags: number;
   threadId: number;
   on(event: 'error' | 'connect', listener: (error: DriverError) => void): void;
   query(options: string | object, done: Done<unknown>): RowCommand;
   prepare(sql: string, done: Done<Statement>): void;
-  addCommand(command: {
-    execute(packet: Packet | undefined): boolean;
-    onResult(error: DriverError): void;
-  }): void;
+  addCommand(command: Command): Command;
   end(done: () => void): void;
   destroy(): void;
 }
@@ -239,10 +246,10 @@ export class Driver implements NetworkDriver {
 
   /**
    * Runs statements that return no rows, straight from bytes. If the server asks for a file, whatever its
-   * name, it gets `file`.
+   * name, it gets `file`. With `isSure` the file does not wait for that, and a server that does not ask hangs up.
    */
-  send(sql: Uint8Array, file?: Uint8Array): Promise<Reply> {
-    return this.command([COM_QUERY, sql], file);
+  send(sql: Uint8Array, file?: Uint8Array, isSure = false): Promise<Reply> {
+    return this.command([COM_QUERY, sql], file, isSure);
   }
 
   /** Runs a statement once for each row of `parameters`, which starts with their types. See `takesBulk`. */
@@ -268,6 +275,28 @@ export class Driver implements NetworkDriver {
     return this.command([ALLOW_MULTI_STATEMENTS]);
   }
 
+  /** Whether `sendBulk` and `execute` can send this statement at once. */
+  hasPrepared(sql: string): boolean {
+    return this.prepared?.sql === sql;
+  }
+
+  /** From now on, each command is sent at once. mysql2's own pipelining leaves out transactions. */
+  startPipelining(): void {
+    const { raw } = this;
+    const add = raw.addCommand.bind(raw);
+    raw.addCommand = (command) => {
+      if (!raw._command) return add(command);
+      const { sequenceId } = raw;
+      if (!command.execute(undefined, raw)) {
+        command._pipelinedSequenceId = raw.sequenceId;
+        raw._commands.push(command);
+        raw._pipelinedCount++;
+      }
+      raw.sequenceId = sequenceId;
+      return command;
+    };
+  }
+
   end(): Promise<void> {
     return new Promise((resolve) => this.raw.end(resolve));
   }
@@ -284,7 +313,7 @@ export class Driver implements NetworkDriver {
     Object.defineProperty(login, 'mariadbExtendedClientFlags', {
       get: () => flags,
       set: (wanted: number) => {
-        flags = wanted | ((login.handshake?.mariadbExtendedCapabilityFlags ?? 0) & MARIADB_BULK_OPERATIONS);
+        flags = wanted | ((login?.handshake?.mariadbExtendedCapabilityFlags ?? 0) & MARIADB_BULK_OPERATIONS);
         this.takesBulk = (flags & MARIADB_BULK_OPERATIONS) !== 0;
       },
     });
@@ -318,21 +347,24 @@ export class Driver implements NetworkDriver {
     return reply;
   }
 
-  private command(payload: Uint8Array[], file: Uint8Array = Buffer.alloc(0)): Promise<Reply> {
+  private command(payload: Uint8Array[], file: Uint8Array = Buffer.alloc(0), isSure = false): Promise<Reply> {
     return new Promise((resolve) => {
       const outcomes: Outcome[] = [];
       const finish = (error?: DriverError): true => {
         resolve({ outcomes, error });
         return true;
       };
-      // mysql2 calls this with no packet when it is the command's turn. True means that it is finished.
+      let afterFile: number | undefined;
       const execute = (packet: Packet | undefined): boolean => {
         if (!packet) {
           this.raw.sequenceId = 0;
           this.writeCommand(payload);
+          if (isSure) afterFile = this.writeFileUnasked(file);
         } else if (packet.isError()) return finish(packet.asError('utf8'));
-        else if (packet.buffer[packet.offset] === FILE_REQUEST) this.writeFile(file);
-        else if (packet.isEOF()) return finish();
+        else if (packet.buffer[packet.offset] === FILE_REQUEST) {
+          if (afterFile === undefined) this.writeFile(file);
+          else this.raw.sequenceId = afterFile;
+        } else if (packet.isEOF()) return finish();
         else {
           packet.skip(1);
           const affectedRows = packet.readLengthCodedNumber();
@@ -367,6 +399,16 @@ export class Driver implements NetworkDriver {
       this.writePacket([file.subarray(at, at + FILE_PACKET)]);
     this.writePacket([]);
     this.socket.uncork();
+  }
+
+  /** The packets are numbered as if the server's request had come. Returns the number of its answer to them. */
+  private writeFileUnasked(file: Uint8Array): number {
+    const { raw } = this;
+    const ofRequest = raw.sequenceId++;
+    this.writeFile(file);
+    const ofAnswer = raw.sequenceId;
+    raw.sequenceId = ofRequest;
+    return ofAnswer;
   }
 
   private writePacket(parts: Uint8Array[]): void {

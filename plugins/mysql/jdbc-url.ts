@@ -29,6 +29,7 @@ interface Settings extends Timeouts {
   multipleStatements: boolean;
   allowLoadData: boolean;
   allowBulk: boolean;
+  allowPipelining: boolean;
   /** Absent if it is left to the distance of the server. */
   usePrepared?: boolean;
   /** What `0000-00-00` is read as, if not as itself. */
@@ -114,6 +115,7 @@ function readSettings(options: UrlOptions, isMariaDb: boolean, log: Logger): Set
       (flag) => flag !== false,
     ),
     allowBulk: options.flag('useBulkStmts') ?? true,
+    allowPipelining: !options.flag('disablePipeline'),
     usePrepared: options.flag('useServerPrepStmts'),
     zeroDates: readZeroDates(options),
     failsOverReadOnly: options.flag('failOverReadOnly') ?? false,

@@ -1,4 +1,4 @@
-import type { Row, TableName } from 'datax-ts/sql';
+import { together, type Row, type TableName } from 'datax-ts/sql';
 import type { Connection } from './connection.js';
 import { quoteText, syntax } from './syntax.js';
 
@@ -8,6 +8,8 @@ interface Relation {
   id: string;
   /** Rows of `pg_attribute`, in order, with `declared`, and with `key`, the place in the primary key from 1. */
   attributes: Row[];
+  /** It has child tables that are no partitions. */
+  isInherited: boolean;
 }
 
 /** A name without quotes is read in lower case, as by the server, unless only its exact spelling exists. */
@@ -22,15 +24,23 @@ export async function findRelation(connection: Connection, table: string): Promi
       )
     ).length > 0;
   const name = isExact ? exact : folded;
-  // This names a missing table in the server's words, with no catalog query around them.
-  await connection.describe(`SELECT FROM ${name.sql}`);
   const id = `${quoteText(name.sql)}::regclass`;
-  const attributes = await connection.query(
-    `SELECT a.*, format_type(atttypid, atttypmod) AS declared, t.typdefault IS NOT NULL AS typed_default,
-            pg_get_serial_sequence(attrelid::regclass::text, attname) IS NOT NULL AS serial,
-            array_position((SELECT conkey FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p'), attnum) AS key
-     FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
-     WHERE attrelid = ${id} AND attnum > 0 AND NOT attisdropped ORDER BY attnum`,
+  // Unlike `id`, it adds no error of its own to the server's log.
+  const found = `to_regclass(${quoteText(name.sql)})`;
+  const [, attributes, parents] = await together(
+    connection,
+    // This names a missing table in the server's words, with no catalog query around them.
+    () => connection.describe(`SELECT FROM ${name.sql}`),
+    () =>
+      connection.query(
+        `SELECT a.*, format_type(atttypid, atttypmod) AS declared, t.typdefault IS NOT NULL AS typed_default,
+              pg_get_serial_sequence(attrelid::regclass::text, attname) IS NOT NULL AS serial,
+              array_position((SELECT conkey FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p'), attnum) AS key
+       FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
+       WHERE attrelid = ${found} AND attnum > 0 AND NOT attisdropped ORDER BY attnum`,
+      ),
+    () =>
+      connection.query(`SELECT 1 FROM pg_class WHERE oid = ${found} AND relkind = 'r' AND relhassubclass`),
   );
-  return { name, id, attributes };
+  return { name, id, attributes, isInherited: parents.length > 0 };
 }

@@ -69,20 +69,31 @@ export class Connection extends NetworkSession<Driver> {
     super(protocolOf(endpoint));
   }
 
+  /** Whether `zoneRules` needs no query. */
+  get knowsZone(): boolean {
+    return IANA_NAME.test(this.timeZone);
+  }
+
   get isPooled(): boolean {
     return this.pooled !== undefined;
   }
 
   override query(sql: string): Promise<Row[]> {
-    return this.run(sql, sql, (text) => this.driver.query(text)).catch((error: unknown) => {
-      const needsOwnTransaction = error instanceof ServerError && NOT_IN_TRANSACTION.has(error.fields.code);
-      if (needsOwnTransaction && this.pooled?.mayRunAlone(sql)) return super.query(sql);
-      throw error;
-    });
+    return (this.pooled ? this.run(sql, sql, (text) => this.driver.query(text)) : super.query(sql)).catch(
+      (error: unknown) => {
+        const needsOwnTransaction = error instanceof ServerError && NOT_IN_TRANSACTION.has(error.fields.code);
+        if (needsOwnTransaction && this.pooled?.mayRunAlone(sql)) return super.query(sql);
+        throw error;
+      },
+    );
   }
 
-  async begin(): Promise<void> {
-    await this.query('BEGIN');
+  begin(): Promise<void> {
+    return this.dispatch('BEGIN');
+  }
+
+  override async rollback(): Promise<void> {
+    if (!this.usable || !this.driver.isAtRest) await super.rollback();
   }
 
   async tablesReadBy(sql: string): Promise<string[]> {
@@ -99,8 +110,8 @@ export class Connection extends NetworkSession<Driver> {
     this.pooled?.check(statements);
   }
 
-  async describe(sql: string): Promise<Field[]> {
-    const describe = (): Promise<Field[]> => this.statement(sql, () => this.driver.describe(sql));
+  async describe(sql: string, onFields?: (fields: Field[]) => void): Promise<Field[]> {
+    const describe = (): Promise<Field[]> => this.statement(sql, () => this.driver.describe(sql, onFields));
     if (!this.pooled || !(await this.statement(sql, () => this.driver.isIdle()))) return describe();
     await this.query('BEGIN');
     return describe().finally(() => this.rollback());
@@ -117,7 +128,7 @@ export class Connection extends NetworkSession<Driver> {
 
   protected describeZone(): { rules: ZoneRules } | ZoneProbe {
     const name = this.timeZone;
-    if (IANA_NAME.test(name)) return { rules: name.replace(/^Etc\/(?=UTC$)/, '') };
+    if (this.knowsZone) return { rules: name.replace(/^Etc\/(?=UTC$)/, '') };
     return {
       name,
       offsetSql: (instant) => `date_part('timezone', to_timestamp(${instant}))`,
@@ -143,6 +154,7 @@ export class Connection extends NetworkSession<Driver> {
     const [{ scale, sample, zone }] = await this.query(`${exactText}; SELECT ${FACT_COLUMNS}`);
     this.money = { scale: Number(scale), point: /1(\D+)5/.exec(sample ?? '')?.[1] ?? '.' };
     this.timeZone = zone ?? '';
+    this.pipelines = this.isDirect;
   }
 
   private async pool(settings: string[]): Promise<PooledSession> {

@@ -75,16 +75,21 @@ export class Driver implements NetworkDriver {
     return results[results.length - 1].rows;
   }
 
-  /** The fields of a statement, without running it. */
-  async describe(sql: string): Promise<Field[]> {
+  /** The fields of a statement, without running it. `onFields` gets them before the answer to any later call is read. */
+  async describe(sql: string, onFields?: (fields: Field[]) => void): Promise<Field[]> {
     let fields: Field[] = [];
     await this.command({
       submit(wire) {
+        wire.stream.cork();
         wire.parse({ text: sql });
         wire.describe({ type: 'S' });
         wire.sync();
+        wire.stream.uncork();
       },
-      handleRowDescription: (message) => (fields = message.fields),
+      handleRowDescription: (message) => {
+        fields = message.fields;
+        onFields?.(fields);
+      },
     });
     return fields;
   }
@@ -117,6 +122,14 @@ export class Driver implements NetworkDriver {
       handleCommandComplete: ({ text }) => tags.push(text),
     });
     return tags;
+  }
+
+  /** No transaction is open, and no statement is under way that could open one. */
+  get isAtRest(): boolean {
+    return (
+      (this.client as unknown as { readyForQuery: boolean }).readyForQuery &&
+      this.client.getTransactionStatus() === 'I'
+    );
   }
 
   /** Whether no transaction is open. An error comes before the message that tells, so it may have to wait. */
@@ -154,6 +167,7 @@ export class Driver implements NetworkDriver {
         keepAlive: this.endpoint.keepAlive,
         keepAliveInitialDelayMillis: 60_000,
         types: AS_TEXT,
+        pipeline: true,
         stream: () => reusingSocket(() => this.receive),
       });
       this.client.on('error', this.onError);
@@ -195,7 +209,8 @@ export class Driver implements NetworkDriver {
   private command(handlers: Handlers): Promise<void> {
     const ignore = (): void => {};
     return new Promise((resolve, reject) => {
-      this.client.query({
+      // pg pipelines only its own kind of query.
+      const query = Object.assign(new pg.Query(''), {
         handleRowDescription: ignore,
         handleDataRow: ignore,
         handleCommandComplete: ignore,
@@ -204,7 +219,8 @@ export class Driver implements NetworkDriver {
         ...handlers,
         handleError: reject,
         handleReadyForQuery: () => resolve(),
-      } as unknown as pg.Submittable);
+      });
+      this.client.query(query as pg.Submittable);
     });
   }
 }

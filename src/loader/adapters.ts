@@ -104,14 +104,15 @@ export function adaptWriter(writer: Writer): void {
     const task = await step('open', () => open(context, target));
     if (typeof task?.write !== 'function')
       throw new DataxError('PLUGIN', 'open: it must return an object with a "write" method');
-    const { maxRows, maxBytes, closeTimeoutSec = CLOSE_TIMEOUT_SEC } = task;
+    const { maxRows, maxBytes, lookahead, closeTimeoutSec = CLOSE_TIMEOUT_SEC } = task;
     const commit = task.commit?.bind(task);
     const holds = task.holds?.bind(task);
     const flush = task.flush?.bind(task);
     return {
       maxRows,
       maxBytes,
-      write: (batch) => step('write', () => task.write(batch)),
+      lookahead,
+      write: (batch, upcoming) => step('write', () => task.write(batch, upcoming)),
       commit: commit && ((changes) => step('commit', () => commit(changes))),
       holds: holds && ((entries) => step('holds', () => holds(entries))),
       flush: flush && ((token) => step('flush', () => flush(token))),

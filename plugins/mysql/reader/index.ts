@@ -6,6 +6,7 @@ import { describeQuery, describeSource, estimateRows, fieldsOf, listTables } fro
 import { toSourceColumn } from './fields.js';
 import { incremental } from './incremental.js';
 import { findBoundaries } from './key-splits.js';
+import { anticipate } from './query-plan.js';
 import { readQuery } from './read-query.js';
 import { replicaRejectReason } from './replica.js';
 import { keys } from './resumable-keys.js';
@@ -51,6 +52,7 @@ export default defineSqlReader<Options, Connection>((context) => {
         : columns;
     },
     estimateRows,
+    anticipate: (connection, sql) => anticipate(connection, sql, !decodeText),
     findBoundaries,
     keys,
     incremental,

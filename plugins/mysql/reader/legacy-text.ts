@@ -1,6 +1,7 @@
 // Character sets such as gbk and cp1250 store codes that Unicode lacks. The server sends "?" for them, in silence.
 
 import { BadValue, DataxError, type Rule } from 'datax-ts/plugin';
+import { together } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import type { Field } from '../driver.js';
 import type { Endpoint } from '../jdbc-url.js';
@@ -33,10 +34,12 @@ export async function findLegacyText(
 }
 
 async function askServer(connection: Connection, sql: string): Promise<LegacyText> {
-  await connection.query('SET character_set_results = NULL');
-  const stored = await connection
-    .describe(sql)
-    .finally(() => connection.query('SET character_set_results = utf8mb4'));
+  const [, stored] = await together(
+    connection,
+    () => connection.query('SET character_set_results = NULL'),
+    () => connection.describe(sql),
+    () => connection.query('SET character_set_results = utf8mb4'),
+  );
   if (stored.every(({ characterSet }) => COMPLETE_COLLATIONS.has(characterSet))) return new Map();
   const legacy = await connection.query(
     `SELECT ID AS id, CHARACTER_SET_NAME AS charset FROM information_schema.COLLATIONS WHERE CHARACTER_SET_NAME NOT REGEXP '^(utf|ucs2|latin1|binary)'`,

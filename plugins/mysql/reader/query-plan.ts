@@ -1,11 +1,13 @@
+import { DataxError } from 'datax-ts/plugin';
 import type { Token } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import type { Field } from '../driver.js';
 import { isServerError } from '../errors.js';
+import type { Endpoint } from '../jdbc-url.js';
 import { sessionZone, type SessionZone } from '../session-zone.js';
 import { quoteName, quoteText, syntax } from '../syntax.js';
 import { describeQuery } from './describe.js';
-import { TYPE } from './fields.js';
+import { toColumn, TYPE } from './fields.js';
 import { isCutInText } from './floats.js';
 import { findLegacyText, hasUnmappedSql, type LegacyText } from './legacy-text.js';
 
@@ -20,6 +22,32 @@ export interface QueryPlan {
   asStored: number[];
   /** The fields that have a companion, selected in this order after the query's own fields. */
   accompanied: number[];
+  /** Fails if the plan rests on fields that the query no longer has. */
+  assertCurrent(fields: Field[]): void;
+}
+
+/** The fields of the queries that `anticipate` has seen, by their shape. */
+const anticipated = new WeakMap<Endpoint, Map<string, Field[]>>();
+
+/** Spares each task on this query's table the trips that planning takes. It needs a session that pipelines. */
+export async function anticipate(connection: Connection, sql: string, convertsText: boolean): Promise<void> {
+  const fields = connection.pipelines && (await describeQuery(connection, sql));
+  if (!fields) return;
+  if (convertsText) await findLegacyText(connection, sql, fields, shapeOf(sql));
+  const byShape = anticipated.get(connection.endpoint) ?? new Map<string, Field[]>();
+  anticipated.set(connection.endpoint, byShape.set(shapeOf(sql), fields));
+}
+
+/** What a plan depends on. */
+function signatureOf(fields: Field[]): string {
+  return JSON.stringify(
+    fields.map((field) => [
+      field.name,
+      field.columnType === TYPE.TIMESTAMP,
+      isCutInText(field),
+      toColumn(field).type,
+    ]),
+  );
 }
 
 /** `convertsText` is false when the server sends text as it is stored. */
@@ -29,17 +57,22 @@ export async function planQuery(
   convertsText: boolean,
   targetCharsets: (string | null)[] = [],
 ): Promise<QueryPlan> {
-  const fields = await describeQuery(connection, sql);
+  const shape = shapeOf(sql);
+  const known = anticipated.get(connection.endpoint)?.get(shape);
+  const assertCurrent = (found: Field[]): void => {
+    if (!known || signatureOf(found) === signatureOf(known)) return;
+    anticipated.delete(connection.endpoint);
+    throw new DataxError('SCHEMA', 'the columns have changed since the job began', { transient: true });
+  };
+  const fields = known ?? (await describeQuery(connection, sql));
   const mayHave = (matches: (field: Field) => boolean): boolean => !fields?.length || fields.some(matches);
   const binary = fields !== undefined && mayHave(isCutInText);
   const zone = mayHave(({ columnType }) => columnType === TYPE.TIMESTAMP)
     ? await sessionZone(connection)
     : undefined;
   const legacyText =
-    fields && convertsText
-      ? await findLegacyText(connection, sql, fields, shapeOf(sql))
-      : new Map<number, string>();
-  const plain = { sql, binary, zone, legacyText, accompanied: [], asStored: [] };
+    fields && convertsText ? await findLegacyText(connection, sql, fields, shape) : new Map<number, string>();
+  const plain = { sql, binary, zone, legacyText, accompanied: [], asStored: [], assertCurrent };
 
   const asStored = [...legacyText]
     .filter(([index, charset]) => charset === targetCharsets[index] && fields?.[index].table)

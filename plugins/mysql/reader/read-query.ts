@@ -61,6 +61,8 @@ class QueryReader {
 
   private startResult(rows: RowStream, fields: Field[]): RowReceiver {
     const { binary, accompanied, zone, legacyText, asStored } = this.plan;
+    this.fields = fields.slice(0, fields.length - accompanied.length);
+    this.plan.assertCurrent(this.fields);
     if (!binary && fields.some(isCutInText)) {
       throw new DataxError(
         'SQL',
@@ -68,7 +70,6 @@ class QueryReader {
       );
     }
     this.settings.task.trace('SQL_QUERY', performance.now() - this.started);
-    this.fields = fields.slice(0, fields.length - accompanied.length);
     this.schema = this.fields.map((field, index) => {
       const column = toSourceColumn(field, this.settings.asDatax);
       if (column.temporal === 'instant') return { ...column, sessionZone: zone?.rules };

@@ -1,5 +1,5 @@
 import { DataxError } from 'datax-ts/plugin';
-import type { SnapshotDialect } from 'datax-ts/sql';
+import { together, type SnapshotDialect } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import { isServerError } from '../errors.js';
 import { quoteText, syntax } from '../syntax.js';
@@ -42,19 +42,26 @@ export const snapshot: SnapshotDialect<Connection> = {
       }
     });
   },
-  whyNotFree: async (connection, tables) =>
-    (await version(connection)) === null
-      ? 'the server does not tell of its commits'
-      : findTableWithoutTransactions(connection, tables),
+  async whyNotFree(connection, tables) {
+    const [counter, reason] = await together(
+      connection,
+      () => version(connection),
+      () => findTableWithoutTransactions(connection, tables),
+    );
+    return counter === null ? 'the server does not tell of its commits' : reason;
+  },
   start,
   version,
-  unlockTables: (connection) => connection.query(`ROLLBACK TO SAVEPOINT ${SAVEPOINT}`),
+  unlockTables: (connection) => connection.dispatch(`ROLLBACK TO SAVEPOINT ${SAVEPOINT}`),
 };
 
 async function start(connection: Connection): Promise<void> {
-  await connection.query('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ');
-  await connection.query('START TRANSACTION WITH CONSISTENT SNAPSHOT');
-  await connection.query(`SAVEPOINT ${SAVEPOINT}`);
+  await together(
+    connection,
+    () => connection.query('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ'),
+    () => connection.query('START TRANSACTION WITH CONSISTENT SNAPSHOT'),
+    () => connection.query(`SAVEPOINT ${SAVEPOINT}`),
+  );
 }
 
 /** Any account may read these counters. InnoDB raises them in each commit, just before its rows can be seen. */

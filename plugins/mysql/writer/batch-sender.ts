@@ -1,11 +1,10 @@
-import { isUtf8 } from 'node:buffer';
 import type { Batch, Rejection } from 'datax-ts/plugin';
-import { encodeLines, encodeStatement, type Refusal } from 'datax-ts/sql';
+import { encodeStatement, type Refusal } from 'datax-ts/sql';
 import type { Answer, Connection } from '../connection.js';
-import type { Outcome } from '../driver.js';
 import { ER, type ServerError } from '../errors.js';
 import { duplicateRow } from './blame.js';
 import {
+  fileOf,
   fitsOneInsert,
   longestStatement,
   missingRows,
@@ -14,21 +13,14 @@ import {
   type Load,
   type Sender,
 } from './load.js';
-import { chooseMethod, giveUp, type Method } from './methods.js';
+import { chooseMethod, giveUp, noteSuccess, type Method } from './methods.js';
 import { Savepoints } from './savepoints.js';
-import { planSeries } from './series.js';
+import { isSound, planSeries } from './series.js';
 import { ROWS_PER_STATEMENT, Sieve } from './sieve.js';
 import { isAboutRow, readComplaints, refusalOfError, toRefusal, type Complaint } from './verdicts.js';
 
 // While bad rows are being isolated, short runs are quicker as INSERTs, which fail without a rollback.
 const SHORTEST_RELOAD = 256;
-const LINE_RULES = {
-  // Binary cells go in hex, since MySQL checks the whole file against one character set, and drops a broken sequence
-  // at the end of a cell without a warning.
-  hexPrefix: Buffer.alloc(0),
-  // After loading NULL for a NOT NULL column, MySQL 8.4 can take every later value for that column as NULL too.
-  refusesNull: true,
-};
 
 /**
  * Sends many rows per statement, within one transaction. LOAD DATA LOCAL and INSERT IGNORE report damage only
@@ -77,14 +69,13 @@ export class BatchSender implements Sender {
     const series = await planSeries(this.connection, this.load, batch);
     if (!series) return 0;
     await this.savepoints.set();
-    const { outcomes, refusal } = await series.send();
+    const answer = await series.send();
+    const { refusal } = answer;
     if (refusal?.transient) throw refusal;
-    const { rowCount, rowsPerStatement } = series;
-    const isSound = (outcome: Outcome, index: number): boolean =>
-      outcome.warningCount === 0 &&
-      missingRows(this.load, outcome, Math.min(rowsPerStatement, rowCount - index * rowsPerStatement)) === 0;
-    if (!refusal && outcomes.length === Math.ceil(rowCount / rowsPerStatement) && outcomes.every(isSound)) {
+    const { method, rowCount, rowsPerStatement } = series;
+    if (isSound(this.load, answer, rowCount, rowsPerStatement)) {
       this.savepoints.keep();
+      noteSuccess(this.connection, this.load, method);
       return rowCount;
     }
     // A warning can be read only if its statement is the last.
@@ -92,7 +83,7 @@ export class BatchSender implements Sender {
       giveUp(
         this.connection,
         this.load,
-        series.method,
+        method,
         refusal?.message ?? 'the server gave a warning, or missed a row',
       );
     await this.savepoints.undo();
@@ -122,6 +113,7 @@ export class BatchSender implements Sender {
       // Older MariaDBs end a bulk statement without a word where a trigger writes, and hide triggers from some accounts.
       if (method === 'bulk' && !complaint && outcomes[0].records !== count)
         return switchMethod('the server did not take every row');
+      if (method !== 'INSERT') noteSuccess(connection, load, method);
       const missing = missingRows(load, outcomes[0], count);
       const duplicates = warnings.complaints.filter(({ code }) => code === ER.DUPLICATE_ENTRY).length;
       const isExplained =
@@ -155,9 +147,8 @@ export class BatchSender implements Sender {
         return { method, send: () => connection.sendBulk(statements.prepared(1), parameters) };
     }
     if (method === 'LOAD DATA' && rows.rowCount >= Math.min(SHORTEST_RELOAD, batch.rowCount)) {
-      const file = encodeLines(connection, rows, columns, LINE_RULES);
-      if (file && isUtf8(file))
-        return { method, send: () => connection.send(statements.load as Buffer, file) };
+      const file = fileOf(connection, load, rows);
+      if (file) return { method, send: () => connection.send(statements.load as Buffer, file) };
     }
     const sql = encodeStatement(connection, rows, columns, alone ? statements.single : statements.insert);
     return sql.length > limit ? undefined : { method: 'INSERT', send: () => connection.send(sql) };

@@ -1,5 +1,7 @@
+import { isUtf8 } from 'node:buffer';
 import type { Batch, Logger, Rejection } from 'datax-ts/plugin';
 import {
+  encodeLines,
   statementBound,
   type BinaryParameters,
   type Isolation,
@@ -37,6 +39,19 @@ export interface Sender {
 
 // Room for the command's own header.
 const PACKET_MARGIN = 16;
+const LINE_RULES = {
+  // Binary cells go in hex, since MySQL checks the whole file against one character set, and drops a broken sequence
+  // at the end of a cell without a warning.
+  hexPrefix: Buffer.alloc(0),
+  // After loading NULL for a NOT NULL column, MySQL 8.4 can take every later value for that column as NULL too.
+  refusesNull: true,
+};
+
+/** The file for LOAD DATA, unless the server would mistake these rows in one. `owner` is as for the encoders. */
+export function fileOf(owner: object, { columns }: Load, rows: Batch): Buffer | undefined {
+  const file = encodeLines(owner, rows, columns, LINE_RULES);
+  return file && isUtf8(file) ? file : undefined;
+}
 
 export function longestStatement(connection: Connection): number {
   return connection.facts.maxAllowedPacket - PACKET_MARGIN;

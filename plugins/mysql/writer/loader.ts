@@ -9,10 +9,11 @@ import {
   type WriterOptions,
 } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
-import { sessionZone } from '../session-zone.js';
+import { sessionZone, type SessionZone } from '../session-zone.js';
 import { quoteText } from '../syntax.js';
 import { BatchSender } from './batch-sender.js';
 import { columnRules } from './column-rules.js';
+import { sendAhead } from './flight.js';
 import type { Sender } from './load.js';
 import { describeMethod } from './methods.js';
 import { RowPlan, type Run } from './row-plan.js';
@@ -58,6 +59,7 @@ export function createLoader(
     rounds: options.round,
     isolation: new Isolation(),
   };
+  let zone: SessionZone | undefined;
 
   return {
     method: describeMethod(first, load),
@@ -66,7 +68,7 @@ export function createLoader(
       if (refusal) throw refusal;
     },
     async send(connection, batch, isFirst) {
-      const zone = plan.hasInstants ? await sessionZone(connection) : undefined;
+      if (plan.hasInstants) zone = await sessionZone(connection);
       const rejected = new Map<number, Rejection>();
       const runs = plan.convert(batch, zone?.offsetAt, rejected);
       const sender = table.transactional
@@ -74,6 +76,13 @@ export function createLoader(
         : new RowSender(connection, load);
       for (const run of runs) await sendRun(connection, sender, run, rejected);
       return { rejected, dropped: sender.dropped };
+    },
+    sendAhead(connection, batch, _, slot) {
+      if (!table.transactional || (plan.hasInstants && !zone)) return undefined;
+      const rejected = new Map<number, Rejection>();
+      const [run, ...others] = plan.convert(batch, zone?.offsetAt, rejected);
+      const isPlain = rejected.size === 0 && others.length === 0 && run.pinnedOffset === undefined;
+      return isPlain ? sendAhead(connection, load, run.batch, slot) : undefined;
     },
   };
 }

@@ -14,12 +14,17 @@ const PARAMETER_TYPES =
   /^(tiny|small|medium|big)?int$|(char|text|binary|blob)$|^(decimal|float|double|date|datetime|timestamp|time|enum|set|json)$/;
 // A prepared statement saves about this much, and costs a trip of its own.
 const LONGEST_ROUND_TRIP_MS = 1;
+// To a far server, fewer rows go sooner as one INSERT than by a method that takes a further trip.
+const ROWS_WORTH_A_TRIP = 500;
 
 /** What the server or a proxy has turned down. */
 const refused = new WeakMap<Connection, Method[]>();
+/** The method that has last worked, and for which table. */
+const proven = new WeakMap<Connection, { method: Method; table: Load['table'] }>();
 
 export function chooseMethod(connection: Connection, load: Load, rows?: Batch): Method {
   if (rows && asksForNumbers(load, rows)) return 'INSERT';
+  if (rows && rows.rowCount < ROWS_WORTH_A_TRIP && connection.isFar) return 'INSERT';
   const isUndoable = !load.table.hasTriggers && !load.numbersRows;
   const allowed = {
     bulk: connection.takesBulk && load.strict && isUndoable,
@@ -34,6 +39,15 @@ export function chooseMethod(connection: Connection, load: Load, rows?: Batch): 
 export function giveUp(connection: Connection, { log }: Load, method: Method, reason: string): void {
   log.info(`Switching from the ${method} method of writing: ${reason}`);
   refused.set(connection, [...(refused.get(connection) ?? []), method]);
+}
+
+export function noteSuccess(connection: Connection, { table }: Load, method: Method): void {
+  proven.set(connection, { method, table });
+}
+
+export function isProven(connection: Connection, { table }: Load, method: Method): boolean {
+  const last = proven.get(connection);
+  return last?.method === method && last.table === table;
 }
 
 export function describeMethod(connection: Connection, load: Load): string {

@@ -26,17 +26,22 @@ export class Savepoints {
     this.isCurrent = false;
   }
 
-  async undo(): Promise<void> {
-    const { outcomes, refusal } = await this.connection.send(
-      Buffer.from(this.hasRows ? `ROLLBACK TO ${SAVEPOINT}` : 'ROLLBACK'),
+  undo(): Promise<void> {
+    return rollBackTo(this.connection, this.hasRows ? SAVEPOINT : undefined);
+  }
+}
+
+/** Without a savepoint, it undoes the whole transaction. */
+export async function rollBackTo(connection: Connection, savepoint: string | undefined): Promise<void> {
+  const { outcomes, refusal } = await connection.send(
+    Buffer.from(savepoint ? `ROLLBACK TO ${savepoint}` : 'ROLLBACK'),
+  );
+  if (refusal) throw refusal;
+  const { complaints } = await readComplaints(connection, outcomes[0].warningCount);
+  if (complaints.some(({ code }) => code === ER.ROLLBACK_INCOMPLETE)) {
+    throw new DataxError(
+      'SQL',
+      'a statement with a bad row cannot be undone, since a trigger wrote to a table without transactions',
     );
-    if (refusal) throw refusal;
-    const { complaints } = await readComplaints(this.connection, outcomes[0].warningCount);
-    if (complaints.some(({ code }) => code === ER.ROLLBACK_INCOMPLETE)) {
-      throw new DataxError(
-        'SQL',
-        'a statement with a bad row cannot be undone, since a trigger wrote to a table without transactions',
-      );
-    }
   }
 }

@@ -1,7 +1,7 @@
 import type { Batch } from 'datax-ts/plugin';
 import { encodeStatement, unlessRefused } from 'datax-ts/sql';
 import type { Answer, Connection } from '../connection.js';
-import { fitsOneInsert, longestStatement, type Load } from './load.js';
+import { fitsOneInsert, longestStatement, missingRows, type Load } from './load.js';
 import { chooseMethod, giveUp, type Method } from './methods.js';
 
 // MySQL runs statements of about this many values a fifth faster than those of a whole batch.
@@ -15,13 +15,34 @@ interface Series {
   send(): Promise<Answer>;
 }
 
+export function rowsPerStatementOf({ columns }: Load): number {
+  return Math.ceil(VALUES_PER_STATEMENT / columns.length);
+}
+
+/** Whether statements of so many rows each have stored them all, unaltered. */
+export function isSound(
+  load: Load,
+  { outcomes, refusal }: Answer,
+  rowCount: number,
+  rowsPerStatement: number,
+): boolean {
+  const rowsOf = (index: number): number => Math.min(rowsPerStatement, rowCount - index * rowsPerStatement);
+  return (
+    !refusal &&
+    outcomes.length === Math.ceil(rowCount / rowsPerStatement) &&
+    outcomes.every(
+      (outcome, index) => outcome.warningCount === 0 && missingRows(load, outcome, rowsOf(index)) === 0,
+    )
+  );
+}
+
 /** Undefined if the batch is better sent in another way. */
 export async function planSeries(
   connection: Connection,
   load: Load,
   batch: Batch,
 ): Promise<Series | undefined> {
-  const rowsPerStatement = Math.ceil(VALUES_PER_STATEMENT / load.columns.length);
+  const rowsPerStatement = rowsPerStatementOf(load);
   const method = batch.rowCount > rowsPerStatement && chooseMethod(connection, load, batch);
   if (method === 'prepared' && fitsOneInsert(connection, load, batch))
     return prepared(connection, load, batch, rowsPerStatement);

@@ -6,9 +6,6 @@ const UNWANTED_MODES = new Set(['NO_BACKSLASH_ESCAPES', 'EMPTY_STRING_IS_NULL', 
 // Without the second, an id of 0 is silently replaced by the next number.
 const STRICT_MODES = ['STRICT_ALL_TABLES', 'NO_AUTO_VALUE_ON_ZERO'];
 const MOST_WARNINGS = 65535;
-// What MySQL's own builds, Percona's and those of distributions and clouds put after the number.
-const OWN_VERSION =
-  /^(\d+\.\d+\.\d+)(-(log|debug|community|commercial|enterprise|advanced|cluster|cloud|google|azure|u?\d[\w.+~]*))*$/;
 
 const genuine = new WeakSet<Connection>();
 
@@ -18,16 +15,6 @@ const genuine = new WeakSet<Connection>();
  */
 export function isGenuine(connection: Connection): boolean {
   return connection.facts.isMariaDb || genuine.has(connection);
-}
-
-/** Some other servers claim a plain MySQL version, but their InnoDB's does not go with it. */
-async function recognize(connection: Connection): Promise<void> {
-  const rows = await connection
-    .query('SELECT @@version AS server, @@innodb_version AS engine')
-    .catch(unlessRefused);
-  const [{ server, engine }] = rows ?? [{}];
-  const number = OWN_VERSION.exec(server ?? '')?.[1];
-  if (number !== undefined && engine?.startsWith(number)) genuine.add(connection);
 }
 
 /** Sets up a connection for writing rows. Its `facts` keep the `sql_mode` that DataX would have had. */
@@ -41,14 +28,17 @@ export async function prepareForWriting(
     ...connection.facts.sqlMode.filter((name) => !UNWANTED_MODES.has(name)),
     ...(strict ? STRICT_MODES : []),
   ];
-  // Notes are the only sign of some cuts, and the row and column are read from the English messages.
-  await connection.query(
-    `SET SESSION sql_mode = '${modes.join(',')}', autocommit = 0, sql_notes = 1, lc_messages = 'en_US'`,
-  );
-  // Without unique_checks, MariaDB buffers the first rows of an empty table and finds duplicates only at COMMIT.
-  if (connection.facts.isMariaDb)
-    return void (await connection.query(`SET SESSION unique_checks = 1, max_error_count = ${MOST_WARNINGS}`));
-  if (connection.facts.localInfile && mode !== 'update') await recognize(connection);
+  const settings = [
+    `sql_mode = '${modes.join(',')}', autocommit = 0`,
+    // Notes are the only sign of some cuts, and the row and column are read from the English messages.
+    "sql_notes = 1, lc_messages = 'en_US'",
+    // Without unique_checks, MariaDB buffers the first rows of an empty table and finds duplicates only at COMMIT.
+    ...(connection.facts.isMariaDb ? [`unique_checks = 1, max_error_count = ${MOST_WARNINGS}`] : []),
+  ];
+  await connection.query(`SET SESSION ${settings.join(', ')}`);
+  if (connection.facts.isMariaDb) return;
+  if (connection.facts.localInfile && mode !== 'update' && (await connection.recognize()))
+    genuine.add(connection);
   if (mode !== 'ignore') return;
   // Each skipped duplicate is a warning that must be read. MySQL lets only administrators raise this.
   await connection.query(`SET SESSION max_error_count = ${MOST_WARNINGS}`).catch(unlessRefused);

@@ -1,5 +1,5 @@
 import type { Column } from 'datax-ts/plugin';
-import type { Row } from 'datax-ts/sql';
+import { together, type Row } from 'datax-ts/sql';
 import { ambiguousCharset } from '../charsets.js';
 import { isGenerated } from '../columns.js';
 import type { Connection } from '../connection.js';
@@ -20,16 +20,20 @@ export type WrittenColumn = core.WrittenColumn<TargetColumn>;
 
 export async function describeTarget(connection: Connection, given: string): Promise<TargetTable> {
   const name = syntax.parseTableName(given);
-  const described = await connection.query(`SHOW FULL COLUMNS FROM ${name.sql}`);
   const database = name.schema === undefined ? 'DATABASE()' : quoteText(name.schema);
   const table = quoteText(name.name);
-  const [{ transactions, triggers }] = await connection.query(
-    `SELECT (SELECT MIN(e.TRANSACTIONS) FROM information_schema.TABLES t JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE
+  const [described, [{ transactions, triggers }], keyParts] = await together(
+    connection,
+    () => connection.query(`SHOW FULL COLUMNS FROM ${name.sql}`),
+    () =>
+      connection.query(
+        `SELECT (SELECT MIN(e.TRANSACTIONS) FROM information_schema.TABLES t JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE
              WHERE t.TABLE_SCHEMA = ${database} AND t.TABLE_NAME = ${table}) AS transactions,
             (SELECT COUNT(*) FROM information_schema.TRIGGERS
              WHERE EVENT_OBJECT_SCHEMA = ${database} AND EVENT_OBJECT_TABLE = ${table}) AS triggers`,
+      ),
+    () => uniqueKeyParts(connection, name.sql),
   );
-  const keyParts = await uniqueKeyParts(connection, name.sql);
   const prefixes = new Set(
     keyParts?.filter((part) => part.Sub_part !== null).map((part) => part.Column_name),
   );

@@ -40,17 +40,14 @@ export async function listTables(
 }
 
 export async function describeSource(connection: Connection, table: string): Promise<SourceTable> {
-  const { name, id, attributes } = await findRelation(connection, table);
+  const { name, attributes, isInherited } = await findRelation(connection, table);
   const columns = attributes.map(({ attname, attnotnull, attgenerated, key }) => ({
     name: attname ?? '',
     nullable: attnotnull !== 't',
     generated: Boolean(attgenerated),
     keyIndex: key === null ? undefined : Number(key) - 1,
   }));
-  const parents = await connection.query(
-    `SELECT 1 FROM pg_class WHERE oid = ${id} AND relkind = 'r' AND relhassubclass`,
-  );
-  return { sql: name.sql, columns, repeatsKeys: parents.length > 0 };
+  return { sql: name.sql, columns, repeatsKeys: isInherited };
 }
 
 export function toSourceColumn(field: Field, connection: Connection): Column {

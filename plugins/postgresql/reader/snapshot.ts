@@ -1,5 +1,5 @@
 import { DataxError } from 'datax-ts/plugin';
-import type { SnapshotDialect } from 'datax-ts/sql';
+import { together, type SnapshotDialect } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import { quoteText, syntax } from '../syntax.js';
 
@@ -36,8 +36,7 @@ const REPLACED_TABLES = `
  */
 export const snapshot: SnapshotDialect<Connection> = {
   async begin([holder]) {
-    await holder.query(BEGIN);
-    const [{ name }] = await holder.query('SELECT pg_export_snapshot() AS name');
+    const [{ name }] = await holder.query(`${BEGIN}; SELECT pg_export_snapshot() AS name`);
     return name ?? '';
   },
   async join(connection, name) {
@@ -55,8 +54,11 @@ export const snapshot: SnapshotDialect<Connection> = {
   },
   async assertIntact(connection, sql) {
     // Planning locks all that the query reads, partitions too, until the transaction ends.
-    await connection.query(`EXPLAIN (${syntax.bare(sql)}\n)`);
-    const [replaced] = await connection.query(REPLACED_TABLES);
+    const [, [replaced]] = await together(
+      connection,
+      () => connection.query(`EXPLAIN (${syntax.bare(sql)}\n)`),
+      () => connection.query(REPLACED_TABLES),
+    );
     if (replaced)
       throw new DataxError(
         'SQL',

@@ -1,6 +1,7 @@
 import { DataxError } from 'datax-ts/plugin';
 import { defineSqlWriter, type LedgerSql } from 'datax-ts/sql';
 import { Connection } from '../connection.js';
+import { ServerError } from '../errors.js';
 import { parseJdbcUrl } from '../jdbc-url.js';
 import { syntax } from '../syntax.js';
 import { zoned } from '../types.js';
@@ -9,11 +10,17 @@ import { createLoader } from './loader.js';
 import { nameProblem, newTypes } from './new-types.js';
 import { assertCreatable, describeTable, type TargetTable } from './target-table.js';
 
+const DIVISION_BY_ZERO = '22012';
+
 const ledgerSql: LedgerSql = {
   keyType: 'varchar(128) COLLATE "C"',
   valueType: 'text',
   lock: (columns, table, condition) =>
     `SELECT ${columns} FROM ${table} WHERE ${condition} ORDER BY id FOR UPDATE`,
+  fence: {
+    sql: (select, rows) => `SELECT 1 / (count(*) = ${rows})::int FROM (${select}) datax_held`,
+    hasTripped: (error) => error instanceof ServerError && error.fields.code === DIVISION_BY_ZERO,
+  },
   upsert: 'ON CONFLICT',
   // No timeout ends a session that froze inside a COPY, so those who wait for its rows give up, and come back to end it.
   idleTimeout: (seconds) =>

@@ -33,14 +33,28 @@ export function createLoader(
     };
   });
   const { method, load, probe } = buildStatements(pairing, mode);
-  const encode = (connection: Connection, rows: Batch): Buffer =>
-    encodeLines(connection, rows, written, LINE_RULES) as Buffer;
+  const encode = (owner: object, rows: Batch): Buffer =>
+    encodeLines(owner, rows, written, LINE_RULES) as Buffer;
   const isolation = new Isolation();
   let sieve: Sieve | undefined;
 
   return {
     method,
-    probe: async (connection) => void (await connection.query(`${BEGIN}; ${probe}`)),
+    probe: async (connection) => void (await connection.query(probe)),
+    // After an error the server refuses all statements until UNDO, so no later flight gets in.
+    sendAhead(connection, source, isFirst, slot) {
+      if (isolation.isDense) return undefined;
+      const { batch, rejected } = convertBatch(source, targets, rules);
+      if (rejected.size > 0) return undefined;
+      const dropped = connection.copyIn(isFirst ? `${BEGIN}; ${load}` : load, encode(slot, batch)).then(
+        (tags) => droppedRows(tags, batch, mode.verb === 'update'),
+        (error: unknown) => {
+          if (!(error instanceof ServerError) || error.transient) throw error;
+          return undefined;
+        },
+      );
+      return { dropped, undo: () => connection.query(UNDO) };
+    },
     async send(connection, source, isFirst) {
       const converted = convertBatch(source, targets, rules);
       const { batch, rejected } = converted;

@@ -1,4 +1,4 @@
-import { StatementError, type TableName } from 'datax-ts/sql';
+import { StatementError, together, type TableName } from 'datax-ts/sql';
 import { findRelation } from '../catalog.js';
 import type { Connection } from '../connection.js';
 import { quoteText } from '../syntax.js';
@@ -17,14 +17,18 @@ export interface TargetTable extends core.TargetTable<TargetColumn> {
 
 export async function describeTable(connection: Connection, table: string): Promise<TargetTable> {
   const { name, id, attributes } = await findRelation(connection, table);
-  const fields = await connection.describe(`SELECT * FROM ${name.sql}`);
-  const [{ kind, rules, secured, triggers }] = await connection.query(
-    `SELECT relkind AS kind, relhasrules AS rules, row_security_active(oid) AS secured,
+  const [fields, [{ kind, rules, secured, triggers }], indexes] = await together(
+    connection,
+    () => connection.describe(`SELECT * FROM ${name.sql}`),
+    () =>
+      connection.query(
+        `SELECT relkind AS kind, relhasrules AS rules, row_security_active(oid) AS secured,
             EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal
                     AND (tgrelid = c.oid OR tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid)))) AS triggers
      FROM pg_class c WHERE oid = ${id}`,
+      ),
+    () => describeIndexes(connection, id),
   );
-  const indexes = await describeIndexes(connection, id);
   const keys = indexes.filter(({ isKey }) => isKey);
   const columns: TargetColumn[] = [];
   for (const [index, attribute] of attributes.entries()) {

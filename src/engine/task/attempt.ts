@@ -1,5 +1,6 @@
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { DataxError, during } from '../../errors.js';
+import type { Batch } from '../../record/batch.js';
 import { addTime, timed } from '../../report/task-stats.js';
 import type { WriterTask } from '../../sdk/plugin/contract.js';
 import type { TaskContext } from '../../sdk/plugin/task-context.js';
@@ -27,6 +28,8 @@ export class Attempt {
   /** The rows of that run that the writer has refused, and the number that the target has dropped. */
   private readonly refused: { claim: Claim; row: DirtyRow }[] = [];
   private dropped = 0;
+  /** How many of the channel's batches the writer has been told of. */
+  private announced = 0;
   /** The reader's count as of each claim's last span that has come through the channel. */
   private readonly rowsSeen = new Map<Claim, number>();
 
@@ -88,15 +91,17 @@ export class Attempt {
       environment.writer.open(context, task.target),
     );
     const committer = new Committer(writer, environment, (error) => this.stopper.abort(error));
+    if (writer.lookahead) channel.widen(writer.lookahead);
     try {
       while (!channel.isSpent) {
         const tagged = await timed(phases, 'WAIT_READ_TIME', () => channel.take(committer.dueInMs));
         if (!tagged?.spans.length) {
-          if (!channel.isSpent)
-            await timed(phases, 'WRITE_TASK_DATA', () => committer.commitIfPossible());
+          if (!channel.isSpent) await timed(phases, 'WRITE_TASK_DATA', () => committer.commitIfPossible());
           continue;
         }
-        await timed(phases, 'WRITE_TASK_DATA', () => committer.makeRoomFor(tagged));
+        const wasAnnounced = this.announced > 0;
+        if (wasAnnounced) this.announced--;
+        await timed(phases, 'WRITE_TASK_DATA', () => committer.makeRoomFor(tagged, wasAnnounced));
         const failure = await this.unload(tagged, writer, committer, context);
         // What cannot be undone is committed, so that the other splits' rows are not sent again.
         if (failure && !progress.isExact) await committer.flush();
@@ -151,8 +156,9 @@ export class Attempt {
       if (run.rowCount > 0) await progress.noteSending();
       this.signal.throwIfAborted();
       this.hasSent ||= run.rowCount > 0;
+      const upcoming = run === batch ? this.announce(writer, committer, maxRows, maxBytes) : [];
       try {
-        if (run.rowCount > 0) await timed(stats.phases, 'WRITE_TASK_DATA', () => writer.write(run));
+        if (run.rowCount > 0) await timed(stats.phases, 'WRITE_TASK_DATA', () => writer.write(run, upcoming));
       } catch (error) {
         if (error instanceof DataxError && error.schemaMismatch && this.environment.rules.splitsFailAlone)
           return this.blame(this.claimOf(0), spans, error);
@@ -169,6 +175,27 @@ export class Attempt {
     const failure = this.judge(spans, true);
     emit({ type: 'task', stats });
     return failure;
+  }
+
+  /** The waiting batches that will be written whole, with nothing between them that needs a commit or a verdict. */
+  private announce(
+    { lookahead = 0 }: WriterTask,
+    committer: Committer,
+    maxRows: number,
+    maxBytes: number,
+  ): Batch[] {
+    const { waiting } = this.channel;
+    const isPlain = ({ batch, spans }: TaggedBatch): boolean =>
+      spans.length === 1 &&
+      !spans[0].end &&
+      spans[0].dirty.length === 0 &&
+      batch.rowCount > 0 &&
+      batch.rowCount <= maxRows &&
+      batch.byteSize() <= maxBytes;
+    const most =
+      committer.mayWait && !this.environment.rules.splitsFailAlone ? Math.min(lookahead, waiting.length) : 0;
+    while (this.announced < most && isPlain(waiting[this.announced])) this.announced++;
+    return waiting.slice(0, this.announced).map(({ batch }) => batch);
   }
 
   /** Shares a written run among the claims that it has rows of. A target does not say which rows it has dropped. */

@@ -35,7 +35,8 @@ export class Committer {
     private readonly onFailure: (error: unknown) => void,
   ) {
     const { progress, rules, plan } = environment;
-    this.intervalMs = rules.firstSeconds * 1000;
+    // A commit makes a far target wait, so none comes early there.
+    this.intervalMs = (writer.lookahead ? rules.seconds : rules.firstSeconds) * 1000;
     this.notesRows = progress.plan.notePath !== undefined;
     const knowsCheckpoints = writer.flush !== undefined || environment.writer.checkpoint !== undefined;
     this.keepsPositions = progress.resumesTasks || (this.notesRows && knowsCheckpoints && !plan.repeatable);
@@ -46,10 +47,21 @@ export class Committer {
     return this.mayCommitEarly ? Math.max(0, this.lastAt + this.intervalMs - performance.now()) : Infinity;
   }
 
+  /** Whether further batches may be written before the next commit, however many rows they have. */
+  get mayWait(): boolean {
+    const { rules } = this.environment;
+    return (
+      rules.rows === Infinity &&
+      this.bytes < rules.bytes &&
+      this.dueInMs > 0 &&
+      !this.environment.needsCommit()
+    );
+  }
+
   /** Commits if that is due before this batch, and waits until the window of uncommitted rows has room for it. */
-  async makeRoomFor(next: TaggedBatch): Promise<void> {
+  async makeRoomFor(next: TaggedBatch, wasAnnounced = false): Promise<void> {
     const { rowCount } = next.batch;
-    if (this.isDue(next)) await this.start();
+    if (!wasAnnounced && this.isDue(next)) await this.start();
     if (this.rowsInFlight + this.rows + rowCount > this.environment.rules.maxOutstanding) await this.inFlight;
     this.rows += rowCount;
     for (const { claim, end } of next.spans) {

@@ -2,6 +2,7 @@ import type { Batch } from '../../record/batch.js';
 
 // Two full batches keep a writer fed. More would only cost memory.
 const ENOUGH_BYTES = 2 << 20;
+const FULL_BATCH_BYTES = 1 << 20;
 const ENOUGH_BATCHES = 16;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -14,6 +15,7 @@ interface Capacity {
 export class MemoryChannel<Item extends { batch: Batch }> {
   private readonly queue: Item[] = [];
   private ended = false;
+  private enoughBytes = ENOUGH_BYTES;
   // The reader waits only on a full queue and the writer only on an empty one, so one waker serves both.
   private wake?: () => void;
 
@@ -28,6 +30,17 @@ export class MemoryChannel<Item extends { batch: Batch }> {
   get isSpent(): boolean {
     this.signal.throwIfAborted();
     return this.ended && this.queue.length === 0;
+  }
+
+  /** The items that the next calls of `take` will give. */
+  get waiting(): readonly Item[] {
+    return this.queue;
+  }
+
+  /** Makes room for so many more batches. */
+  widen(batches: number): void {
+    this.enoughBytes += batches * FULL_BATCH_BYTES;
+    this.wake?.();
   }
 
   /** Takes over the item's batch. */
@@ -64,7 +77,9 @@ export class MemoryChannel<Item extends { batch: Batch }> {
     const bytes = [...new Set(batches.map(({ memory }) => memory))].reduce((sum, { used }) => sum + used, 0);
     const { capacity = Infinity, byteCapacity } = this.limits;
     return (
-      batches.length <= ENOUGH_BATCHES && rows <= capacity && bytes <= Math.min(byteCapacity, ENOUGH_BYTES)
+      batches.length <= ENOUGH_BATCHES &&
+      rows <= capacity &&
+      bytes <= Math.min(byteCapacity, this.enoughBytes)
     );
   }
 

@@ -239,8 +239,13 @@ export interface WriterTask {
   readonly maxBytes?: number;
   /** How long `close` may take before the job fails. It is 20 unless set. */
   readonly closeTimeoutSec?: number;
-  /** Delivers the rows, or with `commit` holds them for it. The batch is recycled when it returns. */
-  write(batch: Batch): Awaitable<void>;
+  /** How many `upcoming` batches `write` would like to see, so that it can send them to a far target early. */
+  readonly lookahead?: number;
+  /**
+   * Delivers the rows, or with `commit` holds them for it. The batch is recycled when it returns. Unless the task
+   * fails, the next calls are for the `upcoming` batches, with no `commit` or `flush` before them.
+   */
+  write(batch: Batch, upcoming?: readonly Batch[]): Awaitable<void>;
   /**
    * Makes the rows written so far and the changes to the writer's ledger durable together, or neither if a
    * revision differs. `write` may be called while it runs; those rows belong to the next commit.

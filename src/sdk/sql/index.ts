@@ -22,6 +22,7 @@ export {
   type Row,
   type Session,
 } from './session.js';
+export { together } from './pipelining.js';
 export type {
   Clock,
   Cursor,
@@ -34,7 +35,16 @@ export type {
   TransactionsDialect,
 } from './reader/dialect.js';
 export { IDENTITY_COLUMN } from './reader/incremental/ties.js';
-export type { LedgerSql, Loader, NewType, Pairing, Sent, WriteDialect } from './writer/dialect.js';
+export type {
+  Flight,
+  LedgerSql,
+  Loader,
+  NewType,
+  Pairing,
+  Sent,
+  Slot,
+  WriteDialect,
+} from './writer/dialect.js';
 export type { RowKey } from './writer/row-key.js';
 export type { TargetColumn, TargetTable, WrittenColumn } from './writer/target-table.js';
 export { groupBy } from '../../group-by.js';

@@ -15,6 +15,12 @@ export interface Session {
   readonly serverId: string;
   /** False while it is busy, and for good once it has failed or was cancelled. */
   readonly usable: boolean;
+  /** A call may be made before the earlier ones have ended. They then share a round trip, and run in their order. */
+  readonly pipelines?: boolean;
+  /** The shortest time in which the server has answered. */
+  readonly roundTripMs?: number;
+  /** The round trip takes so long that it pays to work ahead. */
+  readonly isFar?: boolean;
   /** Connects, and sets the session up. */
   open(): Promise<void>;
   /** Every value is text. A statement with no result set gives no rows. */

@@ -6,16 +6,26 @@ import type { NetworkDriver, Protocol } from './protocol.js';
 import { killSession } from './side-connection.js';
 import { Watchdog } from './watchdog.js';
 
+// From here on, a batch would spend a tenth of its time on the way.
+const FAR_MS = 3;
+
+/** The shortest time in which each address has answered a query. */
+const roundTrips = new Map<string, number>();
 /** The zones that were probed, by server and name. */
 const probedZones = new Map<string, ZoneRules>();
 
 /** A session on a server. Every call ends, with a clear error if the server is lost or stalls, or if it is cancelled. */
 export abstract class NetworkSession<Driver extends NetworkDriver> implements Session {
   readonly address: string;
+  /** `setUp` may set it, if the driver then sends each call at once. */
+  pipelines = false;
   protected readonly driver: Driver;
   private watchdog?: Watchdog;
   private failure?: Error;
-  private rejectPending?: (error: Error) => void;
+  /** Rejects each call that is under way. */
+  private readonly pending = new Set<(error: Error) => void>();
+  private dispatched?: Promise<unknown>;
+  private probing?: Promise<ZoneRules>;
   private committing?: Promise<unknown>;
   private cancelling?: Promise<void>;
 
@@ -25,7 +35,15 @@ export abstract class NetworkSession<Driver extends NetworkDriver> implements Se
   }
 
   get usable(): boolean {
-    return !this.failure && !this.cancelling && !this.rejectPending;
+    return !this.failure && !this.cancelling && this.pending.size === 0;
+  }
+
+  get roundTripMs(): number {
+    return roundTrips.get(this.address) ?? Infinity;
+  }
+
+  get isFar(): boolean {
+    return this.roundTripMs >= FAR_MS;
   }
 
   get serverId(): string {
@@ -48,8 +66,19 @@ export abstract class NetworkSession<Driver extends NetworkDriver> implements Se
     await this.setUp();
   }
 
-  query(sql: string): Promise<Row[]> {
-    return this.statement(sql, () => this.driver.query(sql));
+  async query(sql: string): Promise<Row[]> {
+    const asked = performance.now();
+    const rows = await this.statement(sql, () => this.driver.query(sql));
+    roundTrips.set(this.address, Math.min(this.roundTripMs, performance.now() - asked));
+    return rows;
+  }
+
+  /** Runs a statement that is all but sure to succeed. If the session pipelines, only its next call meets a failure. */
+  async dispatch(sql: string): Promise<void> {
+    if (!this.pipelines || this.failure) return void (await this.query(sql));
+    this.dispatched = this.driver
+      .query(sql)
+      .catch((error: unknown) => this.fail(this.protocol.explainError(error as Error, sql)));
   }
 
   /** Cancelling waits for this, so that the count of written rows stays exact. */
@@ -58,8 +87,8 @@ export abstract class NetworkSession<Driver extends NetworkDriver> implements Se
     await (this.committing = this.query('COMMIT'));
   }
 
-  async rollback(): Promise<void> {
-    await this.query('ROLLBACK');
+  rollback(): Promise<void> {
+    return this.dispatch('ROLLBACK');
   }
 
   /** Stops reading from the server. Silence is then no stall. */
@@ -69,21 +98,25 @@ export abstract class NetworkSession<Driver extends NetworkDriver> implements Se
   }
 
   resume(): void {
-    if (this.rejectPending) this.watchdog?.start();
+    if (this.pending.size > 0) this.watchdog?.start();
     this.driver.socket.resume();
   }
 
   cancel(): Promise<void> {
     return (this.cancelling ??= (async () => {
       await this.committing?.catch(() => {});
-      const busySession = this.rejectPending && this.watchdog?.session;
+      const busySession = this.pending.size > 0 && this.watchdog?.session;
       this.fail(new DataxError('INTERRUPTED', 'the task is stopping'));
       if (busySession) await killSession(this.protocol, busySession);
     })());
   }
 
   async close(): Promise<void> {
-    if (this.usable) await this.statement(undefined, () => this.driver.end()).catch(() => {});
+    const end = async (): Promise<void> => {
+      await this.dispatched;
+      await this.driver.end();
+    };
+    if (this.usable) await this.statement(undefined, end).catch(() => {});
     await this.cancel();
   }
 
@@ -92,7 +125,9 @@ export abstract class NetworkSession<Driver extends NetworkDriver> implements Se
     const zone = this.describeZone();
     if ('rules' in zone) return zone.rules;
     const key = `${this.address} ${this.serverId} ${zone.name}`;
-    const rules = probedZones.get(key) ?? (await probeZone(this, zone));
+    const rules =
+      probedZones.get(key) ??
+      (await (this.probing ??= probeZone(this, zone).finally(() => (this.probing = undefined))));
     probedZones.set(key, rules);
     return rules;
   }
@@ -129,9 +164,10 @@ export abstract class NetworkSession<Driver extends NetworkDriver> implements Se
   private async call<T>(work: () => Promise<T>, explain: (error: Error) => DataxError): Promise<T> {
     if (this.failure) throw this.failure;
     this.watchdog?.start();
+    let rejectOwn!: (error: Error) => void;
     try {
       return await new Promise<T>((resolve, reject) => {
-        this.rejectPending = reject;
+        this.pending.add((rejectOwn = reject));
         work().then(resolve, reject);
       });
     } catch (error) {
@@ -139,14 +175,14 @@ export abstract class NetworkSession<Driver extends NetworkDriver> implements Se
       if (!(explained instanceof StatementError)) this.fail(explained);
       throw explained;
     } finally {
-      this.rejectPending = undefined;
-      this.watchdog?.stop();
+      this.pending.delete(rejectOwn);
+      if (this.pending.size === 0) this.watchdog?.stop();
     }
   }
 
   private fail(error: Error): void {
     this.failure ??= error;
-    this.rejectPending?.(this.failure);
+    for (const reject of this.pending) reject(this.failure);
     this.driver.destroy();
   }
 }

@@ -103,7 +103,7 @@ export class RowStream implements RowReceiver {
     query.then(onEnd, onEnd);
 
     while (!ended) {
-      await this.moreRows();
+      if (ready.length === 0) await this.moreRows();
       if (ready.length === 0 && !ended && this.decoder?.rowCount) ready.push(this.decoder.take());
       // Pausing restarts the watchdog, so a wait that brought nothing must not.
       if (ready.length === 0) continue;

@@ -3,13 +3,13 @@
 
 import { DataxError, type PluginContext } from '../../plugin/index.js';
 import { groupBy } from '../../../group-by.js';
-import type { Lease, Pool } from '../pool.js';
+import type { Pool } from '../pool.js';
 import type { Session } from '../session.js';
 import type { Syntax } from '../syntax.js';
 import type { SnapshotDialect } from './dialect.js';
 import { Meeting } from './meeting.js';
 import type { ReaderOptions } from './options.js';
-import { Snapshot } from './snapshot.js';
+import { Snapshot, type SnapshotLease } from './snapshot.js';
 import type { ServerKey, Sources } from './sources.js';
 import type { QuerySplit } from './splits.js';
 
@@ -99,10 +99,15 @@ export class DefaultSnapshot<S extends Session> {
   }
 
   /** A session in the snapshot, if there is one. `goesOn` is set for a task that has read some of its rows before. */
-  async lease(pool: Pool<S>, goesOn: boolean, signal: AbortSignal): Promise<Lease<S> | undefined> {
+  async lease(
+    pool: Pool<S>,
+    goesOn: boolean,
+    signal: AbortSignal,
+    mayHurry: boolean,
+  ): Promise<SnapshotLease<S> | undefined> {
     const member = this.joined.get(pool);
     if (!member && goesOn) this.without(FAULTS[LOST]);
-    return member?.snapshot.lease(pool, member.name, signal).catch((error: unknown) => {
+    return member?.snapshot.lease(pool, member.name, signal, mayHurry).catch((error: unknown) => {
       if (!(error instanceof DataxError && error.code === 'STATE')) throw error;
       member.meeting.abandon(LOST);
       return undefined;

@@ -19,6 +19,8 @@ export interface ReadDialect<S extends Session> extends Dialect<S> {
   findBoundaries?(session: S, key: KeySample): Promise<string[] | undefined>;
   /** A guess that costs no scan. It balances ranges, and gives the progress bar its total. */
   estimateRows?(session: S, sql: string): Promise<number | undefined>;
+  /** Called for the query on each table of a far server, so that the dialect can keep what its `read` would ask. */
+  anticipate?(session: S, sql: string): Promise<unknown>;
   /**
    * Lets `table` have wildcards: the matching tables beside `place`. No views, and no partitions of listed tables.
    * If they are `merged`, no table whose rows another shows.

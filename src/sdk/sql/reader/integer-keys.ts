@@ -1,3 +1,4 @@
+import { mapTogether } from '../pipelining.js';
 import { selectValues, unlessRefused, type Session } from '../session.js';
 import type { ReadDialect } from './dialect.js';
 import { integerBoundaries } from './key-ranges.js';
@@ -44,8 +45,7 @@ export function cutIntegers<S extends Session>(
       (start, i) =>
         `${key} >= ${start} AND ${key} ${i < boundaries.length ? `< ${boundaries[i]}` : `<= ${high}`}`,
     );
-    const sizes: number[] = [];
-    for (const piece of ranges) sizes.push(await estimate(piece));
+    const sizes = await mapTogether(session, ranges, estimate);
     const total = sizes.reduce((sum, size) => sum + size);
     if (total === 0) return boundaries;
     const refined: string[] = [];

@@ -1,6 +1,7 @@
 import type { ReadNeeds } from '../../plugin/contract.js';
 import { DataxError, type PluginContext, type Schema, type SplitNeeds } from '../../plugin/index.js';
 import { groupBy } from '../../../group-by.js';
+import { mapTogether, together } from '../pipelining.js';
 import { withLease, type Lend, type Pool } from '../pool.js';
 import { aboutTables, unlessRefused, type Session } from '../session.js';
 import { abbreviate, withoutSemicolon } from '../syntax.js';
@@ -64,16 +65,19 @@ export class Planner<S extends Session> {
         this.checked.push({ sql, serverId, lend });
         await dialect.assertReadable?.(session, sql);
       }
-      const first = queries.length;
-      for (const table of await this.tables.list(session, index, tablesApart)) {
+      const tables = await this.tables.list(session, index, tablesApart);
+      const own = await mapTogether(session, tables, async (table) => {
         const query = await TableQuery.describe(dialect, session, table, options);
         await dialect.assertReadable?.(session, query.select());
         if (options.splitPk !== undefined) query.keyColumn(options.splitPk);
+        return query;
+      });
+      for (const query of own) {
         queries.push(query);
         this.checked.push({ sql: query.select(), table: query.table, serverId, lend });
       }
       if (options.incremental)
-        await checkCursors(this.incrementalDialect(), session, queries.slice(first), options.incremental);
+        await checkCursors(this.incrementalDialect(), session, own, options.incremental);
       if (options.consistentSnapshot)
         await this.snapshot.dialect.check?.(session, plainTables(queries), channels);
     });
@@ -97,7 +101,8 @@ export class Planner<S extends Session> {
         ...this.queries(index).keys(),
         ...(await this.tables.list(session, index, needs.tablesApart)),
       ];
-      for (const one of listed) sized.push({ ...(await this.source(session, server, one, needs)), server });
+      const own = await mapTogether(session, listed, (one) => this.source(session, server, one, needs));
+      for (const source of own) sized.push({ ...source, server });
     });
     const byPool = groupBy(sized, ({ server, query }) => [sources.pool(server), query ?? []]);
     const tables = new Map([...byPool].map(([pool, queries]) => [pool, plainTables(queries.flat())]));
@@ -107,7 +112,10 @@ export class Planner<S extends Session> {
     };
     await openSnapshot();
     if (options.incremental) await this.findIncrements(sized, options.incremental, needs, openSnapshot);
-    for (const source of sized) source.rows = await this.estimate(source);
+    for (const [pool, own] of groupBy(sized, (source) => [sources.pool(source.server), source]))
+      await pool.use(signal, (session) =>
+        mapTogether(session, own, (source) => this.survey(session, source)),
+      );
 
     // A list goes to a list of targets by position, and into an upsert in its order.
     const isUnordered = needs.tablesApart || (this.tables.hasGlob && !needs.keepOrder);
@@ -260,13 +268,18 @@ export class Planner<S extends Session> {
     );
   }
 
-  private async estimate({ server, query, sql = '', increment }: Sized): Promise<number | undefined> {
-    if (increment && increment.range === undefined) return undefined;
-    return this.sources
-      .pool(server)
-      .use(this.context.signal, async (session) =>
-        this.dialect.estimateRows?.(session, query?.select(increment?.range) ?? sql).catch(unlessRefused),
-      );
+  /** Finds the size of a source, and lets the dialect ask now what each task would otherwise wait for. */
+  private async survey(session: S, source: Sized): Promise<void> {
+    const { dialect } = this;
+    const { query, increment } = source;
+    if (increment && increment.range === undefined) return;
+    const sql = query?.select(increment?.range) ?? source.sql ?? '';
+    [source.rows] = await together(
+      session,
+      () => dialect.estimateRows?.(session, sql).catch(unlessRefused),
+      () =>
+        query && session.isFar && dialect.anticipate?.(session, source.toSplit({}).sql).catch(unlessRefused),
+    );
   }
 
   private rangeCount(

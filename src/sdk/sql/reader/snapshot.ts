@@ -19,12 +19,19 @@ async function end(lease: Lease<Session>): Promise<void> {
   await lease.release();
 }
 
+/** A session that sees a snapshot once `joining` has settled. It takes further statements meanwhile. */
+export interface SnapshotLease<S> extends Lease<S> {
+  joining?: Promise<void>;
+}
+
 /** One point in time of a database, for as long as this thread keeps its sessions open. */
 export class Snapshot<S extends Session> {
   /** Set while it is open. */
   name?: string;
   private held: Lease<S>[] = [];
   private free: S[] = [];
+  /** The last task could join, so the next need not wait for a far server to say that it can. */
+  private isAlive = false;
   private readonly events = new EventEmitter().setMaxListeners(0);
 
   constructor(readonly dialect: SnapshotDialect<S>) {}
@@ -61,7 +68,7 @@ export class Snapshot<S extends Session> {
   }
 
   /** A session that sees the snapshot of this name, which another thread may hold. */
-  async lease(pool: Pool<S>, name: string, signal: AbortSignal): Promise<Lease<S>> {
+  async lease(pool: Pool<S>, name: string, signal: AbortSignal, mayHurry = false): Promise<SnapshotLease<S>> {
     if (!this.dialect.join) return this.takeTurn(signal);
     const lease = await pool.lease(signal);
     const { session } = lease;
@@ -69,8 +76,15 @@ export class Snapshot<S extends Session> {
       if (session.usable) await session.rollback().catch(() => session.close());
       await lease.release();
     };
+    if (mayHurry && this.isAlive && session.pipelines && session.isFar)
+      return {
+        session,
+        release,
+        joining: this.dialect.join(session, name).catch((error: unknown) => this.doubt(error)),
+      };
     try {
       await this.dialect.join(session, name);
+      this.isAlive = true;
       return { session, release };
     } catch (error) {
       await release();
@@ -84,6 +98,12 @@ export class Snapshot<S extends Session> {
     this.name = undefined;
     this.free = [];
     await Promise.all(this.held.splice(0).map(end));
+  }
+
+  /** The task's next attempt waits for the answer, and so learns whether the snapshot is gone. */
+  private doubt(error: unknown): never {
+    this.isAlive = false;
+    throw error instanceof StatementError ? new DataxError('SQL', error.message, { transient: true }) : error;
   }
 
   private async nextFree(signal: AbortSignal): Promise<S> {

@@ -8,7 +8,7 @@ import {
 } from '../../plugin/index.js';
 import type { ReaderFactory } from '../../plugin/contract.js';
 import { serverOfUrl } from '../jdbc-url.js';
-import type { Lease } from '../pool.js';
+import { together } from '../pipelining.js';
 import { selectValues, unlessRefused, type Session } from '../session.js';
 import type { Syntax } from '../syntax.js';
 import { DefaultSnapshot } from './default-snapshot.js';
@@ -19,7 +19,7 @@ import { orderedQuery, withPositions } from './key-order.js';
 import { checkOptions, selectsStar, type ReaderOptions } from './options.js';
 import { findChanged } from './own-target.js';
 import { Planner } from './planner.js';
-import { noSnapshots, Snapshot } from './snapshot.js';
+import { noSnapshots, Snapshot, type SnapshotLease } from './snapshot.js';
 import { Sources } from './sources.js';
 import { saveSplit, type QuerySplit, type SavedSplit } from './splits.js';
 
@@ -44,11 +44,12 @@ function createSqlReader<S extends Session>(
   async function leaseFor(
     split: QuerySplit,
     { signal, checkpoint }: Pick<TaskContext, 'signal' | 'checkpoint'>,
-  ): Promise<Lease<S> & { isInSnapshot?: boolean }> {
+    mayHurry = false,
+  ): Promise<SnapshotLease<S> & { isInSnapshot?: boolean }> {
     const pool = sources.pool(split.server);
     const lease = await (split.snapshot === undefined
-      ? byDefault.lease(pool, checkpoint?.from !== undefined, signal)
-      : snapshot.lease(pool, split.snapshot, signal));
+      ? byDefault.lease(pool, checkpoint?.from !== undefined, signal, mayHurry)
+      : snapshot.lease(pool, split.snapshot, signal, mayHurry));
     if (lease) return { ...lease, isInSnapshot: true };
     // With a checkpoint to go back to, the engine tries again.
     return checkpoint ? pool.leaseOnce(signal) : pool.lease(signal);
@@ -93,9 +94,8 @@ function createSqlReader<S extends Session>(
     }),
     async *read(split, task) {
       const { order, ties, width = 0 } = split;
-      const lease = await leaseFor(split, task);
+      const lease = await leaseFor(split, task, true);
       try {
-        if (lease.isInSnapshot) await snapshot.dialect.assertIntact?.(lease.session, split.sql);
         const query = order
           ? orderedQuery(split.sql, order, task.checkpoint?.from, keysOf(dialect))
           : { sql: split.sql };
@@ -110,8 +110,19 @@ function createSqlReader<S extends Session>(
           return split.generated?.length ? markGenerated(batches, split.generated) : batches;
         };
         log.debug(`Task ${task.id} runs: ${query.sql}`);
-        if (ties) yield* filterTies(read, ties, width, task);
-        else yield* order ? withPositions(read, order, task) : read(task);
+        const batches = ties
+          ? filterTies(read, ties, width, task)
+          : order
+            ? withPositions(read, order, task)
+            : read(task);
+        const { session, joining } = lease;
+        const check = (): Promise<unknown> =>
+          together(
+            session,
+            () => joining,
+            () => snapshot.dialect.assertIntact?.(session, split.sql),
+          );
+        yield* lease.isInSnapshot ? afterCheck(session, check, batches) : batches;
       } catch (error) {
         // It may be left inside a failed transaction, which must not meet the task's next attempt.
         await lease.session.close();
@@ -135,6 +146,21 @@ function createSqlReader<S extends Session>(
     release: closeSnapshots,
     destroy: () => closeSnapshots().then(() => sources.close()),
   };
+}
+
+/** The check shares a round trip with the query, whose rows wait for its verdict. */
+async function* afterCheck(
+  session: Session,
+  check: () => Promise<unknown>,
+  batches: AsyncIterable<Batch>,
+): AsyncIterable<Batch> {
+  const iterator = batches[Symbol.asyncIterator]();
+  try {
+    let [, next] = await together(session, check, () => iterator.next());
+    for (; !next.done; next = await iterator.next()) yield next.value;
+  } finally {
+    await iterator.return?.();
+  }
 }
 
 function selectionOf({ where, connection }: ReaderOptions): string | undefined {

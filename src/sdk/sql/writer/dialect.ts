@@ -71,6 +71,24 @@ export interface Loader<S> {
    * it. A bad row is returned, not thrown. After an error the kit closes the session.
    */
   send(session: S, batch: Batch, isFirst: boolean): Promise<Sent>;
+  /**
+   * For a session that `pipelines`: sends a batch at once, though earlier ones are not answered yet. It sends nothing
+   * and gives no flight if the batch needs the care of `send`.
+   */
+  sendAhead?(session: S, batch: Batch, isFirst: boolean, slot: Slot): Flight | undefined;
+}
+
+/** No two flights of a session that are under way have the same. It can own a buffer, and name a savepoint. */
+export interface Slot {
+  readonly id: number;
+}
+
+/** A batch that was sent ahead. */
+export interface Flight {
+  /** As in `Sent`. It is undefined if the server has refused or altered a row, or if an earlier flight has failed. */
+  dropped: Promise<number | undefined>;
+  /** Undoes the first flight that has failed and all later ones. The transaction stays open. */
+  undo(): Promise<unknown>;
 }
 
 /** What became of some rows, apart from those that were stored. */
@@ -114,6 +132,12 @@ export interface LedgerSql {
   quoteText?: (text: string) => string;
   /** A SELECT of these rows that keeps others from changing them. Without it, an UPDATE locks them first. */
   lock?(columns: string, table: string, condition: string): string;
+  /** For a database in which COMMIT rolls back after an error. It lets COMMIT travel with the changes. */
+  fence?: {
+    /** A statement that fails unless this SELECT gives so many rows. */
+    sql(select: string, rows: number): string;
+    hasTripped(error: unknown): boolean;
+  };
   /** The clause by which an INSERT of many rows replaces some. Without it, each row takes a statement. */
   upsert?: 'ON CONFLICT' | 'ON DUPLICATE KEY';
   /** Has the server end this session if it stays silent in a transaction. */

@@ -1,4 +1,5 @@
-// Batches as the bytes that servers take. What an encoder returns is valid until the next call for the same session.
+// Batches as the bytes that servers take. What an encoder returns is valid until the next call for the same owner,
+// which is a session or a slot of one.
 
 import type { PlacedRows } from '../../../kernel/kernel.js';
 import { outputOf } from '../../../kernel/output-buffer.js';
@@ -15,7 +16,6 @@ import {
 } from '../../../kernel/wasm/codes.js';
 import { CELL_BYTES, Workspace } from '../../../kernel/workspace.js';
 import type { Batch } from '../../plugin/index.js';
-import type { Session } from '../session.js';
 import type { WrittenColumn } from './target-table.js';
 
 const BETWEEN_ROWS = Buffer.from('),(');
@@ -38,9 +38,9 @@ interface LineRules {
   refusesNull: boolean;
 }
 
-/** Rows as the tab-separated lines that LOAD DATA and COPY take. They are valid until the session's next rows are encoded. */
+/** Rows as the tab-separated lines that LOAD DATA and COPY take. They are valid until the owner's next rows are encoded. */
 export function encodeLines(
-  session: Session,
+  owner: object,
   batch: Batch,
   columns: WrittenColumn[],
   { hexPrefix, refusesNull }: LineRules,
@@ -53,7 +53,7 @@ export function encodeLines(
     size * 2 + batch.rowCount * columns.length * (hexPrefix.length + '\\N\t'.length),
     (kernel, to) => kernel.encodeTabLines(...rows, ...to, table, columns.length, prefix),
   );
-  return lines && outputOf(session).take(workspace, lines);
+  return lines && outputOf(owner).take(workspace, lines);
 }
 
 function putColumns(workspace: Workspace, columns: WrittenColumn[], refusesNull = false): number {
@@ -75,7 +75,7 @@ export interface Frame {
 
 /** Rows as INSERTs in MySQL's syntax. Every literal is quoted, so that the server converts it exactly as LOAD DATA does. */
 export function encodeStatement(
-  session: Session,
+  owner: object,
   rows: Batch,
   columns: WrittenColumn[],
   frame: Frame,
@@ -103,7 +103,7 @@ export function encodeStatement(
     frame.head,
     frame.tail,
   ) as Buffer;
-  return outputOf(session).take(workspace, sql);
+  return outputOf(owner).take(workspace, sql);
 }
 
 /** The most bytes that `encodeStatement` can give for these rows. */
@@ -134,18 +134,18 @@ export class BinaryParameters {
     this.types = types.map((type) => PARAMETER_TYPES[type]);
   }
 
-  /** The types and then the rows of a bulk statement. They are valid until the session's next rows are encoded. */
-  forBulk(session: Session, rows: Batch): Buffer {
-    return this.encode(session, rows, rows.rowCount, false)?.all ?? this.forBulk(session, rows);
+  /** The types and then the rows of a bulk statement. They are valid until the owner's next rows are encoded. */
+  forBulk(owner: object, rows: Batch): Buffer {
+    return this.encode(owner, rows, rows.rowCount, false)?.all ?? this.forBulk(owner, rows);
   }
 
   /** For as many statements of `count` rows as there are, or for none if a value can only go as text. */
   forStatements(
-    session: Session,
+    owner: object,
     rows: Batch,
     count: number,
   ): { nulls: Buffer; types: Buffer; values: Buffer }[] {
-    const encoded = this.encode(session, rows, count, true);
+    const encoded = this.encode(owner, rows, count, true);
     if (!encoded) return [];
     const nullBytes = Math.ceil((count * this.columns.length) / 8);
     const types = Buffer.alloc(count * this.types.length * 2, this.typeCodes());
@@ -161,7 +161,7 @@ export class BinaryParameters {
 
   /** Whole groups of `count` rows, and where each ends. There are none if one of their columns has become text. */
   private encode(
-    session: Session,
+    owner: object,
     batch: Batch,
     count: number,
     hasNullBits: boolean,
@@ -186,7 +186,7 @@ export class BinaryParameters {
       },
       hasNullBits ? undefined : this.typeCodes(),
     );
-    if (all) return { all: outputOf(session).take(workspace, all), ends };
+    if (all) return { all: outputOf(owner).take(workspace, all), ends };
     // A column has one type in a statement. After a zero date or the like, it stays text.
     types[workspace.run((kernel) => kernel.declinedColumn.value)] = AS_TEXT;
     this.isTyped = false;

@@ -6,6 +6,7 @@ import {
   type LedgerChange,
   type LedgerEntry,
 } from '../../plugin/index.js';
+import { mapTogether, together } from '../pipelining.js';
 import { AT_LEAST_ONCE, PROGRESS_TABLE as TABLE } from '../progress-table.js';
 import { isMissingTable, selectValues, StatementError, type Session } from '../session.js';
 import type { Syntax } from '../syntax.js';
@@ -20,6 +21,9 @@ const UPSERTS = {
   'ON CONFLICT': `ON CONFLICT (id) DO UPDATE SET ${CHANGING.map((name) => `${name} = excluded.${name}`).join(', ')}`,
   'ON DUPLICATE KEY': `ON DUPLICATE KEY UPDATE ${CHANGING.map((name) => `${name} = VALUES(${name})`).join(', ')}`,
 };
+
+/** An entry's revision is not the one that a change expects. */
+class Outdated extends Error {}
 
 /** A job's rows of `datax_progress`, which lies beside the table that it writes to. */
 export class SqlLedger<S extends Session> implements Ledger {
@@ -86,9 +90,13 @@ export class SqlLedger<S extends Session> implements Ledger {
 
   /** Keeps a frozen process from holding its locks for ever. Call it outside a transaction. */
   async guard(session: S): Promise<void> {
-    if (!this.sql.idleTimeout || this.guarded.has(session)) return;
-    await session.query(this.sql.idleTimeout(this.idleSec));
-    await this.endFrozen(session);
+    const timeout = this.sql.idleTimeout?.(this.idleSec);
+    if (timeout === undefined || this.guarded.has(session)) return;
+    await together(
+      session,
+      () => session.query(timeout),
+      () => this.endFrozen(session),
+    );
     this.guarded.add(session);
   }
 
@@ -100,12 +108,17 @@ export class SqlLedger<S extends Session> implements Ledger {
   /** Ends the session's transaction: it commits with the changes, or rolls back if a revision differs. */
   async commitWith(session: S, changes: LedgerChange[]): Promise<boolean> {
     const table = await this.tableName();
-    for (const some of inLockingOrder(changes)) {
-      if (await this.apply(session, table, some)) continue;
+    const fence = session.pipelines && this.sql.lock ? this.sql.fence : undefined;
+    const steps = [...inLockingOrder(changes)].flatMap((some) => this.stepsOf(session, table, some, fence));
+    const commit = (): Promise<void> => session.commit();
+    try {
+      await mapTogether(session, fence ? [...steps, commit] : steps, (step) => step());
+    } catch (error) {
+      if (!(error instanceof Outdated || fence?.hasTripped(error))) throw error;
       await session.rollback();
       return false;
     }
-    await session.commit();
+    if (!fence) await commit();
     return true;
   }
 
@@ -135,9 +148,12 @@ export class SqlLedger<S extends Session> implements Ledger {
   private async probeRights(): Promise<void> {
     await this.use(async (session, table) => {
       await session.begin?.();
-      await session.query(`INSERT INTO ${table} SELECT * FROM ${table} WHERE 1 = 0`);
-      await session.query(`UPDATE ${table} SET revision = revision WHERE 1 = 0`);
-      await session.query(`DELETE FROM ${table} WHERE 1 = 0`);
+      const statements = [
+        `INSERT INTO ${table} SELECT * FROM ${table} WHERE 1 = 0`,
+        `UPDATE ${table} SET revision = revision WHERE 1 = 0`,
+        `DELETE FROM ${table} WHERE 1 = 0`,
+      ];
+      await mapTogether(session, statements, (sql) => session.query(sql));
     }).catch((error: unknown) => refuse('write', error));
   }
 
@@ -148,7 +164,13 @@ export class SqlLedger<S extends Session> implements Ledger {
     );
   }
 
-  private async apply(session: S, table: string, changes: LedgerChange[]): Promise<boolean> {
+  /** The statements that make some changes. One of them fails if a revision differs. */
+  private stepsOf(
+    session: S,
+    table: string,
+    changes: LedgerChange[],
+    fence: LedgerSql['fence'],
+  ): (() => Promise<unknown>)[] {
     const insert = (some: LedgerChange[]): string =>
       `INSERT INTO ${table} (${COLUMNS}) VALUES ${some.map((change) => `(${[this.idOf(change.key), ...this.valuesOf(change)].join(', ')})`).join(', ')}`;
     const update = (change: LedgerChange): string =>
@@ -161,21 +183,31 @@ export class SqlLedger<S extends Session> implements Ledger {
     const updated = existing.filter(({ value }) => value !== undefined);
     const removed = existing.filter(({ value }) => value === undefined);
 
+    const writes = [
+      ...(!upsert
+        ? updated.map(update)
+        : updated.length > 0
+          ? [`${insert(updated)} ${UPSERTS[upsert]}`]
+          : []),
+      ...(removed.length > 0
+        ? [`DELETE FROM ${table} WHERE ${this.isAmong(removed.map(({ key }) => key))}`]
+        : []),
+      ...(upsert && added.length > 0 ? [added] : added.map((change) => [change])).map(insert),
+    ];
+    const write = (sql: string): Promise<unknown> =>
+      session.query(sql).catch((error: unknown) => {
+        throw error instanceof StatementError && error.details.isDuplicate ? new Outdated() : error;
+      });
+    const compare = async (): Promise<void> => {
+      const matches = existing.map(
+        ({ key, revision }) => `(id = ${this.idOf(key)} AND revision = ${revision})`,
+      );
+      const select = fence && this.sql.lock?.('id', table, matches.join(' OR '));
+      if (select) await session.query(fence.sql(select, existing.length));
+      else if (!(await this.lockAndCompare(session, table, existing))) throw new Outdated();
+    };
     // Locking a missing row would lock the gap around it, where others insert.
-    if (existing.length > 0 && !(await this.lockAndCompare(session, table, existing))) return false;
-    if (!upsert) for (const change of updated) await session.query(update(change));
-    else if (updated.length > 0) await session.query(`${insert(updated)} ${UPSERTS[upsert]}`);
-    if (removed.length > 0)
-      await session.query(`DELETE FROM ${table} WHERE ${this.isAmong(removed.map(({ key }) => key))}`);
-    if (added.length === 0) return true;
-    try {
-      for (const some of upsert ? [added] : added.map((change) => [change]))
-        await session.query(insert(some));
-      return true;
-    } catch (error) {
-      if (error instanceof StatementError && error.details.isDuplicate) return false;
-      throw error;
-    }
+    return [...(existing.length > 0 ? [compare] : []), ...writes.map((sql) => () => write(sql))];
   }
 
   private async lockAndCompare(session: S, table: string, entries: LedgerChange[]): Promise<boolean> {

@@ -8,7 +8,7 @@ import { parseWriteMode, type WriterContext, type WriterOptions } from './option
 import { clearingHook } from './removals.js';
 import { sqlCheckpoints, type SqlCheckpoints } from './sql-checkpoints.js';
 import type { TargetTable } from './target-table.js';
-import type { Target } from './target.js';
+import { inspectEach, type Target } from './target.js';
 import { Targets, type TaskTarget } from './targets.js';
 import { SqlWriterTask } from './task.js';
 
@@ -45,17 +45,20 @@ function createSqlWriter<S extends Session, Table extends TargetTable>(
   /** With `createTable`, a table is made before `preSql` can empty it, and again if `preSql` drops it. */
   async function prepareTables(checkAgain?: () => Promise<void>): Promise<void> {
     prepared = true;
-    const create = async (target: Target<S>): Promise<void> => {
-      const own = schemas.get(target) ?? [];
-      if (options.createTable && own.length > 0) await target.create(own);
-    };
-    for (const target of targets.chosen) {
-      const hooks = new Hooks(target);
-      if (!hooks.reshapes([target.name.name])) await create(target);
-      await hooks.run('preSql', preparesLate ? undefined : checkAgain);
-    }
+    const create = (some: Target<S>[]): Promise<unknown> =>
+      inspectEach(
+        some.filter((target) => options.createTable && schemas.has(target)),
+        (target, session) => target.create(session, schemas.get(target) ?? []),
+      );
+    if (options.preSql.length === 0) await create(targets.chosen);
+    else
+      for (const target of targets.chosen) {
+        const hooks = new Hooks(target);
+        if (!hooks.reshapes([target.name.name])) await create([target]);
+        await hooks.run('preSql', preparesLate ? undefined : checkAgain);
+      }
     await checkAgain?.();
-    if (options.preSql.length > 0) for (const target of targets.chosen) await create(target);
+    if (options.preSql.length > 0) await create(targets.chosen);
   }
 
   function targetsOf(schema: Schema | undefined): Target<S>[] {
@@ -92,10 +95,10 @@ function createSqlWriter<S extends Session, Table extends TargetTable>(
         for (const target of targetsOf(schema)) schemas.set(target, [...(schemas.get(target) ?? []), schema]);
       const first = targets.chosen.at(0);
       try {
-        for (const target of targets.chosen) {
-          await target.check(schemas.get(target) ?? [], readsStar);
-          if (first && targets.sharded) assertSameColumns(first, target);
-        }
+        await inspectEach(targets.chosen, (target, session) =>
+          target.check(session, schemas.get(target) ?? [], readsStar),
+        );
+        if (first && targets.sharded) for (const target of targets.chosen) assertSameColumns(first, target);
       } finally {
         if (first && !prepared) await new Hooks(first).checkSyntax();
       }

@@ -1,4 +1,6 @@
 import { DataxError, type CheckpointSettings, type Schema } from '../../plugin/index.js';
+import { groupBy } from '../../../group-by.js';
+import { mapTogether } from '../pipelining.js';
 import type { Pool } from '../pool.js';
 import { AT_LEAST_ONCE } from '../progress-table.js';
 import {
@@ -96,18 +98,16 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   }
 
   /** With `createTable`, a missing table passes if the schemas can make it. */
-  check(schemas: Schema[], readsStar: boolean): Promise<void> {
+  async check(session: S, schemas: Schema[], readsStar: boolean): Promise<void> {
     this.readsStar = readsStar;
-    return this.inspect(async (session) => {
-      // A name that the server cuts could find another table.
-      if (this.context.options.createTable) assertNames(this.dialect, this.name.name, []);
-      const table = await this.find(session);
-      if (table) await this.checkTable(session, table, schemas);
-      else {
-        if (schemas.length > 0) await this.design(session, schemas);
-        await this.dialect.assertCreatable?.(session, this.name);
-      }
-    });
+    // A name that the server cuts could find another table.
+    if (this.context.options.createTable) assertNames(this.dialect, this.name.name, []);
+    const table = await this.find(session);
+    if (table) await this.checkTable(session, table, schemas);
+    else {
+      if (schemas.length > 0) await this.design(session, schemas);
+      await this.dialect.assertCreatable?.(session, this.name);
+    }
   }
 
   /** The names of the columns that rows of this schema go into. */
@@ -127,23 +127,22 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   }
 
   /** Creates the table unless it exists. */
-  create(schemas: Schema[]): Promise<void> {
+  async create(session: S, schemas: Schema[]): Promise<void> {
     const { dialect, context } = this;
-    return this.inspect(async (session) => {
-      if (await this.find(session)) return;
-      const sql = await this.design(session, schemas);
-      context.log.info(`Creating the table: ${sql}`);
-      await execute(dialect, session, sql).catch(async (error: unknown) => {
-        // Another job or task may have made it first.
-        if (!(error instanceof StatementError && (await this.find(session)))) throw error;
-      });
-      await this.checkTable(session, await this.describe(session), schemas);
+    if (await this.find(session)) return;
+    const sql = await this.design(session, schemas);
+    context.log.info(`Creating the table: ${sql}`);
+    await execute(dialect, session, sql).catch(async (error: unknown) => {
+      // Another job or task may have made it first.
+      if (!(error instanceof StatementError && (await this.find(session)))) throw error;
     });
+    await this.checkTable(session, await this.describe(session), schemas);
   }
 
   /** For a reader or transformer that cannot tell its columns beforehand. */
   async createOnDemand(schema: Schema): Promise<void> {
-    if (this.context.options.createTable && !this.described) await this.create([schema]);
+    if (this.context.options.createTable && !this.described)
+      await this.inspect((session) => this.create(session, [schema]));
   }
 
   async loader(session: S, given: Schema): Promise<Prepared<S, Table>> {
@@ -214,18 +213,9 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
     });
   }
 
-  /** It leaves no transaction open, since that would hold a lock that the job's preSql then waits for. */
-  private inspect<T>(work: (session: S) => Promise<T>): Promise<T> {
-    return this.pools.rows.use(this.context.signal, async (session) => {
-      try {
-        const result = await work(session);
-        await session.rollback();
-        return result;
-      } catch (error) {
-        await session.close();
-        throw aboutTables(error, [this.name.name]);
-      }
-    });
+  private async inspect<T>(work: (session: S) => Promise<T>): Promise<T> {
+    const [result] = await inspectEach<S, T>([this], (_, session) => work(session));
+    return result;
   }
 
   private async checkTable(session: S, table: Table, schemas: Schema[]): Promise<void> {
@@ -300,6 +290,35 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
         `Columns are matched by position, not by name: ${describePairing(schema, targets)}.`,
       );
   }
+}
+
+/**
+ * Works on each table, with one session for those of a server. It leaves no transaction open, since that would hold a
+ * lock that the job's preSql then waits for.
+ */
+export async function inspectEach<S extends Session, T>(
+  targets: Target<S>[],
+  work: (target: Target<S>, session: S) => Promise<T>,
+): Promise<T[]> {
+  const inspect = async (target: Target<S>, session: S): Promise<T> => {
+    try {
+      const result = await work(target, session);
+      await session.rollback();
+      return result;
+    } catch (error) {
+      throw aboutTables(error, [target.name.name]);
+    }
+  };
+  const results: T[][] = [];
+  for (const [pool, own] of groupBy(targets, (target) => [target.pools.rows, target])) {
+    const inspectAll = (session: S): Promise<T[]> =>
+      mapTogether(session, own, (target) => inspect(target, session)).catch(async (error: unknown) => {
+        await session.close();
+        throw error;
+      });
+    results.push(await pool.use(own[0].context.signal, inspectAll));
+  }
+  return results.flat();
 }
 
 /** The declarations that all sources share and that spare a check of each value: a key's collation, or a type sent as text. */

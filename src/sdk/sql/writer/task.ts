@@ -12,6 +12,7 @@ import { reportRejected } from '../../plugin/rejections.js';
 import type { Lease } from '../pool.js';
 import { StatementError, type Session } from '../session.js';
 import type { Sent } from './dialect.js';
+import { Flights } from './flights.js';
 import type { SqlLedger } from './sql-ledger.js';
 import type { Prepared, Target } from './target.js';
 
@@ -19,8 +20,15 @@ const RETRY_WAITS_MS = [100, 400, 1000, 2000, 4000];
 // Where only one may write, the others poll for the lock. They need a gap now and then.
 const LONGEST_TURN_MS = 1000;
 const GAP_MS = 25;
+// A server takes at least this long for a full batch, which has at most this many bytes.
+const BATCH_MS = 8;
+const BATCH_BYTES = 2 << 20;
+const MOST_AHEAD = 6;
+// A thread's tasks share this many batches ahead, which bounds the memory of many channels.
+const SHARED_AHEAD = 12;
 
 let turnStarted = performance.now();
+let openTasks = 0;
 
 /**
  * One task's session and loader. With a ledger, a transaction stays open until the engine commits it together with
@@ -29,10 +37,15 @@ let turnStarted = performance.now();
 export class SqlWriterTask<S extends Session> implements WriterTask {
   readonly maxRows?: number;
   readonly maxBytes: number;
+  readonly lookahead: number;
   readonly commit?: WriterTask['commit'];
   readonly holds?: WriterTask['holds'];
   /** The loader for the schema of the last batch. */
   private prepared?: { given: Schema; load: Prepared<S> };
+  private readonly flights = new Flights<S>();
+  /** Without a ledger: what became of the upcoming batches that were committed together with an earlier one. */
+  private delivered: Sent[] = [];
+  private isOpen = true;
   private dropped = 0;
   /** Rows are waiting for the engine's commit. */
   private inTransaction = false;
@@ -48,20 +61,29 @@ export class SqlWriterTask<S extends Session> implements WriterTask {
     const { batchSize, batchByteSize } = target.context.options;
     this.maxRows = batchSize;
     this.maxBytes = Math.min(batchByteSize, target.dialect.maxBytes?.(lease.session) ?? Infinity);
+    openTasks++;
+    const ahead = batchesAhead(lease.session, ledger ? 1 : 2);
+    // Without a ledger they make one transaction, and as many must be ready for the next.
+    this.lookahead = ledger
+      ? ahead
+      : 2 * Math.max(0, Math.min(ahead, Math.floor(batchByteSize / BATCH_BYTES) - 1));
     if (!ledger) return;
     this.commit = (changes) => this.inTurn(() => this.commitWith(ledger, changes));
     this.holds = (entries) => this.inTurn(() => ledger.holds(this.lease.session, entries));
     // A slow source must not look like a frozen process. A failure here meets the next call too.
-    const ping = async (): Promise<unknown> => this.inTransaction && ledger.ping(this.lease.session);
+    const ping = async (): Promise<unknown> =>
+      this.inTransaction && !this.flights.areUnderWay && ledger.ping(this.lease.session);
     this.keepAlive = setInterval(() => void this.inTurn(ping).catch(() => {}), (ledger.idleSec * 1000) / 3);
   }
 
-  write(batch: Batch): Promise<void> {
+  write(batch: Batch, upcoming: readonly Batch[] = []): Promise<void> {
     return this.inTurn(async () => {
       const { ledger } = this;
       if (!ledger && batch.rowCount === 0) return;
       if (!this.inTransaction) await this.target.createOnDemand(batch.schema);
-      const { rejected, dropped } = await (ledger ? this.add(ledger, batch) : this.commitAlone(batch));
+      const { rejected, dropped } = await (ledger
+        ? this.add(ledger, batch, upcoming)
+        : this.commitAlone(batch, upcoming));
       this.dropped += dropped;
       if (dropped > 0) this.task.dropped?.(dropped);
       reportRejected(this.task, batch, rejected);
@@ -69,7 +91,7 @@ export class SqlWriterTask<S extends Session> implements WriterTask {
   }
 
   close(): Promise<void> {
-    clearInterval(this.keepAlive);
+    this.retire();
     return this.inTurn(async () => {
       // Rows that the engine has not committed must not meet the session's next user.
       if (this.inTransaction) return this.abort();
@@ -79,9 +101,15 @@ export class SqlWriterTask<S extends Session> implements WriterTask {
   }
 
   async abort(): Promise<void> {
-    clearInterval(this.keepAlive);
+    this.retire();
     await this.lease.session.close();
     await this.lease.release();
+  }
+
+  private retire(): void {
+    clearInterval(this.keepAlive);
+    if (this.isOpen) openTasks--;
+    this.isOpen = false;
   }
 
   /** After a failure every later call fails too, since the transaction may have lost rows. */
@@ -90,15 +118,16 @@ export class SqlWriterTask<S extends Session> implements WriterTask {
   }
 
   /** Adds a batch to the transaction that the engine will commit. */
-  private async add(ledger: SqlLedger<S>, batch: Batch): Promise<Sent> {
+  private async add(ledger: SqlLedger<S>, batch: Batch, upcoming: readonly Batch[]): Promise<Sent> {
     const isFirst = !this.inTransaction;
     if (isFirst) await ledger.guard(await this.usableSession());
     const prepared = await this.prepare(batch.schema);
     this.inTransaction = true;
-    return this.send(prepared, batch, isFirst);
+    return this.send(prepared, batch, upcoming, isFirst);
   }
 
   private async commitWith(ledger: SqlLedger<S>, changes: LedgerChange[]): Promise<boolean> {
+    if (this.flights.areUnderWay) throw new Error('a commit came before a batch that was announced');
     if (!this.inTransaction) await ledger.begin(await this.usableSession());
     const committed = await ledger.commitWith(this.lease.session, changes);
     this.inTransaction = false;
@@ -110,33 +139,43 @@ export class SqlWriterTask<S extends Session> implements WriterTask {
   }
 
   /** Commits a batch, and tries again while it is known not to have committed. */
-  private commitAlone(batch: Batch): Promise<Sent> {
+  private async commitAlone(batch: Batch, upcoming: readonly Batch[]): Promise<Sent> {
     const { context, checkpoint } = this.target;
     // Two tasks that deadlocked must not come back at the same moment.
     const waitsMs = RETRY_WAITS_MS.map((wait) => wait * (0.5 + Math.random() / 2));
     // With a checkpoint to go back to, the engine tries again.
     const policy = { waitsMs: checkpoint ? [] : waitsMs, log: context.log, signal: this.task.signal };
-    return withRetries(policy, () => this.transaction(batch));
+    const batches = [batch, ...upcoming.slice(0, this.lookahead / 2)];
+    if (this.delivered.length === 0)
+      this.delivered = await withRetries(policy, () => this.transaction(batches));
+    return this.delivered.shift() as Sent;
   }
 
-  private async transaction(batch: Batch): Promise<Sent> {
+  /** It has the first batch, and those of the others that were sent ahead. */
+  private async transaction(batches: Batch[]): Promise<Sent[]> {
     const session = await this.usableSession();
-    const prepared = await this.prepare(batch.schema);
+    const prepared = await this.prepare(batches[0].schema);
+    const sent: Sent[] = [];
     let committing = false;
     try {
-      const sent = await this.send(prepared, batch, true);
+      do {
+        const [batch, ...upcoming] = batches.slice(sent.length);
+        sent.push(await this.send(prepared, batch, upcoming, sent.length === 0));
+      } while (this.flights.areUnderWay);
       committing = true;
       await session.commit();
       return sent;
     } catch (error) {
       // Ending the session rolls back, and leaves none of the loader's settings behind.
       await session.close();
+      this.flights.forget();
       const undone = prepared.table.transactional && (!committing || error instanceof StatementError);
       const isRetryable = error instanceof DataxError && (error.transient || error.code === 'STALLED');
       if (undone || !isRetryable || this.target.checkpoint) throw error;
+      const rows = batches.slice(0, sent.length || 1).reduce((sum, { rowCount }) => sum + rowCount, 0);
       throw new DataxError(
         error.code,
-        `${error.message}. Up to ${batch.rowCount} further rows may be in the table, so they are not sent again`,
+        `${error.message}. Up to ${rows} further rows may be in the table, so they are not sent again`,
       );
     }
   }
@@ -158,8 +197,13 @@ export class SqlWriterTask<S extends Session> implements WriterTask {
     return load;
   }
 
-  private async send({ table, loader }: Prepared<S>, batch: Batch, isFirst: boolean): Promise<Sent> {
-    const sent = await loader.send(this.lease.session, batch, isFirst);
+  private async send(
+    { table, loader }: Prepared<S>,
+    batch: Batch,
+    upcoming: readonly Batch[],
+    isFirst: boolean,
+  ): Promise<Sent> {
+    const sent = await this.flights.send(this.lease.session, loader, batch, upcoming, isFirst);
     if (sent.dropped === 0 || table.mayDropRows || this.target.context.mode.verb === 'ignore') return sent;
     throw new DataxError(
       'SQL',
@@ -177,4 +221,14 @@ export class SqlWriterTask<S extends Session> implements WriterTask {
         `A trigger or rule of ${table} dropped ${rows} of task ${this.task.id}, or stored them elsewhere.`,
       );
   }
+}
+
+/** Enough to keep the server busy for so many round trips. */
+function batchesAhead({ pipelines, isFar, roundTripMs = 0 }: Session, trips: number): number {
+  if (!pipelines || !isFar) return 0;
+  return Math.min(
+    Math.ceil((trips * roundTripMs) / BATCH_MS),
+    MOST_AHEAD,
+    Math.ceil(SHARED_AHEAD / openTasks),
+  );
 }
