@@ -20,27 +20,23 @@ export class PacketFramer extends Framer {
     return HEADER + (bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16));
   }
 
-  protected onChunkEnd(): void {
-    this.rows?.onChunkEnd();
-  }
-
-  protected receive(bytes: Buffer, start: number, end: number): void {
+  protected receive(bytes: Buffer, start: number, end: number): number {
     const { rows } = this;
     const length = end - start - HEADER;
-    if (
-      rows &&
-      length > 0 &&
-      length < MAX_PAYLOAD &&
-      bytes[start + HEADER] < LOWEST_MARKER &&
-      !this.isContinued
-    )
-      return rows.onRow(bytes, start + HEADER, end);
-    this.passOn(Buffer.from(bytes.subarray(start, end)));
+    const isRow =
+      length > 0 && length < MAX_PAYLOAD && bytes[start + HEADER] < LOWEST_MARKER && !this.isContinued;
+    if (!rows || !isRow) {
+      this.passOn(Buffer.from(bytes.subarray(start, end)));
+      return end;
+    }
+    const taken = rows.onMessages?.(bytes, start) ?? start;
+    if (taken > start) return taken;
+    rows.onRow(bytes, start + HEADER, end);
+    return end;
   }
 
   private passOn(packet: Buffer): void {
     const followsRows = this.rows !== undefined && !this.isContinued;
-    this.onChunkEnd();
     this.isContinued = packet.length === HEADER + MAX_PAYLOAD;
     this.onPacket(packet, followsRows);
   }

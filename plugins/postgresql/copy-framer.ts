@@ -4,7 +4,9 @@ import { Framer, type RowReceiver } from 'datax-ts/sql';
 const HEADER = 5;
 const COPY_DATA = 0x64;
 
-interface Receivers extends RowReceiver {
+interface Receivers {
+  /** Is asked when a row of a COPY comes. */
+  rows(): RowReceiver;
   /** Gets every message whole that is no row of a COPY. */
   onMessage(message: Buffer): void;
   /** Must throw. */
@@ -21,12 +23,15 @@ export class CopyFramer extends Framer {
     return size > MAX_RECORD_BYTES || size < HEADER ? this.receivers.onTooLarge() : size;
   }
 
-  protected onChunkEnd(): void {
-    this.receivers.onChunkEnd();
-  }
-
-  protected receive(bytes: Buffer, start: number, end: number): void {
-    if (bytes[start] === COPY_DATA) this.receivers.onRow(bytes, start + HEADER, end);
-    else this.receivers.onMessage(bytes.subarray(start, end));
+  protected receive(bytes: Buffer, start: number, end: number): number {
+    if (bytes[start] !== COPY_DATA) {
+      this.receivers.onMessage(bytes.subarray(start, end));
+      return end;
+    }
+    const rows = this.receivers.rows();
+    const taken = rows.onMessages?.(bytes, start) ?? start;
+    if (taken > start) return taken;
+    rows.onRow(bytes, start + HEADER, end);
+    return end;
   }
 }

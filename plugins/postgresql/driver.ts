@@ -189,8 +189,7 @@ export class Driver implements NetworkDriver {
     const { socket } = this;
     const [parse] = socket.listeners('data') as ((bytes: Buffer) => void)[];
     const framer = new CopyFramer({
-      onRow: (bytes, start, end) => (this.rows ?? malformed()).onRow(bytes, start, end),
-      onChunkEnd: () => this.rows?.onChunkEnd(),
+      rows: () => this.rows ?? malformed(),
       onMessage: (message) => explainingDamage(() => parse(message)),
       onTooLarge: () => {
         throw recordTooLarge(this.endpoint.address);

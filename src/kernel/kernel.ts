@@ -48,6 +48,12 @@ export interface Kernel {
     ...args: [...Encoding, columns: number, columnCount: number, hasNullBits: boolean]
   ): number;
   declinedColumn: Result;
+  encodeCopyRows(...args: [...Encoding, columns: number, columnCount: number]): number;
+  scanCopyLines(
+    ...args: [...bytes: Span, isBare: boolean, width: number, ...cells: Span, shift: number]
+  ): number;
+  scanTextPackets: Kernel['scanCopyLines'];
+  wireRowsEnd: Result;
   encodeJsonLines(...args: [...Encoding, columns: number, lineEnd: number, escapes: number]): number;
 
   readDoubles(...args: [bytes: number, cell: number, width: number, ...Span]): void;

@@ -31,6 +31,11 @@ export class BatchBuilder {
     return this.storage.used >= BATCH_BYTES || this.next + this.stride * 2 > BATCH_OFFSETS;
   }
 
+  /** @internal How many more rows fit in the table of offsets, and at least one. */
+  get rowsLeft(): number {
+    return Math.max(1, Math.floor((BATCH_OFFSETS - this.next) / this.stride) - 1);
+  }
+
   /** Where the next appended byte will land. */
   get byteLength(): number {
     return this.storage.used;

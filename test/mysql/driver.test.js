@@ -4,7 +4,7 @@ import { Driver } from '../../plugins/mysql/driver.ts';
 import { parseJdbcUrl } from '../../plugins/mysql/jdbc-url.ts';
 import { BinaryRowDecoder } from '../../plugins/mysql/reader/binary-row-decoder.ts';
 import { toColumn } from '../../plugins/mysql/reader/fields.ts';
-import { TextRowDecoder } from '../../plugins/mysql/reader/row-decoder.ts';
+import { TextRowDecoder } from '../../src/sdk/sql/network/text-decoders.ts';
 import { describeEachServer } from '../support/mysql.js';
 import { sampledOn } from '../support/sweep.js';
 
@@ -55,7 +55,11 @@ describeEachServer("the adapter around mysql2's internals", (server) => {
           decoder.add(bytes, start, end);
           if (decoder.full) batches.push(decoder.take());
         },
-        onChunkEnd: () => decoder.copySpan(),
+        onMessages(bytes, start) {
+          const end = decoder.addMessages(bytes, start);
+          if (decoder.full) batches.push(decoder.take());
+          return end;
+        },
       };
     });
     batches.push(decoder.take());

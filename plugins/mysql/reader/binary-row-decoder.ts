@@ -3,7 +3,6 @@ import { malformed, RowDecoder } from 'datax-ts/sql';
 import type { Field } from '../driver.js';
 import { FLAG, TYPE } from './fields.js';
 import { floatPrinter } from './floats.js';
-import { extraLengthBytes, readLongLength } from './row-decoder.js';
 
 /** Adds one cell to the row, and returns where the next begins. */
 type CellReader = (bytes: Buffer, at: number, end: number) => number;
@@ -17,6 +16,9 @@ const INTEGER_SIZES: Record<number, number> = {
 };
 // The NULL bitmap of a row leaves its first two bits unused.
 const BITMAP_SHIFT = 2;
+const NULL_CELL = 0xfb;
+const TWO_BYTE_LENGTH = 0xfc;
+const THREE_BYTE_LENGTH = 0xfd;
 const DATE_LENGTHS = [0, 4, 7, 11];
 const TIME_LENGTHS = [0, 8, 12];
 const TWO_DIGITS = Array.from({ length: 256 }, (_, value) => String(value).padStart(2, '0'));
@@ -103,6 +105,16 @@ export class BinaryRowDecoder extends RowDecoder {
         };
     }
   }
+}
+
+/** How many bytes follow the first byte of a length. */
+function extraLengthBytes(first: number): number {
+  return first < NULL_CELL ? 0 : first === TWO_BYTE_LENGTH ? 2 : first === THREE_BYTE_LENGTH ? 3 : 8;
+}
+
+function readLongLength(bytes: Buffer, at: number, size: number, end: number): number {
+  if (at + size > end) malformed();
+  return size === 8 ? Number(bytes.readBigUInt64LE(at)) : bytes.readUIntLE(at, size);
 }
 
 // The server leaves out the trailing parts of a date or time that are zero.

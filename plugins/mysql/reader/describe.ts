@@ -64,7 +64,7 @@ export async function fieldsOf(connection: Connection, select: string): Promise<
   let fields: Field[] = [];
   await connection.stream(`${select} LIMIT 0`, false, (described) => {
     fields = described;
-    return { onRow() {}, onChunkEnd() {} };
+    return { onRow() {} };
   });
   return fields;
 }

@@ -7,7 +7,7 @@ import {
   type Schema,
   type TaskContext,
 } from 'datax-ts/plugin';
-import { RowStream, type RowReceiver } from 'datax-ts/sql';
+import { RowStream, TextRowDecoder, type RowReceiver } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import type { Field } from '../driver.js';
 import { BinaryRowDecoder } from './binary-row-decoder.js';
@@ -15,7 +15,6 @@ import { toColumn, toSourceColumn, TYPE } from './fields.js';
 import { isCutInText } from './floats.js';
 import { assertMapped, unmappedRule } from './legacy-text.js';
 import { planQuery, type QueryPlan } from './query-plan.js';
-import { TextRowDecoder } from './row-decoder.js';
 import { assertUnaltered } from './warnings.js';
 import { wireRules } from './wire-rules.js';
 

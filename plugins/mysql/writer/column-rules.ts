@@ -1,4 +1,4 @@
-import { BadValue, type Column, type ColumnRules, type Rule } from 'datax-ts/plugin';
+import { BadValue, dates, screened, type Column, type ColumnRules, type Rule } from 'datax-ts/plugin';
 import { refuseFinerSeconds, refuseNegativeZero, zeroDateRule, type Policy, type Refuse } from 'datax-ts/sql';
 import { numberRules } from './number-rules.js';
 import type { TargetColumn } from './target-table.js';
@@ -20,6 +20,7 @@ const cutNanoseconds: Rule = (bytes, start, end) => {
     if (bytes[point] === POINT) return bytes.subarray(start, point + 7);
   return undefined;
 };
+screened(cutNanoseconds, dates({ scale: 6 }));
 
 /** Everything between a reader's value and the text that the server gets for it, apart from the time zone. */
 export function columnRules(

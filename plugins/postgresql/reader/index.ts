@@ -4,6 +4,7 @@ import { parseJdbcUrl } from '../jdbc-url.js';
 import { syntax } from '../syntax.js';
 import { zoned } from '../types.js';
 import { askForAllRows } from './all-rows.js';
+import { cutBlocks } from './blocks.js';
 import {
   assertReadable,
   describeQuery,
@@ -42,6 +43,7 @@ export default defineSqlReader<Options, Connection>((context) => {
     assertReadable: (connection, sql) => assertReadable(connection, sql, settings),
     estimateRows,
     findBoundaries,
+    blocks: { column: 'ctid', cut: cutBlocks },
     keys,
     incremental,
     snapshot,

@@ -1,4 +1,12 @@
-import { formatDateTime, secondsOf, textRule, type Column, type Rule } from 'datax-ts/plugin';
+import {
+  formatDateTime,
+  screened,
+  secondsOf,
+  textRule,
+  words,
+  type Column,
+  type Rule,
+} from 'datax-ts/plugin';
 import { malformed, parseOffset, withSeconds } from 'datax-ts/sql';
 
 const TRUE = Buffer.from('true');
@@ -19,6 +27,7 @@ const toBool: Rule = (bytes, start, end) => {
   const sign = end - start === 1 ? bytes[start] : undefined;
   return sign === LOWER_T || sign === ONE ? TRUE : sign === LOWER_F || sign === ZERO ? FALSE : malformed();
 };
+screened(toBool, words({ t: 'true', f: 'false' }));
 
 /** Node stops at what is no hex without a word, and a pooler can lose the session's `bytea_output`. */
 const fromHex: Rule = (bytes, start, end) => {

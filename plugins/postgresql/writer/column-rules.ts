@@ -1,7 +1,10 @@
 import {
   BadValue,
+  dates,
+  DATETIME_LAYOUTS,
   formatDecimal,
   parseDecimal,
+  screened,
   secondsOf,
   textRule,
   type Column,
@@ -17,7 +20,7 @@ export interface Options extends WriterOptions {
 }
 
 const DOLLARS = /^-?\$\d{1,3}(,\d{3})*(\.\d+)?$/;
-const UTC = Buffer.from('+00');
+const UTC = Buffer.from('Z');
 const markedInstant = Buffer.alloc(64);
 
 /** Without an offset, the server would read the instant in the session's zone. */
@@ -28,6 +31,7 @@ const markUtc: Rule = (bytes, start, end) => {
     markedInstant[i] = i < length ? bytes[start + i] : UTC[i - length];
   return markedInstant.subarray(0, length + UTC.length);
 };
+screened(markUtc, dates({ from: DATETIME_LAYOUTS, to: `${DATETIME_LAYOUTS[1]}Z` }));
 
 /** Everything between a reader's value and the text that the server gets for it. */
 export function columnRules(

@@ -9,6 +9,7 @@ import {
 } from 'datax-ts/sql';
 import type { Connection } from '../connection.js';
 import { ServerError } from '../errors.js';
+import { BinaryCopy, NeedsText } from './binary-copy.js';
 import { columnRules, type Options } from './column-rules.js';
 import { Sieve } from './sieve.js';
 import { BEGIN, buildStatements, UNDO } from './statements.js';
@@ -32,11 +33,21 @@ export function createLoader(
       onNull: target.nullable ? policy.onNull : undefined,
     };
   });
-  const { method, load, probe } = buildStatements(pairing, mode);
+  const { method, load, binaryLoad, probe } = buildStatements(pairing, mode);
   const encode = (owner: object, rows: Batch): Buffer =>
     encodeLines(owner, rows, written, LINE_RULES) as Buffer;
   const isolation = new Isolation();
+  const binary = new BinaryCopy(pairing);
   let sieve: Sieve | undefined;
+
+  /** Sends the rows at once, after the statements `begin`. Returns how many the server has dropped. */
+  async function copy(connection: Connection, owner: object, begin: string, rows: Batch): Promise<number> {
+    const encoded = binaryLoad && binary.encode(connection, owner, rows);
+    const tags = encoded
+      ? binary.copyIn(connection, begin + binaryLoad, encoded)
+      : connection.copyIn(begin + load, encode(owner, rows));
+    return droppedRows(await tags, rows, mode.verb === 'update');
+  }
 
   return {
     method,
@@ -46,13 +57,11 @@ export function createLoader(
       if (isolation.isDense) return undefined;
       const { batch, rejected } = convertBatch(source, targets, rules);
       if (rejected.size > 0) return undefined;
-      const dropped = connection.copyIn(isFirst ? `${BEGIN}; ${load}` : load, encode(slot, batch)).then(
-        (tags) => droppedRows(tags, batch, mode.verb === 'update'),
-        (error: unknown) => {
-          if (!(error instanceof ServerError) || error.transient) throw error;
+      const dropped = copy(connection, slot, isFirst ? `${BEGIN}; ` : '', batch).catch((error: unknown) => {
+        if (error instanceof NeedsText || (error instanceof ServerError && !error.transient))
           return undefined;
-        },
-      );
+        throw error;
+      });
       return { dropped, undo: () => connection.query(UNDO) };
     },
     async send(connection, source, isFirst) {
@@ -65,19 +74,15 @@ export function createLoader(
         begin = '';
       }
       const attempt = async (rows: Batch): Promise<Refusal | number> => {
-        const sql = begin + load;
+        const copying = copy(connection, connection, begin, rows);
         begin = '';
         try {
-          return droppedRows(
-            await connection.copyIn(sql, encode(connection, rows)),
-            rows,
-            mode.verb === 'update',
-          );
+          return await copying;
         } catch (error) {
           const refusal = error instanceof ServerError ? toRefusal(error.fields, pairing) : undefined;
-          if (!refusal) throw error;
+          if (!refusal && !(error instanceof NeedsText)) throw error;
           await connection.query(UNDO);
-          return refusal;
+          return refusal ?? attempt(rows);
         }
       };
       const dropped = await isolation.write(batch, {

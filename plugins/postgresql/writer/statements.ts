@@ -16,6 +16,8 @@ interface Statements {
   method: string;
   /** Takes rows by COPY. If it succeeds, a later UNDO keeps them. */
   load: string;
+  /** The same for rows in the binary format. */
+  binaryLoad?: string;
   probe: string;
 }
 
@@ -39,7 +41,12 @@ export function buildStatements(pairing: Pairing<TargetTable>, mode: WriteMode):
   if (reason === undefined) {
     const into = `${table.name.sql} (${listOf(columns)})`;
     const probe = `EXPLAIN INSERT INTO ${into} VALUES (${columns.map(() => 'DEFAULT').join(', ')})`;
-    return { method: 'COPY', load: `COPY ${into} FROM STDIN; ${KEEP}`, probe };
+    return {
+      method: 'COPY',
+      load: `COPY ${into} FROM STDIN; ${KEEP}`,
+      binaryLoad: `COPY ${into} FROM STDIN (FORMAT binary); ${KEEP}`,
+      probe,
+    };
   }
 
   const upserts = mode.verb === 'update';

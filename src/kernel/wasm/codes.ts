@@ -28,6 +28,22 @@ export const AS_DATETIME = 12;
 export const AS_BYTES = 252;
 export const AS_TEXT = 253;
 
+/** The forms in which a value goes into PostgreSQL's binary COPY. */
+export const COPY_BYTES = 0;
+export const COPY_JSONB = 1;
+export const COPY_INT2 = 2;
+export const COPY_INT4 = 3;
+export const COPY_INT8 = 4;
+export const COPY_FLOAT4 = 5;
+export const COPY_FLOAT8 = 6;
+export const COPY_NUMERIC = 7;
+export const COPY_BOOL = 8;
+export const COPY_DATE = 9;
+export const COPY_TIME = 10;
+export const COPY_TIMESTAMP = 11;
+export const COPY_INSTANT = 12;
+export const COPY_UUID = 13;
+
 /** The kinds of screen, and their bits. */
 export const NUMBERS = 0;
 export const SHORT_TEXTS = 1;

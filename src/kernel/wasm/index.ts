@@ -14,6 +14,8 @@ export { describeRecord, setDialect, setText, skipRecords } from './records';
 export { setRowShape, takeRows } from './rows';
 export { hasReplaced, screenColumns, screenedEnd } from './screens';
 export { encodeTabLines, encodeValues } from './sql-rows';
+export { encodeCopyRows } from './copy-rows';
+export { scanCopyLines, scanTextPackets, wireRowsEnd } from './wire-rows';
 
 /** Where the kernel's own tables end. */
 export const tablesEnd = __heap_base;

@@ -4,14 +4,12 @@ import { byteAt, copy, putByte, SPACE } from './bytes';
 import { CELL, endOf, isNull, startOf } from './cells';
 import { AS_DATE, AS_DATETIME, AS_INTEGER, DECLINED, OUTPUT_FULL } from './codes';
 import { COLUMN, limitOf, mostInRow, passes, sizeOfColumns } from './room';
+import { CLOCK_BYTES, DATE_BYTES, day, hour, integer, microseconds, minute, month } from './typed-cells';
+import { readClock, readDate, readInteger, second, year } from './typed-cells';
 
 // A column's second number is the type in which it is sent.
 
 const MISFIT: usize = 0;
-const MINUS: i32 = 0x2d;
-const POINT: i32 = 0x2e;
-const COLON: i32 = 0x3a;
-const NOT_DIGITS: u32 = 0xffff;
 
 export let declinedColumn: usize = 0;
 
@@ -55,7 +53,7 @@ export function encodeParameters(
       const end = endOf(cell, bytes);
       const type = load<i32>(column, 4);
       if (type === AS_INTEGER) to = putInteger(start, end, to);
-      else if (type === AS_DATE) to = end - start === 10 ? putDate(start, putByte(4, to)) : MISFIT;
+      else if (type === AS_DATE) to = end - start === DATE_BYTES ? putDate(start, putByte(4, to)) : MISFIT;
       else if (type === AS_DATETIME) to = putDateTime(start, end, to);
       else to = copy(start, end, putLength(end - start, to));
       if (to !== MISFIT) continue;
@@ -74,56 +72,24 @@ function putLength(length: usize, to: usize): usize {
 }
 
 function putInteger(at: usize, end: usize, to: usize): usize {
-  const isNegative = byteAt(at) === MINUS;
-  if (isNegative) at++;
-  // Nineteen digits cannot overflow 64 bits without a sign.
-  if (at >= end || end - at > 19) return MISFIT;
-  let value: u64 = 0;
-  for (; at < end; at++) {
-    const digit = u32(byteAt(at) - 0x30);
-    if (digit > 9) return MISFIT;
-    value = value * 10 + digit;
-  }
-  if (value > u64(i64.MAX_VALUE) + u64(isNegative)) return MISFIT;
-  store<i64>(to, isNegative ? -i64(value) : i64(value));
+  if (!readInteger(at, end)) return MISFIT;
+  store<i64>(to, integer);
   return to + 8;
 }
 
-function twoDigits(at: usize): u32 {
-  const tens = u32(byteAt(at) - 0x30);
-  const ones = u32(byteAt(at + 1) - 0x30);
-  return max(tens, ones) > 9 ? NOT_DIGITS : tens * 10 + ones;
-}
-
-/** Zero dates are left to text, where the server's `sql_mode` decides. */
 function putDate(at: usize, to: usize): usize {
-  const year = twoDigits(at) * 100 + twoDigits(at + 2);
-  const month = twoDigits(at + 5);
-  const day = twoDigits(at + 8);
-  if (year - 1 >= 9999 || month - 1 >= 12 || day - 1 >= 31) return MISFIT;
-  if (byteAt(at + 4) !== MINUS || byteAt(at + 7) !== MINUS) return MISFIT;
+  if (!readDate(at)) return MISFIT;
   store<u32>(to, year | (month << 16) | (day << 24));
   return to + 4;
 }
 
 function putDateTime(at: usize, end: usize, to: usize): usize {
-  const length = end - at;
-  const hasFraction = length > 20 && length <= 26 && byteAt(at + 19) === POINT;
-  if (length !== 19 && !hasFraction) return MISFIT;
-  if (byteAt(at + 10) !== SPACE || byteAt(at + 13) !== COLON || byteAt(at + 16) !== COLON) return MISFIT;
-  const hour = twoDigits(at + 11);
-  const minute = twoDigits(at + 14);
-  const second = twoDigits(at + 17);
+  const clock = at + DATE_BYTES + 1;
+  if (!readClock(clock, end) || byteAt(clock - 1) !== SPACE) return MISFIT;
+  const hasFraction = end - clock > CLOCK_BYTES;
   to = putDate(at, putByte(hasFraction ? 11 : 7, to));
-  if (to === MISFIT || hour > 23 || minute > 59 || second > 59) return MISFIT;
+  if (to === MISFIT) return MISFIT;
   store<u32>(to, hour | (minute << 8) | (second << 16));
-  if (!hasFraction) return to + 3;
-  let microseconds: u32 = 0;
-  for (let place = at + 20; place < at + 26; place++) {
-    const digit = place < end ? u32(byteAt(place) - 0x30) : 0;
-    if (digit > 9) return MISFIT;
-    microseconds = microseconds * 10 + digit;
-  }
   store<u32>(to, microseconds, 3);
-  return to + 7;
+  return to + (hasFraction ? 7 : 3);
 }

@@ -64,9 +64,11 @@ export {
 export { integerDigits, signedBits } from './writer/create-table.js';
 export {
   BinaryParameters,
+  encodeCopyRows,
   encodeLines,
   encodeStatement,
   statementBound,
+  type CopyType,
   type Frame,
 } from './writer/encoders.js';
 export { Isolation, writeIsolating, type Refusal } from './writer/isolate.js';
@@ -78,7 +80,7 @@ export { NetworkSession } from './network/network-session.js';
 export type { ZoneProbe } from './network/probe-zone.js';
 export type { NetworkDriver, Protocol, RowReceiver, Timeouts } from './network/protocol.js';
 export { malformed, RowDecoder, RowStream } from './network/row-stream.js';
-export { TabLineDecoder } from './network/tab-line-decoder.js';
+export { TabLineDecoder, TextRowDecoder } from './network/text-decoders.js';
 
 // For both: numbers, text and times in their canonical form.
 export { plainScale, SURE_DIGITS } from '../../record/decimal.js';

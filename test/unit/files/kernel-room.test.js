@@ -6,7 +6,12 @@ import { DelimitedEncoder } from '../../../src/sdk/files/text/delimited-encoder.
 import { JsonLinesEncoder } from '../../../src/sdk/files/text/json-lines-encoder.js';
 import { OUTPUT_FULL } from '../../../src/kernel/wasm/codes.js';
 import { Workspace } from '../../../src/kernel/workspace.js';
-import { BinaryParameters, encodeLines, encodeStatement } from '../../../src/sdk/sql/writer/encoders.js';
+import {
+  BinaryParameters,
+  encodeCopyRows,
+  encodeLines,
+  encodeStatement,
+} from '../../../src/sdk/sql/writer/encoders.js';
 import { BatchBuilder } from '../../../src/record/batch-builder.js';
 import { diceFor } from '../../support/dice.js';
 import { drawShape, tableOf } from '../../support/shapes.js';
@@ -59,6 +64,13 @@ const ENCODERS = {
     ),
   INSERT: (batch) =>
     encodeStatement(CONNECTION, batch, writtenColumns(batch), { head: LONG, again: LONG, tail: LONG }, 2),
+  'binary COPY': (batch) =>
+    encodeCopyRows(
+      CONNECTION,
+      batch,
+      writtenColumns(batch),
+      batch.schema.map(({ type }) => (type === 'long' ? 'numeric' : 'jsonb')),
+    ),
   'bulk parameters': (batch) => parametersOf(batch).forBulk(CONNECTION, batch),
   'prepared parameters': (batch) =>
     Buffer.concat(

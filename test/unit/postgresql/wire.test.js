@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { CopyFramer } from '../../../plugins/postgresql/copy-framer.ts';
 import { parseJdbcUrl } from '../../../plugins/postgresql/jdbc-url.ts';
 import { syntax } from '../../../plugins/postgresql/syntax.ts';
-import { TabLineDecoder } from '../../../src/sdk/sql/network/tab-line-decoder.ts';
+import { TabLineDecoder } from '../../../src/sdk/sql/network/text-decoders.ts';
 import { wireRules } from '../../../plugins/postgresql/reader/wire-rules.ts';
 
 const ESCAPES = {
@@ -37,8 +37,10 @@ test('rows and other messages come out whole, wherever the chunks end', () => {
       const decoder = new TabLineDecoder(['a', 'b', 'c'].map((name) => ({ name, type: 'string' })));
       const others = [];
       const framer = new CopyFramer({
-        onRow: (...row) => decoder.add(...row),
-        onChunkEnd: () => decoder.copySpan(),
+        rows: () => ({
+          onRow: (...row) => decoder.add(...row),
+          onMessages: (...run) => decoder.addMessages(...run),
+        }),
         onMessage: (bytes) => others.push(Buffer.from(bytes)),
       });
       for (let at = 0; at < stream.length;)

@@ -25,21 +25,18 @@ export abstract class Framer {
   /** The size of the message at a place, with its header. */
   protected abstract sizeAt(bytes: Buffer, at: number): number;
 
-  protected abstract receive(bytes: Buffer, start: number, end: number): void;
-
-  /** The memory of the messages so far is about to be used again. */
-  protected abstract onChunkEnd(): void;
+  /** Takes a message, and perhaps whole ones after it. Returns where the next starts. */
+  protected abstract receive(bytes: Buffer, start: number, end: number): number;
 
   private scan(bytes: Buffer, from: number): void {
     const { headerBytes } = this;
     let at = from;
     let size = headerBytes;
-    for (; at + headerBytes <= bytes.length; at += size, size = headerBytes) {
+    for (; at + headerBytes <= bytes.length; size = headerBytes) {
       size = this.sizeAt(bytes, at);
       if (at + size > bytes.length) break;
-      this.receive(bytes, at, at + size);
+      at = this.receive(bytes, at, at + size);
     }
-    this.onChunkEnd();
     if (size > this.partial.length || this.partial.length > Math.max(size, LARGEST_KEPT))
       this.partial = Buffer.allocUnsafeSlow(size > LARGEST_KEPT ? size : 2 ** Math.ceil(Math.log2(size)));
     this.held = bytes.copy(this.partial, 0, at);

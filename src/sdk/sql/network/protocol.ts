@@ -22,11 +22,11 @@ export interface NetworkDriver {
   destroy(): void;
 }
 
-/** Receives the rows of a query unparsed, where they lie in the socket's chunk. */
+/** Receives the rows of a query unparsed, where they lie in the socket's chunk. The bytes last for the call. */
 export interface RowReceiver {
   onRow(bytes: Buffer, start: number, end: number): void;
-  /** The bytes of the rows so far are valid until this returns. */
-  onChunkEnd(): void;
+  /** Is offered each row first, with its header and all that follows. Returns where the messages end that it has taken. */
+  onMessages?(bytes: Buffer, start: number): number;
 }
 
 /** How to talk to one server. */

@@ -8,9 +8,6 @@ const LONGEST_WAIT_MS = 1000;
 /** Turns the rows on a socket into batches. */
 export abstract class RowDecoder {
   protected builder: BatchBuilder;
-  private chunk?: Buffer;
-  private spanStart = 0;
-  private spanEnd = 0;
 
   constructor(protected readonly schema: Schema) {
     this.builder = new BatchBuilder(schema);
@@ -26,6 +23,11 @@ export abstract class RowDecoder {
 
   abstract add(bytes: Buffer, start: number, end: number): void;
 
+  /** Adds some of the whole rows that follow, each with its header, and returns where it has stopped. */
+  addMessages(_bytes: Buffer, start: number): number {
+    return start;
+  }
+
   /** The rows so far. */
   take(): Batch {
     const batch = this.takeLast();
@@ -35,28 +37,7 @@ export abstract class RowDecoder {
 
   /** A builder that is never finished keeps its blocks from the pool, which costs a small task more than its rows do. */
   takeLast(): Batch {
-    this.copySpan();
     return this.builder.finish();
-  }
-
-  /**
-   * Has a row copied into the batch later, in one piece with the chunk's other rows and the headers between
-   * them. Returns what to add to a place in `bytes` to get its place in the batch.
-   */
-  protected keep(bytes: Buffer, start: number, end: number): number {
-    if (bytes !== this.chunk) {
-      this.copySpan();
-      this.chunk = bytes;
-      this.spanStart = start;
-    }
-    this.spanEnd = end;
-    return this.builder.byteLength - this.spanStart;
-  }
-
-  /** Call this before the memory of a chunk is used again. */
-  copySpan(): void {
-    if (this.chunk) this.builder.append(this.chunk, this.spanStart, this.spanEnd);
-    this.chunk = undefined;
   }
 }
 
@@ -80,16 +61,16 @@ export class RowStream implements RowReceiver {
   }
 
   onRow(bytes: Buffer, start: number, end: number): void {
-    const decoder = this.decoder as RowDecoder;
+    const { decoder = malformed() } = this;
     decoder.add(bytes, start, end);
-    if (!decoder.full) return;
-    this.ready.push(decoder.take());
-    this.session.pause();
-    this.wake();
+    this.offer(decoder);
   }
 
-  onChunkEnd(): void {
-    this.decoder?.copySpan();
+  onMessages(bytes: Buffer, start: number): number {
+    const { decoder = malformed() } = this;
+    const end = decoder.addMessages(bytes, start);
+    this.offer(decoder);
+    return end;
   }
 
   /** `query` settles when the server has sent the last row. The last batch may be empty. */
@@ -114,6 +95,13 @@ export class RowStream implements RowReceiver {
     await query;
     if (!this.decoder) throw notAQuery();
     yield this.decoder.takeLast();
+  }
+
+  private offer(decoder: RowDecoder): void {
+    if (!decoder.full) return;
+    this.ready.push(decoder.take());
+    this.session.pause();
+    this.wake();
   }
 
   private moreRows(): Promise<void> {

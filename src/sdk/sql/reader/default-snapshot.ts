@@ -57,8 +57,8 @@ export class DefaultSnapshot<S extends Session> {
     this.planned = undefined;
     await this.close();
     if (!planned) return this.without('the source was read in several rounds');
-    // One statement is a snapshot by itself.
-    if (splits.length < 2) return [];
+    // One statement is a snapshot by itself, and ranges of blocks come with their own.
+    if (splits.length < 2 || splits[0].snapshot !== undefined) return [];
     if (this.context.options.consistentSnapshot === false) return this.without('consistentSnapshot is false');
     // What a procedure writes would be rolled back with the snapshot's transaction.
     if (!splits.every(({ sql, table }) => table ?? QUERY_START.test(this.syntax.tokensOf(sql)[0].text)))

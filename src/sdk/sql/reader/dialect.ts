@@ -26,6 +26,13 @@ export interface ReadDialect<S extends Session> extends Dialect<S> {
    * If they are `merged`, no table whose rows another shows.
    */
   listTables?(session: S, place: TableName, pattern: RegExp, merged: boolean): Promise<string[]>;
+  /** Lets a large table be divided without `splitPk`. It needs a `snapshot` that has `join`. */
+  blocks?: {
+    /** A row's place in the table's storage, which lasts only for a snapshot. */
+    column: string;
+    /** Sorted literals that cut a quoted table into at most so many ranges, or none if it should stay whole. */
+    cut(session: S, table: string, most: number): Promise<string[]>;
+  };
   /** Lets the tasks of a job see one point in time. */
   snapshot?: SnapshotDialect<S>;
   /** Lets a job have the option `incremental`. */

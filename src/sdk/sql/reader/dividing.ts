@@ -1,5 +1,6 @@
-import type { Logger } from '../../plugin/index.js';
-import { selectValues, type Session } from '../session.js';
+import type { Logger, SplitNeeds } from '../../plugin/index.js';
+import { together } from '../pipelining.js';
+import { selectValues, unlessRefused, type Session } from '../session.js';
 import { isNullSql, type ReadDialect } from './dialect.js';
 import { cutIntegers } from './integer-keys.js';
 import { rangeConditions, sampledBoundaries } from './key-ranges.js';
@@ -44,13 +45,39 @@ export async function divide<S extends Session>(
       `${table} is read by one channel, since a column of ${dialect.syntax.unquoteName(key)}'s type cannot be divided into ranges.`,
     );
   if (!split || split.ranges.length < 2) return whole;
-  const part = (condition: string, estimatedRows?: number): Part => ({
-    condition,
-    label: `${table} where ${condition}`,
-    estimatedRows,
-  });
-  const share = rows && Math.ceil(rows / split.ranges.length);
-  return [...split.ranges.map((range) => part(range, share)), ...(split.nulls ? [part(split.nulls, 0)] : [])];
+  return [...partsOf(query, split.ranges, rows), ...partsOf(query, split.nulls ? [split.nulls] : [], 0)];
+}
+
+/**
+ * Ranges of blocks for a table that the job has not asked to divide, if that cannot change its result. They hold each
+ * row once only within one snapshot. A `where` might read the clock, or be served by an index.
+ */
+export async function findBlockRanges<S extends Session>(
+  { dialect, options }: { dialect: ReadDialect<S>; options: ReaderOptions },
+  session: S,
+  query: TableQuery,
+  { channels, keepOrder, tablesApart }: SplitNeeds,
+): Promise<string[] | undefined> {
+  const { blocks, snapshot } = dialect;
+  const hasKey = options.splitPk !== undefined || (options.autoPk && query.primaryKey !== undefined);
+  const readsAll = query.name !== undefined && query.isPlain && !options.where && !options.incremental;
+  const mayDivide = channels > 1 && !keepOrder && !tablesApart && options.consistentSnapshot !== false;
+  if (!blocks || !snapshot?.join || hasKey || !readsAll || !mayDivide) return undefined;
+  const table = query.source.sql;
+  const [boundaries, obstacle] =
+    (await together(
+      session,
+      () => blocks.cut(session, table, channels),
+      () => snapshot.whyNotFree(session, [table], channels),
+    ).catch(unlessRefused)) ?? [];
+  return boundaries?.length && obstacle === undefined
+    ? rangeConditions(blocks.column, boundaries)
+    : undefined;
+}
+
+export function partsOf({ table }: TableQuery, conditions: string[], rows: number | undefined): Part[] {
+  const estimatedRows = rows && Math.ceil(rows / conditions.length);
+  return conditions.map((condition) => ({ condition, label: `${table} where ${condition}`, estimatedRows }));
 }
 
 /**

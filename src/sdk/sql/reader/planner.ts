@@ -7,7 +7,7 @@ import { aboutTables, unlessRefused, type Session } from '../session.js';
 import { abbreviate, withoutSemicolon } from '../syntax.js';
 import { assertSameSelection } from './beside-query.js';
 import type { ReadDialect, WithIncrements } from './dialect.js';
-import { divide } from './dividing.js';
+import { divide, findBlockRanges, partsOf, type Part } from './dividing.js';
 import { checkCursors } from './incremental/check-cursor.js';
 import { describeCursor } from './incremental/cursor-column.js';
 import { IncrementPlanner, type Increment } from './incremental/increment.js';
@@ -121,6 +121,7 @@ export class Planner<S extends Session> {
     const isUnordered = needs.tablesApart || (this.tables.hasGlob && !needs.keepOrder);
     if (isUnordered) sized.sort((a, b) => (b.rows ?? 0) - (a.rows ?? 0));
     const total = sized.reduce((sum, { rows = 0 }) => sum + rows, 0);
+    const unasked = sized.length === 1 ? await this.divideUnasked(sized[0], needs) : undefined;
     const splits: QuerySplit[] = [];
     for (const source of sized) {
       const {
@@ -134,7 +135,8 @@ export class Planner<S extends Session> {
         ? [{ label: abbreviate(sql), estimatedRows: rows }]
         : source.increment && range === undefined
           ? []
-          : await sources
+          : (unasked ??
+            (await sources
               .pool(source.server)
               .use(signal, (session) =>
                 divide(
@@ -144,7 +146,7 @@ export class Planner<S extends Session> {
                   rows,
                   count,
                 ),
-              );
+              )));
       const own = [
         ...parts.map((part) => ({
           ...part,
@@ -179,6 +181,31 @@ export class Planner<S extends Session> {
       'STATE',
       `the primary key of ${source.query?.table} has changed since the run began. Run with --restart`,
     );
+  }
+
+  /** A row may be in another block by the time a run resumes, so splits that are stored go by the key instead. */
+  private divideUnasked(source: Sized, needs: SplitNeeds): Promise<Part[] | undefined> | undefined {
+    const { dialect, options, snapshot } = this;
+    const { log, signal } = this.context;
+    const { query, rows } = source;
+    // A run that asks for checkpoints may be distributed, and then has no snapshot.
+    const goesByKey = needs.countsRows && source.toSplit({}).key !== undefined;
+    if (!query || !dialect.blocks || (needs.resumable && !goesByKey)) return undefined;
+    const pool = this.sources.pool(source.server);
+    return pool.use(signal, async (session) => {
+      const ranges = await findBlockRanges({ dialect, options }, session, query, needs);
+      if (!ranges) return undefined;
+      if (needs.resumable)
+        return divide(
+          { dialect, options: { ...options, autoPk: true }, log },
+          session,
+          query,
+          rows,
+          ranges.length,
+        );
+      await snapshot.open(pool, [query.source.sql], needs.channels, signal).catch(unlessRefused);
+      return snapshot.name === undefined ? undefined : partsOf(query, ranges, rows);
+    });
   }
 
   /** `listed` is a table, or the index of a `querySql`. */

@@ -89,6 +89,14 @@ export class TableQuery {
       .sort((a, b) => Number(a.keyIndex) - Number(b.keyIndex));
   }
 
+  /** It selects only columns and constants. Other SQL in the list might group or multiply the rows. */
+  get isPlain(): boolean {
+    return (
+      isStar(this.selectList) ||
+      this.entries.every(({ sql, column, metaName }) => column ?? metaName ?? LITERAL.test(sql.trim()))
+    );
+  }
+
   /** The same query on fewer rows. */
   narrowed(condition: string): TableQuery {
     const { table, source, entries, options, syntax, conditions, schema } = this;
@@ -121,11 +129,7 @@ export class TableQuery {
   ): Promise<ResumableSelect | undefined> {
     const { source, entries, schema, options, syntax, uniqueKey: key } = this;
     const selectsAll = isStar(this.selectList);
-    // Other SQL in the list might group or multiply the rows.
-    const isPlain =
-      selectsAll ||
-      entries.every(({ sql, column, metaName }) => column ?? metaName ?? LITERAL.test(sql.trim()));
-    if (key.length === 0 || !isPlain || options.mandatoryEncoding) return undefined;
+    if (key.length === 0 || !this.isPlain || options.mandatoryEncoding) return undefined;
 
     const selected = selectsAll ? schema.map(({ name }) => name) : entries.map(({ column }) => column?.name);
     const added = key.map(({ name }) => name).filter((name) => !selected.includes(name));

@@ -3,17 +3,7 @@
 
 import type { PlacedRows } from '../../../kernel/kernel.js';
 import { outputOf } from '../../../kernel/output-buffer.js';
-import {
-  AS_BYTES,
-  AS_DATE,
-  AS_DATETIME,
-  AS_INTEGER,
-  AS_TEXT,
-  BINARY,
-  DECLINED,
-  OUTPUT_FULL,
-  REFUSES_NULL,
-} from '../../../kernel/wasm/codes.js';
+import * as code from '../../../kernel/wasm/codes.js';
 import { CELL_BYTES, Workspace } from '../../../kernel/workspace.js';
 import type { Batch } from '../../plugin/index.js';
 import type { WrittenColumn } from './target-table.js';
@@ -24,12 +14,36 @@ const LITERAL_OVERHEAD = BINARY_PREFIX.length + "'',".length;
 // Whether a parameter is NULL, and its length or its value as a number.
 const PARAMETER_OVERHEAD = 1 + 9;
 const PARAMETER_TYPES = {
-  bytes: AS_BYTES,
-  integer: AS_INTEGER,
-  date: AS_DATE,
-  datetime: AS_DATETIME,
-  text: AS_TEXT,
+  bytes: code.AS_BYTES,
+  integer: code.AS_INTEGER,
+  date: code.AS_DATE,
+  datetime: code.AS_DATETIME,
+  text: code.AS_TEXT,
 };
+const COPY_TYPES = {
+  bytes: code.COPY_BYTES,
+  jsonb: code.COPY_JSONB,
+  int2: code.COPY_INT2,
+  int4: code.COPY_INT4,
+  int8: code.COPY_INT8,
+  float4: code.COPY_FLOAT4,
+  float8: code.COPY_FLOAT8,
+  numeric: code.COPY_NUMERIC,
+  bool: code.COPY_BOOL,
+  date: code.COPY_DATE,
+  time: code.COPY_TIME,
+  timestamp: code.COPY_TIMESTAMP,
+  instant: code.COPY_INSTANT,
+  uuid: code.COPY_UUID,
+};
+// The signature, no flags and no extension. A row of -1 columns ends the data.
+const COPY_HEAD = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1');
+const COPY_TAIL = Buffer.of(0xff, 0xff);
+// A value's length, and what a short number gains.
+const COPY_OVERHEAD = 4 + 12;
+
+/** A form of PostgreSQL's binary COPY. `bytes` serves text too, and an `instant` is a timestamp that ends in Z. */
+export type CopyType = keyof typeof COPY_TYPES;
 
 interface LineRules {
   /** Comes before the hex digits of a binary cell. */
@@ -56,11 +70,32 @@ export function encodeLines(
   return lines && outputOf(owner).take(workspace, lines);
 }
 
+/** Rows in PostgreSQL's binary format, or nothing if one has a value that only text can carry. */
+export function encodeCopyRows(
+  owner: object,
+  batch: Batch,
+  columns: WrittenColumn[],
+  types: CopyType[],
+): Buffer | undefined {
+  const workspace = Workspace.open();
+  const table = workspace.putNumbers(
+    columns.flatMap(({ index }, column) => [index, COPY_TYPES[types[column]]]),
+  );
+  const { rows, size } = workspace.putBatch(batch);
+  const encoded = workspace.encode(
+    size + batch.rowCount * columns.length * COPY_OVERHEAD,
+    (kernel, to) => kernel.encodeCopyRows(...rows, ...to, table, columns.length),
+    COPY_HEAD,
+    COPY_TAIL,
+  );
+  return encoded && outputOf(owner).take(workspace, encoded);
+}
+
 function putColumns(workspace: Workspace, columns: WrittenColumn[], refusesNull = false): number {
   return workspace.putNumbers(
     columns.flatMap(({ index, binary, target }) => [
       index,
-      (binary ? BINARY : 0) | (refusesNull && !target.nullable ? REFUSES_NULL : 0),
+      (binary ? code.BINARY : 0) | (refusesNull && !target.nullable ? code.REFUSES_NULL : 0),
     ]),
   );
 }
@@ -179,7 +214,7 @@ export class BinaryParameters {
         for (let index = 0; index < Math.floor(rowCount / count); index++) {
           const group: PlacedRows = [bytes, cells + index * count * width * CELL_BYTES, count, width];
           at = kernel.encodeParameters(...group, at, end, table, columns.length, hasNullBits) >>> 0;
-          if (at === DECLINED || at === OUTPUT_FULL) break;
+          if (at === code.DECLINED || at === code.OUTPUT_FULL) break;
           ends[index] = at - start;
         }
         return at;
@@ -188,7 +223,7 @@ export class BinaryParameters {
     );
     if (all) return { all: outputOf(owner).take(workspace, all), ends };
     // A column has one type in a statement. After a zero date or the like, it stays text.
-    types[workspace.run((kernel) => kernel.declinedColumn.value)] = AS_TEXT;
+    types[workspace.run((kernel) => kernel.declinedColumn.value)] = code.AS_TEXT;
     this.isTyped = false;
     return undefined;
   }

@@ -1,6 +1,7 @@
 // The ways in which any SQL database changes a value without an error.
 
 import { formatDecimal, parseDecimal, plainScale } from '../../../record/decimal.js';
+import { dates, plainNumbers, screened, shortTexts } from '../../../record/screens.js';
 import { secondsOf } from '../../../record/time/datetime-cell.js';
 import { firstInstant, type TimeZone } from '../../../record/time/time-zone.js';
 import { BadValue, chooseCast, type Column, type ColumnSettings, type Rule } from '../../plugin/index.js';
@@ -23,6 +24,11 @@ const ZERO = 0x30;
 const NINE = 0x39;
 const MAY_ROUND = 'To accept that, set "round": true in the writer';
 const KEY_IS_EXACT = 'A key is never rounded, since two rows could become one';
+
+const emptyToNull = screened<Rule>(
+  (_, start, end) => (start === end ? null : undefined),
+  shortTexts(Infinity, { emptyIsNull: true }),
+);
 
 /** What the job allows for the values of one column. */
 export interface Policy {
@@ -61,7 +67,7 @@ export function policyOf(
       options.emptyAsNull &&
       from.type === 'string' &&
       (type === 'long' || type === 'double' || type === 'bool')
-        ? [(_, start, end) => (start === end ? null : undefined)]
+        ? [emptyToNull]
         : [],
     castRules: (from, target) => castRules(from, target, limits, columnSettings),
     onNull:
@@ -96,6 +102,7 @@ function castRules(
       return formatDecimal(roundDecimal(number, 0));
     }
   };
+  screened(toInteger, plainNumbers({ scale: 0 }));
   // Of all sources, only a table says that its column is text. In a file, 007 is a way to write a number.
   return isKey && from.type === 'string' && from.declared
     ? [refuseOtherSpelling(from), toInteger]
@@ -129,7 +136,7 @@ export function roundToScale(from: Column, scale: number): Rule[] {
     if (plain >= 0 && plain <= scale) return undefined;
     return formatDecimal(roundDecimal(parseDecimal(bytes.toString('latin1', start, end)), scale));
   };
-  return mayHaveMoreDecimals(from, scale) ? [round] : [];
+  return mayHaveMoreDecimals(from, scale) ? [screened(round, plainNumbers({ scale }))] : [];
 }
 
 /** For a time column that may be declared coarser than a value. */
@@ -143,7 +150,9 @@ export function refuseFinerSeconds(from: Column, { temporal, scale = 0 }: Column
       if (at - point > scale && bytes[at] > ZERO) return true;
     return false;
   };
-  return [refuse(`seconds are rounded or cut to ${scale} decimals`, hasFinerDigits)];
+  return [
+    screened(refuse(`seconds are rounded or cut to ${scale} decimals`, hasFinerDigits), dates({ scale })),
+  ];
 }
 
 /** Databases drop trailing white space that does not fit, where longer text is otherwise an error. */
@@ -158,7 +167,7 @@ export function cutSpaces(from: Column, length: number, refuse: Refuse | undefin
     if (from.padding !== 'kept' || /[^ ]/.test(excess)) onCut?.(bytes, start, end, row);
     return characters.slice(0, length).join('');
   };
-  return [cut];
+  return [screened(cut, shortTexts(length))];
 }
 
 /** The value of a `long` cell, if it fits a bit string of this size. */
@@ -190,9 +199,10 @@ export function zeroDateRule(from: Column, to: TargetColumn, cause: string): Rul
     ? "To store NULL instead, add zeroDateTimeBehavior=convertToNull to a mysqlreader's jdbcUrl"
     : 'The column cannot be NULL, so zeroDateTimeBehavior=convertToNull does not help';
   const refusal = new BadValue(`${cause}. ${remedy}`);
-  return (bytes, start) => {
+  const rule: Rule = (bytes, start) => {
     if (!isZeroDate(bytes, start)) return undefined;
     if (from.zeroDateIsNull && to.nullable) return null;
     throw refusal;
   };
+  return screened(rule, dates());
 }

@@ -1,0 +1,152 @@
+// Rows as servers send them. Their cells stay where they are, and `shift` turns a place here into one in the batch.
+
+import { BACKSLASH, BLOCK, byteAt, CR, either, firstOf, LF, putByte, repeated, TAB } from './bytes';
+import { CELL } from './cells';
+
+const COPY_DATA: i32 = 0x64;
+const COPY_HEADER: usize = 5;
+const PACKET_HEADER: usize = 4;
+const FULL_PACKET: usize = 0xffffff;
+const LETTER_N: i32 = 0x4e;
+// The first byte of a cell in MySQL's protocol. From the last on, a packet may be an error or the end of the rows.
+const NULL_CELL: i32 = 0xfb;
+const TWO_BYTE_LENGTH: i32 = 0xfc;
+const THREE_BYTE_LENGTH: i32 = 0xfd;
+const EIGHT_BYTE_LENGTH: i32 = 0xfe;
+
+/** Where the rows end that the last call has taken. */
+export let wireRowsEnd: usize = 0;
+
+/**
+ * Takes PostgreSQL's CopyData messages up to the first that is anything else, cut short or malformed, and returns their
+ * number. With `isBare`, the bytes are one line without its header. Escapes are undone in place.
+ */
+export function scanCopyLines(
+  at: usize,
+  end: usize,
+  isBare: bool,
+  width: usize,
+  cells: usize,
+  cellsEnd: usize,
+  shift: usize,
+): i32 {
+  let count = 0;
+  for (; cells + width * CELL <= cellsEnd; cells += width * CELL, count++) {
+    let start = at;
+    let next = end;
+    if (!isBare) {
+      if (end - at < COPY_HEADER || byteAt(at) !== COPY_DATA) break;
+      const size = usize(bswap(load<u32>(at, 1)));
+      if (size >= end - at) break;
+      start += COPY_HEADER;
+      next = at + 1 + size;
+    }
+    if (!inline.always(scanLine(start, next, width, cells, shift))) break;
+    at = next;
+  }
+  wireRowsEnd = at;
+  return count;
+}
+
+/** The same for MySQL's packets of text rows. */
+export function scanTextPackets(
+  at: usize,
+  end: usize,
+  isBare: bool,
+  width: usize,
+  cells: usize,
+  cellsEnd: usize,
+  shift: usize,
+): i32 {
+  let count = 0;
+  for (; cells + width * CELL <= cellsEnd; cells += width * CELL, count++) {
+    let start = at;
+    let next = end;
+    if (!isBare) {
+      const size = usize(load<u32>(at)) & FULL_PACKET;
+      start += PACKET_HEADER;
+      next = start + size;
+      if (next > end || size === FULL_PACKET || byteAt(start) >= EIGHT_BYTE_LENGTH) break;
+    }
+    if (!inline.always(scanTextRow(start, next, width, cells, shift))) break;
+    at = next;
+  }
+  wireRowsEnd = at;
+  return count;
+}
+
+function scanLine(at: usize, end: usize, width: usize, cell: usize, shift: usize): bool {
+  const last = end - 1;
+  if (at >= end || byteAt(last) !== LF) return false;
+  for (const lastCell = cell + width * CELL; cell < lastCell; cell += CELL, at++) {
+    if (at > last) return false;
+    const start = at;
+    at = inline.always(nextSpecial(at, last));
+    if (at === start && byteAt(at) === BACKSLASH && byteAt(at + 1) === LETTER_N) {
+      at += 2;
+      if (at < last && byteAt(at) !== TAB) return false;
+      store<i64>(cell, -1);
+      continue;
+    }
+    let written = at;
+    while (byteAt(at) === BACKSLASH) {
+      const from = at + 2;
+      if (from > last) return false;
+      written = putByte(unescaped(byteAt(at + 1)), written);
+      at = nextSpecial(from, last);
+      memory.copy(written, from, at - from);
+      written += at - from;
+    }
+    store<u32>(cell, start + shift);
+    store<u32>(cell, written + shift, 4);
+  }
+  return at === end;
+}
+
+/** The first tab or backslash, or `end`. */
+function nextSpecial(at: usize, end: usize): usize {
+  for (let plain = BLOCK; plain === BLOCK && at < end; at += plain)
+    plain = firstOf(either(v128.load(at), repeated(TAB), repeated(BACKSLASH)));
+  return min(at, end);
+}
+
+/** The server writes no octal or hex escapes. */
+function unescaped(letter: i32): i32 {
+  switch (letter) {
+    case 0x62:
+      return 0x08;
+    case 0x66:
+      return 0x0c;
+    case 0x6e:
+      return LF;
+    case 0x72:
+      return CR;
+    case 0x74:
+      return TAB;
+    case 0x76:
+      return 0x0b;
+    default:
+      return letter;
+  }
+}
+
+function scanTextRow(at: usize, end: usize, width: usize, cell: usize, shift: usize): bool {
+  for (const lastCell = cell + width * CELL; cell < lastCell; cell += CELL) {
+    if (at >= end) return false;
+    const first = byteAt(at++);
+    let length = u64(first);
+    if (first >= NULL_CELL) {
+      store<i64>(cell, -1);
+      if (first === NULL_CELL) continue;
+      const size: usize = first === TWO_BYTE_LENGTH ? 2 : first === THREE_BYTE_LENGTH ? 3 : 8;
+      if (first > EIGHT_BYTE_LENGTH || size > end - at) return false;
+      length = load<u64>(at) & (u64.MAX_VALUE >> u64(64 - size * 8));
+      at += size;
+    }
+    if (length > u64(end - at)) return false;
+    store<u32>(cell, at + shift);
+    at += usize(length);
+    store<u32>(cell, at + shift, 4);
+  }
+  return at === end;
+}
