@@ -14,6 +14,8 @@ export type Span = [start: number, end: number];
 export type PlacedRows = [bytes: number, cells: number, rowCount: number, width: number];
 /** What an encoder reads, and where it may write. */
 type Encoding = [...PlacedRows, ...Span];
+/** The form of plain values, and the scale and the most bytes of a decimal. */
+type Printing = [form: number, scale: number, mostBytes: number];
 
 interface Result {
   readonly value: number;
@@ -59,6 +61,46 @@ export interface Kernel {
   readDoubles(...args: [bytes: number, cell: number, width: number, ...Span]): void;
   markSurvivors(...args: [bytes: number, cell: number, width: number, ...Span]): void;
   printFloats(...args: [from: number, size: number, ...ends: Span, ...text: Span]): number;
+
+  printValue(...args: [...Printing, at: number, size: number, ...Span]): number;
+  printValues(
+    ...args: [...Printing, from: number, width: number, ...spans: Span, ...text: Span, shift: number]
+  ): number;
+  flawCount: Result;
+  storeValues(
+    ...args: [
+      form: number,
+      scale: number,
+      width: number,
+      limit: number,
+      bytes: number,
+      cell: number,
+      rowWidth: number,
+      ...flags: Span,
+      ...values: Span,
+    ]
+  ): number;
+  nullCount: Result;
+  placeCells(
+    ...args: [spans: number, shift: number, levels: number, present: number, ...Span, rowWidth: number]
+  ): void;
+  readRuns(...args: [state: number, width: number, ...runs: Span, ...numbers: Span]): number;
+  packBits(...args: [from: number, count: number, size: number, width: number, ...Span]): number;
+  indexValues(
+    ...args: [
+      width: number,
+      values: number,
+      ...indexes: Span,
+      mostEntries: number,
+      ...entries: Span,
+      roomEnd: number,
+    ]
+  ): number;
+  entryCount: Result;
+
+  packSnappy(...args: [...plain: Span, ...packed: Span]): number;
+  unpackSnappy(...args: [...packed: Span, history: number, ...plain: Span]): number;
+  snappyRest: Result;
 
   setDelimitedStyle(
     delimiter: number,

@@ -83,6 +83,16 @@ export function plainNumbers(limits: NumberLimits = {}): Screen {
   return screenFrom(code.NUMBERS, limits, isUnsigned ? code.UNSIGNED : 0, [whole, scale, digits]);
 }
 
+/** Keeps the cells of a `long` that an integer of up to 64 bits holds. */
+export function integersOf(bits: number, isUnsigned = false): Screen {
+  return screenFrom(code.INTEGERS, {}, isUnsigned ? code.UNSIGNED : 0, [Math.min(bits, 64), 0, 0]);
+}
+
+/** Keeps numbers that a float of so many bits would not round. */
+export function floatsOf(bits: 32 | 64): Screen {
+  return screenFrom(code.FLOATS, {}, 0, [bits, 0, 0]);
+}
+
 /** Keeps cells of at most so many bytes. */
 export function shortTexts(mostBytes: number, options: ScreenOptions & { isAscii?: boolean } = {}): Screen {
   return screenFrom(code.SHORT_TEXTS, options, options.isAscii ? code.ASCII : 0, [mostBytes, 0, 0]);

@@ -31,7 +31,7 @@ async function expectRows(folder, select) {
 
 test('a large file is divided among channels, and joined again in order', async () => {
   const select =
-    'select i as id, repeat(md5(i::varchar), 60) as note, i % 3 = 0 or null from range(40000) t(i)';
+    'select i as id, repeat(md5(i::varchar), 60) as note, i % 3 = 0 or null, i % 11, chr(65 + (i % 7)::int) from range(40000) t(i)';
   const from = folderWith({
     'in.parquet': await parquetOf(select, 'compression uncompressed, row_group_size 4096'),
   });
@@ -51,6 +51,7 @@ test('a large file is divided among channels, and joined again in order', async 
     await query(`from read_parquet(${file}, file_row_number = true) where id <> file_row_number`),
   ).toEqual([]);
   expect(await query(`select num_row_groups from parquet_file_metadata(${file})`)).toEqual([['4']]);
+  expect(await query(`from parquet_metadata(${file}) where dictionary_page_offset > 0`)).not.toEqual([]);
 });
 
 test.each([{}, { resume: true }])(

@@ -1,16 +1,19 @@
 // Records, arrays, maps and unions of several types become JSON text.
 
-import { GrowingBuffer, tooLarge } from 'datax-ts/files';
-import { toJson } from '../common/plain/value-types.js';
+import { BadValue } from 'datax-ts/plugin';
+import { GrowingBuffer, printValue, tooLarge } from 'datax-ts/files';
+import { assertText } from '../common/plain/plain-values.js';
+import { textToJson, toJson, type ValueType } from '../common/plain/value-types.js';
 import { JSON_TEXT, STRING, withLength } from '../common/records/decoders.js';
 import { Input } from '../common/records/input.js';
-import { CellSink, type Decoder, type ValueSink } from '../common/records/values.js';
+import type { ValueSink } from '../common/records/values.js';
 import { readCount, readItemCount } from './longs.js';
 import type { AvroType } from './schema.js';
 
 const MOST_DEPTH = 1000;
 const KEY = withLength(STRING, readCount);
 const NULL = 'null';
+const SHORT_TEXT = 32;
 
 export function branchOf<T>(input: Input, branches: T[]): T {
   const branch = branches[readCount(input)] as T | undefined;
@@ -19,13 +22,11 @@ export function branchOf<T>(input: Input, branches: T[]): T {
 }
 
 /** Builds one value at a time. An item can take no bytes in the file, so the limit on the text ends a bad count. */
-export class NestedText extends CellSink {
+export class NestedText implements ValueSink {
   private readonly text = new GrowingBuffer();
   private readonly flaws: string[] = [];
 
-  constructor(private readonly maxRecordBytes: number) {
-    super();
-  }
+  constructor(private readonly maxRecordBytes: number) {}
 
   read(type: AvroType, input: Input, sink: ValueSink): void {
     const { text, flaws } = this;
@@ -47,16 +48,22 @@ export class NestedText extends CellSink {
     this.addNull();
   }
 
-  protected addCell(column: Decoder['column'], bytes: Buffer, start: number, end: number): void {
-    this.write(toJson(column, bytes, start, end));
+  add(type: ValueType, { bytes }: Input, at: number, size: number): void {
+    try {
+      this.write(jsonOf(type, bytes, at, at + size));
+    } catch (error) {
+      if (!(error instanceof BadValue)) throw error;
+      this.addFlawed(error.message);
+    }
   }
 
   private write(json: string): void {
     const { text } = this;
-    const size = json.length === 1 ? 1 : Buffer.byteLength(json);
+    const isShortAscii = json.length <= SHORT_TEXT && isAscii(json);
+    const size = isShortAscii ? json.length : Buffer.byteLength(json);
     if (text.length + size > this.maxRecordBytes) throw tooLarge('a nested value', this.maxRecordBytes);
     text.reserve(size);
-    if (size === 1) text.bytes[text.length] = json.charCodeAt(0);
+    if (isShortAscii) for (let i = 0; i < size; i++) text.bytes[text.length + i] = json.charCodeAt(i);
     else text.bytes.write(json, text.length);
     text.length += size;
   }
@@ -83,4 +90,24 @@ export class NestedText extends CellSink {
       }
     this.write(type.kind === 'array' ? ']' : '}');
   }
+}
+
+function jsonOf(type: ValueType, bytes: Buffer, start: number, end: number): string {
+  const { column, form, amend } = type;
+  if (!form) {
+    const json = toJson(column, bytes, start, end);
+    // Decoding puts this character in place of what is not UTF-8.
+    if (json.includes('\ufffd')) assertText(bytes, start, end);
+    return json;
+  }
+  const text = printValue(type, bytes, start, end);
+  if (!amend) return textToJson(column, text);
+  const amended = Buffer.from(text);
+  amend(amended, 0, amended.length);
+  return toJson(column, amended, 0, amended.length);
+}
+
+function isAscii(text: string): boolean {
+  for (let i = 0; i < text.length; i++) if (text.charCodeAt(i) > 0x7f) return false;
+  return true;
 }

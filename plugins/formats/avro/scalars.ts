@@ -43,7 +43,7 @@ export function scalarDecoder(
     case 'fixed': {
       const { size } = declaration;
       if (typeof size !== 'number' || !Number.isSafeInteger(size) || size < 0) return undefined;
-      const bytes: ValueType = { column: { type: 'bytes', length: size }, width: size, longest: 0 };
+      const bytes: ValueType = { column: { type: 'bytes', length: size }, width: size };
       return ofSize((logical && annotatedType('FIXED_LEN_BYTE_ARRAY', logical, size)) ?? bytes, size);
     }
     case 'enum':

@@ -1,156 +1,129 @@
 import { crc32 } from 'node:zlib';
-import type { Batch } from 'datax-ts/plugin';
-import { GrowingBuffer, viewOf, type Compress } from 'datax-ts/files';
-import type { StoredType } from './stored-types.js';
+import { appendBits, GrowingBuffer, type PlainColumn, ValueDictionary, type Compress } from 'datax-ts/files';
+import type { PageStore } from './page-store.js';
 import { Encodings, PageTypes } from 'hyparquet/src/constants.js';
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { serializeTCompactProtocol } from 'hyparquet-writer/src/thrift.js';
 
 const PAGE_BYTES = 1 << 18;
 const PAGE_ROWS = 1 << 16;
-const LOWER_T = 0x74;
+const [PLAIN, INDEXED, RLE] = (['PLAIN', 'PLAIN_DICTIONARY', 'RLE'] as const).map((name) =>
+  Encodings.indexOf(name),
+);
 
 // The page that is being put together, for whichever column.
 const page = new GrowingBuffer();
 
 /** One column of one row group, as it goes into the file. */
 export interface Chunk {
-  bytes: Buffer;
+  pages: Buffer[];
+  /** Its first page is a dictionary. */
+  hasDictionary: boolean;
   uncompressedSize: number;
   nulls: number;
 }
 
-/** Makes one column's pages: optional values in the plain encoding. */
+const newChunk = (): Chunk => ({ pages: [], hasDictionary: false, uncompressedSize: 0, nulls: 0 });
+
+/** Makes one column's pages of optional values. They have a dictionary until that would grow too large, and then are plain. */
 export class ColumnWriter {
-  /** A byte for each row of the open page: 1 unless it is NULL. */
-  private readonly present = new GrowingBuffer();
-  private readonly values = new GrowingBuffer();
-  private readonly pages = new GrowingBuffer();
-  private nulls = 0;
-  private uncompressedSize = 0;
+  private readonly dictionary = new ValueDictionary();
+  private chunk = newChunk();
+  private isPlain = false;
+  private endedSize = 0;
 
   constructor(
-    private readonly type: StoredType,
+    /** The rows of the open page. */
+    readonly open: PlainColumn,
     private readonly compress: Compress,
+    private readonly store: PageStore,
   ) {}
 
-  /** What the chunk holds so far, before compression. */
+  /** What the chunk's values so far take when they are plain. */
   get size(): number {
-    return this.uncompressedSize + this.values.length + this.present.length;
+    return this.endedSize + this.open.values.length + this.open.present.length / 8;
   }
 
-  add(batch: Batch, column: number): void {
-    const { rowCount } = batch;
-    const { present, values } = this;
-    present.reserve(rowCount);
-    const flags = present.bytes.subarray(present.length, (present.length += rowCount)).fill(1);
-    const { fixed, element } = this.type;
-    if (element.type === 'BYTE_ARRAY') addByteArrays(batch, column, values, flags);
-    else addFixed(batch, column, fixed ?? BOOLEAN_AS_BYTE, values, flags);
+  endPageIfFull(): void {
+    const { values, present } = this.open;
     if (values.length >= PAGE_BYTES || present.length >= PAGE_ROWS) this.endPage();
   }
 
-  /** Starts the next chunk. The bytes last until the next `add`. */
-  endChunk(): Chunk {
-    if (this.present.length > 0) this.endPage();
-    const chunk = { bytes: this.pages.content, uncompressedSize: this.uncompressedSize, nulls: this.nulls };
-    this.pages.length = this.uncompressedSize = this.nulls = 0;
+  /** Starts the next chunk. One that `isSmall` and has a single page gets no dictionary, so that it can be merged. */
+  endChunk(isSmall: boolean): Chunk {
+    const { chunk, dictionary } = this;
+    if (isSmall && chunk.pages.length === 0) this.isPlain = true;
+    if (this.open.present.length > 0) this.endPage();
+    if (dictionary.count > 0) {
+      const fields = { field_7: { field_1: dictionary.count, field_2: INDEXED } };
+      chunk.pages.unshift(this.pack('DICTIONARY_PAGE', dictionary.entries.content, fields));
+      chunk.hasDictionary = true;
+    }
+    dictionary.clear();
+    this.chunk = newChunk();
+    this.isPlain = false;
+    this.endedSize = 0;
     return chunk;
   }
 
   private endPage(): void {
-    const { present, values } = this;
-    const rows = present.length;
-    const nulls = zerosIn(present.content);
-    // The definition levels are one run: repeated if all are 1, and otherwise packed.
-    const levels = new ByteWriter(8);
-    levels.appendVarInt(nulls === 0 ? rows * 2 : Math.ceil(rows / 8) * 2 + 1);
+    const { open, dictionary } = this;
+    const { present, values, nulls } = open;
+    const isBool = open.type.form === 'bool';
     page.length = 4;
-    page.append(levels.getBytes());
-    appendBits(nulls === 0 ? Buffer.of(1) : present.content, page);
+    if (nulls === 0 || nulls === present.length) appendRepeated(present.bytes[0], present.length);
+    else appendPacked(present.content, 1);
     page.view.setInt32(0, page.length - 4, true);
-    if (this.type.element.type === 'BOOLEAN') appendBits(values.content, page);
+
+    const triesDictionary = !this.isPlain && !isBool && values.length > 0;
+    const indexes = triesDictionary ? dictionary.indexesOf(open) : undefined;
+    if (triesDictionary && !indexes) this.isPlain = true;
+    if (indexes) {
+      const width = Math.max(1, 32 - Math.clz32(dictionary.count - 1));
+      page.append(Buffer.of(width));
+      appendPacked(indexes, width);
+    } else if (isBool) appendBits(values.content, 1, page);
     else page.append(values.content);
 
-    const body = this.compress(page.content);
-    const header = pageHeader(rows, page.length, body);
-    this.pages.append(header);
-    this.pages.append(body);
-    this.uncompressedSize += header.length + page.length;
-    this.nulls += nulls;
-    present.length = values.length = 0;
+    const field_5 = {
+      field_1: present.length,
+      field_2: indexes ? INDEXED : PLAIN,
+      field_3: RLE,
+      field_4: RLE,
+    };
+    this.chunk.pages.push(this.pack('DATA_PAGE', page.content, { field_5 }));
+    this.chunk.nulls += nulls;
+    this.endedSize = this.size;
+    open.clear();
+  }
+
+  private pack(type: (typeof PageTypes)[number], content: Buffer, fields: object): Buffer {
+    const body = this.compress(content);
+    const header = new ByteWriter(64);
+    serializeTCompactProtocol(header, {
+      field_1: PageTypes.indexOf(type),
+      field_2: content.length,
+      field_3: body.length,
+      field_4: crc32(body) | 0,
+      ...fields,
+    });
+    this.chunk.uncompressedSize += header.offset + content.length;
+    return this.store.keep(header.getBytes(), body);
   }
 }
 
-const BOOLEAN_AS_BYTE: Required<StoredType>['fixed'] = {
-  width: 1,
-  put: (bytes, start, _end, out, at) => out.setUint8(at, Number(bytes[start] === LOWER_T)),
-};
-
-function addFixed(
-  batch: Batch,
-  column: number,
-  fixed: Required<StoredType>['fixed'],
-  out: GrowingBuffer,
-  present: Buffer,
-): void {
-  const { bytes, offsets, rowCount } = batch;
-  const { width, put } = fixed;
-  const stride = batch.schema.length * 2;
-  out.reserve(rowCount * width);
-  const { view } = out;
-  let { length } = out;
-  for (let row = 0, at = column * 2; row < rowCount; row++, at += stride) {
-    if (offsets[at] < 0) present[row] = 0;
-    else put(bytes, offsets[at], offsets[at + 1], view, (length += width) - width);
-  }
-  out.length = length;
+function appendRepeated(level: number, count: number): void {
+  appendRunHeader(count * 2);
+  page.append(Buffer.of(level));
 }
 
-function addByteArrays(batch: Batch, column: number, out: GrowingBuffer, present: Buffer): void {
-  const { offsets, rowCount } = batch;
-  const source = viewOf(batch.bytes);
-  const stride = batch.schema.length * 2;
-  for (let row = 0, at = column * 2; row < rowCount; row++, at += stride) {
-    const start = offsets[at];
-    const size = offsets[at + 1] - start;
-    if (start < 0) {
-      present[row] = 0;
-      continue;
-    }
-    out.reserve(size + 4);
-    out.view.setInt32(out.length, size, true);
-    out.length += 4;
-    out.copy(source, start, start + size);
-  }
+function appendPacked(numbers: Uint8Array | Uint16Array, width: number): void {
+  appendRunHeader(Math.ceil(numbers.length / 8) * 2 + 1);
+  appendBits(numbers, width, page);
 }
 
-function zerosIn(flags: Buffer): number {
-  if (!flags.includes(0)) return 0;
-  let ones = 0;
-  for (let i = 0; i < flags.length; i++) ones += flags[i];
-  return flags.length - ones;
-}
-
-function appendBits(flags: Buffer, out: GrowingBuffer): void {
-  const size = Math.ceil(flags.length / 8);
-  out.reserve(size);
-  const { bytes, length } = out;
-  bytes.fill(0, length, length + size);
-  for (let i = 0; i < flags.length; i++) bytes[length + (i >> 3)] |= flags[i] << (i & 7);
-  out.length += size;
-}
-
-function pageHeader(rows: number, uncompressedSize: number, body: Uint8Array): Uint8Array {
-  const header = new ByteWriter(64);
-  const plain = Encodings.indexOf('PLAIN');
-  const rle = Encodings.indexOf('RLE');
-  serializeTCompactProtocol(header, {
-    field_1: PageTypes.indexOf('DATA_PAGE'),
-    field_2: uncompressedSize,
-    field_3: body.length,
-    field_4: crc32(body) | 0,
-    field_5: { field_1: rows, field_2: plain, field_3: rle, field_4: rle },
-  });
-  return header.getBytes();
+function appendRunHeader(value: number): void {
+  const header = new ByteWriter(8);
+  header.appendVarInt(value);
+  page.append(header.getBytes());
 }

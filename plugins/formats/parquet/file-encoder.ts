@@ -1,17 +1,18 @@
 import { DataxError, type Batch, type Schema } from 'datax-ts/plugin';
-import { uniqueNames, type Compress, type RowEncoder } from 'datax-ts/files';
+import { PlainColumn, storeValues, uniqueNames, type Compress, type RowEncoder } from 'datax-ts/files';
 import { MAGIC } from '../common/plain/constants.js';
 import { ColumnWriter } from './column-writer.js';
+import { PageStore } from './page-store.js';
 import { storedType } from './stored-types.js';
 import type { CompressionCodec, FileMetaData, RowGroup, SchemaElement } from 'hyparquet';
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
 
 const GROUP_BYTES = { least: 32 << 20, most: 128 << 20, perColumn: 64 << 10 };
-/** A smaller group is cheaper to copy than to write column by column. */
+/** A smaller group is cheaper to copy than to write page by page. */
 const ONE_WRITE_BYTES = 4 << 20;
 
-/** Before compression. Each channel holds one group in memory. The footer has an entry for each column of each group. */
+/** As plain values. Each channel holds one group in memory. The footer has an entry for each column of each group. */
 export function groupBytes(width: number): number {
   return Math.min(Math.max(GROUP_BYTES.least, width * GROUP_BYTES.perColumn), GROUP_BYTES.most);
 }
@@ -25,6 +26,7 @@ interface EncoderSettings {
 /** Writes all of a file but its head. Its columns are those of its first batch. */
 export class FileEncoder implements RowEncoder {
   readonly isReusable = true;
+  private readonly store = new PageStore();
   private schema?: Schema;
   private elements: SchemaElement[] = [];
   private columns: ColumnWriter[] = [];
@@ -39,12 +41,17 @@ export class FileEncoder implements RowEncoder {
   }
 
   encode(batch: Batch): Buffer[] {
+    return this.encodeFitting(batch, []) as Buffer[];
+  }
+
+  encodeFitting(batch: Batch, hasRules: boolean[]): Buffer[] | undefined {
     if (!this.takes(batch.schema)) throw otherColumns(this.elements, this.elementsOf(batch.schema));
     if (!this.schema) this.start(batch.schema);
-    this.columns.forEach((column, index) => column.add(batch, index));
+    const open = this.columns.map((column) => column.open);
+    if (!storeValues(batch, open, hasRules)) return undefined;
+    for (const column of this.columns) column.endPageIfFull();
     this.rows += batch.rowCount;
-    const size = this.columns.reduce((sum, column) => sum + column.size, 0);
-    return size < groupBytes(this.columns.length) ? [] : this.endGroup();
+    return this.size < groupBytes(this.columns.length) ? [] : this.endGroup();
   }
 
   end(expected?: Schema): Buffer[] {
@@ -57,11 +64,19 @@ export class FileEncoder implements RowEncoder {
     return rest;
   }
 
+  private get size(): number {
+    return this.columns.reduce((sum, column) => sum + column.size, 0);
+  }
+
   private start(schema: Schema): void {
     const elements = this.elementsOf(schema);
     // The previous file's writers have buffers of the right sizes.
     if (!sameElements(elements, this.elements))
-      this.columns = schema.map((column) => new ColumnWriter(storedType(column), this.settings.compress));
+      this.columns = schema.map((column) => {
+        const { plain, limits } = storedType(column);
+        const open = new PlainColumn(plain, { ...limits, length: column.length });
+        return new ColumnWriter(open, this.settings.compress, this.store);
+      });
     this.schema = schema;
     this.elements = elements;
   }
@@ -78,31 +93,36 @@ export class FileEncoder implements RowEncoder {
   private endGroup(): Buffer[] {
     if (this.rows === 0) return [];
     const num_rows = BigInt(this.rows);
-    const chunks = this.columns.map((column) => column.endChunk());
-    const columns = chunks.map(({ bytes, uncompressedSize, nulls }, index): RowGroup['columns'][0] => {
-      const { name, type = 'BYTE_ARRAY' } = this.elements[index];
-      const data_page_offset = BigInt(this.offset);
-      this.offset += bytes.length;
-      return {
-        file_offset: 0n,
-        meta_data: {
-          type,
-          encodings: ['PLAIN', 'RLE'],
-          path_in_schema: [name],
-          codec: this.settings.codec,
-          num_values: num_rows,
-          total_uncompressed_size: BigInt(uncompressedSize),
-          total_compressed_size: BigInt(bytes.length),
-          data_page_offset,
-          statistics: { null_count: BigInt(nulls) },
-        },
-      };
-    });
+    const isSmall = this.size < ONE_WRITE_BYTES;
+    const chunks = this.columns.map((column) => column.endChunk(isSmall));
+    const columns = chunks.map(
+      ({ pages, hasDictionary, uncompressedSize, nulls }, index): RowGroup['columns'][0] => {
+        const { name, type = 'BYTE_ARRAY' } = this.elements[index];
+        const start = this.offset;
+        for (const page of pages) this.offset += page.length;
+        return {
+          file_offset: 0n,
+          meta_data: {
+            type,
+            encodings: hasDictionary ? ['PLAIN', 'RLE', 'PLAIN_DICTIONARY'] : ['PLAIN', 'RLE'],
+            path_in_schema: [name],
+            codec: this.settings.codec,
+            num_values: num_rows,
+            total_uncompressed_size: BigInt(uncompressedSize),
+            total_compressed_size: BigInt(this.offset - start),
+            dictionary_page_offset: hasDictionary ? BigInt(start) : undefined,
+            data_page_offset: BigInt(hasDictionary ? start + pages[0].length : start),
+            statistics: { null_count: BigInt(nulls) },
+          },
+        };
+      },
+    );
     const size = chunks.reduce((sum, { uncompressedSize }) => sum + uncompressedSize, 0);
     this.groups.push({ columns, num_rows, total_byte_size: BigInt(size) });
     this.rows = 0;
-    const pieces = chunks.map(({ bytes }) => bytes);
-    return size < ONE_WRITE_BYTES ? [Buffer.concat(pieces)] : pieces;
+    this.store.clear();
+    const pieces = chunks.flatMap(({ pages }) => pages);
+    return isSmall ? [Buffer.concat(pieces)] : pieces;
   }
 }
 

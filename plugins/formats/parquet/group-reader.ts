@@ -1,13 +1,13 @@
 import { BatchBuilder, DataxError, messageOf, type Rejection, type Schema } from 'datax-ts/plugin';
-import { decompressorOf, readRange, type BlockRows, type SeekableFile } from 'datax-ts/files';
+import { addColumns, decompressorOf, readRange, type BlockRows, type SeekableFile } from 'datax-ts/files';
 import { isFlat, unreadableType, type Field } from './fields.js';
 import { LeafReader, type ColumnReader } from './leaf-reader.js';
 import { NestedReader } from './nested-reader.js';
 import { PageBudget } from './page-budget.js';
 import type { RowGroup } from './row-groups.js';
 
-// Columns are decoded for a run of rows that stays in the processor's cache.
-const RUN_CELLS = 1 << 14;
+// Columns are decoded for a run of rows that stays in the processor's cache. Two runs make a batch.
+const RUN_CELLS = 65_000;
 const RUN_BYTES = 1 << 19;
 const ALL_WINDOWS_BYTES = 16 << 20;
 const WINDOW_BYTES = { least: 1 << 16, most: 1 << 22 };
@@ -16,11 +16,9 @@ const SMALL_GROUP_BYTES = 1 << 22;
 
 /** Turns row groups into batches. Only the wanted columns are fetched. */
 export class GroupReader {
-  private readonly columns: { index: number; reader: ColumnReader }[] = [];
+  private readonly columns = new Map<number, ColumnReader>();
   private readonly leaves: LeafReader[] = [];
   private readonly runLength: number;
-  /** The cells of a run, row by row. Those of other columns stay NULL. */
-  private readonly spans: Int32Array;
 
   constructor(
     private readonly file: SeekableFile,
@@ -29,11 +27,10 @@ export class GroupReader {
     maxRecordBytes: number,
   ) {
     const leafCount = [...wanted.values()].reduce((sum, { leaves }) => sum + leaves.length, 0);
-    const runLength = (this.runLength = Math.ceil(RUN_CELLS / Math.max(schema.length, leafCount, 1)));
+    const runLength = (this.runLength = Math.floor(RUN_CELLS / Math.max(schema.length, leafCount, 1)) || 1);
     const share = Math.floor(ALL_WINDOWS_BYTES / leafCount);
     const windowBytes = Math.max(WINDOW_BYTES.least, Math.min(share, WINDOW_BYTES.most));
     const settings = { budget: new PageBudget(maxRecordBytes), runLength, windowBytes };
-    this.spans = new Int32Array(runLength * schema.length * 2).fill(-1);
     for (const [index, field] of wanted) {
       const unreadable = unreadableType(field);
       if (unreadable)
@@ -45,10 +42,7 @@ export class GroupReader {
         leaf.type ? new LeafReader(leaf, leaf.type, settings) : [],
       );
       for (const reader of readers) this.leaves.push(reader);
-      this.columns.push({
-        index,
-        reader: isFlat(field) ? readers[0] : new NestedReader(field, readers, maxRecordBytes),
-      });
+      this.columns.set(index, isFlat(field) ? readers[0] : new NestedReader(field, readers, maxRecordBytes));
     }
   }
 
@@ -57,9 +51,9 @@ export class GroupReader {
     for (let left = group.rows; left > 0;) {
       const builder = new BatchBuilder(this.schema);
       const rejected = new Map<number, Rejection>();
-      while (left > 0 && !builder.full && builder.rowCount < RUN_CELLS * 8)
+      while (left > 0 && !builder.full && builder.rowCount <= this.runLength)
         left -= await this.addRun(builder, rejected, left, group);
-      if (left === 0) for (const { reader } of this.columns) reader.endGroup?.();
+      if (left === 0) for (const reader of this.columns.values()) reader.endGroup?.();
       yield { offset: group.offset, batch: builder.finish(), rejected };
     }
   }
@@ -92,17 +86,16 @@ export class GroupReader {
     let rowBytes = 1;
     let current = 0;
     try {
-      for (const { index, reader } of this.columns) {
+      for (const [index, reader] of this.columns) {
         current = index;
         if (reader.ready === 0) await reader.load();
         count = Math.min(count, reader.ready);
         rowBytes += reader.cellBytes;
       }
       count = Math.min(count, Math.ceil(RUN_BYTES / rowBytes));
-      for (const { index, reader } of this.columns) {
+      for (const [index, reader] of this.columns) {
         current = index;
         reader.take(count);
-        this.place(reader, index, count, builder);
         if (reader.cells.flaws.size > 0) noteFlaws(reader, count, builder, this.schema[index].name, rejected);
       }
     } catch (error) {
@@ -114,36 +107,8 @@ export class GroupReader {
         cause: error,
       });
     }
-    addRows(this.spans, count, builder);
+    addColumns(builder, count, this.columns);
     return count;
-  }
-
-  private place(
-    { cells, definitions, present }: ColumnReader,
-    column: number,
-    count: number,
-    builder: BatchBuilder,
-  ): void {
-    const { spans } = this;
-    const own = cells.spans;
-    const stride = this.schema.length * 2;
-    const base = builder.byteLength;
-    builder.append(cells.text.bytes, 0, cells.text.length);
-    for (let row = 0, from = 0, to = column * 2; row < count; row++, to += stride) {
-      if (definitions[row] !== present || own[(from += 2) - 2] < 0) spans[to] = spans[to + 1] = -1;
-      else {
-        spans[to] = base + own[from - 2];
-        spans[to + 1] = base + own[from - 1];
-      }
-    }
-  }
-}
-
-function addRows(spans: Int32Array, count: number, builder: BatchBuilder): void {
-  const stride = builder.schema.length * 2;
-  for (let row = 0, at = 0; row < count; row++) {
-    for (const end = at + stride; at < end; at += 2) builder.addSpan(spans[at], spans[at + 1]);
-    builder.endRow();
   }
 }
 

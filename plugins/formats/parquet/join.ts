@@ -26,7 +26,9 @@ export async function joinParts(parts: AsyncIterable<SeekableFile>, sink: ByteSi
 const chunksOf = ({ columns }: RowGroup): ColumnMetaData[] =>
   columns.flatMap(({ meta_data }) => meta_data ?? []);
 
-/** Copies large groups as they are, and merges small ones. Our pages need no dictionary, so chunks can be strung together. */
+const startOf = (chunk: ColumnMetaData): bigint => chunk.dictionary_page_offset ?? chunk.data_page_offset;
+
+/** Copies large groups as they are, and merges small ones. Chunks without a dictionary can be strung together. */
 class JoinedGroups {
   readonly groups: RowGroup[] = [];
   private offset = BigInt(MAGIC.length);
@@ -40,10 +42,10 @@ class JoinedGroups {
     const chunks = chunksOf(group);
     const limit = groupBytes(chunks.length);
     const size = Number(group.total_byte_size);
-    const isLarge = size >= limit / 2;
+    const isLarge = size >= limit / 2 || chunks.some((chunk) => chunk.dictionary_page_offset);
     if (isLarge || size + Number(this.merged?.total_byte_size ?? 0) > limit) await this.flush();
     // A part has no head, though its offsets count one.
-    const start = Number(chunks[0].data_page_offset) - MAGIC.length;
+    const start = Number(startOf(chunks[0])) - MAGIC.length;
     const end = chunks.reduce((sum, chunk) => sum + Number(chunk.total_compressed_size), start);
     if (!isLarge) return this.merge(group, await readRange(part, start, end));
     for await (const bytes of part.read(start, end)) await this.sink.write(bytes);
@@ -85,7 +87,8 @@ class JoinedGroups {
   /** Notes a group whose bytes have just been written. */
   private place(group: RowGroup): void {
     for (const chunk of chunksOf(group)) {
-      chunk.data_page_offset = this.offset;
+      chunk.data_page_offset += this.offset - startOf(chunk);
+      chunk.dictionary_page_offset &&= this.offset;
       this.offset += chunk.total_compressed_size;
     }
     this.groups.push(group);

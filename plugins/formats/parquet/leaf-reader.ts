@@ -1,21 +1,16 @@
+import { Cells, HybridReader, type ColumnCells } from 'datax-ts/files';
 import type { ValueType } from '../common/plain/value-types.js';
-import { Cells, type Values } from './cells.js';
 import type { Leaf } from './fields.js';
-import { HybridReader } from './hybrid.js';
 import type { PageBudget } from './page-budget.js';
 import { PageReader, type ChunkSource, type Page } from './page-reader.js';
 import { toPlain } from './to-plain.js';
-import { Dictionary, DictionaryValues, PlainValues } from './values.js';
+import { Dictionary, DictionaryValues, PlainValues, type Values } from './values.js';
 
-/** Gives a column's rows in runs. */
-export interface ColumnReader {
+/** Gives a column's rows in runs. Its cells and levels are those of the last `take`. */
+export interface ColumnReader extends ColumnCells {
   /** How many rows `take` can give before `load` is due. */
   readonly ready: number;
   readonly cellBytes: number;
-  /** After `take`: the values, and for each row a level that is `present` unless the row has NULL. */
-  readonly cells: Cells;
-  readonly definitions: Uint32Array;
-  readonly present: number;
   load(): Promise<void>;
   take(count: number): void;
   /** Throws if the row group has ended and the column has not. */
@@ -41,6 +36,7 @@ export class LeafReader implements ColumnReader {
   private readonly indexes: Uint32Array;
   private readonly pages: PageReader;
   private readonly dictionary = new Dictionary();
+  private page?: Page;
   private values?: Values;
   private definitionRuns?: HybridReader;
   private repetitionRuns?: HybridReader;
@@ -66,7 +62,7 @@ export class LeafReader implements ColumnReader {
     this.pages.start(source);
     this.left = count;
     this.ready = 0;
-    this.dictionary.count = 0;
+    this.dictionary.entries.clear(0);
   }
 
   async load(): Promise<void> {
@@ -74,7 +70,7 @@ export class LeafReader implements ColumnReader {
     while (this.ready === 0) {
       const page = await this.pages.next();
       if (page.isDictionary) {
-        dictionary.load(page.values, page.count, this.type, (bytes) =>
+        dictionary.load(page.values.take(), page.count, this.type, (bytes) =>
           this.settings.budget.claim(dictionary, bytes),
         );
         continue;
@@ -83,6 +79,7 @@ export class LeafReader implements ColumnReader {
       this.definitionRuns = levelsIn(page.definitions, leaf.definition);
       this.repetitionRuns = levelsIn(page.repetitions, leaf.repetition);
       this.values = this.valuesOf(page);
+      this.page = page;
       this.ready = page.count;
     }
   }
@@ -90,15 +87,11 @@ export class LeafReader implements ColumnReader {
   take(count: number): void {
     const { definitions, present } = this;
     this.repetitionRuns?.read(this.repetitions, count);
-    this.definitionRuns?.read(definitions, count);
-    let valueCount = 0;
-    for (let i = 0; i < count; i++) {
-      if (definitions[i] === present) valueCount++;
-      else if (definitions[i] > present) throw new Error('the levels of a page are damaged');
-    }
-    this.values?.take(valueCount, this.cells);
+    const hasAll = !this.definitionRuns || this.definitionRuns.read(definitions, count) === present;
+    this.values?.take(hasAll ? count : countOf(present, definitions, count), this.cells);
     this.ready -= count;
     this.left -= count;
+    if (this.ready === 0) this.page?.values.finish();
   }
 
   close(): void {
@@ -107,14 +100,17 @@ export class LeafReader implements ColumnReader {
 
   private valuesOf(page: Page): Values {
     const { type, indexes } = this;
-    const { encoding, values } = page;
-    if (encoding === 'RLE_DICTIONARY' || encoding === 'PLAIN_DICTIONARY')
+    const { encoding } = page;
+    if (encoding === 'RLE_DICTIONARY' || encoding === 'PLAIN_DICTIONARY') {
+      const values = page.values.take();
       return new DictionaryValues(
         this.dictionary,
         new HybridReader(values.subarray(1), values[0] ?? 0),
         indexes,
       );
+    }
     if (type.column.type === 'bool' && (encoding === 'PLAIN' || encoding === 'RLE')) {
+      const values = page.values.take();
       const bits = encoding === 'RLE' ? new HybridReader(values.subarray(4), 1) : HybridReader.ofBits(values);
       return new DictionaryValues(
         new Dictionary().load(Buffer.of(0, 1), 2, type, () => {}),
@@ -129,4 +125,16 @@ export class LeafReader implements ColumnReader {
 
 function levelsIn(bytes: Buffer, highest: number): HybridReader | undefined {
   return highest === 0 ? undefined : new HybridReader(bytes, 32 - Math.clz32(highest));
+}
+
+/** No level may be above `highest`. NULLs come in no order, so this has no branch. */
+function countOf(highest: number, levels: Uint32Array, count: number): number {
+  let lower = 0;
+  let signs = 0;
+  for (let i = 0; i < count; i++) {
+    lower += (levels[i] - highest) >>> 31;
+    signs |= highest - levels[i];
+  }
+  if (signs < 0) throw new Error('the levels of a page are damaged');
+  return count - lower;
 }

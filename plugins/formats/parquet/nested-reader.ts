@@ -1,8 +1,7 @@
 // Lists, maps and structs are put together from their leaves' levels, as JSON text.
 
-import { tooLarge } from 'datax-ts/files';
+import { Cells, tooLarge } from 'datax-ts/files';
 import { toJson } from '../common/plain/value-types.js';
-import { Cells } from './cells.js';
 import type { Field } from './fields.js';
 import type { ColumnReader, LeafReader } from './leaf-reader.js';
 
@@ -136,13 +135,14 @@ export class NestedReader implements ColumnReader {
     cells.clear(count);
     let value = 0;
     this.rows.splice(0, count).forEach(({ json, flaw }, row) => {
-      definitions[row] = Number(json !== 'null');
+      definitions[row] = Number(flaw !== undefined || json !== 'null');
       if (flaw) cells.reject(value++, flaw);
       if (flaw || json === 'null') return;
       cells.spans[value * 2] = cells.text.length;
       cells.text.append(Buffer.from(json));
       cells.spans[value++ * 2 + 1] = cells.text.length;
     });
+    cells.count = value;
   }
 
   endGroup(): void {

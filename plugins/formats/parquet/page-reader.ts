@@ -2,6 +2,7 @@ import { crc32 } from 'node:zlib';
 import { readRange, viewOf, type Decompress, type SeekableFile } from 'datax-ts/files';
 import type { Leaf } from './fields.js';
 import type { PageBudget } from './page-budget.js';
+import { PageBytes } from './page-bytes.js';
 import { atLeast, giveBack } from './spare-buffers.js';
 import { holdsStruct } from './thrift.js';
 import type { Encoding } from 'hyparquet';
@@ -24,7 +25,7 @@ export interface Page {
   encoding?: Encoding;
   repetitions: Buffer;
   definitions: Buffer;
-  values: Buffer;
+  values: PageBytes;
 }
 
 export interface ChunkSource {
@@ -38,7 +39,7 @@ export interface ChunkSource {
 export class PageReader {
   private source!: ChunkSource;
   private window = NO_BYTES;
-  private unpacked = NO_BYTES;
+  private readonly unpacked = new PageBytes();
   /** The part of the window that is read but not used yet, and where in the file that ends. */
   private rest = NO_BYTES;
   private fetched = 0;
@@ -76,8 +77,9 @@ export class PageReader {
   }
 
   close(): void {
-    for (const buffer of [this.window, this.unpacked]) giveBack(buffer);
-    this.window = this.unpacked = this.rest = NO_BYTES;
+    giveBack(this.window);
+    this.unpacked.close();
+    this.window = this.rest = NO_BYTES;
   }
 
   private get left(): number {
@@ -110,26 +112,17 @@ export class PageReader {
     this.rest = this.window.subarray(0, length);
   }
 
-  private unpack(stored: Buffer, size: number): Buffer {
-    if (size === 0) return NO_BYTES;
-    const bytes = this.source.decompress(stored, size);
-    if (bytes === stored) return stored;
-    // The codec's own buffer is freed much sooner if nothing holds it.
-    this.unpacked = atLeast(size, this.unpacked);
-    this.unpacked.set(bytes);
-    return this.unpacked.subarray(0, size);
+  private unpack(stored: Buffer, size: number): PageBytes {
+    return this.unpacked.start(size === 0 ? NO_BYTES : this.source.decompress(stored, size));
   }
 
   /** Its levels are compressed with the values, each kind after its length. */
-  private version1(header: Struct, bytes: Buffer): Page {
-    let at = 0;
+  private version1(header: Struct, bytes: PageBytes): Page {
     const levels = (highest: number, encoding: unknown): Buffer => {
       if (highest === 0) return NO_BYTES;
       if (Encodings[count(encoding)] !== 'RLE')
         throw new Error('levels that are not in RLE are not supported');
-      const start = at + 4;
-      at = start + bytes.readUInt32LE(at);
-      return bytes.subarray(start, at);
+      return bytes.take(bytes.take(4).readUInt32LE());
     };
     return {
       isDictionary: false,
@@ -137,7 +130,7 @@ export class PageReader {
       encoding: Encodings[count(header.field_2)],
       repetitions: levels(this.leaf.repetition, header.field_4),
       definitions: levels(this.leaf.definition, header.field_3),
-      values: bytes.subarray(at),
+      values: bytes,
     };
   }
 
@@ -151,12 +144,12 @@ export class PageReader {
       encoding: Encodings[count(header.field_4)],
       repetitions: body.subarray(0, middle),
       definitions: body.subarray(middle, end),
-      values: header.field_7 === false ? stored : this.unpack(stored, count(size - end)),
+      values: header.field_7 === false ? this.unpacked.start(stored) : this.unpack(stored, count(size - end)),
     };
   }
 }
 
-function dictionary(header: Struct, values: Buffer): Page {
+function dictionary(header: Struct, values: PageBytes): Page {
   return {
     isDictionary: true,
     count: count(header.field_1),

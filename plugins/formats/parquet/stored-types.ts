@@ -1,9 +1,8 @@
 // The Parquet type that a column is written as.
 
-import { BadValue, secondsOf, type Column, type Rule } from 'datax-ts/plugin';
-import { MOST_DIGITS } from 'datax-ts/files';
+import { BadValue, dates, screened, secondsOf, type Column, type Rule } from 'datax-ts/plugin';
+import { MOST_DIGITS, type PlainType } from 'datax-ts/files';
 import type { ConvertedType, SchemaElement } from 'hyparquet';
-import * as put from '../common/plain/put.js';
 
 const DIGITS_IN_64_BITS = 18;
 const LAST_SECOND_IN_NANOS = 9_223_372_035;
@@ -12,17 +11,16 @@ export interface StoredType {
   element: Omit<SchemaElement, 'name'>;
   /** The limits that its values must be held to. */
   limits: Omit<Column, 'name'>;
-  /** Absent for byte arrays and booleans. */
-  fixed?: { width: number; put: put.Put };
+  plain: PlainType;
 }
 
 export function storedType(column: Column): StoredType {
   const { type, precision, scale } = column;
   switch (type) {
     case 'bool':
-      return { element: { type: 'BOOLEAN' }, limits: { type } };
+      return { element: { type: 'BOOLEAN' }, limits: { type }, plain: { form: 'bool', width: 1 } };
     case 'bytes':
-      return { element: { type: 'BYTE_ARRAY' }, limits: { type } };
+      return { element: { type: 'BYTE_ARRAY' }, limits: { type }, plain: { width: 0 } };
     case 'string': {
       const isJson = column.meaning === 'json';
       return {
@@ -32,6 +30,7 @@ export function storedType(column: Column): StoredType {
           logical_type: { type: isJson ? 'JSON' : 'STRING' },
         },
         limits: { type },
+        plain: { width: 0 },
       };
     }
     case 'long':
@@ -53,7 +52,7 @@ function integer(sourceBits: number, unsigned: boolean): StoredType {
   return {
     element: { type: bits === 64 ? 'INT64' : 'INT32', converted_type: mark },
     limits: { type: 'long', bits, unsigned },
-    fixed: bits === 64 ? { width: 8, put: put.int64 } : { width: 4, put: put.int32 },
+    plain: { form: unsigned ? 'unsigned' : 'signed', width: bits === 64 ? 8 : 4 },
   };
 }
 
@@ -71,7 +70,7 @@ function decimal(precision: number, scale: number): StoredType {
       logical_type: { type: 'DECIMAL', precision, scale },
     },
     limits: { type: 'double', precision, scale },
-    fixed: { width, put: put.decimal(width, scale) },
+    plain: { form: 'bigEndian', width, scale },
   };
 }
 
@@ -79,7 +78,7 @@ function float(bits: 32 | 64): StoredType {
   return {
     element: { type: bits === 32 ? 'FLOAT' : 'DOUBLE' },
     limits: { type: 'double', float: bits },
-    fixed: { width: bits / 8, put: bits === 32 ? put.float32 : put.float64 },
+    plain: { form: 'float', width: bits / 8 },
   };
 }
 
@@ -96,10 +95,10 @@ function temporal({
     return {
       element: { type: 'INT32', converted_type: 'DATE', logical_type: { type: 'DATE' } },
       limits,
-      fixed: { width: 4, put: put.date },
+      plain: { form: 'date', width: 4 },
     };
   if (dialect === 'hive' && declared === 'timestamp')
-    return { element: { type: 'INT96' }, limits, fixed: { width: 12, put: put.int96 } };
+    return { element: { type: 'INT96' }, limits, plain: { form: 'timestamp', width: 12, scale: 9 } };
   const kind = temporal === 'time' ? 'TIME' : 'TIMESTAMP';
   return {
     element: {
@@ -112,14 +111,14 @@ function temporal({
       },
     },
     limits,
-    fixed: { width: 8, put: temporal === 'time' ? put.time(scale) : put.timestamp(scale) },
+    plain: { form: temporal === 'time' ? 'time' : 'timestamp', width: 8, scale },
   };
 }
 
 /** A timestamp in nanoseconds covers fewer years than the calendar. */
 export function rangeRules({ element, limits }: StoredType): Rule[] {
   const isNanos = element.type === 'INT64' && limits.scale === 9 && limits.temporal !== 'time';
-  return isNanos ? [withinNanos] : [];
+  return isNanos ? [screened(withinNanos, dates({ days: ['1678-01-01', '2261-12-31'] }))] : [];
 }
 
 const withinNanos: Rule = (bytes, start, end) => {

@@ -4,6 +4,7 @@ import type { DataReader } from 'hyparquet';
 import { deltaBinaryUnpack } from 'hyparquet/src/delta.js';
 import { readVarInt } from 'hyparquet/src/thrift.js';
 import { viewOf } from 'datax-ts/files';
+import { PageBytes } from './page-bytes.js';
 import type { Page } from './page-reader.js';
 
 /** Throws if this many bytes are too many. */
@@ -12,8 +13,13 @@ type Claim = (bytes: number) => void;
 const DAMAGED = 'the values of a page are damaged';
 
 /** `width` is that of a plain value, or 0 for byte arrays. */
-export function toPlain({ encoding, values, count }: Page, width: number, claim: Claim): Buffer {
-  if (encoding === 'PLAIN' || values.length === 0) return values;
+export function toPlain(page: Page, width: number, claim: Claim): PageBytes {
+  const { encoding, values } = page;
+  if (encoding === 'PLAIN' || values.left === 0) return values;
+  return new PageBytes().start(decode(page, values.take(), width, claim));
+}
+
+function decode({ encoding, count }: Page, values: Buffer, width: number, claim: Claim): Buffer {
   const reader = { view: viewOf(values), offset: 0 };
   const lengths = (): Int32Array => new Int32Array(deltas(reader, 4, count, claim));
   if (encoding === 'BYTE_STREAM_SPLIT' && width > 0) return interleave(values, width);

@@ -3,7 +3,7 @@
 import { CELL, endOf, isNull, startOf } from './cells';
 import { OUTPUT_FULL } from './codes';
 import { FLOAT_ROOM, putDouble, putFloat } from './print-float';
-import { readDouble, survivesAsDouble } from './read-float';
+import { readDouble, survivingDouble } from './read-float';
 
 /** NULL gives NaN. */
 export function readDoubles(bytes: usize, cell: usize, width: usize, to: usize, outputEnd: usize): void {
@@ -14,7 +14,7 @@ export function readDoubles(bytes: usize, cell: usize, width: usize, to: usize, 
 /** A byte for each row, which is 1 if its cell is NULL or surely survives as a 64-bit float. */
 export function markSurvivors(bytes: usize, cell: usize, width: usize, to: usize, outputEnd: usize): void {
   for (; to < outputEnd; to++, cell += width * CELL)
-    store<bool>(to, isNull(cell) || survivesAsDouble(startOf(cell, bytes), endOf(cell, bytes)));
+    store<bool>(to, isNull(cell) || !isNaN(survivingDouble(startOf(cell, bytes), endOf(cell, bytes))));
 }
 
 /** Prints floats of `size` bytes, and notes where in the text each ends. Returns where all do, or `OUTPUT_FULL`. */

@@ -5,6 +5,12 @@
 export { extentEnd, extentStart, measureCells } from './cells';
 export { encodeDelimited, refusalCount, setDelimitedStyle } from './delimited-rows';
 export { markSurvivors, printFloats, readDoubles } from './float-columns';
+export { placeCells } from './column-cells';
+export { entryCount, indexValues } from './dictionary';
+export { packBits, readRuns } from './hybrid';
+export { flawCount, printValue, printValues } from './plain-to-text';
+export { packSnappy, snappyRest, unpackSnappy } from './snappy';
+export { nullCount, storeValues } from './text-to-plain';
 export { encodeJsonLines } from './json-rows';
 export { encodeParameters, declinedColumn } from './parameter-rows';
 export { unescape } from './escapes';

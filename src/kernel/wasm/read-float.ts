@@ -1,7 +1,8 @@
 // Decimal text as the nearest 64-bit float, by one product with a power of ten (Eisel and Lemire).
 
-import { byteAt } from './bytes';
-import { digitsEnd, MINUS, POINT, readDigits, WORD_DIGITS, ZERO } from './decimal-digits';
+import { BLOCK, byteAt } from './bytes';
+import { MASKS, MINUS, POINT, readNatural, TEN_TO_8 } from './decimal-digits';
+import { digitsAt, PIECE } from './digits';
 import { bitsOfPower, LEAST_POWER, log2OfPower, MOST_POWER, multiplyHigh } from './float-powers';
 
 /** JavaScript's `Number` of a text. It gets what is rare: ties, over 19 digits, the tiniest floats, and words. */
@@ -33,20 +34,20 @@ export function readDouble(start: usize, end: usize): f64 {
   return reinterpret<f64>(reinterpret<u64>(magnitude) | (u64(byteAt(start) === MINUS) << 63));
 }
 
-/** True only if the text names the same number as its float's shortest text. A few that do are not known to. */
-export function survivesAsDouble(start: usize, end: usize): bool {
-  if (!inline.always(scan(start, end))) return false;
+/** The float, if its shortest text surely names the same number as this one. Otherwise NaN. */
+export function survivingDouble(start: usize, end: usize): f64 {
+  if (!inline.always(scan(start, end))) return NaN;
   let digits = significand;
   let power = exponent;
-  for (; digits % 10 === 0 && digits >= TEN_TO_15; power++) digits /= 10;
-  const float = nearestDouble(digits, power);
-  if (isNaN(float)) return false;
-  if (digits < TEN_TO_15) return true;
-  // The gap below a power of two is narrower.
-  if (reinterpret<u64>(float) % HIDDEN_BIT === 0) return false;
+  for (; u32(digits >= TEN_TO_15) & u32(digits % 10 === 0); power++) digits /= 10;
+  const bits = reinterpret<u64>(inline.always(nearestDouble(digits, power)));
   const shorterBelow = excess - i64(digits % 10) * lastDigit;
   const shorterAbove = shorterBelow + 10 * lastDigit;
-  return abs(excess) * 2 + MARGIN < lastDigit && min(-shorterBelow, shorterAbove) > halfGap + MARGIN;
+  const isNearest = u32(abs(excess) * 2 + MARGIN < lastDigit);
+  // The gap below a power of two is narrower.
+  const isShortest = u32(min(-shorterBelow, shorterAbove) > halfGap + MARGIN) & u32(bits % HIDDEN_BIT !== 0);
+  if (!(u32(digits < TEN_TO_15) | (isNearest & isShortest))) return NaN;
+  return reinterpret<f64>(bits | (u64(byteAt(start) === MINUS) << 63));
 }
 
 /** The float nearest to `digits * 10 ** power`, or NaN if that is a hard case. */
@@ -71,37 +72,48 @@ export function nearestDouble(digits: u64, power: i32): f64 {
   return reinterpret<f64>((u64(biased - 1) << 52) + mantissa);
 }
 
-/** False unless the text is a number like `-12.5e3` whose digits fit in 64 bits. */
+/** False unless the text is a number like `-12.5e3` with up to 19 digits. Lengths vary at random, so no branch depends on one. */
 function scan(start: usize, end: usize): bool {
   const first = start + usize(byteAt(start) === MINUS);
-  if (first >= end) return false;
-  let digits = inline.always(readDigits(0, first, end));
-  let count = i32(digitsEnd - first);
-  if (count === 0) return false;
+  if (end - first - 1 >= PIECE) return false;
+  const others = ~inline.always(digitsAt(first)) & (u32.MAX_VALUE >> (PIECE - (end - first)));
+  const point = first + ctz(others);
+  if (point === first) return false;
+  const hasPoint = u32(others !== 0) & u32(byteAt(point) === POINT);
+  const letters = others & (others - hasPoint);
   exponent = 0;
-  if (digitsEnd < end && byteAt(digitsEnd) === POINT) {
-    const fraction = digitsEnd + 1;
-    digits = inline.always(readDigits(digits, fraction, end));
-    exponent = i32(fraction - digitsEnd);
-    count -= exponent;
+  if (letters !== 0) {
+    if (!scanExponent(first + ctz(letters), end)) return false;
+    end = first + ctz(letters);
   }
-  significand = digits;
-  if (count > WORD_DIGITS && count - leadingZeros(first, digitsEnd) > WORD_DIGITS) return false;
-  return digitsEnd === end || scanExponent(digitsEnd, end);
+  const count = end - first - hasPoint;
+  const decimals = select(end - point - 1, 0, hasPoint);
+  const unmoved = select(decimals, count, hasPoint);
+  exponent -= decimals;
+  const fours = i16x8.narrow_i32x4_u(
+    inline.always(foursAt(end - PIECE, MASKS + count, MASKS + unmoved)),
+    inline.always(foursAt(end - BLOCK, MASKS + BLOCK + count, MASKS + BLOCK + unmoved)),
+  );
+  const eights = i32x4.dot_i16x8_s(fours, i32x4.splat(10_000 | (1 << 16)));
+  const upper = u64(i32x4.extract_lane(eights, 1));
+  significand = (upper * TEN_TO_8 + i32x4.extract_lane(eights, 2)) * TEN_TO_8 + i32x4.extract_lane(eights, 3);
+  return i32x4.extract_lane(eights, 0) === 0 && upper < 1000;
 }
 
-function leadingZeros(at: usize, end: usize): i32 {
-  let count = 0;
-  for (; at < end && byteAt(at) <= ZERO; at++) count += i32(byteAt(at) === ZERO);
-  return count;
+/** A block's digits in groups of four. Those before the point move right by one, over it. */
+function foursAt(at: usize, isDigit: usize, isUnmoved: usize): v128 {
+  const text = v128.bitselect(v128.load(at), v128.load(at - 1), v128.load(isUnmoved));
+  const digits = v128.and(v128.and(text, v128.load(isDigit)), i8x16.splat(0x0f));
+  const twos = i16x8.shr_u(i16x8.mul(digits, i16x8.splat(1 + (10 << 8))), 8);
+  return i32x4.dot_i16x8_s(twos, i32x4.splat(100 | (1 << 16)));
 }
 
 function scanExponent(at: usize, end: usize): bool {
   if ((byteAt(at) | 0x20) !== LOWER_E) return false;
   const sign = byteAt(at + 1);
   const first = at + 1 + usize(sign === MINUS || sign === PLUS);
-  if (first >= end || end - first > MOST_EXPONENT_DIGITS) return false;
-  const value = i32(readDigits(0, first, end));
-  exponent += sign === MINUS ? -value : value;
-  return digitsEnd === end;
+  if (first >= end || end - first > MOST_EXPONENT_DIGITS || ctz(~digitsAt(first)) < end - first) return false;
+  const value = i32(readNatural(first, end));
+  exponent = sign === MINUS ? -value : value;
+  return true;
 }

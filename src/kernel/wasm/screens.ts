@@ -3,6 +3,7 @@
 import { BLOCK, byteAt, copy, repeated } from './bytes';
 import { CELL, endOf, isNull, startOf } from './cells';
 import { ASCII, DATES, DROPS_ZERO_FRACTION, EMPTY_IS_NULL, NUMBERS, SHORT_TEXTS, UNSIGNED } from './codes';
+import { FLOATS, INTEGERS } from './codes';
 import {
   afterDigits,
   daysInMonth,
@@ -14,6 +15,7 @@ import {
   POINT,
   ZERO,
 } from './digits';
+import { fitsFloat, fitsInteger } from './number-limits';
 
 // A column of the plan: its index, its size, its counts of left cells, NULLs and passed cells, and then its screens.
 const COLUMN_HEAD: usize = 20;
@@ -102,6 +104,8 @@ function passes(screen: usize): bool {
     if (bits & UNSIGNED && byteAt(start) === MINUS) return false;
     return isPlainNumber(start, end, load<u32>(screen, 12), load<u32>(screen, 16), load<u32>(screen, 20));
   }
+  if (kind === INTEGERS) return fitsInteger(start, end, load<u32>(screen, 12), (bits & UNSIGNED) !== 0);
+  if (kind === FLOATS) return fitsFloat(start, end, load<u32>(screen, 12));
   if (kind === SHORT_TEXTS) return end - start <= load<u32>(screen, 12) && (!(bits & ASCII) || isAscii());
   if (screenedEnd > outputLimit) return false;
   return kind === DATES ? passesAsDate(screen) : passesAsWord(screen);

@@ -10,8 +10,8 @@ import {
   SURE_DIGITS,
   type Decimal,
 } from '../decimal.js';
+import { floatsOf, screened } from '../screens.js';
 import { formatFloat32 } from './float.js';
-import { isShortestDouble } from './plain-double.js';
 
 const NINE = 0x39;
 
@@ -65,9 +65,9 @@ export function refuseRounding(from: Column, { scale, float }: Column, refuse: R
   if (float && (from.float ?? Infinity) > float) {
     const alters: Test = (bytes, start, end) =>
       (end - start > SURE_DIGITS[float] || plainScale(bytes, start, end) < 0) &&
-      !(float === 64 && isShortestDouble(bytes, start, end)) &&
       losesDigits(bytes.toString('latin1', start, end), float, from);
-    rules.push(refuse('values are rounded to the nearest floating-point number', alters));
+    const rule = refuse('values are rounded to the nearest floating-point number', alters);
+    rules.push(screened(rule, floatsOf(float)));
   }
   return rules;
 }

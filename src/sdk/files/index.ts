@@ -22,8 +22,22 @@ export type { ColumnDeclaration, CsvConfig, ReadOptions, WriteOptions } from '..
 export { GrowingBuffer } from '../../bytes/growing-buffer.js';
 export { TOP_BITS, viewOf } from '../../bytes/words.js';
 export { BLOCK_CODECS, type BlockCodec } from './compression/block-codecs.js';
-export { compressorOf, decompressorOf, type Compress, type Decompress } from './compression/page-codecs.js';
+export {
+  compressorOf,
+  decompressorOf,
+  type Compress,
+  type Decompress,
+  type Unpacking,
+} from './compression/page-codecs.js';
 export { asDamage, readRange, tooLarge } from './file-bytes.js';
+
+// For formats that store values as Parquet does.
+export { addColumns, Cells, type ColumnCells } from './columns/cells.js';
+export { appendBits, HybridReader } from './columns/hybrid.js';
+export type { PlainType } from './columns/plain-type.js';
+export { printedBytes, printValue, printValues } from './columns/print-values.js';
+export { PlainColumn, storeValues } from './columns/store-values.js';
+export { ValueDictionary } from './columns/value-dictionary.js';
 
 // For formats that read text.
 export {
@@ -59,7 +73,6 @@ export { plainScale } from '../../record/decimal.js';
 export { markedUtc, withSeconds } from '../../record/time/datetime-cell.js';
 export { findTimeZone, firstInstant, type TimeZone } from '../../record/time/time-zone.js';
 export { formatFloat32, formatFloat64 } from '../../record/values/float.js';
-export { plainDouble } from '../../record/values/plain-double.js';
 
 // For readers and writers of files.
 export { WILDCARD, wildcardSource } from '../../wildcards.js';

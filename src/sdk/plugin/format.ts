@@ -229,6 +229,11 @@ export interface RowEncoder {
   readonly isReusable?: boolean;
   /** The bytes for a batch, which may be held back until later. The next call may reuse their memory. */
   encode(batch: Batch, refuse: Refuse): Buffer | Buffer[];
+  /**
+   * For an encoder that reads each value anyway. It gets a batch first, before the rules of `rulesFor` and the limits of declared
+   * types, and is told which columns have any. If a cell may need one, it takes no row and gives undefined, and `encode` follows.
+   */
+  encodeFitting?(batch: Batch, hasRules: boolean[]): Buffer | Buffer[] | undefined;
   /** Whether rows of this schema can follow those so far. If not, a job with checkpoints starts another file. */
   takes?(schema: Schema): boolean;
   /** What follows the last row, such as a footer. `expected` gives the columns of a file without rows, if they are known. */

@@ -93,7 +93,7 @@ export const typed = (...types) => ({
 export const writeContext = (options) => contextOf({ ...WRITER, ...options });
 
 /** Writes rows as one task would. `columns` are types or column objects; strings unless given. */
-export async function write(rows, options, columns = rows[0].map(() => 'string')) {
+export async function write(rows, options, columns = rows[0].map(() => 'string'), batchRows = Infinity) {
   const context = writeContext(options);
   const writer = await RowWriter.create(context);
   const builder = new BatchBuilder(
@@ -104,7 +104,9 @@ export async function write(rows, options, columns = rows[0].map(() => 'string')
   const sink = { write: (bytes) => chunks.push(Buffer.from(bytes)), close() {} };
   const task = writer.writeTo(sink, { dirty: (_, row, rejection) => dirty.push({ row, ...rejection }) });
   const batch = builder.finish();
-  await task.write(batch);
+  let from = 0;
+  do await task.write(batch.slice(from, Math.min((from += batchRows), rows.length)));
+  while (from < rows.length);
   await task.close();
   batch.memory.release();
   const bytes = Buffer.concat(chunks);

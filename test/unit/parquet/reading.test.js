@@ -136,3 +136,11 @@ describe('row groups', () => {
     );
   });
 });
+
+test.each([
+  ['short texts', "if(i % 9 = 0, null, md5(i::varchar) || repeat('é', i % 40))", 60_000],
+  ['texts longer than a step of unpacking', 'repeat(md5(i::varchar), i * 9001)', 7],
+])('a page of megabytes of %s is read', async (_, value, count) => {
+  const select = `select ${value} from range(${count}) t(i)`;
+  expect(asText(await valuesOf(select)).join('\n') === asText(await query(select)).join('\n')).toBe(true);
+});

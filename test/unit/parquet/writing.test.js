@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { literal, parquetOf, queryFile } from '../../support/duckdb.js';
-import { SEED } from '../files/helpers.js';
-import { MANY_ROWS, readParquet, TYPES, writeParquet } from './helpers.js';
+import { SEED, write } from '../files/helpers.js';
+import { MANY_ROWS, PARQUET, readParquet, TYPES, writeParquet } from './helpers.js';
 
 const inOneColumn = (values) => values.map((value) => [value]);
 const declared = (type) => ({ column: [{ name: 'c0', type }] });
@@ -175,4 +175,43 @@ test.each([
   [{ header: ['a', 'b'] }, 'header'],
 ])('%j is refused', async (options, message) => {
   await expect(writeParquet([['x']], undefined, options)).rejects.toThrow(message);
+});
+
+describe('dictionaries', () => {
+  /** Each column's value for a row, and whether its chunk has a dictionary. */
+  const COLUMNS = {
+    one: ['long', () => '7', true],
+    few: ['long', (row) => (row % 9 ? String((row * 7919) % 257) : null), true],
+    late: ['long', (row) => (row < 70_000 ? null : String(row % 2)), true],
+    fillsUp: ['long', (row) => String(row < 70_000 ? row % 100 : row), true],
+    distinct: ['long', String, false],
+    nothing: ['long', () => null, false],
+    flag: ['bool', (row) => String(row % 3 === 0), false],
+    wide: [
+      { type: 'double', precision: 30, scale: 1 },
+      (row) => `${row % 50}${'0'.repeat(25)}.5`.replace(/^0+/, '0'),
+      true,
+    ],
+    alike: ['string', (row) => (row % 5 ? `${'x'.repeat(row % 20)}${row % 33}${'y'.repeat(8)}` : ''), true],
+    growsLong: ['string', (row) => (row < 70_000 ? 'a' : `${row % 9000}`.padEnd(40)), true],
+  };
+
+  test('hold the values of a column while those are few, and plain pages follow', async () => {
+    const columns = Object.values(COLUMNS);
+    const rows = Array.from({ length: 150_001 }, (_, row) => columns.map(([, valueOf]) => valueOf(row)));
+    const { bytes } = await write(
+      rows,
+      PARQUET,
+      columns.map(([type]) => type),
+      9001,
+    );
+    const chunks = await queryFile(
+      bytes,
+      'select dictionary_page_offset > 0 is true from parquet_metadata(FILE)',
+    );
+    expect(chunks.flat()).toEqual(columns.map(([, , hasDictionary]) => String(hasDictionary)));
+    const textOf = (all) => all.map((row) => row.map(String).join()).join('\n');
+    expect(textOf(await queryFile(bytes, 'from FILE')) === textOf(rows)).toBe(true);
+    expect(textOf((await readParquet(bytes)).rows) === textOf(rows)).toBe(true);
+  });
 });

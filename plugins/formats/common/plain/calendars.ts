@@ -64,18 +64,16 @@ export function calendarsOf(
 
 /** The type with its early values rebased. */
 export function inCalendars(type: ValueType, calendars: Calendars): ValueType {
-  const { column, width, print } = type;
+  const { column, width } = type;
   const byKind =
     column.temporal === 'date' || column.temporal === 'instant' ? calendars[column.temporal] : undefined;
   const rebase = column.type === 'date' && width === 12 ? calendars.int96 : byKind;
-  if (!rebase || !print) return type;
+  if (!rebase) return type;
   return {
     ...type,
-    print(view, at, size, out, to) {
-      const end = print(view, at, size, out, to);
-      const isFrom1900 = out[to] > ONE || (out[to] === ONE && out[to + 1] === NINE);
-      if (!isFrom1900) withSeconds(rebase(secondsOf(out, to, end)), out, to, end).copy(out, to, 0, end - to);
-      return end;
+    amend(text, start, end) {
+      if (text[start] > ONE || (text[start] === ONE && text[start + 1] === NINE)) return;
+      withSeconds(rebase(secondsOf(text, start, end)), text, start, end).copy(text, start, 0, end - start);
     },
   };
 }

@@ -1,25 +1,19 @@
 // The column that a Parquet type is read as.
 
 import type { Column } from 'datax-ts/plugin';
-import type { Temporal } from 'datax-ts/files';
+import type { PlainType, Temporal } from 'datax-ts/files';
 import type { LogicalType, SchemaElement } from 'hyparquet';
-import * as print from './print.js';
 
-export interface ValueType {
+export interface ValueType extends PlainType {
   column: Omit<Column, 'name'>;
-  /** The bytes of a plain value, or 0 if each has its length before it. */
-  width: number;
-  /** Absent if such a value is its own cell. */
-  print?: print.Print;
-  /** The most bytes that `print` writes. */
-  longest: number;
+  /** Changes a value's text in place. It may throw a `BadValue`. */
+  amend?: (text: Buffer, start: number, end: number) => void;
 }
 
-type Reading = Omit<ValueType, 'width' | 'longest'> & { longest?: number };
+type Reading = Omit<ValueType, 'width'>;
 
 const WIDTHS = { BOOLEAN: 1, INT32: 4, INT64: 8, INT96: 12, FLOAT: 4, DOUBLE: 8, BYTE_ARRAY: 0 };
 const SCALES = { MILLIS: 3, MICROS: 6, NANOS: 9 };
-const LONGEST_TEXT = 40;
 const MOST_DIGITS = 1000;
 
 /** Undefined for a type that the format does not define. `int96` is what such a timestamp stands for. */
@@ -29,7 +23,7 @@ export function valueType(element: SchemaElement, int96: Temporal): ValueType | 
   const width = type === 'FIXED_LEN_BYTE_ARRAY' ? type_length : WIDTHS[type];
   const logical = logicalTypeOf(element);
   const reading = logical ? annotated(element, width, logical) : physical(element, width, int96);
-  return reading && { width, longest: LONGEST_TEXT, ...reading };
+  return reading && { width, ...reading };
 }
 
 /** Older files have only a converted type. A mark that adds nothing, or that we do not know, is left out. */
@@ -51,19 +45,19 @@ function logicalTypeOf(element: SchemaElement): LogicalType | undefined {
 function physical({ type }: SchemaElement, width: number, int96: Temporal): Reading {
   switch (type) {
     case 'BOOLEAN':
-      return { column: { type: 'bool' }, print: print.bool };
+      return { column: { type: 'bool' }, form: 'bool' };
     case 'INT32':
-      return { column: { type: 'long', bits: 32 }, print: print.int32 };
+      return { column: { type: 'long', bits: 32 }, form: 'signed' };
     case 'INT64':
-      return { column: { type: 'long', bits: 64 }, print: print.int64 };
+      return { column: { type: 'long', bits: 64 }, form: 'signed' };
     case 'INT96':
-      return { column: { type: 'date', temporal: int96, scale: 9 }, print: print.int96 };
+      return { column: { type: 'date', temporal: int96, scale: 9 }, form: 'timestamp', scale: 9 };
     case 'FLOAT':
-      return { column: { type: 'double', float: 32 }, print: print.float32 };
+      return { column: { type: 'double', float: 32 }, form: 'float' };
     case 'DOUBLE':
-      return { column: { type: 'double', float: 64 }, print: print.float64 };
+      return { column: { type: 'double', float: 64 }, form: 'float' };
     case 'FIXED_LEN_BYTE_ARRAY':
-      return { column: { type: 'bytes', length: width }, print: print.raw, longest: width };
+      return { column: { type: 'bytes', length: width } };
     default:
       return { column: { type: 'bytes' } };
   }
@@ -83,39 +77,38 @@ function annotated(element: SchemaElement, width: number, logical: LogicalType):
     case 'UUID':
       return when(isFixed(16), {
         column: { type: 'string', nativeType: 'uuid', meaning: 'uuid', length: 36 },
-        print: print.uuid,
+        form: 'uuid',
       });
     case 'INTERVAL':
       return when(isFixed(12), {
         column: { type: 'string', nativeType: 'interval', meaning: 'interval' },
-        print: print.interval,
+        form: 'interval',
       });
     case 'FLOAT16':
-      return when(isFixed(2), { column: { type: 'double', float: 32 }, print: print.float16 });
-    case 'INTEGER': {
-      const [signed, unsigned] = width === 4 ? [print.int32, print.uint32] : [print.int64, print.uint64];
+      return when(isFixed(2), { column: { type: 'double', float: 32 }, form: 'float' });
+    case 'INTEGER':
       return when(isInteger && [8, 16, 32, 64].includes(logical.bitWidth), {
         column: { type: 'long', bits: logical.bitWidth, unsigned: !logical.isSigned },
-        print: logical.isSigned ? signed : unsigned,
+        form: logical.isSigned ? 'signed' : 'unsigned',
       });
-    }
     case 'DECIMAL':
       return decimal(element, logical);
     case 'DATE':
       return when(type === 'INT32', {
         column: { type: 'date', temporal: 'date', scale: 0 },
-        print: print.date,
+        form: 'date',
       });
     case 'TIME': {
       const scale = SCALES[logical.unit];
-      return when(isInteger, { column: { type: 'date', temporal: 'time', scale }, print: print.time(scale) });
+      return when(isInteger, { column: { type: 'date', temporal: 'time', scale }, form: 'time', scale });
     }
     case 'TIMESTAMP': {
       const scale = SCALES[logical.unit];
       const temporal = logical.isAdjustedToUTC ? 'instant' : 'datetime';
       return when(type === 'INT64', {
         column: { type: 'date', temporal, scale },
-        print: print.timestamp(scale),
+        form: 'timestamp',
+        scale,
       });
     }
     default:
@@ -129,26 +122,22 @@ function decimal(
 ): Reading | undefined {
   if (![precision, scale].every(Number.isInteger)) return undefined;
   if (scale < 0 || precision < Math.max(scale, 1) || precision > MOST_DIGITS) return undefined;
-  // A byte holds more than two digits, and fewer than three.
-  const mostBytes = Math.ceil(precision / 2);
-  const integers = { INT32: print.int32, INT64: print.int64 };
   const isInteger = type === 'INT32' || type === 'INT64';
   if (!isInteger && !type?.endsWith('BYTE_ARRAY')) return undefined;
   return {
     column: { type: 'double', precision, scale, nativeType: 'decimal', meaning: 'decimal' },
-    print: print.decimal(isInteger ? integers[type] : print.bigEndian(mostBytes), scale),
-    longest: LONGEST_TEXT + mostBytes * 3,
+    scale,
+    // A byte holds more than two digits.
+    ...(isInteger ? { form: 'signed' } : { form: 'bigEndian', mostBytes: Math.ceil(precision / 2) }),
   };
 }
 
 /** A cell as JSON text, as the jsonl format writes it. */
-export function toJson(
-  { type, temporal }: Omit<Column, 'name'>,
-  bytes: Buffer,
-  start: number,
-  end: number,
-): string {
-  const text = bytes.toString(type === 'bytes' ? 'base64' : 'utf8', start, end);
+export function toJson(column: ValueType['column'], bytes: Buffer, start: number, end: number): string {
+  return textToJson(column, bytes.toString(column.type === 'bytes' ? 'base64' : 'utf8', start, end));
+}
+
+export function textToJson({ type, temporal }: ValueType['column'], text: string): string {
   if (type === 'long' || type === 'bool' || (type === 'double' && /\d$/.test(text))) return text;
   return JSON.stringify(temporal === 'instant' ? `${text.replace(' ', 'T')}Z` : text);
 }

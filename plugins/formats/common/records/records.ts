@@ -43,7 +43,7 @@ export function recordReader(
         let blockStart: number | undefined;
         try {
           const nextBlock = layout.blockReader(wanted);
-          let rows: RowSink | undefined;
+          const rows = new RowSink(layout.schema, maxRecordBytes);
           while (input.offset < end) {
             const offset = input.offset;
             let isLong = false;
@@ -51,19 +51,17 @@ export function recordReader(
               blockStart = input.offset;
               const block = await nextBlock(input);
               for (let left = block.count; left > 0; left--) {
-                if (rows?.isFull) {
+                if (rows.isFull) {
                   yield rows.finish(offset, input.offset);
-                  rows = undefined;
                   isLong = true;
                 }
-                const pending = block.readRecord((rows ??= new RowSink(layout.schema, maxRecordBytes)));
+                const pending = block.readRecord(rows);
                 if (pending) await pending;
                 rows.endRow();
               }
               if (!block.isUsedUp()) throw new Error('a block holds more than the records that it states');
             }
-            if (rows) yield rows.finish(offset, input.offset);
-            rows = undefined;
+            if (rows.rowCount > 0) yield rows.finish(offset, input.offset);
           }
         } catch (error) {
           throw explained(error, blockStart ? ` from byte ${blockStart} on` : '');

@@ -4,7 +4,7 @@ import { messageOf } from '../../../errors.js';
 import { DataxError, type Chunks } from '../../plugin/index.js';
 import { tooLarge } from '../file-bytes.js';
 import { unbzip2 } from './bzip2.js';
-import { snappySize, unsnappy, unsnappyBlocks } from './snappy.js';
+import { SnappyReader, unsnappyBlocks } from './snappy.js';
 import { unzstd } from './zstd.js';
 
 /** Decompresses a whole block. It fails before it holds much more than `limit`. */
@@ -50,12 +50,17 @@ function ofStream(unpack: (packed: Buffer) => Chunks): BlockCodec {
 }
 
 /** Raw snappy data, then the CRC-32 of the plain bytes. */
-const checkedSnappy: BlockCodec = async (block, limit) => {
+const checkedSnappy: BlockCodec = (block, limit) => {
   const packed = block.subarray(0, -4);
-  if (snappySize(packed) > limit) throw tooLarge('a block', limit);
-  const plain = await unsnappy(packed).catch((error: unknown) => Promise.reject(notUnpacked(error)));
-  if (crc32(plain) !== block.readUInt32BE(packed.length)) throw notUnpacked('wrong checksum');
-  return plain;
+  const reader = new SnappyReader(packed);
+  if (reader.size > limit) throw tooLarge('a block', limit);
+  try {
+    const plain = reader.whole();
+    if (crc32(plain) !== block.readUInt32BE(packed.length)) throw new Error('wrong checksum');
+    return plain;
+  } catch (error) {
+    throw notUnpacked(error);
+  }
 };
 
 /** The codecs of blocks that do not state their plain size, as in Avro and SequenceFiles. */

@@ -1,19 +1,26 @@
-// Unlike the blocks of other formats, a page states its plain size, so it is unpacked in one synchronous call.
+// Unlike the blocks of other formats, a page states its plain size, so it is unpacked synchronously.
 
 import { brotliDecompressSync, gunzipSync, gzipSync } from 'node:zlib';
-import { loadSnappy, snappySize } from './snappy.js';
+import { packSnappy, SnappyReader } from './snappy.js';
 import { loadZstd } from './zstd.js';
 
-/** Compresses one page. */
+/** Compresses one page. The result's memory may soon be reused, so copy it at once. */
 export type Compress = (page: Buffer) => Uint8Array;
-/** Decompresses one page to exactly `size` bytes, or throws. It takes no more memory than that. */
-export type Decompress = (page: Buffer, size: number) => Uint8Array;
+/** Starts to decompress a page to exactly `size` bytes. One that is not compressed comes back as it is. */
+export type Decompress = (page: Buffer, size: number) => Unpacking | Buffer;
 
-const WRONG_SIZE = 'a page does not have the size that its header states';
+/** The plain bytes of a page, in one or more pieces. */
+export interface Unpacking {
+  left: number;
+  /** The next piece, whose memory may soon be reused. It throws if the page is damaged or has another size. */
+  next(): Uint8Array;
+}
+
+type DecompressWhole = (page: Buffer, size: number) => Uint8Array;
 
 /** Loads the codec `SNAPPY`, `GZIP` or `ZSTD`. Under any other name, pages stay as they are. */
 export async function compressorOf(codec: string): Promise<Compress> {
-  if (codec === 'SNAPPY') return (await loadSnappy()).compressSync;
+  if (codec === 'SNAPPY') return packSnappy;
   if (codec === 'GZIP') return gzipSync;
   if (codec !== 'ZSTD') return (page) => page;
   const zstd = await loadZstd();
@@ -22,25 +29,29 @@ export async function compressorOf(codec: string): Promise<Compress> {
 
 /** Loads a codec by Parquet's name for it. It throws for one that is not supported. */
 export async function decompressorOf(codec: string | undefined): Promise<Decompress> {
+  if (codec === 'UNCOMPRESSED') return (page, size) => (page.length === size ? page : wrongSize());
+  if (codec === 'SNAPPY')
+    return (page, size) => {
+      const reader = new SnappyReader(page);
+      return reader.size === size ? reader : wrongSize();
+    };
   const decompress = await loadDecompressor(codec);
-  return (page, size) => {
-    const bytes = decompress(page, size);
-    if (bytes.length !== size) throw new Error(WRONG_SIZE);
-    return bytes;
-  };
+  return (page, size): Unpacking => ({
+    left: size,
+    next() {
+      const bytes = decompress(page, size);
+      this.left = 0;
+      return bytes.length === size ? bytes : wrongSize();
+    },
+  });
 }
 
-async function loadDecompressor(codec: string | undefined): Promise<Decompress> {
+function wrongSize(): never {
+  throw new Error('a page does not have the size that its header states');
+}
+
+async function loadDecompressor(codec: string | undefined): Promise<DecompressWhole> {
   switch (codec) {
-    case 'UNCOMPRESSED':
-      return (page) => page;
-    case 'SNAPPY': {
-      const { uncompressSync } = await loadSnappy();
-      return (page, size) => {
-        if (snappySize(page) === size) return uncompressSync(page) as Buffer;
-        throw new Error(WRONG_SIZE);
-      };
-    }
     case 'GZIP':
       return bounded(gunzipSync);
     case 'BROTLI':
@@ -62,12 +73,13 @@ async function loadDecompressor(codec: string | undefined): Promise<Decompress> 
   }
 }
 
-function bounded(unpack: (page: Buffer, options: { maxOutputLength: number }) => Buffer): Decompress {
+function bounded(unpack: (page: Buffer, options: { maxOutputLength: number }) => Buffer): DecompressWhole {
   return (page, size) => {
     try {
       return unpack(page, { maxOutputLength: size });
     } catch (error) {
-      throw error instanceof RangeError ? new Error(WRONG_SIZE) : error;
+      if (error instanceof RangeError) wrongSize();
+      throw error;
     }
   };
 }

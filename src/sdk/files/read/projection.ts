@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
+import { Batch } from '../../../record/batch.js';
 import type { BlockRows, ReadContext, Reject } from '../../plugin/format.js';
 import {
   BatchBuilder,
   chooseCast,
   convertBatch,
   DataxError,
-  type Batch,
   type Column,
   type ColumnRules,
   type Rejection,
@@ -71,7 +71,7 @@ export class Projection {
     }));
   }
 
-  /** The result has memory of its own. Rows that are left out are reported in order. */
+  /** The result is released apart from the block. Rows that are left out are reported in order. */
   apply(block: BlockRows, run: RowRun, reject: Reject): Batch {
     const raw = this.pick(block, run);
     const flawOf = (row: number): Rejection | undefined => block.rejected?.get(run.from + row);
@@ -102,38 +102,65 @@ export class Projection {
     ];
   }
 
-  private pick({ batch, offset }: BlockRows, { from, to, file, line }: RowRun): Batch {
+  private pick(block: BlockRows, run: RowRun): Batch {
     const { rawSchema, nullText } = this;
-    const { sources, metas, constants } = this.layout;
-    const { bytes, offsets } = batch;
-    const isWhole = to - from === batch.rowCount;
-    const builder = new BatchBuilder(rawSchema, isWhole ? batch.memory.used : batch.byteSize(from, to));
-    if (isWhole) builder.append(bytes, 0, batch.memory.used);
-    const facts = { file, basename: basename(file), offset: String(offset) };
-    const fixed = metas.map((meta, column) =>
-      meta && meta !== 'line' ? Buffer.from(facts[meta]) : (constants[column] ?? null),
-    );
-    for (let row = from; row < to; row++) {
-      const cells = row * batch.schema.length * 2;
-      for (let column = 0; column < sources.length; column++) {
-        const source = sources[column];
-        if (source === CONSTANT) {
-          builder.addCell(metas[column] === 'line' ? String(line + row - from) : fixed[column]);
-          continue;
-        }
-        const start = offsets[cells + source * 2];
-        const end = offsets[cells + source * 2 + 1];
-        if (
-          start < 0 ||
-          (nullText && rawSchema[column].type === 'string' && equals(bytes, start, end, nullText))
-        )
-          builder.addSpan(-1, -1);
-        else if (isWhole) builder.addSpan(start, end);
-        else builder.addBytes(bytes, start, end);
-      }
+    const { file, line } = run;
+    const batch = this.rowsOf(block.batch, run);
+    const { rowCount, memory, schema } = batch;
+    const { sources } = this.layout;
+    const isSame = sources.length === schema.length && sources.every((source, column) => source === column);
+    const offsets = isSame && !nullText ? batch.offsets : this.cellsOf(batch, run, block.offset);
+    return new Batch(rawSchema, rowCount, memory, offsets, undefined, (row) => ({ file, line: line + row }));
+  }
+
+  /** All of a batch shares its memory. A part is copied, so that it does not hold the rest. */
+  private rowsOf(batch: Batch, { from, to }: RowRun): Batch {
+    const { schema, bytes, offsets } = batch;
+    if (to - from === batch.rowCount) {
+      batch.memory.retain();
+      return batch;
+    }
+    const builder = new BatchBuilder(schema, batch.byteSize(from, to));
+    for (let row = from, at = from * schema.length * 2; row < to; row++) {
+      for (let column = 0; column < schema.length; column++, at += 2)
+        if (offsets[at] < 0) builder.addSpan(-1, -1);
+        else builder.addBytes(bytes, offsets[at], offsets[at + 1]);
       builder.endRow();
     }
-    return builder.finish(undefined, (row) => ({ file, line: line + row }));
+    return builder.finish();
+  }
+
+  /** The offsets of the job's columns. Constants are appended to the batch's memory. */
+  private cellsOf(batch: Batch, { file, line }: RowRun, offset: number): Int32Array {
+    const { rowCount, memory, bytes, offsets: own } = batch;
+    const { sources, metas, constants } = this.layout;
+    const facts = { file, basename: basename(file), offset: String(offset) };
+    const stride = sources.length * 2;
+    const ownStride = batch.schema.length * 2;
+    const offsets = memory.offsets(rowCount * stride);
+    for (const [column, source] of sources.entries()) {
+      const meta = metas[column];
+      const nullText = this.rawSchema[column].type === 'string' ? this.nullText : undefined;
+      let start = -1;
+      let end = -1;
+      for (let row = 0, at = column * 2; row < rowCount; row++, at += stride) {
+        if (source !== CONSTANT) {
+          start = own[row * ownStride + source * 2];
+          end = own[row * ownStride + source * 2 + 1];
+          if (nullText && start >= 0 && equals(bytes, start, end, nullText)) start = end = -1;
+        } else if (row === 0 || meta === 'line') {
+          const value = meta === 'line' ? String(line + row) : meta ? facts[meta] : constants[column];
+          if (value !== undefined) {
+            start = memory.used;
+            memory.append(value);
+            end = memory.used;
+          }
+        }
+        offsets[at] = start;
+        offsets[at + 1] = end;
+      }
+    }
+    return offsets;
   }
 }
 

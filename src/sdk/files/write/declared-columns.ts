@@ -9,6 +9,7 @@ import {
   DataxError,
   type Column,
   type ColumnRules,
+  type Rule,
   type Schema,
 } from '../../plugin/index.js';
 import { limitRules, zeroDateToNull } from './limit-rules.js';
@@ -68,8 +69,12 @@ function parseType(declared: string): DeclaredType | string {
     : `A decimal has 1 to ${MOST_DIGITS} digits, including those after the point`;
 }
 
-/** For each column, the rules that convert a value to its declared type and check that it fits. */
-export function declaredRules(source: Schema, declared: Schema, context: WriteContext): ColumnRules[] {
+/** For each column, the rules that convert a value to its declared type, and the `limits` that then check that it fits. */
+export function declaredRules(
+  source: Schema,
+  declared: Schema,
+  context: WriteContext,
+): (ColumnRules & { limits: Rule[] })[] {
   if (source.length !== declared.length)
     throw new DataxError(
       'SCHEMA',
@@ -81,11 +86,8 @@ export function declaredRules(source: Schema, declared: Schema, context: WriteCo
     const isText = to.type === 'string' || (to.type === 'bytes' && !['string', 'bytes'].includes(from.type));
     const cast = isText ? textRules(from, context) : chooseCast(from, to, context.columnSettings);
     return {
-      rules: [
-        ...(to.type === 'date' ? zeroDateToNull(from) : []),
-        ...cast,
-        ...limitRules(from, to, context.options.round),
-      ],
+      rules: [...(to.type === 'date' ? zeroDateToNull(from) : []), ...cast],
+      limits: limitRules(from, to, context.options.round),
       onNull:
         to.nullable === false ? new BadValue('the column is required, so it cannot be NULL') : undefined,
     };

@@ -1,8 +1,8 @@
 // A file has no server to refuse what a column's type cannot hold.
 
 import { formatDecimal, parseDecimal, plainScale, SURE_DIGITS } from '../../../record/decimal.js';
+import { dates, floatsOf, integersOf, plainNumbers, screened, shortTexts } from '../../../record/screens.js';
 import { secondsOf } from '../../../record/time/datetime-cell.js';
-import { isShortestDouble } from '../../../record/values/plain-double.js';
 import { losesDigits, roundDecimal } from '../../../record/values/rounding.js';
 import { isZeroDate, replaceZeroDate } from '../../../record/values/zero-date.js';
 import { BadValue, type Column, type Rule } from '../../plugin/index.js';
@@ -25,26 +25,27 @@ export function limitRules(from: Column, to: Column, round = false): Rule[] {
         const remedy = `Declare the type ${wider} in "column", or accept that with "round": true in the writer`;
         throw new BadValue(`the value would be ${effect}. ${remedy}`);
       };
-  if (to.bits) return [withinBits(to.bits, to.unsigned ?? false)];
-  if (to.precision) return [withinDigits(to.precision, to.scale ?? 0, rounds)];
-  if (to.type === 'string' && to.length !== undefined) return [withinLength(to.length)];
-  if (to.type === 'date')
-    return [...calendarRules(to), ...(to.temporal === 'date' ? [] : [withinSeconds(to.scale ?? 0, rounds)])];
+  const { bits, unsigned = false, precision, scale = 0, length } = to;
+  if (bits) return [screened(withinBits(bits, unsigned), integersOf(bits, unsigned))];
+  if (precision)
+    return [
+      screened(withinDigits(precision, scale, rounds), plainNumbers({ whole: precision - scale, scale })),
+    ];
+  if (to.type === 'string' && length !== undefined)
+    return [screened(withinLength(length), shortTexts(length))];
+  if (to.type === 'date') return calendarRules(to, rounds);
   const { float } = to;
   if (!float || (from.float ?? Infinity) <= float) return [];
   const fits = withinFloat(float);
-  if (!rounds) return [fits];
+  if (!rounds) return [screened(fits, plainNumbers({ whole: DIGITS_OF_LARGEST_FLOAT - 1 }))];
   const check: Rule = (bytes, start, end, row) => {
-    const isShort = end - start <= SURE_DIGITS[float];
-    if (isShort && plainScale(bytes, start, end) >= 0) return undefined;
-    // Most long numbers were printed from a double, which one look shows.
-    if (float === 64 && !isShort && isShortestDouble(bytes, start, end)) return undefined;
+    if (end - start <= SURE_DIGITS[float] && plainScale(bytes, start, end) >= 0) return undefined;
     fits(bytes, start, end, row);
     if (losesDigits(bytes.toString('latin1', start, end), float, from))
       rounds('rounded to the nearest floating-point number');
     return undefined;
   };
-  return [check];
+  return [screened(check, floatsOf(float))];
 }
 
 function withinBits(bits: number, unsigned: boolean): Rule {
@@ -114,37 +115,32 @@ function withinSeconds(scale: number, rounds: OnRounding): Rule {
 }
 
 /** The rule, if the job asks for it, that makes `0000-00-00` NULL. It comes before any cast. */
-export function zeroDateToNull({ zeroDateIsNull }: Column): Rule[] {
-  return zeroDateIsNull ? [replaceZeroDate(null)] : [];
+export function zeroDateToNull({ type, zeroDateIsNull }: Column): Rule[] {
+  return type === 'date' && zeroDateIsNull ? [screened(replaceZeroDate(null), dates())] : [];
 }
 
 /** Parquet and Hive have only the real dates of the years 0 to 9999, and the times of one day. */
-function calendarRules({ type, temporal }: Omit<Column, 'name'>): Rule[] {
-  return type === 'date' ? [temporal === 'time' ? withinOneDay : onCalendar] : [];
+function calendarRules({ temporal, scale = 0 }: Column, rounds: OnRounding): Rule[] {
+  const cut = withinSeconds(scale, rounds);
+  if (temporal === 'time') return [withinOneDay, cut];
+  // One rule, since each screen would read the date again.
+  const check: Rule = (bytes, start, end, row) => {
+    assertOnCalendar(bytes, start, end);
+    return cut(bytes, start, end, row);
+  };
+  return [screened(check, dates({ scale }))];
 }
 
-const onCalendar: Rule = (bytes, start, end) => {
-  if (isOrdinaryDay(bytes, start, end) || !Number.isNaN(secondsOf(bytes, start, end))) return undefined;
+function assertOnCalendar(bytes: Buffer, start: number, end: number): void {
+  if (!Number.isNaN(secondsOf(bytes, start, end))) return;
   const advice = isZeroDate(bytes, start)
     ? ", or make it NULL with zeroDateTimeBehavior=convertToNull in the reader's jdbcUrl"
     : '';
   throw new BadValue(`not a real date in the years 0 to 9999. Declare the type string in "column"${advice}`);
-};
-
-/** A day that every month has, in a year of four digits. */
-function isOrdinaryDay(bytes: Buffer, start: number, end: number): boolean {
-  if (bytes[start + 4] !== MINUS || bytes[end - 1] > ZERO + 9) return false;
-  const month = twoDigits(bytes, start + 5);
-  const day = twoDigits(bytes, start + 8);
-  return month >= 1 && month <= 12 && day >= 1 && day <= 28;
 }
 
 const withinOneDay: Rule = (bytes, start) => {
   const hasTwoDigits = bytes[start] !== MINUS && bytes[start + 2] > ZERO + 9;
-  if (hasTwoDigits && twoDigits(bytes, start) < 24) return undefined;
+  if (hasTwoDigits && (bytes[start] - ZERO) * 10 + bytes[start + 1] - ZERO < 24) return undefined;
   throw new BadValue('the time is not within one day. Declare the type string in "column"');
 };
-
-function twoDigits(bytes: Buffer, at: number): number {
-  return (bytes[at] - ZERO) * 10 + bytes[at + 1] - ZERO;
-}

@@ -22,6 +22,9 @@ import { concatenate, framedHeader, otherNames } from './text-parts.js';
 interface Plan {
   schema: Schema;
   columns: ColumnRules[];
+  /** The first of those rules, which an encoder cannot take over, and whether more follow. */
+  casts: ColumnRules[];
+  hasMoreRules: boolean[];
   /** The header line, if it depends on the schema. */
   header?: Buffer;
 }
@@ -95,16 +98,16 @@ export class RowWriter {
     this.format.check?.(schema);
     if (this.context.options.header === true || this.format.writesNames)
       this.checkCharacters('a column name', schema.map(({ name }) => name).join());
-    const columns = schema.map((column, index) => ({
-      ...toDeclared?.[index],
-      rules: [
-        ...(toDeclared?.[index].rules ?? []),
-        ...(this.format.rulesFor?.(column) ?? []),
-        ...this.charsetRules,
-      ],
-    }));
+    const casts: ColumnRules[] = toDeclared ?? schema.map(() => ({ rules: [] }));
+    const more = schema.map((column, index) => [
+      ...(toDeclared?.[index].limits ?? []),
+      ...(this.format.rulesFor?.(column) ?? []),
+      ...this.charsetRules,
+    ]);
+    const columns = casts.map((cast, index) => ({ ...cast, rules: [...cast.rules, ...more[index]] }));
+    const hasMoreRules = more.map((rules) => rules.length > 0);
     const line = this.format.headerOf?.(schema);
-    const plan = { schema, columns, header: line && this.inCharset(line) };
+    const plan = { schema, columns, casts, hasMoreRules, header: line && this.inCharset(line) };
     this.plans.set(source, plan);
     return plan;
   }
@@ -140,6 +143,14 @@ export class RowWriter {
         const { schema, columns, header } = plan;
         if (!fitsHeader(plan)) throw otherNames();
         if (header && !written) await putHeader(header);
+        if (encoder.encodeFitting && this.charsetRules.length === 0) {
+          const cast = convertBatch(source, schema, plan.casts);
+          const bytes = encoder.encodeFitting(cast.batch, plan.hasMoreRules);
+          if (bytes) {
+            reportRejected(task, source, cast.rejected);
+            return put(bytes);
+          }
+        }
         const converted = convertBatch(source, schema, columns);
         const { rejected } = converted;
         const bytes = encoder.encode(converted.batch, (row, column, reason) =>

@@ -1,0 +1,32 @@
+// Whether a binary number holds a cell's value unchanged. In doubt the answer is no.
+
+import { byteAt, equals, textOf } from './bytes';
+import { MINUS, readNatural, WORD_DIGITS } from './decimal-digits';
+import { isPlainNumber } from './digits';
+import { FLOAT_ROOM, putFloat } from './print-float';
+import { readDouble, survivingDouble } from './read-float';
+
+/** A float of 32 bits keeps every number of so many digits. */
+const SURE_DIGITS: u32 = 6;
+/** A token. */
+const PRINTED = memory.data(i32(4 + FLOAT_ROOM));
+
+/** The cell must be a `long`. */
+export function fitsInteger(start: usize, end: usize, bits: u32, isUnsigned: bool): bool {
+  const sign = u32(byteAt(start) === MINUS);
+  return holdsInteger(bits, isUnsigned, sign, readNatural(start + sign, end), end - start);
+}
+
+/** The same for a cell that has been read. `sign` is 1 if it is negative. */
+export function holdsInteger(bits: u32, isUnsigned: bool, sign: u32, magnitude: u64, length: usize): bool {
+  if (length - sign > usize(WORD_DIGITS)) return false;
+  if (isUnsigned) return sign === 0 && magnitude <= u64.MAX_VALUE >> u64(64 - bits);
+  return (magnitude - sign) >> u64(bits - 1) === 0;
+}
+
+export function fitsFloat(start: usize, end: usize, bits: u32): bool {
+  if (bits === 64) return !isNaN(survivingDouble(start, end));
+  if (isPlainNumber(start, end, SURE_DIGITS, SURE_DIGITS, SURE_DIGITS)) return true;
+  store<u32>(PRINTED, putFloat(f32(readDouble(start, end)), textOf(PRINTED)) - textOf(PRINTED));
+  return equals(start, end, PRINTED);
+}
