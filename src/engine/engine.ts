@@ -9,6 +9,7 @@ import { buildReport, type Report } from '../report/report.js';
 import { GracefulStop } from '../stopping.js';
 import { VERSION } from '../version.js';
 import { schedule, type Rounds } from './steps/schedule.js';
+import { SpareThreads } from './threads/spare-threads.js';
 import { roundsOf } from './job-container.js';
 
 /** Runs one job from its file to its report. It neither exits nor throws. */
@@ -28,8 +29,12 @@ export class Engine {
       const config = (this.config = await trace.time('config', () => loadJob(request, log, signal)));
       const endProgress = logProgress(trace, log, config);
       const stop = new GracefulStop(signal);
-      await runLocally(roundsOf({ config, log, trace, signal: stop.signal, stop, run: {} })).finally(
-        endProgress,
+      const threads = new SpareThreads();
+      await runLocally(roundsOf({ config, log, trace, signal: stop.signal, stop, threads, run: {} })).finally(
+        () => {
+          endProgress();
+          threads.discard();
+        },
       );
     } catch (error) {
       failure = toFailure(error);

@@ -20,16 +20,19 @@ test('a small job starts no thread, and runs as many tasks at once as it has cha
   expect(greatestLead(steps, 'writer.open', 'writer.close')).toBe(3);
 });
 
-test.skipIf(CORES < 2)('a large job runs on worker threads, and destroys its plugins on each', async () => {
-  const { threads, steps, report } = await runProbe({
-    reader: { estimatedRows: 1e6 },
-    setting: { speed: { channel: 2 } },
-  });
-  expect([threads.filter((id) => id > 0).length, report.recordsWritten]).toEqual([2, 20]);
-  expect(steps.filter((step) => /writer.(prepare|post|destroy)/.test(step)).join()).toBe(
-    'writer.prepare,writer.destroy,writer.destroy,writer.post,writer.destroy',
-  );
-});
+test.skipIf(CORES < 2)(
+  'a large job runs on its own thread and another, and destroys its plugins on each',
+  async () => {
+    const { threads, steps, report } = await runProbe({
+      reader: { estimatedRows: 1e6 },
+      setting: { speed: { channel: 2 } },
+    });
+    expect([threads.length, threads.includes(0), report.recordsWritten]).toEqual([2, true, 20]);
+    expect(steps.filter((step) => /writer.(prepare|post|destroy)/.test(step)).join()).toBe(
+      'writer.prepare,writer.destroy,writer.post,writer.destroy',
+    );
+  },
+);
 
 test('a numeric taskGroup.channel is honoured', async () => {
   const { threads, report } = await runProbe({

@@ -4,8 +4,9 @@ import { DataxError } from '../../errors.js';
 import type { GroupPlan, TaskPlan } from '../task/plan.js';
 import { limitOf } from '../task/pace.js';
 
-// Below this, starting threads takes longer than they save.
+// Below both of these, starting threads takes longer than they save.
 const ROWS_WORTH_THREADS = 200_000;
+const BYTES_WORTH_THREADS = 32 << 20;
 const MAX_CHANNELS = 1024;
 
 /** As in DataX, a job limit divided by the matching channel limit overrides `speed.channel`. */
@@ -23,8 +24,9 @@ function isLimited({ byte, record }: Rates): boolean {
   return Math.min(limitOf(byte), limitOf(record)) < Infinity;
 }
 
+/** `bytes` is the size of the input, if its reader has told it. */
 export function countGroups(
-  tasks: TaskPlan[],
+  { tasks, bytes }: { tasks: TaskPlan[]; bytes: number },
   channels: number,
   speed: Rates,
   core: CoreConfig,
@@ -34,7 +36,7 @@ export function countGroups(
   if (perGroup !== 'auto') return Math.ceil(channels / Number(perGroup));
   const rows = tasks.reduce((sum, { split }) => sum + (split.estimatedRows ?? ROWS_WORTH_THREADS), 0);
   // One group shares a job-wide limit exactly, where several could each use only a fixed part of it.
-  return rows < ROWS_WORTH_THREADS || isLimited(speed)
+  return (rows < ROWS_WORTH_THREADS && bytes < BYTES_WORTH_THREADS) || isLimited(speed)
     ? 1
     : Math.min(Math.ceil(channels / channelsPerThread), availableParallelism());
 }

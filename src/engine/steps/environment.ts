@@ -7,6 +7,7 @@ import type { PluginSpec } from '../../loader/catalog.js';
 import type { Totals } from '../../report/task-stats.js';
 import { untilStopped, type GracefulStop } from '../../stopping.js';
 import type { DirtyFileSettings } from '../task/dirty-file.js';
+import type { SpareThreads } from '../threads/spare-threads.js';
 import { countChannels } from './assign.js';
 
 export interface JobEnvironment {
@@ -16,6 +17,8 @@ export interface JobEnvironment {
   signal: AbortSignal;
   /** Lets running tasks commit before `signal` aborts. */
   stop?: GracefulStop;
+  /** Set if the tasks will run in this process. */
+  threads?: SpareThreads;
   run: RunState;
   /** Set if another process began this run, and gave out the last round of tasks. */
   continuation?: Continuation;

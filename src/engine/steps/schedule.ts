@@ -6,7 +6,8 @@ import { allOrStop, createStopper, STOP_GRACE_MS, untilStopped, withStopper } fr
 import type { GroupEvent, GroupPlan, RoundPlan, TaskPlan, TransferPlan } from '../task/plan.js';
 import { exceededSoFar } from '../task/record-limits.js';
 import { runTaskGroup } from '../task/task-group.js';
-import { assignTasks, countGroups } from './assign.js';
+import { SpareThreads } from '../threads/spare-threads.js';
+import { assignTasks } from './assign.js';
 import { dirtyFileOf } from './environment.js';
 import type { Steps } from './steps.js';
 
@@ -53,20 +54,20 @@ export function dealTasks(
   return { groups, channels };
 }
 
-/** Runs a round in this process: one group on this thread, whose plugins keep their connections, or several on others. */
+/** Runs a round in this process. The first group runs on this thread, whose plugins have their connections already. */
 export async function schedule(round: Round, signal = round.steps.environment.signal): Promise<void> {
   const { steps, tasks } = round;
-  const { config, trace, stop } = steps.environment;
-  const { reader, writer } = steps.plugins;
+  const { trace, stop } = steps.environment;
+  const { reader } = steps.plugins;
   const dirtyBefore = steps.totals.recordsDirty;
   await trace.time('schedule', async () => {
     const { groups, channels } = dealTasks(
       round,
-      (most) =>
-        reader.staysOnThread || writer.staysOnThread
-          ? 1
-          : countGroups(tasks, most, config.setting.speed, config.core, writer.channelsPerThread),
-      (count) => (count === 1 ? '1 task group on the main thread' : `${count} task groups on worker threads`),
+      (most) => steps.countGroups(tasks, most),
+      (count) =>
+        count === 1
+          ? '1 task group on the main thread'
+          : `${count} task groups ${isAuto(steps) ? 'on this thread and ' : ''}on worker threads`,
     );
     const splits = tasks.map(({ split }) => split);
     const snapshot = await steps.run('split', 'reader', () =>
@@ -93,7 +94,7 @@ async function runGroups(
   draining: AbortSignal,
 ): Promise<void> {
   const { plugins, progress, environment, index } = round.steps;
-  const { log, trace } = environment;
+  const { log, trace, threads: spare = new SpareThreads() } = environment;
   const { signal } = stopper;
   const plan = transferPlanOf(round.steps, round.plan);
   const tasks = trace.addTasks(index, groups);
@@ -115,19 +116,25 @@ async function runGroups(
   };
   const threads =
     groups.length > 1 &&
-    new (await import('../threads/thread-pool.js')).ThreadPool(plan, emit, signal, draining);
+    new (await import('../threads/thread-pool.js')).ThreadPool(spare, plan, emit, signal, draining);
   try {
     const running = groups.map((group) =>
-      threads
+      threads && (group.id > 0 || !isAuto(round.steps))
         ? threads.run(group)
         : runTaskGroup(group, { ...plugins, plan, progress, emit, draining }, signal),
     );
+    spare.discard();
     // Longer than the groups' own grace, so that their last counts arrive.
     await untilStopped(allOrStop(running, stopper), signal, STOP_GRACE_MS + 500);
     if (deferred) throw new DataxError(deferred.code, deferred.message);
   } finally {
     if (threads) await threads.close();
   }
+}
+
+/** A job that sets the size of its groups gets them all on worker threads. */
+function isAuto({ environment }: Steps): boolean {
+  return environment.config.core.container.taskGroup.channel === 'auto';
 }
 
 export function logDirty(event: Extract<GroupEvent, { type: 'dirty' }>, log: JobLog, trace: PerfTrace): void {

@@ -15,6 +15,7 @@ import type { TargetChange } from '../../sdk/plugin/target-change.js';
 import type { Schema } from '../../record/column.js';
 import type { TaskPlan } from '../task/plan.js';
 import type { Plugins } from '../task/plugins.js';
+import { countGroups } from './assign.js';
 import { channelsOf, runStep, type Continuation, type JobEnvironment } from './environment.js';
 
 /** The steps of DataX's lifecycle for one entry of `job.content`. Each names its plugin and phase in an error. */
@@ -35,6 +36,8 @@ export class Steps {
   isChecked = false;
   /** The writer adds rows to a table that the reader reads. */
   readsTarget = false;
+  /** The size of the input, if the reader has told it. */
+  private expectedBytes = 0;
 
   constructor(
     readonly content: Content,
@@ -71,6 +74,28 @@ export class Steps {
   get totals(): Totals {
     const own = this.environment.trace.tasks.filter(({ content }) => content === this.index);
     return totalOf([own, this.continuation ?? []].flat());
+  }
+
+  /** How many task groups these tasks get in one process. */
+  countGroups(tasks: TaskPlan[], channels: number): number {
+    const { reader, writer } = this.plugins;
+    const { setting, core } = this.environment.config;
+    if (reader.staysOnThread || writer.staysOnThread) return 1;
+    return countGroups(
+      { tasks, bytes: this.expectedBytes },
+      channels,
+      setting.speed,
+      core,
+      writer.channelsPerThread,
+    );
+  }
+
+  private expectBytes(bytes: number): void {
+    const { reader, writer } = this.content;
+    const { threads, config } = this.environment;
+    this.expectedBytes = bytes;
+    if (config.core.container.taskGroup.channel === 'auto')
+      threads?.prepare(this.countGroups([], this.channels) - 1, [reader, writer]);
   }
 
   /** A store that differs in these ways from one in memory. */
@@ -127,7 +152,11 @@ export class Steps {
   }
 
   async checkReader(reader: Partial<Reader> = this.plugins.reader): Promise<Schema[]> {
-    return (await this.run('check', 'reader', () => reader.check?.(this.needs))) ?? [];
+    return (
+      (await this.run('check', 'reader', () =>
+        reader.check?.({ ...this.needs, expectBytes: (bytes) => this.expectBytes(bytes) }),
+      )) ?? []
+    );
   }
 
   /** Input that has not come must not replace what the target holds. Call it after the reader's check. */
@@ -150,7 +179,7 @@ export class Steps {
     const changes = (await this.run('check', 'writer', () => writer.changes?.())) ?? [];
     const find = (some: TargetChange[]): ReturnType<NonNullable<Reader['findChanged']>> =>
       this.run('check', 'reader', () => reader.findChanged?.(some));
-    const lost = isNew && await find(changes.filter(({ removedBy }) => removedBy !== undefined));
+    const lost = isNew && (await find(changes.filter(({ removedBy }) => removedBy !== undefined)));
     if (lost)
       throw new DataxError(
         'CONFIG',
@@ -191,7 +220,14 @@ export class Steps {
     const { writer } = this.plugins;
     const { plan } = this.progress;
     const upserts = writer.upserts?.() ?? false;
-    const needs = { ...this.needs, keepOrder, upserts, resumable: plan.isDurable, countsRows: !plan.isAsked, state };
+    const needs = {
+      ...this.needs,
+      keepOrder,
+      upserts,
+      resumable: plan.isDurable,
+      countsRows: !plan.isAsked,
+      state,
+    };
     // One statement never sees the rows that the job adds meanwhile, but a later range might.
     const splits = await this.plan(this.readsTarget ? { ...needs, channels: 1 } : needs);
     // A transformer needs characters. One of ours with a `columnIndex` looks at no other column.

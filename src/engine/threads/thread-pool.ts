@@ -1,22 +1,22 @@
 import { availableParallelism } from 'node:os';
-import { Worker } from 'node:worker_threads';
+import type { Worker } from 'node:worker_threads';
 import { DataxError, toFailure, type Failure } from '../../errors.js';
-import { homePath } from '../../home.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../../stopping.js';
 import type { GroupEvent, GroupPlan, TransferPlan } from '../task/plan.js';
+import type { SpareThreads } from './spare-threads.js';
 
-export type ToWorker = { type: 'run'; group: GroupPlan } | { type: 'drain' | 'abort' | 'close' };
+/** A thread's first group comes with the plan. */
+export type ToWorker =
+  { type: 'run'; group: GroupPlan; plan?: TransferPlan } | { type: 'drain' | 'abort' | 'close' };
 
 export type FromWorker = GroupEvent | { type: 'ended'; groupId: number; failure?: Failure };
-
-// Socket buffers are freed only by a collection; a small young generation makes those frequent and cheap.
-const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 4 };
 
 /** Runs groups on worker threads, at most one thread per core. */
 export class ThreadPool {
   private readonly threads: GroupThread[] = [];
 
   constructor(
+    private readonly spare: SpareThreads,
     private readonly plan: TransferPlan,
     private readonly emit: (event: GroupEvent) => void,
     private readonly signal: AbortSignal,
@@ -27,6 +27,7 @@ export class ThreadPool {
   run(group: GroupPlan): Promise<void> {
     const { plan, emit, signal, draining } = this;
     const thread = (this.threads[group.id % availableParallelism()] ??= new GroupThread(
+      this.spare.take(),
       plan,
       emit,
       signal,
@@ -36,29 +37,22 @@ export class ThreadPool {
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.threads.map((thread) => thread.close()));
+    await Promise.all(Object.values(this.threads).map((thread) => thread.close()));
   }
 }
 
 class GroupThread {
-  private readonly worker: Worker;
   private readonly exited: Promise<unknown>;
   private readonly printed: Promise<Failure | undefined>;
   private readonly running = new Map<number, (failure?: Failure) => void>();
 
   constructor(
-    plan: TransferPlan,
+    private readonly worker: Worker,
+    private unsentPlan: TransferPlan | undefined,
     emit: (event: GroupEvent) => void,
     private readonly signal: AbortSignal,
     draining: AbortSignal,
   ) {
-    this.worker = new Worker(homePath('dist/worker.js'), {
-      workerData: plan,
-      resourceLimits: RESOURCE_LIMITS,
-      stdout: true,
-      // Those of a program that calls runJob may not suit a worker, as --input-type does not.
-      execArgv: process.execArgv.filter((flag) => /^--cpu-prof($|.*=)/.test(flag)),
-    });
     this.printed = this.forwardStdout();
     this.worker.on('message', (message: FromWorker) => {
       if (message.type === 'ended') this.running.get(message.groupId)?.(message.failure);
@@ -77,7 +71,8 @@ class GroupThread {
       this.running.set(group.id, (failure) =>
         failure ? reject(new DataxError(failure.code, failure.message)) : resolve(),
       );
-      this.send({ type: 'run', group });
+      this.send({ type: 'run', group, plan: this.unsentPlan });
+      this.unsentPlan = undefined;
     });
   }
 

@@ -1,5 +1,6 @@
 // The entry point of a worker thread.
 
+import { pathToFileURL } from 'node:url';
 import { parentPort, workerData, type MessagePort } from 'node:worker_threads';
 import { MemoryLedger } from '../../progress/memory-ledger.js';
 import { ProgressStore } from '../../progress/store.js';
@@ -12,28 +13,28 @@ import { runTaskGroup } from '../task/task-group.js';
 import type { FromWorker, ToWorker } from './thread-pool.js';
 
 const port = parentPort as MessagePort;
-const plan = workerData as TransferPlan;
 const stopper = createStopper();
 const drainer = createStopper();
 const emit = (message: FromWorker): void => port.postMessage(message);
-const host = new PluginHost({
-  thread: `job-${plan.jobId}`,
-  column: plan.column,
-  sink: (entry) => emit({ type: 'log', entry }),
-  signal: stopper.signal,
-});
+let host: PluginHost | undefined;
 let environment: Promise<GroupEnvironment> | undefined;
 
-async function start(): Promise<GroupEnvironment> {
+async function start(plan: TransferPlan): Promise<GroupEnvironment> {
+  host = new PluginHost({
+    thread: `job-${plan.jobId}`,
+    column: plan.column,
+    sink: (entry) => emit({ type: 'log', entry }),
+    signal: stopper.signal,
+  });
   const plugins = await createPlugins(plan, host);
   const memory = new MemoryLedger((changes) => emit({ type: 'ledger', changes }));
   const progress = new ProgressStore(plan.progress, plugins, memory);
   return { ...plugins, plan, progress, emit, draining: drainer.signal };
 }
 
-async function run(group: GroupPlan): Promise<void> {
+async function run(group: GroupPlan, plan?: TransferPlan): Promise<void> {
   try {
-    await runTaskGroup(group, await (environment ??= start()), stopper.signal);
+    await runTaskGroup(group, await (environment ??= start(plan as TransferPlan)), stopper.signal);
     emit({ type: 'ended', groupId: group.id });
   } catch (error) {
     emit({ type: 'ended', groupId: group.id, failure: toFailure(error) });
@@ -44,10 +45,13 @@ async function run(group: GroupPlan): Promise<void> {
 process.on('uncaughtException', (error) => stopper.abort(error));
 
 port.on('message', (message: ToWorker) => {
-  if (message.type === 'run') void run(message.group);
-  else if (message.type === 'close') void host.destroy().then(() => process.exit());
+  if (message.type === 'run') void run(message.group, message.plan);
+  else if (message.type === 'close') void Promise.resolve(host?.destroy()).then(() => process.exit());
   else
     (message.type === 'drain' ? drainer : stopper).abort(
       new DataxError('INTERRUPTED', 'the job is stopping'),
     );
 });
+
+// A failure to load is met again when the plugin is created.
+for (const entry of workerData as string[]) import(pathToFileURL(entry).href).catch(() => {});

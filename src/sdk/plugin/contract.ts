@@ -48,6 +48,8 @@ export interface ReadNeeds {
   channels: number;
   /** Each table has a target of its own. So tables may differ, and their columns must name their `table`. */
   tablesApart: boolean;
+  /** A `check` may tell the size of an input that channels can share. If it is large, threads start meanwhile. */
+  expectBytes?(bytes: number): void;
 }
 
 export interface SplitNeeds extends ReadNeeds {

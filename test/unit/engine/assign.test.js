@@ -27,7 +27,7 @@ test.each([
   ],
 ])('%d channels over the hosts %s are dealt as in DataX', (count, hosts, expected) => {
   const tasks = tasksOn(hosts);
-  const groups = assignTasks(tasks, count, countGroups(tasks, count, {}, core('5')), {});
+  const groups = assignTasks(tasks, count, countGroups({ tasks, bytes: 0 }, count, {}, core('5')), {});
   expect(groups.map((group) => ({ ids: group.tasks.map(({ id }) => id), channels: group.channels }))).toEqual(
     expected,
   );
@@ -77,9 +77,9 @@ test.each([
   ['a job of unknown size', undefined, {}, Math.min(4, availableParallelism())],
   ['a throttled job', 1e6, { byte: 1 }, 1],
 ])('automatic groups for %s', (_, rows, speed, groups) => {
-  expect(countGroups(tasksOn('aaaa', rows), 4, speed, core('auto'))).toBe(groups);
+  expect(countGroups({ tasks: tasksOn('aaaa', rows), bytes: 0 }, 4, speed, core('auto'))).toBe(groups);
 });
 
 test('channels share a thread if their writer says so', () => {
-  expect(countGroups(tasksOn('aaaa', 1e6), 3, {}, core('auto'), 3)).toBe(1);
+  expect(countGroups({ tasks: tasksOn('aaaa', 1e6), bytes: 0 }, 3, {}, core('auto'), 3)).toBe(1);
 });

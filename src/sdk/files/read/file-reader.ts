@@ -46,8 +46,10 @@ export async function fileReader(
 
   return {
     place: () => ({ servers: serversOf(storage), names: paths }),
-    async check() {
+    async check(needs) {
       const found = await findFiles(storage, paths, rules, context.log);
+      if (found.length > 1 || !found.some((file) => reader.isCompressed(file)))
+        needs.expectBytes?.(found.reduce((sum, { size }) => sum + size, 0));
       await refuseUnfinished(found);
       const inputs = await versions.take(found.filter(({ size }) => size > 0 || !rules.skipsEmptyFiles));
       const surveyed = await survey(reader, inputs, context, rules.filesAtOnce);
