@@ -84,6 +84,16 @@ export interface Kernel {
   placeCells(
     ...args: [spans: number, shift: number, levels: number, present: number, ...Span, rowWidth: number]
   ): void;
+  copyEntries(
+    ...args: [
+      bytes: number,
+      entries: number,
+      entryCount: number,
+      indexes: number,
+      ...spans: Span,
+      ...text: Span,
+    ]
+  ): number;
   readRuns(...args: [state: number, width: number, ...runs: Span, ...numbers: Span]): number;
   packBits(...args: [from: number, count: number, size: number, width: number, ...Span]): number;
   indexValues(

@@ -1,9 +1,7 @@
-import { crc32 } from 'node:zlib';
 import { appendBits, GrowingBuffer, type PlainColumn, ValueDictionary, type Compress } from 'datax-ts/files';
 import type { PageStore } from './page-store.js';
-import { Encodings, PageTypes } from 'hyparquet/src/constants.js';
-import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
-import { serializeTCompactProtocol } from 'hyparquet-writer/src/thrift.js';
+import { pageHeader, varint } from './page-header.js';
+import { Encodings } from 'hyparquet/src/constants.js';
 
 const PAGE_BYTES = 1 << 18;
 const PAGE_ROWS = 1 << 16;
@@ -55,8 +53,9 @@ export class ColumnWriter {
     if (isSmall && chunk.pages.length === 0) this.isPlain = true;
     if (this.open.present.length > 0) this.endPage();
     if (dictionary.count > 0) {
-      const fields = { field_7: { field_1: dictionary.count, field_2: INDEXED } };
-      chunk.pages.unshift(this.pack('DICTIONARY_PAGE', dictionary.entries.content, fields));
+      chunk.pages.unshift(
+        this.pack('DICTIONARY_PAGE', dictionary.entries.content, [dictionary.count, INDEXED]),
+      );
       chunk.hasDictionary = true;
     }
     dictionary.clear();
@@ -85,45 +84,26 @@ export class ColumnWriter {
     } else if (isBool) appendBits(values.content, 1, page);
     else page.append(values.content);
 
-    const field_5 = {
-      field_1: present.length,
-      field_2: indexes ? INDEXED : PLAIN,
-      field_3: RLE,
-      field_4: RLE,
-    };
-    this.chunk.pages.push(this.pack('DATA_PAGE', page.content, { field_5 }));
+    const facts = [present.length, indexes ? INDEXED : PLAIN, RLE, RLE];
+    this.chunk.pages.push(this.pack('DATA_PAGE', page.content, facts));
     this.chunk.nulls += nulls;
     this.endedSize = this.size;
     open.clear();
   }
 
-  private pack(type: (typeof PageTypes)[number], content: Buffer, fields: object): Buffer {
+  private pack(type: 'DATA_PAGE' | 'DICTIONARY_PAGE', content: Buffer, facts: number[]): Buffer {
     const body = this.compress(content);
-    const header = new ByteWriter(64);
-    serializeTCompactProtocol(header, {
-      field_1: PageTypes.indexOf(type),
-      field_2: content.length,
-      field_3: body.length,
-      field_4: crc32(body) | 0,
-      ...fields,
-    });
-    this.chunk.uncompressedSize += header.offset + content.length;
-    return this.store.keep(header.getBytes(), body);
+    const header = pageHeader(type, content.length, body, facts);
+    this.chunk.uncompressedSize += header.length + content.length;
+    return this.store.keep(header, body);
   }
 }
 
 function appendRepeated(level: number, count: number): void {
-  appendRunHeader(count * 2);
-  page.append(Buffer.of(level));
+  page.append(Buffer.of(...varint(count * 2), level));
 }
 
 function appendPacked(numbers: Uint8Array | Uint16Array, width: number): void {
-  appendRunHeader(Math.ceil(numbers.length / 8) * 2 + 1);
+  page.append(Buffer.from(varint(Math.ceil(numbers.length / 8) * 2 + 1)));
   appendBits(numbers, width, page);
-}
-
-function appendRunHeader(value: number): void {
-  const header = new ByteWriter(8);
-  header.appendVarInt(value);
-  page.append(header.getBytes());
 }

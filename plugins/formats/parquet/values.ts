@@ -1,10 +1,7 @@
-import { Cells, printedBytes, type HybridReader } from 'datax-ts/files';
+import { Cells, lookUp, printedBytes, type HybridReader } from 'datax-ts/files';
 import { addValues, readValues, TOO_FEW } from '../common/plain/plain-values.js';
 import type { ValueType } from '../common/plain/value-types.js';
 import type { PageBytes } from './page-bytes.js';
-
-/** A batch's size counts shared text once, so only short entries are shared. */
-const LONGEST_SHARED = 20;
 
 /** The values of one page. */
 export interface Values {
@@ -67,43 +64,8 @@ export class DictionaryValues implements Values {
   }
 
   take(count: number, cells: Cells): void {
-    const { scratch, cellBytes } = this;
-    const { entries } = this.dictionary;
+    const { scratch, dictionary } = this;
     this.indexes.read(scratch, count);
-    cells.clear(count);
-    cells.count = count;
-    lookUp(entries, scratch, cells);
-    // Where the whole dictionary is little more than the values, cells point into one copy of it.
-    if (cellBytes <= LONGEST_SHARED && entries.text.length <= count * cellBytes * 2)
-      cells.text.append(entries.text.content);
-    else copyEach(entries, cellBytes, cells);
-    if (entries.flaws.size === 0) return;
-    for (let i = 0; i < count; i++) {
-      const reason = entries.flaws.get(scratch[i]);
-      if (reason) cells.reject(i, reason);
-    }
-  }
-}
-
-function lookUp(
-  { spans: known, count: entryCount }: Cells,
-  indexes: Uint32Array,
-  { spans, count }: Cells,
-): void {
-  for (let i = 0; i < count; i++) {
-    const index = indexes[i];
-    if (index >= entryCount) throw new Error('a value is not in the dictionary');
-    spans[i * 2] = known[index * 2];
-    spans[i * 2 + 1] = known[index * 2 + 1];
-  }
-}
-
-function copyEach({ text: source }: Cells, longest: number, { text, spans, count }: Cells): void {
-  text.reserve(count * longest);
-  for (let at = 0; at < count * 2; at += 2) {
-    const start = text.length;
-    text.copy(source.view, spans[at], spans[at + 1]);
-    spans[at] = start;
-    spans[at + 1] = text.length;
+    lookUp(dictionary.entries, dictionary.longest, scratch.subarray(0, count), cells);
   }
 }

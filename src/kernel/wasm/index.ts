@@ -5,7 +5,7 @@
 export { extentEnd, extentStart, measureCells } from './cells';
 export { encodeDelimited, refusalCount, setDelimitedStyle } from './delimited-rows';
 export { markSurvivors, printFloats, readDoubles } from './float-columns';
-export { placeCells } from './column-cells';
+export { copyEntries, placeCells } from './column-cells';
 export { entryCount, indexValues } from './dictionary';
 export { packBits, readRuns } from './hybrid';
 export { flawCount, printValue, printValues } from './plain-to-text';

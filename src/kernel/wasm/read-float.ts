@@ -1,7 +1,7 @@
 // Decimal text as the nearest 64-bit float, by one product with a power of ten (Eisel and Lemire).
 
 import { BLOCK, byteAt } from './bytes';
-import { MASKS, MINUS, POINT, readNatural, TEN_TO_8 } from './decimal-digits';
+import { MASKS, MINUS, POINT, powerOfTen, readNatural, TEN_TO_8, WORD_DIGITS } from './decimal-digits';
 import { digitsAt, PIECE } from './digits';
 import { bitsOfPower, LEAST_POWER, log2OfPower, MOST_POWER, multiplyHigh } from './float-powers';
 
@@ -13,6 +13,7 @@ const LOWER_E: i32 = 0x65;
 const MOST_EXPONENT_DIGITS: usize = 4;
 const HIDDEN_BIT: u64 = u64(1) << 52;
 const HIGHEST_EXPONENT: i32 = 2046;
+const TEN_TO_13: u64 = 10_000_000_000_000;
 /** A float keeps every number of up to 15 digits. */
 const TEN_TO_15: u64 = 1_000_000_000_000_000;
 /** Well above the error of the distances below, in which half the gap between floats is 2 ** 41 or 2 ** 42. */
@@ -31,12 +32,15 @@ let lastDigit: i64 = 0;
 export function readDouble(start: usize, end: usize): f64 {
   const magnitude = inline.always(scan(start, end)) ? nearestDouble(significand, exponent) : NaN;
   if (isNaN(magnitude)) return numberIn(start, end);
-  return reinterpret<f64>(reinterpret<u64>(magnitude) | (u64(byteAt(start) === MINUS) << 63));
+  return signed(magnitude, start);
 }
 
 /** The float, if its shortest text surely names the same number as this one. Otherwise NaN. */
 export function survivingDouble(start: usize, end: usize): f64 {
   if (!inline.always(scan(start, end))) return NaN;
+  // A division of two exact floats rounds as it should. Longer numbers would make this branch hard to predict.
+  if (significand < TEN_TO_13 && u32(-exponent) < u32(WORD_DIGITS))
+    return signed(f64(i64(significand)) / f64(i64(powerOfTen(-exponent))), start);
   let digits = significand;
   let power = exponent;
   for (; u32(digits >= TEN_TO_15) & u32(digits % 10 === 0); power++) digits /= 10;
@@ -47,7 +51,11 @@ export function survivingDouble(start: usize, end: usize): f64 {
   // The gap below a power of two is narrower.
   const isShortest = u32(min(-shorterBelow, shorterAbove) > halfGap + MARGIN) & u32(bits % HIDDEN_BIT !== 0);
   if (!(u32(digits < TEN_TO_15) | (isNearest & isShortest))) return NaN;
-  return reinterpret<f64>(bits | (u64(byteAt(start) === MINUS) << 63));
+  return signed(reinterpret<f64>(bits), start);
+}
+
+function signed(magnitude: f64, start: usize): f64 {
+  return reinterpret<f64>(reinterpret<u64>(magnitude) | (u64(byteAt(start) === MINUS) << 63));
 }
 
 /** The float nearest to `digits * 10 ** power`, or NaN if that is a hard case. */
@@ -58,7 +66,8 @@ export function nearestDouble(digits: u64, power: i32): f64 {
   const high = load<u64>(bits, 8);
   const shift = clz(digits);
   const factor = digits << shift;
-  const carried = inline.always(multiplyHigh(factor, load<u64>(bits)));
+  // Only the upper half of this counts, so one product does.
+  const carried = (factor >> 32) * u64(load<u32>(bits, 4));
   const lower = factor * high + carried;
   const upper = inline.always(multiplyHigh(factor, high)) + u64(lower < carried);
   const dropped = 10 + (upper >> 63);
@@ -67,7 +76,7 @@ export function nearestDouble(digits: u64, power: i32): f64 {
   halfGap = i64(1) << (dropped + 31);
   lastDigit = i64(high >> (32 - min(shift, 32)));
   const biased = log2OfPower(power) + i32(dropped - shift) + 1076;
-  if (abs(excess) >= halfGap - 1 || biased < 1 || biased > HIGHEST_EXPONENT) return NaN;
+  if (abs(excess) >= halfGap - MARGIN || biased < 1 || biased > HIGHEST_EXPONENT) return NaN;
   // The mantissa's highest bit adds to the exponent, also where rounding has carried into the next.
   return reinterpret<f64>((u64(biased - 1) << 52) + mantissa);
 }

@@ -32,7 +32,7 @@ export {
 export { asDamage, readRange, tooLarge } from './file-bytes.js';
 
 // For formats that store values as Parquet does.
-export { addColumns, Cells, type ColumnCells } from './columns/cells.js';
+export { addColumns, Cells, lookUp, type ColumnCells } from './columns/cells.js';
 export { appendBits, HybridReader } from './columns/hybrid.js';
 export type { PlainType } from './columns/plain-type.js';
 export { printedBytes, printValue, printValues } from './columns/print-values.js';

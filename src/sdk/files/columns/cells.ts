@@ -2,6 +2,9 @@ import { GrowingBuffer } from '../../../bytes/growing-buffer.js';
 import { CELL_BYTES, Workspace } from '../../../kernel/workspace.js';
 import type { BatchBuilder } from '../../plugin/index.js';
 
+/** Moving more of a dictionary than this into the kernel takes longer than picking its entries where they lie. */
+const ENTRY_BYTES_PER_VALUE = 200;
+
 /** The texts of consecutive values of one column, without NULLs. */
 export class Cells {
   readonly text = new GrowingBuffer();
@@ -22,6 +25,47 @@ export class Cells {
     this.spans[index * 2] = this.spans[index * 2 + 1] = -1;
     this.flaws.set(index, reason);
   }
+}
+
+/** Replaces what `cells` holds with the entries at these indexes. None has more than `longest` bytes. */
+export function lookUp(entries: Cells, longest: number, indexes: Uint32Array, cells: Cells): void {
+  const { length } = indexes;
+  cells.clear(length);
+  cells.count = length;
+  const isSmall = entries.text.length + entries.count * CELL_BYTES <= length * ENTRY_BYTES_PER_VALUE;
+  if (!(isSmall ? copyInKernel : copyInPlace)(entries, longest, indexes, cells))
+    throw new Error('a value is not in the dictionary');
+  if (entries.flaws.size === 0) return;
+  for (let i = 0; i < length; i++) {
+    const reason = entries.flaws.get(indexes[i]);
+    if (reason) cells.reject(i, reason);
+  }
+}
+
+function copyInKernel(entries: Cells, longest: number, indexes: Uint32Array, cells: Cells): boolean {
+  const workspace = Workspace.open();
+  const bytes = workspace.put(entries.text.content);
+  const known = workspace.put(entries.spans.subarray(0, entries.count * 2));
+  const from = workspace.put(new Int32Array(indexes.buffer, indexes.byteOffset, indexes.length));
+  const spans = workspace.reserve(indexes.length * CELL_BYTES);
+  const text = workspace.encode(indexes.length * longest, (kernel, to) =>
+    kernel.copyEntries(bytes, known, entries.count, from, ...spans, ...to),
+  );
+  if (!text) return false;
+  cells.text.append(text);
+  cells.spans.set(workspace.numbersAt(spans[0], indexes.length * 2));
+  return true;
+}
+
+function copyInPlace(entries: Cells, longest: number, indexes: Uint32Array, { text, spans }: Cells): boolean {
+  text.reserve(indexes.length * longest);
+  for (let i = 0; i < indexes.length; i++) {
+    if (indexes[i] >= entries.count) return false;
+    spans[i * 2] = text.length;
+    text.copy(entries.text.view, entries.spans[indexes[i] * 2], entries.spans[indexes[i] * 2 + 1]);
+    spans[i * 2 + 1] = text.length;
+  }
+  return true;
 }
 
 /** One column of some rows. */
