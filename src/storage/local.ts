@@ -20,6 +20,9 @@ const FIRST_CHUNK_BYTES = 1 << 16;
 const CHUNK_BYTES = 1 << 20;
 const SYNC_EVERY_BYTES = 1 << 24;
 
+/** A format that seeks makes many short reads, whose buffers would pile up between garbage collections. */
+const spareChunks: Buffer[] = [];
+
 const readAt = promisify(fs.read);
 
 // Short calls are made on this thread: a trip through the thread pool takes ten times as long as they do.
@@ -164,7 +167,7 @@ async function* read(path: string, start: number, end: number, stamp?: string): 
     let buffer = Buffer.allocUnsafe(Math.min(FIRST_CHUNK_BYTES, end - start));
     for (let at = start; at < end;) {
       const wanted = Math.min(at === start ? FIRST_CHUNK_BYTES : CHUNK_BYTES, end - at);
-      if (buffer.length < wanted) buffer = Buffer.allocUnsafeSlow(wanted);
+      if (buffer.length < wanted) buffer = spareChunks.pop() ?? Buffer.allocUnsafeSlow(CHUNK_BYTES);
       const bytesRead =
         at === start
           ? fs.readSync(file, buffer, 0, wanted, at)
@@ -175,6 +178,8 @@ async function* read(path: string, start: number, end: number, stamp?: string): 
       at += bytesRead;
       yield buffer.subarray(0, bytesRead);
     }
+    // A reader that stops early may still use its last chunk.
+    if (buffer.length === CHUNK_BYTES) spareChunks.push(buffer);
   } finally {
     fs.closeSync(file);
   }
