@@ -137,7 +137,9 @@ export interface Kernel {
   describeRecord(...args: [at: number, mayBeComment: boolean, ...fields: Span, found: number]): number;
   skipRecords(...args: [at: number, goal: number, ...fields: Span, found: number]): void;
   unescape(...args: [...text: Span, sign: number]): number;
-  scanObject(...args: [...text: Span, ...members: Span, ...closers: Span]): number;
+  scanObject(
+    ...args: [...text: Span, ...members: Span, ...closers: Span, keys: number, keyCount: number]
+  ): number;
   setKeys(...args: [keys: number, count: number, ...slots: Span, ...members: Span, ...scratch: Span]): void;
   setRowShape(
     columns: number,

@@ -67,6 +67,10 @@ export const ESCAPED = 2;
 export const NULL_FIELD = 4;
 export const ABSENT = 12;
 
+/** Bits that describe a key of JSON objects. A stand-in may be meant for a key that an object lacks. */
+export const NEEDS_NO_ESCAPE = 1;
+export const STAND_IN = 2;
+
 /** How the scan of a record ends. No text lies this low. */
 export const WHOLE = 0;
 export const INCOMPLETE = 1;

@@ -39,17 +39,25 @@ export function isPlainNumber(
 ): bool {
   const length = u32(end - start);
   const sign = u32(byteAt(start) === MINUS);
-  const others = ~digitsAt(start) & u32((u64(1) << u64(length)) - 1) & ~sign;
-  const point = min(u32(ctz(others)), length);
+  const others = ~inline.always(digitsAt(start)) & (u32.MAX_VALUE >> (PIECE - length)) & ~sign;
+  // What varies at random within a column is combined without branches.
+  const mayStart = i32(byteAt(start + sign) !== ZERO);
+  if (length > PIECE) return false;
+  if (others === 0)
+    return bool(
+      (mayStart | i32(length === 1)) & i32(length - sign - 1 < min(mostWhole, mostDigits)) & i32(length > 0),
+    );
+  const point = u32(ctz(others));
   const whole = point - sign;
-  const scale = length - point - u32(others !== 0);
-  const startsWithZero = i32(byteAt(start + sign) === ZERO);
-  // These are combined without branches, since signs and lengths vary at random.
-  const isInteger = i32(others === 0);
-  const isFraction = i32(popcnt(others) === 1) & i32(byteAt(start + point) === POINT) & i32(scale > 0);
-  const hasFalseZero = startsWithZero & (i32(whole > 1) | (isInteger & sign));
-  const fits = i32(whole - 1 < mostWhole) & i32(scale <= mostScale) & i32(whole + scale <= mostDigits);
-  return bool((isInteger | isFraction) & (hasFalseZero ^ 1) & fits & i32(length <= PIECE));
+  const isFraction =
+    (others & (others - 1)) === 0 && byteAt(start + point) === POINT && length - point - 2 < mostScale;
+  return (
+    isFraction &&
+    whole - 1 < mostWhole &&
+    length - sign - 1 <= mostDigits &&
+    point < length &&
+    bool(mayStart | i32(whole === 1))
+  );
 }
 
 export function daysInMonth(year: i32, month: i32): i32 {

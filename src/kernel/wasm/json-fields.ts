@@ -1,13 +1,11 @@
 // Makes the members of an object the fields of a record, by their keys.
 
 import { BACKSLASH, byteAt, copy, sameBytes } from './bytes';
-import { ABSENT, ESCAPED, QUOTED } from './codes';
+import { ABSENT, ESCAPED, QUOTED, STAND_IN } from './codes';
 import { unescape } from './escapes';
-import { MEMBER, scanObject } from './json-objects';
+import { KEY, keysInOrder, MEMBER, scanObject } from './json-objects';
 import { FIELD, putField } from './records';
 
-// Each key is where its text starts after the table, its length, and whether a wanted key might be meant by it.
-const KEY: usize = 12;
 const NO_FIELD: usize = usize.MAX_VALUE;
 
 let keys: usize = 0;
@@ -54,17 +52,26 @@ export function setKeys(
  * each field's member.
  */
 export function findFields(start: usize, end: usize, fields: usize, chosen: usize): bool {
-  const count = scanObject(start, end, members, membersEnd, scratch, scratchEnd);
+  const count = scanObject(start, end, members, membersEnd, scratch, scratchEnd, keys, keyCount);
   if (count < 0) return false;
   hasOtherKey = hasStandIn = false;
-  for (let field: usize = 0; field < keyCount; field++) {
-    const member = chosen === 0 ? -1 : load<i32>(chosen + field * 4);
-    if (member < 0) store<i32>(fields + field * FIELD, ABSENT, 8);
-    else moveValue(unescaped(members + usize(member) * MEMBER), fields + field * FIELD);
-  }
+  const known = chosen === 0 ? keysInOrder : 0;
   let field: usize = 0;
-  for (let member = members; chosen === 0 && member < members + usize(count) * MEMBER; member += MEMBER) {
-    // Most objects have their keys in one order.
+  for (; field < known; field++) {
+    if (load<i32>(keys + field * KEY, 8) & STAND_IN) hasStandIn = true;
+    moveValue(members + field * MEMBER, fields + field * FIELD);
+  }
+  for (let other = known; other < keyCount; other++) {
+    const member = chosen === 0 ? -1 : load<i32>(chosen + other * 4);
+    if (member < 0) store<i32>(fields + other * FIELD, ABSENT, 8);
+    else moveValue(unescaped(members + usize(member) * MEMBER), fields + other * FIELD);
+  }
+  for (
+    let member = members + known * MEMBER;
+    chosen === 0 && member < members + usize(count) * MEMBER;
+    member += MEMBER
+  ) {
+    // After a missing key, the others mostly go on in their order.
     const isNext =
       field < keyCount &&
       load<i32>(member, 8) === QUOTED &&
@@ -75,7 +82,7 @@ export function findFields(start: usize, end: usize, fields: usize, chosen: usiz
       continue;
     }
     if (load<i32>(fields + own * FIELD, 8) !== ABSENT) return false;
-    if (load<i32>(keys + own * KEY, 8)) hasStandIn = true;
+    if (load<i32>(keys + own * KEY, 8) & STAND_IN) hasStandIn = true;
     moveValue(member, fields + own * FIELD);
     field = own + 1;
   }

@@ -13,9 +13,10 @@ import {
   NO_BYTE,
   QUOTE,
   repeated,
+  sameBytes,
   SPACE,
 } from './bytes';
-import { BARE, ESCAPED, NULL_FIELD, QUOTED } from './codes';
+import { BARE, ESCAPED, NEEDS_NO_ESCAPE, NULL_FIELD, QUOTED } from './codes';
 import { afterDigits, MINUS, POINT, ZERO } from './digits';
 import { characterAt, escapeLength, isSurrogate } from './escapes';
 import { FIELD, putField } from './records';
@@ -42,12 +43,18 @@ const LOWER_U: i32 = 0x75;
 // A place past any end, so that whatever follows a failure fails too.
 const FAILED: usize = usize.MAX_VALUE;
 
+/** Each key of a table is where its text starts after the table, its length, and its bits. */
+export const KEY: usize = 12;
+
 let end: usize = 0;
+/** How many of the last object's first members have the first keys of the table, and whether any string has escapes. */
+export let keysInOrder: usize = 0;
+export let hasEscapedString = false;
 let stringKind: i32 = QUOTED;
 
 /**
  * Returns the number of members, or -1 unless the text is one valid object whose members fit. `closers` is room for a
- * byte for each list and object that is open.
+ * byte for each list and object that is open. `keys` is a table of those that are likely to come.
  */
 export function scanObject(
   at: usize,
@@ -56,17 +63,36 @@ export function scanObject(
   membersEnd: usize,
   closers: usize,
   closersEnd: usize,
+  keys: usize,
+  keyCount: usize,
 ): i32 {
   end = textEnd;
+  hasEscapedString = false;
+  let inOrder: usize = 0;
+  let mayBeInOrder = keyCount;
   let member = members;
   if (!has((at = skipSpace(at)), OPEN_OBJECT)) return -1;
   if (!has((at = skipSpace(at + 1)), CLOSE_OBJECT)) {
     for (; ; at = skipSpace(at + 1)) {
       if (member + MEMBER > membersEnd || !has(at, QUOTE)) return -1;
       const key = at + 1;
-      at = afterString(at, true);
-      putField(member, key, at - 1, stringKind);
-      if (!has((at = skipSpace(at)), COLON) || (at = skipSpace(at + 1)) >= end) return -1;
+      const likely = keys + inOrder * KEY;
+      if (
+        inOrder < mayBeInOrder &&
+        load<i32>(likely, 8) & NEEDS_NO_ESCAPE &&
+        has(key + load<usize>(likely, 4), QUOTE) &&
+        inline.always(sameBytes(key, keys + load<usize>(likely), load<usize>(likely, 4)))
+      ) {
+        at = key + load<usize>(likely, 4) + 1;
+        putField(member, key, at - 1, QUOTED);
+        inOrder++;
+      } else {
+        at = afterString(at, true);
+        putField(member, key, at - 1, stringKind);
+        mayBeInOrder = 0;
+      }
+      if (!has(at, COLON) && !has((at = skipSpace(at)), COLON)) return -1;
+      if ((at = skipSpace(at + 1)) >= end) return -1;
       const value = at;
       const first = byteAt(value);
       if (first === QUOTE) {
@@ -76,13 +102,14 @@ export function scanObject(
         at =
           first === OPEN_OBJECT || first === OPEN_LIST
             ? afterNested(at, closers, closersEnd)
-            : afterScalar(at, true);
+            : inline.always(afterScalar(at, true));
         putField(member + FIELD, value, at, load<u32>(value) === NULL ? NULL_FIELD : BARE);
       }
       member += MEMBER;
-      if (!has((at = skipSpace(at)), COMMA)) break;
+      if (!has(at, COMMA) && !has((at = skipSpace(at)), COMMA)) break;
     }
   }
+  keysInOrder = inOrder;
   return has(at, CLOSE_OBJECT) && skipSpace(at + 1) === end ? i32((member - members) / MEMBER) : -1;
 }
 
@@ -112,6 +139,7 @@ function afterString(at: usize, becomesCell: bool): usize {
     if (byteAt(at) === QUOTE) return at + 1;
     if (byteAt(at) !== BACKSLASH) break;
     stringKind = QUOTED | ESCAPED;
+    hasEscapedString = true;
     at = afterEscape(at, becomesCell);
   }
   return FAILED;
@@ -146,7 +174,7 @@ function afterEscape(at: usize, becomesCell: bool): usize {
 /** Python writes NaN and Infinity bare. A nested value is passed on as JSON text, which cannot have them. */
 function afterScalar(at: usize, mayBeInfinite: bool): usize {
   const digits = at + usize(byteAt(at) === MINUS);
-  let after = afterDigits(digits);
+  let after = inline.always(afterDigits(digits));
   if (after === digits) {
     const word = load<u32>(at);
     if (word === NULL || word === TRUE) return at + 4;

@@ -1,11 +1,12 @@
 // Makes rows of records. It stops before any record that needs a judgement or a message.
 
-import { BACKSLASH, byteAt, equals, isPadding, lengthOf, NO_BYTE, textOf } from './bytes';
+import { BACKSLASH, byteAt, equals, isPadding, lengthOf, NO_BYTE, SPACE, textOf } from './bytes';
 import { CELL } from './cells';
 import { ABSENT, BARE, ESCAPED, NULL_FIELD, QUOTED, SKIPS_BLANK, SKIPS_EMPTY } from './codes';
 import { TAKES_ANY_TEXT, TAKES_OTHER_KEYS, TRIMS, WHOLE } from './codes';
 import { unescape } from './escapes';
 import { findFields, hasOtherKey, hasStandIn, keyCount } from './json-fields';
+import { hasEscapedString } from './json-objects';
 import {
   escape,
   FIELD,
@@ -26,6 +27,10 @@ const ROW: usize = 8;
 let columns: usize = 0;
 let width: usize = 0;
 let nullText: usize = 0;
+let nullLength: usize = 0;
+/** The first byte of that text, and a mask that leaves it out if there is none. */
+let firstOfNull = 0;
+let mindsFirst = 0;
 let bits = 0;
 let isJson = false;
 let longestRecord: usize = 0;
@@ -46,6 +51,9 @@ export function setRowShape(
   columns = table;
   width = count;
   nullText = nullToken;
+  nullLength = nullText ? lengthOf(nullText) : usize.MAX_VALUE;
+  firstOfNull = nullText ? byteAt(textOf(nullText)) : 0;
+  mindsFirst = nullLength > 0 ? 0xff : 0;
   bits = rules;
   isJson = readsJson;
   longestRecord = longest;
@@ -85,7 +93,7 @@ export function takeRows(
       break;
     if (!isJudged && !(isJson ? hasItsKeys(fields) : isSound(fields))) break;
     const fieldsAfter = fields + (isJson ? keyCount : fieldCount) * FIELD;
-    if (isJson || hasEscapes || bits & TRIMS) finishFields(fields, fieldsAfter);
+    if (isJson ? hasEscapedString : hasEscapes || bits & TRIMS) finishFields(fields, fieldsAfter);
     putCells(fields, fieldsAfter, cells + count * width * CELL, shift);
     store<u32>(rows + count * ROW, at);
     store<u32>(rows + count++ * ROW, lines, 4);
@@ -97,12 +105,16 @@ export function takeRows(
 }
 
 function isSound(fields: usize): bool {
-  if (hasStrayQuote || (bits & SKIPS_BLANK && isBlank(fields))) return false;
+  if (hasStrayQuote || (bits & SKIPS_BLANK && mayBeBlank(fields) && isBlank(fields))) return false;
   if (fieldCount === soundWidth || soundWidth === 0) return true;
   if (fieldCount < soundWidth || fieldCount > paddedWidth) return false;
   for (let field = fields + soundWidth * FIELD; field < fields + fieldCount * FIELD; field += FIELD)
     if (load<u32>(field) !== load<u32>(field, 4)) return false;
   return true;
+}
+
+function mayBeBlank(field: usize): bool {
+  return byteAt(load<usize>(field)) <= SPACE || load<usize>(field) === load<usize>(field, 4);
 }
 
 /** A key that a column lacks may be there in another spelling. */
@@ -131,10 +143,9 @@ function finishFields(field: usize, fieldsAfter: usize): void {
 }
 
 function putCells(fields: usize, fieldsAfter: usize, cell: usize, shift: usize): void {
-  const nullLength = nullText ? lengthOf(nullText) : usize.MAX_VALUE;
-  // Asking for the first byte at once saves a wrong guess at each value that has the length of the text for NULL.
-  const firstOfNull = nullText ? byteAt(textOf(nullText)) : 0;
-  const mindsFirst = nullLength > 0 ? 0xff : 0;
+  const length = nullLength;
+  const first = firstOfNull;
+  const mask = mindsFirst;
   const lastColumn = columns + width * COLUMN;
   for (let column = columns; column < lastColumn; column += COLUMN, cell += CELL) {
     const field = fields + load<usize>(column) * FIELD;
@@ -146,7 +157,8 @@ function putCells(fields: usize, fieldsAfter: usize, cell: usize, shift: usize):
     const end = load<usize>(field, 4);
     store<u32>(cell, start + shift);
     store<u32>(cell, end + shift, 4);
-    if (((end - start) ^ nullLength) | ((byteAt(start) ^ firstOfNull) & mindsFirst)) continue;
+    // Asking for the first byte at once saves a wrong guess at each value that has the length of the text for NULL.
+    if (((end - start) ^ length) | ((byteAt(start) ^ first) & mask)) continue;
     if (equals(start, end, nullText) && !(load<u32>(field, 8) && load<u32>(column, 4) & TAKES_ANY_TEXT))
       store<i64>(cell, -1);
   }

@@ -20,7 +20,7 @@ export class JsonObjectScanner {
     const closers = workspace.reserve(end - start);
     const text = workspace.put(bytes.subarray(start, end));
     const count = workspace.run((kernel) =>
-      kernel.scanObject(text, text + end - start, ...members, ...closers),
+      kernel.scanObject(text, text + end - start, ...members, ...closers, 0, 0),
     );
     this.bytes = bytes;
     this.keys.load(workspace, members[0], Math.max(count, 0), start - text, MEMBER_BYTES);

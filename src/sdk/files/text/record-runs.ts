@@ -186,14 +186,15 @@ export class RecordRuns {
   }
 }
 
-/** For each key its place, its length and whether it is a stand-in, and then their texts. */
+/** For each key its place, its length and its bits, and then their texts. */
 function keyTableOf(keys: string[], isStandIn?: (key: string) => boolean): Buffer {
   const texts = keys.map((key) => Buffer.from(key));
   let place = keys.length * KEY_BYTES;
   const numbers = texts.flatMap(({ length }, index) => [
     (place += length) - length,
     length,
-    Number(isStandIn?.(keys[index]) ?? false),
+    (isStandIn?.(keys[index]) ? code.STAND_IN : 0) |
+      (JSON.stringify(keys[index]).includes('\\') ? 0 : code.NEEDS_NO_ESCAPE),
   ]);
   return Buffer.concat([Buffer.from(Int32Array.from(numbers).buffer), ...texts]);
 }
