@@ -21,7 +21,7 @@ const CHUNK_BYTES = 1 << 20;
 const SYNC_EVERY_BYTES = 1 << 24;
 
 /** A format that seeks makes many short reads, whose buffers would pile up between garbage collections. */
-const spareChunks: Buffer[] = [];
+const spareChunks: Buffer<ArrayBuffer>[] = [];
 
 const readAt = promisify(fs.read);
 
