@@ -2,6 +2,7 @@
 
 import { job } from '../../test/support/jobs.js';
 import { measureDatax, SETTING } from '../datax.js';
+import { portsOf } from '../far.js';
 import { assertSame } from '../fingerprint.js';
 import { measureAll } from '../measure.js';
 import { mysqlClient } from './client.js';
@@ -42,11 +43,12 @@ export function dataxCopy(flavor, options = {}) {
   const { shape = ORDERS, copies = 1, read = { splitPk: 'id' }, write, resume, meanwhile } = options;
   async function load(context) {
     const dirtyRows = (await options.dirtyRows?.(context)) ?? 0;
+    const [from, to] = await portsOf(context, options.roundTripMs);
     const running = measureDatax(
       job({
-        reader: context.source.reader({ table: Array(copies).fill(shape.name), ...read }),
-        writer: context.target.writer({ table: shape.name, ...write }),
-        setting: { ...SETTING, errorLimit: { record: dirtyRows }, resume },
+        reader: context.source.reader({ table: Array(copies).fill(shape.name), port: from, ...read }),
+        writer: context.target.writer({ table: shape.name, port: to, ...write }),
+        setting: { ...SETTING, errorLimit: { record: dirtyRows }, resume, ...options.setting },
       }),
     );
     const [result] = await Promise.all([running, meanwhile?.(context, running)]);

@@ -2,6 +2,7 @@
 
 import { job } from '../../test/support/jobs.js';
 import { measureDatax, SETTING } from '../datax.js';
+import { portsOf } from '../far.js';
 import { assertSame } from '../fingerprint.js';
 import { mysqlServer } from '../mysql/servers.js';
 import { createOrders, fingerprint } from './orders.js';
@@ -28,15 +29,19 @@ export function intoPostgresql(from, load, { copies = 1, prepare } = {}) {
   };
 }
 
-export function copyJob({ source, target }, { copies = 1, read, write, setting, core } = {}) {
+export function copyJob({ source, target }, { copies = 1, read, write, setting, core, ports = [] } = {}) {
   return job({
-    reader: source.reader({ table: Array(copies).fill('orders'), splitPk: 'id', ...read }),
-    writer: target.writer({ table: 'orders', ...write }),
+    reader: source.reader({ table: Array(copies).fill('orders'), splitPk: 'id', port: ports[0], ...read }),
+    writer: target.writer({ table: 'orders', port: ports[1], ...write }),
     setting: { ...SETTING, ...setting },
     core,
   });
 }
 
 export function dataxToPostgresql(from, options) {
-  return intoPostgresql(from, (ends) => measureDatax(copyJob(ends, options)), options);
+  async function load(ends) {
+    const ports = await portsOf(ends, options?.roundTripMs);
+    return measureDatax(copyJob(ends, { ...options, ports }));
+  }
+  return intoPostgresql(from, load, options);
 }

@@ -5,6 +5,7 @@ import { mariadb, mysql } from './mysql.js';
 import { parquet } from './parquet.js';
 import { postgresql } from './postgresql.js';
 import { remote } from './remote.js';
+import { servers } from './servers.js';
 import { shapes } from './shapes.js';
 import { text } from './text.js';
 import { wideTables } from './wide.js';
@@ -24,6 +25,7 @@ export const tablesOf = (seed) => [
   ...wideTables(seed),
   mariadb,
   postgresql,
+  servers,
   text,
   parquet,
   backlog,

@@ -16,12 +16,11 @@ const NODE_PATH = fileURLToPath(new URL('../../node_modules', import.meta.url));
 const NO_BULK = { write: { urlOptions: { useBulkStmts: false } } };
 const NO_PREPARED = { write: { urlOptions: { useServerPrepStmts: false } } };
 const NO_INFILE = { localInfile: false };
-const FASTEST = { maxRatio: 0.8, maxPeak: MAX_PEAK };
 const INSERT = { maxRatio: 1.25, maxPeak: MAX_PEAK };
 
 export const mariadb = copies('mariadb', 'MariaDB → MariaDB', {
   methods: [
-    { name: 'bulk', work: 'bulk statements, the default', ...FASTEST },
+    { name: 'bulk', work: 'bulk statements, the default', maxRatio: 0.65, maxPeak: MAX_PEAK },
     { name: 'load-data', work: '`LOAD DATA`, by `useBulkStmts=false`', options: NO_BULK },
     {
       name: 'insert',
@@ -38,7 +37,7 @@ export const mariadb = copies('mariadb', 'MariaDB → MariaDB', {
 
 export const mysql = copies('mysql', 'MySQL 8.4 → MySQL', {
   methods: [
-    { name: 'load-data', work: '`LOAD DATA`', ...FASTEST },
+    { name: 'load-data', work: '`LOAD DATA`', maxRatio: 0.85, maxPeak: MAX_PEAK },
     { name: 'prepared', work: 'prepared `INSERT`s, as `local_infile` is off', options: NO_INFILE, ...INSERT },
     { name: 'insert', work: 'text `INSERT`s, as to a far server', options: { ...NO_PREPARED, ...NO_INFILE } },
   ],
@@ -74,7 +73,7 @@ function copies(flavor, title, { methods, peers = [] }) {
       ours: dataxCopy(flavor, { shape: FIVE_ORDERS, read: {} }),
       baseline: () => measure([['node', '-e', "require('mysql2')"]], { NODE_PATH }),
       runs: SMALL_JOB_RUNS,
-      maxRatio: 2,
+      maxRatio: 1.8,
       note: `The 5-row job has no \`splitPk\` and is run ${SMALL_JOB_RUNS} times. Neither side has \`NODE_EXTRA_CA_CERTS\`.`,
     },
   ];

@@ -1,17 +1,11 @@
-import assert from 'node:assert/strict';
-import { job } from '../../test/support/jobs.js';
-import { measureDatax, SETTING } from '../datax.js';
-import { sourceTable } from '../mysql/servers.js';
-import { ORDERS } from '../mysql/shapes.js';
+import { measureDatax } from '../datax.js';
+import { copyWithPgcopydb, PGCOPYDB } from '../peers/pgcopydb.js';
 import { copyWithPgloader, PGLOADER } from '../peers/pgloader.js';
 import { copyWithSling, SLING } from '../peers/sling.js';
 import { pipeFromMysql, pipeFromPostgresql } from '../postgresql/client-pipes.js';
 import { copyJob, dataxToPostgresql, endsOf, intoPostgresql } from '../postgresql/copies.js';
-import { postgresqlServer } from '../postgresql/servers.js';
+import { copyTables, SMALL_TABLES } from '../postgresql/small-tables.js';
 import { MAX_PEAK } from './common.js';
-
-const SMALL_TABLES = Array.from({ length: 200 }, (_, index) => `small_${String(index).padStart(3, '0')}`);
-const SMALL_TABLE_ROWS = 100;
 
 const copyFrom = { MySQL: dataxToPostgresql('MySQL'), PostgreSQL: dataxToPostgresql('PostgreSQL') };
 
@@ -27,32 +21,6 @@ function verification(from) {
   };
 }
 
-async function smallTables(stage) {
-  const { source } = await stage.use(sourceTable, 'mariadb', ORDERS);
-  for (const name of SMALL_TABLES) {
-    await source.run(
-      `create table ${name} like orders`,
-      `insert into ${name} select * from orders limit ${SMALL_TABLE_ROWS}`,
-    );
-  }
-  return source;
-}
-
-function copyTables(pattern, count) {
-  return async (stage) => {
-    const [source, target] = [await stage.use(smallTables), await stage.use(postgresqlServer, 'target')];
-    await target.run(`drop table if exists ${SMALL_TABLES}`);
-    const writer = target.writer({ table: '@table', createTable: true });
-    const result = await measureDatax(
-      job({ reader: source.reader({ table: pattern }), writer, setting: SETTING }),
-    );
-    const counts = SMALL_TABLES.slice(0, count).map((name) => `(select count(*) from ${name})`);
-    const [[rows]] = await target.query(`select ${counts.join(' + ')}`);
-    assert.equal(Number(rows), count * SMALL_TABLE_ROWS);
-    return result;
-  };
-}
-
 export const postgresql = {
   name: 'postgresql',
   title: 'Into PostgreSQL, with MariaDB as the MySQL source',
@@ -63,7 +31,7 @@ export const postgresql = {
       against: 'client pipe into `psql` COPY',
       ours: copyFrom.MySQL,
       baseline: intoPostgresql('MySQL', pipeFromMysql),
-      maxRatio: 0.95,
+      maxRatio: 0.85,
       maxPeak: MAX_PEAK,
     },
     {
@@ -87,16 +55,25 @@ export const postgresql = {
       against: '`psql` COPY piped into `psql` COPY',
       ours: copyFrom.PostgreSQL,
       baseline: intoPostgresql('PostgreSQL', pipeFromPostgresql),
-      maxRatio: 1.3,
+      maxRatio: 0.85,
+      maxPeak: MAX_PEAK,
+    },
+    {
+      name: 'pgcopydb',
+      work: 'PostgreSQL → PostgreSQL',
+      ...PGCOPYDB,
+      ours: copyFrom.PostgreSQL,
+      baseline: intoPostgresql('PostgreSQL', copyWithPgcopydb),
+      maxRatio: 0.9,
     },
     verification('MySQL'),
     verification('PostgreSQL'),
     {
       name: 'many-tables',
-      work: `${SMALL_TABLES.length} tables of ${SMALL_TABLE_ROWS} rows, MySQL → PostgreSQL with \`createTable\``,
+      work: SMALL_TABLES,
       against: '10 such tables',
-      ours: copyTables('small_*', SMALL_TABLES.length),
-      baseline: copyTables('small_00?', 10),
+      ours: copyTables(),
+      baseline: copyTables({ pattern: 'small_00?', count: 10 }),
       maxValue: 10,
     },
   ],

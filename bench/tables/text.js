@@ -79,7 +79,7 @@ export const text = {
       against: '`mariadb -B --quick` for two key ranges',
       ours: dataxToTsv(tableReader, { write: { fileFormat: 'text', nullFormat: 'NULL' }, layout: DUMP }),
       baseline: intoFiles(dumpWithClients, { layout: DUMP }),
-      maxRatio: 0.8,
+      maxRatio: 0.7,
       maxPeak: MAX_PEAK,
       note: "Every text file's line count and checksum are compared with the source's. Only datax syncs its files to disk.",
     },

@@ -2,6 +2,7 @@ import { byDatax, trialOf } from '../wide/ends.js';
 import { FILE_WORKS } from '../wide/file-works.js';
 import { bytesOf } from '../wide/files.js';
 import { FORMAT_WORKS } from '../wide/format-works.js';
+import { MARIADB_WORKS } from '../wide/mariadb-works.js';
 import { PLUGIN_WORKS } from '../wide/plugin-works.js';
 import { POSTGRESQL_WORKS } from '../wide/postgresql-works.js';
 import { shapesOf } from '../wide/shapes.js';
@@ -25,6 +26,7 @@ const WORKS = [
   ...PLUGIN_WORKS,
   ...SQLITE_WORKS,
   ...POSTGRESQL_WORKS,
+  ...MARIADB_WORKS,
   ...STORE_WORKS,
 ];
 

@@ -67,7 +67,14 @@ function shapeOf(title, seed, kindsOf) {
     const [type, readAs, parquet, valueOf] = KINDS[kind];
     const value = `(${valueOf(`hash(i, ${seed}, ${index})`, random())})::${type}`;
     const isNull = `hash(${index}, i, ${seed}) % 100 < ${Math.round(nullShare * 100)}`;
-    return { name: `${kind}${index}`, type, readAs, parquet, sql: `if(${isNull}, null, ${value})` };
+    return {
+      name: `${kind}${index}`,
+      type,
+      readAs,
+      parquet,
+      isNullable: nullShare > 0,
+      sql: `if(${isNull}, null, ${value})`,
+    };
   });
   const select = (rows) =>
     `select ${columns.map(({ name, sql }) => `${sql} as ${name}`)} from range(${rows}) t(i)`;

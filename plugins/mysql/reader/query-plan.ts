@@ -122,7 +122,9 @@ export async function isStored(connection: Connection, sql: string, field: Field
 function shapeOf(sql: string): string {
   const tokens = syntax.tokensOf(sql);
   const hasBranches = tokens.some(({ text }) => /^(union|except|intersect|minus)$/i.test(text));
-  return hasBranches ? sql : sql.slice(0, clauseStart(tokens, 'where'));
+  return hasBranches
+    ? sql
+    : sql.slice(0, clauseStart(tokens, 'where') ?? clauseStart(tokens, 'order')).trim();
 }
 
 /** Where a keyword first stands outside brackets. */

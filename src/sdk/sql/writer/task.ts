@@ -23,7 +23,7 @@ const GAP_MS = 25;
 // A server takes at least this long for a full batch, which has at most this many bytes.
 const BATCH_MS = 8;
 const BATCH_BYTES = 2 << 20;
-const MOST_AHEAD = 6;
+const MOST_AHEAD = 4;
 // A thread's tasks share this many batches ahead, which bounds the memory of many channels.
 const SHARED_AHEAD = 12;
 
