@@ -27,9 +27,10 @@ export async function findLegacyText(
 ): Promise<LegacyText> {
   if (!fields.some((field) => toColumn(field).type === 'string')) return new Map();
   const byShape = known.get(connection.endpoint) ?? new Map<string, LegacyText>();
+  known.set(connection.endpoint, byShape);
   const key = JSON.stringify([shape, fields.map(({ name }) => name)]);
   const found = byShape.get(key) ?? (await askServer(connection, sql));
-  known.set(connection.endpoint, byShape.set(key, found));
+  byShape.set(key, found);
   return found;
 }
 
