@@ -31,6 +31,8 @@ export default defineSqlReader<Options, Connection>((context) => {
   return {
     name: 'mysql',
     syntax,
+    // The server spends about twice as long on a row as we do.
+    channelsPerThread: 2,
     servers: (url) =>
       parseJdbcUrl(url, options, log).map(
         (endpoint) =>

@@ -30,6 +30,8 @@ export default defineSqlReader<Options, Connection>((context) => {
   return {
     name: 'postgresql',
     syntax,
+    // The server spends about twice as long on a row as we do.
+    channelsPerThread: 2,
     servers: (url) =>
       parseJdbcUrl(url, options, log).map(
         (endpoint) =>

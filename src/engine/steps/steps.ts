@@ -78,7 +78,7 @@ export class Steps {
 
   /** How many task groups these tasks get in one process. */
   countGroups(tasks: TaskPlan[], channels: number): number {
-    const { reader, writer } = this.plugins;
+    const { reader, writer, transformers } = this.plugins;
     const { setting, core } = this.environment.config;
     if (reader.staysOnThread || writer.staysOnThread) return 1;
     return countGroups(
@@ -86,7 +86,7 @@ export class Steps {
       channels,
       setting.speed,
       core,
-      writer.channelsPerThread,
+      writer.channelsPerThread ?? (writer.isLight && !transformers ? reader.channelsPerThread : undefined),
     );
   }
 

@@ -124,6 +124,8 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
   readonly staysInProcessBy?: string;
   /** Its tasks share something that cannot cross threads. */
   readonly staysOnThread?: boolean;
+  /** How many channels one thread can keep busy, if the writer `isLight`. More than 1 if the reader mostly waits for a server. */
+  readonly channelsPerThread?: number;
   /** Set by a reader whose tasks can share one view of the source. */
   readonly snapshot?: ReaderSnapshot<S>;
   /** Runs once both sides are checked. The first step that may change anything. */
@@ -171,6 +173,8 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   readonly channelsPerThread?: number;
   /** Its tasks share something that cannot cross threads. */
   readonly staysOnThread?: boolean;
+  /** It does little more with a row than copy it. */
+  readonly isLight?: boolean;
   /** Set if rows reach the target only in `post`, so that a job that fails has written none. */
   readonly stages?: boolean;
   /** A form of the output that no option states. A run that began in another form is not resumed. */

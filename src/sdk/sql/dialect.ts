@@ -24,6 +24,8 @@ export interface Dialect<S extends Session> {
    * `scheme://login@host/database?options`.
    */
   placeOf?: (url: string) => string;
+  /** How many channels one thread can keep busy. More than 1 if the plugin mostly waits for the server. */
+  channelsPerThread?: number;
   /** Set for an embedded database that two threads of a process must not both open. */
   staysOnThread?: boolean;
 }

@@ -18,6 +18,7 @@ export async function fileWriter(
   let expected: FileTarget['expected'];
   return {
     stages: true,
+    isLight: files.rows.isPlainText && !context.options.compress,
     impliedFormat: impliedFormatOf(given.formats, given.options),
     // The ledger lies in the folder, so it stays this job's when the folder is moved.
     place: () => ({ servers: [...serversOf(storage), folder], names: [context.options.fileName] }),

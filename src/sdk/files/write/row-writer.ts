@@ -79,6 +79,11 @@ export class RowWriter {
     );
   }
 
+  /** Its files are text in UTF-8. */
+  get isPlainText(): boolean {
+    return !this.isContainer && !this.charset.foreign;
+  }
+
   /** Throws unless several parts can become one file. A footer in the middle would hide the rows before it. */
   assertJoinable(): void {
     if (this.format.join || !this.format.encoder().end) return;

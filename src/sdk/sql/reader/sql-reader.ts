@@ -70,6 +70,7 @@ function createSqlReader<S extends Session>(
     ...(options.incremental && incremental),
     staysInProcessBy: options.consistentSnapshot ? 'consistentSnapshot' : undefined,
     staysOnThread: dialect.staysOnThread === true || (options.consistentSnapshot && !snapshot.dialect.join),
+    channelsPerThread: dialect.channelsPerThread,
     snapshot: options.consistentSnapshot ? undefined : byDefault,
     selection: selectionOf(options),
     selectsStar: selectsStar(options, dialect.syntax),

@@ -32,8 +32,6 @@ export interface WriteDialect<S extends Session, Table extends TargetTable = Tar
   hasOneWriter?: boolean;
   /** The most bytes of rows in one batch. */
   maxBytes?(session: S): number;
-  /** How many channels one thread can keep busy. More than 1 if the writer mostly waits for the server. */
-  channelsPerThread?: number;
 }
 
 export function execute<S extends Session>(
