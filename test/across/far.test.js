@@ -99,11 +99,11 @@ function defineTests(server, methods) {
         `create table ${name} (id int primary key, c${index} text)`,
         `insert into ${name} values (${index}, '${name}')`,
       );
-    await to.run('create table t3 (id int primary key, c3 text)');
+    await to.run('create table t3 (id int primary key, c3 text)', "insert into t3 values (99, 'old')");
     await copied(from, {
       to,
       read: { ...far.keys, table: 't*' },
-      write: { ...far.keys, table: '@table', createTable: true },
+      write: { ...far.keys, table: '@table', createTable: true, preSql: ['truncate @table'] },
       channel: 2,
     });
     for (const [index, name] of names.entries())

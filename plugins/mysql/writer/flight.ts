@@ -2,7 +2,7 @@ import type { Batch } from 'datax-ts/plugin';
 import { encodeStatement, type Flight, type Slot } from 'datax-ts/sql';
 import type { Answer, Connection } from '../connection.js';
 import { fileOf, fitsOneInsert, longestStatement, type Load } from './load.js';
-import { chooseMethod, isProven, type Method } from './methods.js';
+import { chooseMethod, isProven, isUndoable, type Method } from './methods.js';
 import { rollBackTo } from './savepoints.js';
 import { isSound, rowsPerStatementOf } from './series.js';
 
@@ -16,10 +16,14 @@ interface Request {
  * out its warnings, so any warning fails it.
  */
 export function sendAhead(connection: Connection, load: Load, rows: Batch, slot: Slot): Flight | undefined {
-  const method = chooseMethod(connection, load, rows);
-  const mayFly =
-    !load.isolation.isDense && isProven(connection, load, method) && fitsOneInsert(connection, load, rows);
-  const request = mayFly && requestOf(connection, load, rows, method, slot);
+  if (load.isolation.isDense || !isUndoable(load, rows) || !fitsOneInsert(connection, load, rows))
+    return undefined;
+  const chosen = chooseMethod(connection, load, rows);
+  const isShort = rows.rowCount <= (chosen === 'series' ? rowsPerStatementOf(load) : 1);
+  const method = isShort ? 'INSERT' : chosen;
+  const request =
+    (method === 'INSERT' || isProven(connection, load, method)) &&
+    requestOf(connection, load, rows, method, slot);
   if (!request) return undefined;
 
   const savepoint = `datax_flight_${slot.id}`;
@@ -59,8 +63,8 @@ function requestOf(
     const send = (): Promise<Answer> => connection.sendBulk(statements.prepared(1), parameters);
     return parameters.length > limit ? undefined : { rowsPerStatement: rows.rowCount, send };
   }
-  if (method !== 'series') return undefined;
-  const rowsPerStatement = rowsPerStatementOf(load);
+  if (method !== 'series' && method !== 'INSERT') return undefined;
+  const rowsPerStatement = method === 'series' ? rowsPerStatementOf(load) : rows.rowCount;
   const sql = encodeStatement(slot, rows, columns, statements.insert, rowsPerStatement);
   return sql.length > limit ? undefined : { rowsPerStatement, send: () => connection.send(sql) };
 }

@@ -14,8 +14,8 @@ const PARAMETER_TYPES =
   /^(tiny|small|medium|big)?int$|(char|text|binary|blob)$|^(decimal|float|double|date|datetime|timestamp|time|enum|set|json)$/;
 // A prepared statement saves about this much, and costs a trip of its own.
 const LONGEST_ROUND_TRIP_MS = 1;
-// To a far server, fewer rows go sooner as one INSERT than by a method that takes a further trip.
-const ROWS_WORTH_A_TRIP = 500;
+// To a far server, fewer bytes go sooner as one INSERT than by a method that takes a further trip.
+const BYTES_WORTH_A_TRIP = 1 << 16;
 
 /** What the server or a proxy has turned down. */
 const refused = new WeakMap<Connection, Method[]>();
@@ -23,17 +23,21 @@ const refused = new WeakMap<Connection, Method[]>();
 const proven = new WeakMap<Connection, { method: Method; table: Load['table'] }>();
 
 export function chooseMethod(connection: Connection, load: Load, rows?: Batch): Method {
-  if (rows && asksForNumbers(load, rows)) return 'INSERT';
-  if (rows && rows.rowCount < ROWS_WORTH_A_TRIP && connection.isFar) return 'INSERT';
-  const isUndoable = !load.table.hasTriggers && !load.numbersRows;
+  if (!isUndoable(load, rows)) return 'INSERT';
+  if (rows && connection.isFar && rows.byteSize() < BYTES_WORTH_A_TRIP) return 'INSERT';
   const allowed = {
-    bulk: connection.takesBulk && load.strict && isUndoable,
+    bulk: connection.takesBulk && load.strict,
     'LOAD DATA': whyNotLoadData(connection, load) === undefined,
-    prepared: load.strict && isUndoable && suitsPrepared(connection, load),
-    series: isUndoable,
+    prepared: load.strict && suitsPrepared(connection, load),
+    series: true,
   };
   const methods = Object.keys(allowed) as (keyof typeof allowed)[];
   return methods.find((method) => allowed[method] && !refused.get(connection)?.includes(method)) ?? 'INSERT';
+}
+
+/** Whether these rows, or else any, leave no trace when they are rolled back. */
+export function isUndoable(load: Load, rows?: Batch): boolean {
+  return !load.table.hasTriggers && !load.numbersRows && !(rows && asksForNumbers(load, rows));
 }
 
 export function giveUp(connection: Connection, { log }: Load, method: Method, reason: string): void {

@@ -1,4 +1,5 @@
 import { DataxError } from '../../plugin/index.js';
+import { groupBy } from '../../../group-by.js';
 import type { TargetChange } from '../../plugin/target-change.js';
 import { tablesReadBy, tablesUnder } from '../named-tables.js';
 import type { Pool } from '../pool.js';
@@ -17,6 +18,23 @@ const LOCKING_VERBS = /^(begin|start|lock)$/;
 /** A table's `preSql` and `postSql`. They run on a session of their own, which is not set up for writing rows. */
 export class Hooks<S extends Session> {
   constructor(private readonly target: Target<S>) {}
+
+  /** Runs each table's `preSql`, which `onlyRemoves`. Those of one server share a session, since a login takes longer. */
+  static async clearAll<S extends Session>(targets: Target<S>[]): Promise<void> {
+    for (const own of groupBy(targets, (target) => [target.pools, new Hooks(target)]).values())
+      await own[0].run(
+        'preSql',
+        undefined,
+        own.flatMap((hooks) => hooks.statements('preSql')),
+      );
+  }
+
+  /** Whether `preSql` does no more than remove rows, and so leaves nothing in its session. */
+  get onlyRemoves(): boolean {
+    return this.statements('preSql')
+      .flatMap((sql) => statementsOf(sql, this.target.dialect.syntax))
+      .every(([verb]) => verb === 'truncate' || verb === 'delete');
+  }
 
   /** Whether `preSql` itself creates or alters one of these tables. */
   reshapes(tables: string[]): boolean {
@@ -96,9 +114,8 @@ export class Hooks<S extends Session> {
   }
 
   /** `checkAgain` runs as soon as the tables have their shape, before a later statement can empty them. */
-  async run(hook: Hook, checkAgain?: () => Promise<void>): Promise<void> {
+  async run(hook: Hook, checkAgain?: () => Promise<void>, statements = this.statements(hook)): Promise<void> {
     const { dialect, context, pools } = this.target;
-    const statements = this.statements(hook);
     if (statements.length === 0) return;
     const shaped = statements.findLastIndex((sql) => reshapedTables(sql, dialect.syntax).length > 0);
     const locks = statements.some((sql) =>

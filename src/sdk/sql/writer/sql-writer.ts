@@ -50,15 +50,18 @@ function createSqlWriter<S extends Session, Table extends TargetTable>(
         some.filter((target) => options.createTable && schemas.has(target)),
         (target, session) => target.create(session, schemas.get(target) ?? []),
       );
-    if (options.preSql.length === 0) await create(targets.chosen);
-    else
-      for (const target of targets.chosen) {
-        const hooks = new Hooks(target);
-        if (!hooks.reshapes([target.name.name])) await create([target]);
-        await hooks.run('preSql', preparesLate ? undefined : checkAgain);
-      }
+    if (targets.chosen.every((target) => new Hooks(target).onlyRemoves)) {
+      await create(targets.chosen);
+      await Hooks.clearAll(targets.chosen);
+      return checkAgain?.();
+    }
+    for (const target of targets.chosen) {
+      const hooks = new Hooks(target);
+      if (!hooks.reshapes([target.name.name])) await create([target]);
+      await hooks.run('preSql', preparesLate ? undefined : checkAgain);
+    }
     await checkAgain?.();
-    if (options.preSql.length > 0) await create(targets.chosen);
+    await create(targets.chosen);
   }
 
   function targetsOf(schema: Schema | undefined): Target<S>[] {
