@@ -37,7 +37,10 @@ async function fromSpool(stage, shape) {
   const { path, reader } = await fromFile(csv)(stage, shape);
   const spoolDir = linkInto(stage.freshFolder('spool'), [path]);
   return {
-    reader: { name: 'spooldirreader', parameter: { ...reader.parameter, path: undefined, spoolDir } },
+    reader: {
+      name: 'spooldirreader',
+      parameter: { ...reader.parameter, path: undefined, spoolDir, minFileAgeSec: 0 },
+    },
   };
 }
 

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sqlEndpoint } from '../../test/support/jobs.js';
@@ -7,7 +8,13 @@ import { fileOf, fingerprintOf, FORMATS } from './files.js';
 
 const { isoCsv, typedCsv } = FORMATS;
 
-export const python = (...words) => measure([['python3', join(import.meta.dirname, 'sqlite.py'), ...words]]);
+let interpreter;
+
+export function python(...words) {
+  // The command may be a version manager's script, whose own start would count.
+  interpreter ??= String(execFileSync('python3', ['-c', 'import sys; print(sys.executable)'])).trim();
+  return measure([[interpreter, join(import.meta.dirname, 'sqlite.py'), ...words]]);
+}
 
 /** A new file with an empty table. With `declared`, all its columns have that type. */
 export async function createTable(stage, folderName, shape, declared) {

@@ -44,6 +44,8 @@ export class SqliteError extends StatementError {
 export class Connection implements Session {
   readonly address: string;
   private database?: Database.Database;
+  /** libsql frees a statement only when it is collected, so those that repeat are made once. */
+  private readonly statements = new Map<string, Statement>();
   private stopped = false;
   private standsIn = false;
 
@@ -69,6 +71,7 @@ export class Connection implements Session {
   async open(createsFile = false): Promise<void> {
     const { path, pragmas } = this.endpoint;
     const { access, statements } = this.setup;
+    this.statements.clear();
     this.standsIn = !createsFile && !existsSync(path);
     try {
       if (this.standsIn && access !== 'create')
@@ -91,7 +94,19 @@ export class Connection implements Session {
   }
 
   async query(sql: string): Promise<Row[]> {
-    const statement = await this.prepare(sql);
+    return this.rowsOf(sql, await this.prepare(sql));
+  }
+
+  /** The steps in which SQLite would run a statement. */
+  async programOf(sql: string): Promise<Row[]> {
+    const statement = await this.prepare(`EXPLAIN ${sql}`);
+    const steps = await this.rowsOf(sql, statement);
+    // An EXPLAIN keeps its transaction open until it is reset, which libsql does only here.
+    this.now(sql, () => statement.get());
+    return steps;
+  }
+
+  private async rowsOf(sql: string, statement: Statement): Promise<Row[]> {
     const rows = (await this.patiently(sql, () => statement.all())) as Record<string, Value>[];
     return rows.map((row) =>
       Object.fromEntries(
@@ -102,6 +117,35 @@ export class Connection implements Session {
 
   prepare(sql: string): Promise<Statement> {
     return this.patiently(sql, (database) => database.prepare(sql).safeIntegers());
+  }
+
+  /** Runs a statement that repeats, in a transaction that has its locks. Gives the number of rows that it changed. */
+  run(sql: string, ...values: Value[]): number {
+    return this.now(undefined, (database) => this.statementFor(database, sql).run(values).changes);
+  }
+
+  /** The same for a query, whose first column it gives. */
+  values(sql: string, ...values: Value[]): Value[] {
+    const rows = this.now(undefined, (database) => this.statementFor(database, sql).raw().all(values));
+    return (rows as Value[][]).map(([first]) => first);
+  }
+
+  private statementFor(database: Database.Database, sql: string): Statement {
+    const statement = this.statements.get(sql) ?? database.prepare(sql).safeIntegers();
+    this.statements.set(sql, statement);
+    return statement;
+  }
+
+  /** Has the statements that follow see one state of the file, until the result is called. */
+  async holdView(): Promise<() => Promise<void>> {
+    const isOwn = !this.inTransaction;
+    if (isOwn) await this.query('BEGIN');
+    const release = (): Promise<void> => (isOwn ? this.rollback() : Promise.resolve());
+    await this.query('SELECT count(*) FROM sqlite_schema').catch(async (error: unknown) => {
+      await release();
+      throw error;
+    });
+    return release;
   }
 
   /** Runs any number of statements. They cannot be repeated, so SQLite itself waits for locks. */
@@ -136,6 +180,7 @@ export class Connection implements Session {
     const { database } = this;
     this.stopped = true;
     this.database = undefined;
+    this.statements.clear();
     // libsql keeps a connection, and its locks, until its statements are collected.
     if (database?.inTransaction) database.exec('ROLLBACK');
     database?.close();

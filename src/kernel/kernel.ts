@@ -112,6 +112,32 @@ export interface Kernel {
   unpackSnappy(...args: [...packed: Span, history: number, ...plain: Span]): number;
   snappyRest: Result;
 
+  encodeTablePages(
+    ...args: [
+      ...Encoding,
+      columns: number,
+      columnCount: number,
+      numbers: number,
+      pageSize: number,
+      ...header: Span,
+      ...record: Span,
+    ]
+  ): number;
+  decodeRecords(
+    ...args: [
+      bytes: number,
+      ...records: Span,
+      low: bigint,
+      high: bigint,
+      hasDefaults: boolean,
+      ...columns: Span,
+      ...fields: Span,
+      ...cells: Span,
+      ...text: Span,
+    ]
+  ): number;
+  decodedRows: Result;
+
   setDelimitedStyle(
     delimiter: number,
     lineBreak: number,

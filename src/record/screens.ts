@@ -88,7 +88,7 @@ export function integersOf(bits: number, isUnsigned = false): Screen {
   return screenFrom(code.INTEGERS, {}, isUnsigned ? code.UNSIGNED : 0, [Math.min(bits, 64), 0, 0]);
 }
 
-/** Keeps numbers that a float of so many bits would not round. */
+/** Keeps numbers that a float of so many bits would not round. With 64 bits it leaves -0, which some targets lack. */
 export function floatsOf(bits: 32 | 64): Screen {
   return screenFrom(code.FLOATS, {}, 0, [bits, 0, 0]);
 }

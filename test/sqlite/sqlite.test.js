@@ -79,6 +79,76 @@ test('text that is not UTF-8 is dirty, and a UTF-16 file is read like any other'
   expect(await printed(wide, { table: 'src' })).toEqual(['é🚚\t1']);
 });
 
+test('a table whose pages give only its first rows is read on by SQLite, each row once', async () => {
+  const [db, to] = [createSqliteDatabase(), createSqliteDatabase()];
+  const value = "iif(n = 4000, printf('%.70000c', 'y'), printf('%.300c', 'x'))";
+  await db.run('create table src (id int, v text)', `insert into src ${series(5000, `n, ${value}`)}`);
+  await copied(db, { to, write: { createTable: true } });
+  const all = (of, table) => of.query(`select id, length(v) from ${table} order by rowid`);
+  expect(await all(to, 'dst')).toEqual(await all(db, 'src'));
+});
+
+test('odd floats deep in a batch cost only their own rows, and the others keep every bit', async () => {
+  const [db, to] = [createSqliteDatabase(), createSqliteDatabase()];
+  const odd = {
+    9000: '-0.0',
+    20000: ' 2.5',
+    20001: '0.1234567890123456789',
+    21000: 'x',
+    29000: '4.9406564584124654e-324',
+  };
+  const cases = Object.entries(odd)
+    .map(([id, text]) => `when ${id} then '${text}'`)
+    .join(' ');
+  const rows = series(30000, `nullif(n, 10) * nullif(n, 25000) / n, case n ${cases} else n || '.1e-7' end`);
+  await db.run('create table src (id int, v text)', `insert into src ${rows}`);
+  await to.run('create table dst (id int not null check (id <> 26000), v real)');
+  const { report } = await copied(db, { to, setting: ANY_NUMBER });
+  const dirty = [10, 9000, 20001, 21000, 25000, 26000, 29000];
+  const kept = Array.from({ length: 30000 }, (_, index) => index + 1).filter((id) => !dirty.includes(id));
+  expect(await to.query('select id, v from dst order by rowid')).toEqual(
+    kept.map((id) => [BigInt(id), Number(odd[id] ?? `${id}.1e-7`)]),
+  );
+  expect(report.dirtySamples.map(({ record }) => record[1])).toEqual(
+    dirty.map((id) => odd[id] ?? `${id}.1e-7`),
+  );
+});
+
+test.each([
+  ['007', 7n],
+  ['12.50', 12.5],
+  ['0.30000000000000004', 0.1 + 0.2],
+  ['1e3', 1000n],
+  ['-0', 0n],
+  ['1.2345678901234567e18', 1234567890123456700n],
+  ['9223372036854775807', 2n ** 63n - 1n],
+  ['1e19', 1e19],
+  ['0.30000000000000005', undefined],
+  ['9223372036854775809', undefined],
+  ['1.5x', undefined],
+])('the text %s is %s in a NUMERIC column', async (text, stored) => {
+  const db = createSqliteDatabase();
+  await tables(db, 'v text', `('${text}')`, 'v numeric');
+  await copied(db, { setting: ANY_NUMBER });
+  expect(await column(db, 'select v from dst')).toEqual(stored === undefined ? [] : [stored]);
+});
+
+test('a UTF-16 file is written like any other', async () => {
+  const [db, to] = [createSqliteDatabase(), createSqliteDatabase()];
+  const long = '12345678901234567890.12';
+  await tables(
+    db,
+    'v text, n decimal_text, t timestamptz',
+    `('é🚚', '${long}', '2024-02-29 23:30:00Z'), ('', '1', null)`,
+  );
+  await to.run("pragma encoding = 'UTF-16be'", 'create table dst (v text, n, t timestamptz)');
+  await copied(db, { to });
+  expect(await to.query('select * from dst')).toEqual([
+    ['é🚚', long, '2024-02-29 23:30:00Z'],
+    ['', 1n, null],
+  ]);
+});
+
 // The target column, a good value and a bad one. SQLite by itself would store something for each.
 const FLAWS = [
   ['integer', '1', 'x'],

@@ -5,11 +5,11 @@ export function overColumns(
   sql: string,
   width: number,
   select: (column: string, index: number) => string,
-  extra?: string,
+  { extra, skipped = 0 }: { extra?: string; skipped?: number } = {},
 ): string {
   const names = Array.from({ length: width }, (_, index) => `c${index}`);
   const list = [...names.map(select), ...(extra ? [extra] : [])];
   // An OFFSET keeps SQLite from merging the two queries.
-  const rows = `SELECT * FROM (${syntax.bare(sql)}) LIMIT -1 OFFSET 0`;
+  const rows = `SELECT * FROM (${syntax.bare(sql)}) LIMIT -1 OFFSET ${skipped}`;
   return `WITH datax_rows (${names.join(', ')}) AS (${rows}) SELECT ${list.join(', ')} FROM datax_rows`;
 }

@@ -2,13 +2,16 @@ import {
   BatchBuilder,
   convertOrReport,
   type Batch,
+  type Column,
   type ColumnSettings,
   type Schema,
   type TaskContext,
 } from 'datax-ts/plugin';
+import type { DecodedRecords } from 'datax-ts/sql';
 import type { Connection, Value } from '../connection.js';
 import { isWritten } from '../written-files.js';
 import { overColumns } from './over-columns.js';
+import { pageRows } from './page-rows.js';
 import { cellMaker, storedRules } from './stored-values.js';
 
 const SNAPSHOT = 'temp.datax_snapshot';
@@ -23,40 +26,74 @@ export async function* readQuery(
   const [{ encoding, journal_mode: journal }] = await connection.query(
     'SELECT * FROM pragma_encoding, pragma_journal_mode',
   );
-  // libsql cuts text at a NUL and aborts the process on invalid UTF-8, so text comes as bytes.
-  const select = overColumns(
-    sql,
-    schema.length,
-    (column) => `iif(typeof(${column}) = 'text', CAST(${column} AS BLOB), ${column}) AS ${column}`,
-  );
-  // Without WAL, an open read keeps every writer from committing, and ours would wait for ever.
-  const copies = journal !== 'wal' && isWritten(connection.address);
-  if (copies) await connection.query(`CREATE TABLE ${SNAPSHOT} AS ${select}`);
-
-  const statement = (
-    await connection.prepare(copies ? `SELECT * FROM ${SNAPSHOT} ORDER BY rowid` : select)
-  ).raw();
-  let rows: Iterator<Value[], undefined>;
-  let values = await connection.patiently(
-    sql,
-    () => (rows = statement.iterate() as typeof rows).next().value,
-  );
-  const makers = schema.map((column) => cellMaker(column, encoding ?? ''));
   const columns = schema.map((column) => ({ rules: storedRules(column, settings) }));
   const storedSchema = schema.map(({ name, type }) => ({
     name,
     type: type === 'bytes' ? type : ('string' as const),
   }));
-  while (values) {
-    const builder = new BatchBuilder(storedSchema);
-    connection.now(sql, () => {
-      for (; values && !builder.full; values = rows.next().value) {
-        for (let index = 0; index < makers.length; index++) builder.addCell(makers[index](values[index]));
-        builder.endRow();
-      }
-    });
-    const stored = builder.finish();
-    yield convertOrReport(stored, schema, columns, task);
+
+  async function* stepThrough(select: string): AsyncIterable<Batch> {
+    const makers = schema.map((column) => cellMaker(column, encoding ?? ''));
+    const statement = (await connection.prepare(select)).raw();
+    let rows: Iterator<Value[], undefined>;
+    let values = await connection.patiently(
+      sql,
+      () => (rows = statement.iterate() as typeof rows).next().value,
+    );
+    while (values) {
+      const builder = new BatchBuilder(storedSchema);
+      connection.now(sql, () => {
+        for (; values && !builder.full; values = rows.next().value) {
+          for (let index = 0; index < makers.length; index++) builder.addCell(makers[index](values[index]));
+          builder.endRow();
+        }
+      });
+      yield convertOrReport(builder.finish(), schema, columns, task);
+    }
   }
-  if (copies) await connection.query(`DROP TABLE ${SNAPSHOT}`);
+
+  // Without WAL, an open read keeps every writer from committing, and ours would wait for ever.
+  if (journal !== 'wal' && isWritten(connection.address)) {
+    await connection.query(`CREATE TABLE ${SNAPSHOT} AS ${withTextAsBytes(sql, schema)}`);
+    yield* stepThrough(`SELECT * FROM ${SNAPSHOT} ORDER BY rowid`);
+    await connection.query(`DROP TABLE ${SNAPSHOT}`);
+    return;
+  }
+
+  const release = await connection.holdView();
+  try {
+    const printings = schema.map(({ float }) => (float ? 'shortest' : 'plain'));
+    let done = 0;
+    for await (const decoded of pageRows(connection, sql, storedSchema, printings)) {
+      if (
+        !decoded ||
+        schema.some((column, index) => column.float && !holdsOnly(decoded, index, 'integer', 'real'))
+      ) {
+        yield* stepThrough(withTextAsBytes(sql, schema, done));
+        return;
+      }
+      done += decoded.batch.rowCount;
+      const needed = columns.map((rules, index) =>
+        isCanonical(decoded, index, schema[index]) ? { rules: [] } : rules,
+      );
+      yield convertOrReport(decoded.batch, schema, needed, task);
+    }
+  } finally {
+    await release();
+  }
+}
+
+/** libsql cuts text at a NUL and aborts the process on invalid UTF-8, so text comes as bytes. */
+function withTextAsBytes(sql: string, schema: Schema, skipped = 0): string {
+  const select = (column: string): string =>
+    `iif(typeof(${column}) = 'text', CAST(${column} AS BLOB), ${column}) AS ${column}`;
+  return overColumns(sql, schema.length, select, { skipped });
+}
+
+function isCanonical(decoded: DecodedRecords, index: number, { type }: Column): boolean {
+  return type === 'string' ? decoded.isUtf8 : type === 'long' && holdsOnly(decoded, index, 'integer');
+}
+
+function holdsOnly({ classes }: DecodedRecords, index: number, ...allowed: string[]): boolean {
+  return classes[index].every((storageClass) => allowed.includes(storageClass));
 }

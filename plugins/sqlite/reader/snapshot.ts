@@ -21,8 +21,7 @@ export const snapshot: SnapshotDialect<Connection> = {
 };
 
 async function start(connection: Connection): Promise<void> {
-  await connection.query('BEGIN');
-  await connection.query('SELECT count(*) FROM sqlite_schema');
+  await connection.holdView();
 }
 
 async function hasWal(connection: Connection): Promise<boolean> {

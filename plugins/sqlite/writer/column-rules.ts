@@ -1,14 +1,21 @@
 import {
   BadValue,
   DataxError,
+  dates,
+  floatsOf,
+  plainNumbers,
+  screened,
+  words,
   formatDecimal,
   parseDecimal,
   textRule,
   type Column,
   type ColumnRules,
   type Rule,
+  type Screen,
 } from 'datax-ts/plugin';
 import {
+  findEncoding,
   losesDigits,
   markedUtc,
   plainScale,
@@ -17,18 +24,34 @@ import {
   SURE_DIGITS,
   type Policy,
   type Refuse,
+  type StorageClass,
   type TargetColumn,
   type Test,
 } from 'datax-ts/sql';
-import type { Value } from '../connection.js';
 import { affinityOf, DIALECT, suggestedType, type Affinity } from '../types.js';
 
 /** How a column's values reach SQLite. Nothing is left to its own conversions, which never fail. */
 interface Storing extends ColumnRules {
-  toValue(bytes: Buffer, start: number, end: number): Value;
+  storageClass: StorageClass;
+  /** The rules are needed only for the cells that staging doubts. */
+  maySkipRules: boolean;
+}
+
+interface Storage {
+  storageClass: StorageClass;
+  /** Rules that refuse what the column would change. */
+  guards?: Rule[];
+  /** Rules that give the form in which a value is staged. */
+  forms?: Rule[];
 }
 
 const LOWER_T = 0x74;
+/** Among numbers, it starts a cell that is to be stored as text. */
+const TEXT_MARK = Buffer.of(0);
+const DATETIME = 'yyyy-MM-dd HH:mm:ss';
+const SURE_INTEGERS = plainNumbers({ scale: 0, whole: 18 });
+// With a sign and a point, they have no more bytes than a float has sure digits.
+const SHORT_NUMBERS = plainNumbers({ digits: SURE_DIGITS[64] - 2 });
 const LOOKS_NUMERIC = /^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i;
 
 const textOf = (bytes: Buffer, start: number, end: number): string => bytes.toString('utf8', start, end);
@@ -45,15 +68,32 @@ function exactNumber(text: string): bigint | number | undefined {
   return losesDigits(text) ? undefined : number;
 }
 
-function exactValue(bytes: Buffer, start: number, end: number): bigint | number | undefined {
-  const text = textOf(bytes, start, end);
-  const scale = text.length <= SURE_DIGITS[64] ? plainScale(bytes, start, end) : -1;
-  return scale < 0 ? exactNumber(text) : scale === 0 ? BigInt(text) : Number(text);
-}
+const isShort: Test = (bytes, start, end) =>
+  end - start <= SURE_DIGITS[64] && plainScale(bytes, start, end) >= 0;
 
 const isInexact: Test = (bytes, start, end) =>
-  (end - start > SURE_DIGITS[64] || plainScale(bytes, start, end) < 0) &&
-  exactValue(bytes, start, end) === undefined;
+  !isShort(bytes, start, end) && exactNumber(textOf(bytes, start, end)) === undefined;
+
+/** Spells a whole number as an integer, and marks one that only text can hold. */
+function exactForm(encode: (text: string) => Uint8Array): Rule {
+  return (bytes, start, end) => {
+    if (isShort(bytes, start, end)) return undefined;
+    const text = textOf(bytes, start, end);
+    const number = exactNumber(text);
+    if (number === undefined) return Buffer.concat([TEXT_MARK, encode(text)]);
+    return typeof number === 'bigint' ? String(number) : undefined;
+  };
+}
+
+const boolForm = screened<Rule>(
+  (bytes, start) => (bytes[start] === LOWER_T ? '1' : '0'),
+  words({ true: '1', false: '0' }),
+);
+
+const instantForm = screened<Rule>(
+  (bytes, start, end) => markedUtc(bytes, start, end),
+  dates({ from: [DATETIME, `${DATETIME}.S`], to: `${DATETIME}.SZ` }),
+);
 
 const requireInteger: Rule = (bytes, start, end) => {
   if (end - start <= SURE_DIGITS[64] || fitsInteger(textOf(bytes, start, end))) return undefined;
@@ -65,6 +105,7 @@ const requireReal = textRule((text) => {
   if (Number.isFinite(Number(text)) || text.endsWith('Infinity')) return undefined;
   throw new BadValue('the number is too large for a REAL');
 });
+screened(requireReal, plainNumbers());
 
 /** In a column declared JSON or UUID, for example, SQLite turns 007 into 7. */
 const becomesNumber: Test = (bytes, start, end) => {
@@ -72,7 +113,7 @@ const becomesNumber: Test = (bytes, start, end) => {
   return LOOKS_NUMERIC.test(text) && !(fitsInteger(text) && String(BigInt(text)) === text);
 };
 
-export function storingOf(from: Column, to: TargetColumn, policy: Policy): Storing {
+export function storingOf(from: Column, to: TargetColumn, policy: Policy, encoding: string): Storing {
   const { refuse } = policy;
   const affinity = affinityOf(to.declared);
   // SQLite's own values already are what such a column holds, as are those of a column that suggests no type.
@@ -85,7 +126,9 @@ export function storingOf(from: Column, to: TargetColumn, policy: Policy): Stori
       `"${from.name}" holds values of several types, and "${to.name}" would get them all as ${from.type === 'bytes' ? 'blobs' : 'text'}. Select it with a CAST, or set "round": true in the writer`,
     );
   const stored = asItIs || !suggestedType(to.declared) ? { ...from, name: to.name } : to;
-  const { guards, toValue } = storageOf(stored, affinity, refuse);
+  const { codec, encode } = findEncoding(encoding);
+  const toBytes = (text: string): Buffer => codec?.encode(text) ?? Buffer.from(text);
+  const { storageClass, guards = [], forms = [] } = storageOf(stored, affinity, refuse, toBytes);
   const rules = [
     ...policy.emptyRules(from, stored),
     ...policy.castRules(from, stored),
@@ -95,44 +138,74 @@ export function storingOf(from: Column, to: TargetColumn, policy: Policy): Stori
       ? [refuseNegativeZero(refuse)]
       : []),
     ...(asItIs ? [] : guards),
+    ...forms,
+    ...(encode && storageClass === 'text' ? [encode] : []),
   ];
-  // SQLite would put in a number, or under REPLACE the default.
-  return { rules, onNull: to.nullable ? policy.onNull : new BadValue('the column cannot be NULL'), toValue };
+  const isExactReal = storageClass === 'real' && refuse !== undefined && from.float !== 32;
+  const ordinary = isExactReal
+    ? floatsOf(64)
+    : storageClass === 'integer' && stored.type === 'long' && SURE_INTEGERS;
+  const isNumeral = from.type === 'string' || from.type === 'long' || from.type === 'double';
+  return {
+    // An ordinary number is stored as it is, which one screen tells in place of one for each rule.
+    rules: ordinary && isNumeral ? [screened(inTurn(rules), ordinary)] : rules,
+    // SQLite would put in a number, or under REPLACE the default.
+    onNull: to.nullable ? policy.onNull : new BadValue('the column cannot be NULL'),
+    storageClass,
+    maySkipRules: isNumeral && (isExactReal || (storageClass === 'integer' && stored.type === 'double')),
+  };
+}
+
+function inTurn(rules: Rule[]): Rule {
+  return (bytes, start, end, row) => {
+    let replaced: Buffer | undefined;
+    for (const rule of rules) {
+      const result = replaced ? rule(replaced, 0, replaced.length, row) : rule(bytes, start, end, row);
+      if (result === null) return null;
+      if (result !== undefined) replaced = Buffer.from(result);
+    }
+    return replaced;
+  };
 }
 
 function storageOf(
   { type, float, temporal }: Column,
   affinity: Affinity,
   refuse: Refuse | undefined,
-): { guards: Rule[]; toValue: Storing['toValue'] } {
-  const unlessRounding = (effect: string, alters: Test): Rule[] =>
-    refuse && affinity !== 'text' && affinity !== 'none' ? [refuse(effect, alters)] : [];
+  toBytes: (text: string) => Buffer,
+): Storage {
+  const unlessRounding = (effect: string, alters: Test, screen?: Screen): Rule[] =>
+    refuse && affinity !== 'text' && affinity !== 'none' ? [screened(refuse(effect, alters), screen)] : [];
   switch (type) {
     case 'bytes':
-      return { guards: [], toValue: (bytes, start, end) => bytes.subarray(start, end) };
+      return { storageClass: 'blob' };
     case 'bool':
-      return { guards: [], toValue: (bytes, start) => (bytes[start] === LOWER_T ? 1n : 0n) };
+      return { storageClass: 'integer', forms: [boolForm] };
     case 'string':
       return {
+        storageClass: 'text',
         guards: unlessRounding('SQLite turns this text into a number, where TEXT keeps it', becomesNumber),
-        toValue: textOf,
       };
     case 'date':
-      return { guards: [], toValue: temporal === 'instant' ? markedUtc : textOf };
+      return { storageClass: 'text', forms: temporal === 'instant' ? [instantForm] : [] };
     default:
-      if (affinity === 'text') return { guards: [], toValue: textOf };
-      if (float)
-        return { guards: [requireReal], toValue: (bytes, start, end) => Number(textOf(bytes, start, end)) };
+      if (affinity === 'text') return { storageClass: 'text' };
+      if (float) return { storageClass: 'real', guards: [requireReal] };
       return {
+        storageClass: 'integer',
         guards:
           affinity === 'none'
             ? []
             : type === 'long'
               ? [requireInteger]
               : refuse
-                ? unlessRounding('SQLite rounds this number, where DECIMAL_TEXT keeps every digit', isInexact)
+                ? unlessRounding(
+                    'SQLite rounds this number, where DECIMAL_TEXT keeps every digit',
+                    isInexact,
+                    SHORT_NUMBERS,
+                  )
                 : [requireReal],
-        toValue: (bytes, start, end) => exactValue(bytes, start, end) ?? textOf(bytes, start, end),
+        forms: [screened(exactForm(toBytes), SHORT_NUMBERS)],
       };
   }
 }

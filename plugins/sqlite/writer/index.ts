@@ -34,5 +34,7 @@ export default defineSqlWriter<WriterOptions, Connection, TargetTable>((context)
       upsert: 'ON CONFLICT',
     },
     hasOneWriter: true,
+    // Channels mostly wait for their turn at the file.
+    channelsPerThread: 4,
   };
 });

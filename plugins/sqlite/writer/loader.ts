@@ -1,91 +1,125 @@
-import { convertBatch, DataxError, type Batch, type Rejection } from 'datax-ts/plugin';
+import { convertBatch, DataxError, type Rejection } from 'datax-ts/plugin';
 import type { Loader, Pairing, WriterContext } from 'datax-ts/sql';
-import { SqliteError, type Connection, type Statement, type Value } from '../connection.js';
+import { SqliteError, type Connection } from '../connection.js';
 import { storingOf } from './column-rules.js';
+import { Staging, type Staged } from './staging.js';
 import { insertStatement, OTHER_ROW } from './statements.js';
 import type { TargetTable } from './target-table.js';
 
-// Each call into SQLite costs as much as storing a row.
-const VALUES_PER_STATEMENT = 512;
+// A statement that meets a bad row is repeated row by row. So statements start short, and grow while none fails.
+const FEWEST_VALUES = 512;
 // Too big, a constraint, and a mismatched type.
 const ABOUT_ROW = new Set([18, 19, 20]);
-
-const prepared = new WeakMap<Connection, Map<string, Statement>>();
 
 export function createLoader(context: WriterContext, pairing: Pairing<TargetTable>): Loader<Connection> {
   const { table, schema, targets, policies, written: columns, key } = pairing;
   const { mode } = context;
   const storings = targets.map((target, index) =>
-    target.generated ? undefined : storingOf(schema[index], target, policies[index]),
+    target.generated ? undefined : storingOf(schema[index], target, policies[index], table.encoding),
   );
-  const rules = storings.map((storing) => storing ?? { rules: [] });
+  const checked = {
+    rules: storings.map((storing) => storing ?? { rules: [] }),
+    columns: columns.map(({ index }) => ({ index, storageClass: storings[index]?.storageClass ?? 'text' })),
+  };
+  // Staging reads each float anyway, so it is first left to check them too.
+  const unchecked = {
+    rules: checked.rules.map((own, index) => (storings[index]?.maySkipRules ? { ...own, rules: [] } : own)),
+    columns: checked.columns.map((column) => ({
+      ...column,
+      isUnchecked: storings[column.index]?.maySkipRules,
+    })),
+  };
   const insertSql = insertStatement(pairing, mode.verb);
   const otherRow = key.otherRow();
   // SQLite counts no row for a view, so each is judged by whether the triggers have changed anything.
-  const rowsPerStatement = table.isView ? 1 : Math.ceil(VALUES_PER_STATEMENT / columns.length);
+  const [fewestRows, growth] = table.isView ? [1, 1] : [Math.ceil(FEWEST_VALUES / columns.length), 2];
+  let rowsPerStatement = fewestRows;
   // An error costs as much as twenty rows. So a row by itself passes over a taken key, where nothing else can drop it.
   const passesDuplicates =
     !table.mayDropRows &&
     table.uniqueKeys.size > 0 &&
     (mode.verb === 'insert' || (mode.verb !== 'ignore' && key.hasRivals));
-  const rowSql = insertSql(1) + (passesDuplicates ? ' ON CONFLICT DO NOTHING' : '');
+  const rowTail = passesDuplicates ? ' ON CONFLICT DO NOTHING' : '';
   const duplicate = mode.verb === 'insert' ? duplicateOf(table) : key.otherRow('rival');
 
-  function valuesOf({ bytes, offsets }: Batch, from: number, to: number): Value[] {
-    const values: Value[] = [];
-    for (let row = from; row < to; row++) {
-      for (const { index } of columns) {
-        const at = (row * targets.length + index) * 2;
-        values.push(
-          offsets[at] < 0 ? null : (storings[index]?.toValue(bytes, offsets[at], offsets[at + 1]) ?? null),
-        );
+  /** Inserts the staged rows after `from` up to `to`. Gives how many were not stored, or why none was. */
+  function attempt(connection: Connection, sql: string, from: number, to: number): Rejection | number {
+    // A trigger can fail a statement and keep its first rows.
+    if (table.hasTriggers) connection.run('SAVEPOINT datax_rows');
+    const before = table.isView && totalChanges(connection);
+    const stored = run(connection, sql, [BigInt(from + 1), BigInt(to)], table, otherRow);
+    if (table.hasTriggers) {
+      if (typeof stored !== 'number') connection.run('ROLLBACK TO datax_rows');
+      connection.run('RELEASE datax_rows');
+    }
+    if (typeof stored !== 'number') return stored;
+    return table.isView ? Number(before === totalChanges(connection)) : to - from - stored;
+  }
+
+  /** Gives the number of rows that were dropped. */
+  function insert(
+    connection: Connection,
+    { table: source, rowCount }: Staged,
+    reject: (row: number, rejection: Rejection) => void,
+  ): number {
+    const sql = insertSql(source);
+    const rowSql = sql + rowTail;
+    let dropped = 0;
+    for (let from = 0, to; from < rowCount; from = to) {
+      to = Math.min(rowCount, from + rowsPerStatement);
+      const missing = attempt(connection, sql, from, to);
+      if (typeof missing === 'number') {
+        dropped += missing;
+        rowsPerStatement = Math.max(rowsPerStatement, (to - from) * growth);
+      } else if (to - from > fewestRows) {
+        rowsPerStatement = fewestRows;
+        to = from;
+      } else {
+        rowsPerStatement = fewestRows;
+        for (let row = from; row < to; row++) {
+          const outcome = attempt(connection, rowSql, row, row + 1);
+          if (typeof outcome !== 'number') reject(row, outcome);
+          else if (outcome > 0 && passesDuplicates) reject(row, duplicate);
+          else dropped += outcome;
+        }
       }
     }
-    return values;
+    return dropped;
   }
 
   return {
-    method: 'multi-row INSERT',
+    method: 'INSERT from a staging table',
     async probe(connection) {
       await connection.begin();
-      await connection.prepare(insertSql(1));
+      await connection.prepare(
+        insertSql(`(SELECT 1 AS rowid, ${columns.map((_, index) => `NULL AS c${index}`).join()})`),
+      );
       await connection.query(
         `PRAGMA user_version = ${(await connection.query('PRAGMA user_version'))[0].user_version}`,
       );
     },
     async send(connection, source, isFirst) {
+      const staging = await Staging.of(connection);
       if (isFirst) await connection.begin();
-      const converted = convertBatch(source, targets, rules);
-      const { batch, rejected } = converted;
+      const rejected = new Map<number, Rejection>();
       let dropped = 0;
-      const attempt = async (sql: string, from: number, to: number): Promise<Rejection | number> => {
-        const statement = await statementFor(connection, sql);
-        // A trigger can fail a statement and keep its first rows.
-        if (table.hasTriggers) await connection.query('SAVEPOINT datax_rows');
-        const before = table.isView && (await totalChanges(connection));
-        const stored = run(connection, statement, valuesOf(batch, from, to), table, otherRow);
-        if (table.hasTriggers) {
-          if (typeof stored !== 'number') await connection.query('ROLLBACK TO datax_rows');
-          await connection.query('RELEASE datax_rows');
+      let first = 0;
+      for (const plan of [unchecked, checked]) {
+        const converted = convertBatch(source.slice(first, source.rowCount), targets, plan.rules);
+        const { batch } = converted;
+        for (const [row, rejection] of converted.rejected) rejected.set(first + row, rejection);
+        let done = 0;
+        const sourceRow = (row: number): number => first + converted.sourceRow(done + row);
+        while (done < batch.rowCount) {
+          const rows = staging.stage(batch.slice(done, batch.rowCount), plan.columns);
+          if (!rows) break;
+          dropped += insert(connection, rows, (row, rejection) => rejected.set(sourceRow(row), rejection));
+          done += rows.rowCount;
         }
-        if (typeof stored !== 'number') return stored;
-        return table.isView ? Number(before === (await totalChanges(connection))) : to - from - stored;
-      };
-      for (let from = 0; from < batch.rowCount; from += rowsPerStatement) {
-        const to = Math.min(batch.rowCount, from + rowsPerStatement);
-        const missing = await attempt(insertSql(to - from), from, to);
-        if (typeof missing === 'number') {
-          dropped += missing;
-          continue;
-        }
-        for (let row = from; row < to; row++) {
-          const outcome = await attempt(rowSql, row, row + 1);
-          if (typeof outcome !== 'number') rejected.set(converted.sourceRow(row), outcome);
-          else if (outcome > 0 && passesDuplicates) rejected.set(converted.sourceRow(row), duplicate);
-          else dropped += outcome;
-        }
+        if (done === batch.rowCount) return { rejected, dropped };
+        first = sourceRow(0);
       }
-      return { rejected, dropped };
+      throw new Error('the kernel had no room for a record');
     },
   };
 }
@@ -98,28 +132,20 @@ function duplicateOf({ name, uniqueKeys, hidesKeys }: TargetTable): Rejection {
   return { reason, column: parts.join(', ') };
 }
 
-/** libsql frees a statement only when it is collected, so each is made once. */
-async function statementFor(connection: Connection, sql: string): Promise<Statement> {
-  const known = prepared.get(connection) ?? new Map<string, Statement>();
-  const statement = known.get(sql) ?? (await connection.prepare(sql));
-  prepared.set(connection, known.set(sql, statement));
-  return statement;
-}
-
-async function totalChanges(connection: Connection): Promise<unknown> {
-  return (await statementFor(connection, 'SELECT total_changes()')).raw().all().join();
+function totalChanges(connection: Connection): unknown {
+  return connection.values('SELECT total_changes()')[0];
 }
 
 /** The number of rows stored, or why none was. */
 function run(
   connection: Connection,
-  statement: Statement,
-  values: Value[],
+  sql: string,
+  rowids: bigint[],
   table: TargetTable,
   otherRow: Rejection,
 ): number | Rejection {
   try {
-    return connection.now(undefined, () => statement.run(values).changes);
+    return connection.run(sql, ...rowids);
   } catch (error) {
     if (error instanceof SqliteError && error.message.includes(OTHER_ROW)) return otherRow;
     if (!(error instanceof SqliteError && ABOUT_ROW.has(error.result))) throw error;

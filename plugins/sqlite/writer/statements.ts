@@ -4,11 +4,14 @@ import { quoteName } from '../syntax.js';
 /** No expression can raise an error of its own, but the error for a bad JSON path quotes it. */
 export const OTHER_ROW = 'datax_other_row';
 
-/** OR ABORT overrides the table's own ON CONFLICT clauses, which could drop or replace rows in silence. */
+/**
+ * The statement that inserts a range of rowids from a staging table.
+ * OR ABORT overrides the table's own ON CONFLICT clauses, which could drop or replace rows in silence.
+ */
 export function insertStatement(
   { table, targets, key }: Pairing,
   verb: WriteMode['verb'],
-): (rows: number) => string {
+): (staged: string) => string {
   const quoted = (columns: { name: string }[]): string[] => columns.map(({ name }) => quoteName(name));
   const written = targets.filter(({ generated }) => !generated);
   // OR REPLACE deletes whatever rows are in its way, so it serves only where they can be no other than the row's own.
@@ -28,8 +31,8 @@ export function insertStatement(
   const tail = { insert: '', replace: replaces ? '' : update, ignore: 'ON CONFLICT DO NOTHING', update }[
     verb
   ];
-  const head = `INSERT OR ${replaces ? 'REPLACE' : 'ABORT'} INTO ${table.name.sql} (${quoted(written).join(', ')}) VALUES`;
-  const row = `(${written.map(() => '?').join(',')})`;
-  const texts: string[] = [];
-  return (rows) => (texts[rows] ??= `${head} ${Array<string>(rows).fill(row).join(',')} ${tail}`);
+  const head = `INSERT OR ${replaces ? 'REPLACE' : 'ABORT'} INTO ${table.name.sql} (${quoted(written).join(', ')})`;
+  const list = written.map((_, index) => `c${index}`).join(', ');
+  return (staged) =>
+    `${head} SELECT ${list} FROM ${staged} WHERE rowid BETWEEN ? AND ? ORDER BY rowid ${tail}`;
 }

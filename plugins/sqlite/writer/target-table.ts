@@ -7,6 +7,8 @@ import { suggestedType } from '../types.js';
 
 export interface TargetTable extends core.TargetTable {
   isView: boolean;
+  /** That of the file's text, such as `UTF-8` or `UTF-16le`. */
+  encoding: string;
 }
 
 /** A NULL rowid asks for the next number. Unless the job only inserts, a later row with that number would displace it. */
@@ -28,8 +30,10 @@ export async function describeTable(
     `SELECT type FROM ${quoteName(name.schema ?? 'main')}.sqlite_schema WHERE tbl_name = ${quoteText(name.name)} COLLATE NOCASE`,
   );
   const hasTriggers = objects.some(({ type }) => type === 'trigger');
+  const [{ encoding }] = await connection.query('PRAGMA encoding');
   return {
     name,
+    encoding: encoding ?? '',
     columns: columns.map((column) => ({
       name: column.name ?? '',
       ...(suggestedType(column.type ?? '') ?? { type: 'string' }),

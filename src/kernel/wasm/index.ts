@@ -22,6 +22,8 @@ export { hasReplaced, screenColumns, screenedEnd } from './screens';
 export { encodeTabLines, encodeValues } from './sql-rows';
 export { encodeCopyRows } from './copy-rows';
 export { scanCopyLines, scanTextPackets, wireRowsEnd } from './wire-rows';
+export { encodeTablePages } from './sqlite-pages';
+export { decodedRows, decodeRecords } from './sqlite-records';
 
 /** Where the kernel's own tables end. */
 export const tablesEnd = __heap_base;

@@ -24,8 +24,14 @@ export function holdsInteger(bits: u32, isUnsigned: bool, sign: u32, magnitude: 
   return (magnitude - sign) >> u64(bits - 1) === 0;
 }
 
+/** The 64-bit float that surely holds a cell, or NaN. Some targets have no -0, so that gives NaN too. */
+export function ordinaryDouble(start: usize, end: usize): f64 {
+  const value = survivingDouble(start, end);
+  return reinterpret<u64>(value) === u64(1) << 63 ? NaN : value;
+}
+
 export function fitsFloat(start: usize, end: usize, bits: u32): bool {
-  if (bits === 64) return !isNaN(survivingDouble(start, end));
+  if (bits === 64) return !isNaN(ordinaryDouble(start, end));
   if (isPlainNumber(start, end, SURE_DIGITS, SURE_DIGITS, SURE_DIGITS)) return true;
   store<u32>(PRINTED, putFloat(f32(readDouble(start, end)), textOf(PRINTED)) - textOf(PRINTED));
   return equals(start, end, PRINTED);

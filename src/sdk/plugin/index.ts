@@ -47,6 +47,7 @@ export {
   DATE_LAYOUT,
   DATETIME_LAYOUTS,
   dates,
+  floatsOf,
   plainNumbers,
   screened,
   screenOf,

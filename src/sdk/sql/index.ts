@@ -82,6 +82,19 @@ export type { NetworkDriver, Protocol, RowReceiver, Timeouts } from './network/p
 export { malformed, RowDecoder, RowStream } from './network/row-stream.js';
 export { TabLineDecoder, TextRowDecoder } from './network/text-decoders.js';
 
+// For a dialect that takes rows from and to the pages of SQLite's tables.
+export {
+  decodeRecords,
+  encodeTablePages,
+  sqliteFormat,
+  type DecodedRecords,
+  type LeafCells,
+  type PageColumn,
+  type Printing,
+  type RecordScan,
+  type StorageClass,
+} from './sqlite-pages.js';
+
 // For both: numbers, text and times in their canonical form.
 export { plainScale, SURE_DIGITS } from '../../record/decimal.js';
 export { findEncoding } from '../../record/encoding.js';
