@@ -65,10 +65,13 @@ function orNull(rule: Rule): Rule {
 }
 
 const fieldToLong = screened(orNull(numberToLong), plainNumbers({ scale: 0, emptyIsNull: true }));
-const fieldToDouble = screened(orNull(stringToDouble), plainNumbers({ emptyIsNull: true }));
+const fieldToDouble = screened(
+  orNull(stringToDouble),
+  plainNumbers({ takesExponents: true, emptyIsNull: true }),
+);
 const fieldToBool = screened(orNull(toBool), words(BOOLS, { emptyIsNull: true }));
 screened(numberToLong, plainNumbers({ scale: 0 }));
-screened(stringToDouble, plainNumbers());
+screened(stringToDouble, plainNumbers({ takesExponents: true }));
 screened(toBool, words(BOOLS));
 screened(boolToNumber, words({ true: '1', false: '0' }));
 

@@ -23,6 +23,8 @@ export interface NumberLimits extends ScreenOptions {
   scale?: number;
   digits?: number;
   isUnsigned?: boolean;
+  /** A number such as `1.5e-7` is kept too, whatever its digits. */
+  takesExponents?: boolean;
 }
 
 /**
@@ -80,7 +82,12 @@ export function screenOf(rule: object): Screen | undefined {
 /** Keeps numbers in plain canonical form, such as `-12.50`. */
 export function plainNumbers(limits: NumberLimits = {}): Screen {
   const { whole = NO_LIMIT, scale = NO_LIMIT, digits = NO_LIMIT, isUnsigned } = limits;
-  return screenFrom(code.NUMBERS, limits, isUnsigned ? code.UNSIGNED : 0, [whole, scale, digits]);
+  return screenFrom(
+    code.NUMBERS,
+    limits,
+    (isUnsigned ? code.UNSIGNED : 0) | (limits.takesExponents ? code.EXPONENTS : 0),
+    [whole, scale, digits],
+  );
 }
 
 /** Keeps the cells of a `long` that an integer of up to 64 bits holds. */

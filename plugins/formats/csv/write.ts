@@ -1,4 +1,13 @@
-import { BatchBuilder, DataxError, type Cell, type Column, type Rule, type Schema } from 'datax-ts/plugin';
+import {
+  BatchBuilder,
+  DataxError,
+  screened,
+  shortTexts,
+  type Cell,
+  type Column,
+  type Rule,
+  type Schema,
+} from 'datax-ts/plugin';
 import {
   checkHeaderWidth,
   DelimitedEncoder,
@@ -29,6 +38,7 @@ const escapeFormula: Rule = (bytes, start, end) =>
     : undefined;
 
 const emptyToNull: Rule = (_bytes, start, end) => (end === start ? null : undefined);
+screened(emptyToNull, shortTexts(Infinity, { emptyIsNull: true }));
 
 /** `csv`, which quotes; `text`, which does not; and `line`, which is `text` with one column. */
 export class CsvWriter implements FormatWriter {

@@ -137,14 +137,18 @@ class JsonlDecoder implements RowDecoder {
     this.fieldsByKey = new Map(keys.map((key, field) => [key, field]));
     const placesOf = placeFinder(keys);
     this.fieldsByLooseKey = new Map([...(wanted ?? [])].map((name) => [looseName(name), placesOf(name)[0]]));
-    this.members = new Int32Array(keys.length);
+    const known = [...new Set([...keys, ...this.fieldsByLooseKey.keys()])];
+    this.members = new Int32Array(known.length);
     const nullText = options.nullFormat === undefined ? undefined : Buffer.from(options.nullFormat);
     const isStandIn = (key: string): boolean => {
       const meant = this.looseFieldOf(key);
       return meant !== undefined && keys[meant] !== key;
     };
-    this.runs = new RecordRuns(scanner, layout, { nullText, keys, isStandIn: wanted && isStandIn }, (text) =>
-      this.judge(text),
+    this.runs = new RecordRuns(
+      scanner,
+      layout,
+      { nullText, keys: known, isStandIn: wanted && isStandIn },
+      (text) => this.judge(text),
     );
   }
 

@@ -35,7 +35,7 @@ const toIsoInstant: Rule = (bytes, start, end) => {
   return text.endsWith('Z') ? text.replace(' ', 'T') : undefined;
 };
 
-screened(toJsonNumber, plainNumbers());
+screened(toJsonNumber, plainNumbers({ takesExponents: true }));
 screened(toIsoInstant, dates({ from: DATETIME_LAYOUTS, to: 'yyyy-MM-ddTHH:mm:ss.SZ' }));
 
 export class JsonlWriter implements FormatWriter {

@@ -55,6 +55,7 @@ export const EMPTY_IS_NULL = 1;
 export const UNSIGNED = 2;
 export const ASCII = 4;
 export const DROPS_ZERO_FRACTION = 8;
+export const EXPONENTS = 64;
 
 /** A field is its start, its end and its kind, in four bytes each. */
 export const FIELD_BYTES = 12;

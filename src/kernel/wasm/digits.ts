@@ -3,6 +3,8 @@
 import { atMost, BLOCK, byteAt, repeated } from './bytes';
 
 export const MINUS: i32 = 0x2d;
+export const PLUS: i32 = 0x2b;
+export const LOWER_E: i32 = 0x65;
 export const POINT: i32 = 0x2e;
 export const ZERO: i32 = 0x30;
 /** The most bytes that `digitsAt` describes. */
@@ -58,6 +60,15 @@ export function isPlainNumber(
     point < length &&
     bool(mayStart | i32(whole === 1))
   );
+}
+
+/** The place of a last `e` with perhaps a sign and with 1 to 3 digits, or else `start`. */
+export function exponentOf(start: usize, end: usize): usize {
+  let at = end;
+  while (at > start && u32(byteAt(at - 1) - ZERO) < 10) at--;
+  if (at === end || end - at > 3 || at === start) return start;
+  if (byteAt(at - 1) === MINUS || byteAt(at - 1) === PLUS) at--;
+  return at > start && byteAt(at - 1) === LOWER_E ? at - 1 : start;
 }
 
 export function daysInMonth(year: i32, month: i32): i32 {

@@ -1,11 +1,13 @@
 // Makes the members of an object the fields of a record, by their keys.
 
-import { BACKSLASH, byteAt, copy, sameBytes } from './bytes';
+import { BACKSLASH, byteAt, copy, sameBytes, SPACE } from './bytes';
 import { ABSENT, ESCAPED, QUOTED, STAND_IN } from './codes';
 import { unescape } from './escapes';
 import { KEY, keysInOrder, MEMBER, scanObject } from './json-objects';
 import { FIELD, putField } from './records';
 
+const UPPER_A: i32 = 0x41;
+const LOWER_Z: i32 = 0x7a;
 const NO_FIELD: usize = usize.MAX_VALUE;
 
 let keys: usize = 0;
@@ -79,6 +81,7 @@ export function findFields(start: usize, end: usize, fields: usize, chosen: usiz
     const own = isNext ? field : lookUp(member);
     if (own === NO_FIELD) {
       hasOtherKey = true;
+      if (mayStandIn(member)) hasStandIn = true;
       continue;
     }
     if (load<i32>(fields + own * FIELD, 8) !== ABSENT) return false;
@@ -114,6 +117,18 @@ function lookUp(member: usize): usize {
     start = scratch;
   }
   return load<usize>(slotOf(start, end - start)) - 1;
+}
+
+/** The table has each wanted key in lower case too. What else makes two keys alike is left to the caller. */
+function mayStandIn(member: usize): bool {
+  const start = load<usize>(member);
+  const length = load<usize>(member, 4) - start;
+  for (let done: usize = 0; done < length; done++) {
+    const byte = byteAt(start + done);
+    if (byte <= SPACE || byte > LOWER_Z || byte === BACKSLASH) return true;
+    store<u8>(scratch + done, u32(byte - UPPER_A) < 26 ? byte | SPACE : byte);
+  }
+  return load<u32>(slotOf(scratch, length)) !== 0;
 }
 
 /** The slot that has this key, or else a free one. */

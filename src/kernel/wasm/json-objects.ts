@@ -17,7 +17,7 @@ import {
   SPACE,
 } from './bytes';
 import { BARE, ESCAPED, NEEDS_NO_ESCAPE, NULL_FIELD, QUOTED } from './codes';
-import { afterDigits, MINUS, POINT, ZERO } from './digits';
+import { afterDigits, LOWER_E, MINUS, PLUS, POINT, ZERO } from './digits';
 import { characterAt, escapeLength, isSurrogate } from './escapes';
 import { FIELD, putField } from './records';
 
@@ -30,7 +30,6 @@ const OPEN_LIST: i32 = 0x5b;
 const CLOSE_LIST: i32 = 0x5d;
 const COLON: i32 = 0x3a;
 const COMMA: i32 = 0x2c;
-const PLUS: i32 = 0x2b;
 // Words as little-endian numbers.
 const NULL: u32 = 0x6c6c756e;
 const TRUE: u32 = 0x65757274;
@@ -38,7 +37,6 @@ const FALS: u32 = 0x736c6166;
 const NAN: u32 = 0x4e614e;
 const INFI: u32 = 0x69666e49;
 const NITY: u32 = 0x7974696e;
-const LOWER_E: i32 = 0x65;
 const LOWER_U: i32 = 0x75;
 // A place past any end, so that whatever follows a failure fails too.
 const FAILED: usize = usize.MAX_VALUE;

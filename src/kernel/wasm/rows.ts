@@ -119,8 +119,8 @@ function mayBeBlank(field: usize): bool {
 
 /** A key that a column lacks may be there in another spelling. */
 function hasItsKeys(fields: usize): bool {
-  if (!hasOtherKey && !hasStandIn) return true;
-  if (!(bits & TAKES_OTHER_KEYS)) return false;
+  if (!(bits & TAKES_OTHER_KEYS)) return !hasOtherKey;
+  if (!hasStandIn) return true;
   for (let column = columns; column < columns + width * COLUMN; column += COLUMN)
     if (load<i32>(column) >= 0 && load<i32>(fields + load<usize>(column) * FIELD, 8) === ABSENT) return false;
   return true;

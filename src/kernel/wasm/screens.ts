@@ -3,12 +3,13 @@
 import { BLOCK, byteAt, copy, repeated } from './bytes';
 import { CELL, endOf, isNull, startOf } from './cells';
 import { ASCII, DATES, DROPS_ZERO_FRACTION, EMPTY_IS_NULL, NUMBERS, SHORT_TEXTS, UNSIGNED } from './codes';
-import { FLOATS, INTEGERS } from './codes';
+import { EXPONENTS, FLOATS, INTEGERS } from './codes';
 import {
   afterDigits,
   daysInMonth,
   digitsAt,
   digitValues,
+  exponentOf,
   isPlainNumber,
   MINUS,
   PIECE,
@@ -139,8 +140,15 @@ function screenNumbers(
 
 function isNumber(from: usize, to: usize, screen: usize): bool {
   if (load<i32>(screen, 8) & UNSIGNED && byteAt(from) === MINUS) return false;
-  return inline.always(
-    isPlainNumber(from, to, load<u32>(screen, 12), load<u32>(screen, 16), load<u32>(screen, 20)),
+  if (
+    inline.always(
+      isPlainNumber(from, to, load<u32>(screen, 12), load<u32>(screen, 16), load<u32>(screen, 20)),
+    )
+  )
+    return true;
+  return (
+    (load<i32>(screen, 8) & EXPONENTS) !== 0 &&
+    isPlainNumber(from, exponentOf(from, to), u32.MAX_VALUE >> 1, u32.MAX_VALUE >> 1, u32.MAX_VALUE >> 1)
   );
 }
 

@@ -27,6 +27,8 @@ const DAY_OR_MONTH_FIRST = /^\d\d?([-/.])\d\d?\1\d{2,4}\b/;
 const ZERO = 0x30;
 const NINE = 0x39;
 const LOWER_Y = 0x79;
+const UPPER_T = 0x54;
+const LONGEST_OFFSET = '+01:00'.length;
 const POINT = 0x2e;
 const MIXED =
   'the column has times with and without an offset. Name the zone of the latter in common.column.timeZone';
@@ -189,6 +191,19 @@ function parseYearFirst(text: string): Moment | undefined {
   return toMoment({ year, month, day, hour, minute, second, fraction: match[8] ?? '', offset });
 }
 
+/** Valid offsets, by their bytes as a number. There are a few thousand at most. */
+const offsets = new Map<number, number>();
+
+function offsetAt(bytes: Buffer, start: number, end: number): number | undefined {
+  const key = bytes.readUIntBE(start, end - start) * 8 + end - start;
+  const known = offsets.get(key);
+  if (known !== undefined) return known;
+  const text = bytes.toString('latin1', start, end);
+  const offset = /^(Z|[+-]\d\d(:?\d\d)?)$/.test(text) ? parseOffset(text) : undefined;
+  if (offset !== undefined) offsets.set(key, offset);
+  return offset;
+}
+
 /** Tries the source's `format` (by default the job's formats), then the year-first forms that cannot be misread. */
 export function stringToTemporal(source: Column, target: Column, settings: ColumnSettings): Rule[] {
   const { format, blankIsNull } = source;
@@ -253,8 +268,33 @@ export function stringToTemporal(source: Column, target: Column, settings: Colum
     return to === 'date' ? dropMidnight(Buffer.from(datetime), 0, datetime.length, 0) : datetime;
   });
   if (!takesYearFirst) return noting(readSlowly);
+  // A pattern may give the end of such a text another meaning, as a quoted 'Z' does.
+  const takesOffsets =
+    to !== 'date' &&
+    patterns.every(
+      ({ hasOffset, skeleton }) => hasOffset || (skeleton !== undefined && !/:0(\.0)?[+-]/.test(skeleton)),
+    );
+  // Databases export every instant in this form, and patterns take ten times as long over it.
+  const withOffset = (bytes: Buffer, start: number, end: number): Buffer | undefined => {
+    let clockEnd = start + DATETIME_LENGTH;
+    while (clockEnd < end && bytes[clockEnd] >= POINT && bytes[clockEnd] <= NINE) clockEnd++;
+    const separator = bytes[start + DATE_LENGTH] === UPPER_T ? UPPER_T : undefined;
+    if (
+      !takesOffsets ||
+      clockEnd >= end ||
+      end - clockEnd > LONGEST_OFFSET ||
+      !isCanonical(bytes, start, clockEnd, separator)
+    )
+      return undefined;
+    const offset = offsetAt(bytes, clockEnd, end);
+    if (offset === undefined) return undefined;
+    hadOffset = true;
+    const instant = secondsOf(bytes, start, clockEnd) - offset;
+    return withSeconds(to === 'instant' ? instant : instant + zone(instant), bytes, start, clockEnd);
+  };
   const read: Rule = (bytes, start, end, row) => {
-    if (!isCanonical(bytes, start, end)) return readSlowly(bytes, start, end, row);
+    if (!isCanonical(bytes, start, end))
+      return withOffset(bytes, start, end) ?? readSlowly(bytes, start, end, row);
     const isDate = end - start === DATE_LENGTH;
     hadNone = true;
     if (to === 'instant')

@@ -93,7 +93,7 @@ export class DatePattern {
       tokens[index][2] ? tokens[index][0] : field.format({} as Parts),
     );
     const isNumeric = parts.every((part, index) =>
-      (tokens[index][2] ? /^(yyyy|MM?|dd?|HH?|mm?|ss?|S+)$/ : /^[^\dyMdHmsSZ]*$/).test(part),
+      (tokens[index][2] ? /^(yyyy|MM?|dd?|HH?|mm?|ss?|S+)$/ : /^[^\dyMdHmsSZz]*$/).test(part),
     );
     if (!isNumeric || this.isAmbiguous) return;
     this.skeleton = parts

@@ -38,8 +38,8 @@ export function isBeyondCalendar(bytes: Uint8Array, start: number, end: number):
   return bytes[start + 4] !== MINUS || bytes[end - 1] > NINE;
 }
 
-/** Whether any text is a real date, or date and time, in canonical form. */
-export function isCanonical(bytes: Uint8Array, start: number, end: number): boolean {
+/** Whether any text is a real date, or date and time, in canonical form but for the `separator` between the two. */
+export function isCanonical(bytes: Uint8Array, start: number, end: number, separator = SPACE): boolean {
   const length = end - start;
   if (
     length !== DATE_LENGTH &&
@@ -53,7 +53,8 @@ export function isCanonical(bytes: Uint8Array, start: number, end: number): bool
   if (century > 99 || year > 99 || !isRealDate(century * 100 + year, month, checkedDigits(bytes, start + 8)))
     return false;
   if (length === DATE_LENGTH) return true;
-  if (bytes[start + 10] !== SPACE || bytes[start + 13] !== COLON || bytes[start + 16] !== COLON) return false;
+  if (bytes[start + 10] !== separator || bytes[start + 13] !== COLON || bytes[start + 16] !== COLON)
+    return false;
   if (length > DATETIME_LENGTH && bytes[start + DATETIME_LENGTH] !== POINT) return false;
   for (let at = start + DATETIME_LENGTH + 1; at < end; at++)
     if (bytes[at] < ZERO || bytes[at] > NINE) return false;

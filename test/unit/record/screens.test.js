@@ -19,7 +19,16 @@ const text = (more) => ({ ...kind('string'), ...more });
 const FIELD = text({ blankIsNull: true });
 
 const NUMBERS = ['0', '-7', '10', '9223372036854775807', '1'.repeat(32)];
-const DECIMALS = [...NUMBERS, '-0.5', '12.50', '0.30000000000000004', `${'9'.repeat(15)}.${'1'.repeat(16)}`];
+const DECIMALS = [
+  ...NUMBERS,
+  '-0.5',
+  '12.50',
+  '0.30000000000000004',
+  '1e5',
+  '-1.250e-107',
+  '0.5e+02',
+  `${'9'.repeat(15)}.${'1'.repeat(16)}`,
+];
 const DAYS = ['2024-02-29', '1900-02-28', '0000-01-01', '9999-12-31', '2023-04-30'];
 const MOMENTS = [
   '2024-02-29 23:59:59',
@@ -163,3 +172,27 @@ test('cells go to their rule once the kernel has no room for their replacements'
     expect(resultOf(rows, from, kind('datetime'), () => ({ rules }))).toEqual(whole);
   }
 });
+
+test.each(['instant', 'datetime'])(
+  'text with an offset becomes the same %s with and without padding, which patterns read',
+  (to) => {
+    const dice = diceFor(to);
+    const cells = [...MOMENTS, ...ISO].flatMap((moment) =>
+      ['Z', '+00', '-05', '+05:30', '-0930', '+18:00'].map((offset) => moment + offset),
+    );
+    const rows = Array.from({ length: 2000 }, (_, row) => [
+      row < cells.length ? cells[row] : damaged(dice, dice.pick(...cells)),
+    ]);
+    for (const from of [
+      text(),
+      text({ format: "yyyy-MM-dd'T'HH:mm:ss'Z'" }),
+      text({ format: 'yyyy-MM-dd HH:mm:ssX' }),
+    ]) {
+      const rules = chooseCast(from, kind(to), settings());
+      const padded = rows.map(([cell]) => [` ${cell}`]);
+      expect(resultOf(rows, from, kind(to), () => ({ rules }))).toEqual(
+        resultOf(padded, from, kind(to), () => ({ rules })),
+      );
+    }
+  },
+);

@@ -23,7 +23,10 @@ export interface RecordRules {
   paddedWidth?: number;
   /** Set if each record is a JSON object. These keys are its fields. */
   keys?: string[];
-  /** Set if an object may have other keys. It tells those of `keys` that may be meant for one which an object lacks. */
+  /**
+   * Set if an object may have other keys. It tells those of `keys` that may be meant for one which an object lacks.
+   * `keys` must then hold the `looseName` of each that is wanted.
+   */
   isStandIn?: (key: string) => boolean;
 }
 

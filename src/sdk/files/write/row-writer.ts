@@ -3,6 +3,8 @@ import {
   BadValue,
   convertBatch,
   DataxError,
+  screened,
+  shortTexts,
   type Batch,
   type ByteSink,
   type ColumnRules,
@@ -197,7 +199,7 @@ export class RowWriter {
 /** Asks the encoding about each character only once. */
 function onlyCharactersOf({ name, foreign }: Charset): Rule {
   const held = new Uint8Array(0x110000);
-  return (bytes, start, end) => {
+  const rule: Rule = (bytes, start, end) => {
     for (let at = start; at < end;) {
       if (bytes[at] < 0x80 && held[bytes[at]] === 1) {
         at++;
@@ -216,6 +218,8 @@ function onlyCharactersOf({ name, foreign }: Charset): Rule {
     }
     return undefined;
   };
+  const holdsAscii = foreign?.holds(String.fromCharCode(...Array(0x80).keys()));
+  return screened(rule, holdsAscii ? shortTexts(Infinity, { isAscii: true }) : undefined);
 }
 
 /** The writer of a format in the simple form, whose `encode` gets each cell as its type's own text. */
