@@ -5,9 +5,13 @@ import { measureDatax, SETTING } from '../datax.js';
 import { DUCKDB, fromCsv, measureCopy } from '../duckdb.js';
 import { linkInto, NULL_FORMAT, wholeFile } from '../files/csv.js';
 import { assertSame, toFingerprint } from '../fingerprint.js';
+import { sourceTable } from '../mysql/servers.js';
 import { ORDERS } from '../mysql/shapes.js';
+import { CONNECTORX, copyWithConnectorx } from '../peers/connectorx.js';
+import { postgresqlOrders } from '../postgresql/servers.js';
 import { tenfold } from './common.js';
 
+const MAX_PEAK = 250;
 // Each column's type for reading text, and in Parquet.
 const COLUMNS = Object.entries({
   id: ['long', 'bigint'],
@@ -68,15 +72,17 @@ function checked(source, target, convert, copies = 1) {
   };
 }
 
+const writerInto = (path, options) => ({
+  name: 'txtfilewriter',
+  parameter: { path, fileName: 'orders', writeMode: 'truncate', ...options },
+});
+
 function conversion(name, source, target) {
   const withDatax = (input, output) =>
     measureDatax(
       job({
         reader: { name: 'txtfilereader', parameter: { path: input, ...source.reader } },
-        writer: {
-          name: 'txtfilewriter',
-          parameter: { path: output, fileName: 'orders', writeMode: 'truncate', ...target.writer },
-        },
+        writer: writerInto(output, target.writer),
         setting: SETTING,
       }),
     );
@@ -90,13 +96,54 @@ function conversion(name, source, target) {
       ...DUCKDB,
       ours: ours(),
       baseline: checked(source, target, withDuckdb),
-      maxRatio: 2,
+      maxRatio: 1,
+      maxPeak: MAX_PEAK,
     },
-    memory: { ...tenfold(name, work, ours), maxValue: 400 },
+    memory: { ...tenfold(name, work, ours), maxValue: MAX_PEAK },
   };
 }
 
 const conversions = [conversion('csv-to-parquet', CSV, PARQUET), conversion('parquet-to-csv', PARQUET, CSV)];
 
-export const parquet = { name: 'parquet', title: 'Parquet', lines: conversions.map(({ speed }) => speed) };
+/** Each side chooses the file's types, so the check casts them to the table's. */
+const AS_ORDERS = {
+  from: (files) => `select ${COLUMNS.map(([name, [, type]]) => `${name}::${type}`)} ${PARQUET.from(files)}`,
+};
+
+function fromDatabase(name, title, ordersIn) {
+  const trialOf = (copy) => async (stage) => {
+    const [{ source }, expected] = [await ordersIn(stage), await stage.use(expectedRows)];
+    const output = stage.freshFolder('output');
+    const result = await copy(stage, source, output);
+    assertSame(await fingerprint(AS_ORDERS, join(output, '*')), expected);
+    return result;
+  };
+  const withDatax = (_, source, output) =>
+    measureDatax(
+      job({
+        reader: source.reader({ table: 'orders', splitPk: 'id' }),
+        writer: writerInto(output, { fileFormat: 'parquet' }),
+        setting: SETTING,
+      }),
+    );
+  return {
+    name,
+    work: `${title} → Parquet`,
+    ...CONNECTORX,
+    ours: trialOf(withDatax),
+    baseline: trialOf(copyWithConnectorx),
+    maxRatio: 0.5,
+    maxPeak: MAX_PEAK,
+  };
+}
+
+export const parquet = {
+  name: 'parquet',
+  title: 'Parquet',
+  lines: [
+    ...conversions.map(({ speed }) => speed),
+    fromDatabase('mysql-to-parquet', 'MySQL', (stage) => stage.use(sourceTable, 'mariadb', ORDERS)),
+    fromDatabase('postgresql-to-parquet', 'PostgreSQL', (stage) => stage.use(postgresqlOrders)),
+  ],
+};
 export const parquetMemory = conversions.map(({ memory }) => memory);

@@ -6,6 +6,9 @@ import { PageReader, type ChunkSource, type Page } from './page-reader.js';
 import { toPlain } from './to-plain.js';
 import { Dictionary, DictionaryValues, PlainValues, type Values } from './values.js';
 
+/** A dictionary with more entries than so many runs have rows is left plain. */
+const PRINTED_RUNS = 4;
+
 /** Gives a column's rows in runs. Its cells and levels are those of the last `take`. */
 export interface ColumnReader extends ColumnCells {
   /** How many rows `take` can give before `load` is due. */
@@ -35,7 +38,7 @@ export class LeafReader implements ColumnReader {
   readonly repetitions: Uint32Array;
   private readonly indexes: Uint32Array;
   private readonly pages: PageReader;
-  private readonly dictionary = new Dictionary();
+  private readonly dictionary: Dictionary;
   private page?: Page;
   private values?: Values;
   private definitionRuns?: HybridReader;
@@ -51,6 +54,7 @@ export class LeafReader implements ColumnReader {
     this.repetitions = levels();
     this.indexes = levels();
     this.present = leaf.definition;
+    this.dictionary = new Dictionary(type, settings.runLength * PRINTED_RUNS);
     this.pages = new PageReader(leaf, settings.budget, settings.windowBytes);
   }
 
@@ -62,7 +66,7 @@ export class LeafReader implements ColumnReader {
     this.pages.start(source);
     this.left = count;
     this.ready = 0;
-    this.dictionary.entries.clear(0);
+    this.dictionary.clear();
   }
 
   async load(): Promise<void> {
@@ -70,9 +74,10 @@ export class LeafReader implements ColumnReader {
     while (this.ready === 0) {
       const page = await this.pages.next();
       if (page.isDictionary) {
-        dictionary.load(page.values.take(), page.count, this.type, (bytes) =>
+        dictionary.load(page.values.take(), page.count, (bytes) =>
           this.settings.budget.claim(dictionary, bytes),
         );
+        this.pages.shrink();
         continue;
       }
       if (page.count > this.left) throw new Error('the pages have more values than the footer states');
@@ -113,7 +118,7 @@ export class LeafReader implements ColumnReader {
       const values = page.values.take();
       const bits = encoding === 'RLE' ? new HybridReader(values.subarray(4), 1) : HybridReader.ofBits(values);
       return new DictionaryValues(
-        new Dictionary().load(Buffer.of(0, 1), 2, type, () => {}),
+        new Dictionary(type, 2).load(Buffer.of(0, 1), 2, () => {}),
         bits,
         indexes,
       );

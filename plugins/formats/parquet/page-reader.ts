@@ -76,6 +76,15 @@ export class PageReader {
     }
   }
 
+  /** Gives up the memory of a page that has been used. A dictionary is often far larger than the pages that follow. */
+  shrink(): void {
+    this.unpacked.close();
+    if (this.window.length <= this.windowBytes * 2) return;
+    this.rest = Buffer.from(this.rest);
+    giveBack(this.window);
+    this.window = NO_BYTES;
+  }
+
   close(): void {
     giveBack(this.window);
     this.unpacked.close();

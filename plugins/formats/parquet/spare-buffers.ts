@@ -10,7 +10,7 @@ const spares: Buffer[] = [];
 /** `own` if it has this size, and otherwise a buffer in exchange for it, with any content. */
 export function atLeast(size: number, own: Buffer): Buffer {
   if (own.length >= size) return own;
-  const index = spares.findIndex(({ length }) => length >= size);
+  const index = spares.findIndex(({ length }) => length >= size && length <= size * 2);
   const larger = index < 0 ? Buffer.allocUnsafeSlow(Math.ceil(size * HEADROOM)) : spares.splice(index, 1)[0];
   giveBack(own);
   return larger;
