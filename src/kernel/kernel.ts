@@ -80,7 +80,7 @@ export interface Kernel {
       ...values: Span,
     ]
   ): number;
-  nullCount: Result;
+  countNulls(...flags: Span): number;
   placeCells(
     ...args: [spans: number, shift: number, levels: number, present: number, ...Span, rowWidth: number]
   ): void;

@@ -3,7 +3,7 @@
 import { BadValue } from 'datax-ts/plugin';
 import { GrowingBuffer, printValue, tooLarge } from 'datax-ts/files';
 import { assertText } from '../common/plain/plain-values.js';
-import { textToJson, toJson, type ValueType } from '../common/plain/value-types.js';
+import { toJson, type ValueType } from '../common/plain/value-types.js';
 import { JSON_TEXT, STRING, withLength } from '../common/records/decoders.js';
 import { Input } from '../common/records/input.js';
 import type { ValueSink } from '../common/records/values.js';
@@ -13,7 +13,6 @@ import type { AvroType } from './schema.js';
 const MOST_DEPTH = 1000;
 const KEY = withLength(STRING, readCount);
 const NULL = 'null';
-const SHORT_TEXT = 32;
 
 export function branchOf<T>(input: Input, branches: T[]): T {
   const branch = branches[readCount(input)] as T | undefined;
@@ -24,6 +23,7 @@ export function branchOf<T>(input: Input, branches: T[]): T {
 /** Builds one value at a time. An item can take no bytes in the file, so the limit on the text ends a bad count. */
 export class NestedText implements ValueSink {
   private readonly text = new GrowingBuffer();
+  private readonly printed = new GrowingBuffer();
   private readonly flaws: string[] = [];
 
   constructor(private readonly maxRecordBytes: number) {}
@@ -50,20 +50,37 @@ export class NestedText implements ValueSink {
 
   add(type: ValueType, { bytes }: Input, at: number, size: number): void {
     try {
-      this.write(jsonOf(type, bytes, at, at + size));
+      if (type.form) this.addPrinted(type, bytes, at, at + size);
+      else this.addCell(type, bytes, at, at + size);
     } catch (error) {
       if (!(error instanceof BadValue)) throw error;
       this.addFlawed(error.message);
     }
   }
 
+  private addPrinted(type: ValueType, bytes: Buffer, start: number, end: number): void {
+    const { text, printed } = this;
+    // An integer's text is JSON already. The sign that follows it is held to the limit.
+    if (type.column.type === 'long') return printValue(type, bytes, start, end, text);
+    printed.length = 0;
+    printValue(type, bytes, start, end, printed);
+    type.amend?.(printed.bytes, 0, printed.length);
+    this.addCell(type, printed.bytes, 0, printed.length);
+  }
+
+  private addCell({ column }: ValueType, bytes: Buffer, start: number, end: number): void {
+    const json = toJson(column, bytes, start, end);
+    // Decoding puts this character in place of what is not UTF-8.
+    if (json.includes('\ufffd')) assertText(bytes, start, end);
+    this.write(json);
+  }
+
   private write(json: string): void {
     const { text } = this;
-    const isShortAscii = json.length <= SHORT_TEXT && isAscii(json);
-    const size = isShortAscii ? json.length : Buffer.byteLength(json);
+    const size = json.length === 1 ? 1 : Buffer.byteLength(json);
     if (text.length + size > this.maxRecordBytes) throw tooLarge('a nested value', this.maxRecordBytes);
     text.reserve(size);
-    if (isShortAscii) for (let i = 0; i < size; i++) text.bytes[text.length + i] = json.charCodeAt(i);
+    if (size === 1) text.bytes[text.length] = json.charCodeAt(0);
     else text.bytes.write(json, text.length);
     text.length += size;
   }
@@ -90,24 +107,4 @@ export class NestedText implements ValueSink {
       }
     this.write(type.kind === 'array' ? ']' : '}');
   }
-}
-
-function jsonOf(type: ValueType, bytes: Buffer, start: number, end: number): string {
-  const { column, form, amend } = type;
-  if (!form) {
-    const json = toJson(column, bytes, start, end);
-    // Decoding puts this character in place of what is not UTF-8.
-    if (json.includes('\ufffd')) assertText(bytes, start, end);
-    return json;
-  }
-  const text = printValue(type, bytes, start, end);
-  if (!amend) return textToJson(column, text);
-  const amended = Buffer.from(text);
-  amend(amended, 0, amended.length);
-  return toJson(column, amended, 0, amended.length);
-}
-
-function isAscii(text: string): boolean {
-  for (let i = 0; i < text.length; i++) if (text.charCodeAt(i) > 0x7f) return false;
-  return true;
 }

@@ -20,8 +20,8 @@ const TEN_TO_15: u64 = 1_000_000_000_000_000;
 const MARGIN: i64 = 64;
 
 // The number that `scan` has read, without its sign, is `significand * 10 ** exponent`.
-let significand: u64 = 0;
-let exponent: i32 = 0;
+export let significand: u64 = 0;
+export let exponent: i32 = 0;
 
 // What `nearestDouble` has found, in one unit: the number less the float, half the gap to the next float, and 1 in the last digit.
 let excess: i64 = 0;
@@ -37,12 +37,13 @@ export function readDouble(start: usize, end: usize): f64 {
 
 /** The float, if its shortest text surely names the same number as this one. Otherwise NaN. */
 export function survivingDouble(start: usize, end: usize): f64 {
-  if (!inline.always(scan(start, end))) return NaN;
+  return scan(start, end) ? signed(survivorOf(significand, exponent), start) : NaN;
+}
+
+/** The same for `digits * 10 ** power`. */
+export function survivorOf(digits: u64, power: i32): f64 {
   // A division of two exact floats rounds as it should. Longer numbers would make this branch hard to predict.
-  if (significand < TEN_TO_13 && u32(-exponent) < u32(WORD_DIGITS))
-    return signed(f64(i64(significand)) / f64(i64(powerOfTen(-exponent))), start);
-  let digits = significand;
-  let power = exponent;
+  if (digits < TEN_TO_13 && u32(-power) < u32(WORD_DIGITS)) return f64(i64(digits)) / f64(i64(powerOfTen(-power)));
   for (; u32(digits >= TEN_TO_15) & u32(digits % 10 === 0); power++) digits /= 10;
   const bits = reinterpret<u64>(inline.always(nearestDouble(digits, power)));
   const shorterBelow = excess - i64(digits % 10) * lastDigit;
@@ -51,7 +52,7 @@ export function survivingDouble(start: usize, end: usize): f64 {
   // The gap below a power of two is narrower.
   const isShortest = u32(min(-shorterBelow, shorterAbove) > halfGap + MARGIN) & u32(bits % HIDDEN_BIT !== 0);
   if (!(u32(digits < TEN_TO_15) | (isNearest & isShortest))) return NaN;
-  return signed(reinterpret<f64>(bits), start);
+  return reinterpret<f64>(bits);
 }
 
 function signed(magnitude: f64, start: usize): f64 {
@@ -82,7 +83,7 @@ export function nearestDouble(digits: u64, power: i32): f64 {
 }
 
 /** False unless the text is a number like `-12.5e3` with up to 19 digits. Lengths vary at random, so no branch depends on one. */
-function scan(start: usize, end: usize): bool {
+export function scan(start: usize, end: usize): bool {
   const first = start + usize(byteAt(start) === MINUS);
   if (end - first - 1 >= PIECE) return false;
   const others = ~inline.always(digitsAt(first)) & (u32.MAX_VALUE >> (PIECE - (end - first)));

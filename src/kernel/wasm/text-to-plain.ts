@@ -10,15 +10,12 @@ import { BIG_ENDIAN, BOOL, BYTES, DATE, FLOAT, SIGNED, TIME, TIMESTAMP, UNSIGNED
 import { storeBigEndian } from './plain-decimals';
 import { DATE_LENGTH, DAY, isRealDate, isTimeOfDay, JULIAN_EPOCH, NANOSECOND_DIGITS } from './plain-times';
 import { readDate, readTime } from './plain-times';
-import { readDouble, survivingDouble } from './read-float';
+import { readDouble } from './read-float';
+import { storeDoubles } from './store-doubles';
 
 const LOWER_T: i32 = 0x74;
-const NINE: i32 = 0x39;
 /** Nanoseconds in 64 bits cover so many whole days before and after 1970. */
 const DAYS_OF_NANOS: i64 = 106_750;
-
-/** How many of the cells of the last `storeValues` were NULL. */
-export let nullCount = 0;
 
 /**
  * `cell` is a column's first. Each of the flags becomes 1 unless its row has NULL. Without a `width`, each value gets its
@@ -40,6 +37,7 @@ export function storeValues(
   to: usize,
   outputEnd: usize,
 ): usize {
+  if (form === FLOAT && width === 8) return storeDoubles(limit > 0, bytes, cell, rowWidth, flag, flagsEnd, to, outputEnd);
   // The form that takes the least time for a value gets a loop without the others' cases.
   if (form === SIGNED)
     return inline.always(
@@ -61,11 +59,9 @@ function storeEach(
   to: usize,
   outputEnd: usize,
 ): usize {
-  nullCount = 0;
   for (; flag < flagsEnd; flag++, cell += rowWidth * CELL) {
     if (isNull(cell)) {
       store<u8>(flag, 0);
-      nullCount++;
       continue;
     }
     store<u8>(flag, 1);
@@ -106,7 +102,8 @@ function storeValue(
       );
     }
     case FLOAT:
-      return inline.always(storeFloat(width, limit > 0, start, end, to));
+      store<f32>(to, f32(readDouble(start, end)));
+      return limit === 0 || fitsFloat(start, end, limit);
     case BIG_ENDIAN:
       if (limit > 0 && !isPlainNumber(start, end, limit - scale, scale, limit)) return false;
       storeBigEndian(start, end, scale, width, to);
@@ -125,18 +122,6 @@ function storeValue(
   return true;
 }
 
-function storeFloat(width: usize, isChecked: bool, start: usize, end: usize, to: usize): bool {
-  if (width === 4) {
-    store<f32>(to, f32(readDouble(start, end)));
-    return !isChecked || fitsFloat(start, end, 32);
-  }
-  // NaN and Infinity end in a letter.
-  const mayRound = isChecked && byteAt(end - 1) <= NINE;
-  const float = mayRound ? survivingDouble(start, end) : readDouble(start, end);
-  store<f64>(to, float);
-  return !mayRound || !isNaN(float);
-}
-
 function storeTimestamp(
   scale: i32,
   width: usize,
@@ -153,4 +138,14 @@ function storeTimestamp(
   if (!isChecked) return true;
   if (width === 8 && scale === NANOSECOND_DIGITS && abs(day) > DAYS_OF_NANOS) return false;
   return inline.always(isRealDate(start)) && inline.always(isTimeOfDay(time, end, scale));
+}
+
+/** How many of the flags that `storeValues` has set stand for NULL. */
+export function countNulls(flag: usize, flagsEnd: usize): u32 {
+  let nulls: u32 = 0;
+  for (; flag < flagsEnd; flag += BLOCK) {
+    const zeros = i8x16.bitmask(i8x16.eq(v128.load(flag), i8x16.splat(0)));
+    nulls += popcnt(zeros & ((1 << i32(min(flagsEnd - flag, BLOCK))) - 1));
+  }
+  return nulls;
 }

@@ -65,7 +65,11 @@ function printed(element, values) {
       : cells.text.bytes.toString('latin1', ...cells.spans.subarray(index * 2, index * 2 + 2)),
   );
   for (const [index, value] of values.slice(0, 200).entries()) {
-    const alone = () => kit.printValue(type, value, 0, value.length);
+    const alone = () => {
+      const out = new kit.GrowingBuffer();
+      kit.printValue(type, value, 0, value.length, out);
+      return out.content.toString();
+    };
     if (texts[index] === null) expect(alone).toThrow(cells.flaws.get(index));
     else expect(alone()).toBe(texts[index]);
   }

@@ -1,5 +1,6 @@
 // From plain values to the text of cells, in the kernel.
 
+import type { GrowingBuffer } from '../../../bytes/growing-buffer.js';
 import { OUTPUT_FULL } from '../../../kernel/wasm/codes.js';
 import * as code from '../../../kernel/wasm/plain-codes.js';
 import { CELL_BYTES, Workspace } from '../../../kernel/workspace.js';
@@ -37,8 +38,8 @@ export function printValues(type: PlainType, values: Buffer, count: number, cell
     if (cells.spans[index * 2] < 0) cells.reject(index, FLAWS[cells.spans[index * 2 + 1]]);
 }
 
-/** The text of one value, without any length before it. It throws a `BadValue` if no cell can hold that. */
-export function printValue(type: PlainType, bytes: Buffer, start: number, end: number): string {
+/** Appends the text of one value, without any length before it. It throws a `BadValue` if no cell can hold that. */
+export function printValue(type: PlainType, bytes: Buffer, start: number, end: number, out: GrowingBuffer): void {
   const { scale = 0, mostBytes = 0 } = type;
   const size = end - start;
   const workspace = Workspace.open();
@@ -51,5 +52,6 @@ export function printValue(type: PlainType, bytes: Buffer, start: number, end: n
   );
   if (last === OUTPUT_FULL) throw new Error('the kernel had no room for the text of a value');
   if (last < to) throw new BadValue(FLAWS[last]);
-  return memory.toString('latin1', to, last);
+  out.reserve(last - to);
+  for (let at = to; at < last; at++) out.bytes[out.length++] = memory[at];
 }

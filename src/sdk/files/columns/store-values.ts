@@ -54,7 +54,7 @@ export function storeValues(
     const stored = workspace.bytes.subarray(output[0], end >>> 0);
     values.append(stored);
     columns[index].present.append(present);
-    added.push({ size: stored.length, nulls: workspace.run((kernel) => kernel.nullCount.value) });
+    added.push({ size: stored.length, nulls: workspace.run((kernel) => kernel.countNulls(...flags)) });
   }
   const isWhole = added.length === columns.length;
   for (const [index, { size, nulls }] of added.entries()) {
