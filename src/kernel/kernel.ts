@@ -59,8 +59,7 @@ export interface Kernel {
   encodeJsonLines(...args: [...Encoding, columns: number, lineEnd: number, escapes: number]): number;
 
   readDoubles(...args: [bytes: number, cell: number, width: number, ...Span]): void;
-  markSurvivors(...args: [bytes: number, cell: number, width: number, ...Span]): void;
-  printFloats(...args: [from: number, size: number, ...ends: Span, ...text: Span]): number;
+  floatToken(float: number): number;
 
   printValue(...args: [...Printing, at: number, size: number, ...Span]): number;
   printValues(

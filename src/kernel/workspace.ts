@@ -41,8 +41,13 @@ export class Workspace {
   /** Where each reservation ends. */
   private guards: number[] = [];
 
+  /** The thread's own as it is, for a call that places nothing. */
+  static current(): Workspace {
+    return (idle ??= new Workspace());
+  }
+
   static open(): Workspace {
-    const workspace = (idle ??= new Workspace());
+    const workspace = Workspace.current();
     workspace.used = workspace.firstFree;
     workspace.guards = [];
     Workspace.turn++;

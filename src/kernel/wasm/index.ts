@@ -4,7 +4,8 @@
 
 export { extentEnd, extentStart, measureCells } from './cells';
 export { encodeDelimited, refusalCount, setDelimitedStyle } from './delimited-rows';
-export { markSurvivors, printFloats, readDoubles } from './float-columns';
+export { readDoubles } from './float-columns';
+export { floatToken } from './print-float';
 export { copyEntries, placeCells } from './column-cells';
 export { entryCount, indexValues } from './dictionary';
 export { packBits, readRuns } from './hybrid';

@@ -1,15 +1,13 @@
 // Whether a binary number holds a cell's value unchanged. In doubt the answer is no.
 
-import { byteAt, equals, textOf } from './bytes';
+import { byteAt, equals } from './bytes';
 import { MINUS, readNatural, WORD_DIGITS } from './decimal-digits';
 import { isPlainNumber } from './digits';
-import { FLOAT_ROOM, putFloat } from './print-float';
+import { floatToken } from './print-float';
 import { readDouble, survivingDouble } from './read-float';
 
 /** A float of 32 bits keeps every number of so many digits. */
 const SURE_DIGITS: u32 = 6;
-/** A token. */
-const PRINTED = memory.data(i32(4 + FLOAT_ROOM));
 
 /** The cell must be a `long`. */
 export function fitsInteger(start: usize, end: usize, bits: u32, isUnsigned: bool): bool {
@@ -33,6 +31,5 @@ export function ordinaryDouble(start: usize, end: usize): f64 {
 export function fitsFloat(start: usize, end: usize, bits: u32): bool {
   if (bits === 64) return !isNaN(ordinaryDouble(start, end));
   if (isPlainNumber(start, end, SURE_DIGITS, SURE_DIGITS, SURE_DIGITS)) return true;
-  store<u32>(PRINTED, putFloat(f32(readDouble(start, end)), textOf(PRINTED)) - textOf(PRINTED));
-  return equals(start, end, PRINTED);
+  return equals(start, end, floatToken(f32(readDouble(start, end))));
 }

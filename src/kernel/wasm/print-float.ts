@@ -1,6 +1,6 @@
 // The shortest text of a float, found as in Giulietti's Schubfach and laid out as JavaScript does.
 
-import { putByte } from './bytes';
+import { putByte, textOf } from './bytes';
 import { MINUS, POINT, powerOfTen, putNatural, spreadDigits, TEN_TO_8, ZERO, ZEROS } from './decimal-digits';
 import { bitsOfPower, log2OfPower, multiplyHigh } from './float-powers';
 import { nearestDouble, readDouble } from './read-float';
@@ -21,6 +21,8 @@ const INFINITY: u64 = 0x7974696e69666e49;
 const ZERO_POINT_ZEROS: u64 = 0x3030303030302e30;
 const E_PLUS: u16 = 0x2b65;
 const E_MINUS: u16 = 0x2d65;
+
+const TOKEN = memory.data(i32(4 + FLOAT_ROOM));
 
 /** As `String` prints it, but -0 keeps its sign. Returns where the text ends. */
 export function putDouble(value: f64, to: usize): usize {
@@ -73,6 +75,12 @@ export function putFloat(float: f32, to: usize): usize {
       return putDecimal(kept * (unit / 10), power + 1, first);
   }
   return putDouble(value, to);
+}
+
+/** The same text as a token, which the next call replaces. */
+export function floatToken(float: f32): usize {
+  store<u32>(TOKEN, putFloat(float, textOf(TOKEN)) - textOf(TOKEN));
+  return TOKEN;
 }
 
 function putSign(value: f64, to: usize): usize {

@@ -1,4 +1,4 @@
-const LARGEST_FLOAT = 3.4028234663852886e38;
+import { Workspace } from '../../kernel/workspace.js';
 
 /** The shortest text of a 64-bit float. `String` alone would drop the sign of -0. */
 export function formatFloat64(value: number): string {
@@ -7,10 +7,8 @@ export function formatFloat64(value: number): string {
 
 /** The shortest text that MySQL reads back as this 32-bit float. Whole numbers keep every digit. */
 export function formatFloat32(value: number): string {
-  if (Number.isSafeInteger(value)) return formatFloat64(value);
-  for (let digits = 6; digits <= 9; digits++) {
-    const shorter = Number(value.toPrecision(digits));
-    if (Math.fround(shorter) === value && Math.abs(shorter) <= LARGEST_FLOAT) return String(shorter);
-  }
-  return String(value);
+  if (Math.fround(value) !== value) return formatFloat64(value);
+  const workspace = Workspace.current();
+  const token = workspace.run((kernel) => kernel.floatToken(value));
+  return workspace.bytes.toString('latin1', token + 4, token + 4 + workspace.view.getUint32(token, true));
 }

@@ -1,9 +1,11 @@
 // The kernel's floats against JavaScript's own.
 
 import { expect, test } from 'vitest';
-import { printFloats, readDoubles, survivingDoubles } from '../../../src/kernel/floats.js';
+import { readDoubles } from '../../../src/kernel/floats.js';
 import { BatchBuilder } from '../../../src/record/batch-builder.js';
 import { formatDecimal, parseDecimal } from '../../../src/record/decimal.js';
+import { floatsOf, screenBatch, screened } from '../../../src/record/screens.js';
+import { Cells, formatFloat32, PlainColumn, printValues, storeValues } from '../../../src/sdk/files/index.js';
 import { seeded } from '../../support/seeded.js';
 import { sampleSize } from '../../support/sweep.js';
 
@@ -34,9 +36,17 @@ const ordinary = () =>
   });
 
 function misprinted(floats, format) {
-  const { text, ends } = printFloats(floats);
-  const all = text.toString('latin1');
-  return [...floats].filter((float, index) => all.slice(ends[index - 1], ends[index]) !== format(float));
+  const cells = new Cells();
+  cells.clear(floats.length);
+  printValues(
+    { form: 'float', width: floats.BYTES_PER_ELEMENT },
+    Buffer.from(floats.buffer),
+    floats.length,
+    cells,
+  );
+  const all = cells.text.content.toString('latin1');
+  const textAt = (index) => all.slice(cells.spans[index * 2], cells.spans[index * 2 + 1]);
+  return [...floats].filter((float, index) => textAt(index) !== format(float));
 }
 
 const shortest = (float) => (Object.is(float, -0) ? '-0' : String(float));
@@ -60,6 +70,26 @@ test.each([
     for (const floats of [withAnyBits(Floats), Floats.from(ordinary())])
       expect(misprinted(floats, format)).toEqual([]);
 });
+
+test('one float of 32 bits is printed as a column of them is', () => {
+  expect(
+    edges(Float32Array, Uint32Array).filter((float) => formatFloat32(float) !== shortestOf32(float)),
+  ).toEqual([]);
+});
+
+function storedDoubles(batch, column) {
+  const columns = batch.schema.map(() => new PlainColumn({ form: 'float', width: 8 }, {}));
+  storeValues(batch, columns);
+  return new Float64Array(columns[column].values.bytes.buffer, 0, batch.rowCount);
+}
+
+/** For each row, 1 if the screen of floats has kept its cell. */
+function survivingDoubles(batch, column) {
+  const columns = batch.schema.map((_, index) => ({
+    rules: index === column ? [screened(() => {}, floatsOf(64))] : [],
+  }));
+  return screenBatch(batch, columns).screenings[column].steps ?? new Uint8Array(batch.rowCount).fill(1);
+}
 
 /** Each text lies between digits, which reading must not run into. */
 function columnOf(texts) {
@@ -118,8 +148,9 @@ const ODD = [
 
 test('a text is read as Number reads it', () => {
   const misread = (texts) => {
-    const floats = readDoubles(...columnOf(texts));
-    return texts.filter((text, row) => !Object.is(floats[row], Number(text)));
+    const column = columnOf(texts);
+    const both = [storedDoubles(...column), readDoubles(...column)];
+    return texts.filter((text, row) => both.some((floats) => !Object.is(floats[row], Number(text))));
   };
   expect(misread([...ODD, '-0', '0e999', '-0.0', `0.${'0'.repeat(40)}1`])).toEqual([]);
   for (const texts of textRounds()) expect(misread(texts)).toEqual([]);
