@@ -1,8 +1,7 @@
-import type { Batch } from '../record/batch.js';
-import { CELL_BYTES, Workspace } from './workspace.js';
+import { CELL_BYTES, Workspace, type Rows } from './workspace.js';
 
 /** What `Number` makes of each cell of a column. NULL gives NaN. The result lasts until the kernel is used again. */
-export function readDoubles(batch: Batch, column: number): Float64Array {
+export function readDoubles(batch: Rows, column: number): Float64Array {
   const workspace = Workspace.open();
   const [bytes, cells, rowCount, width] = workspace.putBatch(batch).rows;
   const output = workspace.reserve(rowCount * Float64Array.BYTES_PER_ELEMENT);

@@ -14,7 +14,12 @@ import { createSqliteDatabase } from '../support/sqlite.js';
 
 const KIT = 'src/sdk/files';
 const FORMAT = 'plugins/formats';
-const CONTAINER = [`${FORMAT}/common/records`, `${KIT}/read/summed-file.ts`];
+const CONTAINER = [
+  `${KIT}/columns`,
+  `${KIT}/compression/snappy.ts`,
+  `${FORMAT}/common/records`,
+  `${KIT}/read/summed-file.ts`,
+];
 // No generated text equals it.
 const NULL_TEXT = '\\N';
 const TEXT = { nullFormat: NULL_TEXT, byteEncoding: 'base64' };
@@ -224,7 +229,9 @@ export const FORMATS = {
   CSV: csv,
   'CSV with a long delimiter': {
     ...delimited('csv', '||'),
-    sources: ['scanner', 'fields', 'text-piece', 'record-runs', 'row-collector'].map((name) => `${KIT}/text/${name}.ts`),
+    sources: ['scanner', 'fields', 'text-piece', 'record-runs', 'row-collector'].map(
+      (name) => `${KIT}/text/${name}.ts`,
+    ),
   },
   text: delimited('text', '\t'),
   'JSON Lines': jsonl,
