@@ -38,7 +38,7 @@ export function countIn(text: string): number | undefined {
 
 /** Java counts UTF-16 units, and would turn what is left of a character into "?". */
 export function whole(text: string): string {
-  if (/\p{Cs}/u.test(text)) throw new BadValue('the cut falls inside a character that counts as two');
+  if (!text.isWellFormed()) throw new BadValue('the cut falls inside a character that counts as two');
   return text;
 }
 
@@ -85,7 +85,7 @@ export function rewriteColumn(
 
 function ofEmptyText(rule: Rule): Pick<ColumnRules, 'ofNull' | 'onNull'> {
   try {
-    return { ofNull: rule(Buffer.alloc(0), 0, 0, 0) as string };
+    return { ofNull: (rule(Buffer.alloc(0), 0, 0, 0) as string | Buffer).toString() };
   } catch (error) {
     if (error instanceof BadValue) return { onNull: error };
     throw error;

@@ -75,7 +75,13 @@ export class BatchMemory {
   append(value: string | Uint8Array): void {
     if (typeof value !== 'string') return this.appendBytes(value, 0, value.length);
     this.reserve(value.length > SHORT_COPY ? Buffer.byteLength(value) : value.length * 3);
-    this.used += this.bytes.write(value, this.used);
+    const { bytes, used } = this;
+    // For short ASCII, a loop is faster than a call into Node.
+    let copied = 0;
+    if (value.length <= SHORT_COPY)
+      for (let code; copied < value.length && (code = value.charCodeAt(copied)) < 0x80; copied++)
+        bytes[used + copied] = code;
+    this.used += copied === value.length ? copied : bytes.write(value, used);
   }
 
   retain(): void {

@@ -18,15 +18,25 @@ export class ObjectRows {
     if (isFirst && !columns) this.names = [...new Set(rows.filter(isPlain).flatMap(Object.keys))];
     const names = columns?.map(({ name }) => name) ?? this.names ?? [];
     const known = new Set(names);
-    return rows.flatMap((row): Row[] => {
-      if (!isPlain(row)) return [row as Row];
-      const stray = Object.keys(row).find((key) => !known.has(key) && (row[key] ?? null) !== null);
-      if (stray === undefined) return [names.map((name) => (Object.hasOwn(row, name) ? row[name] : null))];
-      if (!columns)
-        throw new DataxError('PLUGIN', `the key "${stray}" was not in the first rows. Declare "columns"`);
-      reportAnyRow(row, columns, `the key "${stray}" is not among the reader's columns`, dirty);
-      return [];
-    });
+    const arrays: Row[] = [];
+    for (const row of rows) {
+      if (!isPlain(row)) {
+        arrays.push(row as Row);
+        continue;
+      }
+      const keys = Object.keys(row);
+      if (keys.length === names.length && keys.every((key, index) => key === names[index])) {
+        arrays.push(Object.values(row));
+        continue;
+      }
+      const stray = keys.find((key) => !known.has(key) && (row[key] ?? null) !== null);
+      if (stray === undefined)
+        arrays.push(names.map((name) => (Object.hasOwn(row, name) ? row[name] : null)));
+      else if (columns)
+        reportAnyRow(row, columns, `the key "${stray}" is not among the reader's columns`, dirty);
+      else throw new DataxError('PLUGIN', `the key "${stray}" was not in the first rows. Declare "columns"`);
+    }
+    return arrays;
   }
 }
 

@@ -1,11 +1,11 @@
 import { inspect } from 'node:util';
 import { DataxError } from '../errors.js';
 import { BatchBuilder } from './batch-builder.js';
-import { Batch, originOfKept, type Origin } from './batch.js';
+import { Batch, type Origin } from './batch.js';
 import { chooseCast } from './casts.js';
 import type { ColumnSettings } from './column-settings.js';
 import type { Cell, Column, Schema } from './column.js';
-import { BadValue, type Rejection, type Rule } from './convert.js';
+import { BadValue, convertBatch, type Rejection, type Rule } from './convert.js';
 import { exactJson, instantText, PLAIN_TYPES } from './plain-values.js';
 import { withZonesNoted } from './time/via-job-zone.js';
 
@@ -32,8 +32,11 @@ export class RowPacker {
     const before = this.kinds && [...this.kinds];
     const kinds = (this.kinds ??= Array.from(assertRow(rows[0]), () => undefined));
     for (const row of rows) {
-      for (const [column, value] of assertRow(row, kinds.length).entries())
+      assertRow(row, kinds.length);
+      for (let column = 0; column < kinds.length; column++) {
+        const value = row[column];
         if (value !== null && value !== undefined) kinds[column] = widened(kinds[column], kindOf(value));
+      }
     }
     // A target that was made for numbers would turn the text "007" into 7.
     const changed = kinds.findIndex(
@@ -60,48 +63,74 @@ export class RowPacker {
     origin?: Origin,
     isCanonical?: (row: number, column: number) => boolean,
   ): Batch {
-    const builder = new BatchBuilder(schema, rows.length * schema.length * 16);
-    const kept: number[] = [];
-    for (const [index, row] of rows.entries()) {
-      const cells: Cell[] = [];
-      try {
-        for (const value of assertRow(row, schema.length))
-          cells.push(
-            isCanonical?.(index, cells.length) ? (value as Cell) : this.cellOf(value, schema[cells.length]),
-          );
-        builder.addRow(cells);
-        kept.push(index);
-      } catch (error) {
-        if (!(error instanceof BadValue)) throw error;
-        const rejection = { reason: error.message, column: schema[cells.length].name };
-        reportRow(row, schema, rejection, dirty, origin && (() => origin(index)));
-      }
-    }
-    const { rowCount, memory, offsets } = builder.finish();
-    const noted = withZonesNoted(schema, (column) =>
-      Object.values(this.casts.get(schema[column]) ?? {}).flat(),
+    const kindAt = (row: number, column: number): Kind | undefined => {
+      const value = rows[row][column];
+      return value === null || value === undefined || isCanonical?.(row, column) ? undefined : kindOf(value);
+    };
+    const { texts, kinds, rejected } = this.textsOf(schema, rows, kindAt);
+    const casts = kinds.map((own, column) =>
+      [...own].flatMap((kind) =>
+        kind ? this.castOf(kind, schema[column]).map((rule) => ({ kind, rule })) : [],
+      ),
     );
-    return new Batch(noted, rowCount, memory, offsets, undefined, originOfKept(origin, kept));
+    const isMixed = (column: number): boolean => kinds[column].size > 1;
+    const columns = casts.map((own, column) => ({
+      rules: own.map(({ kind, rule }): Rule =>
+        isMixed(column)
+          ? (bytes, start, end, row) =>
+              kindAt(row, column) === kind ? rule(bytes, start, end, row) : undefined
+          : rule,
+      ),
+    }));
+    const converted = convertBatch(texts.finish(undefined, origin), schema, columns);
+    const kept = converted.batch.filter((row) => !rejected.has(converted.sourceRow(row)));
+    for (const [row, rejection] of [...new Map([...converted.rejected, ...rejected])].sort(
+      ([a], [b]) => a - b,
+    ))
+      reportRow(rows[row], schema, rejection, dirty, origin && (() => origin(row)));
+    const noted = withZonesNoted(kept.schema, (column) =>
+      isMixed(column) ? casts[column].map(({ rule }) => rule) : [],
+    );
+    return new Batch(noted, kept.rowCount, kept.memory, kept.offsets, undefined, kept.origin);
   }
 
-  private cellOf(value: Value, column: Column): Cell {
-    if (value === null || value === undefined) return null;
-    if (column.type !== 'double' && Number.isInteger(value) && !Number.isSafeInteger(value))
-      throw new BadValue('a number this large may have lost digits. Give it as a string or a bigint');
-    const kind = kindOf(value);
-    let cell: Cell = textOf(value);
-    if (typeof cell === 'string' && /\p{Cs}/u.test(cell))
-      throw new BadValue('the text has half of a surrogate pair');
-    // That is how a batch gives an instant, so it means UTC here too.
-    if (column.temporal === 'instant' && typeof value === 'string' && CANONICAL_INSTANT.test(value))
-      cell = `${value}Z`;
-    for (const rule of this.castOf(kind, column)) {
-      const bytes: Buffer = Buffer.from(cell ?? '');
-      const result = rule(bytes, 0, bytes.length, 0);
-      // A rule may reuse its result.
-      if (result !== undefined) cell = result instanceof Uint8Array ? Buffer.from(result) : result;
+  /** Each value as its own text, the kinds of value in each column, and the rows with a value that has no such text. */
+  private textsOf(
+    schema: Schema,
+    rows: readonly Row[],
+    kindAt: (row: number, column: number) => Kind | undefined,
+  ): { texts: BatchBuilder; kinds: Set<Kind | undefined>[]; rejected: Map<number, Rejection> } {
+    const texts = new BatchBuilder(schema, rows.length * schema.length * 16);
+    const kinds = schema.map(() => new Set<Kind | undefined>());
+    const lastKinds: (Kind | undefined | null)[] = schema.map(() => null);
+    const rejected = new Map<number, Rejection>();
+    for (let index = 0; index < rows.length; index++) {
+      const row = assertRow(rows[index], schema.length);
+      for (let column = 0; column < schema.length; column++) {
+        const value = row[column];
+        if (value === null || value === undefined) {
+          texts.addCell(null);
+          continue;
+        }
+        try {
+          const kind = kindAt(index, column);
+          const cell = kind ? checkedText(value, schema[column]) : (value as Cell);
+          if (kind !== lastKinds[column]) {
+            if (kind) this.castOf(kind, schema[column]);
+            kinds[column].add(kind);
+            lastKinds[column] = kind;
+          }
+          texts.addCell(cell);
+        } catch (error) {
+          if (!(error instanceof BadValue)) throw error;
+          if (!rejected.has(index))
+            rejected.set(index, { reason: error.message, column: schema[column].name });
+          texts.addCell(null);
+        }
+      }
+      texts.endRow();
     }
-    return cell;
+    return { texts, kinds, rejected };
   }
 
   private castOf(kind: Kind, column: Column): Rule[] {
@@ -152,6 +181,7 @@ function assertRow(row: Row, width?: number): Row {
 }
 
 function kindOf(value: NonNullable<Value>): Kind {
+  if (typeof value === 'string') return 'string';
   if (typeof value === 'number') return Number.isSafeInteger(value) ? 'long' : 'double';
   if (typeof value === 'bigint') return 'long';
   if (typeof value === 'boolean') return 'bool';
@@ -161,7 +191,21 @@ function kindOf(value: NonNullable<Value>): Kind {
 
 function widened(known: Kind | undefined, kind: Kind): Kind {
   if (known === undefined || known === kind) return kind;
-  return [known, kind].every((one) => one === 'long' || one === 'double') ? 'double' : 'string';
+  const isNumber = (one: Kind): boolean => one === 'long' || one === 'double';
+  return isNumber(known) && isNumber(kind) ? 'double' : 'string';
+}
+
+function checkedText(value: NonNullable<Value>, { type, temporal }: Column): Cell {
+  if (type !== 'double' && Number.isInteger(value) && !Number.isSafeInteger(value))
+    throw new BadValue('a number this large may have lost digits. Give it as a string or a bigint');
+  if (typeof value === 'number') return String(value);
+  const cell = typeof value === 'string' ? value : textOf(value);
+  if (typeof cell === 'string' && !cell.isWellFormed())
+    throw new BadValue('the text has half of a surrogate pair');
+  // That is how a batch gives an instant, so it means UTC here too.
+  return temporal === 'instant' && typeof value === 'string' && CANONICAL_INSTANT.test(value)
+    ? `${value}Z`
+    : cell;
 }
 
 function textOf(value: Value): Cell {

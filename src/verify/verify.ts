@@ -109,7 +109,7 @@ function readAll(steps: Steps, sides: Side[], take?: (batch: Batch, sign: Sign) 
         side.rows++;
         side.unreadable++;
       };
-      for await (const batch of side.reader.read(split, { id, signal, dirty, trace() {} })) {
+      for await (const batch of side.reader.read(split, { id, signal, dirty, onlyReads: true, trace() {} })) {
         side.rows += batch.rowCount;
         if (batch.rowCount > 0) take?.(batch, side.sign);
         batch.memory.release();

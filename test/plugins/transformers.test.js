@@ -265,3 +265,53 @@ test('dx_js finds each of thousands of columns by its name', async () => {
   await runJob(withSteps(job({ reader, writer: fileWriter(out, { fileFormat: 'csv' }) }), ['dx_js', code]));
   expect(textsIn(out)).toEqual([`${names.join()}\n`]);
 });
+
+/** The first column of what becomes of these values, each beside its index. */
+async function transformAll(step, values, type) {
+  const out = tempDir();
+  const lines = values.map((v, n) => JSON.stringify({ v, n })).join('\n');
+  const column = [{ name: 'v', type }, { name: 'n' }];
+  const reader = fileReader(folderWith({ a: lines }), { fileFormat: 'jsonl', column });
+  const writer = fileWriter(out, { fileFormat: 'jsonl' });
+  const report = await runJob(
+    withSteps(job({ reader, writer, setting: { errorLimit: { percentage: 1 } } }), step),
+  );
+  expect(report.error).toBeNull();
+  return textsIn(out).flatMap((text) =>
+    text
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => JSON.parse(line)),
+  );
+}
+
+test.each([
+  [['dx_substr', 0, '2', '129'], (text) => text.length >= 2 && text.slice(2, 131)],
+  [['dx_replace', 0, '3', '2', 'é*'], (text) => text.length >= 3 && `${text.slice(0, 3)}é*${text.slice(5)}`],
+  [['dx_pad', 0, 'l', '128', 'xyz'], (text) => text.padStart(128, 'xyz').slice(0, 128)],
+  [['dx_pad', 0, 'r', '129', '.'], (text) => text.padEnd(129, '.').slice(0, 129)],
+  [['dx_pad', 0, 'r', '6', '都'], (text) => text.padEnd(6, '都').slice(0, 6)],
+  [['dx_js', "record.set(0, record.get(0) + '!'); return record;"], (text) => `${text}!`],
+])('%j agrees with a string on text of each length, wherever ASCII ends', async (step, expected) => {
+  const texts = [...Array(140).keys()].flatMap((length) => {
+    const ascii = 'abcdefghijklmnopq'.repeat(9).slice(0, length);
+    return [ascii, ...[0, 2, 4, 6, length].map((at) => `${ascii.slice(0, at)}成${ascii.slice(at)}`)];
+  });
+  const found = await transformAll(step, texts, 'string');
+  expect(found.map(({ v }) => v)).toEqual(texts.map(expected).filter((text) => text !== false));
+});
+
+test('dx_filter tells numbers apart that have the same float', async () => {
+  const numbers = [
+    '0.1',
+    '0.10000000000000000001',
+    '0.09999999999999999999',
+    '1e-1',
+    '0.2',
+    '-5',
+    '1e400',
+    '0.100',
+  ];
+  const kept = await transformAll(['dx_filter', 0, '<=', '0.1'], numbers, 'double');
+  expect(kept.map(({ n }) => Number(n))).toEqual([1, 4, 6]);
+});

@@ -53,7 +53,7 @@ export async function* readQuery(
   }
 
   // Without WAL, an open read keeps every writer from committing, and ours would wait for ever.
-  if (journal !== 'wal' && isWritten(connection.address)) {
+  if (journal !== 'wal' && !task.onlyReads && isWritten(connection.address)) {
     await connection.query(`CREATE TABLE ${SNAPSHOT} AS ${withTextAsBytes(sql, schema)}`);
     yield* stepThrough(`SELECT * FROM ${SNAPSHOT} ORDER BY rowid`);
     await connection.query(`DROP TABLE ${SNAPSHOT}`);

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { defineTransformer } from 'datax-ts/plugin';
 import { refuseParas, rewriteColumn, type ColumnOptions } from '../column.js';
 
@@ -7,8 +7,12 @@ export default defineTransformer<ColumnOptions>((context) => {
   if (!['md5', 'sha1'].includes(algorithm) || !['touppercase', 'tolowercase'].includes(letters))
     return refuseParas(context.options, '"md5" or "sha1", and "toUpperCase" or "toLowerCase"');
   const digest = (bytes: Uint8Array): string => {
-    const hex = createHash(algorithm).update(bytes).digest('hex');
+    const hex = hash(algorithm, bytes);
     return letters === 'touppercase' ? hex.toUpperCase() : hex;
   };
-  return rewriteColumn(context, (bytes, start, end) => digest(bytes.subarray(start, end)), true);
+  return rewriteColumn(
+    context,
+    (bytes, start, end) => digest(new Uint8Array(bytes.buffer, bytes.byteOffset + start, end - start)),
+    true,
+  );
 });

@@ -3,6 +3,7 @@ import {
   chooseCast,
   convertBatch,
   defineTransformer,
+  readDoubles,
   wholeMatch,
   type Column,
   type ColumnRules,
@@ -24,6 +25,12 @@ const COMPARISONS = new Map<string, (order: number) => boolean>([
 
 const NOT_FINITE = /^(NaN|-?Infinity)$/;
 
+interface Plan {
+  columns: ColumnRules[];
+  drops: (text: string) => boolean;
+  comparesNumbers: boolean;
+}
+
 function orderOf<T>(a: T, b: T): number {
   return a === b ? 0 : a > b ? 1 : a < b ? -1 : NaN;
 }
@@ -32,6 +39,7 @@ export default defineTransformer<ColumnOptions>(({ options, columnSettings }) =>
   const { columnIndex, paras } = options;
   const operator = paras[0].toLowerCase();
   const value = paras[1];
+  const limitFloat = Number(value);
   const compare = COMPARISONS.get(operator);
   if (!(compare ?? /^(not )?like$/.test(operator)))
     refuseParas(options, `one of like, not like, ${[...COMPARISONS.keys()].join(', ')}, and a value`);
@@ -62,7 +70,7 @@ export default defineTransformer<ColumnOptions>(({ options, columnSettings }) =>
     }
   }
 
-  const plans = new WeakMap<Schema, { columns: ColumnRules[]; drops: (text: string) => boolean }>();
+  const plans = new WeakMap<Schema, Plan>();
   return {
     columns(input) {
       const column = chosenColumn(input, options);
@@ -72,18 +80,26 @@ export default defineTransformer<ColumnOptions>(({ options, columnSettings }) =>
       plans.set(input, {
         columns: input.map((_, index) => ({ rules: index === columnIndex ? rules : [] })),
         drops,
+        comparesNumbers: type !== 'string' && !asksForNull,
       });
       return input;
     },
     batch(input, dirty) {
-      const { columns = [], drops } = plans.get(input.schema) ?? {};
+      const { columns, drops, comparesNumbers } = plans.get(input.schema) as Plan;
       const converted = convertBatch(input, input.schema, columns);
       for (const [row, rejection] of converted.rejected) dirty(input, row, rejection);
       const { bytes, offsets, rowCount } = converted.batch;
+      // Rounding keeps the order of numbers, so only those with the same float need their digits compared.
+      const floats = comparesNumbers ? readDoubles(converted.batch, columnIndex) : undefined;
       const isKept = new Uint8Array(input.rowCount);
       for (let row = 0, at = columnIndex * 2; row < rowCount; row++, at += input.schema.length * 2) {
+        const order = floats && floats[row] - limitFloat;
         const isDropped =
-          offsets[at] < 0 ? dropsNull : drops?.(bytes.toString('utf8', offsets[at], offsets[at + 1]));
+          offsets[at] < 0
+            ? dropsNull
+            : order
+              ? compare?.(order)
+              : drops(bytes.toString('utf8', offsets[at], offsets[at + 1]));
         isKept[converted.sourceRow(row)] = Number(!isDropped);
       }
       return input.filter((row) => isKept[row] === 1);

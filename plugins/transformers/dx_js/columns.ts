@@ -17,24 +17,34 @@ export type ValueType = Pick<Column, 'type' | 'temporal' | 'float'>;
 /** A Date has only milliseconds, so one that comes back unchanged stands for the text that it was made from. */
 const exactDates = new WeakMap<Date, [time: number, text: string]>();
 
+const kindOf = ({ type, temporal = 'datetime' }: ValueType): string => (type === 'date' ? temporal : type);
+
 /** Converts single cells by the job's casts. */
 export class Caster {
-  private readonly known = new Map<string, Rule[]>();
+  private readonly known = new Map<string, Map<string, Rule[]>>();
 
   constructor(private readonly settings: ColumnSettings) {}
 
   cast(cell: Cell, from: ValueType, to: ValueType): Cell {
     if (cell === null) return null;
-    const key = [from.type, from.temporal, to.type, to.temporal].join();
-    if (!this.known.has(key))
-      this.known.set(
-        key,
-        chooseCast({ name: 'the value', ...from }, { name: 'the result', ...to }, this.settings),
-      );
+    const rules = this.rulesFor(from, to);
+    if (rules.length === 0 && typeof cell === 'string' && to.type !== 'bytes') return cell;
     let bytes = Buffer.from(cell);
-    for (const rule of this.known.get(key) ?? [])
-      bytes = Buffer.from(rule(bytes, 0, bytes.length, 0) ?? bytes);
+    for (const rule of rules) {
+      const result = rule(bytes, 0, bytes.length, 0) ?? bytes;
+      if (result !== bytes) bytes = Buffer.from(result);
+    }
     return to.type === 'bytes' ? bytes : bytes.toString();
+  }
+
+  rulesFor(from: ValueType, to: ValueType): Rule[] {
+    const source = kindOf(from);
+    const target = kindOf(to);
+    const known = this.known.get(source)?.get(target);
+    if (known) return known;
+    const rules = chooseCast({ name: 'the value', ...from }, { name: 'the result', ...to }, this.settings);
+    this.known.set(source, (this.known.get(source) ?? new Map<string, Rule[]>()).set(target, rules));
+    return rules;
   }
 }
 
@@ -141,9 +151,10 @@ function natural(value: unknown, to?: ValueType): [ValueType, Cell] {
   if (value === undefined) throw new BadValue('the new value is undefined. For NULL, give null');
   if (value === null) return [PLAIN_TYPES.string, null];
   if (value instanceof Uint8Array) return [PLAIN_TYPES.bytes, value];
-  const [time, exact] = (value instanceof Date && exactDates.get(value)) || [];
-  if (exact && time === (value as Date).getTime()) return [PLAIN_TYPES.instant, exact];
-  if (value instanceof Date) return [PLAIN_TYPES.instant, instantText(value)];
+  if (value instanceof Date) {
+    const [time, exact] = exactDates.get(value) ?? [];
+    return [PLAIN_TYPES.instant, exact && time === value.getTime() ? exact : instantText(value)];
+  }
   if (typeof value === 'boolean') return [PLAIN_TYPES.bool, String(value)];
   if (Object.is(value, -0) && to?.type === 'double') return [PLAIN_TYPES.double, '-0'];
   if (typeof value === 'bigint' || (typeof value === 'number' && Number.isSafeInteger(value)))
@@ -152,6 +163,6 @@ function natural(value: unknown, to?: ValueType): [ValueType, Cell] {
     throw new BadValue('a number this large may have lost digits. Use asBigInteger() and bigints');
   if (typeof value === 'number') return [PLAIN_TYPES.double, String(value)];
   const text = typeof value === 'string' ? value : exactJson(value);
-  if (/\p{Cs}/u.test(text)) throw new BadValue('the text has half of a character that counts as two');
+  if (!text.isWellFormed()) throw new BadValue('the text has half of a character that counts as two');
   return [PLAIN_TYPES.string, text];
 }

@@ -1,21 +1,20 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { compileFunction } from 'node:vm';
 import {
   BadValue,
-  BatchBuilder,
+  convertOrReport,
   DataxError,
   defineTransformer,
   messageOf,
-  type Batch,
-  type Column,
   type Schema,
 } from 'datax-ts/plugin';
-import { Caster, columnClasses, type ValueType } from './columns.js';
+import { Caster, columnClasses } from './columns.js';
+import { ScriptOutput, type Outcome } from './output.js';
 import { ScriptRecord } from './record.js';
 
 const MAY_CHANGE_COLUMNS = /\b(setColumn|addColumn|set)\b/;
 
-const hashWith = (algorithm: string) => (text: string) => createHash(algorithm).update(text).digest('hex');
+const hashWith = (algorithm: string) => (text: string) => hash(algorithm, text);
 
 export default defineTransformer<{ code: string }>(({ options: { code }, columnSettings }) => {
   const caster = new Caster(columnSettings);
@@ -36,14 +35,10 @@ export default defineTransformer<{ code: string }>(({ options: { code }, columnS
   }
 
   /** A target that was made for numbers would turn the text "007" into 7. */
-  function assertStaysTyped(schema: Schema, records: ScriptRecord[]): void {
+  function assertStaysTyped(schema: Schema, outcomes: Outcome[]): void {
     for (const [index, { name, type }] of schema.entries()) {
-      if (type !== 'string' && records.some(({ changed }) => changed[index])) typed.set(index, type);
-      if (
-        type === 'string' &&
-        typed.has(index) &&
-        records.some((record) => record.getColumn(index).cell !== null)
-      )
+      if (type !== 'string' && outcomes[index].isChanged) typed.set(index, type);
+      if (type === 'string' && typed.has(index) && outcomes[index].hasValues)
         throw new DataxError(
           'CONFIG',
           `the code gives "${name}" ${typed.get(index)} values in some rows and text in others. Give it one type`,
@@ -54,27 +49,30 @@ export default defineTransformer<{ code: string }>(({ options: { code }, columnS
   return {
     columns: (input) => (MAY_CHANGE_COLUMNS.test(code) ? undefined : input),
     batch(input, dirty) {
-      const kept: ScriptRecord[] = [];
+      let output: ScriptOutput | undefined;
       for (let row = 0; row < input.rowCount; row++) {
         const record = new ScriptRecord(input, row, caster);
         try {
-          if (run(record)) kept.push(record);
+          if (!run(record)) continue;
         } catch (error) {
           if (
             error instanceof ReferenceError ||
             (error instanceof TypeError && error.message.endsWith('is not a function'))
           )
             throw new DataxError('CONFIG', `the code is wrong: ${error.message}`);
-          dirty(input, row, {
-            reason: messageOf(error),
-          });
+          dirty(input, row, { reason: messageOf(error) });
+          continue;
         }
+        (output ??= new ScriptOutput(input, record.getColumnNumber())).add(record);
       }
-      const made = schemaOf(input.schema, kept);
-      assertStaysTyped(made, kept);
+      output ??= new ScriptOutput(input, input.schema.length);
+      const made = output.schema();
+      assertStaysTyped(made, output.outcomes);
       const key = JSON.stringify(made);
-      if (!schemas.has(key)) schemas.set(key, made);
-      return batchOf(input, kept, schemas.get(key) ?? made, caster);
+      const schema = schemas.get(key) ?? made;
+      schemas.set(key, schema);
+      const { texts, columns } = output.finish(schema, caster);
+      return convertOrReport(texts, schema, columns, { dirty });
     },
   };
 });
@@ -87,45 +85,4 @@ function compile(code: string, names: string[]): (...values: unknown[]) => unkno
   } catch (error) {
     throw new DataxError('CONFIG', `the code is not JavaScript: ${messageOf(error)}`);
   }
-}
-
-/** A column that was set has the type of its values, or is text if they differ. */
-function schemaOf(input: Schema, records: ScriptRecord[]): Schema {
-  const hasKey = input.every(
-    ({ keyIndex }, index) => keyIndex === undefined || records.every(({ changed }) => !changed[index]),
-  );
-  return Array.from({ length: records.at(0)?.getColumnNumber() ?? input.length }, (_, index): Column => {
-    const { name = `column${index}` } = input.at(index) ?? {};
-    if (records.every(({ changed }) => !changed[index]))
-      return hasKey ? input[index] : { ...input[index], keyIndex: undefined };
-    let common: ValueType | undefined;
-    for (const { changed } of records) {
-      if (changed[index]?.cell === null) continue;
-      const { type, temporal } = changed[index]?.kind ?? input[index];
-      if (!common || (common.type === type && common.temporal === temporal)) common = { type, temporal };
-      else
-        common = {
-          type: [common.type, type].every((one) => one === 'long' || one === 'double') ? 'double' : 'string',
-        };
-    }
-    return { name, ...(common ?? { type: 'string' }), sessionZone: input.at(index)?.sessionZone };
-  });
-}
-
-function batchOf(input: Batch, records: ScriptRecord[], schema: Schema, caster: Caster): Batch {
-  const { bytes, offsets, origin } = input;
-  const builder = new BatchBuilder(schema);
-  for (const record of records) {
-    for (const [index, column] of schema.entries()) {
-      const source = input.schema.at(index);
-      const at = (record.row * input.schema.length + index) * 2;
-      if (record.changed[index] ?? (source?.type !== column.type || source.temporal !== column.temporal)) {
-        const { cell, kind } = record.getColumn(index);
-        builder.addCell(caster.cast(cell, kind, column));
-      } else if (offsets[at] < 0) builder.addCell(null);
-      else builder.addBytes(bytes, offsets[at], offsets[at + 1]);
-    }
-    builder.endRow();
-  }
-  return builder.finish(undefined, origin && ((row) => origin(records[row].row)));
 }

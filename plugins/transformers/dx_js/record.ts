@@ -17,16 +17,19 @@ function indexesByName(schema: Schema): Map<string, number> {
 /** One row, as a script sees it. A column is given by its index or its name. */
 export class ScriptRecord {
   /** By index. The others are never taken out of their batch. */
-  readonly changed: (ScriptColumn | undefined)[] = [];
+  readonly changed: (ScriptColumn | undefined)[];
 
   constructor(
     private readonly batch: Batch,
     readonly row: number,
     private readonly caster: Caster,
-  ) {}
+  ) {
+    // An empty array would grow to 17 places at its first value.
+    this.changed = new Array<ScriptColumn | undefined>(batch.schema.length);
+  }
 
   getColumnNumber(): number {
-    return Math.max(this.batch.schema.length, this.changed.length);
+    return this.changed.length;
   }
 
   getColumn(column: number | string): ScriptColumn {

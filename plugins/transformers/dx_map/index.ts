@@ -1,6 +1,6 @@
 import { BadValue, defineTransformer, textRule } from 'datax-ts/plugin';
 import { countIn, refuseParas, rewriteColumn, type ColumnOptions } from '../column.js';
-import { aligned, exactOf, textOf, type Exact } from '../exact.js';
+import { aligned, exactOf, powerOfTen, textOf, type Exact } from '../exact.js';
 
 const PLACES_OF_A_QUOTIENT = 2;
 const HIGHEST_POWER = 1000;
@@ -16,7 +16,7 @@ const onUnits =
 function divide(a: Exact, b: Exact): Exact {
   const [left, right] = aligned(a, b);
   const scale = a.scale || PLACES_OF_A_QUOTIENT;
-  const doubled = (left * 10n ** BigInt(scale) * 2n) / right;
+  const doubled = (left * powerOfTen(scale) * 2n) / right;
   return { units: (doubled + (doubled < 0n ? -1n : 1n)) / 2n, scale };
 }
 

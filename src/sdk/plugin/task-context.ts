@@ -6,6 +6,8 @@ export interface TaskContext {
   readonly id: number;
   /** Aborted when this attempt at the task must stop, for the job's sake or the other side's. */
   readonly signal: AbortSignal;
+  /** Set if the job writes nothing while this task reads, as in a verification. */
+  readonly onlyReads?: boolean;
   /** Set for a reader under checkpoints. It must start after the position `from`, if there is one. */
   readonly checkpoint?: {
     from?: Json;
