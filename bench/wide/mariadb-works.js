@@ -9,8 +9,11 @@ import { fileOf, fingerprintOf, FORMATS } from './files.js';
 const { isoCsv, typedCsv } = FORMATS;
 const NOTE = "MariaDB's client writes no CSV, so its side is the tab-separated lines of `-B --quick`.";
 
+// Names such as float4 are reserved.
+const quoted = (name) => `\`${name}\``;
+
 function create(db, table, { columns }) {
-  const declared = columns.map(({ name, type }) => `${name} ${type.replace('timestamp', 'datetime')}`);
+  const declared = columns.map(({ name, type }) => `${quoted(name)} ${type.replace('timestamp', 'datetime')}`);
   return db.run(`drop table if exists ${table}`, `create table ${table} (${declared}) charset utf8mb4`);
 }
 
@@ -21,8 +24,8 @@ async function load(db, table, { columns }, path) {
     const value = { date: `str_to_date(${field}, '%d/%m/%Y')`, boolean: `${field} = 'true'` }[type];
     return value || isNullable ? [[name, value ?? field]] : [];
   });
-  const fields = columns.map(({ name }) => (new Map(conversions).has(name) ? `@${name}` : name));
-  const assignments = conversions.map(([name, value]) => `${name} = ${value}`);
+  const fields = columns.map(({ name }) => (new Map(conversions).has(name) ? `@${name}` : quoted(name)));
+  const assignments = conversions.map(([name, value]) => `${quoted(name)} = ${value}`);
   const { command, env } = await mysqlClient(db);
   const sql = `load data local infile ${literal(path)} into table ${table} character set utf8mb4
     fields terminated by ',' optionally enclosed by '"' escaped by '' ignore 1 lines
