@@ -56,6 +56,19 @@ export interface Kernel {
   ): number;
   scanTextPackets: Kernel['scanCopyLines'];
   wireRowsEnd: Result;
+  printBinaryPackets(
+    ...args: [
+      ...bytes: Span,
+      isBare: boolean,
+      columns: number,
+      width: number,
+      ...cells: Span,
+      ...output: Span,
+      shift: number,
+    ]
+  ): number;
+  binaryRowsEnd: Result;
+  printedEnd: Result;
   encodeJsonLines(...args: [...Encoding, columns: number, lineEnd: number, escapes: number]): number;
 
   readDoubles(...args: [bytes: number, cell: number, width: number, ...Span]): void;

@@ -20,7 +20,7 @@ describeEachServer("the adapter around mysql2's internals", (server) => {
   }
 
   test.each([false, true])("raw rows equal those of mysql2's own parser (binary: %s)", async (binary) => {
-    sampledOn(server, binary ? 'mariadb' : 'mysql');
+    if (!binary) sampledOn(server, 'mysql');
     const orNull = (arbitrary) => fc.option(arbitrary, { freq: 4 });
     const row = fc.tuple(
       orNull(
@@ -37,9 +37,26 @@ describeEachServer("the adapter around mysql2's internals", (server) => {
           .map((date) => date.toISOString().slice(0, -1)),
       ),
       orNull(fc.integer().map((n) => (n / 100).toFixed(2))),
+      orNull(
+        fc
+          .oneof(
+            fc.double({ noNaN: true, noDefaultInfinity: true }),
+            fc
+              .tuple(
+                fc.constantFrom(1, -1.5, 1.2345678901234567, 9.999999999999998),
+                fc.integer({ min: -36, max: 22 }),
+              )
+              .map(([digits, exponent]) => Number(`${digits}e${exponent}`)),
+          )
+          .map((value) => value.toExponential()),
+      ),
+      orNull(fc.integer({ min: -(2 ** 23), max: 2 ** 23 - 1 })),
+      orNull(fc.bigInt({ min: 0n, max: 2n ** 64n - 1n }).map(String)),
+      orNull(fc.constantFrom('-838:59:58.5', '00:00:00', '-00:00:00.000001', '24:00:00', '100:01:02')),
     );
     const db = await server.database();
-    await db.run('create table t (a mediumtext, b bigint, c blob, d datetime(3), e decimal(12,2))');
+    await db.run(`create table t (a mediumtext, b bigint, c blob, d datetime(3), e decimal(12,2),
+      f double, g mediumint, h bigint unsigned, i time(6))`);
     await db.query('insert into t values ?', [fc.sample(row, { seed: 3, numRuns: 3000 })]);
     const sql = 'select *, time(d), date(d), year(d), -month(d) from t';
 

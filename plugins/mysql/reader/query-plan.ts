@@ -8,7 +8,7 @@ import { sessionZone, type SessionZone } from '../session-zone.js';
 import { quoteName, quoteText, syntax } from '../syntax.js';
 import { describeQuery } from './describe.js';
 import { toColumn, TYPE } from './fields.js';
-import { isCutInText } from './floats.js';
+import { isCutInText, isPlainDouble } from './floats.js';
 import { findLegacyText, hasUnmappedSql, type LegacyText } from './legacy-text.js';
 
 /** How to run a query so that every value comes back exact. */
@@ -66,7 +66,8 @@ export async function planQuery(
   };
   const fields = known ?? (await describeQuery(connection, sql));
   const mayHave = (matches: (field: Field) => boolean): boolean => !fields?.length || fields.some(matches);
-  const binary = fields !== undefined && mayHave(isCutInText);
+  const binary =
+    fields !== undefined && (mayHave(isCutInText) || (await isFasterInBinary(connection, fields)));
   const zone = mayHave(({ columnType }) => columnType === TYPE.TIMESTAMP)
     ? await sessionZone(connection)
     : undefined;
@@ -97,6 +98,12 @@ export async function planQuery(
     if (isServerError(error)) return plain;
     throw error;
   }
+}
+
+/** A server takes longer to print a DOUBLE than the kernel. Preparing costs trips, and may type an expression otherwise. */
+async function isFasterInBinary(connection: Connection, fields: Field[]): Promise<boolean> {
+  if (connection.isFar || connection.endpoint.usePrepared === false) return false;
+  return fields.some(isPlainDouble) && fields.every(({ orgTable }) => orgTable) && connection.recognize();
 }
 
 /** For an expression, and in MySQL through a view or derived table too, the server goes by way of the wall clock. */

@@ -28,6 +28,16 @@ export const AS_DATETIME = 12;
 export const AS_BYTES = 252;
 export const AS_TEXT = 253;
 
+/** The forms in which a value comes in MySQL's binary protocol. */
+export const SENT_TEXT = 0;
+export const SENT_SIGNED = 1;
+export const SENT_UNSIGNED = 2;
+export const SENT_DOUBLE = 3;
+export const SENT_RAW = 4;
+export const SENT_DATE = 5;
+export const SENT_DATETIME = 6;
+export const SENT_TIME = 7;
+
 /** The forms in which a value goes into PostgreSQL's binary COPY. */
 export const COPY_BYTES = 0;
 export const COPY_JSONB = 1;

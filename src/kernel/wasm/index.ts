@@ -21,6 +21,7 @@ export { describeRecord, setDialect, setText, skipRecords } from './records';
 export { setRowShape, takeRows } from './rows';
 export { hasReplaced, screenColumns, screenedEnd } from './screens';
 export { encodeTabLines, encodeValues } from './sql-rows';
+export { binaryRowsEnd, printBinaryPackets, printedEnd } from './binary-rows';
 export { encodeCopyRows } from './copy-rows';
 export { scanCopyLines, scanTextPackets, wireRowsEnd } from './wire-rows';
 export { encodeTablePages } from './sqlite-pages';

@@ -5,7 +5,7 @@ import { CELL } from './cells';
 
 const COPY_DATA: i32 = 0x64;
 const COPY_HEADER: usize = 5;
-const PACKET_HEADER: usize = 4;
+export const PACKET_HEADER: usize = 4;
 const FULL_PACKET: usize = 0xffffff;
 const LETTER_N: i32 = 0x4e;
 // The first byte of a cell in MySQL's protocol. From the last on, a packet may be an error or the end of the rows.
@@ -16,6 +16,7 @@ const EIGHT_BYTE_LENGTH: i32 = 0xfe;
 
 /** Where the rows end that the last call has taken. */
 export let wireRowsEnd: usize = 0;
+export let cellLength: usize = 0;
 
 /**
  * Takes PostgreSQL's CopyData messages up to the first that is anything else, cut short or malformed, and returns their
@@ -60,14 +61,8 @@ export function scanTextPackets(
 ): i32 {
   let count = 0;
   for (; cells + width * CELL <= cellsEnd; cells += width * CELL, count++) {
-    let start = at;
-    let next = end;
-    if (!isBare) {
-      const size = usize(load<u32>(at)) & FULL_PACKET;
-      start += PACKET_HEADER;
-      next = start + size;
-      if (next > end || size === FULL_PACKET || byteAt(start) >= EIGHT_BYTE_LENGTH) break;
-    }
+    const start = isBare ? at : at + PACKET_HEADER;
+    const next = isBare ? end : inline.always(endOfPacket(at, end));
     if (!inline.always(scanTextRow(start, next, width, cells, shift))) break;
     at = next;
   }
@@ -130,22 +125,39 @@ function unescaped(letter: i32): i32 {
   }
 }
 
+/** It is 0 unless the packet at `at` is whole, and can only be a row. */
+export function endOfPacket(at: usize, end: usize): usize {
+  const size = usize(load<u32>(at)) & FULL_PACKET;
+  const next = at + PACKET_HEADER + size;
+  return next > end || size === FULL_PACKET || byteAt(at + PACKET_HEADER) >= EIGHT_BYTE_LENGTH ? 0 : next;
+}
+
+/** Sets `cellLength` and returns where the cell's bytes start, or 0 if no such cell lies before `end`. */
+export function readCellLength(at: usize, end: usize): usize {
+  const first = byteAt(at++);
+  let length = u64(first);
+  if (first >= NULL_CELL) {
+    const size: usize = first === TWO_BYTE_LENGTH ? 2 : first === THREE_BYTE_LENGTH ? 3 : 8;
+    if (first === NULL_CELL || first > EIGHT_BYTE_LENGTH || size > end - at) return 0;
+    length = load<u64>(at) & (u64.MAX_VALUE >> u64(64 - size * 8));
+    at += size;
+  }
+  cellLength = usize(length);
+  return length > u64(end - at) ? 0 : at;
+}
+
 function scanTextRow(at: usize, end: usize, width: usize, cell: usize, shift: usize): bool {
   for (const lastCell = cell + width * CELL; cell < lastCell; cell += CELL) {
     if (at >= end) return false;
-    const first = byteAt(at++);
-    let length = u64(first);
-    if (first >= NULL_CELL) {
+    if (byteAt(at) === NULL_CELL) {
       store<i64>(cell, -1);
-      if (first === NULL_CELL) continue;
-      const size: usize = first === TWO_BYTE_LENGTH ? 2 : first === THREE_BYTE_LENGTH ? 3 : 8;
-      if (first > EIGHT_BYTE_LENGTH || size > end - at) return false;
-      length = load<u64>(at) & (u64.MAX_VALUE >> u64(64 - size * 8));
-      at += size;
+      at++;
+      continue;
     }
-    if (length > u64(end - at)) return false;
-    store<u32>(cell, at + shift);
-    at += usize(length);
+    const start = inline.always(readCellLength(at, end));
+    if (start === 0) return false;
+    at = start + cellLength;
+    store<u32>(cell, start + shift);
     store<u32>(cell, at + shift, 4);
   }
   return at === end;

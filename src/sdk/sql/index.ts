@@ -74,6 +74,7 @@ export {
 export { Isolation, writeIsolating, type Refusal } from './writer/isolate.js';
 
 // For a session of a dialect's own, which takes rows straight from the socket.
+export { BinaryDecoder, type BinaryColumn } from './network/binary-decoder.js';
 export { cannotConnect, connectionLost, explainingDamage, recordTooLarge } from './network/errors.js';
 export { Framer, reusingSocket } from './network/framer.js';
 export { NetworkSession } from './network/network-session.js';

@@ -21,11 +21,14 @@ export abstract class RowDecoder {
     return this.builder.full;
   }
 
-  abstract add(bytes: Buffer, start: number, end: number): void;
+  /** Adds one row, which has no header. */
+  add(bytes: Buffer, start: number, end: number): void {
+    if (this.scan(bytes.subarray(start, end), true) === 0) malformed();
+  }
 
   /** Adds some of the whole rows that follow, each with its header, and returns where it has stopped. */
-  addMessages(_bytes: Buffer, start: number): number {
-    return start;
+  addMessages(bytes: Buffer, start: number): number {
+    return start + this.scan(bytes.subarray(start), false);
   }
 
   /** The rows so far. */
@@ -39,6 +42,9 @@ export abstract class RowDecoder {
   takeLast(): Batch {
     return this.builder.finish();
   }
+
+  /** Adds rows up to the first that is cut short or malformed, and returns their bytes. `isBare` is set for `add`. */
+  protected abstract scan(bytes: Buffer, isBare: boolean): number;
 }
 
 /** Throws for a row on the wire that cannot be decoded. */

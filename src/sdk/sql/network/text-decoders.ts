@@ -1,21 +1,13 @@
 // Decoders for rows that servers send as text. The kernel finds the cells of a whole chunk at once.
 
 import { CELL_BYTES, Workspace } from '../../../kernel/workspace.js';
-import { malformed, RowDecoder } from './row-stream.js';
+import { RowDecoder } from './row-stream.js';
 
 abstract class TextDecoder extends RowDecoder {
   protected abstract readonly scanner: 'scanCopyLines' | 'scanTextPackets';
 
-  add(bytes: Buffer, start: number, end: number): void {
-    if (this.scan(bytes.subarray(start, end), true) === 0) malformed();
-  }
-
-  override addMessages(bytes: Buffer, start: number): number {
-    return start + this.scan(bytes.subarray(start), false);
-  }
-
-  /** Returns how many of the bytes were rows. The headers between them go into the batch too. */
-  private scan(bytes: Buffer, isBare: boolean): number {
+  /** The headers between the rows go into the batch too. */
+  protected scan(bytes: Buffer, isBare: boolean): number {
     const { builder } = this;
     const width = this.schema.length;
     const workspace = Workspace.open();
