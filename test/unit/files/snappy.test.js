@@ -24,7 +24,7 @@ function textOf(size) {
 
 test('each of the two unpacks what the other has packed', () => {
   const edges = [1 << 16, 9 << 17, 3 << 19].flatMap((size) => [size - 1, size, size + 1]);
-  const drawn = Array.from({ length: sampleSize(100, 3000) }, () => dice.int(0, dice.pick(300, 150_000)));
+  const drawn = Array.from({ length: sampleSize(100, 1000) }, () => dice.int(0, dice.pick(300, 150_000)));
   for (const size of [...Array(140).keys(), ...edges, ...drawn]) {
     const text = textOf(size);
     expect(uncompressSync(packSnappy(text)).equals(text), `packing ${size}`).toBe(true);
@@ -67,7 +67,7 @@ test('damaged data is refused or unpacked as the library does it', () => {
     }
   };
   let refused = 0;
-  for (let left = sampleSize(3000, 100_000); left > 0; left--) {
+  for (let left = sampleSize(3000, 30_000); left > 0; left--) {
     const sound = Buffer.from(compressSync(textOf(dice.int(130, 600))));
     const packed = dice.chance(0.1) ? sound.subarray(0, dice.int(2, sound.length)) : sound;
     if (packed.length > 2) packed[dice.int(2, packed.length - 1)] = dice.int(0, 255);

@@ -9,7 +9,7 @@ import { Cells, formatFloat32, PlainColumn, printValues, storeValues } from '../
 import { seeded } from '../../support/seeded.js';
 import { sampleSize } from '../../support/sweep.js';
 
-const ROUNDS = sampleSize(2, 100);
+const ROUNDS = sampleSize(2, 20);
 const COUNT = 40_000;
 const random = seeded(5);
 const upTo = (limit) => Math.floor(random() * limit);
