@@ -43,7 +43,8 @@ export function survivingDouble(start: usize, end: usize): f64 {
 /** The same for `digits * 10 ** power`. */
 export function survivorOf(digits: u64, power: i32): f64 {
   // A division of two exact floats rounds as it should. Longer numbers would make this branch hard to predict.
-  if (digits < TEN_TO_13 && u32(-power) < u32(WORD_DIGITS)) return f64(i64(digits)) / f64(i64(powerOfTen(-power)));
+  if (digits < TEN_TO_13 && u32(-power) < u32(WORD_DIGITS))
+    return f64(i64(digits)) / f64(i64(powerOfTen(-power)));
   for (; u32(digits >= TEN_TO_15) & u32(digits % 10 === 0); power++) digits /= 10;
   const bits = reinterpret<u64>(inline.always(nearestDouble(digits, power)));
   const shorterBelow = excess - i64(digits % 10) * lastDigit;

@@ -37,7 +37,8 @@ export function storeValues(
   to: usize,
   outputEnd: usize,
 ): usize {
-  if (form === FLOAT && width === 8) return storeDoubles(limit > 0, bytes, cell, rowWidth, flag, flagsEnd, to, outputEnd);
+  if (form === FLOAT && width === 8)
+    return storeDoubles(limit > 0, bytes, cell, rowWidth, flag, flagsEnd, to, outputEnd);
   // The form that takes the least time for a value gets a loop without the others' cases.
   if (form === SIGNED)
     return inline.always(

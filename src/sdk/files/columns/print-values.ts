@@ -39,7 +39,13 @@ export function printValues(type: PlainType, values: Buffer, count: number, cell
 }
 
 /** Appends the text of one value, without any length before it. It throws a `BadValue` if no cell can hold that. */
-export function printValue(type: PlainType, bytes: Buffer, start: number, end: number, out: GrowingBuffer): void {
+export function printValue(
+  type: PlainType,
+  bytes: Buffer,
+  start: number,
+  end: number,
+  out: GrowingBuffer,
+): void {
   const { scale = 0, mostBytes = 0 } = type;
   const size = end - start;
   const workspace = Workspace.open();
