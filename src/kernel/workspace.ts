@@ -18,7 +18,7 @@ const NO_BYTES = Buffer.alloc(0);
 type Encoder = (kernel: Kernel, output: Span) => number;
 
 /** What the kernel needs of a batch. */
-export interface Rows {
+interface Rows {
   bytes: Buffer;
   memory: { used: number };
   offsets: Int32Array;

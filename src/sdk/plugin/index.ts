@@ -36,7 +36,7 @@ export { defineFormat, defineStorage, defineTransformer, type Transformer } from
 export type { Format, FormatParser } from './format.js';
 export type { TaskContext } from './task-context.js';
 export { withinRoom } from '../../bytes/room.js';
-export { readDoubles } from '../../kernel/floats.js';
+export { readDoubles } from '../../record/values/read-doubles.js';
 export { messageOf } from '../../errors.js';
 export { wholeMatch } from '../../java-pattern.js';
 export { MAX_RECORD_BYTES } from '../../limits.js';

@@ -1,7 +1,7 @@
 // The kernel's floats against JavaScript's own.
 
 import { expect, test } from 'vitest';
-import { readDoubles } from '../../../src/kernel/floats.js';
+import { readDoubles } from '../../../src/record/values/read-doubles.js';
 import { BatchBuilder } from '../../../src/record/batch-builder.js';
 import { formatDecimal, parseDecimal } from '../../../src/record/decimal.js';
 import { floatsOf, screenBatch, screened } from '../../../src/record/screens.js';

@@ -1,7 +1,8 @@
-import { CELL_BYTES, Workspace, type Rows } from './workspace.js';
+import { CELL_BYTES, Workspace } from '../../kernel/workspace.js';
+import type { Batch } from '../batch.js';
 
 /** What `Number` makes of each cell of a column. NULL gives NaN. The result lasts until the kernel is used again. */
-export function readDoubles(batch: Rows, column: number): Float64Array {
+export function readDoubles(batch: Batch, column: number): Float64Array {
   const workspace = Workspace.open();
   const [bytes, cells, rowCount, width] = workspace.putBatch(batch).rows;
   const output = workspace.reserve(rowCount * Float64Array.BYTES_PER_ELEMENT);
