@@ -61,7 +61,9 @@ export function columnRules(
     case 'date':
       return [
         ...cast(to),
-        ...(to.temporal === 'time' || (from.type === 'date' && from.dialect === to.dialect) ? [] : [zeroDateRule(from, to, 'PostgreSQL has no zero date')]),
+        ...(to.temporal === 'time' || (from.type === 'date' && from.dialect === to.dialect)
+          ? []
+          : [zeroDateRule(from, to, 'PostgreSQL has no zero date')]),
         ...losses,
         ...(to.temporal === 'instant' ? [markUtc] : []),
       ];
