@@ -31,7 +31,11 @@ function sorted(rows) {
 }
 
 /** Gives the log of the job that wrote. `extra` is a last column that stays NULL. */
-async function roundTrip(db, shape, { types, options = '', extra, urlOptions, bytesOf = Buffer.from }) {
+async function roundTrip(
+  db,
+  shape,
+  { types, options = '', extra, urlOptions, where, bytesOf = Buffer.from },
+) {
   const table = tableOf(shape);
   const expected = sorted(table.rows);
   const names = table.columns.map(({ name }) => name);
@@ -48,7 +52,7 @@ async function roundTrip(db, shape, { types, options = '', extra, urlOptions, by
     expected,
   );
 
-  const exported = await written(FORMATS.CSV, table, { reader: db.reader({ table: 't' }) });
+  const exported = await written(FORMATS.CSV, table, { reader: db.reader({ table: 't', where }) });
   expectRows(sorted(extra ? exported.map((row) => row.slice(0, -1)) : exported), expected);
   return output;
 }
@@ -118,7 +122,14 @@ describePostgresql('every cell arrives and returns, in a table of any shape (Pos
 
 describe('every cell arrives and returns, in a table of any shape (SQLite)', () => {
   const sources = ['plugins/sqlite/writer', 'plugins/sqlite/reader', 'plugins/sqlite'];
-  testShapes('INSERT and SELECT', { sources, count: 4 }, async (shape) => {
+  testShapes('pages', { sources, count: 4 }, async (shape) => {
     await roundTrip(createSqliteDatabase(), shape, { types: SQLITE_TYPES });
   });
+  testShapes(
+    'a filtered query',
+    { sources: ['plugins/sqlite/reader/stepped-rows.ts'], count: 3 },
+    async (shape) => {
+      await roundTrip(createSqliteDatabase(), shape, { types: SQLITE_TYPES, where: 'rowid + 0 > 0' });
+    },
+  );
 });

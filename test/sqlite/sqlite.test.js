@@ -1,7 +1,9 @@
 import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Connection } from '../../plugins/sqlite/connection.ts';
+import { Surveyor } from '../../plugins/sqlite/reader/survey.ts';
 import { column, copied, copy, copyJob, count, printed, tables, warnings } from '../support/copy.js';
 import { runCommand, startDatax, tempDir } from '../support/datax.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
@@ -53,6 +55,33 @@ test.each([
   );
 });
 
+test.each([
+  ['datetime', "'2024-02-29 23:59:59.123456789'", 'datetime'],
+  ['datetime', "'2023-02-30 00:00:00'", 'datetime'],
+  ['datetime', "'2024-02-29 24:00:00'", 'string'],
+  ['datetime', "'2024-02-29 23:59:59.'", 'string'],
+  ['datetime', "'2024-02-29'", 'string'],
+  ['timestamptz', "'2024-02-29 10:00:00Z'", 'instant'],
+  ['timestamptz', "'2024-02-29 10:00:00'", 'string'],
+  ['date', "'2024-02-29 10:00:00'", 'string'],
+  ['boolean', '2', 'long'],
+  ['boolean', "'true'", 'string'],
+  ['decimal_text', "'01'", 'string'],
+])('a %s that holds %s gets the same type from its pages as from a query', async (declared, value, kind) => {
+  const db = createSqliteDatabase();
+  await tables(db, `v ${declared}`, `(null), (${value})`);
+  const connection = new Connection(
+    { path: db.path, pragmas: [], busyTimeoutMs: 1000 },
+    { access: 'read', statements: [] },
+  );
+  await connection.open();
+  onTestFinished(() => connection.close());
+  for (const sql of ['select v from src', 'select v from src limit 9']) {
+    const { schema, rows } = await new Surveyor(console).survey(connection, sql);
+    expect([schema[0].temporal ?? schema[0].type, rows], sql).toEqual([kind, 2]);
+  }
+});
+
 test('values print in canonical form, and a query keeps its order', async () => {
   const db = createSqliteDatabase();
   await tables(
@@ -77,6 +106,15 @@ test('text that is not UTF-8 is dirty, and a UTF-16 file is read like any other'
   await wide.run("pragma encoding = 'UTF-16be'");
   await tables(wide, 'v text, n int', `('é🚚', 1)`);
   expect(await printed(wide, { table: 'src' })).toEqual(['é🚚\t1']);
+});
+
+test("a query's texts stay apart, whatever they hold", async () => {
+  const db = createSqliteDatabase();
+  const rows = `('1,2,', 5, null), ('', null, 'a' || char(0) || 'é'), (cast(x'c3' as text), 7, cast(x'a9' as text)), (null, 8, ',')`;
+  await tables(db, 'a text, n int, b text', rows);
+  const { report } = await copied(db, { read: { where: 'rowid + 0 > 0' }, setting: ANY_NUMBER });
+  const all = (table) => db.query(`select typeof(a), hex(a), n, typeof(b), hex(b) from ${table}`);
+  expect([await all('dst'), report.recordsDirty]).toEqual([await all('src where n is not 7'), 1]);
 });
 
 test('a table whose pages give only its first rows is read on by SQLite, each row once', async () => {

@@ -12,6 +12,7 @@ export interface Form {
 }
 
 const DATE = '[0-9][0-9][0-9][0-9]-[0-1][0-9]-[0-3][0-9]';
+const HOURS = ['[01][0-9]', '2[0-3]'];
 const MINUTES = ':[0-5][0-9]:[0-5][0-9]';
 
 // GLOB has no repetition, so a fraction is what remains once the digits after the point are trimmed.
@@ -21,8 +22,9 @@ const hasFraction = (rest: string): string =>
 const dateTime = (mark: string): Form => ({
   storageClass: 'text',
   test: (column) =>
-    `${column} GLOB '${DATE} [0-2][0-9]${MINUTES}*${mark}' AND substr(${column}, 12, 2) < '24' AND ` +
-    hasFraction(`substr(${column}, 20, length(${column}) - ${19 + mark.length})`),
+    `(${HOURS.map((hours) => `${column} GLOB '${DATE} ${hours}${MINUTES}*${mark}'`).join(' OR ')}) AND ` +
+    `(octet_length(${column}) = ${19 + mark.length} OR ` +
+    `${hasFraction(`substr(${column}, 20, length(${column}) - ${19 + mark.length})`)})`,
   screen: dates({ from: [`yyyy-MM-dd HH:mm:ss${mark}`, `yyyy-MM-dd HH:mm:ss.S${mark}`] }),
 });
 

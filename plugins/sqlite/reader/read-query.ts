@@ -1,5 +1,4 @@
 import {
-  BatchBuilder,
   convertOrReport,
   type Batch,
   type Column,
@@ -8,11 +7,11 @@ import {
   type TaskContext,
 } from 'datax-ts/plugin';
 import type { DecodedRecords } from 'datax-ts/sql';
-import type { Connection, Value } from '../connection.js';
+import type { Connection } from '../connection.js';
 import { isWritten } from '../written-files.js';
-import { overColumns } from './over-columns.js';
 import { pageRows } from './page-rows.js';
-import { cellMaker, storedRules } from './stored-values.js';
+import { SteppedRows } from './stepped-rows.js';
+import { storedRules } from './stored-values.js';
 
 const SNAPSHOT = 'temp.datax_snapshot';
 
@@ -32,29 +31,15 @@ export async function* readQuery(
     type: type === 'bytes' ? type : ('string' as const),
   }));
 
+  const stepped = new SteppedRows(schema, storedSchema, encoding ?? '');
   async function* stepThrough(select: string): AsyncIterable<Batch> {
-    const makers = schema.map((column) => cellMaker(column, encoding ?? ''));
-    const statement = (await connection.prepare(select)).raw();
-    let rows: Iterator<Value[], undefined>;
-    let values = await connection.patiently(
-      sql,
-      () => (rows = statement.iterate() as typeof rows).next().value,
-    );
-    while (values) {
-      const builder = new BatchBuilder(storedSchema);
-      connection.now(sql, () => {
-        for (; values && !builder.full; values = rows.next().value) {
-          for (let index = 0; index < makers.length; index++) builder.addCell(makers[index](values[index]));
-          builder.endRow();
-        }
-      });
-      yield convertOrReport(builder.finish(), schema, columns, task);
-    }
+    for await (const stored of stepped.batches(connection, select, sql))
+      yield convertOrReport(stored, schema, columns, task);
   }
 
   // Without WAL, an open read keeps every writer from committing, and ours would wait for ever.
   if (journal !== 'wal' && !task.onlyReads && isWritten(connection.address)) {
-    await connection.query(`CREATE TABLE ${SNAPSHOT} AS ${withTextAsBytes(sql, schema)}`);
+    await connection.query(`CREATE TABLE ${SNAPSHOT} AS ${stepped.select(sql)}`);
     yield* stepThrough(`SELECT * FROM ${SNAPSHOT} ORDER BY rowid`);
     await connection.query(`DROP TABLE ${SNAPSHOT}`);
     return;
@@ -69,7 +54,7 @@ export async function* readQuery(
         !decoded ||
         schema.some((column, index) => column.float && !holdsOnly(decoded, index, 'integer', 'real'))
       ) {
-        yield* stepThrough(withTextAsBytes(sql, schema, done));
+        yield* stepThrough(stepped.select(sql, done));
         return;
       }
       done += decoded.batch.rowCount;
@@ -81,13 +66,6 @@ export async function* readQuery(
   } finally {
     await release();
   }
-}
-
-/** libsql cuts text at a NUL and aborts the process on invalid UTF-8, so text comes as bytes. */
-function withTextAsBytes(sql: string, schema: Schema, skipped = 0): string {
-  const select = (column: string): string =>
-    `iif(typeof(${column}) = 'text', CAST(${column} AS BLOB), ${column}) AS ${column}`;
-  return overColumns(sql, schema.length, select, { skipped });
 }
 
 function isCanonical(decoded: DecodedRecords, index: number, { type }: Column): boolean {
