@@ -122,6 +122,7 @@ export interface Kernel {
 
   packSnappy(...args: [...plain: Span, ...packed: Span]): number;
   unpackSnappy(...args: [...packed: Span, history: number, ...plain: Span]): number;
+  measureSnappy(...args: [...packed: Span, size: number]): number;
   snappyRest: Result;
 
   encodeTablePages(

@@ -41,8 +41,6 @@ export interface DateForms extends ScreenOptions {
   /** The first and last day, as `2024-02-29`. */
   days?: readonly [first: string, last: string];
   onlyMidnight?: boolean;
-  /** A fraction of zeros is left out. */
-  dropsZeroFraction?: boolean;
 }
 
 export const DATE_LAYOUT = 'yyyy-MM-dd';
@@ -121,18 +119,22 @@ export function words(replacements: Record<string, string>, options: ScreenOptio
   return { ...screenFrom(code.WORDS, options, 0, [0, 0, 0], pairs), written: LONGEST_WORD };
 }
 
+/** Leaves out a fraction that has only zeros. */
+export function zeroFractions(): Screen {
+  return screenFrom(code.ZERO_FRACTIONS, {}, 0, [0, 0, 0]);
+}
+
 /** Keeps or rewrites real dates and times of day. */
 export function dates(forms: DateForms = {}): Screen {
   const { from = [DATE_LAYOUT, ...DATETIME_LAYOUTS], to, days = ['0000-01-01', '9999-12-31'] } = forms;
   const scale = Math.min(forms.scale ?? MOST_DECIMALS, MOST_DECIMALS);
   const [first, last] = days.map((day) => Number(day.slice(0, DATE_LAYOUT.length).replaceAll('-', '')));
-  const bits = forms.dropsZeroFraction ? code.DROPS_ZERO_FRACTION : 0;
   const stays = (layout: string): boolean => to === undefined || to === layout || to === `${layout}.S`;
   const read = from.filter((layout) => scale > 0 || !layout.includes('.S'));
   const layouts = [to ?? '', ...read].map((layout, index) =>
     layoutOf(layout, scale, index === 0, stays(layout)),
   );
-  const screen = screenFrom(code.DATES, forms, bits, [first, last, Number(!forms.onlyMidnight)], layouts);
+  const screen = screenFrom(code.DATES, forms, 0, [first, last, Number(!forms.onlyMidnight)], layouts);
   return { ...screen, written: to === undefined ? 0 : Buffer.byteLength(to) + MOST_DECIMALS };
 }
 

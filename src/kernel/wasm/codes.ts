@@ -61,11 +61,11 @@ export const WORDS = 2;
 export const DATES = 3;
 export const INTEGERS = 4;
 export const FLOATS = 5;
+export const ZERO_FRACTIONS = 6;
 export const EMPTY_IS_NULL = 1;
 export const UNSIGNED = 2;
 export const ASCII = 4;
-export const DROPS_ZERO_FRACTION = 8;
-export const EXPONENTS = 64;
+export const EXPONENTS = 8;
 
 /** A field is its start, its end and its kind, in four bytes each. */
 export const FIELD_BYTES = 12;

@@ -10,7 +10,7 @@ export { copyEntries, placeCells } from './column-cells';
 export { entryCount, indexValues } from './dictionary';
 export { packBits, readRuns } from './hybrid';
 export { flawCount, printValue, printValues } from './plain-to-text';
-export { packSnappy, snappyRest, unpackSnappy } from './snappy';
+export { measureSnappy, packSnappy, snappyRest, unpackSnappy } from './snappy';
 export { countNulls, storeValues } from './text-to-plain';
 export { encodeJsonLines } from './json-rows';
 export { encodeParameters, declinedColumn } from './parameter-rows';

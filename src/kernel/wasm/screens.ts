@@ -2,7 +2,7 @@
 
 import { BLOCK, byteAt, copy, repeated } from './bytes';
 import { CELL, endOf, isNull, startOf } from './cells';
-import { ASCII, DATES, DROPS_ZERO_FRACTION, EMPTY_IS_NULL, NUMBERS, SHORT_TEXTS, UNSIGNED } from './codes';
+import { ASCII, DATES, EMPTY_IS_NULL, NUMBERS, SHORT_TEXTS, UNSIGNED, ZERO_FRACTIONS } from './codes';
 import { EXPONENTS, FLOATS, INTEGERS } from './codes';
 import {
   afterDigits,
@@ -163,6 +163,7 @@ function passes(screen: usize): bool {
   if (kind === INTEGERS) return fitsInteger(start, end, load<u32>(screen, 12), (bits & UNSIGNED) !== 0);
   if (kind === FLOATS) return fitsFloat(start, end, load<u32>(screen, 12));
   if (kind === SHORT_TEXTS) return end - start <= load<u32>(screen, 12) && (!(bits & ASCII) || isAscii());
+  if (kind === ZERO_FRACTIONS) return dropZeroFraction();
   if (screenedEnd > outputLimit) return false;
   return kind === DATES ? passesAsDate(screen) : passesAsWord(screen);
 }
@@ -206,9 +207,7 @@ function passesAsDate(screen: usize): bool {
       i8x16.swizzle(digitValues(start + BLOCK), v128.load(layout, PLACES + BLOCK)),
     );
     if (!isDate(digits, screen)) return false;
-    const isZero = load<i32>(screen, 8) & DROPS_ZERO_FRACTION && isAllZeros(fraction + 1, fractionEnd);
-    if (!load<i32>(layout, 20)) putDate(digits, written, fraction, isZero ? fraction : fractionEnd);
-    else if (isZero) end = fraction;
+    if (!load<i32>(layout, 20)) putDate(digits, written, fraction, fractionEnd);
     return true;
   }
   return false;
@@ -241,9 +240,11 @@ function isDate(digits: v128, screen: usize): bool {
   return day + i32(month === 2) * 2 <= 30 + ((month + (month >> 3)) & 1) || day <= daysInMonth(year, month);
 }
 
-function isAllZeros(from: usize, to: usize): bool {
-  while (from < to && byteAt(from) === ZERO) from++;
-  return from >= to;
+function dropZeroFraction(): bool {
+  let at = end - 1;
+  while (at > start && byteAt(at) === ZERO) at--;
+  if (at > start && byteAt(at) === POINT) end = at;
+  return true;
 }
 
 function putDate(digits: v128, layout: usize, fraction: usize, fractionEnd: usize): void {

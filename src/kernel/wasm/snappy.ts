@@ -23,7 +23,7 @@ const PLACES = memory.data(2 << 13);
 /** It hashes the first six bytes of a word. Fewer would find more copies, but of little gain and at half the speed. */
 const HASH_FACTOR: u64 = 0x79b97f4a7c150000;
 
-/** Where the first element starts that the last `unpackSnappy` has left. */
+/** Where the first element starts that the last call has left. */
 export let snappyRest: usize = 0;
 
 /**
@@ -65,6 +65,34 @@ export function unpackSnappy(from: usize, end: usize, history: usize, to: usize,
   }
   snappyRest = from;
   return to;
+}
+
+/**
+ * Passes the elements that start before `end`, without unpacking them. Returns their size plus `size`, which is that of
+ * those before, or -1 if a copy reaches before the first. `snappyRest` may then lie past `end`.
+ */
+export function measureSnappy(from: usize, end: usize, size: f64): f64 {
+  let total = u64(size);
+  while (from < end) {
+    const tag = u32(byteAt(from));
+    const kind = tag & 3;
+    const word = load<u32>(from, 1);
+    let length = u64(select(SHORTEST_COPY + ((tag >> 2) & 7), (tag >> 2) + 1, kind === NEAR_COPY));
+    let distance = select(((tag >> 5) << 8) | (word & 0xff), word & 0xffff, kind === NEAR_COPY);
+    let step = select((tag >> 2) + 2, kind + 1, kind === LITERAL);
+    if (u32(kind === FAR_COPY) | (u32(kind === LITERAL) & u32(length > SHORT_LITERAL))) {
+      const extra = kind === FAR_COPY ? 4 : u32(length) - SHORT_LITERAL;
+      if (kind === LITERAL) length = u64(word & (u32.MAX_VALUE >> (32 - extra * 8))) + 1;
+      if (length > u64(i32.MAX_VALUE)) return -1;
+      distance = word;
+      step = 1 + extra + (kind === LITERAL ? u32(length) : 0);
+    }
+    if (u32(kind !== LITERAL) & u32(u64(distance) - 1 >= total)) return -1;
+    from += step;
+    total += length;
+  }
+  snappyRest = from;
+  return f64(total);
 }
 
 /** The source may run into the copy. Each step then doubles what can be taken at once. */

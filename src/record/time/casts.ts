@@ -1,7 +1,7 @@
 import type { ColumnSettings } from '../column-settings.js';
 import type { Cell, Column, Temporal } from '../column.js';
 import { BadValue, textRule, type Rule } from '../convert.js';
-import { DATE_LAYOUT, DATETIME_LAYOUT, DATETIME_LAYOUTS, dates, screened, type Screen } from '../screens.js';
+import { DATE_LAYOUT, DATETIME_LAYOUT, DATETIME_LAYOUTS, dates, screened, zeroFractions, type Screen } from '../screens.js';
 import { DATE_LENGTH, DATETIME_LENGTH, DAY } from './calendar.js';
 import { toMoment, type DatePattern, type Moment } from './date-pattern.js';
 import {
@@ -85,7 +85,7 @@ const dropZeroFraction: Rule = (bytes, start, end) => {
   while (bytes[at] === ZERO) at--;
   return at > start && bytes[at] === POINT ? bytes.subarray(start, at) : undefined;
 };
-screened(dropZeroFraction, dates({ from: DATETIME_LAYOUTS, dropsZeroFraction: true }));
+screened(dropZeroFraction, zeroFractions());
 
 /** A wall-clock time that was made from an instant goes back in the zone that made it, whatever the target's is. */
 function toInstantRule({ viaJobZone }: Column, to: Column, settings: ColumnSettings): Rule {

@@ -77,3 +77,23 @@ test('damaged data is refused or unpacked as the library does it', () => {
   }
   expect(refused).toBeGreaterThan(500);
 });
+
+test('a large text gives no step if the library would refuse it', () => {
+  const sound = Buffer.from(compressSync(textOf(1_300_000)));
+  const refuses = (work) => {
+    try {
+      work();
+      return false;
+    } catch {
+      return true;
+    }
+  };
+  const refused = Array.from({ length: 40 }, (_, round) => {
+    const packed = Buffer.from(round === 0 ? sound.subarray(0, -1) : sound);
+    packed[dice.int(4, packed.length - 1)] = dice.int(0, 255);
+    const expected = refuses(() => uncompressSync(packed));
+    expect(refuses(() => new SnappyReader(packed).next())).toBe(expected);
+    return expected;
+  });
+  expect(new Set(refused)).toEqual(new Set([true, false]));
+});

@@ -36,6 +36,7 @@ export class SnappyReader {
   /** The next bytes. They lie in the kernel's memory, so copy them at once. */
   next(): Buffer {
     const { size, left } = this;
+    if (size > WHOLE_BYTES && left === size) this.assertSound();
     let bytes = size > WHOLE_BYTES ? this.unpack(Math.min(left, STEP_BYTES)) : NO_BYTES;
     if (bytes.length === 0) {
       // A step gives nothing if a copy reaches past the history, a literal is longer than a step, or the data is damaged.
@@ -57,6 +58,21 @@ export class SnappyReader {
     do length += this.next().copy(plain, length);
     while (this.left > 0);
     return plain;
+  }
+
+  /** Damage that shows only at the end would otherwise let the first steps give wrong bytes. */
+  private assertSound(): void {
+    const { elements } = this;
+    let at = 0;
+    let size = 0;
+    while (at < elements.length && size >= 0) {
+      const workspace = Workspace.open();
+      const from = workspace.put(elements.subarray(at, at + HISTORY_BYTES + LONGEST_SIZE));
+      const end = from + Math.min(HISTORY_BYTES, elements.length - at);
+      size = workspace.run((kernel) => kernel.measureSnappy(from, end, size));
+      at += (workspace.run((kernel) => kernel.snappyRest.value) >>> 0) - from;
+    }
+    if (size !== this.size || at !== elements.length) throw new Error('snappy data is cut short or damaged');
   }
 
   private unpack(most: number): Buffer {
