@@ -13,7 +13,9 @@ const NOTE = "MariaDB's client writes no CSV, so its side is the tab-separated l
 const quoted = (name) => `\`${name}\``;
 
 function create(db, table, { columns }) {
-  const declared = columns.map(({ name, type }) => `${quoted(name)} ${type.replace('timestamp', 'datetime')}`);
+  const declared = columns.map(
+    ({ name, type }) => `${quoted(name)} ${type.replace('timestamp', 'datetime')}`,
+  );
   return db.run(`drop table if exists ${table}`, `create table ${table} (${declared}) charset utf8mb4`);
 }
 

@@ -48,7 +48,11 @@ export class NoteLedger extends MemoryLedger {
     super();
     if (!existsSync(path)) return;
     const note = unseal<{ entries: LedgerEntry[] }>(readFileSync(path, 'utf8'), path).at(0);
-    if (!note) throw new DataxError('STATE', `${path} is damaged. It tells of an unfinished run. Check the target, and remove it`);
+    if (!note)
+      throw new DataxError(
+        'STATE',
+        `${path} is damaged. It tells of an unfinished run. Check the target, and remove it`,
+      );
     const hasSent = existsSync(`${path}.sent`);
     for (const entry of note.entries) {
       const checkpoint = entry.value as Partial<Checkpoint>;
@@ -79,7 +83,9 @@ export class NoteLedger extends MemoryLedger {
       else replaceFile(this.path, seal({ entries: [...this.entries.values()] }));
     } catch (error) {
       const reason = (error as NodeJS.ErrnoException).code ?? messageOf(error);
-      this.log.warn(`${this.path} cannot be written (${reason}). If this run stops, the next one may repeat its rows.`);
+      this.log.warn(
+        `${this.path} cannot be written (${reason}). If this run stops, the next one may repeat its rows.`,
+      );
     }
     this.pauseMs = Math.max(LEAST_PAUSE_MS, (performance.now() - started) / SAVING_SHARE);
   }

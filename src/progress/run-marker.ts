@@ -15,7 +15,9 @@ export class RunMarker {
   private readonly stems: string[];
 
   constructor({ localJob, runKey, selectionKey }: Identity) {
-    this.stems = hasStateFolder() ? [selectionKey, runKey].map((key) => join(stateFolder(), localJob, key)) : [];
+    this.stems = hasStateFolder()
+      ? [selectionKey, runKey].map((key) => join(stateFolder(), localJob, key))
+      : [];
   }
 
   get isUnfinished(): boolean {

@@ -30,9 +30,7 @@ export async function markStatus(steps: Steps): Promise<string[]> {
 }
 
 async function runStatus(steps: Steps): Promise<string[]> {
-  const { record, checkpoints } = await steps.run('status', 'writer', () =>
-    findRun(steps),
-  );
+  const { record, checkpoints } = await steps.run('status', 'writer', () => findRun(steps));
   if (!record)
     return ['No run of this job is recorded. Only runs with checkpoints are, each under its own variables.'];
   const { startedAt, phase, owner, written = 0 } = record.value;

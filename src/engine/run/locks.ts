@@ -16,7 +16,9 @@ export async function lockRun({ identity, plugins, runKey }: Steps): Promise<Unl
   try {
     const folder = join(stateFolder(), plugins.reader.remember ? identity.state.job : identity.localJob);
     for (const key of new Set([runKey, identity.selectionKey]))
-      unlocks.push(await lockExclusively(join(folder, `${key}.lock`), 'another copy of this run is under way'));
+      unlocks.push(
+        await lockExclusively(join(folder, `${key}.lock`), 'another copy of this run is under way'),
+      );
   } catch (error) {
     if (!(error instanceof DataxError && error.code === 'BUSY')) return unlock;
     unlock();

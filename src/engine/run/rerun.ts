@@ -18,13 +18,18 @@ export const RESTART = 'run with --restart, which discards the progress but not 
 export async function findRun(steps: Steps, progress = steps.progress): Promise<StoredRun> {
   const { identity } = steps;
   const { isAsked, restarts } = progress.plan;
-  const isUnfinished = ({ record }: StoredRun): boolean => record !== undefined && record.value.phase !== 'finished';
+  const isUnfinished = ({ record }: StoredRun): boolean =>
+    record !== undefined && record.value.phase !== 'finished';
   const stored = await readRun(progress.ledger(), steps.runKey);
   const otherKey = steps.runKey === identity.runKey ? identity.selectionKey : identity.runKey;
   if (otherKey === steps.runKey || isUnfinished(stored)) return stored;
   const other = await readRun(progress.ledger(), otherKey);
   const isOfReader = (part: string): boolean => parsePart(part).side === 'reader';
-  const readsOtherRows = describeDifferences(other.record?.value.fingerprint ?? {}, identity.fingerprint, isOfReader);
+  const readsOtherRows = describeDifferences(
+    other.record?.value.fingerprint ?? {},
+    identity.fingerprint,
+    isOfReader,
+  );
   if (!isUnfinished(other) || (readsOtherRows && !isAsked && !restarts)) return stored;
   steps.runKey = otherKey;
   return other;
@@ -53,7 +58,10 @@ export function assertNoneElsewhere({ marker, progress }: Steps): void {
   if (!marker.isElsewhere(progress.place)) return;
   const place = progress.place === 'target' ? 'the state folder' : 'the target';
   const problem = `an unfinished run of this job keeps its checkpoints in ${place}, where this one does not`;
-  throw new DataxError('STATE', `${problem}. Undo the change of job.setting.delivery or of the account's rights, or ${RESTART}`);
+  throw new DataxError(
+    'STATE',
+    `${problem}. Undo the change of job.setting.delivery or of the account's rights, or ${RESTART}`,
+  );
 }
 
 /** The store of an unfinished run of which only a note could be kept. */

@@ -111,8 +111,7 @@ export class Claim {
   }
 
   committed(checkpoint: Checkpoint, revision: number): void {
-    if (this.environment.progress.resumesTasks)
-      this.countWritten(this.checkpoint, checkpoint);
+    if (this.environment.progress.resumesTasks) this.countWritten(this.checkpoint, checkpoint);
     this.checkpoint = checkpoint;
     this.revision = revision;
   }

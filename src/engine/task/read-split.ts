@@ -21,7 +21,12 @@ export function ownPosition(position: Json | undefined): Json | undefined {
 }
 
 /** With `counts`, the batches of a reader without positions get counted ones. A split that has one goes on counting. */
-export function readSplit(reader: Reader, split: Split, task: TaskContext, counts: boolean): AsyncIterable<Batch> | Iterable<Batch> {
+export function readSplit(
+  reader: Reader,
+  split: Split,
+  task: TaskContext,
+  counts: boolean,
+): AsyncIterable<Batch> | Iterable<Batch> {
   const from = task.checkpoint?.from;
   const goal = countIn(from);
   if (goal ?? (counts && from === undefined)) return readCounting(reader, split, task, goal);
@@ -40,13 +45,19 @@ async function* readFrom(reader: Reader, split: Split, task: TaskContext): Async
     },
   };
   for await (const batch of reader.read(split, { ...task, checkpoint })) {
-    if (!hasLooked) throw new DataxError('PLUGIN', 'it gives positions, but did not start after task.checkpoint.from');
+    if (!hasLooked)
+      throw new DataxError('PLUGIN', 'it gives positions, but did not start after task.checkpoint.from');
     yield batch;
   }
 }
 
 /** It reads from the start, and passes over the rows of `goal` once they have proved to be the same. */
-async function* readCounting(reader: Reader, split: Split, task: TaskContext, goal?: Count): AsyncIterable<Batch> {
+async function* readCounting(
+  reader: Reader,
+  split: Split,
+  task: TaskContext,
+  goal?: Count,
+): AsyncIterable<Batch> {
   const { maxRows = Infinity } = task.checkpoint ?? {};
   const count: Count = { rows: 0, dirty: 0, sums: [0, 0] };
   const dirty: TaskContext['dirty'] = (...rejected) => {
@@ -67,7 +78,10 @@ async function* readCounting(reader: Reader, split: Split, task: TaskContext, go
     }
     for (const run of runsOf(batch, maxRows)) {
       add(count, run);
-      yield run.withPosition({ dataxCount: { ...count, dirty: Math.max(count.dirty, goal?.dirty ?? 0) } }, true);
+      yield run.withPosition(
+        { dataxCount: { ...count, dirty: Math.max(count.dirty, goal?.dirty ?? 0) } },
+        true,
+      );
     }
     read.memory.release();
   }
@@ -87,6 +101,7 @@ function add(count: Count, batch: Batch): void {
 
 function notTheSame({ rows }: Count): DataxError {
   const problem = `the source has no positions to go on from, and its first ${rows} row(s) are no longer those that were committed`;
-  const advice = 'Remove them from the target and run with --restart. With "resume": true, such a split commits only as a whole';
+  const advice =
+    'Remove them from the target and run with --restart. With "resume": true, such a split commits only as a whole';
   return new DataxError('STATE', `${problem}. ${advice}`);
 }

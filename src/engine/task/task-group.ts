@@ -22,7 +22,8 @@ export async function runTaskGroup(
   }
   const run = (supplier: Supplier, own: AbortSignal): Promise<void> =>
     runTasks(group, environment, supplier, log, own);
-  if (!plan.fileChannel) return run((task, work) => work(reader.source ?? ownSplits(environment, task)), signal);
+  if (!plan.fileChannel)
+    return run((task, work) => work(reader.source ?? ownSplits(environment, task)), signal);
   const { runBuffered } = await import('../../file-channel/task/buffered-group.js');
   return runBuffered(group, environment, log, run, signal).catch(unless(draining));
 }

@@ -25,7 +25,10 @@ export interface SplitSupply extends Pick<Source, 'take'> {
 export type Supplier = (task: TaskPlan, work: (supply: SplitSupply) => Promise<void>) => Promise<void>;
 
 /** A split that the reader has planned, as the supply of its one task. */
-export function ownSplits({ reader, progress, plan }: GroupEnvironment, { label, split }: TaskPlan): SplitSupply {
+export function ownSplits(
+  { reader, progress, plan }: GroupEnvironment,
+  { label, split }: TaskPlan,
+): SplitSupply {
   const counts = progress.countsRows && !plan.readsTarget;
   const left: OpenSplit[] = [{ name: label, read: (task) => readSplit(reader, split, task, counts) }];
   return { take: () => Promise.resolve(left.splice(0)) };

@@ -1,7 +1,15 @@
 import type { ColumnSettings } from '../column-settings.js';
 import type { Cell, Column, Temporal } from '../column.js';
 import { BadValue, textRule, type Rule } from '../convert.js';
-import { DATE_LAYOUT, DATETIME_LAYOUT, DATETIME_LAYOUTS, dates, screened, zeroFractions, type Screen } from '../screens.js';
+import {
+  DATE_LAYOUT,
+  DATETIME_LAYOUT,
+  DATETIME_LAYOUTS,
+  dates,
+  screened,
+  zeroFractions,
+  type Screen,
+} from '../screens.js';
 import { DATE_LENGTH, DATETIME_LENGTH, DAY } from './calendar.js';
 import { toMoment, type DatePattern, type Moment } from './date-pattern.js';
 import {
