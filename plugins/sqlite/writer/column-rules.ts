@@ -22,6 +22,7 @@ import {
   refuseNegativeZero,
   refuseRounding,
   SURE_DIGITS,
+  type PageColumn,
   type Policy,
   type Refuse,
   type StorageClass,
@@ -33,8 +34,8 @@ import { affinityOf, DIALECT, suggestedType, type Affinity } from '../types.js';
 /** How a column's values reach SQLite. Nothing is left to its own conversions, which never fail. */
 interface Storing extends ColumnRules {
   storageClass: StorageClass;
-  /** The rules are needed only for the cells that staging doubts. */
-  maySkipRules: boolean;
+  /** Set if the rules are needed only for the cells that staging doubts. */
+  expects?: PageColumn['expects'];
 }
 
 interface Storage {
@@ -141,19 +142,30 @@ export function storingOf(from: Column, to: TargetColumn, policy: Policy, encodi
     ...forms,
     ...(encode && storageClass === 'text' ? [encode] : []),
   ];
-  const isExactReal = storageClass === 'real' && refuse !== undefined && from.float !== 32;
-  const ordinary = isExactReal
-    ? floatsOf(64)
-    : storageClass === 'integer' && stored.type === 'long' && SURE_INTEGERS;
-  const isNumeral = from.type === 'string' || from.type === 'long' || from.type === 'double';
+  const { screen, expects } = shortcutsOf(from, stored, storageClass, policy);
   return {
-    // An ordinary number is stored as it is, which one screen tells in place of one for each rule.
-    rules: ordinary && isNumeral ? [screened(inTurn(rules), ordinary)] : rules,
+    rules: screen ? [screened(inTurn(rules), screen)] : rules,
     // SQLite would put in a number, or under REPLACE the default.
     onNull: to.nullable ? policy.onNull : new BadValue('the column cannot be NULL'),
     storageClass,
-    maySkipRules: isNumeral && (isExactReal || (storageClass === 'integer' && stored.type === 'double')),
+    expects,
   };
+}
+
+/** An ordinary number is stored as it is. Staging can tell that, and else one screen does in place of one for each rule. */
+function shortcutsOf(
+  from: Column,
+  stored: Column,
+  storageClass: StorageClass,
+  { refuse, isKey }: Policy,
+): { screen?: Screen; expects?: Storing['expects'] } {
+  if (!['string', 'long', 'double'].includes(from.type)) return {};
+  if (storageClass === 'real')
+    return refuse && from.float !== 32 ? { screen: floatsOf(64), expects: 'numbers' } : {};
+  if (storageClass !== 'integer' || stored.type === 'bool') return {};
+  if (stored.type === 'double') return { expects: 'numbers' };
+  // A key may have to refuse the text 007.
+  return { screen: SURE_INTEGERS, expects: isKey && from.type === 'string' ? undefined : 'integers' };
 }
 
 function inTurn(rules: Rule[]): Rule {

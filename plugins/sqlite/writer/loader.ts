@@ -21,12 +21,12 @@ export function createLoader(context: WriterContext, pairing: Pairing<TargetTabl
     rules: storings.map((storing) => storing ?? { rules: [] }),
     columns: columns.map(({ index }) => ({ index, storageClass: storings[index]?.storageClass ?? 'text' })),
   };
-  // Staging reads each float anyway, so it is first left to check them too.
+  // Staging reads each number anyway, so it is first left to check them too.
   const unchecked = {
-    rules: checked.rules.map((own, index) => (storings[index]?.maySkipRules ? { ...own, rules: [] } : own)),
+    rules: checked.rules.map((own, index) => (storings[index]?.expects ? { ...own, rules: [] } : own)),
     columns: checked.columns.map((column) => ({
       ...column,
-      isUnchecked: storings[column.index]?.maySkipRules,
+      expects: storings[column.index]?.expects,
     })),
   };
   const insertSql = insertStatement(pairing, mode.verb);

@@ -25,6 +25,8 @@ export const TEXT_CLASS = 4;
 export const BLOB_CLASS = 8;
 /** Added to the class of a column of numbers whose cells no rule has seen. */
 export const UNCHECKED = 16;
+/** Added to that if only integers will do. */
+export const ONLY_INTEGERS = 32;
 /** In a column of numbers, the first byte of a cell that is to be stored as text. */
 export const TEXT_MARK = 0;
 

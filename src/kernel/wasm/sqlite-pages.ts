@@ -18,6 +18,7 @@ import {
 } from './sqlite-format';
 import { INTERIOR_PAGE, LEAF_HEADER, LEAF_PAGE, localSize, NULL_TYPE, PAGE_NUMBER } from './sqlite-format';
 import { REAL_TYPE, TEXT_CLASS, TEXT_MARK, TEXT_TYPE, UNCHECKED } from './sqlite-format';
+import { ONLY_INTEGERS } from './sqlite-format';
 
 // A column's second number is its storage class.
 
@@ -127,6 +128,7 @@ function addValue(cell: usize, bytes: usize, storageClass: i32, lastBody: usize)
     return true;
   }
   if (storageClass & INTEGER_CLASS && inline.always(addInteger(start, end))) return true;
+  if (storageClass & ONLY_INTEGERS) return false;
   const isUnchecked = (storageClass & UNCHECKED) !== 0;
   const value = isUnchecked ? ordinaryDouble(start, end) : readDouble(start, end);
   if (isUnchecked && isNaN(value)) return false;

@@ -38,8 +38,8 @@ export interface LeafCells {
 export interface PageColumn {
   index: number;
   storageClass: StorageClass;
-  /** For numbers: the cells may be any text, and those that might not be stored exactly are doubted. */
-  isUnchecked?: boolean;
+  /** Set if the cells may be any text. Those that are not surely such values, and stored exactly, are then doubted. */
+  expects?: 'numbers' | 'integers';
 }
 
 /** How a column's values are given: as NULL, with floats spelled out, or with floats in their shortest form. */
@@ -72,6 +72,7 @@ const CLASSES = {
   text: format.TEXT_CLASS,
   blob: format.BLOB_CLASS,
 };
+const EXPECTED = { numbers: format.UNCHECKED, integers: format.UNCHECKED | format.ONLY_INTEGERS };
 const PRINTINGS = { skipped: format.IS_SKIPPED, plain: format.SPELLS_OUT, shortest: 0 };
 const COLUMN_NUMBERS = 3;
 const FIELD_BYTES = 8;
@@ -148,9 +149,9 @@ export function encodeTablePages(
   const workspace = Workspace.open();
   const { rows, size } = workspace.putBatch(batch);
   const plan = workspace.putNumbers(
-    columns.flatMap(({ index, storageClass, isUnchecked }) => [
+    columns.flatMap(({ index, storageClass, expects }) => [
       index,
-      CLASSES[storageClass] | (isUnchecked ? format.UNCHECKED : 0),
+      CLASSES[storageClass] | (expects ? EXPECTED[expects] : 0),
     ]),
   );
   const numbers = workspace.putNumbers(pageNumbers);
