@@ -11,7 +11,7 @@ export const CHANNELS = 2;
 export const SETTING = { speed: { channel: CHANNELS }, errorLimit: { record: 0 } };
 
 /** Runs a job, by the command or through `runJob`, and gives `{ wall, cpu, memory, report }`. */
-export async function measureDatax(job, { command = [], isLibrary = false, env } = {}) {
+export async function measureDatax(job, { command = [], isLibrary = false, pluginDirs = [] } = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'datax-bench-'));
   const [jobFile, reportFile, memoryFile] = ['job.json', 'report.json', 'memory'].map((name) =>
     join(folder, name),
@@ -19,10 +19,25 @@ export async function measureDatax(job, { command = [], isLibrary = false, env }
   try {
     await writeFile(jobFile, JSON.stringify(job));
     const words = isLibrary
-      ? [process.execPath, LIBRARY_PROGRAM, join(launcher(), '../../dist/index.js'), jobFile, reportFile]
-      : [launcher(), ...command, '--quiet', '--report', reportFile, '-job', jobFile];
+      ? [
+          process.execPath,
+          LIBRARY_PROGRAM,
+          join(launcher(), '../../dist/index.js'),
+          jobFile,
+          reportFile,
+          ...pluginDirs,
+        ]
+      : [
+          launcher(),
+          ...command,
+          ...pluginDirs.flatMap((dir) => ['--plugin-dir', dir]),
+          '--quiet',
+          '--report',
+          reportFile,
+          '-job',
+          jobFile,
+        ];
     const times = await measure([words], {
-      ...env,
       DATAX_STATE_DIR: join(folder, 'state'),
       NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --require=${JSON.stringify(MEMORY_PROBE)}`,
       PEAK_MEMORY_FILE: memoryFile,

@@ -7,7 +7,7 @@ import { byDatax, intoFiles } from './ends.js';
 import { FORMATS, rowsOf } from './files.js';
 
 const ROWS_PER_PAGE = 1000;
-const ENV = { DATAX_PLUGIN_PATH: join(import.meta.dirname, 'plugins') };
+const PLUGINS = join(import.meta.dirname, 'plugins');
 const TYPES = {
   boolean: { type: 'bool' },
   datetime: { type: 'date' },
@@ -39,7 +39,7 @@ function yielding(name, work, kind, declares) {
     const header = columns.map((column) => column.name).join();
     return measure([[process.execPath, program, path, join(target.path, 'out.csv'), header]]);
   }
-  const ours = (options) => byDatax({ ...options, env: ENV });
+  const ours = (options) => byDatax({ ...options, pluginDirs: [PLUGINS] });
   const against = 'a plain Node script';
   return { name, work, shapes: ['drawn'], from, into: intoFiles(FORMATS.isoCsv), ours, against, baseline };
 }
