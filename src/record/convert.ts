@@ -69,7 +69,8 @@ export function convertBatch(source: Batch, schema: Schema, columns: readonly Co
     };
   }
 
-  const { screenings, offsets: replaced } = screenBatch(source, columns);
+  // Dirty rows come one at a time, and the kernel would need a copy of all that lies between a row's cells.
+  const { screenings, offsets: replaced } = screenBatch(source, rowCount > 1 ? columns : []);
   const unsettled = [...columns.keys()].filter(
     (column) => hasRules(columns[column]) && !isSettled(columns[column], screenings[column]),
   );

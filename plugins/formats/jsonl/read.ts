@@ -192,6 +192,7 @@ class JsonlDecoder implements RowDecoder {
   }
 
   private looseFieldOf(key: string): number | undefined {
-    return this.wanted?.has(key) ? undefined : this.fieldsByLooseKey.get(looseName(key));
+    const hasOwnField = this.wanted?.has(key) && this.fieldsByKey.has(key);
+    return hasOwnField ? undefined : this.fieldsByLooseKey.get(looseName(key));
   }
 }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test, vi } from 'vitest';
+import { Workspace } from '../../../src/kernel/workspace.js';
 import { survey } from '../../../src/sdk/files/read/survey.js';
 import { JsonObjectScanner } from '../../../src/sdk/files/text/json-object.js';
 import { memoryFiles, read, rowsOf, SEED, typed } from './helpers.js';
@@ -491,6 +492,25 @@ describe('encodings', () => {
   });
 });
 
+describe("the kernel's memory", () => {
+  test('does not grow with the number of files that are checked', async () => {
+    const contents = Object.fromEntries(Array.from({ length: 500 }, (_, id) => [`${id}.csv`, `${id},a\n`]));
+    const { texts, files, context } = await memoryFiles(contents, {}, 16);
+    const workspace = Workspace.open();
+    expect((await survey(texts, files, context)).files).toHaveLength(500);
+    expect(workspace.isSpent).toBe(false);
+  });
+
+  test('does not get a copy of the batch for each dirty row', async () => {
+    const putBatch = vi.spyOn(Workspace.prototype, 'putBatch');
+    const column = [{ value: 'first in the batch' }, ...typed('long', 'long').column];
+    const { dirty } = await read('1,2\n1,x\n'.repeat(200), { column });
+    expect(dirty).toHaveLength(200);
+    expect(putBatch.mock.calls.length).toBeLessThan(10);
+    putBatch.mockRestore();
+  });
+});
+
 describe('jsonl', () => {
   const jsonl = { fileFormat: 'jsonl' };
 
@@ -531,6 +551,23 @@ describe('jsonl', () => {
     expect(await check('amount')).toHaveLength(1);
     await expect(check('amuont')).rejects.toThrow(/no line .* has the key "amuont".*"optional": true/);
     expect(await rowsOf('', { ...jsonl, column: ['id'] })).toEqual([]);
+  });
+
+  test.each([
+    ['id', 'ID'],
+    ['ID', 'id'],
+  ])('a late line may spell its key "%s" as the job does, after lines with "%s"', async (name, first) => {
+    const content = `${`{"${first}":1}\n`.repeat(1000)}{"${name}":2}\n{"Id":3}`;
+    expect((await rowsOf(content, { ...jsonl, column: [name] })).slice(-3)).toEqual([['1'], ['2'], ['3']]);
+  });
+
+  test('the first lines together may have more keys than one line may', async () => {
+    const wide = Object.fromEntries(Array.from({ length: 100_000 }, (_, at) => [`k${at}`, at]));
+    const content = `{"a":1}\n${JSON.stringify(wide)}\n`;
+    expect(await rowsOf(content, { ...jsonl, column: ['a', 'k99999'] })).toEqual([
+      ['1', null],
+      [null, '99999'],
+    ]);
   });
 
   test('empty text is no number, since JSON has null', async () => {

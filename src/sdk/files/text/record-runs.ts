@@ -42,6 +42,7 @@ export interface Judgement {
 /** Makes batches of a scanner's records. The kernel takes runs of sound ones, and `judge` is asked about any other. */
 export class RecordRuns {
   private readonly keyTable?: Buffer;
+  private fields: Span = [0, 0];
   private cells: Span = [0, 0];
   private starts: Span = [0, 0];
   private members = 0;
@@ -61,8 +62,8 @@ export class RecordRuns {
   /** A `RowDecoder`'s `decode`. */
   decode(text: TextWindow, reject: Reject, maxRows?: number): Batch | undefined {
     const { scanner } = this;
-    // The last batch's tables must make room for this one's.
-    if (this.turn === Workspace.turn) Workspace.open();
+    // The last batch's tables, which may be another file's, must make room for this one's.
+    Workspace.open();
     if (!scanner.next(text)) return undefined;
     const rows = new RowCollector(this.layout, text, text.end - scanner.start, maxRows);
     do {
@@ -102,8 +103,8 @@ export class RecordRuns {
     const { piece } = this.scanner;
     const from = piece.seek(text, at);
     if (this.turn !== piece.turn) this.setShape(rows);
-    const { workspace, fields } = piece;
-    const { cells, starts } = this;
+    const { workspace } = piece;
+    const { fields, cells, starts } = this;
     if (judged?.members) workspace.numbersAt(this.members, judged.members.length).set(judged.members);
     // Spreading the spans would cost each job more time in the optimising compiler than in these calls.
     const count = piece.run((kernel) =>
@@ -157,6 +158,7 @@ export class RecordRuns {
       );
     const table = workspace.put(columns);
     const nullText = workspace.putToken(rules.nullText);
+    this.fields = piece.fields;
     this.cells = workspace.reserve(Math.max(MOST_CELLS, sources.length) * CELL_BYTES);
     this.starts = workspace.reserve(MOST_CELLS * ROW_BYTES);
     this.turn = piece.turn;
@@ -180,6 +182,8 @@ export class RecordRuns {
       ),
     );
     if (!keyTable) return;
+    // Several objects together may have more keys than a record may have fields.
+    if (keyCount > MAX_FIELDS) this.fields = workspace.reserve(keyCount * code.FIELD_BYTES);
     const keys = workspace.put(keyTable);
     const slots = workspace.reserve(4 * 2 ** Math.ceil(Math.log2(keyCount * 2 + 1)));
     const members = workspace.reserve(MAX_FIELDS * MEMBER_BYTES);
