@@ -33,7 +33,7 @@ export class Engine {
       await runLocally(roundsOf({ config, log, trace, signal: stop.signal, stop, threads, run: {} })).finally(
         () => {
           endProgress();
-          threads.discard();
+          threads.close();
         },
       );
     } catch (error) {

@@ -226,3 +226,26 @@ test('runJob returns reports, and neither prints nor exits', async () => {
     'JOB_SOURCE,600000,INTERRUPTED 0\n',
   );
 });
+
+test('a program ends by itself though its stopped job asks for threads afterwards', async () => {
+  const reader = `() => ({ columns: [{ name: 'id', type: 'long' }], *read() {}, async check({ expectBytes }) {
+    globalThis.stopper.abort();
+    await new Promise((resolve) => (globalThis.goOn = resolve));
+    expectBytes(1e9);
+  } })`;
+  const plugins = folderWith(pluginFiles('p', 'reader', reader));
+  const setting = { speed: { channel: 2 } };
+  const content = job({ reader: { name: 'p' }, writer: { name: 'streamwriter' }, setting });
+  const cwd = tempDir();
+  await runCommand(['new', 'reader', 'app'], { cwd });
+  writeFileSync(
+    join(cwd, 'app', 'stop.mjs'),
+    `import { runJob } from 'datax-ts';
+    const { signal } = (globalThis.stopper = new AbortController());
+    const { error } = await runJob(${JSON.stringify(content)}, { signal, pluginDirs: [${JSON.stringify(plugins)}] });
+    process.on('worker', () => process.exit(console.log('a thread is left')));
+    globalThis.goOn();
+    console.log(error.code);`,
+  );
+  expect(await shell('node stop.mjs', join(cwd, 'app'))).toBe('INTERRUPTED\n');
+});

@@ -8,11 +8,12 @@ const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 4 };
 /** Starts worker threads, some of them ahead of need, since one takes as long to start as a large file to divide. */
 export class SpareThreads {
   private readonly spare: Worker[] = [];
+  private isClosed = false;
 
   /** The threads load the code of those plugins that are built in. */
   prepare(count: number, plugins: PluginSpec[]): void {
     const entries = plugins.filter(({ isBuiltIn }) => isBuiltIn).map(({ entry }) => entry);
-    while (this.spare.length < count) {
+    while (!this.isClosed && this.spare.length < count) {
       const worker = startWorker(entries);
       // One that cannot start is not handed out, so that the next meets the error where it is reported.
       worker.on(
@@ -29,6 +30,12 @@ export class SpareThreads {
 
   discard(): void {
     for (const worker of this.spare.splice(0)) void worker.terminate();
+  }
+
+  /** A check that a stopped job has left behind may still ask for threads, which would keep the process alive. */
+  close(): void {
+    this.isClosed = true;
+    this.discard();
   }
 }
 
