@@ -2,6 +2,7 @@ import type { Content } from '../config/job-config.js';
 import { DataxError } from '../errors.js';
 import { hasFileChannel, hasHadFileChannel } from '../file-channel/channel-plan.js';
 import { PluginHost } from '../loader/plugin-host.js';
+import type { StoredRun } from '../progress/stored-run.js';
 import type { Lifecycle, Writer } from '../sdk/plugin/contract.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../stopping.js';
 import { assertVerifiable } from '../verify/verifiable.js';
@@ -133,6 +134,7 @@ export class JobContainer {
     if (config.resetsMark && !plugins.reader.remember && config.contents.length === 1)
       throw new DataxError('CONFIG', '--reset-mark is for an incremental job, and this one has no mark');
     const steps = new Steps(content, plugins, environment);
+    steps.laterRuns = () => this.withLaterRuns((_, stored) => stored);
     if (asksForCheckpoints(steps)) steps.progress = await requiredProgress(steps);
     return steps;
   }
@@ -153,23 +155,27 @@ export class JobContainer {
       (await import('../file-channel/job/backlog.js')).refuseBacklog(steps);
     const noted = await noteOf(steps, false);
     if (noted && (await findRun(steps, noted)).record?.value.startsOver) {
-      await this.assertLaterMayStart(steps.index);
+      // An entry that starts again may clear rows of a later entry's unfinished run, so that one must stop it first.
+      await this.withLaterRuns(assertMayStart);
       if (!isDry) await discardNote(steps);
     }
     await checkAndChooseProgress(steps, () => this.host.renew<Writer>(this.content.writer), isDry);
   }
 
-  /** An entry that starts again may clear rows of a later entry's unfinished run, so that one must stop it first. */
-  private async assertLaterMayStart(index: number): Promise<void> {
-    for (const content of this.environment.config.contents.slice(index + 1)) {
+  /** Looks at the latest run of each later entry that does not resume by itself. */
+  private async withLaterRuns<T>(look: (steps: Steps, stored: StoredRun) => T | Promise<T>): Promise<T[]> {
+    const { contents } = this.environment.config;
+    const found: T[] = [];
+    for (const content of contents.slice(contents.indexOf(this.content) + 1)) {
       const later = new JobContainer(content, this.environment);
       try {
         const steps = await later.inspect();
-        if (!asksForCheckpoints(steps)) await assertMayStart(steps, await findRun(steps));
+        if (!asksForCheckpoints(steps)) found.push(await look(steps, await findRun(steps)));
       } finally {
         await later.destroy();
       }
     }
+    return found;
   }
 
   private async dryRun(steps: Steps): Promise<void> {

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { DataxError, messageOf } from '../errors.js';
 import { hashOf } from '../hash.js';
 import type { Json } from '../json.js';
@@ -58,12 +59,20 @@ export class ReaderState {
 
   /** Takes up the ledger's state if that is the later one, or if the target was restored to it. Returns whether it did. */
   catchUp(inLedger: StoredState | undefined): boolean {
-    const { serial, committedIn } = this.stored;
-    const isRestored = inLedger && inLedger.serial < serial && committedIn === this.committedIn;
-    if (!inLedger || (inLedger.serial <= serial && !isRestored)) return false;
-    this.stored = inLedger;
+    if (!inLedger) return false;
+    const { serial, state, committedIn } = this.stored;
+    // Since a restore, another machine may have brought the serial back to this one's.
+    const isSame = inLedger.serial === serial && isDeepStrictEqual(inLedger.state, state);
+    const isRestored = committedIn === this.committedIn && !isSame;
+    if (inLedger.serial <= serial && !isRestored) return false;
+    this.stored = { ...inLedger, committedIn: this.committedIn };
     this.isDamaged = false;
     return true;
+  }
+
+  /** Whether this state was committed in the job's target. */
+  get wasCommittedHere(): boolean {
+    return this.stored.state !== undefined && this.stored.committedIn === this.committedIn;
   }
 
   /** The serial still grows, so that no older copy on another machine can win. */

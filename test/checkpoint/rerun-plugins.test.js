@@ -1,6 +1,6 @@
 // Simple plugins in a job that asks for no checkpoints, stopped and run again.
 
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { folderWith } from '../files/helpers.js';
@@ -8,8 +8,8 @@ import { machine } from '../nightly/helpers.js';
 import { pluginFiles } from '../plugins/helpers.js';
 import { job, tempDir } from '../support/datax.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
-import { expectExit, folderTarget, kill, sqliteTarget, tableTarget } from './helpers.js';
-import { expectStopped, killOnceLoading, loading } from './reruns.js';
+import { eventually, expectExit, folderTarget, kill, range, sqliteTarget, tableTarget } from './helpers.js';
+import { expectStopped, killOnceLoading, loading, SLOW, TOTAL } from './reruns.js';
 
 describe('plugins', () => {
   /** A machine with this plugin, which is named `p`. */
@@ -43,6 +43,35 @@ describe('plugins', () => {
     expect((await here.run(content)).stderr).toContain('full');
     expect((await here.run(content)).stderr).toMatch(/committed 0 row\(s\), and perhaps more/);
     expect(readFileSync(JSON.parse(path), 'utf8')).toMatch(/^rows (aborted )+$/);
+  });
+
+  test('a writer with tokens starts again under "resume": false, and leaves no run to resume', async () => {
+    const folder = tempDir();
+    const here = withPlugin(
+      'writer',
+      `async () => { const fs = await import('node:fs'); const folder = ${JSON.stringify(folder)}; return {
+        delivery: () => 'token',
+        checkpoint: () => ({ hasArrived: async (token) => fs.existsSync(folder + '/' + token) }),
+        open() { const ids = []; return {
+          write: (batch) => void ids.push(...[...batch.rows()].map(([id]) => Number(id))),
+          flush(token = crypto.randomUUID()) {
+            fs.writeFileSync(folder + '.part', JSON.stringify(ids.splice(0)));
+            fs.renameSync(folder + '.part', folder + '/' + token);
+          },
+        } },
+      } }`,
+    );
+    const ids = () =>
+      readdirSync(folder).flatMap((name) => JSON.parse(readFileSync(join(folder, name), 'utf8')));
+    const content = loading({ name: 'p' });
+    const run = here.start(content(SLOW));
+    await eventually(() => expect(ids()).not.toEqual([]));
+    await kill(run);
+    const first = ids();
+    expect((await here.run(content())).stderr).toContain('Run with --resume to finish it');
+    expectExit(await here.run(content({ resume: false })));
+    expectExit(await here.run(content(), '--resume'));
+    expect(ids().sort()).toEqual([...first, ...range(0, TOTAL), ...range(0, TOTAL)].sort());
   });
 
   test.each([

@@ -1,10 +1,11 @@
 // A job that asks for no checkpoints, stopped and run again.
 
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { fileReader, folderWith } from '../files/helpers.js';
 import { accountWith, describeDatabases, fill, machine } from '../nightly/helpers.js';
-import { job } from '../support/datax.js';
+import { job, tempDir } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
 import { sampledOn } from '../support/sweep.js';
 import {
@@ -13,6 +14,8 @@ import {
   expectExit,
   expectRefused,
   folderTarget,
+  kill,
+  paced,
   rows,
   sqliteTarget,
   tableTarget,
@@ -36,7 +39,19 @@ function appendingTests(newTarget) {
   });
 }
 
-describeServerTargets('a rerun of a job that appends', appendingTests);
+describeServerTargets('a rerun of a job that appends', (newTarget, server) => {
+  appendingTests(newTarget);
+
+  test('stops though its preSql drops another schema', async () => {
+    sampledOn(server, 'postgresql', 'mariadb');
+    const [target, here] = [await newTarget(), machine()];
+    const content = loading(target.writer({ preSql: [`drop schema if exists ${target.db.name}_other`] }));
+    await killOnceLoading(here.start(content(SLOW)), target);
+    await expectStopped(await here.run(content()), target);
+    expectExit(await here.run(content(), '--resume'));
+    await target.expectAll(TOTAL);
+  });
+});
 
 describe('a rerun of a job that appends (SQLite)', () => {
   appendingTests(sqliteTarget);
@@ -98,6 +113,26 @@ describe('a rerun of a job that appends (SQLite)', () => {
     },
   );
 
+  test('states the rows of all entries, but for one that would start again', async () => {
+    const [first, cleared, last] = [await sqliteTarget(), await sqliteTarget(), await sqliteTarget()];
+    const here = machine();
+    const reader = fileReader(folderWith({ a: rows(0, 7) }), { column: COLUMNS });
+    const content = loading(last.writer());
+    const all = (setting) => {
+      const whole = content({ ...setting, runAllContent: true });
+      const writers = [first.writer(), cleared.writer({ preSql: ['delete from t'] })];
+      whole.job.content.unshift(...writers.map((writer) => ({ reader, writer })));
+      return whole;
+    };
+    await killOnceLoading(here.start(all(SLOW)), last);
+    const { inTarget, stated } = await expectStopped(await here.run(all()), last);
+    expect(stated).toBe(7 + inTarget);
+    expectExit(await here.run(all(), '--resume'));
+    await first.expectAll(7);
+    await cleared.expectAll(7);
+    await last.expectAll(TOTAL);
+  });
+
   test('does not repeat an earlier entry, which may clear what the later one has written', async () => {
     const [target, here] = [await sqliteTarget(), machine()];
     await target.db.run('create table first (id bigint, note text)');
@@ -144,6 +179,62 @@ describeDatabases('a rerun of a job that reads a database', (server) => {
     await source.run("update s set note = 'é😀 0' where id = 0");
     expectExit(await here.run(content(query), '--resume'));
     await target.expectAll(TOTAL);
+  });
+
+  test('resumes several queries by their counts, past filtered and dirty rows', async () => {
+    sampledOn(server, 'postgresql');
+    const { source, here } = await copying();
+    const target = await tableTarget(await server.database());
+    await source.run(
+      "insert into s select id + 1, 'skip' from s where id % 3 = 0",
+      "insert into s select id, 'bad' from s where id % 100 = 0 and note <> 'skip'",
+    );
+    await target.db.run(
+      'drop table t',
+      "create table t (id bigint, note varchar(100) check (note <> 'bad'))",
+    );
+    const querySql = [0, 1].map((rest) => `select id, note from s where id % 2 = ${rest} order by id, note`);
+    const dirtyFile = join(tempDir(), 'dirty.jsonl');
+    const content = (speed) => {
+      const setting = { ...speed, dirtyFile, errorLimit: { record: TOTAL / 100 } };
+      const whole = job({ reader: source.reader({ querySql }), writer: target.writer(), setting });
+      whole.job.content[0].transformer = [
+        { name: 'dx_filter', parameter: { columnIndex: 1, paras: ['=', 'skip'] } },
+      ];
+      return whole;
+    };
+    await killOnceLoading(here.start(content(paced(500, 2))), target);
+    const { inTarget, stated } = await expectStopped(await here.run(content(paced(500, 2))), target);
+    expect(stated).toBe(inTarget);
+    await killOnceLoading(here.start(content(paced(500, 2)), '--resume'), target, inTarget);
+    expectExit(await here.run(content({ speed: { channel: 2 } }), '--resume'));
+    await target.expectAll(TOTAL);
+    const dirty = readFileSync(dirtyFile, 'utf8').trim().split('\n');
+    expect(new Set(dirty.map((line) => JSON.parse(line).values.id)).size).toBe(TOTAL / 100);
+  });
+
+  test.each(['memory', 'file'])('copies a table into itself once, through a %s channel', async (kind) => {
+    sampledOn(server, 'postgresql');
+    const [db, here] = [await server.database(), machine()];
+    await db.run('create table t (id bigint primary key, note varchar(100))');
+    await fill(db, 't', 0, TOTAL, (id) => `${20_000 + id}, 'a'`);
+    // The copy of 20000 is 120000, and the copy of that would be a duplicate.
+    const transformer = [{ name: 'dx_pad', parameter: { columnIndex: 0, paras: ['l', '6', '1'] } }];
+    const content = (setting) => {
+      const whole = job({ reader: db.reader({ table: 't' }), writer: db.writer({ table: 't' }), setting });
+      whole.job.content[0].transformer = transformer;
+      const file = { capacityBytes: 1 << 20, minimumRequiredSpace: 0 };
+      return { ...whole, core: { transport: { channel: { class: kind, file } } } };
+    };
+    for (const args of [[], ['--resume']]) {
+      const run = here.start(content(SLOW), ...args);
+      await run.waitFor(/task\(s\) over/);
+      // Any other job has committed by then.
+      expect(await kill(run, 700)).toBe(true);
+    }
+    expectExit(await here.run(content(), '--resume'));
+    const counts = await db.query('select count(*), min(id), max(id) from t');
+    expect(counts[0].map(Number)).toEqual([2 * TOTAL, 20_000, 120_000 + TOTAL - 1]);
   });
 
   test('is not stopped by a job that reads other rows of the table', async () => {

@@ -37,9 +37,12 @@ export async function findRun(steps: Steps, progress = steps.progress): Promise<
 
 /** Stops a run that did not ask to resume, if an unfinished one has left rows in the target. Its SQL may depend on the clock. */
 export async function assertMayStart(steps: Steps, stored: StoredRun): Promise<void> {
-  const isUncertain = stored.checkpoints.some(({ value }) => isInDoubt(value));
-  const rows = rowsOf(stored);
-  if (!hasProgress(stored) || (rows === 0 && !isUncertain)) return;
+  if (!wouldRepeat(stored)) return;
+  // A later entry that cannot be looked at must not hide why the run stops.
+  const later = await steps.laterRuns().catch(() => undefined);
+  const runs = [stored, ...(later ?? []).filter(wouldRepeat)];
+  const rows = runs.reduce((sum, run) => sum + rowsOf(run), 0);
+  const isUncertain = !later || runs.some(hasDoubt);
   const count = `${formatCount(rows)} row(s)${isUncertain ? ', and perhaps more,' : ''}`;
   const problem = `the run of ${stored.record?.value.startedAt} is unfinished, and has committed ${count} that a new run would write again`;
   const resume = (await whyNotResumable(steps, stored)) ?? 'Run with --resume to finish it';
@@ -83,6 +86,14 @@ export async function discardNote(steps: Steps): Promise<void> {
 
 export function rowsOf({ record, checkpoints }: StoredRun): number {
   return record?.value.written ?? checkpoints.reduce((sum, { value }) => sum + rowsInTarget(value), 0);
+}
+
+function wouldRepeat(stored: StoredRun): boolean {
+  return hasProgress(stored) && !stored.record?.value.startsOver && (rowsOf(stored) > 0 || hasDoubt(stored));
+}
+
+function hasDoubt({ checkpoints }: StoredRun): boolean {
+  return checkpoints.some(({ value }) => isInDoubt(value));
 }
 
 async function whyNotResumable(steps: Steps, stored: StoredRun): Promise<string | undefined> {

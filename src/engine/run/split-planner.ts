@@ -185,6 +185,11 @@ export class SplitPlanner implements Planner {
     if ((serial ?? 0) > state.stored.serial) await this.onLaterState?.(stored);
     if (state.value === undefined) steps.log.info('The job has no mark, so it reads from the start.');
     state.assertCurrent(serial, this.restarts);
+    // A target whose rows were taken away, ledger and all, looks the same, and must not get them again.
+    if (!stored.state && state.wasCommittedHere)
+      steps.log.warn(
+        "The target no longer has the job's mark, so the one in the state folder counts. If the target was restored to a time before the job's first run, run with --reset-mark.",
+      );
     this.ledger.record.serial = state.stored.serial;
     return stored;
   }

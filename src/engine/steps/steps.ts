@@ -12,6 +12,7 @@ import { totalOf, type Totals } from '../../report/task-stats.js';
 import type { Side } from '../../loader/catalog.js';
 import type { Reader, ReadNeeds, Split, SplitNeeds } from '../../sdk/plugin/contract.js';
 import type { TargetChange } from '../../sdk/plugin/target-change.js';
+import type { StoredRun } from '../../progress/stored-run.js';
 import type { Schema } from '../../record/column.js';
 import type { TaskPlan } from '../task/plan.js';
 import type { Plugins } from '../task/plugins.js';
@@ -36,6 +37,8 @@ export class Steps {
   isChecked = false;
   /** The writer adds rows to a table that the reader reads. */
   readsTarget = false;
+  /** Reads the latest runs of the later entries that do not resume by themselves. */
+  laterRuns = (): Promise<StoredRun[]> => Promise.resolve([]);
   /** The size of the input, if the reader has told it. */
   private expectedBytes = 0;
 

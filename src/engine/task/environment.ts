@@ -39,7 +39,7 @@ export function commitRulesOf({ progress, plan }: GroupEnvironment): CommitRules
   const { commit = writer.commit, maxOutstanding = Infinity, splitsFailAlone = false } = source?.policy ?? {};
   const { rows = Infinity, bytes = Infinity, seconds = 1 } = commit ?? {};
   // A split that reads its own target would meet its committed rows when it is resumed.
-  const isSelfCopy = resumesTasks && plan.readsTarget === true && !plan.fileChannel;
+  const isSelfCopy = resumesTasks && plan.readsTarget === true;
   return {
     rows: Math.min(rows, maxOutstanding),
     bytes,

@@ -44,7 +44,8 @@ export class BufferedSplits extends SplitPlanner {
     const round = await super.nextRound();
     if (!round) return void this.channel.reportLosses();
     await this.follow(round.tasks);
-    return { ...round, plan: { ...round.plan, fileChannel: this.channel.plan } };
+    const plan = { ...round.plan, fileChannel: this.channel.plan, readsTarget: this.run?.readsTarget };
+    return { ...round, plan };
   }
 
   override async explain(error: unknown): Promise<unknown> {
@@ -148,7 +149,8 @@ export class BufferedSplits extends SplitPlanner {
     const splits = stored.splits.map(({ value }) => value);
     const { id, startedAt } = ledger.record;
     this.readBefore = totalOfRun(stored, 'read');
-    this.run = { id, startedAt, restarts: false, schemas: steps.schemas, splits, progress };
+    const readsTarget = steps.readsTarget || this.run?.readsTarget;
+    this.run = { id, startedAt, restarts: false, schemas: steps.schemas, splits, progress, readsTarget };
     await channel.prepare(this.run);
     if ([...this.logs.keys()].some((log) => progress[log].done))
       await channel.recover((log) => !progress[log].done);

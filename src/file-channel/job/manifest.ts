@@ -19,6 +19,8 @@ export interface BufferedRun {
   splits: Split[];
   /** As the target had it when it was last reached. */
   progress: Progress[];
+  /** It adds rows to a table that it reads, which a run that does not check its reader cannot find out. */
+  readsTarget?: boolean;
 }
 
 /** Whose rows a channel holds. It is part of the stored format. */
