@@ -61,7 +61,8 @@ describeDatabases('a snapshot', (server) => {
     expect(await copiedTotal()).toBe(TOTAL);
   });
 
-  test('is needed for that', async () => {
+  // The transfers that fall between two reads may cancel out.
+  test('is needed for that', { retry: 3 }, async () => {
     const { db, options, copiedTotal } = await bank(server);
     // More splits than channels, so that some start late.
     const { report } = await whileTransferring(db, () =>

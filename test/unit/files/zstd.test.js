@@ -14,6 +14,6 @@ test('a frame must hold as many bytes as it declares', async () => {
 test('a Parquet page of the largest size is unpacked', async () => {
   const size = 128 << 20;
   const packed = Buffer.from((await compressorOf('ZSTD'))(Buffer.alloc(size, 7)));
-  const page = (await decompressorOf('ZSTD'))(packed, size);
+  const page = (await decompressorOf('ZSTD'))(packed, size).next();
   expect([page.length, page.at(-1)]).toEqual([size, 7]);
 });
