@@ -1,6 +1,7 @@
 // Far servers get statements and batches before the earlier ones are answered. No result may differ for that.
 
 import { expect, onTestFinished, test } from 'vitest';
+import { runJob } from '../../dist/index.js';
 import { eventually, expectExit, kill, throughProxy } from '../checkpoint/helpers.js';
 import { copied, copyJob, count, sequence, tables, warnings } from '../support/copy.js';
 import { runDatax, startDatax } from '../support/datax.js';
@@ -10,6 +11,7 @@ import { describePostgresql } from '../support/postgresql.js';
 import { startProxy } from '../support/proxy.js';
 
 const ROUND_TRIP_MS = 20;
+const BATCH_BYTES = 1 << 20;
 // About twelve batches.
 const ROWS = 12_000;
 const COLUMNS = 'id int primary key, tag varchar(20), body text';
@@ -74,6 +76,23 @@ function defineTests(server, methods) {
       expect([result.report.recordsWritten, await count(db), await missingIds(db)]).toEqual([ROWS, ROWS, []]);
     },
   );
+
+  test('a job that is stopped during the commit of several batches counts them all', async () => {
+    const [db, stopper] = [await server.database(), new AbortController()];
+    let uncommitted = 0;
+    const proxy = await openFarProxy(server, 5 * ROUND_TRIP_MS, (chunk) => {
+      uncommitted += chunk.length;
+      if (!chunk.includes('COMMIT')) return;
+      if (uncommitted > 1.5 * BATCH_BYTES) stopper.abort();
+      uncommitted = 0;
+    });
+    onTestFinished(proxy.close);
+    await tables(db, COLUMNS, VALUES);
+    const content = copyJob(db, { write: throughProxy(server, proxy), setting: { resume: false } });
+    const report = await runJob(content, { signal: stopper.signal });
+    expect([stopper.signal.aborted, report.recordsWritten]).toEqual([true, await count(db)]);
+    expect(report.recordsRead).toBeGreaterThanOrEqual(report.recordsWritten);
+  });
 
   test('a killed run resumes with each row once', async () => {
     const [db, far] = [await server.database(), await farFrom(server)];

@@ -78,6 +78,14 @@ export class Claim {
     });
   }
 
+  /** The target has these rows, though the attempt has failed before their turn. Some may be counted as read already. */
+  addWrittenAhead(rows: number): void {
+    if (rows === 0) return;
+    const { read, written, dirty, dropped = 0 } = this.draft;
+    this.addRead(Math.max(0, written + rows + dirty + dropped - read));
+    this.addWritten(rows, 0, 0);
+  }
+
   /** A row that the writer rejects has been counted as read before. */
   addDirty(row: DirtyRow): void {
     const { stats, progress } = this.environment;

@@ -252,6 +252,8 @@ export interface WriterTask {
    * fails, the next calls are for the `upcoming` batches, with no `commit` or `flush` before them.
    */
   write(batch: Batch, upcoming?: readonly Batch[]): Awaitable<void>;
+  /** How many rows of `upcoming` batches are in the target for good. A task that fails counts them as written. */
+  writtenAhead?(): number;
   /**
    * Makes the rows written so far and the changes to the writer's ledger durable together, or neither if a
    * revision differs. `write` may be called while it runs; those rows belong to the next commit.

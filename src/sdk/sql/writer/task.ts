@@ -27,6 +27,10 @@ const MOST_AHEAD = 4;
 // A thread's tasks share this many batches ahead, which bounds the memory of many channels.
 const SHARED_AHEAD = 12;
 
+interface Delivered extends Sent {
+  written: number;
+}
+
 let turnStarted = performance.now();
 let openTasks = 0;
 
@@ -44,7 +48,7 @@ export class SqlWriterTask<S extends Session> implements WriterTask {
   private prepared?: { given: Schema; load: Prepared<S> };
   private readonly flights = new Flights<S>();
   /** Without a ledger: what became of the upcoming batches that were committed together with an earlier one. */
-  private delivered: Sent[] = [];
+  private delivered: Delivered[] = [];
   private isOpen = true;
   private dropped = 0;
   /** Rows are waiting for the engine's commit. */
@@ -88,6 +92,10 @@ export class SqlWriterTask<S extends Session> implements WriterTask {
       if (dropped > 0) this.task.dropped?.(dropped);
       reportRejected(this.task, batch, rejected);
     });
+  }
+
+  writtenAhead(): number {
+    return this.delivered.reduce((sum, { written }) => sum + written, 0);
   }
 
   close(): Promise<void> {
@@ -152,15 +160,16 @@ export class SqlWriterTask<S extends Session> implements WriterTask {
   }
 
   /** It has the first batch, and those of the others that were sent ahead. */
-  private async transaction(batches: Batch[]): Promise<Sent[]> {
+  private async transaction(batches: Batch[]): Promise<Delivered[]> {
     const session = await this.usableSession();
     const prepared = await this.prepare(batches[0].schema);
-    const sent: Sent[] = [];
+    const sent: Delivered[] = [];
     let committing = false;
     try {
       do {
         const [batch, ...upcoming] = batches.slice(sent.length);
-        sent.push(await this.send(prepared, batch, upcoming, sent.length === 0));
+        const { rejected, dropped } = await this.send(prepared, batch, upcoming, sent.length === 0);
+        sent.push({ rejected, dropped, written: batch.rowCount - rejected.size - dropped });
       } while (this.flights.areUnderWay);
       committing = true;
       await session.commit();
