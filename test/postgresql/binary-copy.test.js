@@ -106,6 +106,20 @@ describePostgresql("COPY's binary format", (server) => {
     expect(result).toMatchObject({ differing: [], stored: 2, report: { recordsDirty: 1 } });
   });
 
+  test('an error in the question about the types, once the rows are in, repeats none', async () => {
+    let hasFailed = false;
+    const proxy = await startProxy(server, (chunk) => {
+      const at = chunk.indexOf('SELECT "v" FROM');
+      if (at < 0 || hasFailed) return chunk;
+      hasFailed = true;
+      return chunk.fill('?', at, at + 1);
+    });
+    const db = await server.database();
+    await tables(db, 'v int', 'select generate_series(1, 50)');
+    await copied(db, { write: throughProxy({ flavor: 'postgresql' }, proxy) });
+    expect([hasFailed, await count(db)]).toEqual([true, 50]);
+  });
+
   test.each([
     ['bigint', 'double precision'],
     ['bigint', 'integer'],

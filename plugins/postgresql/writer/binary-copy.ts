@@ -57,7 +57,7 @@ export class BinaryCopy {
     const [tags, fields] = await together(
       connection,
       () => connection.copyIn(sql, encoded),
-      () => connection.describe(`SELECT ${names.join(', ')} FROM ${table.name.sql}`),
+      () => connection.describe(`SELECT ${names.join(', ')} FROM ${table.name.sql}`).catch(redoTransaction),
     ).catch((error: unknown) => {
       // A value that is too short for its column counts as a broken connection.
       if (!(error instanceof ServerError)) needText.add(table);
@@ -71,4 +71,9 @@ export class BinaryCopy {
       transient: true,
     });
   }
+}
+
+/** The rows are past their savepoint by now, so sending them again after an undo would repeat them. */
+function redoTransaction(error: unknown): never {
+  throw error instanceof ServerError ? new DataxError('SQL', error.message, { transient: true }) : error;
 }
