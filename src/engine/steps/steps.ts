@@ -226,6 +226,7 @@ export class Steps {
     const needs = {
       ...this.needs,
       keepOrder,
+      atOnce: this.channels,
       upserts,
       resumable: plan.isDurable,
       countsRows: !plan.isAsked,

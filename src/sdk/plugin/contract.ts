@@ -57,6 +57,8 @@ export interface SplitNeeds extends ReadNeeds {
   upserts: boolean;
   /** The writer's result depends on the order of the rows, so a source that has one, such as a file, stays whole. */
   keepOrder: boolean;
+  /** How many tasks will run at once, if the writer takes fewer than `channels`. More splits then gain no speed. */
+  atOnce?: number;
   /** The splits will be stored, and read from positions. */
   resumable: boolean;
   /** The engine resumes a split without positions by counting its rows, so a reader need not give costly ones. */

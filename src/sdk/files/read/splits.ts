@@ -28,7 +28,7 @@ export async function* splitFiles(
   reader: RowFiles,
   files: SurveyedFile[],
   channels: number,
-  { keepOrder }: SplitNeeds,
+  { keepOrder, atOnce = channels }: SplitNeeds,
   signal: AbortSignal,
 ): AsyncGenerator<FileSplit, void, void> {
   if (files.length === 0) return yield { label: 'no files', files: [] };
@@ -37,7 +37,7 @@ export async function* splitFiles(
   const filesPerTask = Math.ceil(files.length / MOST_FILE_TASKS);
   const waiting: SurveyedFile[] = [];
   for (const file of files) {
-    const fairCount = Math.round((channels * file.size) / Math.max(1, totalBytes));
+    const fairCount = Math.round((Math.min(channels, atOnce) * file.size) / Math.max(1, totalBytes));
     const ranges = await reader.divide(
       file,
       Math.min(fairCount, Math.floor(file.size / SMALLEST_RANGE_BYTES)),
