@@ -151,6 +151,16 @@ describe('plugins', () => {
     },
   );
 
+  test('a writer that fails in every attempt is given up after retrySec, though its reader gets further', async () => {
+    const here = withPlugin(
+      'writer',
+      `() => ({ checkpoint: () => ({ hasArrived: () => false }),
+        open: () => ({ write() { throw new datax.DataxError('IO', 'locked', { transient: true }); }, flush() {} }) })`,
+    );
+    const { stderr } = await here.run(loading({ name: 'p' })({ retrySec: 1 }));
+    expect(stderr).toContain('It was tried for 1 s');
+  });
+
   test('a reader that ignores its position after an error fails, instead of repeating rows', async () => {
     const here = withPlugin(
       'reader',

@@ -29,6 +29,8 @@ export interface TaskEnvironment extends GroupEnvironment {
   dirtyRows: DirtyRows;
   ledger: Ledger;
   backoff: Retry;
+  /** A reader gets further in every attempt, which must not renew the patience with a writer that does not. */
+  readerBackoff: Retry;
   rules: CommitRules;
   /** Whether to commit as soon as possible, whatever the rules say. */
   needsCommit(): boolean;

@@ -67,7 +67,7 @@ async function* readClaim(
   environment: TaskEnvironment,
   signal: AbortSignal,
 ): AsyncIterable<TaggedBatch> {
-  const { progress, rules, pace, transformers, stats, dirtyRows, backoff, plan } = environment;
+  const { progress, rules, pace, transformers, stats, dirtyRows, readerBackoff, plan } = environment;
   const dirty: DirtyRow[] = [];
   const report: TaskContext['dirty'] = (...rejected) =>
     void dirty.push(dirtyRows.describe('reader', ...rejected));
@@ -89,7 +89,7 @@ async function* readClaim(
         isAtPosition = position !== undefined || (isAtPosition && rows + dirty.length === 0);
         if (position !== undefined) {
           from = position;
-          backoff.reset();
+          readerBackoff.reset();
         }
         // Under a speed limit, small runs keep the counts and the commits even.
         const runs = rows > 0 ? [...runsOf(batch, pace.maxRows, pace.maxBytes)] : [batch];
@@ -118,7 +118,7 @@ async function* readClaim(
         dirty.length = 0;
         yield { batch: emptyBatch(), spans: [] };
         const { code, message } = error;
-        await backoff.pauseAfter(
+        await readerBackoff.pauseAfter(
           new DataxError(code, `${plan.reader.name}: ${message}`, { transient: true }),
         );
         stats.attempts++;

@@ -63,6 +63,7 @@ export class Task {
       dirtyRows: new DirtyRows(stats, group),
       ledger: progress.ledger(task.target),
       backoff: progress.backoff(log, reading),
+      readerBackoff: progress.backoff(log, reading),
       rules: commitRulesOf(group),
       needsCommit: () => group.draining.aborted || (this.supply?.needsCommit?.() ?? false),
     };
