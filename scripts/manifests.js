@@ -7,7 +7,7 @@ const ROOT = join(import.meta.dirname, '..');
 const { code } = transformSync(readFileSync(join(ROOT, 'src/loader/extend-options.ts'), 'utf8'), {
   loader: 'ts',
 });
-const { extendedOptions } = await import(`data:text/javascript,${encodeURIComponent(code)}`);
+const { extended } = await import(`data:text/javascript,${encodeURIComponent(code)}`);
 
 /** The options that any plugin may take by naming them under `extends`. */
 export function sharedOptions() {
@@ -36,6 +36,6 @@ export function builtInPlugins() {
     folder,
     built: `plugins/${own.type}/${own.name}`,
     own,
-    manifest: { ...own, extends: undefined, options: extendedOptions(own, find) },
+    manifest: { ...own, extends: undefined, ...extended(own, find) },
   }));
 }

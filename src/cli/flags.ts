@@ -60,7 +60,18 @@ export function pluginFoldersOf({ pluginDir = [] }: PluginFlags): string[] {
   return [...pluginDir, ...(process.env.DATAX_PLUGIN_PATH ?? '').split(delimiter)].filter(Boolean);
 }
 
-export interface JobFlags extends PluginFlags {
+export interface ConfigFlags extends PluginFlags {
+  config?: string;
+}
+
+export function addConfigFlags(command: Command): Command {
+  return addPluginFlags(command).option(
+    '--config <folder>',
+    'the folder of connections.json and core.json; also DATAX_CONFIG',
+  );
+}
+
+export interface JobFlags extends ConfigFlags {
   job?: string;
   jobid?: number;
   params?: string[];
@@ -74,7 +85,7 @@ export function addJobFlags(
   name = '[JOB]',
   meaning = 'a file, or an http(s) URL',
 ): Command {
-  return addPluginFlags(command)
+  return addConfigFlags(command)
     .argument(name, meaning)
     .allowExcessArguments()
     .option('--job <file|url>', 'the job, as an option')
@@ -104,6 +115,7 @@ export function requestOf(flags: JobFlags, words: string[]): JobRequest {
       ...(flags.params ?? []).flatMap((text) => parseDefines(text, '-p', false)),
     ]),
     pluginFolders: pluginFoldersOf(flags),
+    config: flags.config,
     trustUrl: flags.trustUrl ?? false,
     onlyVerifies: false,
     asDatax: process.env.DATAX_LAUNCHER === 'datax.py',

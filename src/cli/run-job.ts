@@ -23,26 +23,65 @@ export function exitStatusOf(code: ErrorCode, signalStatus?: number): number {
   return STATUS_OF[code] ?? signalStatus ?? 1;
 }
 
-export interface RunJobFlags extends shared.JobFlags, shared.LogFlags, shared.TemporalFlags {
+export interface OutcomeFlags extends shared.LogFlags {
   report?: string;
   metricsFile?: string;
   timeout?: shared.Duration;
+}
+
+export function addOutcomeFlags(command: Command): Command {
+  return shared
+    .addLogFlags(command)
+    .option('--report <file>', 'write the outcome as JSON, on success and on failure')
+    .option('--metrics-file <file>', "write the outcome in Prometheus' text format, for node_exporter")
+    .option('--timeout <duration>', 'stop the job after this long: 90s, 15m, 1h30m', shared.parseDuration);
+}
+
+export interface RerunFlags {
+  resume?: boolean;
+  restart?: boolean;
+  resetMark?: boolean;
+}
+
+export function addRerunFlags(command: Command): Command {
+  return command
+    .option('--resume', "finish this job's unfinished run if there is one, and keep checkpoints in any case")
+    .option('--restart', 'discard an unfinished run, and start again')
+    .option('--reset-mark', "clear an incremental job's mark, so that this run reads from the start");
+}
+
+export function rerunOf({
+  resume,
+  restart,
+  resetMark,
+}: RerunFlags): Pick<JobRequest, 'unfinished' | 'resetsMark'> {
+  return {
+    unfinished: restart || resetMark ? 'restart' : resume ? 'resume' : undefined,
+    resetsMark: resetMark,
+  };
+}
+
+export interface RunJobFlags extends shared.JobFlags, OutcomeFlags, shared.TemporalFlags {
   summary?: 'english' | 'datax';
   mode: string;
 }
 
 export function addRunJobFlags(command: Command): Command {
-  shared
-    .addLogFlags(shared.addJobFlags(command))
+  addOutcomeFlags(shared.addJobFlags(command))
     .option('--jobid <n>', 'the id in logs and the report; -1 takes it from the URL', toJobId, -1)
-    .option('--report <file>', 'write the outcome as JSON, on success and on failure')
-    .option('--metrics-file <file>', "write the outcome in Prometheus' text format, for node_exporter")
-    .option('--timeout <duration>', 'stop the job after this long: 90s, 15m, 1h30m', shared.parseDuration)
     .addOption(
       new Option('--summary <style>', "datax prints DataX's Chinese block").choices(['english', 'datax']),
     )
     .option('-m, --mode <mode>', 'standalone, or distribute to run on workers', 'standalone');
   return shared.addTemporalFlags(command);
+}
+
+/** How a command differs from `datax run` in what it prints. */
+export interface Manner {
+  /** It prints as on a terminal, wherever its output goes. */
+  isCalm?: boolean;
+  /** A further line for the job's error. */
+  advise?: (message: string) => string | undefined;
 }
 
 function toJobId(text: string): number {
@@ -70,10 +109,10 @@ export async function remoteEngine(log: JobLog, flags: RunJobFlags): Promise<Rem
 }
 
 /** Returns the exit status. */
-export async function runJob(request: JobRequest, flags: RunJobFlags): Promise<number> {
+export async function runJob(request: JobRequest, flags: RunJobFlags, manner: Manner = {}): Promise<number> {
   const isRemote = isDistributed(flags);
   const { metricsFile } = flags;
-  if (metricsFile === undefined) return supervise(request, flags, isRemote);
+  if (metricsFile === undefined) return supervise(request, flags, isRemote, manner);
   const { checkMetricsFile, writeMetrics } = await import('./metrics.js');
   const others = {
     'the job file': request.location,
@@ -82,7 +121,7 @@ export async function runJob(request: JobRequest, flags: RunJobFlags): Promise<n
   };
   checkMetricsFile(metricsFile, others);
   try {
-    return await supervise(request, flags, isRemote, (outcome) => writeMetrics(metricsFile, outcome));
+    return await supervise(request, flags, isRemote, manner, (outcome) => writeMetrics(metricsFile, outcome));
   } catch (error) {
     // A log file or report that cannot be written fails the run too.
     const { code } = toFailure(error);
@@ -95,6 +134,7 @@ async function supervise(
   request: JobRequest,
   flags: RunJobFlags,
   isRemote: boolean,
+  { advise }: Manner,
   onOutcome?: (outcome: Outcome) => void,
 ): Promise<number> {
   const { timeout, logFormat, logFile, metricsFile } = flags;
@@ -125,7 +165,7 @@ async function supervise(
     hideBar?.();
     const inChinese = flags.summary ? flags.summary === 'datax' : request.asDatax;
     const zone = engine.config && jobZoneOf(engine.config.column);
-    printOutcome(report, logging, { inChinese, zone, atAnyLevel: flags.summary !== undefined });
+    printOutcome(report, logging, { inChinese, zone, atAnyLevel: flags.summary !== undefined, advise });
     writeReport?.(`${JSON.stringify(report, null, 2)}\n`);
     const status = report.error ? exitStatusOf(report.error.code, signalStatus) : 0;
     onOutcome?.({ status, code: report.error?.code, report });
@@ -146,14 +186,20 @@ async function supervise(
 function printOutcome(
   report: Report,
   logging: Logging,
-  { inChinese, zone, atAnyLevel }: { inChinese?: boolean; zone?: string; atAnyLevel: boolean },
+  {
+    inChinese,
+    zone,
+    atAnyLevel,
+    advise,
+  }: Manner & { inChinese?: boolean; zone?: string; atAnyLevel: boolean },
 ): void {
   const { error, jobId, recordsWritten } = report;
   const thread = jobId === undefined ? 'main' : `job-${jobId}`;
   if (error) {
     const written =
       recordsWritten > 0 ? `\n${recordsWritten} record(s) had been written and stay in the target.` : '';
-    const message = `[${error.code}] ${error.message}${written}`;
+    const advice = advise?.(error.message);
+    const message = `[${error.code}] ${error.message}${written}${advice ? `\n${advice}` : ''}`;
     return logging.final({ level: 'error', thread, logger: 'Engine', message });
   }
   const info = (logger: string, message: string, sink = logging.output): void =>

@@ -18,6 +18,7 @@ export interface JobSetting {
   dryRun: boolean;
   minRecords: number;
   allowEmptySource: boolean;
+  requireEmptyTarget?: boolean;
   dirtyFile?: string;
   runAllContent?: boolean;
   /** Whether to keep checkpoints. By default a job keeps them if it only appends. */

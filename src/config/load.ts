@@ -3,6 +3,7 @@ import { DataxError } from '../errors.js';
 import { homePath } from '../home.js';
 import type { JobLog } from '../log/job-log.js';
 import { isSecretName, type Secrets } from '../log/secrets.js';
+import { configPaths } from './config-folder.js';
 import type { JobConfig } from './job-config.js';
 import { parseJob } from './parse.js';
 import type { PluginSource } from './resolve-plugin.js';
@@ -26,6 +27,8 @@ export interface JobRequest {
   jobId: number;
   variables: ReadonlyMap<string, string>;
   pluginFolders: string[];
+  /** `--config`. */
+  config?: string;
   /** Lets a job from a URL read `${env:}` and `${file:}`, decrypt values and run code. */
   trustUrl: boolean;
   /** Switches checkpoints on, and says what to do with an unfinished run. */
@@ -87,7 +90,13 @@ export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSig
     learnSecrets(tree, secrets);
     return tree;
   };
-  const source = pluginSourceOf(request);
+  const source: PluginSource = {
+    ...pluginSourceOf(request),
+    async connection(name) {
+      const { readConnection } = await import('./connections.js');
+      return readConnection(name, configPaths(request.config).connections, { defined: variables, secrets });
+    },
+  };
   const folder = source.mayRunCode ? (source.jobFolder ?? '.') : undefined;
   const core = parse(request.files?.core ?? readCore(), CORE_PATH, dirname(CORE_PATH));
   const job = parse(request.files?.job ?? (await readJob(request, core, signal)), location, folder);

@@ -9,6 +9,7 @@ import {
   installedFormats,
   lookForPlugin,
   type InstalledFormat,
+  type Manifest,
   type PluginKind,
   type PluginSearch,
   type PluginSpec,
@@ -18,6 +19,7 @@ import type { FormatManifest } from '../sdk/plugin/format.js';
 import { checkNeeds } from '../sdk/plugin/needs.js';
 import type { OptionSchema } from '../loader/option-schema.js';
 import { closest } from '../spelling.js';
+import type { Connection } from './connections.js';
 import type { Findings } from './findings.js';
 import { identityOptionsOf } from './identity-options.js';
 import { isCommentKey, isEmpty, keysBesideParameter, misplacedKeys } from './stray-keys.js';
@@ -30,6 +32,8 @@ const URL_PARTS = /^(([a-z][\w+.-]*):\/\/[^/]*)(.*)$/is;
 export interface PluginSource extends PluginSearch {
   /** False for a job from a URL that is not trusted. */
   mayRunCode: boolean;
+  /** Reads a named connection. */
+  connection?: (name: string) => Promise<Connection>;
 }
 
 /** Finds plugins and validates their parameters. */
@@ -63,7 +67,8 @@ export class PluginResolver {
       loadValidator(schema, isBuiltIn ? join(folder, 'validate.cjs') : undefined),
     );
     findings.errors.push(...keysBesideParameter(entry, path, schema));
-    const merged = this.withDefaults(given, kind, name, schema);
+    const connected = await during(`${parameterPath}.connection`, () => this.connected(given, manifest));
+    const merged = this.withDefaults(connected, kind, name, schema);
     const parameter = this.gatherStorageOptions(merged, schema);
     const formatKey = keyFor('format', schema);
     const formats = formatKey ? installedFormats(source) : [];
@@ -119,6 +124,22 @@ export class PluginResolver {
       if (own) spec.identityOptions.values[key] = JSON.stringify(own);
     }
     return spec;
+  }
+
+  /** A `connection` that is text names one of connections.json, unless the plugin has such an option of its own. */
+  private async connected(given: Tree | undefined, manifest: Manifest): Promise<Tree | undefined> {
+    const { source } = this;
+    const name = lookUp(given, 'connection');
+    const own = manifest.options.properties?.connection;
+    const isOwn = own !== undefined && own.type !== 'array';
+    if (!(given instanceof Map && name instanceof Scalar) || isOwn || !source.connection) return given;
+    if (!source.mayRunCode)
+      throw new DataxError(
+        'CONFIG',
+        'a job from a URL may not use a named connection. If you trust it, add --trust-url',
+      );
+    const { withConnection } = await import('./connections.js');
+    return withConnection(given, await source.connection(name.text), manifest, source);
   }
 
   /** Fills a plugin's parameter from the key `plugin`: first from its own entry, then from the entry `*`. */

@@ -83,9 +83,15 @@ export function fromJson(value: Json | undefined): Tree {
   return new Map(Object.entries(value).map(([key, child]) => [key, fromJson(child)]));
 }
 
+/** The same tree with each scalar changed. `change` also gets the key that the scalar stands under. */
+export function mapScalars(tree: Tree, change: (scalar: Scalar, key: string) => Scalar, key = ''): Tree {
+  if (Array.isArray(tree)) return tree.map((item) => mapScalars(item, change, key));
+  if (tree instanceof Map)
+    return new Map([...tree].map(([name, child]) => [name, mapScalars(child, change, name)]));
+  return tree instanceof Scalar ? change(tree, key) : tree;
+}
+
 /** The same tree, with each value noted as coming from a variable. */
 export function fromVariable(tree: Tree): Tree {
-  if (Array.isArray(tree)) return tree.map(fromVariable);
-  if (tree instanceof Map) return new Map([...tree].map(([key, value]) => [key, fromVariable(value)]));
-  return tree instanceof Scalar ? new Scalar(tree.text, tree.isNumber, tree.missing, true) : tree;
+  return mapScalars(tree, ({ text, isNumber, missing }) => new Scalar(text, isNumber, missing, true));
 }

@@ -5,7 +5,7 @@ import { isSecretName, type Secrets } from '../log/secrets.js';
 import { readTextFile } from './source.js';
 import { Scalar, type MissingVariable } from './tree.js';
 
-interface VariableSources {
+export interface VariableSources {
   defined: ReadonlyMap<string, string>;
   /** The folder that `${file:}` paths start from. Absent when the job may read neither files nor the environment. */
   folder?: string;

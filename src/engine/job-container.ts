@@ -146,6 +146,11 @@ export class JobContainer {
     if (runs && dirtyFile) new DirtyFile(dirtyFile).probe();
     if (runs && this.content === config.contents[0] && !continuation) await this.handle('preHandler');
     const steps = await this.init();
+    if (config.setting.requireEmptyTarget && steps.plugins.reader.source)
+      throw new DataxError(
+        'CONFIG',
+        'job.setting.requireEmptyTarget cannot hold for a reader whose input keeps coming',
+      );
     if (config.setting.verify ?? config.onlyVerifies) assertVerifiable(steps);
     return steps;
   }

@@ -7,7 +7,7 @@ import type { JsonObject } from '../json.js';
 import type { FormatManifest } from '../sdk/plugin/format.js';
 import { didYouMean } from '../spelling.js';
 import type { StandIn } from './conceal.js';
-import { extendedOptions } from './extend-options.js';
+import { extended } from './extend-options.js';
 import type { OptionSchema } from './option-schema.js';
 
 const API_VERSION = 1;
@@ -30,6 +30,10 @@ export interface Manifest extends FormatManifest {
   runsCode?: boolean;
   /** Shared options, or built-in plugins of its type, whose options it takes. */
   extends?: string[];
+  /** The URL schemes for which `datax copy` chooses this reader or writer. The first is that of its JDBC URLs. */
+  schemes?: string[];
+  /** The options that stand for the `url` and for each flag or mode of `datax copy`, with `${flag}` for the value. */
+  copy?: Partial<Record<string, JsonObject>>;
   options: OptionSchema;
 }
 
@@ -194,7 +198,13 @@ function read(folder: string, isBuiltIn: boolean, name?: string): Found {
       );
     if (manifest.type === 'format') checkFormatKeys(manifest);
     const { type } = manifest;
-    if (manifest.extends) manifest.options = extendedOptions(manifest, (base) => readBase(type, base));
+    if (manifest.schemes && !isListOf(manifest.schemes, /^[a-z][a-z\d+.-]*$/))
+      throw new Error('its "schemes" must be a list like ["shop"], in lower case and without colons');
+    if (manifest.extends)
+      Object.assign(
+        manifest,
+        extended(manifest, (base) => readBase(type, base)),
+      );
     return { name: name ?? manifest.name, folder, isBuiltIn, manifest };
   } catch (cause) {
     const error = new DataxError('PLUGIN', `cannot use ${path}: ${messageOf(cause)}`);
@@ -202,9 +212,11 @@ function read(folder: string, isBuiltIn: boolean, name?: string): Found {
   }
 }
 
+function isListOf(list: unknown, form: RegExp): boolean {
+  return Array.isArray(list) && list.every((item) => typeof item === 'string' && form.test(item));
+}
+
 function checkFormatKeys({ aliases = [], extensions = [], magic = '' }: Manifest): void {
-  const isListOf = (list: unknown, form: RegExp): boolean =>
-    Array.isArray(list) && list.every((item) => typeof item === 'string' && form.test(item));
   if (!isListOf(aliases, /./)) throw new Error('its "aliases" must be a list of names');
   if (!isListOf(extensions, /^[a-z][a-z\d]*$/))
     throw new Error('its "extensions" must be a list like ["xlsx"], in lower case and without dots');

@@ -1,18 +1,28 @@
 import type { OptionSchema } from './option-schema.js';
 
-/** The members of a `plugin.json` that make up its options. */
+/** The members of a `plugin.json` that another may inherit. */
 interface Declared {
   extends?: string[];
   options?: OptionSchema;
+  copy?: Keywords;
 }
 
 type Keywords = Record<string, unknown>;
+
+/** What a manifest has together with those that it `extends`. Its own entry in `copy` replaces theirs. */
+export function extended(manifest: Declared, find: (name: string) => Declared): Declared {
+  const copies = [...(manifest.extends ?? []).map(find), manifest].flatMap(({ copy }) =>
+    copy ? [copy] : [],
+  );
+  const copy = Object.fromEntries(copies.flatMap((one) => Object.entries(one)));
+  return { options: extendedOptions(manifest, find), ...(copies.length > 0 && { copy }) };
+}
 
 /**
  * A plugin's own options, together with those of the manifests that it `extends`. Its own entry for such an option
  * overrides it keyword by keyword, at any depth, and `null` leaves an option or a keyword out.
  */
-export function extendedOptions(
+function extendedOptions(
   { extends: names = [], options = {} }: Declared,
   find: (name: string) => Declared,
 ): OptionSchema {

@@ -24,6 +24,8 @@ export interface OptionSchema {
   essential?: boolean;
   /** Other tools' names for the option. A job that uses one of them instead is refused. */
   otherNames?: string[];
+  /** The environment variable from which `datax copy` takes the value, if it is not given. */
+  environment?: string;
   /** Its value may name a format plugin, or be a URL whose scheme is a storage plugin. */
   plugin?: string;
   /** Left unparsed, because a plugin's schema is applied to it later. */

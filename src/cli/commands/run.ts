@@ -7,20 +7,26 @@ import { JobLog } from '../../log/job-log.js';
 import { createStopper } from '../../stopping.js';
 import { pluginFoldersOf, requestOf, usage } from '../flags.js';
 import { openLogging } from '../output.js';
-import { addRunJobFlags, isDistributed, remoteEngine, runJob, type RunJobFlags } from '../run-job.js';
+import {
+  addRerunFlags,
+  addRunJobFlags,
+  isDistributed,
+  remoteEngine,
+  rerunOf,
+  runJob,
+  type RerunFlags,
+  type RunJobFlags,
+} from '../run-job.js';
 import { masked } from '../with-job.js';
 
-interface Flags extends RunJobFlags {
+interface Flags extends RunJobFlags, RerunFlags {
   reader?: string;
   writer?: string;
-  resume?: boolean;
-  restart?: boolean;
-  resetMark?: boolean;
   detach?: boolean;
 }
 
 export function define(command: Command): void {
-  command
+  addRerunFlags(command)
     .summary('run a job; this is the default command')
     .description(
       'Runs a job. The word "run" may be left out, and -job, -jobid and -mode also work with one dash.',
@@ -28,9 +34,6 @@ export function define(command: Command): void {
     .usage(
       '[options] JOB\n       datax -job FILE|URL [-jobid N] [-mode standalone|distribute]\n       datax -r READER -w WRITER',
     )
-    .option('--resume', "finish this job's unfinished run if there is one, and keep checkpoints in any case")
-    .option('--restart', 'discard an unfinished run, and start again')
-    .option('--reset-mark', "clear an incremental job's mark, so that this run reads from the start")
     .option('-r, --reader <name>', 'with -w: print a job template for these plugins')
     .option('-w, --writer <name>', 'with -r: print a job template for these plugins');
   addRunJobFlags(command).option('--detach', 'submit the job, and do not wait for it');
@@ -48,11 +51,7 @@ export async function execute(flags: Flags, words: string[]): Promise<number | v
 }
 
 export function runRequestOf(flags: Flags, words: string[]): JobRequest {
-  return {
-    ...requestOf(flags, words),
-    unfinished: flags.restart || flags.resetMark ? 'restart' : flags.resume ? 'resume' : undefined,
-    resetsMark: flags.resetMark,
-  };
+  return { ...requestOf(flags, words), ...rerunOf(flags) };
 }
 
 /** Only JSON is printed, so that it can be redirected into a file. */

@@ -1,4 +1,5 @@
 import { ReaderState } from '../../progress/reader-state.js';
+import { hasProgress } from '../../progress/stored-run.js';
 import { warnOfLossyPairs } from '../../verify/lossy-pairs.js';
 import { assertMayStart, assertNoneElsewhere, findRun } from '../run/rerun.js';
 import { checkSource } from '../run/source-planner.js';
@@ -20,11 +21,11 @@ export async function finishDryRun(steps: Steps): Promise<void> {
   const restarts = restart || steps.marker.isOvertaken(progress.place) || stored.record?.value.startsOver;
   if (progress.plan.isDurable && !restarts) assertNoneElsewhere(steps);
   if (!isAsked && !restarts) await assertMayStart(steps, stored);
-  if (plugins.reader.remember && !resetsMark) {
-    const state = new ReaderState(identity, progress.place);
-    state.catchUp(stored.state?.value);
-    state.assertCurrent(stored.record?.value.serial, restart);
-  }
+  const state =
+    plugins.reader.remember && !resetsMark ? new ReaderState(identity, progress.place) : undefined;
+  state?.catchUp(stored.state?.value);
+  state?.assertCurrent(stored.record?.value.serial, restart);
+  if (restarts || !hasProgress(stored)) await steps.refuseFilledTarget(state?.value);
   if (postponed) steps.log.warn(`This can be checked only after preSql has run: ${postponed.message}`);
   else await warnOfLossyPairs(steps);
 }

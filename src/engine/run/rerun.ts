@@ -101,7 +101,7 @@ async function whyNotResumable(steps: Steps, stored: StoredRun): Promise<string 
   const isEmptied =
     record?.value.isUnasked &&
     rowsOf(stored) > 0 &&
-    (await steps.run('check', 'writer', () => steps.plugins.writer.isEmpty?.()));
+    (await steps.run('check', 'writer', () => steps.plugins.writer.targetsWithRows?.()))?.length === 0;
   if (isEmptied) return 'The target has been emptied since, so --resume would leave those rows out';
   const mayRepeat = checkpoints.some(({ value }) => !value.done && value.sent !== undefined);
   if (!mayRepeat || steps.environment.config.setting.delivery !== 'exactly-once') return undefined;

@@ -19,6 +19,8 @@ import type { Plugins } from '../task/plugins.js';
 import { countGroups } from './assign.js';
 import { channelsOf, runStep, type Continuation, type JobEnvironment } from './environment.js';
 
+const MOST_NAMES = 10;
+
 /** The steps of DataX's lifecycle for one entry of `job.content`. Each names its plugin and phase in an error. */
 export class Steps {
   readonly log: Logger;
@@ -172,6 +174,21 @@ export class Steps {
     throw new DataxError(
       'IO',
       `${missing}, and the ${clearing} of ${this.content.writer.name} could clear the target with nothing to replace it. ${remedy}`,
+    );
+  }
+
+  /** Call it after the check of a new run. The later runs of an incremental job are meant to find rows. */
+  async refuseFilledTarget(state: Json | undefined): Promise<void> {
+    if (!this.environment.config.setting.requireEmptyTarget || state !== undefined) return;
+    const filled = await this.run('check', 'writer', () => this.plugins.writer.targetsWithRows?.());
+    if (filled?.length === 0) return;
+    const names = filled && filled.slice(0, MOST_NAMES).join(', ') + (filled.length > MOST_NAMES ? ' …' : '');
+    const problem = filled
+      ? `there are already rows in ${names}`
+      : `${this.content.writer.name} cannot tell whether its target has rows`;
+    throw new DataxError(
+      'CONFIG',
+      `${problem}, and job.setting.requireEmptyTarget is set. Nothing was written`,
     );
   }
 

@@ -188,8 +188,11 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
    * it `stages`, `upserts` or `clearsTarget`, and otherwise `transactional` if it has `checkpoint`.
    */
   delivery?(): Awaitable<Delivery>;
-  /** Asked before a run is resumed that did not ask for checkpoints. An empty target has lost that run's rows. */
-  isEmpty?(): Awaitable<boolean>;
+  /**
+   * Names the tables or other targets that hold rows, or may. It is asked after `check`, under `requireEmptyTarget` and
+   * before a run is resumed that did not ask for checkpoints, since an empty target has lost that run's rows.
+   */
+  targetsWithRows?(): Awaitable<string[] | undefined>;
   /**
    * Puts the writer under checkpoints, once on each thread. It runs first if the job asks for them, and otherwise
    * after `check`. It throws to refuse them, and a job that did not ask then goes on with a new writer.

@@ -82,9 +82,12 @@ function createSqlWriter<S extends Session, Table extends TargetTable>(
           return dialect.ledger ? 'transactional' : 'at-least-once';
       return 'idempotent';
     },
-    async isEmpty() {
-      for (const target of targets.chosen) if (!(await target.isEmpty())) return false;
-      return targets.chosen.length > 0;
+    async targetsWithRows() {
+      const names = await inspectEach(targets.chosen, async (target, session) =>
+        (await target.mayHaveRows(session)) ? [target.table] : [],
+      );
+      // Under `@table`, no target is known before the check.
+      return names.length > 0 ? names.flat() : undefined;
     },
     checkpoint(settings) {
       checkpoints = sqlCheckpoints(settings, options, dialect, targets);

@@ -118,12 +118,11 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
     });
   }
 
-  /** False also where the account may not read the table. */
-  isEmpty(): Promise<boolean> {
+  /** True also where the account may not read the table. */
+  async mayHaveRows(session: S): Promise<boolean> {
+    if (!(await this.find(session))) return false;
     const sql = `SELECT CASE WHEN EXISTS (SELECT 1 FROM ${this.name.sql}) THEN 1 ELSE 0 END AS has_rows`;
-    return this.inspect(
-      async (session) => (await selectValues(session, sql).catch(unlessRefused))?.[0][0] === '0',
-    );
+    return (await selectValues(session, sql).catch(unlessRefused))?.[0][0] !== '0';
   }
 
   /** Creates the table unless it exists. */

@@ -1,0 +1,141 @@
+// The ordinary job that a `datax copy` command stands for.
+
+import { availableParallelism } from 'node:os';
+import { byConnectionName } from '../../config/connections.js';
+import { parseJob } from '../../config/parse.js';
+import { filledIn, overlay } from '../../config/plugin-url.js';
+import { fromJson, mapScalars, Scalar, type Branch, type Tree } from '../../config/tree.js';
+import type { JsonObject } from '../../json.js';
+import type { PluginSearch } from '../../loader/catalog.js';
+import { usage } from '../flags.js';
+import type { End } from './end.js';
+import { FileOptions, stemOf } from './files.js';
+import { fromEnvironment, withoutSecrets, type StandIns } from './secrets.js';
+import type { Wishes } from './wishes.js';
+
+// More channels than this seldom gain speed, and each takes a connection to a server that others use too.
+const MOST_CHANNELS = 8;
+const SETTING = /^(reader|writer|job|core|common)((?:\.[^.=]+)+)=(.*)$/s;
+
+/** With `standIns`, each secret is replaced by an environment variable, whose name is added there. */
+export function copyJob(
+  source: End,
+  target: End,
+  wishes: Wishes,
+  search: PluginSearch,
+  standIns?: StandIns,
+): Branch {
+  const settings = (wishes.set ?? []).map(parseSetting).reduce(overlay, new Map());
+  const options = optionsOf(source, target, wishes, new FileOptions(search));
+  const [reader, writer] = [source, target].map((end, index) => {
+    const own = settings.get(end.side);
+    settings.delete(end.side);
+    const given = overlay(overlay(end.parameter, options[index]), own instanceof Map ? own : new Map());
+    const literal = asText(end.connection === undefined ? given : byConnectionName(end.connection, given));
+    const parameter = fromEnvironment(end, standIns ? withoutSecrets(end, literal, standIns) : literal);
+    return branch({ name: end.plugin.name }).set('parameter', parameter);
+  });
+  const toStdout = target.isLocal && target.paths?.[0] === '-';
+  // Only a writer that can add to what is there knows whether anything is.
+  const isGuarded = wishes.mode === undefined && target.plugin.copy?.append !== undefined;
+  const setting = {
+    speed: { channel: wishes.channels ?? (toStdout ? 1 : Math.min(MOST_CHANNELS, availableParallelism())) },
+    ...(isGuarded && { requireEmptyTarget: true }),
+    ...(wishes.verify && { verify: 'checksum' }),
+  };
+  const content = new Map(Object.entries({ reader, writer }));
+  const job = new Map<string, Tree>().set('content', [content]).set('setting', branch(setting));
+  return overlay(new Map([['job', job]]), asText(settings));
+}
+
+/** The options that the flags give the reader and the writer. */
+function optionsOf(source: End, target: End, wishes: Wishes, files: FileOptions): [Branch, Branch] {
+  const { table, toTable, query, where, incremental, format, fromFormat } = wishes;
+  const readsTable = query === undefined && source.plugin.copy?.table !== undefined;
+  if (readsTable && table === undefined) throw usage('say what to copy, with --table or --query', 'copy');
+  if (!readsTable && table !== undefined && toTable !== undefined)
+    throw usage('the source has no table here, so give only one of --table and --to-table', 'copy');
+  if (query !== undefined && (where ?? incremental) !== undefined)
+    throw usage(`--${where === undefined ? 'incremental' : 'where'} goes with --table, not --query`, 'copy');
+  const targetTable = toTable ?? (readsTable ? undefined : table);
+  const name = readsTable ? tableNamedAfter(table) : source.paths && stemOf(source.paths);
+
+  // --format is for the side whose name does not tell, and otherwise for the target.
+  const isNamed = ({ paths }: End): boolean => paths?.every((path) => files.formatOf(path)) ?? true;
+  const isOfSource = fromFormat === undefined && (!target.paths || (isNamed(target) && !isNamed(source)));
+  const [sourceFormat, targetFormat] = isOfSource ? [format] : [fromFormat, format];
+
+  const reader = overlay(
+    branch(source.paths ? files.forReader(source.paths, sourceFormat) : {}),
+    byFlags(source, {
+      table: readsTable ? table : undefined,
+      query,
+      where,
+      incremental,
+      format: source.paths ? undefined : sourceFormat,
+    }),
+  );
+  if (!target.paths)
+    return [reader, tableOptions(target, targetTable, name, { ...wishes, format: targetFormat })];
+  if (targetTable !== undefined)
+    throw usage('the target is a file, which has no table. For a database file, write sqlite:FILE', 'copy');
+  byFlags(target, { key: wishes.key });
+  return [reader, branch(files.forWriter(target, name ?? 'rows', targetFormat, wishes))];
+}
+
+function tableOptions(
+  target: End,
+  given: string | undefined,
+  name: string | undefined,
+  wishes: Wishes,
+): Branch {
+  const { key, incremental, format } = wishes;
+  const { copy = {} } = target.plugin;
+  const table = given ?? (copy.table && name?.replace(/[^\p{L}\p{N}_@]/gu, '_'));
+  if (copy.table && table === undefined) throw usage('name the target table with --to-table', 'copy');
+  // A row that has changed comes again, and must replace its older self.
+  const upserts = key !== undefined || (incremental !== undefined && copy.upsert !== undefined);
+  const mode = wishes.mode ?? (upserts ? 'upsert' : undefined);
+  if (key !== undefined && mode !== 'upsert') throw usage('--key goes with --mode upsert', 'copy');
+  if (mode && mode !== 'append' && !copy[mode])
+    throw usage(`${target.plugin.name} has no --mode ${mode}`, 'copy');
+  const ofMode = filledIn((mode && copy[mode]) ?? {}, {});
+  return overlay(overlay(byFlags(target, { table, format }), ofMode), byFlags(target, { key }));
+}
+
+/** The options that the plugin's manifest gives for each flag that has a value. */
+function byFlags({ plugin, paths }: End, flags: Record<string, string | undefined>): Branch {
+  let options: Branch = new Map();
+  for (const [flag, value] of Object.entries(flags)) {
+    if (value === undefined) continue;
+    const template = plugin.copy?.[flag];
+    if (!template) throw usage(`--${flag} does not apply to ${paths ? 'files' : plugin.name}`, 'copy');
+    options = overlay(options, filledIn(template, { [flag]: value }));
+  }
+  return options;
+}
+
+/** A glob, a list, or a name with quotes or a schema is left to the writer's `@table`. */
+function tableNamedAfter(table = ''): string {
+  return /^\w+$/.test(table) ? table : '@table';
+}
+
+function parseSetting(text: string): Branch {
+  const [, root, path, value] = SETTING.exec(text) ?? [];
+  if (!root) throw usage('--set takes reader.KEY=VALUE, writer.KEY=VALUE or job.setting.KEY=VALUE', 'copy');
+  const isJson = /^(\[.*\]|\{.*\}|true|false)$/s.test(value);
+  const leaf = isJson ? parseJob(value, { source: `--set ${root}${path}` }) : new Scalar(value);
+  return (root + path).split('.').reduceRight<Tree>((tree, key) => new Map([[key, tree]]), leaf) as Branch;
+}
+
+/** A `$` on the command line starts no variable. */
+function asText(tree: Branch): Branch {
+  return mapScalars(
+    tree,
+    ({ text, isNumber }) => new Scalar(text.replaceAll('$', '${$}'), isNumber),
+  ) as Branch;
+}
+
+function branch(value: JsonObject): Branch {
+  return fromJson(value) as Branch;
+}

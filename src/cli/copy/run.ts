@@ -1,0 +1,48 @@
+import { toText } from '../../config/tree.js';
+import { pluginFoldersOf, usage, type ConfigFlags } from '../flags.js';
+import { warnOnStderr } from '../output.js';
+import { rerunOf, runJob, type OutcomeFlags, type RerunFlags } from '../run-job.js';
+import { endOf } from './end.js';
+import { copyJob } from './job.js';
+import { formatJob } from './print.js';
+import type { Wishes } from './wishes.js';
+
+export interface CopyFlags extends Wishes, ConfigFlags, OutcomeFlags, RerunFlags {
+  printJob?: boolean;
+}
+
+/** Returns the exit status. */
+export async function copy(flags: CopyFlags, words: string[]): Promise<number> {
+  if (words.length < 2) throw usage('give a SOURCE and a TARGET', 'copy');
+  const search = { folders: pluginFoldersOf(flags) };
+  const surroundings = { search, config: flags.config };
+  const source = endOf('reader', words.slice(0, -1), surroundings);
+  const target = endOf('writer', words.slice(-1), surroundings);
+  if (flags.printJob) {
+    const standIns: string[] = [];
+    process.stdout.write(`${formatJob(copyJob(source, target, flags, search, standIns))}\n`);
+    if (standIns.length > 0) warnOnStderr(`To run this job, set ${standIns.join(' and ')}.`);
+    return 0;
+  }
+  const request = {
+    location: 'the job',
+    text: toText(copyJob(source, target, flags, search)),
+    jobId: -1,
+    variables: new Map(),
+    pluginFolders: search.folders,
+    config: flags.config,
+    trustUrl: false,
+    ...rerunOf(flags),
+  };
+  return runJob(request, { ...flags, mode: 'standalone' }, { isCalm: true, advise });
+}
+
+/** The engine's errors name the keys of a job, so this adds how a copy sets them. */
+function advise(message: string): string | undefined {
+  if (message.includes('requireEmptyTarget'))
+    return 'To add to those rows, give --mode append or --mode upsert.';
+  if (message.includes('nonConflict')) return 'To replace it, give --mode replace.';
+  if (/\b[a-z]+[A-Z]\w+|\bjob\.\w|"(round|encoding|compress|format|column)"/.test(message))
+    return 'A copy takes such a key as --set reader.KEY=VALUE, --set writer.KEY=VALUE or --set job.setting.KEY=VALUE.';
+  return undefined;
+}

@@ -1,0 +1,15 @@
+/** The flags of `datax copy` that decide the job. */
+export interface Wishes {
+  table?: string;
+  toTable?: string;
+  query?: string;
+  where?: string;
+  mode?: 'append' | 'upsert' | 'replace';
+  key?: string;
+  incremental?: string;
+  verify?: boolean;
+  format?: string;
+  fromFormat?: string;
+  channels?: number;
+  set?: string[];
+}
