@@ -18,6 +18,10 @@ import { readQuery } from './read-query.js';
 import { keys } from './resumable-keys.js';
 import { snapshot } from './snapshot.js';
 
+// Channels already sort their ranges side by side, so the server's workers would only add a merge to each.
+// Older servers lack the setting.
+const NO_WORKERS = `SELECT set_config(name, '0', true) FROM pg_settings WHERE name = 'max_parallel_workers_per_gather'`;
+
 interface Options extends ReaderOptions {
   allowFilteredRows: boolean;
 }
@@ -49,6 +53,9 @@ export default defineSqlReader<Options, Connection>((context) => {
     keys,
     incremental,
     snapshot,
-    read: (connection, { sql, task }) => readQuery(connection, sql, task, settings, decodeText, asDatax),
+    read(connection, { sql, task, unordered, isRange }) {
+      const own = unordered && isRange ? `${settings}; ${NO_WORKERS}` : settings;
+      return readQuery(connection, sql, task, own, decodeText, asDatax);
+    },
   };
 });

@@ -67,6 +67,8 @@ export interface ReadRequest {
   task: TaskContext;
   /** Set if the kit has added an ORDER BY: the query without it, and the places of the columns that it sorts by. */
   unordered?: { sql: string; keyIndexes: number[] };
+  /** The query is one of a table's ranges, which other channels read beside it. */
+  isRange?: boolean;
   /** Set under `infersTypes`. */
   schema?: Schema;
   /** The `charset` of the target's columns. Text that is stored in the same set may be read as its bytes. */

@@ -105,6 +105,7 @@ function createSqlReader<S extends Session>(
           const batches = dialect.read(lease.session, {
             ...query,
             task: inner,
+            isRange: split.condition !== undefined,
             schema,
             charsets: split.charsets,
           });
