@@ -82,7 +82,8 @@ function standard(option) {
   if (['integer', 'number', 'boolean'].includes(own.type) && !own.enum) own.type = [own.type, 'string'];
   else if (own.type === 'string' && !own.enum) own.type = ['string', 'number', 'boolean', 'array'];
   else if (own.type === 'array' && own.items?.type !== 'object') own.type = ['array', 'string'];
-  else if (own.type?.[0] === 'array') own.type = [...own.type, 'string'];
+  else if (own.type?.[0] === 'array')
+    return { ...own, type: [...new Set([...own.type, 'string'])], pattern: undefined };
   return own;
 }
 

@@ -44,7 +44,7 @@ export function policyOf(options: SpoolOptions, storage: Storage): SourcePolicy 
     commit: { rows: commitCount, seconds: options.commitSec },
     maxOutstanding: options.maxOutstanding ?? 2 * commitCount,
     splitsFailAlone: true,
-    splitsHaveOwnColumns: !options.column?.some((entry) => entry !== '*'),
+    splitsHaveOwnColumns: !Array.isArray(options.column) || options.column.every((entry) => entry === '*'),
     idleSec: options.lockTimeoutSec,
     maxBackoffMs: options.maxBackoff,
     keepHistoryDays: options.keepHistoryDays,

@@ -16,9 +16,12 @@ export function conform(tree: Tree, schema: OptionSchema, context: ValueContext)
   if (schema.type?.[0] === 'string' && !(tree instanceof Map))
     return conform(tree, { ...schema, type: 'string' }, context);
   if (schema.type?.[0] === 'array') {
-    // A list or a switch, as a writer's header is.
-    const flag = tree instanceof Scalar ? conformScalar(tree, { type: 'boolean' }) : tree;
-    return typeof flag === 'boolean' ? flag : conform(tree, { ...schema, type: 'array' }, context);
+    // A list or else a switch, as a writer's header is, or a word that fits a pattern, as a reader's column is.
+    const single = tree instanceof Scalar ? conformScalar(tree, { type: schema.type[1] }) : tree;
+    const isWord = typeof single === 'string' && schema.pattern && new RegExp(schema.pattern).test(single);
+    return isWord || typeof single === 'boolean'
+      ? single
+      : conform(tree, { ...schema, type: 'array' }, context);
   }
   if (schema.secret) learnSecrets(tree, context.secrets, true);
   const conformItems = (items: Tree[], itemSchema: OptionSchema): unknown[] =>

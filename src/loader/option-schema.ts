@@ -10,6 +10,7 @@ export interface OptionSchema {
   required?: string[];
   enum?: Json[];
   minLength?: number;
+  pattern?: string;
   default?: Json;
   description?: string;
   /** The first example puts the option into the `-r`/`-w` template. */

@@ -40,10 +40,10 @@ function defaultNullOf({ fileType = 'text', sequenceRecord }: HdfsReadOptions): 
   return isSplit || fileType === 'text' || fileType === 'csv' ? HIVE_NULL : undefined;
 }
 
-function parquetColumns(options: HdfsReadOptions, nullText = ''): Json[] | undefined {
+function parquetColumns(options: HdfsReadOptions, nullText = ''): ReadOptions['column'] {
   const { column = [], parquetSchema, ignoreIndex = [], supportAddMiddleColumn } = options;
   const names = parquetSchema === undefined ? undefined : fieldNamesOf(parquetSchema);
-  if (column.length === 0 || (column.length === 1 && column[0] === '*')) {
+  if (column === 'auto' || column.length === 0 || (column.length === 1 && column[0] === '*')) {
     if (ignoreIndex.length > 0) throw new DataxError('CONFIG', 'ignoreIndex needs a list in "column"');
     return names;
   }

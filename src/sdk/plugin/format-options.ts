@@ -24,7 +24,8 @@ export interface ReadOptions {
   fileFormat?: string;
   /** Gives the options for such a file, if they are not simply these with that format, or with `csv` for none. */
   forFormat?(implied?: string): ReadOptions;
-  column?: Json[];
+  /** A format never gets `auto`, since the file kit infers the types. */
+  column?: Json[] | 'auto';
   fieldDelimiter?: string;
   lineDelimiter?: string;
   allowRaggedRows?: boolean;
@@ -33,7 +34,7 @@ export interface ReadOptions {
   compress?: ReadCompression;
   nullFormat?: string;
   byteEncoding?: 'base64';
-  skipHeader: boolean;
+  skipHeader?: boolean;
   skipLines: number;
   maxRecordBytes: number;
   maxLineLength?: number;

@@ -3,6 +3,7 @@ import type { ContainerReader, ReadContext, TextReader } from '../../plugin/form
 import { DataxError, type Storage } from '../../plugin/index.js';
 import { impliedBy, type Implied } from '../file-names.js';
 import { formatNamed, noSuchFormat } from '../formats.js';
+import { impliedByAuto } from '../infer/auto.js';
 import type { RowFiles, SourceFile } from './row-files.js';
 import { SimpleReader } from './simple-reader.js';
 import { TextFiles } from './text-files.js';
@@ -55,10 +56,11 @@ async function byName(storage: Storage, context: ReadContext): Promise<RowFiles>
   };
 }
 
-async function ofFormat(storage: Storage, context: ReadContext): Promise<RowFiles> {
-  const { fileFormat = 'csv' } = context.options;
-  const manifest = formatNamed(context.formats, fileFormat);
+async function ofFormat(storage: Storage, given: ReadContext): Promise<RowFiles> {
+  const { fileFormat = 'csv' } = given.options;
+  const manifest = formatNamed(given.formats, fileFormat);
   if (!manifest) throw noSuchFormat(fileFormat, 'read');
+  const context = { ...given, options: impliedByAuto(given.options, manifest) };
   const format = await context.formats.load(manifest);
   const reader: ContainerReader | TextReader =
     (await format.reader?.(context)) ?? new SimpleReader(context, format);

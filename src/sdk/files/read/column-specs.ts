@@ -53,11 +53,12 @@ export function typeNamed(name: string): ValueType | undefined {
 
 /** Checks a reader's `column`. Undefined stands for every field. `fieldType` is that of a field without a `type`. */
 export function parseColumnSpecs(
-  entries: Json[] = [],
+  entries: Json[] | 'auto' = [],
   warn: (message: string) => void,
   fieldType = 'string',
 ): ColumnSpec[] | undefined {
-  if (entries.length === 0 || (entries.length === 1 && entries[0] === '*')) return undefined;
+  if (entries === 'auto' || entries.length === 0 || (entries.length === 1 && entries[0] === '*'))
+    return undefined;
   const problems: string[] = [];
   const specs = entries.flatMap((entry, place) => {
     try {

@@ -36,9 +36,9 @@ export function checkNames(
     );
   const problem = `${file} has the columns (${found.join(', ')}), but ${first.file} has (${expected.join(', ')})`;
   // A job that lists indexes has asked for positions, and so has one whose files have no names to go by.
-  const takesAll = options.column?.every((entry) => entry === '*') ?? true;
+  const takesAll = !Array.isArray(options.column) || options.column.every((entry) => entry === '*');
   const namedBy = NAMED_BY.get(schema);
-  const hasNames = options.skipHeader || namedBy !== 'header';
+  const hasNames = (options.skipHeader ?? options.column === 'auto') || namedBy !== 'header';
   if (namedBy === 'keys') throw new DataxError('SCHEMA', `${problem}. ${advice}`);
   if (takesAll && hasNames)
     throw new DataxError('SCHEMA', `${problem}. ${advice}, or by "index" if the names do not matter`);
