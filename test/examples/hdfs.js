@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { queryFile } from '../support/duckdb.js';
 import { examples, parsed } from './manual.js';
-import { constants, impatient, PRINTER, printedBy } from './running.js';
+import { constants, impatient, PRINTER, printedBy, terminal } from './running.js';
 
 /** For a suite that has a cluster. */
 export function testHdfsExamples(hdfs) {
@@ -12,6 +12,12 @@ export function testHdfsExamples(hdfs) {
     await printedBy({ reader: constants('7', '1.5'), writer }, { args: ['-p', '-Ddt=0401'] });
     const [written] = await hdfs.contentsOf(`${folder}/orders/dt=0401`);
     expect(await queryFile(written, 'select id, total from read_parquet(FILE)')).toEqual([['7', '1.50']]);
+  });
+
+  test('datax copy', async () => {
+    const url = hdfs.webhdfs + (await hdfs.folderWith({ 'a.csv': 'id,note\n7,x\n' }));
+    const script = `datax copy -q ${url}/a.csv ${url}/b.parquet && datax copy ${url}/b.parquet -`;
+    expect(await terminal().run(script)).toBe('id,note\n7,x\n');
   });
 
   test("the manual's spool", async () => {

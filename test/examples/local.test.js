@@ -14,15 +14,20 @@ import { constants, impatient, PRINTER, printedBy, terminal } from './running.js
 const textIn = (...path) => readFileSync(join(...path), 'utf8');
 
 test("the README's first screen", async () => {
-  const blocks = examples('README.md', 'sh json sh');
+  const blocks = examples('README.md', 'sh sh json');
   const [start, runTests] = commandsIn(blocks[0]);
-  const { cwd, run } = terminal({ ...filesAmong(blocks), 'package.json': readText('package.json') });
+  const { cwd, run } = terminal({ 'package.json': readText('package.json') });
   symlinkSync(join(ROOT, 'bin'), join(cwd, 'bin'));
   cpSync(join(ROOT, 'job'), join(cwd, 'job'), { recursive: true });
   // Installing and building is what `npm test` has begun with.
   expect(runTests).toBe('npm test');
   expect(await run(`${start} --ignore-scripts`)).toMatch(/Records written +6/);
-  expect(await run(blocks[2])).toMatch(/^\{"id":9007199254740993,.*"amount":12345678901234567890\.12\}$/m);
+  expect(await run(`${blocks[1].trim()} --print-job --channels 2`)).toBe(blocks[2]);
+  await run(blocks[1]);
+  expect(await createSqliteDatabase(join(cwd, 'shop.db')).query('select id, city from orders')).toEqual([
+    [4n, 'Bergen'],
+    [5n, 'Montréal'],
+  ]);
 });
 
 test('the manual names the commands and flags that there are', async () => {
@@ -35,7 +40,7 @@ test('the manual names the commands and flags that there are', async () => {
   let help = '';
   for (const command of commands) help += (await runCommand([command, '--help'])).stdout;
   for (const flag of page.match(/(?<=`)--[a-z-]+/g)) expect(help).toContain(flag);
-  const manual = page + readText('docs/distributed.md');
+  const manual = page + readText('docs/distributed.md') + readText('docs/copy.md');
   const flags = help.match(/--(?!help|mode\b)[a-z-]+/g);
   expect(flags.filter((flag) => !manual.includes(flag))).toEqual([]);
 });

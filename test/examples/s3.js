@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { prefixWith } from '../storage/s3-support.js';
 import { queryFile } from '../support/duckdb.js';
 import { examples, parsed } from './manual.js';
-import { impatient, PRINTER, printedBy } from './running.js';
+import { impatient, PRINTER, printedBy, terminal } from './running.js';
 
 const AMAZON = '"https://s3.eu-west-1.amazonaws.com"';
 
@@ -31,6 +31,15 @@ export function testS3Examples(s3) {
     expect(await queryFile(await s3.get(key), 'select id, note from read_parquet(FILE)')).toEqual([
       ['7', 'x'],
     ]);
+  });
+
+  test("datax copy, with Amazon's variables", async () => {
+    const prefix = await prefixWith(s3, { 'a.csv.gz': gzipSync('id,note\n7,x\n') });
+    const { endpoint, accessId, accessKey } = s3.options;
+    const env = { AWS_ENDPOINT_URL: endpoint, AWS_ACCESS_KEY_ID: accessId, AWS_SECRET_ACCESS_KEY: accessKey };
+    const url = `s3://${s3.bucket}/${prefix}`;
+    await terminal().run(`datax copy '${url}/*.csv.gz' ${url}/b.jsonl`, env);
+    expect(String(await s3.get(`${prefix}/b.jsonl`))).toBe('{"id":7,"note":"x"}\n');
   });
 
   test("the manual's spool", async () => {

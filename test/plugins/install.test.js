@@ -2,6 +2,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expectCopyExamples, hasCopyServers } from '../examples/copy.js';
 import { commandsIn, examples } from '../examples/manual.js';
 import { folderWith } from '../files/helpers.js';
 import { tempDir } from '../support/datax.js';
@@ -48,6 +49,7 @@ test('the tarball installs globally', SLOW, async () => {
   const cwd = tempDir();
   await shell(`${NPM_SETTINGS} ${INSTALL_GLOBALLY.replace('~', cwd)}`, work);
   await expectItWorks(cwd, '.local/bin/datax', '.local/lib/node_modules/datax-ts');
+  if (hasCopyServers) await expectCopyExamples(join(cwd, '.local/bin'));
 });
 
 test('it installs from git', SLOW, async () => {

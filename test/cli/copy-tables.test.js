@@ -1,0 +1,139 @@
+// `datax copy` to and from each database.
+
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, inject, onTestFinished, test } from 'vitest';
+import { eventually } from '../checkpoint/helpers.js';
+import { runCommand, tempDir } from '../support/datax.js';
+import { createDatabase } from '../support/mysql.js';
+import { createPostgresqlDatabase } from '../support/postgresql.js';
+import { startOwnProcess } from '../support/processes.js';
+import { ACCOUNT } from '../support/servers/account.js';
+import { createSqliteDatabase } from '../support/sqlite.js';
+
+const servers = inject('servers');
+const PASSWORDS = { DATAX_SOURCE_PASSWORD: ACCOUNT.password, DATAX_TARGET_PASSWORD: ACCOUNT.password };
+const login = `${ACCOUNT.username}@127.0.0.1`;
+const onServer = (scheme, server, create) =>
+  server &&
+  (async () => {
+    const db = await create(server);
+    return { ...db, at: `${scheme}://${login}:${server.port}/${db.name}` };
+  });
+const DATABASES = {
+  MariaDB: onServer('mariadb', servers.mariadb, createDatabase),
+  MySQL: onServer('mysql', servers.mysql, createDatabase),
+  PostgreSQL: onServer('postgres', servers.postgresql, createPostgresqlDatabase),
+  SQLite() {
+    const db = createSqliteDatabase();
+    return { ...db, at: `sqlite:${db.path}` };
+  },
+};
+
+for (const [title, create] of Object.entries(DATABASES))
+  describe.skipIf(!create)(title, () => {
+    /** A source with three orders, and a target without tables. */
+    async function setUp() {
+      const [source, target, cwd] = [await create(), await create(), tempDir()];
+      await source.run(
+        'create table orders (id int primary key, version int not null, note varchar(20))',
+        "insert into orders values (1, 1, null), (2, 2, ''), (3, 3, 'null')",
+      );
+      const run = (args) => runCommand(args, { cwd, env: PASSWORDS });
+      return {
+        source,
+        target,
+        cwd,
+        run,
+        orders: ['copy', source.at, target.at, '--table', 'orders'],
+        notes: async (table = 'orders') => (await target.query(`select note from ${table} order by id`)).flat(),
+        async succeeds(...args) {
+          const { code, stdout, output } = await run(args);
+          expect(code, output).toBe(0);
+          return stdout;
+        },
+      };
+    }
+
+    test('NULL and the empty string survive a trip through CSV', async () => {
+      const { source, target, cwd, succeeds, notes } = await setUp();
+      await succeeds('copy', source.at, '--table', 'orders', 'a.csv');
+      expect(readFileSync(join(cwd, 'a.csv'), 'utf8')).toBe('id,version,note\n1,1,\n2,2,""\n3,3,null\n');
+      await succeeds('copy', 'a.csv', target.at, '--table', 'orders', '--verify');
+      expect(await notes()).toEqual([null, '', 'null']);
+    });
+
+    test('a target with rows needs a mode', async () => {
+      const { source, run, orders, succeeds, notes } = await setUp();
+      await succeeds(...orders, '--where', 'id < 2');
+      const { code, stderr } = await run([...orders, '--where', 'id = 2']);
+      expect([code, await notes()]).toEqual([1, [null]]);
+      expect(stderr).toMatch(/rows in orders[^]*--mode append/);
+      await succeeds(...orders, '--where', 'id = 2', '--mode', 'append');
+      await source.run("update orders set note = '$new' where id = 1");
+      await succeeds(...orders, '--mode', 'upsert', '--where', "note <> '$old'", '--verify');
+      expect(await notes()).toEqual(['$new', '', 'null']);
+    });
+
+    test('one table with rows stops a glob before any is written, and an empty one does not', async () => {
+      const { source, target, run, succeeds, notes } = await setUp();
+      await source.run('create table order_lines (id int)');
+      await target.run('create table ods_order_lines (id int)', 'insert into ods_order_lines values (1)');
+      const args = ['copy', source.at, target.at, '--table', 'order*', '--to-table', 'ods_@table'];
+      expect((await run(args)).stderr).toContain('rows in ods_order_lines');
+      await expect(notes('ods_orders')).rejects.toThrow('ods_orders');
+      await target.run('delete from ods_order_lines');
+      await succeeds(...args);
+      expect(await notes('ods_orders')).toHaveLength(3);
+    });
+
+    test('--key becomes the key of a new table', async () => {
+      const { target, cwd, succeeds, notes } = await setUp();
+      for (const rows of ['1,old\n2,old\n', '2,new\n3,new\n']) {
+        writeFileSync(join(cwd, 'orders.csv'), `id,note\n${rows}`);
+        await succeeds('copy', 'orders.csv', target.at, '--mode', 'upsert', '--key', 'id');
+      }
+      expect(await notes()).toEqual(['old', 'new', 'new']);
+    });
+
+    test('--incremental brings new and changed rows, and its first run needs an empty target', async () => {
+      const { source, run, orders, succeeds, notes } = await setUp();
+      const args = [...orders, '--incremental', 'version', '--set', 'reader.incremental.lookback=0'];
+      await succeeds(...args);
+      await source.run(
+        "update orders set note = 'unseen' where id = 2",
+        "update orders set note = 'changed', version = 4 where id = 1",
+        "insert into orders values (4, 5, 'new')",
+      );
+      await succeeds(...args);
+      expect(await notes()).toEqual(['changed', '', 'null', 'new']);
+      expect((await run([...args, '--reset-mark'])).stderr).toContain('rows in orders');
+    });
+
+    test('the printed job does what the copy does', async () => {
+      const { source, target, cwd, run, succeeds, notes } = await setUp();
+      const query = ['--query', "select id, '${x}$y' as note from orders where id = 1"];
+      const text = await succeeds('copy', source.at, target.at, ...query, '--table', 'orders', '--print-job');
+      writeFileSync(join(cwd, 'job.json'), text);
+      await succeeds('job.json');
+      expect(await notes()).toEqual(['${x}$y']);
+      expect((await run(['check', 'job.json'])).output).toContain('requireEmptyTarget');
+    });
+
+    test('a killed copy is finished by --resume', async () => {
+      const { target, cwd, run, succeeds } = await setUp();
+      const rows = 250_000;
+      writeFileSync(join(cwd, 'a.csv'), `n\n${Array.from({ length: rows }, (_, n) => `${n}\n`).join('')}`);
+      const args = ['copy', 'a.csv', target.at];
+      const slowly = ['--set', 'job.setting.speed.record=4000'];
+      const { child, ended } = startOwnProcess([...args, ...slowly], { cwd, env: PASSWORDS }, () => {});
+      onTestFinished(() => child.kill('SIGKILL'));
+      await eventually(async () => (await target.query('select n from a limit 1').catch(() => [])).length > 0);
+      child.kill('SIGKILL');
+      await ended;
+      expect((await run(args)).stderr).toContain('--resume');
+      await succeeds(...args, '--resume');
+      const [counts] = await target.query('select count(*), count(distinct n) from a');
+      expect(counts.map(Number)).toEqual([rows, rows]);
+    });
+  });
