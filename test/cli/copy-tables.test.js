@@ -46,7 +46,8 @@ for (const [title, create] of Object.entries(DATABASES))
         cwd,
         run,
         orders: ['copy', source.at, target.at, '--table', 'orders'],
-        notes: async (table = 'orders') => (await target.query(`select note from ${table} order by id`)).flat(),
+        notes: async (table = 'orders') =>
+          (await target.query(`select note from ${table} order by id`)).flat(),
         async succeeds(...args) {
           const { code, stdout, output } = await run(args);
           expect(code, output).toBe(0);
@@ -128,7 +129,7 @@ for (const [title, create] of Object.entries(DATABASES))
       const slowly = ['--set', 'job.setting.speed.record=4000'];
       const { child, ended } = startOwnProcess([...args, ...slowly], { cwd, env: PASSWORDS }, () => {});
       onTestFinished(() => child.kill('SIGKILL'));
-      await eventually(async () => (await target.query('select n from a limit 1').catch(() => [])).length > 0);
+      await eventually(async () => expect(await target.query('select n from a limit 1')).toHaveLength(1));
       child.kill('SIGKILL');
       await ended;
       expect((await run(args)).stderr).toContain('--resume');
