@@ -77,6 +77,9 @@ export interface JobFlags extends ConfigFlags {
   params?: string[];
   jvm?: string[];
   trustUrl?: boolean;
+  date?: string;
+  /** When the command started. It is no flag, but every job of the command gets it like one. */
+  now?: number;
 }
 
 /** For every command that loads a job. Its last argument is that job. */
@@ -88,6 +91,7 @@ export function addJobFlags(
   return addConfigFlags(command)
     .argument(name, meaning)
     .allowExcessArguments()
+    .setOptionValue('now', Date.now())
     .option('--job <file|url>', 'the job, as an option')
     .option('-j, --jvm <flags>', 'JVM flags; their -D words define variables, the rest is ignored', collect)
     .option('-p, --params <defines>', `variables: "-Dday=2025-01-31 -Dcity='New York'"`, collect)
@@ -114,6 +118,8 @@ export function requestOf(flags: JobFlags, words: string[]): JobRequest {
       ...(flags.jvm ?? []).flatMap((text) => parseDefines(text, '--jvm', true)),
       ...(flags.params ?? []).flatMap((text) => parseDefines(text, '-p', false)),
     ]),
+    now: flags.now,
+    date: flags.date,
     pluginFolders: pluginFoldersOf(flags),
     config: flags.config,
     trustUrl: flags.trustUrl ?? false,

@@ -26,6 +26,10 @@ export interface JobRequest {
   /** The job's id. With -1 it is taken from the URL. */
   jobId: number;
   variables: ReadonlyMap<string, string>;
+  /** When the command started, in ms since 1970. `${date:}` goes by it, so jobs that run together share it. */
+  now?: number;
+  /** `--date`, which takes the place of `now`. */
+  date?: string;
   pluginFolders: string[];
   /** `--config`. */
   config?: string;
