@@ -131,13 +131,19 @@ export function requestOf(flags: JobFlags, words: string[]): JobRequest {
 export interface LogFlags {
   loglevel: Level | 'silent';
   quiet?: boolean;
+  verbose?: boolean;
   logFormat: LogFormat;
   logFile?: string;
 }
 
 export function addLogFlags(command: Command): Command {
   return command
-    .option('--loglevel <level>', 'debug, info, warn, error or off', toLevel, 'info')
+    .addOption(
+      new Option('--loglevel <level>', 'debug, info, warn, error or off')
+        .argParser(toLevel)
+        .default('info')
+        .implies({ verbose: true }),
+    )
     .option('-q, --quiet', 'log only warnings and errors to stdout')
     .addOption(
       new Option('--log-format <format>', 'the form of log lines').choices(['text', 'json']).default('text'),

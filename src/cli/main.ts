@@ -1,7 +1,7 @@
 import { toFailure } from '../errors.js';
+import { exitStatusOf } from './outcome.js';
 import { warnOnStderr } from './output.js';
 import { parseCommandLine } from './program.js';
-import { exitStatusOf } from './run-job.js';
 
 async function main(): Promise<number> {
   try {

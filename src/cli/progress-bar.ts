@@ -1,55 +1,30 @@
-import { SingleBar } from 'cli-progress';
 import type { PerfTrace } from '../report/perf-trace.js';
 import { formatBytes, formatCount } from '../report/units.js';
+import { formatBar, formatDuration, showStatusLine } from './status-line.js';
 
-const REFRESH_MS = 250;
-const STEPS = 1000;
-const CLEAR_LINE = '\r\x1b[K';
+// A shorter start is not worth a line.
+const SLOW_START_MS = 1000;
 
-/** Draws a bar on the terminal while rows flow. Returns the function that removes it. */
-export function showProgressBar(trace: PerfTrace): () => void {
-  const bar = new SingleBar({
-    format: '{bar} {percentage}% | {records} records | {rate} | ETA {remaining}',
-    barsize: 20,
-    barCompleteChar: '█',
-    barIncompleteChar: '░',
-    clearOnComplete: true,
-    forceRedraw: true,
-    // Otherwise it switches wrapping off for the log lines too.
-    linewrap: true,
-  });
-  let started = false;
+/**
+ * Shows a job's progress on the terminal. While no rows flow it shows `latestNote`, which tells what the job waits for.
+ * Returns the function that removes it.
+ */
+export function showProgressBar(trace: PerfTrace, latestNote: () => string | undefined): () => void {
+  return showStatusLine(() => {
+    const { tasks, totals, elapsedMs } = trace;
+    const elapsed = formatDuration(elapsedMs / 1000);
+    const note = latestNote()?.split('\n', 1) ?? [];
+    if (tasks.length === 0) return elapsedMs < SLOW_START_MS ? [] : ['Starting', elapsed, ...note];
+    const records = `${formatCount(totals.recordsRead)} records`;
+    if (trace.finished === 1) return [records, elapsed, ...note];
 
-  // Logs and printed rows share the terminal, so each write wipes the bar first.
-  const { stdout } = process;
-  const write = stdout.write.bind(stdout);
-  stdout.write = (...args: unknown[]): boolean => {
-    if (started) process.stderr.write(CLEAR_LINE);
-    return write(...(args as Parameters<typeof write>));
-  };
-
-  const timer = setInterval(() => {
-    if (trace.tasks.length === 0) return;
-    const { recordsRead, bytes } = trace.totals;
     const seconds = (performance.now() - trace.transferStart) / 1000;
+    const rate = `${formatCount(totals.recordsRead / seconds)}/s, ${formatBytes(totals.bytes / seconds)}/s`;
     const done = fractionDone(trace);
-    const payload = {
-      records: formatCount(recordsRead),
-      rate: `${formatCount(recordsRead / seconds)}/s, ${formatBytes(bytes / seconds)}/s`,
-      remaining: done > 0 ? formatDuration((seconds * (1 - done)) / done) : 'unknown',
-    };
-    if (started) bar.update(done * STEPS, payload);
-    else bar.start(STEPS, done * STEPS, payload);
-    started = true;
-  }, REFRESH_MS);
-
-  return () => {
-    clearInterval(timer);
-    stdout.write = write;
-    if (!started) return;
-    bar.stop();
-    process.stderr.write(CLEAR_LINE);
-  };
+    if (done === 0) return [records, rate, elapsed];
+    const remaining = `ETA ${formatDuration((seconds * (1 - done)) / done)}`;
+    return [formatBar(done), records, remaining, rate];
+  });
 }
 
 /** By rows where the reader estimated them, else by tasks. An estimate may be low, so it never gives 100%. */
@@ -60,11 +35,4 @@ function fractionDone({ tasks, totals, finished }: PerfTrace): number {
     0,
   );
   return expected > 0 ? totals.recordsRead / expected : finished;
-}
-
-function formatDuration(seconds: number): string {
-  const whole = Math.ceil(seconds);
-  if (whole < 60) return `${whole}s`;
-  const minutes = Math.floor(whole / 60);
-  return minutes < 60 ? `${minutes}m ${whole % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }

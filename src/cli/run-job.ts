@@ -4,24 +4,22 @@ import { constants } from 'node:os';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { JobRequest } from '../config/load.js';
 import { Engine } from '../engine/engine.js';
-import { DataxError, toFailure, type ErrorCode } from '../errors.js';
+import { DataxError, toFailure } from '../errors.js';
 import { JobLog } from '../log/job-log.js';
-import { findTimeZone, jobZoneOf } from '../record/time/time-zone.js';
+import { jobZoneOf } from '../record/time/time-zone.js';
 import type { Report } from '../report/report.js';
-import { dataxSummary, englishSummary, perfTraceSummary } from '../report/summary.js';
 import { createStopper, StoppedBySignal } from '../stopping.js';
 import type { RemoteEngine } from '../temporal/submit/remote-engine.js';
 import * as shared from './flags.js';
+import { Logging } from './logging.js';
 import type { Outcome } from './metrics.js';
-import { openLogging, openOutputFile, type Logging } from './output.js';
+import { exitStatusOf, printOutcome } from './outcome.js';
+import { openOutputFile } from './output.js';
+import { usesStandardStream } from './standard-streams.js';
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
-// 75 is EX_TEMPFAIL, and 124 is what timeout(1) gives. Bad files are no less a failure when a signal ends the watch.
-const STATUS_OF: Partial<Record<ErrorCode, number>> = { USAGE: 2, BUSY: 75, TIMEOUT: 124, BAD_FILES: 1 };
-
-export function exitStatusOf(code: ErrorCode, signalStatus?: number): number {
-  return STATUS_OF[code] ?? signalStatus ?? 1;
-}
+// What these log says nothing about the step that a job is at.
+const ROUTINE_LOGGERS = ['Engine', 'StandAloneJobContainerCommunicator'];
 
 export interface OutcomeFlags extends shared.LogFlags {
   report?: string;
@@ -32,6 +30,7 @@ export interface OutcomeFlags extends shared.LogFlags {
 export function addOutcomeFlags(command: Command): Command {
   return shared
     .addLogFlags(command)
+    .option('-v, --verbose', 'show the whole log and PerfTrace, in place of a short summary')
     .option('--report <file>', 'write the outcome as JSON, on success and on failure')
     .option('--metrics-file <file>', "write the outcome in Prometheus' text format, for node_exporter")
     .option('--timeout <duration>', 'stop the job after this long: 90s, 15m, 1h30m', shared.parseDuration);
@@ -134,15 +133,21 @@ async function supervise(
   request: JobRequest,
   flags: RunJobFlags,
   isRemote: boolean,
-  { advise }: Manner,
+  { isCalm, advise }: Manner,
   onOutcome?: (outcome: Outcome) => void,
 ): Promise<number> {
   const { timeout, logFormat, logFile, metricsFile } = flags;
-  const logging = openLogging(flags, request.location);
+  const logging = new Logging(flags, [request.location]);
   // The report is emptied now, so that a killed run does not leave the last run's success behind.
   const writeReport =
-    flags.report === undefined ? undefined : openOutputFile('--report', flags.report, 'w', request.location);
-  const log = new JobLog(logging.output);
+    flags.report === undefined
+      ? undefined
+      : openOutputFile('--report', flags.report, 'w', [request.location]);
+  let latestNote: string | undefined;
+  const log = new JobLog((entry) => {
+    if (entry.level === 'info' && !ROUTINE_LOGGERS.includes(entry.logger)) latestNote = entry.message;
+    logging.output(entry);
+  });
   const engine = isRemote ? await remoteEngine(log, flags) : new Engine(log);
 
   const stopper = createStopper();
@@ -159,13 +164,21 @@ async function supervise(
   if (timeout)
     (await import('./timeout.js')).enforceTimeout(timeout, stopper, { logFormat, logFile, metricsFile });
 
-  const showsBar = process.stdout.isTTY && process.stderr.isTTY && !flags.quiet && logFormat === 'text';
-  const hideBar = showsBar ? (await import('./progress-bar.js')).showProgressBar(engine.trace) : undefined;
+  const bar = process.stderr.isTTY ? await import('./progress-bar.js') : undefined;
+  let hideBar: (() => void) | undefined;
+  const show = (printsRows: boolean): void => {
+    logging.show({ printsRows, isCalm: request.asDatax ? false : isCalm });
+    if (logging.allowsBar && !(printsRows && process.stdout.isTTY))
+      hideBar = bar?.showProgressBar(engine.trace, () => latestNote);
+  };
+  // A distributed job's rows never come to this process.
+  if (isRemote) show(false);
+  else request.onParsed = (job) => show(usesStandardStream(job, 'writer'));
+
   const conclude = (report: Report): number => {
     hideBar?.();
-    const inChinese = flags.summary ? flags.summary === 'datax' : request.asDatax;
     const zone = engine.config && jobZoneOf(engine.config.column);
-    printOutcome(report, logging, { inChinese, zone, atAnyLevel: flags.summary !== undefined, advise });
+    printOutcome(report, logging, { summary: flags.summary, asDatax: request.asDatax, zone, advise });
     writeReport?.(`${JSON.stringify(report, null, 2)}\n`);
     const status = report.error ? exitStatusOf(report.error.code, signalStatus) : 0;
     onOutcome?.({ status, code: report.error?.code, report });
@@ -181,32 +194,4 @@ async function supervise(
   const report = await engine.run(request, stopper.signal);
   process.off('exit', onEarlyExit);
   return conclude(report);
-}
-
-function printOutcome(
-  report: Report,
-  logging: Logging,
-  {
-    inChinese,
-    zone,
-    atAnyLevel,
-    advise,
-  }: Manner & { inChinese?: boolean; zone?: string; atAnyLevel: boolean },
-): void {
-  const { error, jobId, recordsWritten } = report;
-  const thread = jobId === undefined ? 'main' : `job-${jobId}`;
-  if (error) {
-    const written =
-      recordsWritten > 0 ? `\n${recordsWritten} record(s) had been written and stay in the target.` : '';
-    const advice = advise?.(error.message);
-    const message = `[${error.code}] ${error.message}${written}${advice ? `\n${advice}` : ''}`;
-    return logging.final({ level: 'error', thread, logger: 'Engine', message });
-  }
-  const info = (logger: string, message: string, sink = logging.output): void =>
-    sink({ level: 'info', thread, logger, message });
-  if (report.dryRun)
-    return info('JobContainer', inChinese ? 'PreCheck通过' : 'Dry run passed. Nothing was written.');
-  if (report.tasks.length > 0) info('PerfTrace', perfTraceSummary(report));
-  const summary = inChinese ? dataxSummary(report, findTimeZone(zone)) : englishSummary(report);
-  info('JobContainer', summary, atAnyLevel ? logging.unfiltered : logging.output);
 }

@@ -39,8 +39,7 @@ function announceKill(): void {
   if (metricsFile !== undefined) writeMetrics(metricsFile, { status: KILLED_STATUS, code: 'TIMEOUT' });
   const text = `[TIMEOUT] ${message}, and was killed because it was stuck outside JavaScript`;
   const entry = { level: 'error', thread: 'main', logger: 'Engine', message: text } as const;
-  const log = (write: (line: string) => void): void =>
-    createOutput(logFormat, [{ level: 'error', write }])(entry);
+  const log = (write: (line: string) => void): void => createOutput(logFormat, 'error', write)(entry);
   if (logFile !== undefined) log((line) => appendFileSync(logFile, line));
   // This thread's process.stderr goes through the main thread.
   if (logFormat === 'text') writeSync(STDERR, `datax: ${text}\n`);

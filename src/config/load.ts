@@ -43,6 +43,8 @@ export interface JobRequest {
   onlyVerifies?: boolean;
   /** Started by `datax.py`. */
   asDatax?: boolean;
+  /** Gets the merged job before it is validated, and before anything about it is logged. */
+  onParsed?: (job: Tree) => void;
 }
 
 export interface JobFiles {
@@ -108,6 +110,7 @@ export async function loadJob(request: JobRequest, log: JobLog, signal: AbortSig
   const logger = log.logger('main', 'Engine');
   try {
     const merged = await mergeDecrypted(job, core, source.mayRunCode, secrets);
+    request.onParsed?.(merged);
     const config = await resolveJob(merged, source, { secrets, warnings, errors: [] });
     config.column.asDatax = request.asDatax;
     log.exact('info', 'main', 'Engine', `Job: ${maskedText(job, secrets)}`);

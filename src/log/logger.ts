@@ -3,6 +3,8 @@ export type Level = 'debug' | 'info' | 'warn' | 'error';
 /** A log line as JSON, so that it can come from another thread. */
 export interface LogEntry {
   level: Level;
+  /** The job's file, if the command runs several. */
+  job?: string;
   thread: string;
   logger: string;
   message: string;

@@ -6,27 +6,48 @@ import { table } from './text-table.js';
 import { formatBytes, formatCount, formatSeconds } from './units.js';
 
 const MOST_TASKS_SHOWN = 20;
+const MOST_TABLES_SHOWN = 20;
 const LONGEST_LABEL = 100;
 
+/** The summary in a full log, which follows PerfTrace. */
 export function englishSummary(report: Report): string {
-  const perSecond = (amount: number): number => (amount * 1000) / Math.max(1, report.transferMs);
-  const { files, transformed } = report;
-  const rows = [
-    ...(files
-      ? [['Files', `${formatCount(files.loaded)} loaded, ${formatCount(files.skipped)} skipped`]]
-      : []),
+  const { transformed, recordsDropped } = report;
+  const counts = [
     ['Records read', formatCount(report.recordsRead)],
     ...(transformed ? [['Records filtered', formatCount(transformed.filtered)]] : []),
     ['Records written', formatCount(report.recordsWritten)],
     ['Records dirty', formatCount(report.recordsDirty)],
-    ...(report.recordsDropped > 0 ? [['Records dropped', formatCount(report.recordsDropped)]] : []),
+    ...(recordsDropped > 0 ? [['Records dropped', formatCount(recordsDropped)]] : []),
     ['Data', formatBytes(report.bytes)],
-    [
-      'Speed',
-      `${formatCount(perSecond(report.recordsRead))} records/s, ${formatBytes(perSecond(report.bytes))}/s`,
-    ],
+    ['Speed', speedOf(report)],
   ];
-  const { verified, tables = [] } = report;
+  return summaryOf(report, counts, Infinity).join('\n');
+}
+
+/** The summary on a calm screen. It has all that the full one has, and PerfTrace's verdict. */
+export function shortSummary(report: Report): string {
+  const { recordsWritten, recordsDirty, recordsDropped, transformed, bottleneck } = report;
+  const leftOut = Object.entries({
+    dirty: recordsDirty,
+    dropped: recordsDropped,
+    filtered: transformed?.filtered,
+  })
+    .filter(([, count]) => count)
+    .map(([fate, count = 0]) => `, ${formatCount(count)} ${fate}`);
+  const counts = [
+    ['Records written', `${formatCount(recordsWritten)} (${formatBytes(report.bytes)})${leftOut.join('')}`],
+    ['Speed', speedOf(report)],
+  ];
+  const verdict = bottleneck ? [`  ${bottleneck.sentence}`] : [];
+  return [...summaryOf(report, counts, MOST_TABLES_SHOWN), ...verdict].join('\n');
+}
+
+function summaryOf(report: Report, counts: string[][], mostTables: number): string[] {
+  const { files, verified, tables = [] } = report;
+  const rows = files
+    ? [['Files', `${formatCount(files.loaded)} loaded, ${formatCount(files.skipped)} skipped`]]
+    : [];
+  rows.push(...counts);
   if (verified) {
     const compared = verified.tables.reduce((sum, { sourceRows }) => sum + sourceRows, 0);
     // A job that loaded nothing has only this to say.
@@ -34,13 +55,22 @@ export function englishSummary(report: Report): string {
     const what = `${formatCount(compared)} row(s) in ${formatCount(verified.tables.length)} table(s)`;
     rows.push(['Verified', `${what}, by ${verified.method}`]);
   }
-  const heading = `Job ${report.status} in ${formatSeconds(report.elapsedMs)}`;
   return [
-    heading,
+    `Job ${report.status} in ${formatSeconds(report.elapsedMs)}`,
     table(rows, 2),
-    ...(tables.length > 1 ? [tableOfTables(tables)] : []),
-    ...snapshotNote(report),
-  ].join('\n');
+    ...(tables.length > 1 ? [tableOfTables(tables, mostTables)] : []),
+    ...notesOf(report),
+  ];
+}
+
+/** What a user should know of a job beside its figures, as indented lines. Each English summary has them. */
+export function notesOf(report: Report): string[] {
+  return [...snapshotNote(report)];
+}
+
+function speedOf({ recordsRead, bytes, transferMs }: Report): string {
+  const perSecond = (amount: number): number => (amount * 1000) / Math.max(1, transferMs);
+  return `${formatCount(perSecond(recordsRead))} records/s, ${formatBytes(perSecond(bytes))}/s`;
 }
 
 function snapshotNote({ noSnapshot }: Report): string[] {
@@ -50,13 +80,16 @@ function snapshotNote({ noSnapshot }: Report): string[] {
   ];
 }
 
-function tableOfTables(tables: TableReport[]): string {
-  const rows = tables.map(({ name, recordsRead, recordsWritten, recordsDirty, bytes }) => [
+function tableOfTables(tables: TableReport[], most: number): string {
+  const isCut = tables.length > most;
+  const shown = isCut ? tables.toSorted((a, b) => b.recordsRead - a.recordsRead).slice(0, most) : tables;
+  const rows = shown.map(({ name, recordsRead, recordsWritten, recordsDirty, bytes }) => [
     printable(name),
     ...[recordsRead, recordsWritten, recordsDirty].map((count) => formatCount(count)),
     formatBytes(bytes),
   ]);
-  return table([['Table', 'Read', 'Written', 'Dirty', 'Data'], ...rows], 1);
+  const heading = isCut ? `Table (the largest ${most} of ${tables.length})` : 'Table';
+  return table([[heading, 'Read', 'Written', 'Dirty', 'Data'], ...rows], 1);
 }
 
 /** DataX's closing block to the letter, whole seconds included, since schedulers parse it. */

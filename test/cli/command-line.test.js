@@ -1,4 +1,4 @@
-import { execFile, spawnSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -7,10 +7,10 @@ import manifest from '../../package.json' with { type: 'json' };
 import { streamJob, writeJob } from '../fixtures/probe.js';
 import { runCommand, runDatax, tempDir, useOwnProcesses } from '../support/datax.js';
 import { childEnv, DATAX } from '../support/launcher.js';
+import { NO_PYTHON } from '../support/terminal.js';
 
 useOwnProcesses();
 
-const NO_PYTHON = spawnSync('python3', ['--version']).status !== 0 && !process.env.CI;
 const run = (program, args, { env, cwd } = {}) =>
   promisify(execFile)(program, args, { cwd, env: childEnv(env) });
 const unknownKey = streamJob({ writer: { prnt: true } });
@@ -143,18 +143,5 @@ describe.skipIf(NO_PYTHON)('through Python', () => {
     const { stdout } = await run('python3', args, { env: { TZ: 'America/Denver' } });
     expect(stdout).toMatch(/\n2025-04-01 14:00:00\n[^]*\n任务启动时刻/);
     await expect(run('python3', [`${DATAX}.py`, `${path}.none`])).rejects.toMatchObject({ code: 1 });
-  });
-
-  test('a terminal gets a progress bar with rate and ETA, gone before the summary', async () => {
-    const slow = streamJob({ reader: { sliceRecordCount: 70 }, setting: { speed: { record: 100 } } });
-    const { stdout } = await run('python3', [
-      join(import.meta.dirname, '../fixtures/terminal.py'),
-      DATAX,
-      writeJob(slow),
-    ]);
-    expect(stdout).toMatch(/█+░+ \d+% \| \d+ records \| \d+\/s, \d+B\/s \| ETA \d+s/);
-    expect(stdout.slice(stdout.indexOf('PerfTrace'))).not.toContain('ETA');
-    // No row is printed onto the end of the bar.
-    expect(stdout.split('\r').filter((line) => /ETA.*hello/.test(line))).toEqual([]);
   });
 });

@@ -6,7 +6,7 @@ import type { OptionSchema } from '../../loader/option-schema.js';
 import { JobLog } from '../../log/job-log.js';
 import { createStopper } from '../../stopping.js';
 import { pluginFoldersOf, requestOf, usage } from '../flags.js';
-import { openLogging } from '../output.js';
+import { Logging } from '../logging.js';
 import {
   addRerunFlags,
   addRunJobFlags,
@@ -46,7 +46,7 @@ export async function execute(flags: Flags, words: string[]): Promise<number | v
   if (!isDistributed(flags)) throw usage('--detach goes with -mode distribute');
   if (flags.report ?? flags.metricsFile ?? flags.timeout)
     throw usage('--report, --metrics-file and --timeout need a command that waits, so not --detach');
-  const log = new JobLog(openLogging(flags, request.location).output);
+  const log = new JobLog(new Logging(flags, [request.location]).show({ isCalm: false }).output);
   await masked(log, async () => (await remoteEngine(log, flags)).detach(request, createStopper().signal));
 }
 

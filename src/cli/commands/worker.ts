@@ -4,7 +4,7 @@ import { CORE_PATH, readCore } from '../../config/load.js';
 import { JobLog } from '../../log/job-log.js';
 import { createStopper } from '../../stopping.js';
 import * as shared from '../flags.js';
-import { openLogging } from '../output.js';
+import { Logging } from '../logging.js';
 import { masked } from '../with-job.js';
 
 interface Flags extends shared.PluginFlags, shared.LogFlags, shared.TemporalFlags {
@@ -25,7 +25,7 @@ export function define(command: Command): void {
 }
 
 export function execute(flags: Flags): Promise<void> {
-  const log = new JobLog(openLogging(flags).output);
+  const log = new JobLog(new Logging(flags).show({ isCalm: false }).output);
   const stopper = createStopper();
   for (const name of ['SIGINT', 'SIGTERM'])
     process.on(name, () => (stopper.signal.aborted ? process.exit(1) : stopper.abort()));

@@ -55,7 +55,7 @@ test.each([
   ['a.json -Dpassword=Plum-4471', "unknown option '-Dpassword=…'"],
   ['-r streamreader', 'needs both -r and -w'],
   ['a.json --offline', '--offline goes with datax check\nSee datax --help'],
-  ['a.json --channels=2', '--channels goes with datax worker'],
+  ['a.json --channels=2', '--channels goes with datax copy or datax worker'],
   ['a.json --detach', '--detach goes with -mode distribute'],
   ['check a.json --rows 3', '--rows goes with datax preview\nSee datax check --help'],
   ['status a.json --reset-mark', '--reset-mark goes with datax run'],

@@ -1,0 +1,93 @@
+// What a person sees on a terminal, and what a pipe gets instead.
+
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { folderWith } from '../files/helpers.js';
+import { streamJob } from '../fixtures/probe.js';
+import { job, runCommand, runDatax } from '../support/datax.js';
+import { NO_PYTHON, onTerminal } from '../support/terminal.js';
+
+const SUMMARY = [
+  expect.stringMatching(/^Job succeeded in [\d.]+s$/),
+  expect.stringMatching(/^ {2}Records written {2}\d+ \(\d+B\)$/),
+  expect.stringMatching(/^ {2}Speed +[\d,]+ records\/s, [\d.]+K?B\/s$/),
+  expect.stringMatching(/^ {2}The bottleneck is the /),
+];
+const SILENT = { writer: { print: false } };
+const SLOW = { reader: { sliceRecordCount: 90 }, setting: { speed: { record: 100 } } };
+
+const folderOf = (content) => folderWith({ 'job.json': JSON.stringify(content) });
+const shown = (line, content, options) => onTerminal(line, { cwd: folderOf(content), ...options });
+
+function toStdout({ writer, ...rest } = {}) {
+  return job({
+    reader: streamJob(rest).job.content[0].reader,
+    writer: { name: 'txtfilewriter', parameter: { path: '-', ...writer } },
+    setting: rest.setting,
+  });
+}
+
+describe.skipIf(NO_PYTHON)('on a terminal', () => {
+  test('a job shows its warnings and a short summary, and the log file has all', async () => {
+    const cwd = folderOf(streamJob({ writer: { print: false, colour: 1 } }));
+    const { code, lines } = await onTerminal('datax job.json --log-file log', { cwd });
+    expect([code, lines]).toEqual([0, [expect.stringMatching(/^datax: warning: Unknown key /), ...SUMMARY]]);
+    expect(readFileSync(join(cwd, 'log'), 'utf8')).toMatch(/Job: [^]*Total 1 [^]*PerfTrace[^]*Records read/);
+  });
+
+  test.each([
+    'datax -v job.json',
+    'datax --loglevel info job.json',
+    'datax job.json | cat',
+    '"$DATAX.py" job.json',
+  ])('%s has the whole log', async (line) => {
+    const { lines } = await shown(line, streamJob(SILENT));
+    expect(lines.join('\n')).toMatch(/INFO {2}Engine - datax-ts[^]*Total 1 records[^]*PerfTrace/);
+  });
+
+  test('--quiet shows nothing, and --log-format json only JSON', async () => {
+    const slow = streamJob({ ...SLOW, ...SILENT });
+    expect(await shown('datax -q job.json', slow)).toEqual({ code: 0, lines: [], drawn: [] });
+    const { lines, drawn } = await shown('datax --log-format json job.json', slow);
+    expect([lines.map((line) => JSON.parse(line).logger), drawn]).toEqual([
+      expect.arrayContaining(['Engine', 'PerfTrace']),
+      [],
+    ]);
+  });
+
+  test('the bar has the rate and the time left, makes way for each row, and leaves no trace', async () => {
+    const { lines, drawn } = await shown('datax job.json', streamJob(SLOW));
+    expect(drawn).toContainEqual(
+      expect.stringMatching(/█+░+ \d+% \| \d+ records \| ETA \d+s \| \d+\/s, \d+B\/s$/),
+    );
+    expect(drawn.filter((text) => text.includes('hello'))).toEqual([]);
+    expect(lines).toEqual([...Array(90).fill('hello'), ...SUMMARY]);
+  });
+
+  test('the bar fits a narrow terminal, and goes before the error of a job that is stopped', async () => {
+    const endless = streamJob({ ...SLOW, ...SILENT, reader: { sliceRecordCount: 1e6 } });
+    const { code, lines, drawn } = await shown('datax --timeout 2 job.json', endless, { columns: 44 });
+    expect(drawn).toContainEqual(expect.stringContaining('░ 0% |'));
+    expect(drawn.filter(({ length }) => length >= 44)).toEqual([]);
+    expect([code, lines[0]]).toEqual([124, expect.stringMatching(/^datax: \[TIMEOUT\]/)]);
+  });
+});
+
+test('a copy is calm on a pipe too, unless it is verbose', async () => {
+  const cwd = folderWith({ 'a.csv': 'note\nx\ny\n' });
+  const { stdout, stderr } = await runCommand(['copy', 'a.csv', 'b.csv'], { cwd });
+  expect([stdout.split('\n').slice(0, 3), stderr]).toEqual([SUMMARY.slice(0, 3), '']);
+  expect((await runCommand(['copy', '-v', 'a.csv', 'c.csv'], { cwd })).stdout).toContain('PerfTrace');
+});
+
+test.each([
+  ['is not valid', toStdout({ writer: { colour: 1 }, setting: { speed: { channel: 'x' } } }), 'Unknown key'],
+  ['is not JSON', JSON.stringify(toStdout()).slice(0, -1), '[JOB_SYNTAX]'],
+])('a job for stdout that %s prints nothing there', async (_, content, told) => {
+  expect(await runDatax(content)).toMatchObject({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringContaining(told),
+  });
+});
