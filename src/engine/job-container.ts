@@ -58,9 +58,9 @@ export class JobContainer {
     this.host = new PluginHost({ thread: `job-${config.id}`, column: config.column, sink: log.sink, signal });
   }
 
-  /** Creates the plugins unless that is done, with the checkpoints that the job asks for. It changes nothing. */
-  init(): Promise<Steps> {
-    return (this.created ??= this.create());
+  /** Creates the plugins unless that is done, with the checkpoints that the job asks for. Unless it `reads`, it changes nothing. */
+  init(reads = false): Promise<Steps> {
+    return (this.created ??= this.create(reads));
   }
 
   /** The same, but with the ledger where the job would have an unfinished run. */
@@ -125,7 +125,7 @@ export class JobContainer {
     );
   }
 
-  private async create(): Promise<Steps> {
+  private async create(reads: boolean): Promise<Steps> {
     const { content, environment, host } = this;
     const { trace, signal, config } = environment;
     const plugins = await trace.time('init', () => untilStopped(createPlugins(content, host), signal));
@@ -133,7 +133,13 @@ export class JobContainer {
     trace.hasSource ||= plugins.reader.source !== undefined;
     if (config.resetsMark && !plugins.reader.remember && config.contents.length === 1)
       throw new DataxError('CONFIG', '--reset-mark is for an incremental job, and this one has no mark');
-    const steps = new Steps(content, plugins, environment);
+    const { reader } = plugins;
+    const readsTwice = Boolean(config.setting.verify ?? config.onlyVerifies);
+    const input =
+      reads && reader.openInput
+        ? await runStep(environment, 'check', content.reader, () => reader.openInput?.(readsTwice))
+        : undefined;
+    const steps = new Steps(content, plugins, environment, input);
     steps.laterRuns = () => this.withLaterRuns((_, stored) => stored);
     if (asksForCheckpoints(steps)) steps.progress = await requiredProgress(steps);
     return steps;
@@ -145,7 +151,7 @@ export class JobContainer {
     const dirtyFile = dirtyFileOf(this.environment);
     if (runs && dirtyFile) new DirtyFile(dirtyFile).probe();
     if (runs && this.content === config.contents[0] && !continuation) await this.handle('preHandler');
-    const steps = await this.init();
+    const steps = await this.init(runs || config.onlyVerifies);
     if (config.setting.requireEmptyTarget && steps.plugins.reader.source)
       throw new DataxError(
         'CONFIG',

@@ -46,10 +46,12 @@ function describePart(part: string): string {
   return part === FORMAT_PART ? 'the implied format of its files' : part;
 }
 
+/** `input` is what the reader's `openInput` gave. */
 export function identify(
   config: JobConfig,
   content: Content,
   { reader, writer }: { reader: Reader; writer: Writer },
+  input?: string,
 ): Identity {
   const source = placeOf(reader, content.reader);
   const target = placeOf(writer, content.writer);
@@ -83,7 +85,7 @@ export function identify(
   const specs = [content.reader, content.writer, ...content.transformers];
   // Runs that share a cursor must wait for each other, whatever their variables.
   const variables = reader.remember ? [] : specs.map(({ identityOptions }) => identityOptions.variables);
-  const runKey = hashOf([source.servers, ...variables]);
+  const runKey = hashOf([source.servers, ...variables, ...(input === undefined ? [] : [input])]);
   const hasSelection = reader.selection !== undefined && !reader.remember;
   return {
     job,

@@ -1,8 +1,8 @@
-import { dirname, resolve } from 'node:path';
+import { dirname } from 'node:path';
 import { defineReader, type Storage } from 'datax-ts/plugin';
 import {
   entryAt,
-  fileReader,
+  fileOrPipeReader,
   filesUnder,
   folderAt,
   hasData,
@@ -28,10 +28,5 @@ function pathRules(storage: Storage): PathRules {
 }
 
 export default defineReader<ReadOptions & { path: string[] }, FileSplit>((context) =>
-  fileReader(
-    context.storage,
-    context.options.path.map((path) => resolve(path)),
-    context,
-    pathRules(context.storage),
-  ),
+  fileOrPipeReader(context.storage, context.options.path, context, pathRules(context.storage)),
 );

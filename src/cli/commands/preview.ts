@@ -17,7 +17,7 @@ export function define(command: Command): void {
 export async function execute(flags: JobFlags & { rows: number }, words: string[]): Promise<void> {
   const { takeSample } = await import('../../engine/inspect/sample.js');
   await forEachContent(requestOf(flags, words), async ({ container, log, show, stop }) => {
-    const steps = await container.init();
+    const steps = await container.init(true);
     show(linesOf(await takeSample(steps, flags.rows, stop), (text) => log.secrets.mask(text)));
   });
 }

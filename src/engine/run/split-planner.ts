@@ -155,7 +155,8 @@ export class SplitPlanner implements Planner {
     const hasVariables = [reader, writer, ...transformers].some(
       ({ identityOptions }) => identityOptions.variables.length > 0,
     );
-    if (hasVariables || steps.runKey !== steps.identity.runKey) await ledger.prune();
+    if (hasVariables || steps.plugins.reader.openInput || steps.runKey !== steps.identity.runKey)
+      await ledger.prune();
   }
 
   close(): void {
@@ -213,7 +214,8 @@ export class SplitPlanner implements Planner {
     const { steps, ledger } = this;
     const { writer } = steps.progress;
     const progress = stored.checkpoints.map(({ value }) => value);
-    const isLoaded = progress.every(({ done }) => done);
+    // An input that can be read only once must prove to be the loaded one, or its rows would be lost.
+    const isLoaded = progress.every(({ done }) => done) && !steps.plugins.reader.openInput;
     await ledger.open();
     steps.marker.begin(steps.progress.place);
     if (ledger.record.phase === 'posting' && writer.hasPostSql) {

@@ -48,11 +48,12 @@ export class Steps {
     readonly content: Content,
     readonly plugins: Plugins,
     readonly environment: JobEnvironment,
+    input?: string,
   ) {
     const { config, log } = environment;
     this.log = log.logger(`job-${config.id}`, 'JobContainer');
     this.index = config.contents.indexOf(content);
-    this.identity = identify(config, content, plugins);
+    this.identity = identify(config, content, plugins, input);
     this.marker = new RunMarker(this.identity);
     this.runKey = this.identity.selectionKey;
     this.progress = this.progressWith({});

@@ -1,5 +1,6 @@
 import { DataxError, during, messageOf } from '../../errors.js';
 import type { Logger } from '../../log/logger.js';
+import { isRetryable } from '../../progress/store.js';
 import { newTaskStats, noFiles, timed, type TaskStats } from '../../report/task-stats.js';
 import { Retry } from '../../retry.js';
 import type { OpenSplit, Source } from '../../sdk/plugin/source.js';
@@ -144,9 +145,18 @@ export class Task {
       } catch (error) {
         this.failed = { ended, error };
         this.hasSent ||= attempt.hasSent;
-        throw error;
+        throw this.asFinalIfSpent(error);
       }
     });
+  }
+
+  /** An error that would be retried is final if the reader cannot give its rows again. */
+  private asFinalIfSpent(error: unknown): unknown {
+    const { reader, progress } = this.environment;
+    const reason = reader.whyNotAgain?.();
+    if (!reason || !isRetryable(error, progress.plan.isAsked)) return error;
+    const advice = progress.resumesTasks ? '. To finish the run, give it the same input with --resume' : '';
+    return new DataxError(error.code, `${error.message}. It is not tried again, since ${reason}${advice}`);
   }
 
   private async awaitFailedAttempt(): Promise<void> {
@@ -165,12 +175,12 @@ export class Task {
 
   /** DataX's failover, which repeats a planned split after any error as long as no row can arrive twice. */
   private failOver(claims: Claim[]): Retry {
-    const { plan, progress, task } = this.environment;
+    const { plan, progress, task, reader } = this.environment;
     const { maxRetryTimes, retryIntervalInMsec } = plan.core.container.task.failOver;
     return new Retry((error, failures) => {
       const isFinal =
         claims.some(({ failure }) => failure) || (error instanceof DataxError && error.code === 'BUSY');
-      if (isFinal || progress.source || failures + 1 >= maxRetryTimes) throw error;
+      if (isFinal || progress.source || reader.whyNotAgain?.() || failures + 1 >= maxRetryTimes) throw error;
       if (this.hasSent && !plan.repeatable && !progress.resumesTasks) {
         this.log.warn(
           `Task ${task.id} is not tried again, since ${plan.writer.name} might write its rows twice.`,

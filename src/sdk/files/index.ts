@@ -89,6 +89,7 @@ export {
   type PathRules,
 } from './find-files.js';
 export { HIDDEN_PREFIX, isHidden, remotePath, storageId } from './paths.js';
+export { fileOrPipeReader } from './pipes/index.js';
 export { fileReader } from './read/file-reader.js';
 export type { FileSplit } from './read/splits.js';
 export { fileWriter } from './write/file-writer.js';

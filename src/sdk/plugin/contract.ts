@@ -109,6 +109,13 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
   readonly selection?: string;
   /** The columns of its plain rows. Without them, types are inferred from the values. */
   readonly columns?: Schema;
+  /**
+   * Set by a reader whose input can be read only once, such as a pipe. It runs first, on the job's thread, unless the job is
+   * only checked. Its result names the input: runs that differ in it neither resume nor stop each other.
+   */
+  openInput?(readsTwice: boolean): Promise<string>;
+  /** Asked before a task is tried again. It says why not, in words for the user, if rows that were read are gone. */
+  whyNotAgain?(): string | undefined;
   /** Tests all it can without changing anything. Returns each distinct schema it will read, if `columns` does not say. */
   check?(needs: ReadNeeds): Awaitable<Schema[] | void>;
   /**

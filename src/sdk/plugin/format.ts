@@ -178,6 +178,8 @@ export interface TextWindow {
   readonly end: number;
   /** Whether `end` is the end of the text. */
   readonly ended: boolean;
+  /** The text comes through a pipe, and the last `more` gave up waiting for it. A sample should make do with what it has. */
+  readonly isQuiet: boolean;
   /** Where `at` lies in the whole text. */
   readonly offset: number;
   /** Whether all of the window is valid UTF-8. */

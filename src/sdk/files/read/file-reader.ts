@@ -6,7 +6,7 @@ import { entryAt, findFiles, shown, type PathRules } from '../find-files.js';
 import { serversOf, storageId } from '../paths.js';
 import { rowFiles } from './by-format.js';
 import { ListedVersions } from './listed-versions.js';
-import { lineBreakOf, type RowFiles, type SourceFile } from './row-files.js';
+import { lineBreakOf, UNKNOWN_SIZE, type RowFiles, type SourceFile } from './row-files.js';
 import { readSplit, resumeSplit, splitFiles, type FileSplit } from './splits.js';
 import { survey, type SurveyedFile } from './survey.js';
 
@@ -101,6 +101,7 @@ export async function endsMidLine(
   options: ReadOptions,
   file: SourceFile,
 ): Promise<boolean> {
+  if (file.size === UNKNOWN_SIZE) return false;
   if (file.size === 0 || reader.isCompressed(file) || !(await reader.hasLines?.(file))) return false;
   let tail = '';
   for await (const chunk of storage.read(file.path, Math.max(0, file.size - TAIL_BYTES), file.size))

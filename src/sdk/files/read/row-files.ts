@@ -3,6 +3,12 @@ import type { Reject } from '../../plugin/format.js';
 import type { Batch, Schema } from '../../plugin/index.js';
 import type { Bookmark } from './bookmark.js';
 
+/**
+ * The size of a pipe that has not ended. Only its task may read all of it. Whatever is read before that has to be kept,
+ * so a check must stop after the start, or once the window `isQuiet`.
+ */
+export const UNKNOWN_SIZE = Number.MAX_SAFE_INTEGER;
+
 /** A file as it was listed. */
 export type SourceFile = {
   path: string;

@@ -11,7 +11,14 @@ import { RecordScanner } from '../text/scanner.js';
 import { repaired, toUtf8 } from '../text/transcode.js';
 import { FileWindow } from '../text/window.js';
 import { Bookmark } from './bookmark.js';
-import { lineBreakOf, type Range, type RowFiles, type Sample, type SourceFile } from './row-files.js';
+import {
+  lineBreakOf,
+  UNKNOWN_SIZE,
+  type Range,
+  type RowFiles,
+  type Sample,
+  type SourceFile,
+} from './row-files.js';
 import { NAMED_BY } from './same-columns.js';
 import { sampleText } from './sample.js';
 
@@ -132,6 +139,7 @@ export class TextFiles implements RowFiles {
     for await (const { name, chunks } of unpack(this.storage, file, this.compressionOf(file))) {
       const text = new FileWindow(name, this.decoded(name, chunks), {
         path: file.name ?? file.path,
+        isPipe: file.size === UNKNOWN_SIZE,
         checksum,
       });
       try {

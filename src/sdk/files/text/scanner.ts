@@ -83,6 +83,7 @@ export class RecordScanner {
       }
       // What gave no description is blank or a comment, and need not pile up in memory.
       enough ||= sample.length > 0 && text.at - at > SAMPLE_BYTES;
+      enough ||= sample.length > 0 && text.isQuiet;
       // An overlong record can be squeezed only once the sample no longer holds the window.
       enough ||=
         sample.length > 0 &&

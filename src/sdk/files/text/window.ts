@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { settlesWithin } from '../../../stopping.js';
 import type { TextWindow } from '../../plugin/format.js';
 import { DataxError, type Chunks } from '../../plugin/index.js';
 import { asReadError } from '../file-bytes.js';
@@ -7,6 +8,8 @@ import { CR, isUtf8SoFar, LF } from './dialect.js';
 
 const FIRST_FILL_BYTES = 1 << 16;
 const FILL_BYTES = 900_000;
+// How long the rows in hand wait for a pipe to fill the window.
+const PIPE_FILL_MS = 200;
 const SLACK = 8;
 // What a squeezed record keeps as it is: enough to show, and to finish a delimiter.
 export const KEPT_BYTES = 256;
@@ -23,6 +26,8 @@ interface WindowOptions {
   path?: string;
   /** It is given the text as the scanners pass it. */
   checksum?: Checksum;
+  /** Its bytes may be slow to come. */
+  isPipe?: boolean;
 }
 
 /** The window over one file or entry of an archive. It also sums the text that has been passed, for positions. */
@@ -33,6 +38,7 @@ export class FileWindow implements TextWindow {
   end = 0;
   line: number;
   ended = false;
+  isQuiet = false;
   squeezedOut = 0;
   readonly path: string;
   allUtf8 = true;
@@ -41,17 +47,21 @@ export class FileWindow implements TextWindow {
   private readonly checksum?: Checksum;
   /** The checksum has been given the bytes before this place. */
   private summed = 0;
+  private readonly isPipe: boolean;
+  /** The chunk that a quiet pipe still owes. */
+  private awaited?: Promise<IteratorResult<Buffer>>;
 
   constructor(
     readonly file: string,
     chunks: Chunks,
-    { from = { offset: 0, line: 1 }, path = file, checksum }: WindowOptions = {},
+    { from = { offset: 0, line: 1 }, path = file, checksum, isPipe = false }: WindowOptions = {},
   ) {
     this.source = chunks[Symbol.asyncIterator]();
     this.offsetOfBytes = from.offset;
     this.line = from.line;
     this.path = path;
     this.checksum = checksum;
+    this.isPipe = isPipe;
   }
 
   get offset(): number {
@@ -110,8 +120,16 @@ export class FileWindow implements TextWindow {
     this.summed -= this.at;
     this.end -= this.at;
     this.at = 0;
+    const deadline = performance.now() + PIPE_FILL_MS;
     while (this.end < wanted && !this.ended) {
-      const next = await this.source.next().catch((error: unknown) => this.failToRead(error));
+      this.awaited ??= this.source.next();
+      // A later fill reports its failure.
+      this.awaited.catch(() => {});
+      const leftMs = this.isPipe && this.offsetOf(this.end) > 0 ? deadline - performance.now() : Infinity;
+      this.isQuiet = leftMs < Infinity && (leftMs <= 0 || !(await settlesWithin(this.awaited, leftMs)));
+      if (this.isQuiet) break;
+      const next = await this.awaited.catch((error: unknown) => this.failToRead(error));
+      this.awaited = undefined;
       if (next.done) this.ended = true;
       else this.append(next.value);
     }
@@ -131,7 +149,10 @@ export class FileWindow implements TextWindow {
 
   async close(): Promise<void> {
     this.sum();
-    await this.source.return?.();
+    const closing = this.source.return?.();
+    // A generator closes only after the chunk that it owes, which may never come.
+    if (this.awaited) closing?.catch(() => {});
+    else await closing;
   }
 
   private append(chunk: Buffer): void {
