@@ -172,7 +172,7 @@ export interface Kernel {
     comment: number,
     usesBackslash: boolean,
   ): void;
-  setText(end: number, lookahead: number): void;
+  setText(end: number, lookahead: number, isLast: boolean): void;
   describeRecord(...args: [at: number, mayBeComment: boolean, ...fields: Span, found: number]): number;
   skipRecords(...args: [at: number, goal: number, ...fields: Span, found: number]): void;
   unescape(...args: [...text: Span, sign: number]): number;

@@ -60,10 +60,10 @@ export function setDialect(
   sureBreak = lengthOf(lineBreak) === 0 ? LF : NO_BYTE;
 }
 
-/** `lookahead` is the length of the longest sign, or 0 if no more text will come. */
-export function setText(end: usize, lookahead: usize): void {
+/** `lookahead` is the length of the longest sign, or 0 if none can be cut at `end`. */
+export function setText(end: usize, lookahead: usize, isLast: bool): void {
   textEnd = end;
-  hasEnded = lookahead === 0;
+  hasEnded = isLast;
   limit = end - min(end, lookahead);
   stride = 0;
 }

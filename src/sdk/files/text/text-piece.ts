@@ -72,7 +72,15 @@ export class TextPiece {
     this.shift = this.first - at;
     bytes[this.first + text.bytes.copy(bytes, this.first, at, this.end)] = LF;
     const isLast = text.ended && this.end === text.end;
-    this.run((kernel) => kernel.setText(this.first + length, isLast ? 0 : this.lookahead));
+    const lookahead = isLast || this.pausesAfterLine(text) ? 0 : this.lookahead;
+    this.run((kernel) => kernel.setText(this.first + length, lookahead, isLast));
+  }
+
+  /** The last record of a quiet pipe need not wait for the next, unless a sign may go on after its line feed. */
+  private pausesAfterLine(text: TextWindow): boolean {
+    if (!text.isQuiet || text.bytes[this.end - 1] !== LF) return false;
+    const { delimiter, lineBreak } = this.dialect;
+    return !delimiter.includes(LF) && !lineBreak.subarray(0, -1).includes(LF);
   }
 
   private open(capacity: number): void {
