@@ -21,7 +21,11 @@ const toFile = (path, reader, rest) =>
 async function loading(files, rest) {
   const db = createSqliteDatabase();
   await db.run('create table t (id integer, note text)');
-  const load = job({ reader: fileReader('-', { skipHeader: true }), writer: db.writer({ table: 't' }), ...rest });
+  const load = job({
+    reader: fileReader('-', { skipHeader: true }),
+    writer: db.writer({ table: 't' }),
+    ...rest,
+  });
   const shell = shellIn({ ...files, 'load.json': load });
   const counts = async () => (await db.query('select count(*), count(distinct id) from t'))[0].map(Number);
   const reaches = (rows) => vi.waitFor(async () => expect((await counts())[0]).toBe(rows), 30_000);
@@ -65,7 +69,11 @@ describe('what is read', () => {
   test('a redirected file is shared among channels', async () => {
     const setting = { speed: { channel: 2 } };
     const twice = csvOf(2 * MANY);
-    const { run, text } = shellIn({ 'a*.csv': twice, 'ab.csv': csvOf(1), 'job.json': toFile('-', {}, { setting }) });
+    const { run, text } = shellIn({
+      'a*.csv': twice,
+      'ab.csv': csvOf(1),
+      'job.json': toFile('-', {}, { setting }),
+    });
     expect(await run(`datax job.json < 'a*.csv'`)).toContain('2 task(s)');
     expect(text('out.csv') === twice).toBe(true);
   });
@@ -114,12 +122,16 @@ describe('what is read', () => {
 
   test.each(['true |', '< /dev/null', '(echo; sleep 2.5; echo) |'])('%s clears no target', async (input) => {
     const { attempt, text } = shellIn({ 'out.csv': 'old', 'job.json': toFile('-') });
-    expect((await attempt(`${input} datax job.json`)).stderr).toContain('no file with data was found at stdin');
+    expect((await attempt(`${input} datax job.json`)).stderr).toContain(
+      'no file with data was found at stdin',
+    );
     expect(text('out.csv')).toBe('old');
   });
 
   test('a terminal is refused', async () => {
-    const { code, output } = await shellIn({ 'job.json': toFile('-') }).attempt(`python3 ${TERMINAL} datax job.json`);
+    const { code, output } = await shellIn({ 'job.json': toFile('-') }).attempt(
+      `python3 ${TERMINAL} datax job.json`,
+    );
     expect([code, output]).toEqual([1, expect.stringContaining('stdin is a terminal')]);
   });
 });
@@ -130,7 +142,9 @@ describe('an input that cannot be read twice', () => {
     const printed = await run('cat a.csv | (datax check load.json; datax status load.json; datax load.json)');
     expect(printed).toContain('stdin can be read only once, so its rows are not checked');
     expect(await counts()).toEqual([3, 3]);
-    expect(await run('datax preview load.json --rows 2 < <(echo id,note; yes 7,x)')).toMatch(/"7" +"x"\n2 row/);
+    expect(await run('datax preview load.json --rows 2 < <(echo id,note; yes 7,x)')).toMatch(
+      /"7" +"x"\n2 row/,
+    );
   });
 
   test('it can be verified', async () => {
@@ -166,7 +180,10 @@ describe('an input that cannot be read twice', () => {
   });
 
   test('after a kill, no row is repeated or passed over unasked', async () => {
-    const { run, attempt, killAfter, counts } = await loading({ 'a.csv': csvOf(100), 'b.csv': csvOf(7, 1000) });
+    const { run, attempt, killAfter, counts } = await loading({
+      'a.csv': csvOf(100),
+      'b.csv': csvOf(7, 1000),
+    });
     await killAfter(csvOf(50));
     expect((await attempt('cat a.csv | datax load.json')).stderr).toContain('has committed 50 row(s)');
     const changed = await attempt("sed 's/note 9 /other/' a.csv | datax load.json --resume");
