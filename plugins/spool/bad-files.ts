@@ -22,15 +22,20 @@ export function forgetReason({ storage, badFilesDir }: Spool, name: string): Pro
   return storage.remove(withSuffix(join(badFilesDir, name), REASON_SUFFIX));
 }
 
-/** A line for each bad file, with its reason. */
-export async function badFiles({ storage, badFilesDir, trackerDir }: Spool): Promise<string[]> {
+/** Where each bad file lies, or would lie if files were moved. */
+export async function badPaths({ storage, badFilesDir, trackerDir }: Spool): Promise<string[]> {
   const paths = await filesBelow(storage, badFilesDir);
   const isReason = (path: string): boolean => path.endsWith(REASON_SUFFIX);
-  const files = trackerDir
+  return trackerDir
     ? paths.filter(isReason).map((path) => path.slice(0, -REASON_SUFFIX.length))
     : paths.filter((path) => !isReason(path));
+}
+
+/** A line for each bad file, with its reason. */
+export async function badFiles(spool: Spool): Promise<string[]> {
+  const { storage, badFilesDir } = spool;
   const bad = [];
-  for (const path of files) {
+  for (const path of await badPaths(spool)) {
     const reason = await storage.readText(withSuffix(path, REASON_SUFFIX));
     bad.push(`${relative(badFilesDir, path)}  ${reason?.trim() ?? ''}`);
   }

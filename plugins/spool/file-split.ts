@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { DataxError } from 'datax-ts/plugin';
 import type {
   Batch,
@@ -23,6 +24,8 @@ export type FileCheckpoint = Checkpoint & {
   isBad?: boolean;
   /** The id of the claim token under which a file channel delivered the file. */
   ticket?: string;
+  /** The file's columns that the job did not read. */
+  unread?: string[];
 };
 
 /** Why a file is not read: it was delivered before, loaded but not retired, or is not this channel's to load. */
@@ -37,7 +40,7 @@ export class FileSplit implements OpenSplit {
 
   constructor(
     private readonly file: ClaimedFile,
-    private readonly spool: Pick<Spool, 'options' | 'log'>,
+    private readonly spool: Pick<Spool, 'options' | 'log' | 'folder' | 'unread'>,
   ) {
     this.name = file.name;
   }
@@ -84,7 +87,8 @@ export class FileSplit implements OpenSplit {
   }
 
   async complete(): Promise<Partial<FileCheckpoint>> {
-    return { delivered: [...this.delivered, await this.file.contentId()].slice(-MOST_DELIVERED_IDS) };
+    const delivered = [...this.delivered, await this.file.contentId()].slice(-MOST_DELIVERED_IDS);
+    return { delivered, unread: this.takeUnread() };
   }
 
   committed(position: Json, rows: number): Promise<void> {
@@ -106,7 +110,12 @@ export class FileSplit implements OpenSplit {
   }
 
   release(): Promise<void> {
+    this.takeUnread();
     return this.file.release();
+  }
+
+  private takeUnread(): string[] | undefined {
+    return this.spool.unread.take(join(this.spool.folder, this.name));
   }
 
   private skip(reason: SkipReason): undefined {

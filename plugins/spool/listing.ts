@@ -4,8 +4,12 @@ import { isHidden, ledgerFolder, mayBeInput, problemOf, shown } from 'datax-ts/f
 import { REASON_SUFFIX } from './bad-files.js';
 import { IN_PROGRESS, nameWithin, type Spool, type SpoolFile } from './spool.js';
 
+/** Gives the entry of a name, or undefined if it has gone. */
+type Look = () => Promise<Entry | undefined>;
+
 interface Found {
   files: SpoolFile[];
+  unmatched: [name: string, Look][];
   unreadable: string[];
 }
 
@@ -18,6 +22,7 @@ export class Listing {
   private readonly include?: RegExp;
   private readonly ignore?: RegExp;
   private readonly skippedSuffixes: string[];
+  private misses: Found['unmatched'] = [];
   private hasNotedHidden = false;
 
   constructor(private readonly spool: Spool) {
@@ -32,12 +37,13 @@ export class Listing {
 
   /** Leftovers come first. With `isAnyReady`, those that lack their marker count too. */
   async files(isAnyReady = false): Promise<SpoolFile[]> {
-    const found: Found = { files: [], unreadable: [] };
+    const found: Found = { files: [], unmatched: [], unreadable: [] };
     await this.walk('', found, isAnyReady);
     const { files, unreadable } = found;
     for (const problem of unreadable)
       if (!this.unreadable?.includes(problem)) this.spool.log.warn(`${problem}.`);
     this.unreadable = unreadable;
+    this.misses = found.unmatched;
     if (files.length > 0) await this.refuseOwnOutput();
     const { consumeOrder } = this.spool.options;
     const rankOf = ({ modifiedMs }: SpoolFile): number =>
@@ -46,6 +52,14 @@ export class Listing {
       .map((file) => ({ file, rank: file.isLeftover ? -Number.MAX_VALUE : rankOf(file) }))
       .sort((a, b) => a.rank - b.rank || (a.file.name < b.file.name ? -1 : 1))
       .map(({ file }) => file);
+  }
+
+  /** The names of the files that only `includePattern` keeps out, as of the last listing. */
+  async unmatched(): Promise<string[]> {
+    if (!this.unreadable) await this.files();
+    const names = [];
+    for (const [name, look] of this.misses) if ((await look())?.kind === 'file') names.push(name);
+    return names.sort();
   }
 
   /** Whether this file, or any file in this folder, would be input. */
@@ -90,7 +104,9 @@ export class Listing {
         continue;
       }
       const isReady = isLeftover || isAnyReady || !readySuffix || names.has(base + readySuffix);
-      const isInput = isReady && this.include?.test(base) !== false;
+      const isMatch = this.include?.test(base) !== false;
+      const isInput = isReady && isMatch;
+      if (!isMatch) found.unmatched.push([prefix + name, look]);
       if (!isInput && !isRecursive) continue;
       const entry = await look();
       if (!entry) continue;
@@ -116,8 +132,8 @@ export class Listing {
     );
   }
 
-  /** Each name in a folder, and how to get its entry, which is undefined if it has gone. */
-  private async entriesOf(folder: string): Promise<[string, () => Promise<Entry | undefined>][]> {
+  /** Each name in a folder, and how to get its entry. */
+  private async entriesOf(folder: string): Promise<[string, Look][]> {
     const { storage } = this.spool;
     // Behind a network each look at a file is a trip, while a listing has them all.
     if (storage.address !== undefined) {

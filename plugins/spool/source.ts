@@ -9,10 +9,12 @@ import type {
   FileQueue,
   Holder,
   Ledger,
+  LeftFiles,
   OpenSplit,
 } from 'datax-ts/plugin';
 import type { Schema, Source, SourceJob, SourcePolicy, TaskContext } from 'datax-ts/plugin';
 import { FolderLedger, ledgerFolder, requireKeys, serversOf, type RowFiles } from 'datax-ts/files';
+import { badPaths } from './bad-files.js';
 import { FileSplit } from './file-split.js';
 import { Listing } from './listing.js';
 import type { Lock } from './lock.js';
@@ -118,6 +120,10 @@ export class SpoolSource implements Source {
       yield* this.parts.texts.read(sourceOf(this.spool, file), task.dirty.bind(task));
   }
 
+  async leftFiles(): Promise<LeftFiles> {
+    return { unmatched: (await this.listing.unmatched()).length, bad: (await badPaths(this.spool)).length };
+  }
+
   /** An entry that would be input but cannot even be taken, such as a link that leads nowhere, fails the job. */
   async conclude(loaded: number): Promise<void> {
     if (!this.listing.unreadable) await this.listing.files();
@@ -137,7 +143,7 @@ export class SpoolSource implements Source {
   }
 
   status(history: () => Promise<Checkpoint[]>): ReturnType<typeof spoolStatus> {
-    return spoolStatus(this.parts, this.queue, history);
+    return spoolStatus(this.parts, this.queue, this.listing, history);
   }
 
   async close(): Promise<void> {

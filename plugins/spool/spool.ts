@@ -2,6 +2,7 @@ import { join, relative, resolve, sep } from 'node:path';
 import { DataxError, messageOf, type Logger, type Storage } from 'datax-ts/plugin';
 import { HIDDEN_PREFIX } from 'datax-ts/files';
 import type { SpoolOptions } from './options.js';
+import { UnreadByFile } from './unread.js';
 
 export const IN_PROGRESS = '.inprogress';
 
@@ -48,6 +49,7 @@ export class Spool {
   readonly badFilesDir: string;
   /** The folder that the job must be able to write to. */
   readonly home: string;
+  readonly unread = new UnreadByFile();
   private clockSkewMs = 0;
 
   private constructor(

@@ -1,19 +1,25 @@
 import { messageOf, type Checkpoint, type Source } from 'datax-ts/plugin';
 import { badFiles } from './bad-files.js';
-import type { SpoolParts } from './claimed-file.js';
+import { sourceOf, type SpoolParts } from './claimed-file.js';
 import type { FileCheckpoint } from './file-split.js';
+import type { Listing } from './listing.js';
 import type { Queue } from './queue.js';
+import type { SpoolFile } from './spool.js';
 
 type Status = ReturnType<NonNullable<Source['status']>>;
+
+const MOST_OPENED = 100;
 
 const count = (number: number): string => number.toLocaleString('en');
 
 /** The spool's files and their owners, for `datax status`. */
 export async function spoolStatus(
-  { spool, locks, keeper }: SpoolParts,
+  parts: SpoolParts,
   queue: Queue,
+  listing: Listing,
   history: () => Promise<Checkpoint[]>,
 ): Status {
+  const { spool, locks, keeper } = parts;
   const { clocksInSync, readySuffix } = spool.options;
   await spool.assertExists();
   if (!clocksInSync) await spool.probe();
@@ -49,10 +55,39 @@ export async function spoolStatus(
     loaded === undefined
       ? await inLedger().then(count, (error) => `not known (${messageOf(error)})`)
       : count(loaded);
+  const leftOut = [
+    { title: 'Not matching includePattern', items: await listing.unmatched() },
+    { title: 'Columns not read', items: await unreadColumns(parts, files, history) },
+  ];
   return [
     { title: 'Waiting', items: waiting },
     { title: 'In progress', items: inProgress },
     `Done: ${done}`,
     { title: 'Bad', items: await badFiles(spool) },
+    ...leftOut.filter(({ items }) => items.length > 0),
   ];
+}
+
+/** A line for each column that loaded or waiting files have and the job does not read. */
+async function unreadColumns(
+  { spool, texts }: SpoolParts,
+  waiting: SpoolFile[],
+  history: () => Promise<FileCheckpoint[]>,
+): Promise<string[]> {
+  const { column } = spool.options;
+  if (!Array.isArray(column) || column.every((entry) => entry === '*')) return [];
+  // The rest of the status is of use while the target is down, or a file is bad.
+  const loaded = await history().catch(() => []);
+  const files = loaded.map(({ label, unread }) => ({ name: label, unread }));
+  for (const file of waiting.slice(-MOST_OPENED)) {
+    const source = sourceOf(spool, file);
+    await texts.schemaOf(source).catch(() => undefined);
+    files.push({ name: file.name, unread: spool.unread.take(source.name ?? source.path) });
+  }
+  const filesWith = new Map<string, { count: number; example: string }>();
+  for (const { name: example, unread = [] } of files)
+    for (const name of unread) filesWith.set(name, { count: (filesWith.get(name)?.count ?? 0) + 1, example });
+  return [...filesWith].map(
+    ([name, seen]) => `${name}  in ${count(seen.count)} file(s), such as ${seen.example}`,
+  );
 }

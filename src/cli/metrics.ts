@@ -90,6 +90,17 @@ function formatMetrics(name: string, { status, code, report }: Outcome, previous
     ['datax_last_run_bytes', 'Bytes of the values that the last run sent to the writer.', bytes],
     ['datax_last_run_files_loaded', 'Spool files that the last run loaded.', files?.loaded],
     ['datax_last_run_files_set_aside', 'Spool files that the last run set aside.', files?.setAside],
+    [
+      'datax_last_run_files_unmatched',
+      'Files in the spool that miss includePattern.',
+      report?.filesLeft?.unmatched,
+    ],
+    ['datax_last_run_files_bad', 'Files that are still in the bad folder.', report?.filesLeft?.bad],
+    [
+      'datax_last_run_columns_unread',
+      'Columns that the files of the last run had and the job does not read.',
+      report?.unreadColumns?.length ?? (files && 0),
+    ],
     ['datax_last_run_backlog_records', 'Rows that the last run left in its file channel.', backlog?.rows],
   ];
   const label = `name="${name.replace(/[\\"]/g, '\\$&').replaceAll('\n', '\\n')}"`;

@@ -13,8 +13,10 @@ import { childPath, Scalar, toJson, type Branch, type Tree } from './tree.js';
 export function conform(tree: Tree, schema: OptionSchema, context: ValueContext): unknown {
   if (tree === null) return undefined;
   if (schema.deferred) return tree;
-  if (schema.type?.[0] === 'string' && !(tree instanceof Map))
-    return conform(tree, { ...schema, type: 'string' }, context);
+  if (schema.type?.[0] === 'string' && !(tree instanceof Map)) {
+    const isList = Array.isArray(tree) && schema.type[1] === 'array';
+    return conform(tree, { ...schema, type: isList ? 'array' : 'string' }, context);
+  }
   if (schema.type?.[0] === 'array') {
     // A list or else a switch, as a writer's header is, or a word that fits a pattern, as a reader's column is.
     const single = tree instanceof Scalar ? conformScalar(tree, { type: schema.type[1] }) : tree;

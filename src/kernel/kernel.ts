@@ -183,7 +183,8 @@ export interface Kernel {
   setRowShape(
     columns: number,
     width: number,
-    nullText: number,
+    nullTexts: number,
+    nullCount: number,
     bits: number,
     isJson: boolean,
     longest: number,

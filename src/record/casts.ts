@@ -2,7 +2,8 @@ import { DataxError } from '../errors.js';
 import type { ColumnSettings } from './column-settings.js';
 import { describeType, type Column } from './column.js';
 import { BadValue, textRule, type Rule } from './convert.js';
-import { formatDecimal, parseDecimal, plainScale } from './decimal.js';
+import { formatDecimal, isDecimal, parseDecimal, plainScale, type Decimal } from './decimal.js';
+import { formatsThatRead, NumberFormat } from './number-format.js';
 import { plainNumbers, screened, words } from './screens.js';
 import {
   epochMillisToTemporal,
@@ -14,6 +15,7 @@ import {
 
 // Spelling these out would drop the sign of zero, or add hundreds of digits.
 const DOUBLE_AS_IT_IS = /^(NaN|-?Infinity|-0|-?(0|[1-9]\d*)(\.\d+)?e[+-]?\d{1,3})$/;
+const NOT_FINITE = /^(?:\+|(-))?(?:(nan)|inf|infinity)$/i;
 const TAB = 0x09;
 const SPACE = 0x20;
 const LOWER_T = 0x74;
@@ -32,9 +34,20 @@ const ZERO = Buffer.from('0');
 
 const boolToNumber: Rule = (bytes, start) => (bytes[start] === LOWER_T ? ONE : ZERO);
 
+function notANumber(text: string, problem: string): BadValue {
+  const examples = formatsThatRead(text).map((example) => JSON.stringify(example));
+  const advice = `. In a file, it is read with "numberFormat": ${examples.join(' or ')}`;
+  return new BadValue(problem + (examples.length > 0 ? advice : ''));
+}
+
+function parseNumber(text: string): Decimal {
+  if (isDecimal(text)) return parseDecimal(text);
+  throw notANumber(text, 'not a number');
+}
+
 const numberToLong: Rule = (bytes, start, end) => {
   if (plainScale(bytes, start, end) === 0) return undefined;
-  const number = parseDecimal(bytes.toString('utf8', start, end));
+  const number = parseNumber(bytes.toString('utf8', start, end).trim());
   if (number.fraction) throw new BadValue('an integer cannot hold the fraction');
   return formatDecimal(number);
 };
@@ -42,8 +55,27 @@ const numberToLong: Rule = (bytes, start, end) => {
 const stringToDouble: Rule = (bytes, start, end) => {
   if (plainScale(bytes, start, end) >= 0) return undefined;
   const text = bytes.toString('utf8', start, end).trim();
-  return DOUBLE_AS_IT_IS.test(text) ? text : formatDecimal(parseDecimal(text));
+  if (DOUBLE_AS_IT_IS.test(text)) return text;
+  const [word, minus = '', nan] = NOT_FINITE.exec(text) ?? [];
+  if (word) return nan ? 'NaN' : `${minus}Infinity`;
+  return formatDecimal(parseNumber(text));
 };
+
+/** Rewrites a formatted number in the plain form. Outside a delimited file, a text may be in that form already. */
+function unformatted({ numberFormat, blankIsNull }: Column): Rule[] {
+  if (numberFormat === undefined) return [];
+  const format = NumberFormat.of(numberFormat);
+  const rule = textRule((padded) => {
+    const text = padded.trim();
+    const plain = format.plain(text);
+    const mayBePlain = !blankIsNull && isDecimal(text);
+    if (mayBePlain && plain !== undefined && plain.includes('.') !== text.includes('.'))
+      throw new BadValue(`it is one number under the numberFormat "${numberFormat}", and another without`);
+    if (plain !== undefined || mayBePlain || text === '' || NOT_FINITE.test(text)) return plain;
+    throw notANumber(text, `not a number like ${numberFormat}`);
+  });
+  return [screened(rule, plainNumbers({ scale: 0 }))];
+}
 
 // The shortest text of a 32-bit float (1.1) names another number when it is read with 64 bits.
 const widenFloat = textRule((text) => String(Math.fround(Number(text))));
@@ -114,9 +146,9 @@ function findCast(from: Column, to: Column, settings: ColumnSettings): Rule[] | 
     case 'double long':
       return [numberToLong];
     case 'string long':
-      return [from.blankIsNull ? fieldToLong : numberToLong];
+      return [...unformatted(from), from.blankIsNull ? fieldToLong : numberToLong];
     case 'string double':
-      return [from.blankIsNull ? fieldToDouble : stringToDouble];
+      return [...unformatted(from), from.blankIsNull ? fieldToDouble : stringToDouble];
     case 'bool long':
     case 'bool double':
       return [boolToNumber];

@@ -65,6 +65,8 @@ export interface Column {
   readonly roundsParts?: boolean;
   /** The Java pattern of a `string` that holds dates. It replaces the job's formats when the column is cast. */
   readonly format?: string;
+  /** An example of how a `string` spells numbers, such as `1.234,5`. It applies when the column is cast. */
+  readonly numberFormat?: string;
   /** The `string` is a field of a text file, so if it is blank it becomes NULL as a number, date or `bool`. */
   readonly blankIsNull?: boolean;
   /** The job asks that `0000-00-00` become NULL in a target that has no such date. */

@@ -21,6 +21,10 @@ export interface Decimal {
   fraction: string;
 }
 
+export function isDecimal(text: string): boolean {
+  return NUMBER.test(text) && /^[+-]?\.?\d/.test(text);
+}
+
 export function parseDecimal(text: string): Decimal {
   const [, sign, whole = '', fraction = '', exponent = '0'] = NUMBER.exec(text.trim()) ?? [];
   if (whole === '' && fraction === '') throw new BadValue('not a number');

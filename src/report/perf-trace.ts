@@ -1,3 +1,4 @@
+import type { LeftFiles } from '../sdk/plugin/source.js';
 import type { DirtyRecord } from './dirty-record.js';
 import {
   newTaskStats,
@@ -42,6 +43,8 @@ export class PerfTrace {
   noSnapshot?: string;
   /** What file channels still hold at the end. */
   backlog?: { rows: number; bytes: number };
+  /** What spools still hold at the end, and will not load. */
+  filesLeft?: LeftFiles;
   private start = performance.now();
 
   get elapsedMs(): number {
@@ -86,6 +89,11 @@ export class PerfTrace {
       folded.set(key, earlier ? { ...task, ...totalOf([earlier, task]) } : task);
     }
     this.tasks = [...folded.values()];
+  }
+
+  addFilesLeft(more: LeftFiles | undefined): void {
+    const { unmatched = 0, bad = 0 } = this.filesLeft ?? {};
+    if (more) this.filesLeft = { unmatched: unmatched + more.unmatched, bad: bad + more.bad };
   }
 
   addDirtySample(record: DirtyRecord): void {

@@ -45,6 +45,10 @@ export interface Report extends Counts {
   transferMs: number;
   /** What became of the files. Only the spool reader has them. */
   files?: FileCounts;
+  /** The files that a spool still holds and will not load. */
+  filesLeft?: PerfTrace['filesLeft'];
+  /** The columns that the files have and the job does not read, if there are any. */
+  unreadColumns?: string[];
   /** What became of the rows in the transformers, if the job has any. */
   transformed?: TransformedCounts;
   /** What the file channel still holds, if the job has one. */
@@ -89,8 +93,10 @@ export function buildReport(
     ...countsOf(totals),
     files: trace.hasSource ? (totals.files ?? noFiles()) : undefined,
     transformed: trace.hasTransformers ? (totals.transformed ?? noTransformed()) : undefined,
+    filesLeft: trace.filesLeft,
     backlog: trace.backlog,
     ...secrets.maskJson({
+      unreadColumns: totals.unreadColumns,
       tables: tablesOf(trace.tasks),
       verified: trace.verified,
       noSnapshot: trace.noSnapshot,

@@ -43,6 +43,8 @@ export interface Totals extends Counts {
   transformed?: TransformedCounts;
   /** Why the first file was set aside. */
   firstSetAside?: string;
+  /** The columns that the source has and the job does not read. */
+  unreadColumns?: string[];
 }
 
 /** The counters of a task's latest attempt. */
@@ -107,6 +109,8 @@ export function totalOf(tasks: readonly Totals[]): Totals {
     if (task.transformed) addCounts((total.transformed ??= noTransformed()), task.transformed);
     for (const phase in task.phases) addTime(total.phases, phase, task.phases[phase]);
   }
+  const unread = new Set(tasks.flatMap((task) => task.unreadColumns ?? []));
+  if (unread.size > 0) total.unreadColumns = [...unread];
   return total;
 }
 

@@ -92,7 +92,10 @@ export interface Snapshot {
   tasks: TaskStats[];
   /** The attempts that ended with no result, though their worker lived. */
   lostAttempts: number;
-  job?: Pick<PerfTrace, 'phases' | 'hasSource' | 'hasTransformers' | 'verified' | 'noSnapshot'> & {
+  job?: Pick<
+    PerfTrace,
+    'phases' | 'hasSource' | 'hasTransformers' | 'verified' | 'noSnapshot' | 'filesLeft'
+  > & {
     outline: JobOutline;
     hasPaths?: boolean;
     recounts?: Recount[];

@@ -27,8 +27,10 @@ const CODECS = new Map<string, BlockCodec>([
 ]);
 
 export default defineFormat(() => ({
-  reader: (context) =>
-    recordReader('Avro', context.options.maxRecordBytes, (head) => readLayout(head, context)),
+  reader: (context) => ({
+    ...recordReader('Avro', context.options.maxRecordBytes, (head) => readLayout(head, context)),
+    hasNames: true,
+  }),
 }));
 
 async function readLayout(head: FileInput, { options, columnSettings }: ReadContext): Promise<RecordLayout> {

@@ -1,31 +1,20 @@
 // What CSV shares with the delimited values of a SequenceFile.
 
 import { DataxError } from 'datax-ts/plugin';
-import {
-  isChosenByName,
-  NO_BYTE,
-  type ColumnSpec,
-  type CsvConfig,
-  type Dialect,
-  type ReadOptions,
-} from 'datax-ts/files';
+import { NO_BYTE, type ColumnSpec, type CsvConfig, type Dialect, type ReadOptions } from 'datax-ts/files';
 
 export const DEFAULT_DELIMITER = ',';
 /** How much of a record's text is looked at. */
 export const SAMPLED_LENGTH = 1 << 16;
 
-const USUAL_DELIMITERS = [',', ';', '\t', '|', '\u0001'];
+export const USUAL_DELIMITERS = [',', ';', '\t', '|', '\u0001'];
 
 /** Another usual delimiter, if one cuts the first record into more fields, and most others into as many. */
 export function likelierDelimiter(
   sample: { text: string; width: number }[],
   { delimiter, quote }: Dialect,
 ): string | undefined {
-  const unquoted = (text: string): string =>
-    text
-      .split(String.fromCharCode(quote))
-      .filter((_, run) => run % 2 === 0)
-      .join('');
+  const unquoted = (text: string): string => outsideQuotes(text, quote);
   const first = unquoted(sample[0].text);
   return USUAL_DELIMITERS.filter((candidate) => candidate !== delimiter.toString()).find((candidate) => {
     const width = first.split(candidate).length;
@@ -35,12 +24,16 @@ export function likelierDelimiter(
   });
 }
 
-/** Whether the job names its delimiter, or has a name or a type that would not fit under a wrong one. */
-export function isDelimiterConfirmed(options: ReadOptions, specs: ColumnSpec[] = []): boolean {
-  return (
-    (options.csvReaderConfig?.delimiter ?? options.fieldDelimiter) !== undefined ||
-    specs.some((spec) => isChosenByName(spec) || (spec.index !== undefined && spec.type.type !== 'string'))
-  );
+export function outsideQuotes(text: string, quote: number): string {
+  return text
+    .split(String.fromCharCode(quote))
+    .filter((_, run) => run % 2 === 0)
+    .join('');
+}
+
+/** The delimiter that the job sets, if it does. */
+export function declaredDelimiter(options: ReadOptions): string | undefined {
+  return options.csvReaderConfig?.delimiter ?? options.fieldDelimiter;
 }
 
 /** The width that most records have. Of equally common ones, that which is nearest above `expected` wins. */

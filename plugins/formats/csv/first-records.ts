@@ -1,23 +1,59 @@
 // What the first records of a delimited file say about its header and its width.
 
-const NUMBER = /^[+-]?[\d.,]*\d$/;
+import { isChosenByName, placeFinder, spellingsOf, type ColumnSpec } from 'datax-ts/files';
+import type { SplitRecord } from '../common/readings.js';
 
-export interface SampledRecord {
+const NUMBER = /^[+-]?[\d.,]*\d$/;
+const DATE = /^\d{1,4}([-/.])\d\d?\1\d/;
+const NO_VALUE = /^(n\/?a|nan|null|none|\\N|-+|\?)$/i;
+
+export interface SampledRecord extends SplitRecord {
   line: number;
-  text: string;
-  width: number;
-  /** Its width without the empty fields at its end. */
-  filledWidth: number;
-  /** The start of each field, trimmed. Empty for a record that no title can stand above. */
-  cells: string[];
   /** The unquoted fields that start or end with a space or tab. */
   padded: number[];
   isOverlong?: boolean;
 }
 
-/** Whether a record of this width may show that `top` is a title. */
-export function mayBeTitle(top: SampledRecord | undefined, width: number): boolean {
-  return top !== undefined && (width > top.width || top.cells.includes('', 1));
+/** The place of the header among the first records that are not blank. It is 0 unless those above it can only be titles. */
+export function placeOfHeader(records: SampledRecord[], specs: ColumnSpec[] | undefined): number {
+  const named = specs?.filter(isChosenByName) ?? [];
+  return named.length > 0 ? placeOfNames(records, named) : placeBelowTitles(records, specs === undefined);
+}
+
+function placeOfNames(records: SampledRecord[], named: (ColumnSpec & { name: string })[]): number {
+  const place = records.findIndex(({ cells }) => {
+    const placesOf = placeFinder(cells);
+    const found = named.map((spec) => spellingsOf(spec).some((name) => placesOf(name).length > 0));
+    return found.includes(true) && named.every(({ isOptional }, column) => isOptional || found[column]);
+  });
+  if (place <= 0) return 0;
+  // A header may also stand below rows, as in a file that was sorted.
+  const isTitle = (record: SampledRecord): boolean =>
+    isComment(record) ||
+    (!record.cells.some(isValue) &&
+      (valueCount(record) < valueCount(records[place]) || isSetOff(records, place)));
+  const isLabel = (record: SampledRecord): boolean =>
+    valueCount(record) === 2 && record.cells[0].endsWith(':');
+  return records.slice(0, place).every((record) => isTitle(record) || isLabel(record)) ? place : 0;
+}
+
+/** With columns by index, skipHeader may be there only to pass the title, so a row of words alone proves no header. */
+function placeBelowTitles(records: SampledRecord[], takesAll: boolean): number {
+  const isBelowNarrower = (place: number): boolean =>
+    records.slice(0, place).every((record) => valueCount(record) < valueCount(records[place]));
+  const setOff = records.findIndex((_, place) => isSetOff(records, place) && isBelowNarrower(place));
+  const first = records.findIndex((record) => !isComment(record) && valueCount(record) > 1);
+  // Below a line of several values, a blank line may lie among rows.
+  const isAfterGap = setOff > 0 && (setOff <= first || records[setOff].filledWidth > records[0].filledWidth);
+  const place = isAfterGap ? setOff : first;
+  if (place <= 0) return 0;
+  const [header, ...rows] = records.slice(place);
+  const fitting = rows.filter(
+    ({ width, filledWidth }) => filledWidth <= header.width && width >= header.filledWidth,
+  );
+  if (!hasOnlyWords(header) || fitting.length * 2 <= rows.length) return 0;
+  const isMarked = isAfterGap || (records.slice(0, place).every(isComment) && isBelowNarrower(place));
+  return standsAboveValues(header, fitting) || (takesAll && isMarked) ? place : 0;
 }
 
 /** Whether most records have values past the header's last field. */
@@ -31,21 +67,51 @@ export function isPaddedTitle(header: SampledRecord, records: SampledRecord[]): 
     header.cells.some((name, field) => field > 0 && name === '' && cells[field]),
   );
   if (!under) return false;
-  const isOneCellAndPadding = header.cells.filter(Boolean).length === 1 && header.cells.at(-1) === '';
+  const isOneCellAndPadding = valueCount(header) === 1 && header.cells.at(-1) === '';
   return isOneCellAndPadding || under.cells.slice(1, under.filledWidth).every(isWord);
 }
 
-/** Whether the first record of full width has only words, and one of them stands above numbers. */
+/** Whether the first record of full width has only words, and one of them stands above numbers or dates. */
 export function startsWithHeader(records: SampledRecord[]): boolean {
   const widest = Math.max(...records.map(({ filledWidth }) => filledWidth));
   const [first, ...rest] = records.slice(records.findIndex(({ filledWidth }) => filledWidth === widest));
-  if (rest.length === 0) return false;
-  const names = first.cells.slice(0, widest);
-  return (
-    names.every(isWord) && names.some((_, field) => rest.every(({ cells }) => NUMBER.test(cells[field])))
-  );
+  return rest.length > 0 && hasOnlyWords(first) && standsAboveValues(first, rest);
+}
+
+/** Whether a space follows each delimiter in every record, as in `id, name`. */
+export function hasSpacedDelimiters(records: SampledRecord[], delimiter: string): boolean {
+  return records.every(({ width, text }) => width > 1 && text.split(`${delimiter} `).length >= width);
+}
+
+function standsAboveValues(header: SampledRecord, rows: SampledRecord[]): boolean {
+  return header.cells.some((name, field) => {
+    const values = rows.map(({ cells }) => cells[field]).filter((cell) => cell && !NO_VALUE.test(cell));
+    return isWord(name) && !NO_VALUE.test(name) && values.length > 0 && values.every(isValue);
+  });
+}
+
+function isSetOff(records: SampledRecord[], place: number): boolean {
+  if (place === 0) return false;
+  const { line, text } = records[place - 1];
+  return records[place].line > line + text.split(/\r\n?|\n/).length;
+}
+
+function hasOnlyWords({ cells, filledWidth }: SampledRecord): boolean {
+  return cells.slice(0, filledWidth).every(isWord);
+}
+
+function valueCount({ cells }: SampledRecord): number {
+  return cells.filter(Boolean).length;
+}
+
+function isComment({ text }: SampledRecord): boolean {
+  return text.startsWith('# ');
+}
+
+function isValue(cell: string): boolean {
+  return NUMBER.test(cell) || DATE.test(cell);
 }
 
 function isWord(cell: string): boolean {
-  return cell !== '' && !NUMBER.test(cell);
+  return cell !== '' && !isValue(cell);
 }

@@ -1,15 +1,19 @@
+import { DataxError } from 'datax-ts/plugin';
 import {
   DelimitedDecoder,
   everyField,
+  headOf,
   isChosenByName,
   Layouts,
   lineBreakOf,
   linesDialect,
   NO_BYTE,
+  nullTextsOf,
   parseColumnSpecs,
   RecordScanner,
   type ColumnSpec,
   type Dialect,
+  type EmptyRows,
   type Layout,
   type ReadContext,
   type ReadOptions,
@@ -20,99 +24,169 @@ import {
 import {
   commentOf,
   csvDialect,
+  declaredDelimiter,
   DEFAULT_DELIMITER,
-  isDelimiterConfirmed,
-  likelierDelimiter,
   neededWidth,
-  SAMPLED_LENGTH,
+  USUAL_DELIMITERS,
   usualWidth,
 } from '../common/delimiters.js';
-import {
-  isPaddedTitle,
-  isTooNarrow,
-  mayBeTitle,
-  startsWithHeader,
-  type SampledRecord,
-} from './first-records.js';
+import { DelimiterFinder } from '../common/readings.js';
+import { SampleChecks } from './checks.js';
+import { hasSpacedDelimiters, startsWithHeader, type SampledRecord } from './first-records.js';
+import { firstRecords, tryReading, type Header } from './sampling.js';
 
-const SAMPLE_RECORDS = 20;
-const SAMPLED_CELL_BYTES = 64;
 const SEPARATOR_LINE = /^("?)sep=([^\r\n])\1(?:\r\n?|\n|$)/i;
 const SEPARATOR_LINE_BYTES = 16;
-
-type Header = SampledRecord & { names: string[] };
 
 /** `csv`; `text`, which has no quotes; and `line`, which is `text` with one field. */
 export class CsvReader implements TextReader {
   readonly hasLines = true;
   readonly namedBy = 'header';
-  private readonly scanner: RecordScanner;
+  /** A scanner for each delimiter that has been tried, and the one that each open text has. */
+  private readonly scanners = new Map<string, RecordScanner>();
+  private readonly scannerOfText = new WeakMap<TextWindow, RecordScanner>();
   private readonly specs?: ColumnSpec[];
   private readonly layouts: Layouts;
+  private readonly finder: DelimiterFinder;
   private readonly isLines: boolean;
   private readonly hasHeader: boolean;
   private readonly skipBlank: boolean;
   /** Empty fields are real values, so a record of nothing else is a row if it has the file's width. */
   private readonly meansEmptyFields: boolean;
+  /** Absent if each file shows its own. */
+  private readonly delimiter?: string;
 
   constructor(private readonly context: ReadContext) {
     this.specs = parseColumnSpecs(context.options.column, (message) => context.log.warn(message));
     const { options } = context;
-    const { fileFormat, maxRecordBytes, maxLineLength, csvReaderConfig: config = {} } = options;
+    const { fileFormat, csvReaderConfig: config = {} } = options;
     this.isLines = fileFormat === 'line';
-    this.hasHeader = options.skipHeader || (this.specs?.some(isChosenByName) ?? false);
+    this.hasHeader = (options.skipHeader ?? false) || (this.specs?.some(isChosenByName) ?? false);
     this.skipBlank = config.skipEmptyRecords ?? !this.isLines;
-    this.meansEmptyFields = fileFormat === 'text' || options.nullFormat === '';
-    const skipEmpty = config.skipEmptyRecords ?? (this.skipBlank && !this.meansEmptyFields);
-    this.scanner = new RecordScanner(dialectOf(options), { skipEmpty, maxRecordBytes, maxLineLength });
+    this.meansEmptyFields = fileFormat === 'text' || nullTextsOf(options).includes('');
+    this.delimiter = this.isLines ? '' : declaredDelimiter(options);
     this.layouts = new Layouts(context, { blankIsNull: true, mayHaveHeader: true });
+    this.finder = new DelimiterFinder(context, this.specs);
+    // Made at once, so that a wrong dialect is refused even if there is no file.
+    this.scannerFor(this.delimiter ?? DEFAULT_DELIMITER);
   }
 
   skipTo(text: TextWindow, offset: number): boolean {
-    return this.scanner.skipTo(text, offset);
+    const scanner = this.scannerOfText.get(text) ?? this.scannerFor(this.delimiter ?? DEFAULT_DELIMITER);
+    if (!scanner.skipTo(text, offset)) return false;
+    // Only the last part can tell that empty rows end the file, so no other part may end in one.
+    while (scanner.next(text)) if (!scanner.isBlank) return true;
+    return false;
   }
 
   async openText(text: TextWindow): Promise<RowDecoder | undefined> {
-    const { scanner, context, specs } = this;
-    if (context.options.fileFormat === 'csv') await this.skipSeparatorLine(text);
-    const top = this.hasHeader ? await this.takeHeader(text) : undefined;
-    const anyRecords = await scanner.peek(text, SAMPLE_RECORDS, () =>
-      this.skipBlank && scanner.start === scanner.end
-        ? undefined
-        : this.describe(text, mayBeTitle(top, scanner.fields.count)),
-    );
-    const records = anyRecords.filter((record) => record.filledWidth > 0);
+    const { context, specs, hasHeader, skipBlank } = this;
+    const { options } = context;
+    const stated = options.fileFormat === 'csv' ? await this.takeSeparatorLine(text) : undefined;
+    const scanner = this.scannerFor(this.delimiter ?? stated ?? (await this.findDelimiter(text)));
+    const checks = new SampleChecks(context, specs, scanner, text);
+    this.scannerOfText.set(text, scanner);
+    const check = (): void => checks.checkRecord();
+    const found = await firstRecords(scanner, text, { specs, hasHeader, skipBlank, check });
+    const { titles, top, anyRecords, records } = found;
     const first = top ?? records.at(0) ?? anyRecords.at(0);
     if (!first) return specs && this.withoutRecords(specs, text);
 
     const sample = top ? [top, ...records] : records;
     if (!this.isLines && sample.length > 0) {
-      this.checkDelimiter(text, sample);
-      this.checkQuotes(text, sample);
+      if (this.delimiter !== undefined) checks.checkDelimiter(sample);
+      checks.checkQuotes(sample, hasHeader);
     }
-    const header = top && !this.isMereTitle(text, top, records) ? top : undefined;
+    if (titles) checks.noteTitles(titles);
+    const header = top && !checks.isMereTitle(top, records) ? top : undefined;
     const widths = records.filter(({ isOverlong }) => !isOverlong).map(({ width }) => width);
     const usual = usualWidth(widths, header?.width ?? (specs ? neededWidth(specs) : first.width));
     // The header alone may end in a delimiter, and so may the rows alone.
-    const width = header && (usual > header.width || usual < header.filledWidth) ? header.width : usual;
+    const saved = header && (usual > header.width || usual < header.filledWidth) ? header.width : usual;
+    const width = specs ? saved : this.withoutPadding(text, saved, header, records);
     const names = header?.names ?? (this.isLines ? ['line'] : []);
     const layout = this.layouts.forHeader(specs ?? everyField(width), names, (message) =>
       text.problem(first.line, message),
     );
-    if (!context.options.allowRaggedRows && widths.length > 0 && Math.max(...widths) < layout.width) {
+    if (!options.allowRaggedRows && widths.length > 0 && Math.max(...widths) < layout.width) {
       const problem = specs
         ? `"column" needs ${layout.width}. Check fieldDelimiter, and that "index" counts from 0`
         : `the header has ${layout.width}. Check fieldDelimiter and skipLines, or set "allowRaggedRows": true`;
       throw text.problem(records[0].line, `the rows have ${usual} field(s), but ${problem}`);
     }
-    if (!this.isLines) this.notePadding(records, layout);
+    const isSpaced =
+      options.isAuto && header && hasSpacedDelimiters(sample, scanner.dialect.delimiter.toString());
+    const trims = options.csvReaderConfig?.trimWhitespace ?? (isSpaced ? true : undefined);
+    if (!this.isLines && trims === undefined) checks.notePadding(records, layout);
 
-    return new DelimitedDecoder(scanner, layout, context, {
+    const shape = {
       width: Math.max(width, layout.width),
       paddedWidth: Math.max(usual, header?.width ?? 0),
-      skipBlank: this.skipBlank,
-      meansEmptyFields: this.meansEmptyFields,
-    });
+      skipBlank,
+      emptyRows: this.emptyRowsOf(layout),
+      trims,
+    };
+    return new DelimitedDecoder(scanner, layout, context, shape, header && layout.unreadOf(header.names));
+  }
+
+  private scannerFor(delimiter: string): RecordScanner {
+    const { options } = this.context;
+    const { maxRecordBytes, maxLineLength, csvReaderConfig: config = {} } = options;
+    const skipEmpty = config.skipEmptyRecords ?? (this.skipBlank && !this.meansEmptyFields);
+    const scanner =
+      this.scanners.get(delimiter) ??
+      new RecordScanner(dialectOf(options, delimiter), { skipEmpty, maxRecordBytes, maxLineLength });
+    this.scanners.set(delimiter, scanner);
+    return scanner;
+  }
+
+  private async findDelimiter(text: TextWindow): Promise<string> {
+    const { specs, hasHeader, skipBlank } = this;
+    const head = await headOf(text, hasHeader ? 2 : 1);
+    const bytes = head.bytes.subarray(0, head.end);
+    const others = USUAL_DELIMITERS.filter(
+      (sign) => sign !== DEFAULT_DELIMITER && bytes.includes(sign) && this.canBeDelimiter(sign),
+    );
+    if (others.length === 0) return DEFAULT_DELIMITER;
+    const readings = [];
+    for (const sign of [DEFAULT_DELIMITER, ...others])
+      readings.push(await tryReading(this.scannerFor(sign), head, { specs, hasHeader, skipBlank }));
+    return this.finder.choose(readings, (message) => text.problem(text.line, message));
+  }
+
+  /** The job may use a usual delimiter as its quote, or to end its lines. */
+  private canBeDelimiter(sign: string): boolean {
+    try {
+      return this.scannerFor(sign) !== undefined;
+    } catch (error) {
+      if (error instanceof DataxError) return false;
+      throw error;
+    }
+  }
+
+  /** The width without the last columns that have neither a name nor a value, which a spreadsheet may save. */
+  private withoutPadding(
+    text: TextWindow,
+    width: number,
+    header: Header | undefined,
+    records: SampledRecord[],
+  ): number {
+    const names = header ?? (!this.meansEmptyFields && startsWithHeader(records) ? records[0] : undefined);
+    if (!names) return width;
+    const filled = Math.max(names.filledWidth, ...records.map(({ filledWidth }) => filledWidth));
+    if (filled >= width) return width;
+    const problem = `the last ${width - filled} column(s) have no name and no values, and are left out`;
+    this.context.log.warn(
+      `${text.problem(names.line, problem).message}. List the columns by "index" to keep them.`,
+    );
+    return filled;
+  }
+
+  private emptyRowsOf({ takesAnyText, sources }: Layout): EmptyRows {
+    const { isAuto, fileFormat, csvReaderConfig } = this.context.options;
+    if (isAuto && fileFormat === 'csv') return csvReaderConfig?.skipEmptyRecords ? 'skipped' : 'refusedAtEnd';
+    if (this.meansEmptyFields) return 'kept';
+    return takesAnyText.every((any, column) => any || sources[column] < 0) ? 'skippedAtEnd' : 'skipped';
   }
 
   /** An empty file still has the job's columns, from which a writer may create a table. */
@@ -124,132 +198,24 @@ export class CsvReader implements TextReader {
   }
 
   /** Excel takes a first line such as `sep=;` for the delimiter. */
-  private async skipSeparatorLine(text: TextWindow): Promise<void> {
+  private async takeSeparatorLine(text: TextWindow): Promise<string | undefined> {
     if (text.end - text.at < SEPARATOR_LINE_BYTES) await text.more();
     const head = text.bytes.toString('utf8', text.at, Math.min(text.end, text.at + SEPARATOR_LINE_BYTES));
     const match = SEPARATOR_LINE.exec(head);
-    if (!match) return;
+    if (!match) return undefined;
     const [line, , stated] = match;
-    if (stated !== this.scanner.dialect.delimiter.toString()) {
+    if (stated !== (this.delimiter ?? stated)) {
       const shown = JSON.stringify(stated);
       throw text.problem(text.line, `the file states the delimiter ${shown}. Set "fieldDelimiter": ${shown}`);
     }
     text.at += Buffer.byteLength(line);
     text.line++;
-  }
-
-  private describe(text: TextWindow, withCells: boolean): SampledRecord {
-    const { scanner } = this;
-    const { line, start, end, fields } = scanner;
-    // The encoding comes first: in the wrong one, all else may look wrong too.
-    scanner.badBytes(text, this.context.options);
-    this.checkLineBreak(text);
-    const cellAt = (field: number): string => {
-      const from = fields.spans[field * 2];
-      const to = fields.spans[field * 2 + 1];
-      return text.bytes.toString('utf8', from, Math.min(to, from + SAMPLED_CELL_BYTES)).trim();
-    };
-    return {
-      line,
-      text: text.bytes.toString('utf8', start, Math.min(end, start + SAMPLED_LENGTH)),
-      width: fields.count,
-      filledWidth: scanner.isBlank ? 0 : Math.max(1, fields.filledCount),
-      cells: Array.from({ length: withCells ? fields.count : 0 }, (_, field) => cellAt(field)),
-      isOverlong: scanner.isOverlong,
-      padded: fields.padded(text.bytes),
-    };
-  }
-
-  /** The first record that is not blank. As in DataX, it may start like a comment. */
-  private async takeHeader(text: TextWindow): Promise<Header | undefined> {
-    const { fields } = this.scanner;
-    const nameAt = (field: number): string =>
-      text.isUtf8(fields.spans[field * 2], fields.spans[field * 2 + 1])
-        ? this.scanner.fieldText(text, field)
-        : '';
-    for (;;) {
-      const header = await this.scanner.take(text, () => ({
-        ...this.describe(text, true),
-        names: Array.from({ length: fields.count }, (_, field) => nameAt(field)),
-      }));
-      if (header?.filledWidth !== 0) return header;
-    }
-  }
-
-  /** DataX jobs also use skipHeader to pass a title. It is refused wherever it could be mistaken for the header. */
-  private isMereTitle(text: TextWindow, top: Header, records: SampledRecord[]): boolean {
-    const { specs } = this;
-    if (specs?.some(isChosenByName)) return false;
-    const isNarrow = isTooNarrow(top, records);
-    if (!isNarrow && !isPaddedTitle(top, records)) return false;
-    if (specs && !startsWithHeader(records)) {
-      if (!isNarrow) return false;
-      if (neededWidth(specs) > top.width || this.context.options.allowRaggedRows) return true;
-    }
-    const widest = Math.max(...records.map((record) => record.filledWidth));
-    const problem = `the header names ${top.cells.filter(Boolean).length} field(s), but the rows have ${widest}`;
-    const otherwise = specs ? '' : '. Otherwise list the columns by "index"';
-    throw text.problem(top.line, `${problem}. If it is a title, set skipLines${otherwise}`);
-  }
-
-  /** Under a line delimiter that it lacks, a whole file would be one record. */
-  private checkLineBreak(text: TextWindow): void {
-    const { dialect, line, start, end } = this.scanner;
-    if (dialect.lineBreak.length === 0 || line > 1 || !text.ended || text.at < text.end) return;
-    const record = text.bytes.subarray(start, text.at);
-    if (record.includes(dialect.lineBreak) || !record.subarray(0, end - start).includes('\n')) return;
-    const shown = JSON.stringify(dialect.lineBreak.toString());
-    const advice = 'Correct or remove lineDelimiter or csvReaderConfig.recordDelimiter';
-    throw text.problem(line, `the file has several lines, but no ${shown}. ${advice}`);
-  }
-
-  private checkDelimiter(text: TextWindow, sample: SampledRecord[]): void {
-    const { specs } = this;
-    const { dialect } = this.scanner;
-    const { options, log } = this.context;
-    const other = likelierDelimiter(sample, dialect);
-    if (!other) return;
-    const [{ line, width }] = sample;
-    const [shown, declared] = [other, dialect.delimiter.toString()].map((sign) => JSON.stringify(sign));
-    const problem = `the fields seem to be separated by ${shown}, not ${declared}. Set "fieldDelimiter": ${shown}`;
-    const mismatches = specs
-      ? specs.some((spec) => (isChosenByName(spec) ? width === 1 : (spec.index ?? 0) >= width))
-      : width === 1 || sample.some((record) => record.width !== width);
-    if (mismatches)
-      throw text.problem(line, specs ? problem : `${problem}, or list the columns if they are not`);
-    if (!isDelimiterConfirmed(options, specs))
-      throw text.problem(line, `${problem}, or ${declared} if that is right`);
-    const wanted = width === 1 ? 'whole lines are wanted' : `${shown} is part of the values`;
-    log.warn(`${text.problem(line, problem).message} unless ${wanted}.`);
-  }
-
-  /** DataX reads `text` like CSV, so a job may say `text` of a file that quotes every field. */
-  private checkQuotes(text: TextWindow, [first, ...rest]: SampledRecord[]): void {
-    const { quote, delimiter } = this.scanner.dialect;
-    if (quote !== NO_BYTE || this.context.options.csvReaderConfig?.useTextQualifier !== undefined) return;
-    const isQuoted = (record: SampledRecord): boolean =>
-      record.width > 1 && record.text.split(delimiter.toString()).every((field) => /^".*"$/s.test(field));
-    if (!isQuoted(first) || !(this.hasHeader || (rest.length > 0 && rest.every(isQuoted)))) return;
-    const advice = 'Read it as csv, or set csvReaderConfig.useTextQualifier to false to keep them';
-    throw text.problem(
-      first.line,
-      `every field is in quotes, which are plain text in this format. ${advice}`,
-    );
-  }
-
-  private notePadding(records: SampledRecord[], { sources, takesAnyText }: Layout): void {
-    const { options, log } = this.context;
-    if (options.csvReaderConfig?.trimWhitespace !== undefined) return;
-    const padded = new Set(records.flatMap((record) => record.padded));
-    if (!sources.some((field, column) => takesAnyText[column] && padded.has(field))) return;
-    log.warn(
-      'Spaces around unquoted values are kept, where DataX removes them. Set csvReaderConfig.trimWhitespace to choose.',
-    );
+    return stated;
   }
 }
 
-function dialectOf(options: ReadOptions): Dialect {
-  const { fileFormat, fieldDelimiter = DEFAULT_DELIMITER, csvReaderConfig: config = {} } = options;
+function dialectOf(options: ReadOptions, fieldDelimiter: string): Dialect {
+  const { fileFormat, csvReaderConfig: config = {} } = options;
   const { useTextQualifier = fileFormat === 'csv' || config.textQualifier !== undefined } = config;
   const lineBreak = lineBreakOf(options);
   const dialect =

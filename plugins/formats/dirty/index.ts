@@ -32,6 +32,8 @@ class DirtyReader implements TextReader, RowDecoder {
     const { maxRecordBytes } = context.options;
     if (parseColumnSpecs(context.options.column, (message) => context.log.warn(message)))
       throw new DataxError('CONFIG', 'a dirty file names its own columns. Remove "column"');
+    if (context.options.numberFormat !== undefined)
+      throw new DataxError('CONFIG', 'a dirty file has plain numbers. Remove "numberFormat"');
     this.scanner = new RecordScanner(linesDialect(), { skipEmpty: true, maxRecordBytes });
     // A dirty file holds the fields of a text file as they were.
     this.layouts = new Layouts(context, { bytes: 'base64', blankIsNull: true });

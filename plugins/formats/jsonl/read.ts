@@ -12,6 +12,7 @@ import {
   placeFinder,
   RecordRuns,
   RecordScanner,
+  spellingsOf,
   type ColumnSpec,
   type Judgement,
   type Layout,
@@ -34,7 +35,7 @@ export class JsonlReader implements TextReader {
   private readonly specs?: ColumnSpec[];
   private readonly object = new JsonObjectScanner();
   private readonly layouts: Layouts;
-  /** The names in `column` that some line must have and none has had so far, by their loose form. */
+  /** The names in `column` that some line must have and none has had so far, by the loose form of each spelling. */
   private readonly unmet: Map<string, string>;
   private hasMetLine = false;
 
@@ -48,7 +49,9 @@ export class JsonlReader implements TextReader {
     });
     this.layouts = new Layouts(context, { bytes: 'base64' });
     const required = this.specs?.filter(isChosenByName).filter(({ isOptional }) => !isOptional);
-    this.unmet = new Map(required?.map(({ name }) => [looseName(name), name]));
+    this.unmet = new Map(
+      required?.flatMap((spec) => spellingsOf(spec).map((name) => [looseName(name), spec.name])),
+    );
   }
 
   skipTo(text: TextWindow, offset: number): boolean {
@@ -68,20 +71,25 @@ export class JsonlReader implements TextReader {
     const specs = this.specs ?? everyField(seen.length);
     if (sample.length === 0 && !this.specs) return undefined;
 
-    const wanted = [...new Set(specs.filter(isChosenByName).map(({ name }) => name))];
     const placesOf = placeFinder(seen);
-    const unseen = wanted.filter((name) => placesOf(name).length === 0);
+    const isSeen = (name: string): boolean => placesOf(name).length > 0;
+    const wanted = new Map(
+      specs
+        .filter(isChosenByName)
+        .map((spec) => [spellingsOf(spec).find(isSeen) ?? spec.name, spellingsOf(spec)]),
+    );
+    const unseen = [...wanted.keys()].filter((name) => !isSeen(name));
     if (sample.length > 0 && !(this.specs && sample.every(({ isOverlong }) => isOverlong))) {
       const keys = `the first lines have the keys ${JSON.stringify(seen.slice(0, 30))}`;
       const noneFound =
-        unseen.length === wanted.length && specs.some((spec) => isChosenByName(spec) && !spec.isOptional);
+        unseen.length === wanted.size && specs.some((spec) => isChosenByName(spec) && !spec.isOptional);
       if (noneFound) throw text.problem(line, `${keys}, and none has ${lackingKeys(unseen)}`);
       if (specs.length === 0 || specs.some(({ index = -1 }) => index >= seen.length))
         throw text.problem(line, `${keys}, which do not fit "column"`);
     }
     const keys = [...seen, ...unseen];
     const layout = this.layouts.forHeader(specs, keys, (message) => text.problem(line, message));
-    return new JsonlDecoder(this.scanner, layout, keys, this.context.options, this.specs && new Set(wanted));
+    return new JsonlDecoder(this.scanner, layout, keys, this.context.options, this.specs && wanted);
   }
 
   async unmetKeys(texts: AsyncIterable<{ text: TextWindow }>): Promise<string[] | undefined> {
@@ -93,12 +101,15 @@ export class JsonlReader implements TextReader {
       } while (unmet.size > 0 && (await text.more()));
       if (unmet.size === 0) break;
     }
-    return this.hasMetLine ? [...unmet.values()] : undefined;
+    return this.hasMetLine ? [...new Set(unmet.values())] : undefined;
   }
 
   private meet(keys: string[]): void {
     this.hasMetLine ||= keys.length > 0;
-    for (const key of this.unmet.size > 0 ? keys : []) this.unmet.delete(looseName(key));
+    if (this.unmet.size === 0) return;
+    const met = new Set(keys.flatMap((key) => this.unmet.get(looseName(key)) ?? []));
+    for (const [spelling, name] of met.size > 0 ? this.unmet : [])
+      if (met.has(name)) this.unmet.delete(spelling);
   }
 
   private describe(text: TextWindow): { line: number; keys?: string[]; isOverlong?: boolean } | undefined {
@@ -117,12 +128,13 @@ export class JsonlReader implements TextReader {
 
 class JsonlDecoder implements RowDecoder {
   readonly schema: Schema;
+  readonly unread: string[];
   private readonly object = new JsonObjectScanner();
   private readonly runs: RecordRuns;
   /** For each field, the member of the line's object that has it, or -1. */
   private readonly members: Int32Array;
   private readonly fieldsByKey: Map<string, number>;
-  /** The field of each wanted name, for a line that spells its key in another case. */
+  /** The field of each wanted name, for a line that spells its key in another case or as an alias. */
   private readonly fieldsByLooseKey: Map<string, number>;
 
   constructor(
@@ -130,25 +142,24 @@ class JsonlDecoder implements RowDecoder {
     private readonly layout: Layout,
     keys: string[],
     private readonly options: ReadOptions,
-    /** The names in `column`. Without `column`, every key is wanted. */
-    private readonly wanted: Set<string> | undefined,
+    /** The key of each name in `column`, and all of its spellings. Without `column`, every key is wanted. */
+    private readonly wanted: Map<string, string[]> | undefined,
   ) {
     this.schema = layout.schema;
     this.fieldsByKey = new Map(keys.map((key, field) => [key, field]));
     const placesOf = placeFinder(keys);
-    this.fieldsByLooseKey = new Map([...(wanted ?? [])].map((name) => [looseName(name), placesOf(name)[0]]));
+    this.fieldsByLooseKey = new Map(
+      [...(wanted ?? [])].flatMap(([key, names]) => names.map((name) => [looseName(name), placesOf(key)[0]])),
+    );
+    this.unread = layout.unreadOf(keys).filter((key) => this.looseFieldOf(key) === undefined);
     const known = [...new Set([...keys, ...this.fieldsByLooseKey.keys()])];
     this.members = new Int32Array(known.length);
-    const nullText = options.nullFormat === undefined ? undefined : Buffer.from(options.nullFormat);
     const isStandIn = (key: string): boolean => {
       const meant = this.looseFieldOf(key);
       return meant !== undefined && keys[meant] !== key;
     };
-    this.runs = new RecordRuns(
-      scanner,
-      layout,
-      { nullText, keys: known, isStandIn: wanted && isStandIn },
-      (text) => this.judge(text),
+    this.runs = new RecordRuns(scanner, layout, { keys: known, isStandIn: wanted && isStandIn }, (text) =>
+      this.judge(text),
     );
   }
 

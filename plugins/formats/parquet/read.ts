@@ -19,6 +19,7 @@ export interface ReadKeys {
 
 export function parquetReader(context: ReadContext<ReadKeys>): ContainerReader {
   return {
+    hasNames: true,
     open: (file) =>
       open(file, context).catch((error: unknown) => {
         throw asDamage(error, file.name, 'Parquet');

@@ -1,16 +1,26 @@
 // A value that is a line of text, as in Hive's tables. Nothing in it is quoted.
 
 import type { Schema } from 'datax-ts/plugin';
-import { MAX_FIELDS, parseColumnSpecs, raggedRow, startsWith, type ReadContext } from 'datax-ts/files';
+import {
+  MAX_FIELDS,
+  NO_BYTE,
+  parseColumnSpecs,
+  raggedRow,
+  startsWith,
+  type ColumnSpec,
+  type ReadContext,
+} from 'datax-ts/files';
 import {
   csvDialect,
+  declaredDelimiter,
   DEFAULT_DELIMITER,
-  isDelimiterConfirmed,
   likelierDelimiter,
   neededWidth,
   SAMPLED_LENGTH,
+  USUAL_DELIMITERS,
   usualWidth,
 } from '../common/delimiters.js';
+import { DelimiterFinder } from '../common/readings.js';
 import { STRING } from '../common/records/decoders.js';
 import type { Input } from '../common/records/input.js';
 import type { RowSink } from '../common/records/row-sink.js';
@@ -21,10 +31,12 @@ export class FieldSplitter {
   private readonly allowsRaggedRows: boolean;
 
   /** `firstLines` tell the number of fields. */
-  constructor(firstLines: string[], { options, log }: ReadContext, file: string) {
-    const delimiter = options.csvReaderConfig?.delimiter ?? options.fieldDelimiter ?? DEFAULT_DELIMITER;
-    const dialect = csvDialect({ useTextQualifier: false }, delimiter);
+  constructor(firstLines: string[], context: ReadContext, file: string) {
+    const { options, log } = context;
     const specs = parseColumnSpecs(options.column, () => {});
+    const isDeclared = declaredDelimiter(options) !== undefined;
+    const delimiter = declaredDelimiter(options) ?? findDelimiter(firstLines, context, specs);
+    const dialect = csvDialect({ useTextQualifier: false }, delimiter);
     this.delimiter = dialect.delimiter;
     this.allowsRaggedRows = options.allowRaggedRows ?? false;
     const sample = firstLines.map((text) => ({
@@ -35,14 +47,12 @@ export class FieldSplitter {
     const needed = specs ? neededWidth(specs) : 0;
     const found = usualWidth(widths, specs ? needed : (widths.at(0) ?? 0));
     if (found > MAX_FIELDS) throw new Error(`its first records have more than ${MAX_FIELDS} fields`);
-    const other = sample.length > 0 && likelierDelimiter(sample, dialect);
+    const other = isDeclared && sample.length > 0 && likelierDelimiter(sample, dialect);
     if (other) {
       const [shown, declared] = [other, delimiter].map((sign) => JSON.stringify(sign));
       const problem = `the fields seem to be separated by ${shown}, not ${declared}. Set "fieldDelimiter": ${shown}`;
       if (specs ? found < needed : found === 1)
         throw new Error(`${problem}, or list the columns if they are not`);
-      if (!isDelimiterConfirmed(options, specs))
-        throw new Error(`${problem}, or ${declared} if that is right`);
       log.warn(`${file}: ${problem} unless that is part of the values.`);
     }
     const length = Math.max(found, needed);
@@ -74,4 +84,18 @@ export class FieldSplitter {
         row.reject({ reason: raggedRow(count, width), raw: bytes.toString('utf8', line.at, end) });
     };
   }
+}
+
+function findDelimiter(lines: string[], context: ReadContext, specs: ColumnSpec[] | undefined): string {
+  if (lines.length === 0) return DEFAULT_DELIMITER;
+  const readings = USUAL_DELIMITERS.map((delimiter) => ({
+    delimiter,
+    quote: NO_BYTE,
+    rows: lines.map((line) => {
+      const text = line.slice(0, SAMPLED_LENGTH);
+      const cells = line.split(delimiter, MAX_FIELDS + 1);
+      return { text, cells, width: cells.length, filledWidth: cells.length };
+    }),
+  }));
+  return new DelimiterFinder(context, specs).choose(readings, (message) => new Error(message));
 }

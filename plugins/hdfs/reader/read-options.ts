@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { DataxError, type Json } from 'datax-ts/plugin';
-import type { ReadOptions } from 'datax-ts/files';
+import { nullTextsOf, type ReadOptions } from 'datax-ts/files';
 import { fieldNamesOf, isParquet } from '../../formats/common/message-type.js';
 
 const HIVE_NULL = '\\N';
@@ -30,8 +30,8 @@ export function readOptionsOf(options: HdfsReadOptions): ReadOptions {
     return { ...options, fileFormat, nullFormat: options.nullFormat ?? defaultNullOf(options) };
   }
   // A constant that equals nullFormat is NULL.
-  const nullFormat = options.nullFormat ?? (ignoreIndex?.length ? randomUUID() : undefined);
-  return { ...options, fileFormat, nullFormat, column: parquetColumns(options, nullFormat) };
+  const nullFormat = [...nullTextsOf(options), ...(ignoreIndex?.length ? [randomUUID()] : [])];
+  return { ...options, fileFormat, nullFormat, column: parquetColumns(options, nullFormat.at(-1)) };
 }
 
 /** Hive and hdfswriter write NULL so in every delimited format. */

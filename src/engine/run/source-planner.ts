@@ -90,6 +90,8 @@ export class SourcePlanner implements Planner {
 
   async conclude(): Promise<void> {
     const { files, firstSetAside, recordsWritten } = this.steps.totals;
+    // A count that cannot be had must not fail a run that has loaded its files.
+    this.steps.environment.trace.addFilesLeft(await this.source.leftFiles?.().catch(() => undefined));
     if (files?.setAside) {
       const counts = `${files.setAside} file(s) were set aside, and ${files.loaded} loaded`;
       throw new DataxError(

@@ -106,6 +106,7 @@ export class Task {
         await claims.finalize((claim) => claim.checkpoint.done).catch(() => {});
         throw error;
       } finally {
+        stats.unreadColumns = this.environment.reader.unreadColumns?.();
         await claims.close();
       }
       most = performance.now() - started < QUICK_MS ? Math.min(most * 2, MOST_SPLITS) : Math.ceil(most / 2);

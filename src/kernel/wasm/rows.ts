@@ -26,6 +26,9 @@ const ROW: usize = 8;
 
 let columns: usize = 0;
 let width: usize = 0;
+/** A table of the texts for NULL, and the first of them. */
+let nullTexts: usize = 0;
+let nullCount: usize = 0;
 let nullText: usize = 0;
 let nullLength: usize = 0;
 /** The first byte of that text, and a mask that leaves it out if there is none. */
@@ -41,7 +44,8 @@ let paddedWidth: usize = 0;
 export function setRowShape(
   table: usize,
   count: usize,
-  nullToken: usize,
+  nullTokens: usize,
+  nullTokenCount: usize,
   rules: i32,
   readsJson: bool,
   longest: usize,
@@ -50,7 +54,9 @@ export function setRowShape(
 ): void {
   columns = table;
   width = count;
-  nullText = nullToken;
+  nullTexts = nullTokens;
+  nullCount = nullTokenCount;
+  nullText = nullCount > 0 ? load<usize>(nullTexts) : 0;
   nullLength = nullText ? lengthOf(nullText) : usize.MAX_VALUE;
   firstOfNull = nullText ? byteAt(textOf(nullText)) : 0;
   mindsFirst = nullLength > 0 ? 0xff : 0;
@@ -95,6 +101,7 @@ export function takeRows(
     const fieldsAfter = fields + (isJson ? keyCount : fieldCount) * FIELD;
     if (isJson ? hasEscapedString : hasEscapes || bits & TRIMS) finishFields(fields, fieldsAfter);
     putCells(fields, fieldsAfter, cells + count * width * CELL, shift);
+    if (nullCount > 1) putListedNulls(fields, fieldsAfter, cells + count * width * CELL);
     store<u32>(rows + count * ROW, at);
     store<u32>(rows + count++ * ROW, lines, 4);
   }
@@ -132,7 +139,7 @@ function finishFields(field: usize, fieldsAfter: usize): void {
     let start = load<usize>(field);
     let end = load<usize>(field, 4);
     const kind = load<i32>(field, 8);
-    if (kind & ESCAPED && !(kind === ESCAPED && equals(start, end, nullText))) {
+    if (kind & ESCAPED && !(kind === ESCAPED && isNullText(start, end))) {
       putField(field, start, unescape(start, end, sign), QUOTED);
     } else if (kind === ESCAPED || (kind === BARE && bits & TRIMS)) {
       while (bits & TRIMS && start < end && isPadding(byteAt(start))) start++;
@@ -159,7 +166,26 @@ function putCells(fields: usize, fieldsAfter: usize, cell: usize, shift: usize):
     store<u32>(cell, end + shift, 4);
     // Asking for the first byte at once saves a wrong guess at each value that has the length of the text for NULL.
     if (((end - start) ^ length) | ((byteAt(start) ^ first) & mask)) continue;
-    if (equals(start, end, nullText) && !(load<u32>(field, 8) && load<u32>(column, 4) & TAKES_ANY_TEXT))
+    if (equals(start, end, nullText) && !isQuotedText(field, column)) store<i64>(cell, -1);
+  }
+}
+
+/** `putCells` knows only the first text for NULL, which keeps it fast for the usual job. */
+function putListedNulls(fields: usize, fieldsAfter: usize, cell: usize): void {
+  for (let column = columns; column < columns + width * COLUMN; column += COLUMN, cell += CELL) {
+    const field = fields + load<usize>(column) * FIELD;
+    if (load<i32>(column) < 0 || field >= fieldsAfter || load<i32>(field, 8) & NULL_FIELD) continue;
+    if (isNullText(load<usize>(field), load<usize>(field, 4)) && !isQuotedText(field, column))
       store<i64>(cell, -1);
   }
+}
+
+function isNullText(start: usize, end: usize): bool {
+  for (let index: usize = 0; index < nullCount; index++)
+    if (equals(start, end, load<usize>(nullTexts + index * 4))) return true;
+  return false;
+}
+
+function isQuotedText(field: usize, column: usize): bool {
+  return load<u32>(field, 8) !== 0 && (load<u32>(column, 4) & TAKES_ANY_TEXT) !== 0;
 }

@@ -11,7 +11,7 @@ import {
   type Screen,
 } from '../screens.js';
 import { DATE_LENGTH, DATETIME_LENGTH, DAY } from './calendar.js';
-import { toMoment, type DatePattern, type Moment } from './date-pattern.js';
+import type { Moment } from './date-pattern.js';
 import {
   atMidnight,
   dateOf,
@@ -21,12 +21,18 @@ import {
   secondsOf,
   withSeconds,
 } from './datetime-cell.js';
+import {
+  epochParser,
+  likelyEpochFormat,
+  parseWithMonthName,
+  parseYearFirst,
+  type DateParser,
+} from './known-forms.js';
 import { firstInstant, formatOffset, parseOffset, type TimeZone } from './time-zone.js';
 import { withTracker, type ZoneTracker } from './via-job-zone.js';
+import { offsetOfName } from './zone-names.js';
 
 const CANONICAL_PATTERNS = { date: 'yyyy-MM-dd', time: 'HH:mm:ss', datetime: 'yyyy-MM-dd HH:mm:ss' };
-const YEAR_FIRST =
-  /^(\d{4})([-/.])(\d\d?)\2(\d\d?)(?:[T ](\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? ?(Z|[+-]\d\d(?::?\d\d)?)?)?$/;
 const TIME = /^-?\d{1,3}:[0-5]\d:[0-5]\d(?:\.\d{1,9})?$/;
 const OFF_CALENDAR =
   /^(?:-?infinity|\d{4,7}-\d\d-\d\d(?: [\d:.]+(?:[+-][\d:]+)?)? BC|\d{5,7}-\d\d-\d\d(?: [\d:.]+(?:[+-][\d:]+)?)?)$/;
@@ -191,14 +197,6 @@ export function temporalToString(source: Column, settings: ColumnSettings, forma
   return [...temporalToTemporal(source, INSTANT, settings), inZone];
 }
 
-function parseYearFirst(text: string): Moment | undefined {
-  const match = YEAR_FIRST.exec(text);
-  if (!match) return undefined;
-  const [year, , month, day, hour, minute, second] = match.slice(1, 8).map((digits = '0') => Number(digits));
-  const offset = match[9] === undefined ? undefined : (parseOffset(match[9]) ?? NaN);
-  return toMoment({ year, month, day, hour, minute, second, fraction: match[8] ?? '', offset });
-}
-
 /** Valid offsets, by their bytes as a number. There are a few thousand at most. */
 const offsets = new Map<number, number>();
 
@@ -212,7 +210,7 @@ function offsetAt(bytes: Buffer, start: number, end: number): number | undefined
   return offset;
 }
 
-/** Tries the source's `format` (by default the job's formats), then the year-first forms that cannot be misread. */
+/** Tries the source's `format` (by default the job's formats), then the forms that cannot be misread. */
 export function stringToTemporal(source: Column, target: Column, settings: ColumnSettings): Rule[] {
   const { format, blankIsNull } = source;
   const { temporal: to = 'datetime' } = target;
@@ -232,9 +230,9 @@ export function stringToTemporal(source: Column, target: Column, settings: Colum
     });
     return [target.sessionZone ? rule : withTracker(rule, tracker)];
   };
-  const { datetimeFormat, dateFormat, timeFormat, extraFormats } = settings.options;
+  const { datetimeFormat, dateFormat, timeFormat, extraFormats, timeZone } = settings.options;
   const patternTexts = format ? [format] : [datetimeFormat, dateFormat, timeFormat, ...extraFormats];
-  const patterns = patternTexts.map((pattern) => settings.pattern(pattern));
+  const patterns = patternTexts.map((pattern) => epochParser(pattern) ?? settings.pattern(pattern));
   // Beside a pattern such as yyyy-dd-MM, the year-first forms would be read the other way round.
   const takesYearFirst = !patternTexts.some((pattern) => /[yY][^Md]*d[^M]*M/.test(pattern));
   const parse = (text: string): Moment => {
@@ -242,16 +240,14 @@ export function stringToTemporal(source: Column, target: Column, settings: Colum
       const moment = pattern.parse(text);
       if (moment) return moment;
     }
-    const moment = takesYearFirst ? parseYearFirst(text) : undefined;
+    const moment = (takesYearFirst ? parseYearFirst(text) : undefined) ?? parseWithMonthName(text);
     if (moment) return moment;
     // DataX takes any text that starts like a date, and rolls 30 February over into March.
-    const advice = DAY_OR_MONTH_FIRST.test(text)
-      ? `. Say whether the day or the month comes first, with the column's "format" or common.column.extraFormats`
-      : '';
-    throw new BadValue(`not a real date in any of the formats ${patternTexts.join(', ')}${advice}`);
+    throw new BadValue(`not a real date in any of the formats ${patternTexts.join(', ')}${adviceFor(text)}`);
   };
   const toText = (text: string): string => {
-    const { seconds, fraction, offset } = parse(text);
+    const { seconds, fraction, offset: stated, zoneName } = parse(text);
+    const offset = zoneName ? offsetOfName(zoneName, seconds, timeZone ? settings.zone : undefined) : stated;
     const instant = offset === undefined ? undefined : seconds - offset;
     if (instant === undefined) hadNone = true;
     else hadOffset = true;
@@ -313,9 +309,16 @@ export function stringToTemporal(source: Column, target: Column, settings: Colum
   return noting(read);
 }
 
+function adviceFor(text: string): string {
+  if (DAY_OR_MONTH_FIRST.test(text))
+    return `. Say whether the day or the month comes first, with the column's "format" or common.column.extraFormats`;
+  const epoch = likelyEpochFormat(text);
+  return epoch ? `. If it counts from 1970, give the column "format": "${epoch}"` : '';
+}
+
 /** Takes the texts that need no zone. A pattern's count only if no pattern before it could read them in another way. */
 function textScreen(
-  patterns: DatePattern[],
+  patterns: DateParser[],
   takesYearFirst: boolean,
   to: Temporal,
   emptyIsNull?: boolean,

@@ -3,7 +3,8 @@
 import { DataxError } from '../../errors.js';
 import { LONGEST_LAYOUT } from '../screens.js';
 import { DAY, fromEpochDay, toEpochDay } from './calendar.js';
-import { formatOffset, parseOffset } from './time-zone.js';
+import { formatOffset } from './time-zone.js';
+import { readZone, ZONE } from './zone-names.js';
 
 /** A wall-clock reading. Without a date, it lies on 1970-01-01. */
 export interface Moment {
@@ -12,6 +13,8 @@ export interface Moment {
   fraction: string;
   /** Seconds east of UTC, if known. */
   offset?: number;
+  /** The zone, if the text names it and states no offset. */
+  zoneName?: string;
 }
 
 interface Parts {
@@ -23,6 +26,7 @@ interface Parts {
   second: number;
   fraction: string;
   offset?: number;
+  zoneName?: string;
   afternoon?: boolean;
 }
 
@@ -46,6 +50,15 @@ const NUMERIC_FIELDS = {
   m: 'minute',
   s: 'second',
 } as const;
+
+// English names are read under every locale, in full or shortened.
+const spellingsOf = (names: string): string[][] => names.split(' ').map((name) => [name, name.slice(0, 3)]);
+export const MONTHS = spellingsOf(
+  'january february march april may june july august september october november december',
+).with(8, ['september', 'sept', 'sep']);
+// The first day of 1970 was a Thursday.
+const WEEKDAYS = spellingsOf('thursday friday saturday sunday monday tuesday wednesday');
+const HALVES = spellingsOf('am pm');
 
 /** A Java date pattern such as `yyyy-MM-dd HH:mm:ss.SSS`. Parsing is strict: the whole text, and a real date. */
 export class DatePattern {
@@ -150,13 +163,13 @@ function layoutsOf(parts: string[]): DatePattern['layouts'] {
 }
 
 export function toMoment(parts: Parts): Moment | undefined {
-  const { year, month, day, hour, minute, second, fraction, offset } = parts;
+  const { year, month, day, hour, minute, second, fraction, offset, zoneName } = parts;
   const seconds = toEpochDay(year, month, day) * DAY + hour * 3600 + minute * 60 + second;
   const valid = !Number.isNaN(seconds + (offset ?? 0)) && hour < 24 && minute < 60 && second < 60;
-  return valid ? { seconds, fraction, offset } : undefined;
+  return valid ? { seconds, fraction, offset, zoneName } : undefined;
 }
 
-function escapeRegex(text: string): string {
+export function escapeRegex(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
 
@@ -172,6 +185,7 @@ function letterField(letter: string, width: number, abuts: boolean, locale: stri
     const months = localNames(locale, { month: style }, 12, (month) => Date.UTC(2001, month));
     return namedField(
       months,
+      MONTHS,
       (parts) => parts.month - 1,
       (parts, index) => (parts.month = index + 1),
     );
@@ -208,21 +222,26 @@ function letterField(letter: string, width: number, abuts: boolean, locale: stri
       const halves = localNames(locale, { hour: 'numeric', hour12: true }, 2, (half) => half * 13 * 3600_000);
       return namedField(
         halves,
+        HALVES,
         (parts) => (parts.hour < 12 ? 0 : 1),
         (parts, half) => (parts.afternoon = half === 1),
       );
     }
     case 'E': {
       const weekdays = localNames(locale, { weekday: style }, 7, (epochDay) => epochDay * DAY * 1000);
-      return namedField(weekdays, ({ year, month, day }) => ((toEpochDay(year, month, day) % 7) + 7) % 7);
+      return namedField(
+        weekdays,
+        WEEKDAYS,
+        ({ year, month, day }) => ((toEpochDay(year, month, day) % 7) + 7) % 7,
+      );
     }
     case 'X':
     case 'Z':
     case 'z':
       return {
-        regex: 'Z|GMT|UTC|(?:GMT|UTC)?[+-]\\d\\d?(?::?\\d\\d)?',
+        regex: ZONE,
         format: ({ offset = 0 }) => offsetText(letter, width, offset),
-        read: (parts, text) => (parts.offset = parseOffset(text.toUpperCase()) ?? NaN),
+        read: (parts, text) => Object.assign(parts, readZone(text)),
       };
     default:
       return undefined;
@@ -252,13 +271,18 @@ function localNames(
 
 function namedField(
   names: string[],
+  english: string[][],
   indexOf: (parts: Parts) => number,
   assign?: (parts: Parts, index: number) => void,
 ): Field {
-  const lowerNames = names.map((name) => name.toLowerCase());
+  // The locale's own names come last, and so win.
+  const indexes = new Map([
+    ...english.flatMap((spellings, index) => spellings.map((name) => [name, index] as const)),
+    ...names.map((name, index) => [name.toLowerCase(), index] as const),
+  ]);
   return {
-    regex: names.map(escapeRegex).join('|'),
+    regex: [...new Set([...names, ...english.flat()])].map(escapeRegex).join('|'),
     format: (parts) => names[indexOf(parts)],
-    read: (parts, text) => assign?.(parts, lowerNames.indexOf(text.toLowerCase())),
+    read: (parts, text) => assign?.(parts, indexes.get(text.toLowerCase()) ?? -1),
   };
 }

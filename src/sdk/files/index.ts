@@ -46,19 +46,21 @@ export {
   looseName,
   parseColumnSpecs,
   placeFinder,
+  spellingsOf,
   typeNamed,
   type ColumnSpec,
 } from './read/column-specs.js';
 export { Layouts, type Layout } from './read/layout.js';
-export { lineBreakOf } from './read/row-files.js';
+export { lineBreakOf, nullTextsOf } from './read/row-files.js';
 export { lackingKeys } from './read/same-columns.js';
-export { DelimitedDecoder, raggedRow } from './text/delimited-decoder.js';
+export { DelimitedDecoder, raggedRow, type EmptyRows } from './text/delimited-decoder.js';
 export { linesDialect, NO_BYTE, startsWith, type Dialect } from './text/dialect.js';
 export { MAX_FIELDS } from './text/fields.js';
 export { JsonObjectScanner } from './text/json-object.js';
 export { RecordRuns, type Judgement } from './text/record-runs.js';
 export { RowCollector } from './text/row-collector.js';
 export { RecordScanner } from './text/scanner.js';
+export { headOf } from './text/window.js';
 
 // For formats that write.
 export { DelimitedEncoder, type DelimitedStyle } from './text/delimited-encoder.js';
@@ -117,4 +119,5 @@ export { Bookmark, type FilePosition } from './read/bookmark.js';
 export { rowFiles } from './read/by-format.js';
 export { endsMidLine } from './read/file-reader.js';
 export type { RowFiles, SourceFile } from './read/row-files.js';
+export { UnreadColumns } from './read/unread-columns.js';
 export { checkNames, requireKeys, type Header } from './read/same-columns.js';

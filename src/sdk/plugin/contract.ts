@@ -125,6 +125,8 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
   missingInput?(): Awaitable<string | undefined>;
   /** Asked after both checks, for the first of the writer's changes that reaches what the reader reads, and a name for that source. */
   findChanged?(changes: TargetChange[]): Promise<{ source: string; change: TargetChange } | undefined>;
+  /** Asked on each thread as its tasks go on, for the columns that the source has and the job does not read. */
+  unreadColumns?(): string[];
   /** The source decides the order of the columns, as under a `*` in SQL, so the job has not said in which order the columns come. */
   readonly selectsStar?: boolean;
   /** The option, if any, under which the reader reads rows of earlier runs again. The writer must then upsert. */

@@ -26,16 +26,21 @@ export interface ReadOptions {
   forFormat?(implied?: string): ReadOptions;
   /** A format never gets `auto`, since the file kit infers the types. */
   column?: Json[] | 'auto';
+  /** The job's `column` is `auto`, so it has not said what the file's first and last lines mean. */
+  isAuto?: boolean;
   fieldDelimiter?: string;
   lineDelimiter?: string;
   allowRaggedRows?: boolean;
   encoding: string;
   decodeErrorPolicy: 'fail' | 'dirty' | 'replace' | 'ignore';
   compress?: ReadCompression;
-  nullFormat?: string;
+  /** `nullTextsOf` gives it as a list. */
+  nullFormat?: string | string[];
+  numberFormat?: string;
   byteEncoding?: 'base64';
   skipHeader?: boolean;
   skipLines: number;
+  skipFooter?: number;
   maxRecordBytes: number;
   maxLineLength?: number;
   csvReaderConfig?: CsvConfig & {

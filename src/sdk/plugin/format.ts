@@ -72,6 +72,8 @@ export interface ReadContext<Own = unknown> {
   columnSettings: ColumnSettings;
   log: Logger;
   formats: Formats;
+  /** The file kit calls this when it opens a file that has named columns which the job does not read. */
+  onUnread?(file: string, names: string[]): void;
 }
 
 /** What a format's writer is made with. `Own` is for keys that a built-in format adds to the writer's. */
@@ -95,6 +97,8 @@ export interface SeekableFile {
 export interface ContainerReader {
   /** Options that the job sets and that this format cannot honour. They refuse the job. */
   unsupported?: string[];
+  /** Its files name their own columns. Without `column`, files that differ in them are then united by name. */
+  hasNames?: boolean;
   /**
    * Reads the header or footer of a file that is not empty. The kit calls it to check, to split and to read, so several
    * times for one file. A `DataxError` fails the file, and should name it.
@@ -129,7 +133,7 @@ export interface BlockRows {
   rejected?: Map<number, Rejection>;
 }
 
-/** Reads files from front to back. The kit adds compression, encodings, `skipLines`, splits and positions. */
+/** Reads files from front to back. The kit adds compression, encodings, `skipLines`, `skipFooter`, splits and positions. */
 export interface TextReader {
   /** Its bytes are taken as they are, with no encoding, byte-order mark or `skipLines`. */
   isBinary?: boolean;
@@ -160,6 +164,8 @@ export type Reject = (batch: Batch, row: number, rejection: Rejection) => void;
 export interface RowDecoder {
   /** Absent if each record has its own. */
   schema?: Schema;
+  /** The names in the file that `column` leaves out. The job's summary lists them. */
+  unread?: string[];
   /** The next batch, or undefined once the window has no whole record left. An error fails the file. */
   decode(text: TextWindow, reject: Reject, maxRows?: number): Batch | undefined;
 }
@@ -180,6 +186,8 @@ export interface TextWindow {
   readonly ended: boolean;
   /** The text comes through a pipe, and the last `more` gave up waiting for it. A sample should make do with what it has. */
   readonly isQuiet: boolean;
+  /** The text is a part of its file, and another task reads what follows. */
+  readonly isFollowed: boolean;
   /** Where `at` lies in the whole text. */
   readonly offset: number;
   /** Whether all of the window is valid UTF-8. */

@@ -61,6 +61,7 @@ export { convertOrReport } from './rejections.js';
 export type { ClaimedFile, ClaimToken, FileQueue, Holder } from './source.js';
 export type {
   ClaimContext,
+  LeftFiles,
   OpenSplit,
   Source,
   SourceJob,

@@ -75,12 +75,22 @@ export interface Source<Output = Batch> {
   reserve?(): Promise<boolean>;
   /** A ledger that all processes on this source share, for a writer that keeps none. */
   ledger?(job: string): Ledger;
+  /** Asked after the last round, also if there was none, for the summary and the metrics. */
+  leftFiles?(): Promise<LeftFiles>;
   /** Runs after the last round, with the number of splits that were loaded. An error fails the job. */
   conclude?(loaded: number): Promise<void>;
   /** The lines of `datax status`. `history` reads the ledger. It changes nothing. */
   status?(history: () => Promise<Checkpoint[]>): Promise<(string | { title: string; items: string[] })[]>;
   /** Lets a file channel buffer the source. */
   readonly files?: FileQueue;
+}
+
+/** The files that lie in a source and will not be loaded until somebody acts. */
+export interface LeftFiles {
+  /** Their names are not those that the job takes. */
+  unmatched: number;
+  /** This run or an earlier one has set them aside. */
+  bad: number;
 }
 
 export interface SourceJob {

@@ -52,10 +52,20 @@ export async function runControlStep(
       column: { timeZone: column.timeZone, asDatax: column.asDatax },
       core: { container: core.container },
     };
-    const { phases, hasSource, hasTransformers, noSnapshot } = trace;
+    const { phases, hasSource, hasTransformers, noSnapshot, filesLeft } = trace;
     const { verified } = log.secrets.maskJson({ verified: trace.verified });
     const hasPaths = entries.some((entry) => entry.hasPaths);
-    reporter.job = { outline, phases, hasSource, hasTransformers, noSnapshot, verified, hasPaths, recounts };
+    reporter.job = {
+      outline,
+      phases,
+      hasSource,
+      hasTransformers,
+      noSnapshot,
+      filesLeft,
+      verified,
+      hasPaths,
+      recounts,
+    };
   };
   const enter = async (admitted: Admitted): Promise<void> => {
     const index = entries.push(admitted) - 1;

@@ -30,7 +30,7 @@ export const formats = {
 
 function contextOf(options) {
   const warnings = [];
-  const log = { warn: (message) => warnings.includes(message) || warnings.push(message) };
+  const log = { info() {}, warn: (message) => warnings.includes(message) || warnings.push(message) };
   return {
     options,
     log,

@@ -154,7 +154,7 @@ test.each([
   const taken = workspace.run((kernel) => {
     kernel.setDialect(comma, anyBreak, 0x22, NO_BYTE, false);
     kernel.setText(start + text.length - 1, 2, false);
-    kernel.setRowShape(columns, 3, 0, 0, false, 100, 3, 3);
+    kernel.setRowShape(columns, 3, 0, 0, 0, false, 100, 3, 3);
     return kernel.takeRows(start, 1000, ...tables, 0, found, false, 0);
   });
   expect(taken).toBe(count);

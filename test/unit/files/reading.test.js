@@ -74,13 +74,14 @@ describe('files as people save them', () => {
 
 describe('a wrongly declared file fails, with its line and the setting to change', () => {
   const semicolons = 'id;fruit\n7;pear\n8;fig\n';
+  const commas = (options) => ({ ...options, fieldDelimiter: ',' });
   const dayFirst = '1,01/02/2024\n2,25/02/2024\n';
   test.each([
-    ['semicolons, by index', semicolons, typed('long', 'string'), /line 1: .*"fieldDelimiter": ";"/],
-    ['semicolons, by name', semicolons, BY_NAME, /line 1: .*"fieldDelimiter": ";"/],
-    ['semicolons, all columns', semicolons, {}, /line 1: .*"fieldDelimiter": ";"/],
-    ['quoted semicolons', '"a";"b"\n"c";"d"\n', {}, /line 1: .*"fieldDelimiter": ";"/],
-    ['tabs', '7\tpear\n', typed('long', 'string'), /line 1: .*"fieldDelimiter": "\\t"/],
+    ['semicolons, by index', semicolons, commas(typed('long', 'string')), /line 1: .*"fieldDelimiter": ";"/],
+    ['semicolons, by name', semicolons, commas(BY_NAME), /line 1: .*"fieldDelimiter": ";"/],
+    ['semicolons, all columns', semicolons, commas(), /line 1: .*"fieldDelimiter": ";"/],
+    ['quoted semicolons', '"a";"b"\n"c";"d"\n', commas(), /line 1: .*"fieldDelimiter": ";"/],
+    ['tabs', '7\tpear\n', commas(typed('long', 'string')), /line 1: .*"fieldDelimiter": "\\t"/],
     ['an unusual delimiter', '7^pear\n', typed('long', 'string'), /line 1: .*1 field.*fieldDelimiter/],
     [
       'day and month',
@@ -118,9 +119,19 @@ describe('a wrongly declared file fails, with its line and the setting to change
       {},
       /line 2: .*on line 4.*useTextQualifier/,
     ],
-    ['a title, by name', `Report\n${CLEAN}`, BY_NAME, /line 1: .*no "id".*skipLines/],
-    ['a title, all columns', `Report\n${CLEAN}`, { skipHeader: true }, /line 1: .*skipLines/],
-    ['a padded title', 'Stock,\nsku,qty\n1,2\n', { skipHeader: true }, /line 1: .*skipLines/],
+    ['a row above the header', `6,kiwi,\n${CLEAN}`, BY_NAME, /line 1: .*no "id".*skipLines/],
+    [
+      'a title above words alone',
+      'Report\nname,city\nAnn,Oslo\n',
+      { skipHeader: true },
+      /line 1: .*skipLines/,
+    ],
+    [
+      'a padded title above words alone',
+      'Stock,\nsku,bin\nx,y\n',
+      { skipHeader: true },
+      /line 1: .*skipLines/,
+    ],
     [
       'two padded titles',
       'Stock,,\nMay,,\nsku,2023,2024\nx,1,2\n',
@@ -129,8 +140,8 @@ describe('a wrongly declared file fails, with its line and the setting to change
     ],
     ['a title of two cells', 'Stock,May,\nsku,qty,bin\n1,2,3\n', { skipHeader: true }, /line 1: .*skipLines/],
     [
-      'a title above a header, by index',
-      'Stock,\nsku,qty\n1,2\n',
+      'a title of two cells above a header, by index',
+      'Stock,May,\nsku,qty,bin\n1,2,3\n',
       { ...typed('string', 'string'), skipHeader: true },
       /line 1: .*skipLines/,
     ],
@@ -140,7 +151,7 @@ describe('a wrongly declared file fails, with its line and the setting to change
       { ...typed('long', 'string'), skipHeader: true },
       /line 1: .*names 2 field.*rows have 3/,
     ],
-    ['another stated delimiter', 'sep=;\na\n', {}, /line 1: .*"fieldDelimiter": ";"/],
+    ['another stated delimiter', 'sep=;\na\n', commas(), /line 1: .*"fieldDelimiter": ";"/],
     ['another line delimiter', CLEAN, { lineDelimiter: '~~' }, /line 1: .*no "~~".*lineDelimiter/],
     ['quoted fields as text', '"1","a"\n"2","b"\n', { fileFormat: 'text' }, /line 1: .*as csv/],
     ['a name that is there twice', 'a,A ,b\n', { column: ['A'] }, /line 1: .*twice.*"index"/],

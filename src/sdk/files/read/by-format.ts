@@ -83,6 +83,7 @@ function refuseIgnoredOptions(options: ReadOptions, reader: ContainerReader | Te
   const { fileFormat = 'csv', csvReaderConfig: config = {} } = options;
   const skipsLines = isText(reader) && !reader.isBinary;
   const ignored = isText(reader) ? [] : [...(reader.unsupported ?? [])];
+  if (options.skipFooter && !skipsLines) ignored.unshift('skipFooter');
   if (options.skipLines > 0 && !skipsLines) ignored.unshift('skipLines');
   if (options.skipHeader && !(isText(reader) && reader.namedBy === 'header')) ignored.unshift('skipHeader');
   const problems = ignored.map((key) => {

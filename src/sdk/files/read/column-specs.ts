@@ -17,9 +17,12 @@ export interface ColumnSpec {
   value?: string;
   meta?: Meta;
   format?: string;
+  numberFormat?: string;
+  /** Other names that a file may have for the column. */
+  aliases?: string[];
   /** The job names no type, so a file that has types of its own decides. */
   isUntyped?: boolean;
-  /** In `jsonl`, it may be that no line has this key. */
+  /** The column is NULL in a file that lacks it. */
   isOptional?: boolean;
 }
 
@@ -28,7 +31,8 @@ export const ANY_DATE: ValueType = { type: 'date', temporal: 'datetime' };
 
 const MOST_PROBLEMS = 10;
 const MOST_SHOWN = 200;
-const KEYS = ['type', 'index', 'name', 'value', 'format', 'meta', 'optional'];
+const TEXT_KEYS = ['type', 'index', 'name', 'value', 'format', 'meta', 'optional', 'numberFormat'];
+const KEYS = [...TEXT_KEYS, 'aliases'];
 /** What other tools call the settings of a column. Ignoring one would give other values than the job expects. */
 const VALUE_SETTING =
   /format|pattern|^default|^null(value|string|if)|trim|zone$|locale|encoding|charset|^expr/i;
@@ -96,7 +100,7 @@ function parseSpec(
     warn(`Unknown key ${path}.${key} is ignored. The keys are ${KEYS.join(', ')}.`);
   }
 
-  const [givenType, index, name, value, format, metaName, optional] = KEYS.map((key) => {
+  const [givenType, index, name, value, format, metaName, optional, numberFormat] = TEXT_KEYS.map((key) => {
     const given = entry[key];
     if (typeof given === 'object') return refuse(`must have text or a number as its ${key}`);
     const text = given?.toString();
@@ -111,7 +115,18 @@ function parseSpec(
   const type =
     typeNamed(typeName) ?? refuse(`has the type "${typeName}". Use one of ${[...TYPES.keys()].join(', ')}`);
   if (format !== undefined && type.type !== 'date' && type.type !== 'string')
-    refuse(`has a format, which only dates have. Remove it, or read the field as a string and transform it`);
+    refuse(
+      `has a format, which only dates have. Remove it, or give a number a "numberFormat" like "1,234.5"`,
+    );
+  if (numberFormat !== undefined && !['long', 'double', 'string'].includes(type.type))
+    refuse('has a numberFormat, which only numbers have. Remove it');
+  const aliases = [entry.aliases ?? []]
+    .flat()
+    .map((alias) =>
+      typeof alias === 'object' ? refuse('must have a list of names as its aliases') : `${alias}`,
+    );
+  if (aliases.length > 0 && (index ?? value ?? meta) !== undefined)
+    refuse('has aliases, which only a column that is chosen by its name can have');
   if (index !== undefined && !/^\s*\d{1,5}\s*$/.test(index))
     refuse(`has the index ${index}, but fields are counted 0, 1, 2 and so on`);
   if (index !== undefined && value !== undefined) refuse('has both an index and a value');
@@ -122,6 +137,8 @@ function parseSpec(
     name: name ?? meta,
     value,
     format,
+    numberFormat,
+    aliases,
     meta,
     isUntyped: givenType === undefined,
     isOptional: optional === 'true',
@@ -149,6 +166,11 @@ export function isChosenByName(spec: ColumnSpec): spec is ColumnSpec & { name: s
   return spec.index === undefined && spec.value === undefined && spec.meta === undefined;
 }
 
+/** The names under which a column is looked for, in that order. */
+export function spellingsOf({ name, aliases = [] }: ColumnSpec & { name: string }): string[] {
+  return [name, ...aliases];
+}
+
 /** The columns of a job without `column`: each field, as a string. */
 export function everyField(count: number): ColumnSpec[] {
   return Array.from({ length: count }, (_, index) => ({ type: STRING, index, isUntyped: true }));
@@ -161,22 +183,32 @@ export function placeColumns(
   problem: (message: string) => DataxError,
   holder: 'header' | 'file' = 'header',
 ): PlacedSpec[] {
-  const placesOf = placeFinder(specs.some(isChosenByName) ? header : []);
+  const named = specs.filter(isChosenByName);
+  const placesOf = placeFinder(named.length > 0 ? header : []);
+  const findName = (spec: (typeof named)[number]): string | undefined =>
+    spellingsOf(spec).find((name) => placesOf(name).length > 0);
+  // A header with none of the names is not the one that was meant, even if all of them are optional.
+  const mayLackSome = holder === 'file' || named.some((spec) => findName(spec) !== undefined);
   return specs.map((spec, column) => {
     if (!isChosenByName(spec))
       return { ...spec, name: spec.name ?? (header[spec.index ?? -1]?.trim() || `column${column}`) };
-    const places = placesOf(spec.name);
-    if (places.length === 1) return { ...spec, index: places[0] };
-    if (places.length > 1)
-      throw problem(`the ${holder} has "${spec.name}" twice. Choose that column by "index"`);
-    const shown = JSON.stringify(header).slice(0, MOST_SHOWN);
-    const advice =
-      holder === 'file'
-        ? 'Check the name'
-        : 'Check the name and fieldDelimiter, and set skipLines if there are titles above the header';
-    throw problem(`the ${holder} has no "${spec.name}", only ${shown}. ${advice}`);
+    const name = findName(spec);
+    if (name === undefined && spec.isOptional && mayLackSome) return spec;
+    if (name === undefined) throw problem(lackingName(spellingsOf(spec), header, holder, mayLackSome));
+    const [index, ...others] = placesOf(name);
+    if (others.length > 0) throw problem(`the ${holder} has "${name}" twice. Choose that column by "index"`);
+    return { ...spec, index };
   });
 }
 
-/** A column whose name is settled, and whose source is an `index`, a `value` or a `meta`. */
+function lackingName(names: string[], header: string[], holder: string, mayLackSome: boolean): string {
+  const wanted = names.map((name) => `"${name}"`).join(' or ');
+  const shown = JSON.stringify(header).slice(0, MOST_SHOWN);
+  const advice = mayLackSome
+    ? 'Check the name. Its entry in "column" can list other names as "aliases", or have "optional": true'
+    : 'Check the name and fieldDelimiter, and set skipLines if there are titles above the header';
+  return `the ${holder} has no ${wanted}, only ${shown}. ${advice}`;
+}
+
+/** A column whose name is settled. It is NULL unless it has an `index`, a `value` or a `meta`. */
 export type PlacedSpec = ColumnSpec & { name: string };

@@ -15,6 +15,7 @@ import { Projection } from './projection.js';
 import type { Range, RowFiles, Sample, SourceFile } from './row-files.js';
 import { mismatchOf, type DirtyLine } from './sample.js';
 import { SummedFile } from './summed-file.js';
+import { UNITABLE } from './union.js';
 
 /** The end of a record. It is part of the stored format. */
 type BlockPosition = {
@@ -160,6 +161,13 @@ export class ContainerFiles implements RowFiles {
     return { name, size, read };
   }
 
+  private noteNames(file: SeekableFile, { schema, unread }: Projection): void {
+    // A job that lists indexes has asked for positions.
+    if (!this.specs?.some(({ index, name }) => index !== undefined && name === undefined))
+      UNITABLE.add(schema);
+    if (unread.length > 0) this.context.onUnread?.(file.name, unread);
+  }
+
   private async open(file: SeekableFile): Promise<{ container: Container; projection: Projection }> {
     const container = await this.format.open(file).catch(async (error: unknown) => {
       if (error instanceof DataxError && error.transient) throw error;
@@ -172,6 +180,7 @@ export class ContainerFiles implements RowFiles {
       const projection =
         this.projections.get(key) ?? new Projection(container.schema, this.specs, this.context);
       this.projections.set(key, projection);
+      if (this.format.hasNames) this.noteNames(file, projection);
       return { container, projection };
     } catch (error) {
       throw error instanceof DataxError

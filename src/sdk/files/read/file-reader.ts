@@ -1,14 +1,15 @@
 import type { ReadOptions } from '../../plugin/format-options.js';
 import type { ReadContext } from '../../plugin/format.js';
-import { DataxError, type Entry, type Reader, type Storage } from '../../plugin/index.js';
+import { DataxError, type Entry, type Reader, type Schema, type Storage } from '../../plugin/index.js';
 import type { TargetChange } from '../../plugin/target-change.js';
 import { entryAt, findFiles, shown, type PathRules } from '../find-files.js';
 import { serversOf, storageId } from '../paths.js';
 import { rowFiles } from './by-format.js';
 import { ListedVersions } from './listed-versions.js';
 import { lineBreakOf, UNKNOWN_SIZE, type RowFiles, type SourceFile } from './row-files.js';
-import { readSplit, resumeSplit, splitFiles, type FileSplit } from './splits.js';
+import { readSplit, resumeSplit, splitFiles, withUnion, type FileSplit } from './splits.js';
 import { survey, type SurveyedFile } from './survey.js';
+import { UnreadColumns } from './unread-columns.js';
 
 const LARGEST_BLANK_FILE_BYTES = 4096;
 const TAIL_BYTES = 256;
@@ -24,8 +25,10 @@ export async function fileReader(
   rules: PathRules,
 ): Promise<Reader<FileSplit>> {
   const versions = new ListedVersions(storage, context.options.fileFormat === 'dirty');
-  const reader = await rowFiles(versions.pinned, context);
+  const unread = new UnreadColumns();
+  const reader = await rowFiles(versions.pinned, { ...context, onUnread: (_, names) => unread.add(names) });
   let files: SurveyedFile[] = [];
+  let union: Schema | undefined;
 
   async function refuseUnfinished(found: Entry[]): Promise<void> {
     const isOpen = async ({ path }: Entry): Promise<boolean> =>
@@ -54,6 +57,7 @@ export async function fileReader(
       const inputs = await versions.take(found.filter(({ size }) => size > 0 || !rules.skipsEmptyFiles));
       const surveyed = await survey(reader, inputs, context, rules.filesAtOnce);
       files = surveyed.files;
+      union = surveyed.union;
       return surveyed.schemas;
     },
     async missingInput() {
@@ -61,7 +65,8 @@ export async function fileReader(
       return `no file with data was found at ${paths.map((path) => shown(storage, path)).join(', ')}`;
     },
     findChanged: (changes) => findChangedFile(storage, files, changes),
-    splits: (channels, needs) => splitFiles(reader, files, channels, needs, context.signal),
+    unreadColumns: () => unread.list(),
+    splits: (channels, needs) => withUnion(splitFiles(reader, files, channels, needs, context.signal), union),
     async resumeSplit(saved, progress) {
       const split = saved as FileSplit;
       // An empty folder passes the check, but a file channel must learn that its source has gone.

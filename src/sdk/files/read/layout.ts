@@ -1,5 +1,6 @@
 import { uniqueNames } from '../../../record/column.js';
 import { textRule } from '../../../record/convert.js';
+import { NumberFormat } from '../../../record/number-format.js';
 import type { ReadContext } from '../../plugin/format.js';
 import {
   BadValue,
@@ -12,6 +13,7 @@ import {
   type Schema,
 } from '../../plugin/index.js';
 import { placeColumns, type ColumnSpec, type Meta, type PlacedSpec } from './column-specs.js';
+import { nullTextsOf } from './row-files.js';
 
 export const CONSTANT = -1;
 
@@ -25,6 +27,8 @@ interface Spelling {
   mayHaveHeader?: boolean;
 }
 
+type TextSpelling = Pick<Column, 'format' | 'numberFormat' | 'blankIsNull'>;
+
 /** How the fields of a record become the columns of a row. */
 export class Layout {
   readonly schema: Schema;
@@ -36,6 +40,9 @@ export class Layout {
   /** The text of each constant that is not NULL. */
   readonly constants: (Buffer | undefined)[];
   readonly metas: (Meta | undefined)[];
+  readonly nullTexts: Buffer[];
+  /** @internal For each column, how its text spells a value. */
+  readonly spellings: TextSpelling[];
   /** A column holds each row's line or offset. */
   readonly numbersRows: boolean;
   /** For each column, whether any text is a value of it. Only there does quoting keep `nullFormat` a value. */
@@ -54,19 +61,28 @@ export class Layout {
     const base64 = options.byteEncoding === 'base64' || bytes === 'base64';
     this.mayHaveHeader = mayHaveHeader;
     const names = uniqueNames(specs.map(({ name }) => name));
-    this.schema = specs.map(({ type, format }, column) => ({
+    const nullTexts = nullTextsOf(options);
+    this.nullTexts = nullTexts.map((text) => Buffer.from(text));
+    this.spellings = specs.map(({ format, index, numberFormat: own }) => {
+      const numberFormat = own ?? (index === undefined ? undefined : options.numberFormat);
+      return {
+        ...(format !== undefined && { format }),
+        ...(numberFormat !== undefined && { numberFormat: NumberFormat.of(numberFormat).example }),
+        ...(blankIsNull && { blankIsNull }),
+      };
+    });
+    this.schema = specs.map(({ type }, column) => ({
       name: names[column],
       ...type,
       // A writer may still have to cast such text.
-      ...(type.type === 'string' && format !== undefined && { format }),
-      ...(type.type === 'string' && blankIsNull && { blankIsNull }),
+      ...(type.type === 'string' && this.spellings[column]),
     }));
     this.textSchema = names.map((name) => ({ name, type: 'string' }));
-    this.rules = specs.map(({ format }, column) => ({
+    this.rules = this.schema.map((column, index) => ({
       rules:
-        bytes === 'raw' && this.schema[column].type === 'bytes'
+        bytes === 'raw' && column.type === 'bytes'
           ? []
-          : valueRules(this.schema[column], columnSettings, base64, { format, blankIsNull }),
+          : valueRules(column, columnSettings, base64, this.spellings[index]),
     }));
     this.metas = specs.map(({ meta }) => meta);
     this.numbersRows = this.metas.some((meta) => meta === 'line' || meta === 'offset');
@@ -74,10 +90,22 @@ export class Layout {
     this.takesAnyText = this.schema.map(({ type }) => type === 'string' || type === 'bytes');
     this.width = this.sources.reduce((most, field) => Math.max(most, field + 1), 0);
     this.constants = specs.map(({ value }, column) => {
-      if (value === undefined || value === options.nullFormat) return undefined;
+      if (value === undefined || nullTexts.includes(value)) return undefined;
       if (accepts(this.rules[column].rules, Buffer.from(value))) return Buffer.from(value);
       throw new DataxError('CONFIG', `column[${column}] has the value "${value}", which is not of its type`);
     });
+  }
+
+  /** Whether a field's text is NULL or a value of this column. */
+  takes(column: number, text: string): boolean {
+    const bytes = Buffer.from(text);
+    return this.nullTexts.some((one) => one.equals(bytes)) || accepts(this.rules[column].rules, bytes);
+  }
+
+  /** The names of a header that no column reads. */
+  unreadOf(header: string[]): string[] {
+    const read = new Set(this.sources);
+    return header.filter((name, field) => !read.has(field) && name.trim() !== '');
   }
 
   /** The pattern that would read a rejected date, if the column's own has day and month the wrong way round. */
@@ -125,7 +153,7 @@ export function valueRules(
   column: Column,
   settings: ColumnSettings,
   base64: boolean,
-  text: Pick<Column, 'format' | 'blankIsNull'>,
+  text: TextSpelling,
 ): Rule[] {
   if (column.type === 'bytes' && base64) return [fromBase64];
   return chooseCast({ name: column.name, type: 'string', ...text }, column, settings);

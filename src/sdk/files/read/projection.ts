@@ -13,8 +13,16 @@ import {
   type Schema,
 } from '../../plugin/index.js';
 import { equals } from '../text/dialect.js';
-import { ANY_DATE, everyField, placeColumns, type ColumnSpec, type PlacedSpec } from './column-specs.js';
+import {
+  ANY_DATE,
+  everyField,
+  isChosenByName,
+  placeColumns,
+  type ColumnSpec,
+  type PlacedSpec,
+} from './column-specs.js';
 import { CONSTANT, Layout, valueRules } from './layout.js';
+import { MISSING } from './union.js';
 
 const MOST_SHOWN = 200;
 
@@ -30,18 +38,18 @@ interface RowRun {
 export class Projection {
   readonly schema: Schema;
   readonly wanted: ReadonlySet<number>;
+  /** The names of the file's columns that are not wanted. */
+  readonly unread: string[];
   /** The columns of `schema`, before their rules have run. */
   private readonly rawSchema: Schema;
   private readonly rules: ColumnRules[];
   private readonly layout: Layout;
-  private readonly nullText?: Buffer;
 
   constructor(
     own: Schema,
     specs: ColumnSpec[] | undefined,
     private readonly context: ReadContext,
   ) {
-    const { nullFormat } = context.options;
     const names = own.map(({ name }) => name);
     const placed = placeColumns(specs ?? everyField(own.length), names, mismatch, 'file');
     const layout = (this.layout = new Layout(placed, context, {}));
@@ -49,25 +57,27 @@ export class Projection {
       const shown = JSON.stringify(names).slice(0, MOST_SHOWN);
       throw mismatch(`"column" has the index ${layout.width - 1}, but the file has only ${shown}`);
     }
-    this.nullText = nullFormat === undefined ? undefined : Buffer.from(nullFormat);
+    this.unread = layout.unreadOf(names);
+    for (const [column, spec] of placed.entries())
+      if (isChosenByName(spec) && spec.isUntyped) MISSING.add(layout.schema[column]);
     this.wanted = new Set(layout.sources.filter((source) => source !== CONSTANT));
     this.rawSchema = layout.textSchema.map((text, column) => {
       const source = own[layout.sources[column]] as Column | undefined;
       if (!source) return text;
-      const mayBecomeNull = this.nullText && source.type === 'string';
-      const format = source.type === 'string' ? layout.schema[column].format : undefined;
+      const isText = source.type === 'string';
+      const mayBecomeNull = layout.nullTexts.length > 0 && isText;
       return {
         ...source,
         name: text.name,
         ...(mayBecomeNull && { nullable: undefined }),
-        ...(format && { format }),
+        ...(isText && layout.spellings[column]),
       };
     });
     this.schema = this.rawSchema.map((raw, column) =>
       keepsType(raw, placed[column]) ? raw : layout.schema[column],
     );
     this.rules = this.rawSchema.map((raw, column) => ({
-      rules: this.cast(raw, this.schema[column], placed[column].format),
+      rules: this.cast(raw, this.schema[column], layout.spellings[column]),
     }));
   }
 
@@ -84,7 +94,7 @@ export class Projection {
     return converted.batch.filter((row) => !flawOf(converted.sourceRow(row)));
   }
 
-  private cast(from: Column, to: Column, format?: string): Rule[] {
+  private cast(from: Column, to: Column, { format, numberFormat }: Partial<Column>): Rule[] {
     const { columnSettings, options } = this.context;
     if (from === to) return [];
     const isText = from.type === 'string' || from.type === 'bytes';
@@ -97,19 +107,20 @@ export class Projection {
       ...toText,
       ...valueRules(to, columnSettings, options.byteEncoding === 'base64', {
         format,
+        numberFormat,
         blankIsNull: from.blankIsNull,
       }),
     ];
   }
 
   private pick(block: BlockRows, run: RowRun): Batch {
-    const { rawSchema, nullText } = this;
+    const { rawSchema } = this;
     const { file, line } = run;
     const batch = this.rowsOf(block.batch, run);
     const { rowCount, memory, schema } = batch;
-    const { sources } = this.layout;
+    const { sources, nullTexts } = this.layout;
     const isSame = sources.length === schema.length && sources.every((source, column) => source === column);
-    const offsets = isSame && !nullText ? batch.offsets : this.cellsOf(batch, run, block.offset);
+    const offsets = isSame && nullTexts.length === 0 ? batch.offsets : this.cellsOf(batch, run, block.offset);
     return new Batch(rawSchema, rowCount, memory, offsets, undefined, (row) => ({ file, line: line + row }));
   }
 
@@ -133,21 +144,21 @@ export class Projection {
   /** The offsets of the job's columns. Constants are appended to the batch's memory. */
   private cellsOf(batch: Batch, { file, line }: RowRun, offset: number): Int32Array {
     const { rowCount, memory, bytes, offsets: own } = batch;
-    const { sources, metas, constants } = this.layout;
+    const { sources, metas, constants, nullTexts } = this.layout;
     const facts = { file, basename: basename(file), offset: String(offset) };
     const stride = sources.length * 2;
     const ownStride = batch.schema.length * 2;
     const offsets = memory.offsets(rowCount * stride);
     for (const [column, source] of sources.entries()) {
       const meta = metas[column];
-      const nullText = this.rawSchema[column].type === 'string' ? this.nullText : undefined;
+      const mayBeNull = nullTexts.length > 0 && this.rawSchema[column].type === 'string';
       let start = -1;
       let end = -1;
       for (let row = 0, at = column * 2; row < rowCount; row++, at += stride) {
         if (source !== CONSTANT) {
           start = own[row * ownStride + source * 2];
           end = own[row * ownStride + source * 2 + 1];
-          if (nullText && start >= 0 && equals(bytes, start, end, nullText)) start = end = -1;
+          if (mayBeNull && start >= 0 && isOneOf(nullTexts, bytes, start, end)) start = end = -1;
         } else if (row === 0 || meta === 'line') {
           const value = meta === 'line' ? String(line + row) : meta ? facts[meta] : constants[column];
           if (value !== undefined) {
@@ -162,6 +173,11 @@ export class Projection {
     }
     return offsets;
   }
+}
+
+function isOneOf(texts: Buffer[], bytes: Buffer, start: number, end: number): boolean {
+  for (const text of texts) if (equals(bytes, start, end, text)) return true;
+  return false;
 }
 
 const mismatch = (message: string): DataxError => new DataxError('SCHEMA', message);

@@ -57,6 +57,11 @@ export interface RowFiles {
   divide(file: SourceFile, count: number, signal: AbortSignal): Promise<Range[]>;
 }
 
+/** The texts that stand for NULL. */
+export function nullTextsOf({ nullFormat = [] }: Pick<ReadOptions, 'nullFormat'>): string[] {
+  return [nullFormat].flat();
+}
+
 /** The text that ends a record. Empty for any of LF, CRLF and CR, which is what people mean by `"\n"`. */
 export function lineBreakOf({ lineDelimiter = '', csvReaderConfig }: ReadOptions): string {
   return csvReaderConfig?.recordDelimiter ?? (lineDelimiter === '\n' ? '' : lineDelimiter);

@@ -1,7 +1,9 @@
+import type { JsonObject } from '../../../json.js';
 import type { Progress } from '../../plugin/checkpoints.js';
 import {
   DataxError,
   type Batch,
+  type Schema,
   type Split,
   type SplitNeeds,
   type Storage,
@@ -10,6 +12,7 @@ import {
 import { Bookmark, type FilePosition } from './bookmark.js';
 import type { Range, RowFiles, SourceFile } from './row-files.js';
 import type { SurveyedFile } from './survey.js';
+import { Union } from './union.js';
 
 // A smaller part is read in less time than a task takes to start.
 const SMALLEST_RANGE_BYTES = 8 << 20;
@@ -21,6 +24,8 @@ export interface FileSplit extends Split {
   files: SourceFile[];
   /** Only this part of the one file. */
   range?: Range;
+  /** The columns of all the job's files together, if they differ. */
+  union?: JsonObject[];
 }
 
 /** A task for each file, unless there are very many, and several for one that is more than a channel's share. */
@@ -67,22 +72,34 @@ function wholeFiles(files: SurveyedFile[]): FileSplit {
   };
 }
 
+/** Gives each split the columns that its rows are to have, since its task may run where the other files were not seen. */
+export async function* withUnion(
+  splits: AsyncIterable<FileSplit>,
+  union: Schema | undefined,
+): AsyncGenerator<FileSplit, void, void> {
+  for await (const split of splits)
+    yield union ? { ...split, union: union as unknown as JsonObject[] } : split;
+}
+
 /** `file` is an index into the split's files. */
 type SplitPosition = FilePosition & { file: number };
 
 /** Under checkpoints, it starts after the task's position and gives each batch its own. */
 export async function* readSplit(
-  { files, range }: FileSplit,
+  { files, range, union }: FileSplit,
   task: TaskContext,
   read: RowFiles['read'],
 ): AsyncIterable<Batch> {
   const { checkpoint } = task;
+  const united = union && new Union(union as unknown as Schema);
   const from = checkpoint?.from as SplitPosition | undefined;
   for (let file = from?.file ?? 0; file < files.length; file++) {
     const bookmark =
       checkpoint && (await Bookmark.create(file === from?.file ? from : undefined, checkpoint.maxRows));
-    for await (const batch of read(files[file], task.dirty.bind(task), range, bookmark))
+    for await (const own of read(files[file], task.dirty.bind(task), range, bookmark)) {
+      const batch = united?.widen(own) ?? own;
       yield bookmark ? batch.withPosition({ ...(batch.position as FilePosition), file }) : batch;
+    }
   }
 }
 

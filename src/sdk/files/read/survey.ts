@@ -2,6 +2,7 @@ import type { ReadContext } from '../../plugin/format.js';
 import type { Schema } from '../../plugin/index.js';
 import type { RowFiles, Sample, SourceFile } from './row-files.js';
 import { checkNames, requireKeys } from './same-columns.js';
+import { Union, unionOf, UNITABLE } from './union.js';
 
 const TYPICAL_COMPRESSION_RATIO = 5;
 
@@ -12,6 +13,8 @@ export interface SurveyedFile extends SourceFile {
 export interface Survey {
   files: SurveyedFile[];
   schemas: Schema[];
+  /** The columns of all files together, if they differ and are matched by name. */
+  union?: Schema;
 }
 
 /** Reads the start of every file, so that one that is not as declared fails before anything is written. */
@@ -35,7 +38,8 @@ export async function survey(
       if (sample.schema && sample.rows === 0) ofEmptyFiles.push(sample.schema);
       if (!sample.schema || sample.rows === 0) continue;
       const [[schema, firstFile]] = firstFileWith;
-      checkNames({ schema: sample.schema, file: sample.file }, { schema, file: firstFile }, context);
+      if (!UNITABLE.has(schema) || !UNITABLE.has(sample.schema))
+        checkNames({ schema: sample.schema, file: sample.file }, { schema, file: firstFile }, context);
     }
     const ratio = reader.isCompressed(file) ? TYPICAL_COMPRESSION_RATIO : 1;
     files.push({
@@ -51,8 +55,12 @@ export async function survey(
     context.signal.throwIfAborted();
     return reader.unmetKeys?.(file);
   });
-  const schemas = firstFileWith.size > 0 ? [...firstFileWith.keys()] : ofEmptyFiles.slice(0, 1);
-  return { files, schemas: [...new Map(schemas.map((schema) => [JSON.stringify(schema), schema])).values()] };
+  const own = firstFileWith.size > 0 ? [...firstFileWith.keys()] : ofEmptyFiles.slice(0, 1);
+  const union = own.some((schema) => UNITABLE.has(schema)) ? unionOf(own, context.log) : undefined;
+  const united = union && new Union(union);
+  const schemas = own.map((schema) => united?.schemaFor(schema) ?? schema);
+  const distinct = new Map(schemas.map((schema) => [JSON.stringify(schema), schema]));
+  return { files, schemas: [...distinct.values()], union };
 }
 
 /** In order, and so is the first failure. The first file goes alone, since it may spare the others some reading. */

@@ -7,6 +7,7 @@ import { otherFormat } from '../formats.js';
 import { findCharset, type Charset } from '../text/charset.js';
 import type { Checksum } from '../text/checksum.js';
 import { linesDialect, startsWith, UTF8_BOM } from '../text/dialect.js';
+import { Footer } from '../text/footer.js';
 import { RecordScanner } from '../text/scanner.js';
 import { repaired, toUtf8 } from '../text/transcode.js';
 import { FileWindow } from '../text/window.js';
@@ -62,7 +63,7 @@ export class TextFiles implements RowFiles {
   }
 
   async isBlank(file: SourceFile): Promise<boolean> {
-    for await (const text of this.texts(file)) {
+    for await (const text of this.texts(file, undefined, 0)) {
       await text.more();
       const content = text.bytes.toString('utf8', 0, text.end);
       if (!text.ended || (this.format.isBinary ? content : content.trim()) !== '') return false;
@@ -76,6 +77,7 @@ export class TextFiles implements RowFiles {
       if (!this.format.isBinary) await this.skipTitles(text);
       const decoder = await this.format.openText(text);
       if (decoder?.schema) NAMED_BY.set(decoder.schema, this.format.namedBy);
+      if (decoder?.unread?.length) this.context.onUnread?.(text.path, decoder.unread);
       if (decoder) yield { text, decoder };
     }
   }
@@ -83,12 +85,7 @@ export class TextFiles implements RowFiles {
   async *read(file: SourceFile, reject: Reject, range?: Range, bookmark?: Bookmark): AsyncIterable<Batch> {
     const checksum = bookmark?.checksum;
     for await (const { text: head, decoder } of this.open(file, range ? undefined : checksum)) {
-      const text = range
-        ? new FileWindow(file.path, this.storage.read(file.path, range.offset, range.end), {
-            from: range,
-            checksum,
-          })
-        : head;
+      const text = range ? this.part(file, range, checksum) : head;
       try {
         await bookmark?.seek(text);
         do {
@@ -119,12 +116,14 @@ export class TextFiles implements RowFiles {
       for (let part = 1; part <= count && text.offset < file.size; part++) {
         const { offset, line } = text;
         const goal = (file.size * part) / count;
-        while (part < count && !this.format.skipTo(text, goal)) {
+        let isLast = part === count;
+        while (!isLast && !this.format.skipTo(text, goal)) {
           signal.throwIfAborted();
-          if (!(await text.more())) break;
+          isLast = !(await text.more());
         }
-        const end = part < count ? text.offset : file.size;
+        const end = isLast ? file.size : text.offset;
         if (end > offset) ranges.push({ offset, end, line });
+        if (isLast) break;
       }
     }
     return ranges;
@@ -135,9 +134,15 @@ export class TextFiles implements RowFiles {
     return this.format.keepsCompressed ? (compress ?? 'none') : readCompressionOf(name, compress);
   }
 
-  private async *texts(file: SourceFile, checksum?: Checksum): AsyncIterable<FileWindow> {
+  private async *texts(
+    file: SourceFile,
+    checksum?: Checksum,
+    footerLines = this.context.options.skipFooter,
+  ): AsyncIterable<FileWindow> {
     for await (const { name, chunks } of unpack(this.storage, file, this.compressionOf(file))) {
-      const text = new FileWindow(name, this.decoded(name, chunks), {
+      const footer = this.footerOf(footerLines);
+      const decoded = this.decoded(name, chunks);
+      const text = new FileWindow(name, footer?.removeFrom(decoded) ?? decoded, {
         path: file.name ?? file.path,
         isPipe: file.size === UNKNOWN_SIZE,
         checksum,
@@ -147,7 +152,26 @@ export class TextFiles implements RowFiles {
       } finally {
         await text.close();
       }
+      // Files that differ only in their footers are different deliveries.
+      if (footer) checksum?.add(footer.bytes);
     }
+  }
+
+  private part(file: SourceFile, range: Range, checksum?: Checksum): FileWindow {
+    const isFollowed = range.end < file.size;
+    const chunks = this.storage.read(file.path, range.offset, range.end);
+    const footer = isFollowed ? undefined : this.footerOf(this.context.options.skipFooter);
+    return new FileWindow(file.path, footer?.removeFrom(chunks) ?? chunks, {
+      from: range,
+      checksum,
+      isFollowed,
+    });
+  }
+
+  private footerOf(lines = 0): Footer | undefined {
+    const { options } = this.context;
+    const lineBreak = this.format.hasLines ? lineBreakOf(options) : '';
+    return lines > 0 ? new Footer(lines, Buffer.from(lineBreak), options.maxRecordBytes) : undefined;
   }
 
   private decoded(name: string, chunks: Chunks): Chunks {

@@ -15,7 +15,6 @@ const KEY_BYTES = 12;
 
 /** What makes a record a sound row. */
 export interface RecordRules {
-  nullText?: Buffer;
   trims?: boolean;
   skipBlank?: boolean;
   /** The fields that it has, unless any number will do. It may have up to `paddedWidth` if the others are empty. */
@@ -35,6 +34,8 @@ export interface Judgement {
   flaw?: Rejection;
   /** It has no fields to speak of. */
   isUnparsed?: boolean;
+  /** Only more text can tell. The record is left where it is, and judged again. */
+  needsMore?: boolean;
   /** For each of the `keys`, the member of the object that has it, or -1. */
   members?: Int32Array;
 }
@@ -67,19 +68,27 @@ export class RecordRuns {
     if (!scanner.next(text)) return undefined;
     const rows = new RowCollector(this.layout, text, text.end - scanner.start, maxRows);
     do {
-      this.addScanned(text, rows);
+      const judgement = scanner.isOverlong ? {} : this.judge(text);
+      if (judgement?.needsMore) return this.finishBefore(text, rows, reject);
+      if (judgement) this.addScanned(text, rows, judgement);
       // Only the scanner can tell which records are not UTF-8.
       while (text.allUtf8 && !rows.full && this.addRun(text, rows));
     } while (!rows.full && scanner.next(text));
     return rows.finish(reject);
   }
 
-  private addScanned(text: TextWindow, rows: RowCollector): void {
+  /** Ends the batch before the scanner's last record. */
+  private finishBefore(text: TextWindow, rows: RowCollector, reject: Reject): Batch | undefined {
+    text.at = this.scanner.start;
+    text.line = this.scanner.line;
+    const batch = rows.finish(reject);
+    return rows.count > 0 ? batch : void batch.memory.release();
+  }
+
+  private addScanned(text: TextWindow, rows: RowCollector, judgement: Judgement): void {
     const { scanner } = this;
     if (scanner.isOverlong) return rows.addOverlong(scanner);
     const { start, end, line } = scanner;
-    const judgement = this.judge(text);
-    if (!judgement) return;
     const { flaw, members } = judgement;
     if (flaw && judgement.isUnparsed) return rows.addUnparsed(scanner, end, flaw);
     while (this.take(text, rows, start, line, { members }) === 0)
@@ -144,7 +153,7 @@ export class RecordRuns {
     const { rules, keyTable } = this;
     const { piece, limits } = this.scanner;
     const { workspace } = piece;
-    const { sources, takesAnyText } = this.layout;
+    const { sources, takesAnyText, nullTexts } = this.layout;
     const columns = new Int32Array(sources.length * 4);
     for (const [column, field] of sources.entries())
       columns.set(
@@ -157,7 +166,7 @@ export class RecordRuns {
         column * 4,
       );
     const table = workspace.put(columns);
-    const nullText = workspace.putToken(rules.nullText);
+    const nullTable = workspace.putNumbers(nullTexts.map((text) => workspace.putToken(text)));
     this.fields = piece.fields;
     this.cells = workspace.reserve(Math.max(MOST_CELLS, sources.length) * CELL_BYTES);
     this.starts = workspace.reserve(MOST_CELLS * ROW_BYTES);
@@ -173,7 +182,8 @@ export class RecordRuns {
       kernel.setRowShape(
         table,
         sources.length,
-        nullText,
+        nullTable,
+        nullTexts.length,
         bits,
         keyTable !== undefined,
         longest,

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { Readable } from 'node:stream';
 import { settlesWithin } from '../../../stopping.js';
 import type { TextWindow } from '../../plugin/format.js';
 import { DataxError, type Chunks } from '../../plugin/index.js';
@@ -10,6 +11,9 @@ const FIRST_FILL_BYTES = 1 << 16;
 const FILL_BYTES = 900_000;
 // How long the rows in hand wait for a pipe to fill the window.
 const PIPE_FILL_MS = 200;
+// A head has the larger size if the smaller holds too few lines to compare.
+const HEAD_BYTES = [1 << 15, 1 << 20];
+const HEAD_LINES = 3;
 const SLACK = 8;
 // What a squeezed record keeps as it is: enough to show, and to finish a delimiter.
 export const KEPT_BYTES = 256;
@@ -28,6 +32,7 @@ interface WindowOptions {
   checksum?: Checksum;
   /** Its bytes may be slow to come. */
   isPipe?: boolean;
+  isFollowed?: boolean;
 }
 
 /** The window over one file or entry of an archive. It also sums the text that has been passed, for positions. */
@@ -41,6 +46,7 @@ export class FileWindow implements TextWindow {
   isQuiet = false;
   squeezedOut = 0;
   readonly path: string;
+  readonly isFollowed: boolean;
   allUtf8 = true;
   private offsetOfBytes: number;
   private readonly source: AsyncIterator<Buffer>;
@@ -54,12 +60,19 @@ export class FileWindow implements TextWindow {
   constructor(
     readonly file: string,
     chunks: Chunks,
-    { from = { offset: 0, line: 1 }, path = file, checksum, isPipe = false }: WindowOptions = {},
+    {
+      from = { offset: 0, line: 1 },
+      path = file,
+      checksum,
+      isPipe = false,
+      isFollowed = false,
+    }: WindowOptions = {},
   ) {
     this.source = chunks[Symbol.asyncIterator]();
     this.offsetOfBytes = from.offset;
     this.line = from.line;
     this.path = path;
+    this.isFollowed = isFollowed;
     this.checksum = checksum;
     this.isPipe = isPipe;
   }
@@ -171,4 +184,28 @@ export class FileWindow implements TextWindow {
     const { code, message, transient } = asReadError(error);
     throw new DataxError(code, this.problem(line, message).message, { transient });
   }
+}
+
+/**
+ * A copy of the next lines, in which a reading can be tried. How a file's bytes arrive makes no difference, but a
+ * quiet pipe is waited for only until it has given `fewestLines`.
+ */
+export async function headOf(text: TextWindow, fewestLines: number): Promise<TextWindow> {
+  const start = (size: number): Buffer => text.bytes.subarray(text.at, Math.min(text.end, text.at + size));
+  const hasLines = (size: number, count: number): boolean =>
+    start(size)
+      .toString('latin1')
+      .split('\n', count + 1).length > count;
+  const isStalled = (size: number): boolean => text.isQuiet && hasLines(size, fewestLines);
+  let bytes = start(0);
+  for (const size of HEAD_BYTES) {
+    while (text.end - text.at <= size && !isStalled(size) && (await text.more()));
+    bytes = start(size);
+    if (text.ended && text.end - text.at <= size) break;
+    bytes = bytes.subarray(0, bytes.lastIndexOf(LF) + 1 || size);
+    if (hasLines(size, HEAD_LINES)) break;
+  }
+  const head = new FileWindow(text.file, Readable.from([bytes]), { from: text });
+  while (await head.more());
+  return head;
 }

@@ -1,0 +1,106 @@
+// Finds out from a delimited file's first records whether it is as its job declares it.
+
+import {
+  isChosenByName,
+  NO_BYTE,
+  type ColumnSpec,
+  type Layout,
+  type ReadContext,
+  type RecordScanner,
+  type TextWindow,
+} from 'datax-ts/files';
+import { likelierDelimiter, neededWidth } from '../common/delimiters.js';
+import { isPaddedTitle, isTooNarrow, startsWithHeader, type SampledRecord } from './first-records.js';
+
+export class SampleChecks {
+  constructor(
+    private readonly context: ReadContext,
+    private readonly specs: ColumnSpec[] | undefined,
+    private readonly scanner: RecordScanner,
+    private readonly text: TextWindow,
+  ) {}
+
+  /** For the scanner's last record. */
+  checkRecord(): void {
+    // The encoding comes first: in the wrong one, all else may look wrong too.
+    this.scanner.badBytes(this.text, this.context.options);
+    this.checkLineBreak();
+  }
+
+  noteTitles({ line, count }: { line: number; count: number }): void {
+    const problem = this.text.problem(
+      line,
+      'what stands above the header is taken for a title, and left out',
+    );
+    this.context.log.warn(`${problem.message}. Set "skipLines": ${count} to say so.`);
+  }
+
+  /** DataX jobs also use skipHeader to pass a title. It is refused wherever it could be mistaken for the header. */
+  isMereTitle(top: SampledRecord, records: SampledRecord[]): boolean {
+    const { specs, text } = this;
+    if (specs?.some(isChosenByName)) return false;
+    const isNarrow = isTooNarrow(top, records);
+    if (!isNarrow && !isPaddedTitle(top, records)) return false;
+    if (specs && !startsWithHeader(records)) {
+      if (!isNarrow) return false;
+      if (neededWidth(specs) > top.width || this.context.options.allowRaggedRows) return true;
+    }
+    const widest = Math.max(...records.map((record) => record.filledWidth));
+    const problem = `the header names ${top.cells.filter(Boolean).length} field(s), but the rows have ${widest}`;
+    const otherwise = specs ? '' : '. Otherwise list the columns by "index"';
+    throw text.problem(top.line, `${problem}. If it is a title, set skipLines${otherwise}`);
+  }
+
+  /** Under a line delimiter that it lacks, a whole file would be one record. */
+  private checkLineBreak(): void {
+    const { text } = this;
+    const { dialect, line, start, end } = this.scanner;
+    if (dialect.lineBreak.length === 0 || line > 1 || !text.ended || text.at < text.end) return;
+    const record = text.bytes.subarray(start, text.at);
+    if (record.includes(dialect.lineBreak) || !record.subarray(0, end - start).includes('\n')) return;
+    const shown = JSON.stringify(dialect.lineBreak.toString());
+    const advice = 'Correct or remove lineDelimiter or csvReaderConfig.recordDelimiter';
+    throw text.problem(line, `the file has several lines, but no ${shown}. ${advice}`);
+  }
+
+  /** For a job that sets its delimiter. */
+  checkDelimiter(sample: SampledRecord[]): void {
+    const { specs, text } = this;
+    const { dialect } = this.scanner;
+    const other = likelierDelimiter(sample, dialect);
+    if (!other) return;
+    const [{ line, width }] = sample;
+    const [shown, declared] = [other, dialect.delimiter.toString()].map((sign) => JSON.stringify(sign));
+    const problem = `the fields seem to be separated by ${shown}, not ${declared}. Set "fieldDelimiter": ${shown}`;
+    const mismatches = specs
+      ? specs.some((spec) => (isChosenByName(spec) ? width === 1 : (spec.index ?? 0) >= width))
+      : width === 1 || sample.some((record) => record.width !== width);
+    if (mismatches)
+      throw text.problem(line, specs ? problem : `${problem}, or list the columns if they are not`);
+    const wanted = width === 1 ? 'whole lines are wanted' : `${shown} is part of the values`;
+    this.context.log.warn(`${text.problem(line, problem).message} unless ${wanted}.`);
+  }
+
+  /** DataX reads `text` like CSV, so a job may say `text` of a file that quotes every field. */
+  checkQuotes([first, ...rest]: SampledRecord[], hasHeader: boolean): void {
+    const { text } = this;
+    const { quote, delimiter } = this.scanner.dialect;
+    if (quote !== NO_BYTE || this.context.options.csvReaderConfig?.useTextQualifier !== undefined) return;
+    const isQuoted = (record: SampledRecord): boolean =>
+      record.width > 1 && record.text.split(delimiter.toString()).every((field) => /^".*"$/s.test(field));
+    if (!isQuoted(first) || !(hasHeader || (rest.length > 0 && rest.every(isQuoted)))) return;
+    const advice = 'Read it as csv, or set csvReaderConfig.useTextQualifier to false to keep them';
+    throw text.problem(
+      first.line,
+      `every field is in quotes, which are plain text in this format. ${advice}`,
+    );
+  }
+
+  notePadding(records: SampledRecord[], { sources, takesAnyText }: Layout): void {
+    const padded = new Set(records.flatMap((record) => record.padded));
+    if (!sources.some((field, column) => takesAnyText[column] && padded.has(field))) return;
+    this.context.log.warn(
+      'Spaces around unquoted values are kept, where DataX removes them. Set csvReaderConfig.trimWhitespace to choose.',
+    );
+  }
+}
