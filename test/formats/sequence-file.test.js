@@ -141,8 +141,15 @@ describeSamples('the fields of a SequenceFile', () => {
     expect((await readSample('bad-text.seq', { column: [{ index: 0 }] })).rows).toEqual([['a'], ['c']]);
   });
 
+  test('show their delimiter, if the job sets none', async () => {
+    const { rows } = await readSample('hive.seq', HIVE);
+    expect(await readSample('hive.seq', { nullFormat: HIVE.nullFormat })).toMatchObject({ rows, dirty: [] });
+    expect(rows[0]).toHaveLength(4);
+  });
+
   test('are refused under the wrong delimiter, or too high an index', async () => {
-    await expect(readSample('hive.seq')).rejects.toThrow('Set "fieldDelimiter": "\\u0001"');
+    const commas = { fieldDelimiter: ',' };
+    await expect(readSample('hive.seq', commas)).rejects.toThrow('Set "fieldDelimiter": "\\u0001"');
     await expect(readSample('hive.seq', { ...HIVE, column: [{ index: 4 }] })).rejects.toThrow(
       'hive.seq, record 1: the row has 4 field(s), but 5 are needed',
     );
