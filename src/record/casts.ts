@@ -42,6 +42,9 @@ function notANumber(text: string, problem: string): BadValue {
 
 function parseNumber(text: string): Decimal {
   if (isDecimal(text)) return parseDecimal(text);
+  // Word processors and East Asian keyboards have signs of their own.
+  const ascii = text.replace(/^−/, '-').replace(/[＋－．０-９]/g, (sign) => sign.normalize('NFKC'));
+  if (isDecimal(ascii)) return parseDecimal(ascii);
   throw notANumber(text, 'not a number');
 }
 

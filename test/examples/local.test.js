@@ -56,6 +56,20 @@ test('text files', async () => {
   });
 });
 
+test('files as people save them', async () => {
+  const [file, reader] = examples('docs/saved-files.md', 'text json');
+  const content = job({ reader: parsed(reader), writer: PRINTER });
+  const { stdout } = await runDatax(content, {
+    cwd: folderWith({ 'in/sales.csv': file }),
+    args: ['--loglevel', 'off'],
+  });
+  expect(stdout.split('\n').map((line) => line.split('\t').toSpliced(3, 1).join())).toEqual([
+    '7,2024-03-05,1234.50,null',
+    '8,2024-03-06,null,null',
+    '',
+  ]);
+});
+
 test('Parquet', async () => {
   const [content] = examples('docs/parquet.md', 'json');
   const select = "select 'x' as other, 7 as id, 1.5 as amount, timestamp '2024-02-29 23:30:00' as placed";

@@ -1,5 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { parse } from 'csv-parse/sync';
+import { expect } from 'vitest';
 import { job, runDatax, tempDir } from '../support/datax.js';
 
 /** A new folder with these files in it. */
@@ -41,3 +43,27 @@ export const copy = (...args) => runDatax(copyJob(...args));
 /** Lines like `7,value 7`, from 0. */
 export const numberedLines = (count) =>
   Array.from({ length: count }, (_, id) => `${id},value ${id}\n`).join('');
+
+/** Reads `files` through a job. Gives what `runDatax` does, and the `rows` that arrived, as text or null. */
+export async function load(files, parameter, rest) {
+  const to = tempDir();
+  const reader = fileReader(folderWith(typeof files === 'string' ? { 'in.csv': files } : files), parameter);
+  const writer = fileWriter(to, { fileFormat: 'csv', nullFormat: '\\N', singleFile: true });
+  const result = await runDatax(job({ reader, writer, common: { column: { timeZone: 'UTC' } }, ...rest }));
+  const cast = (value, { quoting }) => (value === '\\N' && !quoting ? null : value);
+  return { ...result, rows: result.code === 0 ? parse(textsIn(to).join(''), { cast }) : undefined };
+}
+
+/** The rows of a job that must succeed. */
+export async function loaded(...args) {
+  const { code, output, rows } = await load(...args);
+  expect(code, output).toBe(0);
+  return rows;
+}
+
+/** The error of a job that must fail. */
+export async function refusal(...args) {
+  const { code, output, report } = await load(...args);
+  expect(code, output).not.toBe(0);
+  return report?.error.message ?? output;
+}

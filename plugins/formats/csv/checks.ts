@@ -12,6 +12,9 @@ import {
 import { likelierDelimiter, neededWidth } from '../common/delimiters.js';
 import { isPaddedTitle, isTooNarrow, startsWithHeader, type SampledRecord } from './first-records.js';
 
+const DECIMAL_COMMA = /^-?(?:\d+,(?:\d\d?|\d{4,})|\d{1,3}(?:[.\s]\d{3})+,\d+)$/;
+const POINT_AND_THREE_DIGITS = /^-?[1-9]\d{0,2}\.\d{3}$/;
+
 export class SampleChecks {
   constructor(
     private readonly context: ReadContext,
@@ -94,6 +97,24 @@ export class SampleChecks {
       first.line,
       `every field is in quotes, which are plain text in this format. ${advice}`,
     );
+  }
+
+  /** Beside numbers with a decimal comma, `12.000` is more likely twelve thousand than twelve. */
+  checkPoints(records: SampledRecord[], { schema, sources }: Layout): void {
+    const { numberFormat, isAuto } = this.context.options;
+    if (numberFormat !== undefined || this.scanner.dialect.delimiter.toString() === ',') return;
+    if (!records.some(({ cells }) => cells.some((cell) => DECIMAL_COMMA.test(cell)))) return;
+    for (const [column, { name, type }] of schema.entries()) {
+      const isNumber = (isAuto ?? false) || type === 'long' || type === 'double';
+      if (!isNumber || this.specs?.[column].numberFormat !== undefined) continue;
+      const cellOf = ({ cells }: SampledRecord): string => cells[sources[column]] ?? '';
+      const pointed = records.filter((record) => cellOf(record).includes('.'));
+      if (pointed.length === 0 || !pointed.every((record) => POINT_AND_THREE_DIGITS.test(cellOf(record))))
+        continue;
+      const problem = `the file has decimal commas, so the point in "${cellOf(pointed[0])}" of column "${name}" may group thousands`;
+      const advice = 'Set "numberFormat": "1.234,5" if it does, or "1234.5" if not';
+      throw this.text.problem(pointed[0].line, `${problem}. ${advice}`);
+    }
   }
 
   notePadding(records: SampledRecord[], { sources, takesAnyText }: Layout): void {

@@ -114,6 +114,7 @@ export class CsvReader implements TextReader {
         : `the header has ${layout.width}. Check fieldDelimiter and skipLines, or set "allowRaggedRows": true`;
       throw text.problem(records[0].line, `the rows have ${usual} field(s), but ${problem}`);
     }
+    checks.checkPoints(records, layout);
     const isSpaced =
       options.isAuto && header && hasSpacedDelimiters(sample, scanner.dialect.delimiter.toString());
     const trims = options.csvReaderConfig?.trimWhitespace ?? (isSpaced ? true : undefined);

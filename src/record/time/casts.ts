@@ -38,6 +38,7 @@ const OFF_CALENDAR =
   /^(?:-?infinity|\d{4,7}-\d\d-\d\d(?: [\d:.]+(?:[+-][\d:]+)?)? BC|\d{5,7}-\d\d-\d\d(?: [\d:.]+(?:[+-][\d:]+)?)?)$/;
 const ZERO_DATE = /^0000-00-00(?: 00:00:00(?:\.0+)?)?$/;
 const DAY_OR_MONTH_FIRST = /^\d\d?([-/.])\d\d?\1\d{2,4}\b/;
+const SERIAL_DAY = /^\d{5}(?:\.\d+)?$/;
 const ZERO = 0x30;
 const NINE = 0x39;
 const LOWER_Y = 0x79;
@@ -312,6 +313,7 @@ export function stringToTemporal(source: Column, target: Column, settings: Colum
 function adviceFor(text: string): string {
   if (DAY_OR_MONTH_FIRST.test(text))
     return `. Say whether the day or the month comes first, with the column's "format" or common.column.extraFormats`;
+  if (SERIAL_DAY.test(text)) return ". If it is a spreadsheet's serial number, save the column as dates";
   const epoch = likelyEpochFormat(text);
   return epoch ? `. If it counts from 1970, give the column "format": "${epoch}"` : '';
 }

@@ -1,7 +1,7 @@
 import type { ReadContext, Reject, RowDecoder, TextWindow } from '../../plugin/format.js';
 import type { Batch, Rejection, Schema } from '../../plugin/index.js';
 import type { Layout } from '../read/layout.js';
-import { checkLastLine, endOfContent } from './footer.js';
+import { endOfContent, TotalWatch } from './footer.js';
 import { RecordRuns, type Judgement } from './record-runs.js';
 import { STRAY_QUOTE, type RecordScanner } from './scanner.js';
 
@@ -27,7 +27,7 @@ export class DelimitedDecoder implements RowDecoder {
   private readonly runs: RecordRuns;
   private readonly signs: Buffer[];
   private readonly warned = new Set<string>();
-  private mayHaveFooter: boolean;
+  private readonly totals?: TotalWatch;
   /** Where the last value of a window ends, as of one of its fills. */
   private content?: { text: TextWindow; fills: number; end: number };
 
@@ -42,16 +42,13 @@ export class DelimitedDecoder implements RowDecoder {
     const { delimiter, lineBreak } = scanner.dialect;
     this.schema = layout.schema;
     this.signs = [lineBreak, delimiter];
-    this.mayHaveFooter = skipFooter === undefined && delimiter.length > 0;
+    if (skipFooter === undefined && delimiter.length > 0) this.totals = new TotalWatch(this.signs, context);
     const rules = { ...shape, width: allowRaggedRows ? undefined : shape.width };
     this.runs = new RecordRuns(scanner, layout, rules, (text) => this.judge(text));
   }
 
   decode(text: TextWindow, reject: Reject, maxRows?: number): Batch | undefined {
-    if (this.mayHaveFooter && text.ended && !text.isFollowed) {
-      this.mayHaveFooter = false;
-      checkLastLine(text, this.signs, this.context);
-    }
+    this.totals?.look(text);
     return this.runs.decode(text, reject, maxRows);
   }
 

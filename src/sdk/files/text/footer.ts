@@ -54,19 +54,40 @@ export function endOfContent(bytes: Buffer, start: number, end: number, signs: B
   return end;
 }
 
-/** A last line like `Total,12` may be a row, or not. A job that has described its file is only warned. */
-export function checkLastLine(text: TextWindow, signs: Buffer[], { options, log }: ReadContext): void {
-  const end = endOfContent(text.bytes, text.at, text.end, signs);
+/** Watches for a last line like `Total,12`, which may be a row or not. A job that has described its file is only warned. */
+export class TotalWatch {
+  private seen?: { text: TextWindow; fills: number };
+  /** The last line so far, if it looks like a total. */
+  private line?: number;
+
+  /** `signs` are what an empty row may hold beside white space. */
+  constructor(
+    private readonly signs: Buffer[],
+    private readonly context: ReadContext,
+  ) {}
+
+  /** Call it before reading on in a window. It may learn that it has ended only after its last line was read. */
+  look(text: TextWindow): void {
+    if (this.seen?.text === text && this.seen.fills === text.fills) return;
+    this.seen = { text, fills: text.fills };
+    const end = endOfContent(text.bytes, text.at, text.end, this.signs);
+    if (end > text.at) this.line = lineOfTotal(text, end);
+    if (this.line === undefined || !text.ended || text.isFollowed) return;
+    const advice = 'Set skipFooter to the number of lines to leave out, or to 0 if it is a row';
+    const problem = text.problem(this.line, `the last line looks like a total. ${advice}`);
+    if (this.context.options.isAuto) throw problem;
+    this.context.log.warn(`${problem.message}.`);
+  }
+}
+
+/** The number of the line that stops at `end`, if it looks like a total. */
+function lineOfTotal(text: TextWindow, end: number): number | undefined {
   const first = Math.max(text.at, end - LONGEST_TOTAL_BYTES);
   const start = first + startOfLastLines(text.bytes.subarray(first, end), 1, Buffer.alloc(0));
   const last = text.bytes.toString('utf8', start, end);
   // With an odd number of quotes, it is the end of a value that has several lines.
-  if (!TOTAL.test(last) || last.split('"').length % 2 === 0) return;
-  const line = text.line + text.bytes.toString('latin1', text.at, start).split(/\r\n?|\n/).length - 1;
-  const advice = 'Set skipFooter to the number of lines to leave out, or to 0 if it is a row';
-  const problem = text.problem(line, `the last line looks like a total. ${advice}`);
-  if (options.isAuto) throw problem;
-  log.warn(`${problem.message}.`);
+  if (!TOTAL.test(last) || last.split('"').length % 2 === 0) return undefined;
+  return text.line + text.bytes.toString('latin1', text.at, start).split(/\r\n?|\n/).length - 1;
 }
 
 /** Blank lines at the very end do not count, since nobody sees them. */
