@@ -157,6 +157,13 @@ describe('a title above the header', () => {
     expect(await loaded('Contacts\n\nname,city\nAnn,Oslo\n', HEADER)).toEqual([['Ann', 'Oslo']]);
   });
 
+  test('is not a header whose first column has no name', async () => {
+    expect(await loaded(',value\nmodel,small\nsteps,10\n', HEADER)).toEqual([
+      ['model', 'small'],
+      ['steps', '10'],
+    ]);
+  });
+
   test('costs no row if there is no header below it', async () => {
     const parameter = { ...byIndex('string', 'string'), ...HEADER, allowRaggedRows: true };
     expect(await loaded('Stock\n\nx,N/A\ny,1\n', parameter)).toEqual([
@@ -167,8 +174,21 @@ describe('a title above the header', () => {
 
   test.each([
     ['rows above a header', '1,a\n2,\nid,note\n3,c\n', { column: ['id', 'note'] }],
+    [
+      'a title above a line that fits the columns',
+      'Setup\nmodel,small\nsteps,10\n',
+      { ...byIndex('string', 'string'), ...HEADER },
+    ],
     ['one column whose values have commas', 'name\nSmith, John\nDoe, Jane\n', HEADER],
   ])('is not seen in %s', async (_, text, parameter) => {
     expect(await refusal(text, parameter)).toContain('skipLines');
   });
+});
+
+test('the header that auto implies does not cost a file without one its first row', async () => {
+  const auto = { column: 'auto' };
+  expect(await refusal('Ann,1990\nBob,1985\n', auto)).toMatch(/line 1: .*Set skipHeader/);
+  expect(await loaded('Ann,1990\nBob,1985\n', { ...auto, skipHeader: false })).toHaveLength(2);
+  expect(await loaded('Ann,1990\nBob,1985\n', { ...auto, skipHeader: true })).toHaveLength(1);
+  expect(await loaded('land,2023,2024-01-05\nx,5,6\n', auto)).toEqual([['x', '5', '6']]);
 });

@@ -1,7 +1,9 @@
 // Numbers, dates and NULLs as people write them.
 
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { job, runDatax } from '../support/datax.js';
+import { job, runDatax, tempDir } from '../support/datax.js';
 import { parquetOf } from '../support/duckdb.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 import { fileReader, folderWith, load, loaded, refusal } from './helpers.js';
@@ -114,6 +116,32 @@ describe('numbers', () => {
     expect(await db.query('select * from t')).toEqual([[12000n, 2.5, '1,5', 1.25]]);
   });
 
+  test('a dirty row is loaded again with the same numbers', async () => {
+    const db = createSqliteDatabase();
+    await db.run('create table t (n integer, price real, ok integer check (ok > 0))');
+    const dirtyFile = join(tempDir(), 'dirty');
+    const column = ['n', { name: 'price', type: 'double' }, { name: 'ok', type: 'long' }];
+    const run = (path, parameter, setting) =>
+      runDatax(
+        job({
+          reader: fileReader(path, { numberFormat: '1.234,5', ...parameter }),
+          writer: db.writer({ table: 't' }),
+          setting,
+        }),
+      );
+    await run(
+      folderWith({ 'a.csv': 'n;price;ok\n1.000;1,250;x\n2.000;2,250;-77\n' }),
+      { column },
+      { ...LENIENT.setting, dirtyFile },
+    );
+    writeFileSync(dirtyFile, readFileSync(dirtyFile, 'utf8').replace(/"x"|"?-77"?/g, '"1"'));
+    expect((await run(dirtyFile, { fileFormat: 'dirty' })).code).toBe(0);
+    expect(await db.query('select n, price from t order by n')).toEqual([
+      [1000n, 1.25],
+      [2000n, 2.25],
+    ]);
+  });
+
   test('a point beside decimal commas is not taken for a decimal point', async () => {
     const column = [{ name: 'n', type: 'long' }];
     expect(await refusal('n;price\n12.000;2,5\n', { column })).toMatch(/line 2: .*"numberFormat": "1.234,5"/);
@@ -150,6 +178,7 @@ describe('dates', () => {
       '5 Mar 2024': '2024-03-05 00:00:00',
       '05-MAR-2024 10:11': '2024-03-05 10:11:00',
       'March 5, 2024, 10:11:12 GMT': '2024-03-05 10:11:12',
+      '2024-03-05 9:00-5:00': /not a real date/,
       '5 Mar 24': /not a real date/,
       '2031-08-09 10:11:12 UTC': '2031-08-09 10:11:12',
       '2031-08-09 10:11:12.5 GMT+8': '2031-08-09 02:11:12.5',

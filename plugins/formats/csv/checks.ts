@@ -10,7 +10,13 @@ import {
   type TextWindow,
 } from 'datax-ts/files';
 import { likelierDelimiter, neededWidth } from '../common/delimiters.js';
-import { isPaddedTitle, isTooNarrow, startsWithHeader, type SampledRecord } from './first-records.js';
+import {
+  isPaddedTitle,
+  isTooNarrow,
+  looksLikeRow,
+  startsWithHeader,
+  type SampledRecord,
+} from './first-records.js';
 
 const DECIMAL_COMMA = /^-?(?:\d+,(?:\d\d?|\d{4,})|\d{1,3}(?:[.\s]\d{3})+,\d+)$/;
 const POINT_AND_THREE_DIGITS = /^-?[1-9]\d{0,2}\.\d{3}$/;
@@ -36,6 +42,13 @@ export class SampleChecks {
       'what stands above the header is taken for a title, and left out',
     );
     this.context.log.warn(`${problem.message}. Set "skipLines": ${count} to say so.`);
+  }
+
+  /** For a header that only `auto` implies, which must not cost a file without one its first row. */
+  checkImpliedHeader(top: SampledRecord, records: SampledRecord[]): void {
+    if (!looksLikeRow(top, records)) return;
+    const advice = 'Set skipHeader to false if it is one, or to true if it names the columns';
+    throw this.text.problem(top.line, `the first line looks like a row, and not like a header. ${advice}`);
   }
 
   /** DataX jobs also use skipHeader to pass a title. It is refused wherever it could be mistaken for the header. */

@@ -5,6 +5,7 @@ import type { SplitRecord } from '../common/readings.js';
 
 const NUMBER = /^[+-]?[\d.,]*\d$/;
 const DATE = /^\d{1,4}([-/.])\d\d?\1\d/;
+const YEAR = /^(19|20)\d\d$/;
 const NO_VALUE = /^(n\/?a|nan|null|none|\\N|-+|\?)$/i;
 
 export interface SampledRecord extends SplitRecord {
@@ -17,7 +18,7 @@ export interface SampledRecord extends SplitRecord {
 /** The place of the header among the first records that are not blank. It is 0 unless those above it can only be titles. */
 export function placeOfHeader(records: SampledRecord[], specs: ColumnSpec[] | undefined): number {
   const named = specs?.filter(isChosenByName) ?? [];
-  return named.length > 0 ? placeOfNames(records, named) : placeBelowTitles(records, specs === undefined);
+  return named.length > 0 ? placeOfNames(records, named) : placeBelowTitles(records, specs);
 }
 
 function placeOfNames(records: SampledRecord[], named: (ColumnSpec & { name: string })[]): number {
@@ -37,8 +38,8 @@ function placeOfNames(records: SampledRecord[], named: (ColumnSpec & { name: str
   return records.slice(0, place).every((record) => isTitle(record) || isLabel(record)) ? place : 0;
 }
 
-/** With columns by index, skipHeader may be there only to pass the title, so a row of words alone proves no header. */
-function placeBelowTitles(records: SampledRecord[], takesAll: boolean): number {
+/** With columns by index, skipHeader may be there only to pass the title, so a line that could be a row is no header. */
+function placeBelowTitles(records: SampledRecord[], specs: ColumnSpec[] | undefined): number {
   const isBelowNarrower = (place: number): boolean =>
     records.slice(0, place).every((record) => valueCount(record) < valueCount(records[place]));
   const setOff = records.findIndex((_, place) => isSetOff(records, place) && isBelowNarrower(place));
@@ -46,14 +47,21 @@ function placeBelowTitles(records: SampledRecord[], takesAll: boolean): number {
   // Below a line of several values, a blank line may lie among rows.
   const isAfterGap = setOff > 0 && (setOff <= first || records[setOff].filledWidth > records[0].filledWidth);
   const place = isAfterGap ? setOff : first;
-  if (place <= 0) return 0;
+  // A header may leave its first column unnamed, but a title starts there.
+  if (place <= 0 || (!isAfterGap && records[0].cells[0] === '')) return 0;
   const [header, ...rows] = records.slice(place);
   const fitting = rows.filter(
     ({ width, filledWidth }) => filledWidth <= header.width && width >= header.filledWidth,
   );
   if (!hasOnlyWords(header) || fitting.length * 2 <= rows.length) return 0;
+  const fields = fieldsAboveValues(header, fitting);
+  if (specs) {
+    const isTyped = ({ index = -1, type }: ColumnSpec): boolean =>
+      type.type !== 'string' && fields.includes(index);
+    return specs.some(isTyped) ? place : 0;
+  }
   const isMarked = isAfterGap || (records.slice(0, place).every(isComment) && isBelowNarrower(place));
-  return standsAboveValues(header, fitting) || (takesAll && isMarked) ? place : 0;
+  return fields.length > 0 || isMarked ? place : 0;
 }
 
 /** Whether most records have values past the header's last field. */
@@ -75,7 +83,7 @@ export function isPaddedTitle(header: SampledRecord, records: SampledRecord[]): 
 export function startsWithHeader(records: SampledRecord[]): boolean {
   const widest = Math.max(...records.map(({ filledWidth }) => filledWidth));
   const [first, ...rest] = records.slice(records.findIndex(({ filledWidth }) => filledWidth === widest));
-  return rest.length > 0 && hasOnlyWords(first) && standsAboveValues(first, rest);
+  return rest.length > 0 && hasOnlyWords(first) && fieldsAboveValues(first, rest).length > 0;
 }
 
 /** Whether a space follows each delimiter in every record, as in `id, name`. */
@@ -83,11 +91,29 @@ export function hasSpacedDelimiters(records: SampledRecord[], delimiter: string)
   return records.every(({ width, text }) => width > 1 && text.split(`${delimiter} `).length >= width);
 }
 
-function standsAboveValues(header: SampledRecord, rows: SampledRecord[]): boolean {
-  return header.cells.some((name, field) => {
-    const values = rows.map(({ cells }) => cells[field]).filter((cell) => cell && !NO_VALUE.test(cell));
-    return isWord(name) && !NO_VALUE.test(name) && values.length > 0 && values.every(isValue);
-  });
+/** Whether a line has a value of the rows' own kind above each column of numbers or dates. */
+export function looksLikeRow(top: SampledRecord, rows: SampledRecord[]): boolean {
+  const columns = top.cells.map((cell, field) => ({ cell, values: valuesIn(rows, field) }));
+  const ofValues = columns.filter(({ values }) => values.length > 0);
+  // Years and days may name columns of amounts.
+  const isAlike = (one: string, other: string): boolean =>
+    isValue(one) && DATE.test(one) === DATE.test(other) && (!YEAR.test(one) || YEAR.test(other));
+  return (
+    ofValues.length > 0 && ofValues.every(({ cell, values }) => values.some((value) => isAlike(cell, value)))
+  );
+}
+
+/** The fields in which a word stands above numbers or dates. */
+function fieldsAboveValues(header: SampledRecord, rows: SampledRecord[]): number[] {
+  return header.cells.flatMap((name, field) =>
+    isWord(name) && !NO_VALUE.test(name) && valuesIn(rows, field).length > 0 ? field : [],
+  );
+}
+
+/** The numbers or dates in a field, or none if it has words too. */
+function valuesIn(rows: SampledRecord[], field: number): string[] {
+  const cells = rows.map((row) => row.cells[field]).filter((cell) => cell && !NO_VALUE.test(cell));
+  return cells.every(isValue) ? cells : [];
 }
 
 function isSetOff(records: SampledRecord[], place: number): boolean {

@@ -61,7 +61,8 @@ export class CsvReader implements TextReader {
     const { options } = context;
     const { fileFormat, csvReaderConfig: config = {} } = options;
     this.isLines = fileFormat === 'line';
-    this.hasHeader = (options.skipHeader ?? false) || (this.specs?.some(isChosenByName) ?? false);
+    const impliesHeader = options.isAuto === true && !this.isLines;
+    this.hasHeader = (options.skipHeader ?? impliesHeader) || (this.specs?.some(isChosenByName) ?? false);
     this.skipBlank = config.skipEmptyRecords ?? !this.isLines;
     this.meansEmptyFields = fileFormat === 'text' || nullTextsOf(options).includes('');
     this.delimiter = this.isLines ? '' : declaredDelimiter(options);
@@ -97,6 +98,7 @@ export class CsvReader implements TextReader {
       if (this.delimiter !== undefined) checks.checkDelimiter(sample);
       checks.checkQuotes(sample, hasHeader);
     }
+    if (top && !specs && options.skipHeader === undefined) checks.checkImpliedHeader(top, records);
     if (titles) checks.noteTitles(titles);
     const header = top && !checks.isMereTitle(top, records) ? top : undefined;
     const widths = records.filter(({ isOverlong }) => !isOverlong).map(({ width }) => width);

@@ -32,11 +32,10 @@ class DirtyReader implements TextReader, RowDecoder {
     const { maxRecordBytes } = context.options;
     if (parseColumnSpecs(context.options.column, (message) => context.log.warn(message)))
       throw new DataxError('CONFIG', 'a dirty file names its own columns. Remove "column"');
-    if (context.options.numberFormat !== undefined)
-      throw new DataxError('CONFIG', 'a dirty file has plain numbers. Remove "numberFormat"');
     this.scanner = new RecordScanner(linesDialect(), { skipEmpty: true, maxRecordBytes });
     // A dirty file holds the fields of a text file as they were.
-    this.layouts = new Layouts(context, { bytes: 'base64', blankIsNull: true });
+    const options = { ...context.options, numberFormat: undefined };
+    this.layouts = new Layouts({ ...context, options }, { bytes: 'base64', blankIsNull: true });
   }
 
   skipTo(text: TextWindow, offset: number): boolean {
@@ -106,6 +105,8 @@ class DirtyReader implements TextReader, RowDecoder {
         type: typeNamed(name === 'date' ? 'dateonly' : name) ?? refuse(`"${name}" is not a type`),
         index,
         format: DATE_FORMAT,
+        // Its numbers are plain, but a string may be one that its writer had yet to cast.
+        numberFormat: name === 'string' ? this.context.options.numberFormat : undefined,
       })),
     );
   }

@@ -3,7 +3,9 @@
 import { MONTHS, toMoment, type DatePattern, type Moment } from './date-pattern.js';
 import { readZone, ZONE } from './zone-names.js';
 
-const CLOCK = `(\\d\\d?):(\\d\\d)(?::(\\d\\d)(?:[.,](\\d{1,9}))?)? ?(${ZONE})?`;
+// An offset without GMT has two digits for its hours, which tells it from a span such as 9:00-5:00.
+const FULL_OFFSET = '(?=[^+-]|[+-]\\d\\d(?::?\\d\\d)?(?![\\d:]))';
+const CLOCK = `(\\d\\d?):(\\d\\d)(?::(\\d\\d)(?:[.,](\\d{1,9}))?)? ?(?:${FULL_OFFSET}(${ZONE}))?`;
 const YEAR_FIRST = new RegExp(`^(\\d{4})([-/.])(\\d\\d?)\\2(\\d\\d?)(?:[T ]${CLOCK})?$`);
 const WITH_MONTH_NAME = /^(?:(\d\d?)[ -]([a-z]{3,9})\.?|([a-z]{3,9})\.? (\d\d?)),?[ -](\d{4})(?:,?( .*))?$/i;
 const EPOCH = /^([+-]?\d{1,21})(?:\.(\d{1,9}))?$/;

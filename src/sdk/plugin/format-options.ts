@@ -26,7 +26,7 @@ export interface ReadOptions {
   forFormat?(implied?: string): ReadOptions;
   /** A format never gets `auto`, since the file kit infers the types. */
   column?: Json[] | 'auto';
-  /** The job's `column` is `auto`, so it has not said what the file's first and last lines mean. */
+  /** The job's `column` is `auto`, which implies a header unless `skipHeader` is set. */
   isAuto?: boolean;
   fieldDelimiter?: string;
   lineDelimiter?: string;

@@ -6,5 +6,5 @@ export function impliedByAuto(options: ReadOptions, { name }: FormatManifest): R
   if (options.column !== 'auto') return options;
   const everyField = { ...options, column: undefined, isAuto: true };
   if (name !== 'csv' || options.fileFormat === 'line') return everyField;
-  return { ...everyField, skipHeader: options.skipHeader ?? true, nullFormat: options.nullFormat ?? '' };
+  return { ...everyField, nullFormat: options.nullFormat ?? '' };
 }

@@ -167,7 +167,11 @@ function withDayAndMonthSwapped(format = ''): string | undefined {
 
 export function accepts(rules: Rule[], bytes: Buffer): boolean {
   try {
-    for (const rule of rules) rule(bytes, 0, bytes.length, 0);
+    for (const rule of rules) {
+      const cell = rule(bytes, 0, bytes.length, 0);
+      if (cell === null) break;
+      if (cell !== undefined) bytes = Buffer.from(cell);
+    }
     return true;
   } catch (error) {
     if (error instanceof BadValue) return false;
