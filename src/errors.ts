@@ -22,6 +22,7 @@ export type ErrorCode =
   | 'BUSY'
   | 'CHANNEL'
   | 'INTERRUPTED'
+  | 'BROKEN_PIPE'
   | 'INTERNAL';
 
 export interface ErrorDetails {

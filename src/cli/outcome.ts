@@ -7,8 +7,15 @@ import type { Report } from '../report/report.js';
 import { dataxSummary, englishSummary, perfTraceSummary, shortSummary } from '../report/summary.js';
 import type { Logging } from './logging.js';
 
-// 75 is EX_TEMPFAIL, and 124 is what timeout(1) gives. Bad files are no less a failure when a signal ends the watch.
-const STATUS_OF: Partial<Record<ErrorCode, number>> = { USAGE: 2, BUSY: 75, TIMEOUT: 124, BAD_FILES: 1 };
+// 75 is EX_TEMPFAIL, 124 is what timeout(1) gives, and 141 is SIGPIPE's.
+// Bad files are no less a failure when a signal ends the watch.
+const STATUS_OF: Partial<Record<ErrorCode, number>> = {
+  USAGE: 2,
+  BUSY: 75,
+  TIMEOUT: 124,
+  BAD_FILES: 1,
+  BROKEN_PIPE: 141,
+};
 
 export function exitStatusOf(code: ErrorCode, signalStatus?: number): number {
   return STATUS_OF[code] ?? signalStatus ?? 1;
@@ -30,6 +37,9 @@ export function printOutcome(report: Report, logging: Logging, style: OutcomeSty
   const { error, jobId, recordsWritten } = report;
   const { summary, asDatax, zone, job, advise } = style;
   const thread = jobId === undefined ? 'main' : `job-${jobId}`;
+  // Whoever closed stdout has had enough, and expects no complaint.
+  if (error?.code === 'BROKEN_PIPE')
+    return logging.output({ level: 'debug', job, thread, logger: 'Engine', message: error.message });
   if (error) {
     const written =
       recordsWritten > 0 ? `\n${recordsWritten} record(s) had been written and stay in the target.` : '';

@@ -1,7 +1,7 @@
 // Tells the local paths that are streams of bytes, and not files.
 
 import { statSync, type Stats } from 'node:fs';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 
 const STANDARD_STREAMS = ['/dev/stdin', '/dev/stdout', '/dev/stderr'];
 const DESCRIPTOR = /^\/(?:dev|proc\/self)\/fd\/(\d+)$/;
@@ -21,10 +21,24 @@ export function isInputPipe(path: string): boolean {
   return stats.isFIFO() || descriptorAt(path) !== undefined;
 }
 
-/** Whether a writer's path is `-`, or something else that no file may replace: a descriptor, a named pipe or a device. */
-export function isOutputPipe(path: string): boolean {
-  if (path === '-' || descriptorAt(path) !== undefined) return true;
+/** The options by which a writer names its target. */
+export interface OutputPath {
+  path: string;
+  fileName?: string;
+  suffix?: string;
+  singleFile?: boolean;
+}
+
+/** A writer's `path` or its single file, if that is `-`, or what no file may replace: a descriptor, a named pipe or a device. */
+export function outputPipeOf({ path, fileName, suffix = '', singleFile }: OutputPath): string | undefined {
+  if (path === '-' || isOutputPipe(path)) return path;
+  const single = singleFile && fileName !== undefined ? join(path, fileName + suffix) : undefined;
+  return single !== undefined && isOutputPipe(single) ? resolve(single) : undefined;
+}
+
+function isOutputPipe(path: string): boolean {
   const stats = statsAt(path);
+  if (descriptorAt(path) !== undefined) return !stats?.isDirectory();
   return stats !== undefined && (stats.isFIFO() || stats.isCharacterDevice());
 }
 

@@ -33,14 +33,11 @@ describe.each(PLACES)('on %s', (_, place) => {
     expect(steps).not.toContain('writer.post');
   });
 
-  test('a closed stdout fails a job that prints its rows', async () => {
+  test('a closed stdout quietly ends a job that prints its rows', async () => {
     const { child, waitFor, finished } = startEndless();
     await waitFor(/\nhello\n/);
     child.stdout.destroy();
-    expect(await finished).toMatchObject({
-      code: 1,
-      stderr: expect.stringMatching(/^datax: \[IO\] .*stdout: /),
-    });
+    expect(await finished).toMatchObject({ code: 141, stderr: '' });
   });
 
   test('the last rows wait for a stdout that is read late', async () => {

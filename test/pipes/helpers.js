@@ -51,3 +51,5 @@ export const csvOf = (count, first = 0) =>
 
 /** More rows than the part of a pipe that is kept in memory. */
 export const MANY = 500_000;
+
+export const TERMINAL = join(import.meta.dirname, '../fixtures/terminal.py');

@@ -5,10 +5,9 @@ import { fileReader, fileWriter } from '../files/helpers.js';
 import { job } from '../support/datax.js';
 import { parquetOf } from '../support/duckdb.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
-import { csvOf, MANY, shellIn } from './helpers.js';
+import { csvOf, MANY, shellIn, TERMINAL } from './helpers.js';
 
 const many = csvOf(MANY);
-const TERMINAL = join(import.meta.dirname, '../fixtures/terminal.py');
 
 const toFile = (path, reader, rest) =>
   job({

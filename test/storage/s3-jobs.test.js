@@ -6,6 +6,7 @@ import { fileReader, folderWith } from '../files/helpers.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { startProxy } from '../support/proxy.js';
 import { isS3Available } from '../support/servers/s3.js';
+import { createSqliteDatabase } from '../support/sqlite.js';
 import { bucketTarget, prefixWith, refusal, s3Writer, startInterceptor, useS3 } from './s3-support.js';
 
 const MB = 1 << 20;
@@ -31,6 +32,20 @@ describe.runIf(await isS3Available())('S3', () => {
     job({ reader: fileReader(folderWith(files)), writer: s3Writer(s3, object, parameter), setting });
 
   describe('examples', () => testS3Examples(s3));
+
+  test('@table in an object gives each table its own', async () => {
+    const db = createSqliteDatabase();
+    await db.run('create table a (n)', 'create table "b/c" (n)', 'insert into a values (1)');
+    const prefix = await prefixWith(s3, {});
+    const writer = s3Writer(s3, `${prefix}/@table/@table.csv`, {
+      singleFile: true,
+      writeMode: 'truncate',
+      header: true,
+    });
+    await expectExit(0, job({ reader: db.reader({ table: '*' }), writer }));
+    expect(await s3.keys(prefix)).toEqual([`${prefix}/a/a.csv`, `${prefix}/b%2Fc/b%2Fc.csv`]);
+    expect(await textsAt(prefix)).toEqual(['n\n1\n', 'n\n']);
+  });
 
   describe('s3reader', () => {
     test("takes Addax's keys: names, patterns and folders, each object once", async () => {

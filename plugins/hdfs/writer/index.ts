@@ -4,6 +4,7 @@ import {
   impliedBy,
   type Formats,
   remotePath,
+  splitAtTable,
   suffixOf,
   WILDCARD,
   type FileTarget,
@@ -33,15 +34,16 @@ export default defineWriter<Options, FileTarget>((context) => {
   const suffixes = [...ENDINGS.keys()].map(
     (compress) => writeOptionsOf(context.formats, { ...context.options, compress }).suffix,
   );
-  const isOutput = (name: string): boolean =>
-    writeMode === 'overwrite' || suffixes.some((suffix) => suffix === suffixOf(name, options.fileName));
+  const isOutput = (name: string, fileName: string): boolean =>
+    writeMode === 'overwrite' || suffixes.some((suffix) => suffix === suffixOf(name, fileName));
   return onFileSystem(context, async (storage) => {
     const writer = await fileWriter(storage, folder, { ...context, options, isOutput });
     return {
       ...writer,
       async check(schemas) {
-        if (!createPath && !(await storage.stat(folder)))
-          throw new DataxError('IO', `${folder} does not exist. Create it, or set "createPath": true`);
+        const { root } = splitAtTable(folder);
+        if (!createPath && !(await storage.stat(root)))
+          throw new DataxError('IO', `${root} does not exist. Create it, or set "createPath": true`);
         return writer.check?.(schemas);
       },
     } satisfies typeof writer;

@@ -7,6 +7,7 @@ import {
   DataxError,
   defineWriter,
   endLastLine,
+  writeToStream,
   type TaskContext,
   type WriterTask,
 } from 'datax-ts/plugin';
@@ -31,7 +32,10 @@ export default defineWriter<Options>(async ({ options, columnSettings, log, stor
       delivery: () => 'idempotent',
       checkpoint: () => ({ repeatsAreHarmless: true }),
       open: (task) => ({
-        write: (batch) => (options.print ? print(formatter.format(batch, task), task.signal) : undefined),
+        write: (batch) =>
+          options.print
+            ? writeToStream(process.stdout, 'stdout', formatter.format(batch, task), task.signal)
+            : undefined,
       }),
     };
   }
@@ -91,16 +95,3 @@ export default defineWriter<Options>(async ({ options, columnSettings, log, stor
     open: openFile,
   };
 });
-
-function print(lines: Buffer, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    // A pipe that nobody reads must not hold up a stop.
-    const stop = (): void => reject(signal.reason as Error);
-    signal.addEventListener('abort', stop);
-    process.stdout.write(lines, (error) => {
-      signal.removeEventListener('abort', stop);
-      if (error) reject(new DataxError('IO', `stdout: ${error.message}`));
-      else resolve();
-    });
-  });
-}

@@ -48,6 +48,7 @@ export function dealTasks(
   const { config, log } = steps.environment;
   const channels = Math.min(steps.channels, tasks.length);
   const groups = assignTasks(tasks, channels, count(channels), config.setting.speed);
+  if (steps.plugins.writer.takesTasksInTurn) groups[0].tasks = tasks;
   const route = `${steps.content.reader.name} -> ${steps.content.writer.name}`;
   const line = `${route}: ${tasks.length} task(s) over ${channels} channel(s), in ${describe(groups.length)}.`;
   log.exact('info', `job-${config.id}`, 'JobContainer', line);

@@ -61,6 +61,7 @@ export class Steps {
 
   /** How many tasks may run at once. A writer's limit does not change how the reader divides its work. */
   get channels(): number {
+    if (this.plugins.writer.takesTasksInTurn) return 1;
     return Math.min(this.needs.channels, this.progress.writer.maxChannels ?? Infinity);
   }
 

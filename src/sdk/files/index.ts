@@ -91,11 +91,12 @@ export {
   type PathRules,
 } from './find-files.js';
 export { HIDDEN_PREFIX, isHidden, remotePath, storageId } from './paths.js';
-export { fileOrPipeReader } from './pipes/index.js';
+export { fileOrPipeReader, fileOrPipeWriter } from './pipes/index.js';
 export { fileReader } from './read/file-reader.js';
 export type { FileSplit } from './read/splits.js';
 export { fileWriter } from './write/file-writer.js';
 export type { FileTarget } from './write/output-files.js';
+export { splitAtTable } from './write/table-names.js';
 
 // For storages.
 export { homePath } from '../../home.js';

@@ -184,6 +184,8 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
   readonly channelsPerThread?: number;
   /** Its tasks share something that cannot cross threads. */
   readonly staysOnThread?: boolean;
+  /** Its tasks run one after another on the job's thread, in the order of their splits. */
+  readonly takesTasksInTurn?: boolean;
   /** It does little more with a row than copy it. */
   readonly isLight?: boolean;
   /** Set if rows reach the target only in `post`, so that a job that fails has written none. */

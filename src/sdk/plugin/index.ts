@@ -70,3 +70,4 @@ export type {
   SplitOutcome,
 } from './source.js';
 export { appendLines, endLastLine } from '../../storage/append-lines.js';
+export { writeToStream } from '../../storage/write-to-stream.js';

@@ -4,7 +4,11 @@ import type { Schema } from '../../record/column.js';
 import { convertBatch, type ColumnRules, type Rejection } from '../../record/convert.js';
 
 /** Reports a writer's dirty rows in the order of the batch. */
-export function reportRejected(task: TaskContext, batch: Batch, rejected: Map<number, Rejection>): void {
+export function reportRejected(
+  task: Pick<TaskContext, 'dirty'>,
+  batch: Batch,
+  rejected: Map<number, Rejection>,
+): void {
   for (const [row, rejection] of [...rejected].sort(([a], [b]) => a - b)) task.dirty(batch, row, rejection);
 }
 

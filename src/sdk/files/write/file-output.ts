@@ -1,17 +1,20 @@
-import { createHash, randomBytes, randomUUID } from 'node:crypto';
-import { basename, join } from 'node:path';
+import { randomBytes, randomUUID } from 'node:crypto';
+import { basename, dirname, join } from 'node:path';
+import { groupBy } from '../../../group-by.js';
+import { hashOf } from '../../../hash.js';
 import { FolderLedger } from '../../../storage/folder-ledger.js';
 import {
   DataxError,
   type CheckpointSettings,
   type Entry,
-  type Storage,
   type TaskContext,
   type WriterCheckpoints,
   type WriterTask,
 } from '../../plugin/index.js';
 import { ledgerFolder } from '../paths.js';
-import { conflictWith, type FileTarget, type OutputFiles } from './output-files.js';
+import type { JobFiles } from './job-files.js';
+import type { FileTarget, OutputFiles } from './output-files.js';
+import { publishAllOrNone, publishRemaining, type Move } from './publish.js';
 import type { FileRows } from './row-writer.js';
 import { clearAbandoned, newStagingFolder } from './staging.js';
 
@@ -20,8 +23,6 @@ const LONGEST_COMMIT_SEC = 60;
 
 /** The name of a `singleFile` while it is held. It is part of the stored layout. */
 const JOINED = 'joined';
-
-type Move = [from: string, to: string];
 
 interface OpenFile {
   staged: string;
@@ -40,13 +41,15 @@ export class FileOutput {
   /** Set under checkpoints. */
   private ledger?: FolderLedger;
   private isSpooled = false;
-  /** Without a ledger, the names of the tasks' files. It is set once this thread has made the folder for them. */
-  private planned?: string[];
+  /** This thread has made the folder where files wait. */
+  private hasPrepared = false;
+  /** The sets of files that the run writes. Without a ledger, each has the names under which its files wait. */
+  private readonly planned = new Map<OutputFiles, string[]>();
   private runId = '';
   private lastStamp = 0;
 
-  constructor(private readonly files: OutputFiles) {
-    this.held = newStagingFolder(files.folder);
+  constructor(private readonly files: JobFiles) {
+    this.held = newStagingFolder(files.root);
   }
 
   /** It may come before or after `check`, since nothing has been created by then. */
@@ -61,7 +64,7 @@ export class FileOutput {
         `writeMode ${writeMode} cannot be used with a spool: each run would ${harm}. Use append`,
       );
     }
-    const own = ledgerFolder(files.folder, job);
+    const own = ledgerFolder(files.root, job);
     const ledger = (this.ledger = new FolderLedger(files.storage, own));
     this.held = run && writeMode !== 'append' ? join(own, `held-${run.slot}`) : undefined;
     this.isSpooled = !run;
@@ -77,7 +80,7 @@ export class FileOutput {
   async check(): Promise<void> {
     const { files } = this;
     // Listing the outputs of a long-lived spool would slow each of its runs.
-    if (!this.held && (await files.storage.stat(files.folder))?.kind !== 'file') return;
+    if (!this.held && (await files.storage.stat(files.root))?.kind !== 'file') return;
     const existing = await files.existing();
     // A resumed run may meet its own files, so under checkpoints this waits for `prepare`, which it leaves out.
     if (!this.ledger) files.refuseConflict(existing);
@@ -91,37 +94,50 @@ export class FileOutput {
       await this.clearHeld();
     }
     await files.storage.makeFolder(held);
-    if (ledger) return;
-    this.planned = [];
-    await clearAbandoned(files.storage, files.folder, files.context.log);
+    this.hasPrepared = true;
+    if (!ledger) await clearAbandoned(files.storage, files.root, files.context.log);
   }
 
-  /** Under checkpoints, a target's path is the start of its files' unique part. */
-  targets(count: number): FileTarget[] {
-    const { files, held = '', ledger, runId } = this;
-    const { singleFile } = files.context.options;
-    const isPart = singleFile && (count > 1 || ledger !== undefined);
-    if (isPart) files.rows.assertJoinable();
-    const tasks = Array.from({ length: count }, (_, task) => String(task).padStart(6, '0'));
-    if (ledger) return tasks.map((task) => ({ path: runId && `${runId}_${task}_`, isPart }));
-    const newName = (): string => files.nameWith(randomUUID().replaceAll('-', '_'));
-    this.planned = tasks.map(() => (singleFile && !isPart ? JOINED : newName()));
-    return this.planned.map((name) => ({ path: join(held, name), isPart }));
+  /** `owners` has each task's set of files. Under checkpoints, a target's path is the start of its files' unique part. */
+  async targets(owners: OutputFiles[]): Promise<FileTarget[]> {
+    const { ledger, runId } = this;
+    const { storage, rows, context } = this.files;
+    const { singleFile } = context.options;
+    const targets: FileTarget[] = [];
+    for (const [files, tasks] of groupBy([...owners.entries()], ([task, owner]) => [owner, task])) {
+      const { table } = files;
+      const held = this.heldFor(files);
+      const isPart = singleFile && (tasks.length > 1 || ledger !== undefined);
+      if (isPart) rows.assertJoinable();
+      if (table !== undefined && this.hasPrepared) await storage.makeFolder(held);
+      const newName = (): string => files.nameWith(randomUUID().replaceAll('-', '_'));
+      const names = ledger ? [] : tasks.map(() => (singleFile && !isPart ? JOINED : newName()));
+      this.planned.set(files, names);
+      for (const [index, task] of tasks.entries()) {
+        const path = ledger
+          ? runId && `${runId}_${String(task).padStart(6, '0')}_`
+          : join(held, names[index]);
+        targets[task] = { path, isPart, ...(table !== undefined && { table }) };
+      }
+    }
+    return targets;
   }
 
   async open(task: TaskContext, target: FileTarget): Promise<WriterTask> {
-    const { files, ledger } = this;
-    if (ledger) return this.openCommitting(task, target, ledger);
+    const { ledger, held } = this;
+    const files = this.files.of(target.table);
+    if (!held && target.table !== undefined) await this.makeFolderOf(files);
+    if (ledger) return this.openCommitting(files, task, target, ledger);
     const name = files.context.options.singleFile ? files.singleName : basename(target.path);
     return files.rows.writeTo(await files.create(target, name), task, target);
   }
 
   private openCommitting(
+    files: OutputFiles,
     task: TaskContext,
     { path: prefix, isPart, expected }: FileTarget,
     ledger: FolderLedger,
   ): WriterTask {
-    const { files } = this;
     let current: OpenFile | undefined;
     // A commit has several files if the format keeps one schema in each, and the rows have several.
     let closed: OpenFile[] = [];
@@ -167,7 +183,7 @@ export class FileOutput {
         const name = isPart ? prefix + String(changes[0].revision).padStart(12, '0') : file.name;
         const moves = [...earlier, { ...file, name }].map((each): Move => [
           each.staged,
-          join(this.held ?? files.folder, each.name),
+          join(this.heldFor(files), each.name),
         ]);
         const committed = await ledger.change(changes, moves);
         if (!committed) for (const [staged] of moves) await files.storage.remove(staged);
@@ -182,49 +198,69 @@ export class FileOutput {
   async post(): Promise<void> {
     const { files, held, ledger } = this;
     if (!held) return;
-    const { storage, folder, singleName } = files;
+    const { storage } = files;
     const { singleFile, writeMode } = files.context.options;
-    const names = ledger ? await this.committedNames(held, ledger) : (this.planned ?? []);
-    if (singleFile && names[0] !== JOINED) await this.joinParts(held, names);
+    const sets = [...this.planned.keys()];
+    const moves: Move[] = [];
+    for (const own of sets) for (const move of await this.complete(own)) moves.push(move);
 
+    const published = new Set(moves.map(([, to]) => to));
     const isNew = ({ path }: Entry): boolean =>
-      singleFile
-        ? basename(path) === singleName
-        : ledger !== undefined && basename(path).startsWith(this.ownPrefix);
-    const existing = await files.existing();
+      published.has(path) ||
+      (!singleFile && ledger !== undefined && basename(path).includes(`__${this.runId}_`));
+    const existing = await files.existing(sets);
     const earlier = existing.filter((entry) => !isNew(entry));
     files.refuseConflict(ledger ? earlier : existing);
-    const moves = (singleFile ? [JOINED] : names).map((name): Move => [
-      join(held, name),
-      join(folder, singleFile ? singleName : name),
-    ]);
-    await (ledger ? this.publishRemaining(moves) : this.publishAllOrNone(moves));
-    await storage.syncFolder(folder);
+    for (const own of sets) await this.makeFolderOf(own);
+    await (ledger ? publishRemaining : publishAllOrNone)(files, moves, existing);
+    for (const folder of new Set(sets.map((own) => own.folder))) await storage.syncFolder(folder);
     if (writeMode === 'truncate') for (const { path } of earlier) await storage.remove(path);
   }
 
   /** Only what a ledger knows of outlasts the run. */
   async destroy(): Promise<void> {
-    if (this.planned) await this.clearHeld();
+    if (this.hasPrepared && !this.ledger) await this.clearHeld();
   }
 
-  /** What the names of this run's committed files start with. */
-  private get ownPrefix(): string {
-    const { singleFile, fileName } = this.files.context.options;
-    return singleFile ? `${this.runId}_` : `${fileName}__${this.runId}_`;
+  /** Where a set's files go once they are written. Each table has a folder of its own there. */
+  private heldFor({ table, folder }: OutputFiles): string {
+    if (!this.held) return folder;
+    return table === undefined ? this.held : join(this.held, hashOf(table));
   }
 
-  private async committedNames(held: string, ledger: FolderLedger): Promise<string[]> {
-    const { storage } = this.files;
+  /** The folder of a table appears only with its files. */
+  private async makeFolderOf({ storage, folder }: OutputFiles): Promise<void> {
+    if (folder === this.files.root) return;
+    await storage.makeFolder(folder);
+    for (let path = folder; path !== this.files.root; path = dirname(path))
+      await storage.syncFolder(dirname(path));
+  }
+
+  /** Joins the parts of a single file unless that is done. Returns the moves that bring the set's files into view. */
+  private async complete(files: OutputFiles): Promise<Move[]> {
+    const { ledger, planned } = this;
+    const held = this.heldFor(files);
+    const names = ledger ? await this.committedNames(files, ledger) : (planned.get(files) ?? []);
+    if (!files.context.options.singleFile)
+      return names.map((name) => [join(held, name), join(files.folder, name)]);
+    if (names[0] !== JOINED) await this.joinParts(files, held, names);
+    planned.set(files, [JOINED]);
+    return [[join(held, JOINED), files.singlePath]];
+  }
+
+  private async committedNames(files: OutputFiles, ledger: FolderLedger): Promise<string[]> {
+    const { storage } = files;
+    const { singleFile, fileName } = files.context.options;
+    const held = this.heldFor(files);
     if (!(await storage.stat(held)))
       throw new DataxError('STATE', `${held} was removed with the run's rows. Run with --restart`);
     // Other threads' commits are rolled forward by reading the ledger.
     await ledger.get([]);
-    return (await storage.names(held)).filter((name) => name.startsWith(this.ownPrefix)).sort();
+    const prefix = singleFile ? `${this.runId}_` : `${fileName}__${this.runId}_`;
+    return (await storage.names(held)).filter((name) => name.startsWith(prefix)).sort();
   }
 
-  private async joinParts(held: string, names: string[]): Promise<void> {
-    const { files } = this;
+  private async joinParts(files: OutputFiles, held: string, names: string[]): Promise<void> {
     const { storage } = files;
     const parts = names.map((name) => join(held, name));
     if (!this.ledger) return files.join(parts, join(held, JOINED), (part) => storage.remove(part));
@@ -237,36 +273,6 @@ export class FileOutput {
     await storage.syncFolder(held);
   }
 
-  /** If one file cannot be moved, the others are taken back, since no later run would finish the work. */
-  private async publishAllOrNone(moves: Move[]): Promise<void> {
-    const { storage, context } = this.files;
-    context.signal.throwIfAborted();
-    const published: string[] = [];
-    try {
-      for (const [from, to] of moves) {
-        if (!(await storage.rename(from, to)))
-          throw new DataxError('IO', `${from} was removed while the job ran`);
-        published.push(to);
-      }
-    } catch (error) {
-      await Promise.allSettled(published.map((path) => storage.remove(path)));
-      throw error;
-    }
-  }
-
-  /** A file that is missing was moved by an earlier attempt. */
-  private async publishRemaining(moves: Move[]): Promise<void> {
-    const { storage, context } = this.files;
-    const { singleFile, writeMode } = context.options;
-    for (const [from, to] of moves) {
-      if (singleFile && !(await storage.stat(from))) continue;
-      if (!singleFile || writeMode === 'truncate') await storage.rename(from, to);
-      // A crash in the middle of an exclusive move leaves the file under both names.
-      else if (!(await storage.renameExclusively(from, to)) && !(await haveSameBytes(storage, from, to)))
-        throw conflictWith(to);
-    }
-  }
-
   private async clearHeld(): Promise<void> {
     if (this.held) await this.files.storage.remove(this.held);
   }
@@ -276,15 +282,4 @@ export class FileOutput {
     this.lastStamp = Math.max(Date.now(), this.lastStamp + 1);
     return `${this.lastStamp.toString(16).padStart(12, '0')}_${randomBytes(6).toString('hex')}`;
   }
-}
-
-async function haveSameBytes(storage: Storage, path: string, other: string): Promise<boolean> {
-  return (await digestOf(storage, path)) === (await digestOf(storage, other));
-}
-
-async function digestOf(storage: Storage, path: string): Promise<string> {
-  const hash = createHash('sha256');
-  const size = (await storage.stat(path))?.size;
-  if (size) for await (const chunk of storage.read(path, 0, size)) hash.update(chunk);
-  return hash.digest('hex');
 }

@@ -1,11 +1,13 @@
+import { groupBy } from '../../../group-by.js';
 import type { Storage, Writer } from '../../plugin/index.js';
 import { serversOf, storageId } from '../paths.js';
 import { FileOutput } from './file-output.js';
 import { checkImplied, impliedFormatOf, withImplied } from './implied-options.js';
-import { OutputFiles, type FileTarget, type OutputContext } from './output-files.js';
+import { JobFiles } from './job-files.js';
+import type { FileTarget, OutputContext } from './output-files.js';
 import { RowWriter } from './row-writer.js';
 
-/** A whole writer of files in `folder`, none of which is ever seen half written. */
+/** A whole writer of files in `folder`, none of which is ever seen half written. `@table` in it stands for each source table. */
 export async function fileWriter(
   storage: Storage,
   folder: string,
@@ -13,18 +15,20 @@ export async function fileWriter(
 ): Promise<Writer<FileTarget>> {
   await checkImplied(given.formats, given.options);
   const context = { ...given, options: withImplied(given.formats, given.options) };
-  const files = new OutputFiles(storage, folder, context, await RowWriter.create(context));
+  const files = new JobFiles(storage, folder, context, await RowWriter.create(context));
   const output = new FileOutput(files);
-  let expected: FileTarget['expected'];
+  const expected = new Map<string | undefined, FileTarget['expected']>();
   return {
     stages: true,
+    routesTables: files.routesTables,
     isLight: files.rows.isPlainText && !context.options.compress,
     impliedFormat: impliedFormatOf(given.formats, given.options),
     // The ledger lies in the folder, so it stays this job's when the folder is moved.
     place: () => ({ servers: [...serversOf(storage), folder], names: [context.options.fileName] }),
     checkpoint: (settings) => output.checkpoint(settings),
     check(schemas) {
-      expected = files.rows.check(schemas) as FileTarget['expected'];
+      for (const [{ table }, own] of groupBy(schemas, (schema) => [files.of(schema.at(0)?.table), schema]))
+        expected.set(table, files.rows.check(own) as FileTarget['expected']);
       return output.check();
     },
     clearsTarget: () => (context.options.writeMode === 'truncate' ? 'writeMode' : undefined),
@@ -38,7 +42,13 @@ export async function fileWriter(
     },
     prepare: () => output.prepare(),
     repeatable: () => true,
-    targets: (count) => output.targets(count).map((target) => (expected ? { ...target, expected } : target)),
+    async targets(count, splits) {
+      const owners = Array.from({ length: count }, (_, task) => files.of(splits.at(task)?.table));
+      return (await output.targets(owners)).map((target) => {
+        const schema = expected.get(target.table);
+        return schema ? { ...target, expected: schema } : target;
+      });
+    },
     // Syncing a large file takes as long as the disk needs.
     open: async (task, target) => ({ ...(await output.open(task, target)), closeTimeoutSec: Infinity }),
     post: () => output.post(),

@@ -1,5 +1,5 @@
 import { basename, join } from 'node:path';
-import type { Compression } from '../../plugin/format-options.js';
+import type { Compression, WriteOptions } from '../../plugin/format-options.js';
 import type { SeekableFile, WriteContext } from '../../plugin/format.js';
 import {
   DataxError,
@@ -18,6 +18,8 @@ import type { RowWriter } from './row-writer.js';
 export type FileTarget = {
   path: string;
   isPart: boolean;
+  /** Set under `@table`. */
+  table?: string;
   /** The schema of a file that gets no rows, if it states its columns. Only the job's own thread hears of it otherwise. */
   expected?: Schema & Json;
 };
@@ -25,11 +27,11 @@ export type FileTarget = {
 /** What a writer of files is made with. A plugin's own context will do. */
 export interface OutputContext extends WriteContext {
   signal: AbortSignal;
-  /** Names that `truncate` and `nonConflict` are about, beside `<fileName>__<id><suffix>`. */
-  isOutput?(name: string): boolean;
+  /** Names that `truncate` and `nonConflict` are about, beside `<fileName>__<id><suffix>`. `fileName` has `@table` filled in. */
+  isOutput?(name: string, fileName: string): boolean;
 }
 
-/** The files of a job in its folder: their names, their making, and those that are there already. */
+/** The files of a job, or of one of its tables, in their folder: their names and their making. */
 export class OutputFiles {
   /** The name of the one file under `singleFile`. */
   readonly singleName: string;
@@ -40,8 +42,9 @@ export class OutputFiles {
     readonly folder: string,
     readonly context: OutputContext,
     readonly rows: RowWriter,
+    readonly table?: string,
   ) {
-    const { fileName, suffix, singleFile, writeMode, compress } = context.options;
+    const { fileName, suffix, singleFile, writeMode } = context.options;
     const singleName = (this.singleName = fileName + suffix);
     if (/[/\0]/.test(singleName) || /^\.\.?$/.test(singleName))
       throw new DataxError('CONFIG', `fileName and suffix must not name a folder, as "${singleName}" does`);
@@ -50,10 +53,7 @@ export class OutputFiles {
         'CONFIG',
         'singleFile needs the writeMode truncate or nonConflict: append adds files',
       );
-    if (rows.isContainer) this.compression = 'none';
-    else if (compress === 'snappy')
-      throw new DataxError('CONFIG', 'compress snappy is only for parquet. For text, use gzip or zstd');
-    else this.compression = compress ?? 'none';
+    this.compression = compressionFor(rows, context.options);
   }
 
   get singlePath(): string {
@@ -65,26 +65,15 @@ export class OutputFiles {
     return `${fileName}__${unique}${suffix}`;
   }
 
-  /** The files that `truncate` would remove. */
-  async existing(): Promise<Entry[]> {
-    const { storage, folder } = this;
+  /** Whether `truncate` would remove this entry of the folder. */
+  owns({ path, kind }: Entry): boolean {
     const { fileName, suffix, singleFile } = this.context.options;
-    const entry = await storage.stat(folder);
-    if (entry && entry.kind !== 'folder')
-      throw new DataxError('IO', `path ${folder} is a file, not a folder`);
-    const isOutput = (name: string): boolean =>
-      suffixOf(name, fileName) === suffix || (this.context.isOutput?.(name) ?? false);
-    const isOurs = ({ path, kind }: Entry): boolean =>
-      (kind === 'file' && isOutput(basename(path))) || (singleFile && basename(path) === this.singleName);
-    const existing = entry ? (await storage.list(folder)).filter(isOurs) : [];
-    const inTheWay = existing.find(({ kind }) => kind !== 'file');
-    if (inTheWay) throw new DataxError('IO', `${inTheWay.path} exists and is not a file`);
-    return existing;
-  }
-
-  refuseConflict(existing: Entry[]): void {
-    if (this.context.options.writeMode === 'nonConflict' && existing.length > 0)
-      throw conflictWith(existing[0].path);
+    const name = basename(path);
+    if (singleFile && name === this.singleName) return true;
+    return (
+      kind === 'file' &&
+      (suffixOf(name, fileName) === suffix || (this.context.isOutput?.(name, fileName) ?? false))
+    );
   }
 
   /** `name` is the one that the file will have in the end. */
@@ -130,6 +119,9 @@ export class OutputFiles {
   }
 }
 
-export function conflictWith(path: string): DataxError {
-  return new DataxError('IO', `${path} exists, and writeMode is nonConflict`);
+/** How a whole file of these rows is compressed. */
+export function compressionFor(rows: RowWriter, { compress }: WriteOptions): Compression {
+  if (rows.isContainer) return 'none';
+  if (compress !== 'snappy') return compress ?? 'none';
+  throw new DataxError('CONFIG', 'compress snappy is only for parquet. For text, use gzip or zstd');
 }

@@ -130,7 +130,7 @@ export class RowWriter {
   /** `expected` is the schema that the reader announced, if the format needs one for a file without rows. */
   writeTo(
     sink: ByteSink,
-    task: TaskContext,
+    task: Pick<TaskContext, 'dirty'>,
     { isPart, expected }: { isPart?: boolean; expected?: Schema } = {},
   ): FileRows {
     const encoder = this.idleEncoders.pop() ?? this.format.encoder();

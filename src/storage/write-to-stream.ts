@@ -1,0 +1,27 @@
+import type { Writable } from 'node:stream';
+import { DataxError } from '../errors.js';
+
+const CLOSED = ['EPIPE', 'ECONNRESET'];
+
+/**
+ * Resolves once the system has the bytes, or rejects when `signal` aborts. If the stream is stdout and its reader has gone, the
+ * error ends the job quietly.
+ */
+export function writeToStream(
+  stream: Writable,
+  name: string,
+  bytes: Buffer,
+  signal: AbortSignal,
+): Promise<void> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const stop = (): void => reject(signal.reason as Error);
+    signal.addEventListener('abort', stop);
+    stream.write(bytes, (error?: NodeJS.ErrnoException | null) => {
+      signal.removeEventListener('abort', stop);
+      if (!error) return resolve();
+      const isQuiet = stream === process.stdout && CLOSED.includes(error.code ?? '');
+      reject(new DataxError(isQuiet ? 'BROKEN_PIPE' : 'IO', `${name}: ${error.message}`));
+    });
+  });
+}
