@@ -3,7 +3,7 @@ import { PluginResolver } from '../config/resolve-plugin.js';
 import { fromJson } from '../config/tree.js';
 import { DataxError } from '../errors.js';
 import type { LogSink } from '../log/logger.js';
-import type { ReadBack, Reader } from '../sdk/plugin/contract.js';
+import type { OwnReadBack, ReadBack, Reader } from '../sdk/plugin/contract.js';
 import { PluginHost } from '../loader/plugin-host.js';
 import type { Schema } from '../record/column.js';
 import type { Steps } from '../engine/steps/steps.js';
@@ -21,7 +21,13 @@ export async function withTargetReader<T>(
   work: (target: TargetReader) => Promise<T>,
 ): Promise<T> {
   const { config, log, signal } = steps.environment;
-  const { label, name, parameter } = (await steps.plugins.writer.readBack?.(schema)) as ReadBack;
+  const readBack = (await steps.plugins.writer.readBack?.(schema)) as ReadBack | OwnReadBack;
+  const lend = async (reader: Reader): Promise<T> => {
+    const [found = []] = (await reader.check?.({ channels: steps.channels, tablesApart: false })) ?? [];
+    return work({ label: readBack.label, reader, schema: found });
+  };
+  if ('reader' in readBack) return lend(readBack.reader);
+  const { name, parameter } = readBack;
   const findings = { secrets: log.secrets, warnings: [], errors: [] };
   const { isBuiltIn, entry } = steps.content.writer;
   const search = { folders: isBuiltIn ? [] : [dirname(dirname(entry))], mayRunCode: false };
@@ -32,9 +38,7 @@ export async function withTargetReader<T>(
   const sink: LogSink = (entry) => log.sink({ ...entry, level: 'debug' });
   const host = new PluginHost({ thread: `job-${config.id}`, column: config.column, sink, signal });
   try {
-    const reader = await host.get<Reader>(spec);
-    const [found = []] = (await reader.check?.({ channels: steps.channels, tablesApart: false })) ?? [];
-    return await work({ label, reader, schema: found });
+    return await lend(await host.get<Reader>(spec));
   } finally {
     await host.destroy();
   }

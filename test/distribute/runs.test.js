@@ -225,6 +225,7 @@ describeCluster('-mode distribute', (cluster) => {
     const cases = [
       [job({ reader, writer, core: { transport: { channel: { class: 'file' } } } }), /the file channel/],
       [late, /consistentSnapshot/],
+      [job({ reader: { name: 'txtfilereader', parameter: { path: '-' } }, writer }), /the pipe in "path"/],
       [spoolJob(folderWith({}), target.writer(), { watch: true }), /watches/],
     ];
     for (const [content, reason] of cases)

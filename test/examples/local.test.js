@@ -217,3 +217,28 @@ test("the architecture's diagrams name files and functions that exist", () => {
   for (const [, name, file] of named)
     expect(readText(`src/engine/${file}`)).toMatch(new RegExp(`(class|function\\*?) ${name}\\b`));
 });
+
+test('a file for each table', async () => {
+  const [script] = examples('docs/files.md#a-file-for-each-table', 'sh');
+  const { cwd, run } = terminal();
+  const db = createSqliteDatabase(join(cwd, 'shop.db'));
+  await db.run(
+    'create table orders (id integer)',
+    'create table items (id integer)',
+    'insert into orders values (7)',
+  );
+  await run(script);
+  expect(readdirSync(join(cwd, 'out')).sort()).toEqual(['items.parquet', 'orders.parquet']);
+  expect(textIn(cwd, 'by-table/orders/orders.csv')).toBe('id\n7\n');
+});
+
+test('pipes', async () => {
+  const [script, content] = examples('docs/pipes.md', 'sh json');
+  const rows = 'name\npen\n';
+  const { run } = terminal({
+    'a.csv.gz': gzipSync(rows),
+    'job.json': JSON.stringify({ job: { content: [parsed(content)] } }),
+  });
+  expect(await run(script)).toContain('{"name":"pen"}\n');
+  expect(await run('datax job.json -q < a.csv.gz')).toBe('{"name":"pen"}\n');
+});

@@ -15,6 +15,7 @@ import { EARLIER } from '../files/helpers.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { PASSWORD } from '../support/servers/ftp-flavors.js';
 import { isFtpAvailable } from '../support/servers/ftp.js';
+import { createSqliteDatabase } from '../support/sqlite.js';
 import { sampledOn } from '../support/sweep.js';
 import { startFtpProxy } from './ftp-proxy.js';
 import {
@@ -36,6 +37,26 @@ describe.runIf(isAvailable).each(['vsftpd', 'proftpd-tls', 'openssh'])(
   'ftpreader and ftpwriter on %s',
   (flavor) => {
     const server = useServer(flavor);
+
+    test('give each table a folder under @table, and verify it', async () => {
+      const db = createSqliteDatabase();
+      await db.run('create table a (n)', 'create table b (n)', 'insert into a values (1)');
+      const out = folderWith(server);
+      const writer = ftpWriter(server, {
+        path: `${out}/@table`,
+        fileName: '@table.csv',
+        singleFile: true,
+        header: true,
+      });
+      expectExit(
+        await runDatax(job({ reader: db.reader({ table: '*' }), writer, setting: { verify: 'checksum' } })),
+      );
+      expect(readdirSync(out).sort()).toEqual(['a', 'b']);
+      expect(['a/a.csv', 'b/b.csv'].map((name) => readFileSync(`${out}/${name}`, 'utf8'))).toEqual([
+        'n\n1\n',
+        'n\n',
+      ]);
+    });
 
     test('copy a folder on two threads, with empty and compressed files, and replace the earlier output', async () => {
       const path = folderWith(server, {

@@ -5,6 +5,7 @@ import { expectExit, expectRefused, kill, paced, rows } from '../checkpoint/help
 import { EARLIER, fileReader, folderWith, namesIn } from '../files/helpers.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { freePort } from '../support/servers/start.js';
+import { createSqliteDatabase } from '../support/sqlite.js';
 import { hdfsReader, hdfsWriter, printFrom } from './helpers.js';
 
 const declare = (types) => Object.entries(types).map(([name, type]) => ({ name, type }));
@@ -117,6 +118,18 @@ export function testPlugins(hdfs) {
   });
 
   describe('hdfswriter', () => {
+    test("replaces each table's files under @table, also those of another codec", async () => {
+      const db = createSqliteDatabase();
+      await db.run('create table a (n)', 'create table "b:c" (n)', 'insert into a values (1)');
+      const folder = await hdfs.folderWith({ [`a/a__${EARLIER}.gz`]: 'old' });
+      const parameter = { fileName: '@table', writeMode: 'truncate' };
+      expectExit(
+        await write(db.reader({ table: '*' }), `${folder}/@table`, parameter, { verify: 'checksum' }),
+      );
+      expect((await hdfs.contentsOf(`${folder}/a`)).map(String)).toEqual(['1\n']);
+      expect((await hdfs.contentsOf(`${folder}/b%3Ac`)).map(String)).toEqual(['']);
+    });
+
     test.each(['webhdfs', 'httpfs'])(
       'applies the umask, replication and block size, over %s',
       async (server) => {

@@ -1,12 +1,14 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, inject, test, vi } from 'vitest';
 import { fileReader, fileWriter } from '../files/helpers.js';
 import { job } from '../support/datax.js';
 import { parquetOf } from '../support/duckdb.js';
+import { createPostgresqlDatabase } from '../support/postgresql.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 import { csvOf, MANY, shellIn, TERMINAL } from './helpers.js';
 
+const { postgresql } = inject('servers');
 const many = csvOf(MANY);
 
 const toFile = (path, reader, rest) =>
@@ -17,8 +19,7 @@ const toFile = (path, reader, rest) =>
   });
 
 /** A shell whose `load.json` appends stdin to the table `t`. */
-async function loading(files, rest) {
-  const db = createSqliteDatabase();
+async function loading(files, rest, db = createSqliteDatabase()) {
   await db.run('create table t (id integer, note text)');
   const load = job({
     reader: fileReader('-', { skipHeader: true }),
@@ -202,6 +203,35 @@ describe('an input that cannot be read twice', () => {
       expect((await attempt('cat a.csv | datax load.json')).stderr).toContain('MIN_RECORDS');
     expect((await attempt('cat b.csv | datax load.json')).stderr).toContain('stdin has more rows than');
     expect(await counts()).toEqual([2, 2]);
+  });
+
+  describe.runIf(postgresql)('a deadlock', () => {
+    async function deadlockAt(id) {
+      const shell = await loading({ 'a.csv': csvOf(id + 1) }, {}, await createPostgresqlDatabase(postgresql));
+      await shell.db.run(
+        'create sequence tries',
+        `create function fail() returns trigger language plpgsql as
+          $$ begin if nextval('tries') = 1 then raise deadlock_detected; end if; return new; end $$`,
+        `create trigger fail before insert on t for each row when (new.id = ${id}) execute function fail()`,
+      );
+      return { ...shell, ...(await shell.attempt('cat a.csv | datax load.json')) };
+    }
+
+    test('is retried within the start of the pipe', async () => {
+      const { code, output, counts } = await deadlockAt(10);
+      expect([code, output]).toEqual([0, expect.stringContaining('Trying again')]);
+      expect(await counts()).toEqual([11, 11]);
+    });
+
+    test('ends the run after that, and --resume finishes it', async () => {
+      const { code, stderr, run, counts } = await deadlockAt(MANY);
+      expect([code, stderr]).toEqual([
+        1,
+        expect.stringMatching(/deadlock.*stdin cannot be read twice/),
+      ]);
+      await run('cat a.csv | datax load.json --resume');
+      expect(await counts()).toEqual([MANY + 1, MANY + 1]);
+    });
   });
 
   test('two pipes load one table at once', async () => {

@@ -42,7 +42,9 @@ describe.runIf(await isS3Available())('S3', () => {
       writeMode: 'truncate',
       header: true,
     });
-    await expectExit(0, job({ reader: db.reader({ table: '*' }), writer }));
+    expectExit(
+      await runDatax(job({ reader: db.reader({ table: '*' }), writer, setting: { verify: 'checksum' } })),
+    );
     expect(await s3.keys(prefix)).toEqual([`${prefix}/a/a.csv`, `${prefix}/b%2Fc/b%2Fc.csv`]);
     expect(await textsAt(prefix)).toEqual(['n\n1\n', 'n\n']);
   });

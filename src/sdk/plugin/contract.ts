@@ -244,7 +244,7 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
    */
   abort?(): Awaitable<void>;
   /** How to read the columns that rows of this schema went into. It lets the job be verified. */
-  readBack?(schema: Schema | undefined): Awaitable<ReadBack>;
+  readBack?(schema: Schema | undefined): Awaitable<ReadBack | OwnReadBack>;
 }
 
 export interface ReadBack {
@@ -253,6 +253,12 @@ export interface ReadBack {
   /** A reader, as in a job file. */
   name: string;
   parameter: JsonObject;
+}
+
+/** For a target that no job could read, such as files that are not in view yet. */
+export interface OwnReadBack {
+  label: string;
+  reader: Reader;
 }
 
 export interface WriterTask {

@@ -217,6 +217,12 @@ export class FileOutput {
     if (writeMode === 'truncate') for (const { path } of earlier) await storage.remove(path);
   }
 
+  /** Where a set's rows lie: in the files that wait for `post`, or else in those that are in view. */
+  async pathsOf(files: OutputFiles): Promise<string[]> {
+    if (this.held && this.planned.has(files)) return (await this.complete(files)).map(([from]) => from);
+    return (await this.files.existing([files])).map(({ path }) => path);
+  }
+
   /** Only what a ledger knows of outlasts the run. */
   async destroy(): Promise<void> {
     if (this.hasPrepared && !this.ledger) await this.clearHeld();

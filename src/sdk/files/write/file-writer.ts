@@ -1,5 +1,8 @@
+import { join } from 'node:path';
 import { groupBy } from '../../../group-by.js';
-import type { Storage, Writer } from '../../plugin/index.js';
+import type { OwnReadBack } from '../../plugin/contract.js';
+import type { Schema, Storage, Writer } from '../../plugin/index.js';
+import { shown } from '../find-files.js';
 import { serversOf, storageId } from '../paths.js';
 import { FileOutput } from './file-output.js';
 import { checkImplied, impliedFormatOf, withImplied } from './implied-options.js';
@@ -18,6 +21,17 @@ export async function fileWriter(
   const files = new JobFiles(storage, folder, context, await RowWriter.create(context));
   const output = new FileOutput(files);
   const expected = new Map<string | undefined, FileTarget['expected']>();
+
+  async function readBack(schema: Schema | undefined): Promise<OwnReadBack> {
+    const own = files.of(schema?.at(0)?.table);
+    const label = shown(
+      storage,
+      context.options.singleFile ? own.singlePath : join(own.folder, own.nameWith('*')),
+    );
+    const { readerOf } = await import('./read-back.js');
+    return { label, reader: await readerOf(own, await output.pathsOf(own), schema) };
+  }
+
   return {
     stages: true,
     routesTables: files.routesTables,
@@ -51,6 +65,7 @@ export async function fileWriter(
     },
     // Syncing a large file takes as long as the disk needs.
     open: async (task, target) => ({ ...(await output.open(task, target)), closeTimeoutSec: Infinity }),
+    readBack: files.rows.isReadable ? readBack : undefined,
     post: () => output.post(),
     destroy: () => output.destroy(),
   };

@@ -40,7 +40,8 @@ export interface FileRows extends Required<Pick<WriterTask, 'write' | 'close' | 
 export class RowWriter {
   /** What each file starts with: a byte-order mark, a header, or nothing. */
   readonly head: Buffer;
-  private readonly declared?: Schema;
+  /** The columns that the job declares for its files. */
+  readonly declared?: Schema;
   private readonly charsetRules: Rule[];
   /** The next task takes over a finished one's buffers, which would otherwise pile up until a collection. */
   private readonly idleEncoders: RowEncoder[] = [];
@@ -52,6 +53,8 @@ export class RowWriter {
     /** Its files are binary, state their own schema and compress themselves. */
     readonly isContainer: boolean,
     private readonly charset: Charset,
+    /** Its format has a reader too. */
+    readonly isReadable: boolean,
   ) {
     const { options } = context;
     this.declared =
@@ -78,6 +81,7 @@ export class RowWriter {
       writer,
       container,
       findCharset(container || writer.isBinary ? 'UTF-8' : encoding),
+      format.reader !== undefined || format.parser !== undefined,
     );
   }
 
