@@ -225,10 +225,7 @@ describe('an input that cannot be read twice', () => {
 
     test('ends the run after that, and --resume finishes it', async () => {
       const { code, stderr, run, counts } = await deadlockAt(MANY);
-      expect([code, stderr]).toEqual([
-        1,
-        expect.stringMatching(/deadlock.*stdin cannot be read twice/),
-      ]);
+      expect([code, stderr]).toEqual([1, expect.stringMatching(/deadlock.*stdin cannot be read twice/)]);
       await run('cat a.csv | datax load.json --resume');
       expect(await counts()).toEqual([MANY + 1, MANY + 1]);
     });

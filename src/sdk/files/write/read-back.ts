@@ -11,17 +11,18 @@ import { listedNames } from './text-rules.js';
 const MOST_RECORD_BYTES = 512 << 20;
 
 /** A reader of the files at `paths`, which hold rows of this schema and may still lie under other names. */
-export function readerOf(files: OutputFiles, paths: string[], schema: Schema | undefined): Promise<Reader> {
+export async function readerOf(files: OutputFiles, paths: string[], schema: Schema | undefined): Promise<Reader> {
   const { storage, context, rows, folder } = files;
   if (paths.length === 0)
     throw new DataxError('VERIFY', `${folder} has no file of this job, such as ${files.singleName}`);
+  const written = rows.declared ?? schema;
   const options: ReadOptions = {
     fileFormat: context.options.fileFormat ?? 'text',
     encoding: 'UTF-8',
     decodeErrorPolicy: 'fail',
     skipLines: 0,
     maxRecordBytes: MOST_RECORD_BYTES,
-    ...(!rows.isContainer && textOptions(files, rows.declared ?? schema)),
+    ...(!rows.isContainer && textOptions(files, written)),
   };
   // The reader's advice is about options that the job does not have.
   const quietly = context.log.debug.bind(context.log);
@@ -31,25 +32,26 @@ export function readerOf(files: OutputFiles, paths: string[], schema: Schema | u
     filesAt: async (path: string) => [await entryAt(storage, path)],
     hasDataAround: () => Promise.resolve(false),
   };
-  return fileReader(storage, paths, { ...context, options, log }, rules);
+  const reader = await fileReader(storage, paths, { ...context, options, log }, rules);
+  if (rows.isContainer) return reader;
+  // An instant's text is on the clock of its source. So it is read as text, which the comparison casts in that column's zone.
+  const withZones = (found: Schema): Schema =>
+    found.map((column, index) => (written?.[index].temporal === 'instant' ? written[index] : column));
+  return { ...reader, check: async (needs) => ((await reader.check?.(needs)) ?? []).map(withZones) };
 }
 
 function textOptions({ context, rows }: OutputFiles, schema: Schema | undefined): Partial<ReadOptions> {
-  const { options, formats, columnSettings } = context;
+  const { options, formats } = context;
   const { fileFormat = 'text', encoding, lineDelimiter, nullFormat, byteEncoding } = options;
   const format = options.dateFormat ?? options.format;
-  const formatName = formatNamed(formats, fileFormat)?.name;
-  const pattern = format ?? columnSettings.options.datetimeFormat;
-  // Without an offset, an instant is written on the clock of its source, and must be compared on that.
-  const hasOffsets = (formatName === 'jsonl' && format === undefined) || columnSettings.pattern(pattern).hasOffset;
   const column = schema?.map((one, index) => ({
     index,
     name: one.name,
-    type: typeNameOf(one, hasOffsets),
+    type: typeNameOf(one),
     ...(one.type === 'date' && format !== undefined && { format }),
   }));
   const shared = { column, encoding, lineDelimiter, byteEncoding, compress: compressionFor(rows, options) };
-  if (formatName !== 'csv') return shared;
+  if (formatNamed(formats, fileFormat)?.name !== 'csv') return shared;
   return {
     ...shared,
     fieldDelimiter: options.fieldDelimiter ?? ',',
@@ -65,8 +67,8 @@ function textOptions({ context, rows }: OutputFiles, schema: Schema | undefined)
   };
 }
 
-function typeNameOf({ type, temporal = 'datetime' }: Column, hasOffsets: boolean): string {
+function typeNameOf({ type, temporal = 'datetime' }: Column): string {
   if (type !== 'date') return type;
-  if (temporal === 'instant' && !hasOffsets) return 'datetime';
+  if (temporal === 'instant') return 'string';
   return temporal === 'date' ? 'dateOnly' : temporal;
 }
