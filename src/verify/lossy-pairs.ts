@@ -7,7 +7,8 @@ import { withTargetReader } from './read-back.js';
 /** Warns of each column of an existing target that cannot hold every value of its source's type. */
 export async function warnOfLossyPairs(steps: Steps): Promise<void> {
   const { writer, transformers } = steps.plugins;
-  if (!writer.readBack) return;
+  // What a writer stages is new, and has no types before the run.
+  if (!writer.readBack || writer.stages) return;
   const { round, strict } = steps.content.writer.options;
   const finer =
     round === true || strict === false ? 'are rounded' : 'are dirty, unless the writer has "round": true';

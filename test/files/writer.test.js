@@ -192,7 +192,9 @@ describe('writeMode', () => {
     const writeMode = 'nonConflict';
     expect(await run(others, { writeMode })).toMatchObject({ code: 0 });
     expect(await run({ [earlier]: '' }, { writeMode })).toMatchObject({ code: 1, names: [earlier] });
-    expect((await run(others, { writeMode, singleFile: true })).output).toContain('out exists');
+    expect((await run({ ...others, out: 'x' }, { writeMode, singleFile: true })).output).toContain(
+      'out exists',
+    );
   });
 
   test.each([

@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { Worker } from 'node:worker_threads';
 import { DataxError, toFailure, type Failure } from '../../errors.js';
+import { writeFailure } from '../../storage/write-to-stream.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../../stopping.js';
 import type { GroupEvent, GroupPlan, TransferPlan } from '../task/plan.js';
 import type { SpareThreads } from './spare-threads.js';
@@ -91,7 +92,7 @@ class GroupThread {
       const error = await new Promise<Error | null | undefined>((written) =>
         process.stdout.write(chunk as Buffer, written),
       );
-      if (error) this.failAll((failure ??= { code: 'IO', message: `stdout: ${error.message}` }));
+      if (error) this.failAll((failure ??= toFailure(writeFailure(process.stdout, 'stdout', error))));
     }
     return failure;
   }

@@ -11,7 +11,11 @@ import { listedNames } from './text-rules.js';
 const MOST_RECORD_BYTES = 512 << 20;
 
 /** A reader of the files at `paths`, which hold rows of this schema and may still lie under other names. */
-export async function readerOf(files: OutputFiles, paths: string[], schema: Schema | undefined): Promise<Reader> {
+export async function readerOf(
+  files: OutputFiles,
+  paths: string[],
+  schema: Schema | undefined,
+): Promise<Reader> {
   const { storage, context, rows, folder } = files;
   if (paths.length === 0)
     throw new DataxError('VERIFY', `${folder} has no file of this job, such as ${files.singleName}`);
