@@ -13,9 +13,7 @@ export const SETTING = { speed: { channel: CHANNELS }, errorLimit: { record: 0 }
 /** Runs a job, by the command or through `runJob`, and gives `{ wall, cpu, memory, report }`. */
 export async function measureDatax(job, { command = [], isLibrary = false, pluginDirs = [] } = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'datax-bench-'));
-  const [jobFile, reportFile, memoryFile] = ['job.json', 'report.json', 'memory'].map((name) =>
-    join(folder, name),
-  );
+  const [jobFile, reportFile] = ['job.json', 'report.json'].map((name) => join(folder, name));
   try {
     await writeFile(jobFile, JSON.stringify(job));
     const words = isLibrary
@@ -37,16 +35,24 @@ export async function measureDatax(job, { command = [], isLibrary = false, plugi
           '-job',
           jobFile,
         ];
-    const times = await measure([words], {
-      DATAX_STATE_DIR: join(folder, 'state'),
-      NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --require=${JSON.stringify(MEMORY_PROBE)}`,
-      PEAK_MEMORY_FILE: memoryFile,
-    });
+    const probe = memoryProbe(folder);
+    const times = await measure([words], probe.env);
     const report = JSON.parse(await readFile(reportFile, 'utf8'));
-    return { ...times, report, memory: await totalMegabytes(memoryFile) };
+    return { ...times, report, memory: await probe.megabytes() };
   } finally {
     await rm(folder, { recursive: true });
   }
+}
+
+/** The environment of a run that keeps its state in `folder`, and the peak memory of its processes together. */
+export function memoryProbe(folder) {
+  const file = join(folder, 'memory');
+  const env = {
+    DATAX_STATE_DIR: join(folder, 'state'),
+    NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --require=${JSON.stringify(MEMORY_PROBE)}`,
+    PEAK_MEMORY_FILE: file,
+  };
+  return { env, megabytes: () => totalMegabytes(file) };
 }
 
 async function totalMegabytes(file) {

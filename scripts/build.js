@@ -86,6 +86,7 @@ await build({
     cli: 'src/cli/main.ts',
     worker: 'src/engine/threads/thread.ts',
     step: 'src/temporal/worker/step-process.ts',
+    runner: 'src/cli/fleet/runner-process.ts',
     'timeout-thread': 'src/cli/timeout-thread.ts',
     negotiate: 'plugins/hdfs/negotiate.ts',
     'abort-worker': 'src/sdk/testing/abort-worker.ts',

@@ -5,6 +5,8 @@ import { DataxError } from './errors.js';
 export const STOP_GRACE_MS = 3000;
 const DRAIN_MS = 2000;
 
+export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
+
 export class StoppedBySignal extends DataxError {
   constructor(readonly signal: NodeJS.Signals) {
     super('INTERRUPTED', `stopped by ${signal}`);

@@ -1,5 +1,6 @@
 import { backlog } from './backlog.js';
 import { distribute } from './distribute.js';
+import { manyJobs } from './many-jobs.js';
 import { memory } from './memory.js';
 import { mariadb, mysql } from './mysql.js';
 import { parquet } from './parquet.js';
@@ -26,6 +27,7 @@ export const tablesOf = (seed) => [
   mariadb,
   postgresql,
   servers,
+  manyJobs,
   text,
   parquet,
   backlog,

@@ -1,6 +1,6 @@
 // How a job's end is told: its summary or its error, and its exit status.
 
-import type { ErrorCode } from '../errors.js';
+import { DataxError, type ErrorCode } from '../errors.js';
 import type { LogEntry } from '../log/logger.js';
 import { findTimeZone } from '../record/time/time-zone.js';
 import type { Report } from '../report/report.js';
@@ -19,6 +19,10 @@ const STATUS_OF: Partial<Record<ErrorCode, number>> = {
 
 export function exitStatusOf(code: ErrorCode, signalStatus?: number): number {
   return STATUS_OF[code] ?? signalStatus ?? 1;
+}
+
+export function exitedEarly(): DataxError {
+  return new DataxError('PLUGIN', 'the job ended early, because a plugin called process.exit');
 }
 
 export interface OutcomeStyle {

@@ -1,4 +1,6 @@
+import { existsSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
+import { didYouMean } from '../spelling.js';
 import { VERSION } from '../version.js';
 import * as channel from './commands/channel.js';
 import * as check from './commands/check.js';
@@ -48,6 +50,7 @@ export function parseCommandLine(argv: string[]): Invocation | undefined {
   // Commander has no long options with one dash.
   const words = argv.map((word) => word.replace(/^-(job|jobid|mode)(?==|$)/, '--$1'));
   const named = Object.hasOwn(COMMANDS, argv[0]) ? argv[0] : undefined;
+  if (!named) refuseMisspelt(argv[0]);
   try {
     program.parse(words, { from: 'user' });
   } catch (error) {
@@ -57,6 +60,12 @@ export function parseCommandLine(argv: string[]): Invocation | undefined {
   const late = invocation?.words.find((word) => Object.hasOwn(COMMANDS, word));
   if (late && !named) throw usage(`the command comes first: datax ${late} …`, late);
   return invocation;
+}
+
+/** Any other first word is a job. */
+function refuseMisspelt(word = ''): void {
+  const hint = /^[a-z]+$/i.test(word) && !existsSync(word) && didYouMean(word, Object.keys(COMMANDS));
+  if (hint) throw usage(`there is no command or job file "${word}".${hint}`);
 }
 
 function explain({ message }: CommanderError, program: Command): string {

@@ -4,20 +4,19 @@ import { constants } from 'node:os';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { JobRequest } from '../config/load.js';
 import { Engine } from '../engine/engine.js';
-import { DataxError, toFailure } from '../errors.js';
+import { toFailure } from '../errors.js';
 import { JobLog } from '../log/job-log.js';
 import { jobZoneOf } from '../record/time/time-zone.js';
 import type { Report } from '../report/report.js';
-import { createStopper, StoppedBySignal } from '../stopping.js';
+import { createStopper, STOP_SIGNALS, StoppedBySignal } from '../stopping.js';
 import type { RemoteEngine } from '../temporal/submit/remote-engine.js';
 import * as shared from './flags.js';
 import { Logging } from './logging.js';
 import type { Outcome } from './metrics.js';
-import { exitStatusOf, printOutcome } from './outcome.js';
+import { exitedEarly, exitStatusOf, printOutcome } from './outcome.js';
 import { openOutputFile } from './output.js';
 import { usesStandardStream } from './standard-streams.js';
 
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
 // What these log says nothing about the step that a job is at.
 const ROUTINE_LOGGERS = ['Engine', 'StandAloneJobContainerCommunicator'];
 
@@ -65,8 +64,8 @@ export interface RunJobFlags extends shared.JobFlags, OutcomeFlags, shared.Tempo
   mode: string;
 }
 
-export function addRunJobFlags(command: Command): Command {
-  addOutcomeFlags(shared.addJobFlags(command))
+export function addRunJobFlags(command: Command, name?: string, meaning?: string): Command {
+  addOutcomeFlags(shared.addJobFlags(command, name, meaning))
     .option('--jobid <n>', 'the id in logs and the report; -1 takes it from the URL', toJobId, -1)
     .addOption(
       new Option('--summary <style>', "datax prints DataX's Chinese block").choices(['english', 'datax']),
@@ -187,7 +186,7 @@ async function supervise(
 
   // A second signal, or a plugin that calls process.exit(0), must still leave a report and a failing status.
   const onEarlyExit = (): void => {
-    stopper.abort(new DataxError('PLUGIN', 'the job ended early, because a plugin called process.exit'));
+    stopper.abort(exitedEarly());
     process.exitCode = conclude(engine.report(toFailure(stopper.signal.reason)));
   };
   process.once('exit', onEarlyExit);

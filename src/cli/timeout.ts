@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { closeSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
-import { DataxError } from '../errors.js';
+import { DataxError, type Failure } from '../errors.js';
 import { homePath } from '../home.js';
 import type { Duration } from './flags.js';
 import type { TimeoutOrders } from './timeout-thread.js';
@@ -18,14 +18,19 @@ const EXIT_GUARD = `
   setTimeout(() => process.kill(parent, 'SIGKILL'), delay).unref();
   process.stdin.resume();`;
 
+export function timeoutFailure({ text }: Duration): Failure {
+  return { code: 'TIMEOUT', message: `the job did not finish within --timeout ${text}` };
+}
+
 /** Stops the job when its time is up, and ends the process if the job does not stop. */
 export function enforceTimeout(
-  { text, milliseconds }: Duration,
+  timeout: Duration,
   stopper: AbortController,
   outputs: Pick<TimeoutOrders, 'logFormat' | 'logFile' | 'metricsFile'>,
 ): void {
-  const message = `the job did not finish within --timeout ${text}`;
-  const stop = (): void => stopper.abort(new DataxError('TIMEOUT', message));
+  const { milliseconds } = timeout;
+  const { code, message } = timeoutFailure(timeout);
+  const stop = (): void => stopper.abort(new DataxError(code, message));
   const deadline = performance.now() + milliseconds;
   void sleepLong(milliseconds).then(stop);
 
@@ -51,7 +56,7 @@ function guardExit(delayMs: number): void {
   spawn(process.execPath, ['-e', EXIT_GUARD, ...args], { stdio: ['pipe', 'ignore', 'ignore'], env: {} });
 }
 
-async function sleepLong(milliseconds: number): Promise<void> {
+export async function sleepLong(milliseconds: number, signal?: AbortSignal): Promise<void> {
   for (let left = milliseconds; left > 0; left -= LONGEST_TIMER_MS)
-    await sleep(Math.min(left, LONGEST_TIMER_MS));
+    await sleep(Math.min(left, LONGEST_TIMER_MS), undefined, { signal });
 }

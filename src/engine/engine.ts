@@ -8,9 +8,16 @@ import { logProgress } from '../report/progress-line.js';
 import { buildReport, type Report } from '../report/report.js';
 import { GracefulStop } from '../stopping.js';
 import { VERSION } from '../version.js';
+import type { RunState } from './steps/environment.js';
 import { schedule, type Rounds } from './steps/schedule.js';
 import { SpareThreads } from './threads/spare-threads.js';
 import { roundsOf } from './job-container.js';
+
+/** What a command of several jobs adds to a run. */
+interface EngineOptions extends Pick<RunState, 'attemptedAt'> {
+  /** The job begins when this has resolved, and fails if it throws. */
+  onLoaded?: (config: JobConfig) => Promise<void>;
+}
 
 /** Runs one job from its file to its report. It neither exits nor throws. */
 export class Engine {
@@ -19,7 +26,10 @@ export class Engine {
   /** Known once the job is loaded. */
   config?: JobConfig;
 
-  constructor(private readonly log: JobLog) {}
+  constructor(
+    private readonly log: JobLog,
+    private readonly options: EngineOptions = {},
+  ) {}
 
   async run(request: JobRequest, signal: AbortSignal): Promise<Report> {
     let failure: Failure | undefined;
@@ -27,15 +37,17 @@ export class Engine {
       this.log.exact('info', 'main', 'Engine', describeMachine());
       const { log, trace } = this;
       const config = (this.config = await trace.time('config', () => loadJob(request, log, signal)));
+      const { onLoaded, attemptedAt } = this.options;
+      await onLoaded?.(config);
       const endProgress = logProgress(trace, log, config);
       const stop = new GracefulStop(signal);
       const threads = new SpareThreads();
-      await runLocally(roundsOf({ config, log, trace, signal: stop.signal, stop, threads, run: {} })).finally(
-        () => {
-          endProgress();
-          threads.close();
-        },
-      );
+      await runLocally(
+        roundsOf({ config, log, trace, signal: stop.signal, stop, threads, run: { attemptedAt } }),
+      ).finally(() => {
+        endProgress();
+        threads.close();
+      });
     } catch (error) {
       failure = toFailure(error);
     }

@@ -128,7 +128,13 @@ function tablesOf(tasks: TracedTask[]): TableReport[] | undefined {
   return totals.size > 0 ? [...totals].map(([name, total]) => ({ name, ...countsOf(total) })) : undefined;
 }
 
-function countsOf({ recordsRead, recordsWritten, recordsDirty, recordsDropped, bytes }: Counts): Counts {
+export function countsOf({
+  recordsRead,
+  recordsWritten,
+  recordsDirty,
+  recordsDropped,
+  bytes,
+}: Counts): Counts {
   return { recordsRead, recordsWritten, recordsDirty, recordsDropped, bytes };
 }
 

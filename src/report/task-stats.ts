@@ -68,7 +68,7 @@ export function noTransformed(): TransformedCounts {
   return { succeeded: 0, failed: 0, filtered: 0 };
 }
 
-function noTotals(): Totals {
+export function noTotals(): Totals {
   return {
     recordsRead: 0,
     recordsWritten: 0,

@@ -5,10 +5,10 @@ import { parseJdbcUrl } from '../jdbc-url.js';
 import { quoteText, syntax } from '../syntax.js';
 import { incremental } from './incremental.js';
 import { readQuery } from './read-query.js';
-import { snapshot } from './snapshot.js';
+import { snapshotFor } from './snapshot.js';
 import { Surveyor } from './survey.js';
 
-export default defineSqlReader<ReaderOptions, Connection>(({ log, columnSettings }) => {
+export default defineSqlReader<ReaderOptions, Connection>(({ log, columnSettings, signal }) => {
   const surveyor = new Surveyor(log);
   return {
     name: 'sqlite',
@@ -43,8 +43,8 @@ export default defineSqlReader<ReaderOptions, Connection>(({ log, columnSettings
     infersTypes: true,
     estimateRows: async (connection, sql) => (await surveyor.survey(connection, sql)).rows,
     incremental,
-    snapshot,
+    snapshot: snapshotFor(signal),
     read: (connection, { sql, task, schema = [] }) =>
-      readQuery(connection, sql, schema, task, columnSettings),
+      readQuery(connection, sql, schema, task, columnSettings, signal),
   };
 });

@@ -21,6 +21,7 @@ export async function* readQuery(
   schema: Schema,
   task: TaskContext,
   settings: ColumnSettings,
+  job: AbortSignal,
 ): AsyncIterable<Batch> {
   const [{ encoding, journal_mode: journal }] = await connection.query(
     'SELECT * FROM pragma_encoding, pragma_journal_mode',
@@ -38,7 +39,7 @@ export async function* readQuery(
   }
 
   // Without WAL, an open read keeps every writer from committing, and ours would wait for ever.
-  if (journal !== 'wal' && !task.onlyReads && isWritten(connection.address)) {
+  if (journal !== 'wal' && !task.onlyReads && isWritten(job, connection.address)) {
     await connection.query(`CREATE TABLE ${SNAPSHOT} AS ${stepped.select(sql)}`);
     yield* stepThrough(`SELECT * FROM ${SNAPSHOT} ORDER BY rowid`);
     await connection.query(`DROP TABLE ${SNAPSHOT}`);

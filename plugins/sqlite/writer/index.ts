@@ -2,7 +2,7 @@ import { defineSqlWriter, type WriterOptions } from 'datax-ts/sql';
 import { Connection } from '../connection.js';
 import { parseJdbcUrl } from '../jdbc-url.js';
 import { syntax } from '../syntax.js';
-import { writtenFiles } from '../written-files.js';
+import { noteWritten } from '../written-files.js';
 import { createLoader } from './loader.js';
 import { nameProblem, newType } from './new-types.js';
 import { describeTable, type TargetTable } from './target-table.js';
@@ -16,7 +16,7 @@ export default defineSqlWriter<WriterOptions, Connection, TargetTable>((context)
     nameProblem,
     servers(url) {
       const endpoint = parseJdbcUrl(url, log);
-      writtenFiles.add(endpoint.path);
+      noteWritten(context.signal, endpoint.path);
       return [({ statements }) => new Connection(endpoint, { access, statements })];
     },
     placeOf: (url) => parseJdbcUrl(url, log).path,

@@ -1,13 +1,11 @@
-import { readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { JobRequest } from '../../config/load.js';
-import { isUrl } from '../../config/source.js';
 import type { ValidPlugins } from '../../config/resolve.js';
-import { DataxError, messageOf, toFailure } from '../../errors.js';
+import { messageOf, toFailure } from '../../errors.js';
 import type { JobLog } from '../../log/job-log.js';
 import { printable } from '../../log/printable.js';
 import { addJobFlags, jobsOf, requestOf, type JobFlags } from '../flags.js';
+import { findJobs, nameOf } from '../job-files.js';
 import { print } from '../output.js';
 import { forEachContent } from '../with-job.js';
 
@@ -26,9 +24,7 @@ export function define(command: Command): void {
 
 export async function execute(flags: JobFlags & { offline?: boolean }, words: string[]): Promise<number> {
   const isOffline = flags.offline ?? false;
-  const jobs = jobsOf(flags, words)
-    .flatMap(jobsAt)
-    .map((job) => requestOf({ ...flags, job }, []));
+  const jobs = findJobs(jobsOf(flags, words), flags).map((job) => requestOf({ ...flags, job }, []));
   const counts = { ok: 0, warned: 0, FAILED: 0 };
   let strict = 0;
   for (const request of jobs) {
@@ -36,8 +32,7 @@ export async function execute(flags: JobFlags & { offline?: boolean }, words: st
     const verdict = failures.length > 0 ? 'FAILED' : warnings.length > 0 ? 'warned' : 'ok';
     counts[verdict]++;
     if (allowsNoDirty) strict++;
-    // A URL may hold a login or a token.
-    const name = request.location.replace(/^(https?:\/\/)(?:[^/]*@)?([^?]*).*/is, '$1$2');
+    const name = nameOf(request.location);
     const details = [...failures, ...warnings].flatMap((note) => note.split('\n'));
     print([`${verdict.padEnd(6)}  ${name}`, ...details.map((line) => `        ${line}`)].map(printable));
   }
@@ -78,15 +73,4 @@ async function checkJob(request: JobRequest, isOffline: boolean): Promise<Verdic
     (error, log) => addAll(error, error.valid, log),
   ).catch(add);
   return { failures: [...failures], warnings, allowsNoDirty };
-}
-
-/** A folder stands for the `.json` files in it and below it. */
-function jobsAt(location: string): string[] {
-  if (isUrl(location) || !statSync(location, { throwIfNoEntry: false })?.isDirectory()) return [location];
-  const names = (readdirSync(location, { recursive: true }) as string[]).filter(
-    (name) =>
-      /\.json$/i.test(name) && !/(^|\/)(\.|node_modules\/|(plugin|package|package-lock)\.json$)/.test(name),
-  );
-  if (names.length === 0) throw new DataxError('JOB_SOURCE', `${location} holds no .json file`);
-  return names.sort().map((name) => join(location, name));
 }

@@ -5,7 +5,9 @@ import { findPlugin, type PluginKind } from '../../loader/catalog.js';
 import type { OptionSchema } from '../../loader/option-schema.js';
 import { JobLog } from '../../log/job-log.js';
 import { createStopper } from '../../stopping.js';
-import { pluginFoldersOf, requestOf, usage } from '../flags.js';
+import { countUpTo, jobsOf, pluginFoldersOf, requestOf, usage } from '../flags.js';
+import type { FleetFlags } from '../fleet/fleet.js';
+import { isFolder } from '../job-files.js';
 import { Logging } from '../logging.js';
 import {
   addRerunFlags,
@@ -15,11 +17,10 @@ import {
   rerunOf,
   runJob,
   type RerunFlags,
-  type RunJobFlags,
 } from '../run-job.js';
 import { masked } from '../with-job.js';
 
-interface Flags extends RunJobFlags, RerunFlags {
+interface Flags extends FleetFlags, RerunFlags {
   reader?: string;
   writer?: string;
   detach?: boolean;
@@ -27,20 +28,30 @@ interface Flags extends RunJobFlags, RerunFlags {
 
 export function define(command: Command): void {
   addRerunFlags(command)
-    .summary('run a job; this is the default command')
+    .summary('run jobs; this is the default command')
     .description(
-      'Runs a job. The word "run" may be left out, and -job, -jobid and -mode also work with one dash.',
+      'Runs one job or several. The word "run" may be left out, and -job, -jobid and -mode also work with one dash.',
     )
     .usage(
-      '[options] JOB\n       datax -job FILE|URL [-jobid N] [-mode standalone|distribute]\n       datax -r READER -w WRITER',
+      '[options] JOB...\n       datax -job FILE|URL [-jobid N] [-mode standalone|distribute]\n       datax -r READER -w WRITER',
     )
+    .option('--parallel <n>', 'of several jobs, run this many at once (default: 1)', countUpTo(256))
+    .option('--keep-going', 'start further jobs after one has failed')
     .option('-r, --reader <name>', 'with -w: print a job template for these plugins')
     .option('-w, --writer <name>', 'with -r: print a job template for these plugins');
-  addRunJobFlags(command).option('--detach', 'submit the job, and do not wait for it');
+  addRunJobFlags(command, '[JOB...]', 'files, URLs, and folders with .json files in or below them').option(
+    '--detach',
+    'submit the job, and do not wait for it',
+  );
 }
 
 export async function execute(flags: Flags, words: string[]): Promise<number | void> {
   if (flags.reader !== undefined || flags.writer !== undefined) return printTemplate(flags);
+  const jobs = jobsOf(flags, words);
+  if (jobs.length > 1 || flags.parallel || flags.keepGoing || isFolder(jobs[0])) {
+    if (flags.detach) throw usage('--detach takes one job');
+    return (await import('../fleet/run.js')).runFleet(flags, jobs);
+  }
   const request = runRequestOf(flags, words);
   if (!flags.detach) return runJob(request, flags);
   if (!isDistributed(flags)) throw usage('--detach goes with -mode distribute');

@@ -66,9 +66,7 @@ export class SplitPlanner implements Planner {
     if (isContinued && (!earlier || earlier.phase === 'finished' || isAnother)) throw takenOver(stored);
     ledger.revision = stored.record?.revision ?? 0;
     if (earlier) this.adopt(earlier);
-    // Entries finish from the last to the first, and a crash may have come in between.
-    if (record?.phase === 'finished' && run.resumedFrom && record.startedAt >= run.resumedFrom)
-      return (ledger.record = record).phase;
+    if (record?.phase === 'finished' && this.isOfResumed(record)) return (ledger.record = record).phase;
     if (!isContinued) run.resumedFrom ??= earlier?.startedAt;
 
     const phase = earlier?.phase ?? 'preparing';
@@ -237,6 +235,16 @@ export class SplitPlanner implements Planner {
       tasks.filter(({ id }) => !progress[id].done),
       stored,
     );
+  }
+
+  /** Whether a finished run belongs to what is being resumed, and so must not be repeated. */
+  private isOfResumed({ startedAt, fingerprint }: RunRecord): boolean {
+    const { resumedFrom, attemptedAt } = this.steps.environment.run;
+    // Entries finish from the last to the first, and a crash may have come in between.
+    if (resumedFrom && startedAt >= resumedFrom) return true;
+    // A command may have been killed after its job had finished, and before it had noted that.
+    if (!attemptedAt || startedAt < attemptedAt) return false;
+    return !describeDifferences(fingerprint, this.ledger.record.fingerprint);
   }
 
   private get resetsState(): boolean {

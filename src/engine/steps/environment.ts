@@ -28,6 +28,8 @@ export interface JobEnvironment {
 export interface RunState {
   /** When the run began that this one resumes. */
   resumedFrom?: string;
+  /** When a command of several jobs began this one, if that command is being resumed. */
+  attemptedAt?: string;
   /** The run that is loading. It may lag if rows can have come since its splits were made. */
   current?: { id: string; isResumed: boolean; mayLag: boolean };
   /** The targets that earlier entries have cleared from the start. */

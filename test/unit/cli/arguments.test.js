@@ -44,7 +44,10 @@ test('--plugin-dir comes before DATAX_PLUGIN_PATH', () => {
 
 test.each([
   ['-q', 'no job given'],
-  ['a.json -job b.json', 'give exactly one job, not 2'],
+  ['preview a.json -job b.json', 'give exactly one job, not 2'],
+  ['a.json b.json -mode distribute --detach', '--detach takes one job'],
+  ['plugns', 'Did you mean "plugins"?'],
+  ['cpy a.csv b.db --table t', 'Did you mean "copy"?'],
   ['-job', 'argument missing'],
   ['a.json -jobid x', 'Use a whole number'],
   ['a.json -jobid -2', 'Use a whole number'],
