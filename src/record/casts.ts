@@ -3,7 +3,7 @@ import type { ColumnSettings } from './column-settings.js';
 import { describeType, type Column } from './column.js';
 import { BadValue, textRule, type Rule } from './convert.js';
 import { formatDecimal, isDecimal, parseDecimal, plainScale, type Decimal } from './decimal.js';
-import { formatsThatRead, NumberFormat } from './number-format.js';
+import { formatsThatRead, NumberFormat, withDecimalPoint } from './number-format.js';
 import { plainNumbers, screened, words } from './screens.js';
 import {
   epochMillisToTemporal,
@@ -77,7 +77,10 @@ function unformatted({ numberFormat, blankIsNull }: Column): Rule[] {
     if (plain !== undefined || mayBePlain || text === '' || NOT_FINITE.test(text)) return plain;
     throw notANumber(text, `not a number like ${numberFormat}`);
   });
-  return [screened(rule, plainNumbers({ scale: 0 }))];
+  if (!format.hasDecimalComma) return [screened(rule, plainNumbers())];
+  const quickly: Rule = (bytes, start, end, row) =>
+    withDecimalPoint(bytes, start, end) ?? rule(bytes, start, end, row);
+  return [screened(quickly, plainNumbers({ scale: 0 }))];
 }
 
 // The shortest text of a 32-bit float (1.1) names another number when it is read with 64 bits.

@@ -1,6 +1,7 @@
 // Numbers as people write them: with a decimal comma, groups of digits or a currency. No digit is ever changed.
 
 import { DataxError } from '../errors.js';
+import { plainScale } from './decimal.js';
 import { escapeRegex } from './time/date-pattern.js';
 
 const EXAMPLE = /^([^\d#]*)[\d#]+((?:[.,'’\s][\d#]+)*)([^\d#]*)$/;
@@ -11,10 +12,16 @@ const USUAL = ['1,234.5', '1.234,5', '1 234,5', '1 234.5', "1'234.5", '1,23,456.
 const AFFIXES = /^[-−+(]?((?:[A-Z]{0,3}\p{Sc}|[A-Z]{3}) ?)?.*?(\s?(?:\p{Sc}|[A-Z]{3}|%))?[-)]?$/u;
 const LONGEST_SUGGESTED = 64;
 const MOST_KNOWN = 1000;
+const COMMA = 0x2c;
+const POINT = 0x2e;
+/** A buffer for each length of a short number. */
+const SCRATCH = Array.from({ length: 32 }, (_, length) => Buffer.allocUnsafe(length));
 
 /** One way to write numbers, given by an example such as `1.234,5` or `$1,234.5`. */
 export class NumberFormat {
   private static readonly known = new Map<string, NumberFormat>();
+  /** Its decimals follow a comma, and not a point. */
+  readonly hasDecimalComma: boolean;
   private readonly regex: RegExp;
 
   private constructor(readonly example: string) {
@@ -39,6 +46,7 @@ export class NumberFormat {
     );
     if (!isEven || inner > 3 || point === mark) refuse('has uneven groups of digits');
 
+    this.hasDecimalComma = point === ',';
     const between = mark === undefined ? undefined : (MARKS[mark] ?? escapeRegex(mark));
     const grouped = between && `|[1-9]\\d{0,${inner - 1}}(?:${between}\\d{${inner}})*${between}\\d{3}`;
     const [before, after] = [prefix, suffix].map((affix) => `(?:${escapeRegex(affix.trim())})?`);
@@ -63,6 +71,17 @@ export class NumberFormat {
     const minus = signs === '' || signs === '+' ? '' : '-';
     return `${minus}${whole.replace(/\D/g, '') || '0'}${fraction && '.'}${fraction}${exponent}`;
   }
+}
+
+/** `-12.50` for `-12,50`, in a buffer that a later call reuses, which is several times as fast as a `NumberFormat`. */
+export function withDecimalPoint(bytes: Buffer, start: number, end: number): Buffer | undefined {
+  const plain = SCRATCH.at(end - start);
+  if (!plain) return undefined;
+  for (let at = start; at < end; at++) {
+    if (bytes[at] === POINT) return undefined;
+    plain[at - start] = bytes[at] === COMMA ? POINT : bytes[at];
+  }
+  return plainScale(plain, 0, plain.length) >= 0 ? plain : undefined;
 }
 
 /** An example of a format for each number that a text may stand for. */

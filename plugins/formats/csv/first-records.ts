@@ -119,7 +119,8 @@ function valuesIn(rows: SampledRecord[], field: number): string[] {
 function isSetOff(records: SampledRecord[], place: number): boolean {
   if (place === 0) return false;
   const { line, text } = records[place - 1];
-  return records[place].line > line + text.split(/\r\n?|\n/).length;
+  const distance = records[place].line - line;
+  return distance > 1 && distance > text.split(/\r\n?|\n/).length;
 }
 
 function hasOnlyWords({ cells, filledWidth }: SampledRecord): boolean {

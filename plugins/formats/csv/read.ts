@@ -11,6 +11,7 @@ import {
   nullTextsOf,
   parseColumnSpecs,
   RecordScanner,
+  windowOver,
   type ColumnSpec,
   type Dialect,
   type EmptyRows,
@@ -27,13 +28,12 @@ import {
   declaredDelimiter,
   DEFAULT_DELIMITER,
   neededWidth,
-  USUAL_DELIMITERS,
   usualWidth,
 } from '../common/delimiters.js';
 import { DelimiterFinder } from '../common/readings.js';
 import { SampleChecks } from './checks.js';
 import { hasSpacedDelimiters, startsWithHeader, type SampledRecord } from './first-records.js';
-import { firstRecords, tryReading, type Header } from './sampling.js';
+import { firstRecords, signsWorthTrying, tryReading, type Header } from './sampling.js';
 
 const SEPARATOR_LINE = /^("?)sep=([^\r\n])\1(?:\r\n?|\n|$)/i;
 const SEPARATOR_LINE_BYTES = 16;
@@ -145,12 +145,10 @@ export class CsvReader implements TextReader {
 
   private async findDelimiter(text: TextWindow): Promise<string> {
     const { specs, hasHeader, skipBlank } = this;
-    const head = await headOf(text, hasHeader ? 2 : 1);
-    const bytes = head.bytes.subarray(0, head.end);
-    const others = USUAL_DELIMITERS.filter(
-      (sign) => sign !== DEFAULT_DELIMITER && bytes.includes(sign) && this.canBeDelimiter(sign),
-    );
+    const bytes = await headOf(text, hasHeader ? 2 : 1);
+    const others = signsWorthTrying(bytes).filter((sign) => this.canBeDelimiter(sign));
     if (others.length === 0) return DEFAULT_DELIMITER;
+    const head = await windowOver(bytes, text.file);
     const readings = [];
     for (const sign of [DEFAULT_DELIMITER, ...others])
       readings.push(await tryReading(this.scannerFor(sign), head, { specs, hasHeader, skipBlank }));
@@ -174,8 +172,9 @@ export class CsvReader implements TextReader {
     header: Header | undefined,
     records: SampledRecord[],
   ): number {
-    const names = header ?? (!this.meansEmptyFields && startsWithHeader(records) ? records[0] : undefined);
-    if (!names) return width;
+    const names = header ?? records.at(0);
+    if (!names || names.filledWidth >= width) return width;
+    if (!header && (this.meansEmptyFields || !startsWithHeader(records))) return width;
     const filled = Math.max(names.filledWidth, ...records.map(({ filledWidth }) => filledWidth));
     if (filled >= width) return width;
     const problem = `the last ${width - filled} column(s) have no name and no values, and are left out`;

@@ -2,12 +2,13 @@
 
 import { DataxError } from 'datax-ts/plugin';
 import type { ColumnSpec, RecordScanner, TextWindow } from 'datax-ts/files';
-import { SAMPLED_LENGTH } from '../common/delimiters.js';
+import { DEFAULT_DELIMITER, SAMPLED_LENGTH, USUAL_DELIMITERS } from '../common/delimiters.js';
 import type { Reading } from '../common/readings.js';
 import { placeOfHeader, type SampledRecord } from './first-records.js';
 
 const SAMPLE_RECORDS = 20;
 const SAMPLED_CELL_BYTES = 256;
+const FIRST_LINES_BYTES = 1 << 12;
 
 export type Header = SampledRecord & { names: string[] };
 
@@ -79,6 +80,16 @@ export async function firstRecords(
   };
 }
 
+/** The usual delimiters other than the comma that a file with this head may have. Most files are spared a trial. */
+export function signsWorthTrying(head: Buffer): string[] {
+  const [first, second = ''] = head.toString('latin1', 0, FIRST_LINES_BYTES).split(/[\r\n]+/, 2);
+  const isWhole = first.split('"').length % 2 === 1;
+  // Unless the first line may be a title or a part of a record, the delimiter must be in it.
+  const isTable = isWhole && !first.startsWith('#') && [first, second].every((line) => line.includes(','));
+  const searched = isTable ? first : head;
+  return USUAL_DELIMITERS.filter((sign) => sign !== DEFAULT_DELIMITER && searched.includes(sign));
+}
+
 /** What a scanner makes of the `head` of a file, which stays where it is. */
 export async function tryReading(
   scanner: RecordScanner,
@@ -98,17 +109,23 @@ export async function tryReading(
 
 function describeRecord(scanner: RecordScanner, text: TextWindow): SampledRecord {
   const { line, start, end, fields } = scanner;
-  const cellAt = (field: number): string => {
+  const whole = text.bytes.toString('utf8', start, Math.min(end, start + SAMPLED_LENGTH));
+  // Where each byte is a character, slicing costs far less than decoding.
+  const isAscii = whole.length === end - start;
+  const cells = [];
+  for (let field = 0; field < fields.count; field++) {
     const from = fields.spans[field * 2];
-    const to = fields.spans[field * 2 + 1];
-    return text.bytes.toString('utf8', from, Math.min(to, from + SAMPLED_CELL_BYTES)).trim();
-  };
+    const to = Math.min(fields.spans[field * 2 + 1], from + SAMPLED_CELL_BYTES);
+    cells.push(
+      (isAscii ? whole.slice(from - start, to - start) : text.bytes.toString('utf8', from, to)).trim(),
+    );
+  }
   return {
     line,
-    text: text.bytes.toString('utf8', start, Math.min(end, start + SAMPLED_LENGTH)),
+    text: whole,
     width: fields.count,
     filledWidth: scanner.isBlank ? 0 : Math.max(1, fields.filledCount),
-    cells: Array.from({ length: fields.count }, (_, field) => cellAt(field)),
+    cells,
     hasStrayQuote: scanner.hasStrayQuote,
     isOverlong: scanner.isOverlong,
     padded: fields.padded(text.bytes),

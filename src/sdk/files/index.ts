@@ -60,7 +60,7 @@ export { JsonObjectScanner } from './text/json-object.js';
 export { RecordRuns, type Judgement } from './text/record-runs.js';
 export { RowCollector } from './text/row-collector.js';
 export { RecordScanner } from './text/scanner.js';
-export { headOf } from './text/window.js';
+export { headOf, windowOver } from './text/window.js';
 
 // For formats that write.
 export { DelimitedEncoder, type DelimitedStyle } from './text/delimited-encoder.js';

@@ -187,10 +187,10 @@ export class FileWindow implements TextWindow {
 }
 
 /**
- * A copy of the next lines, in which a reading can be tried. How a file's bytes arrive makes no difference, but a
+ * The bytes of the next lines, in which a reading can be tried. How a file's bytes arrive makes no difference, but a
  * quiet pipe is waited for only until it has given `fewestLines`.
  */
-export async function headOf(text: TextWindow, fewestLines: number): Promise<TextWindow> {
+export async function headOf(text: TextWindow, fewestLines: number): Promise<Buffer> {
   const start = (size: number): Buffer => text.bytes.subarray(text.at, Math.min(text.end, text.at + size));
   const hasLines = (size: number, count: number): boolean =>
     start(size)
@@ -205,7 +205,12 @@ export async function headOf(text: TextWindow, fewestLines: number): Promise<Tex
     bytes = bytes.subarray(0, bytes.lastIndexOf(LF) + 1 || size);
     if (hasLines(size, HEAD_LINES)) break;
   }
-  const head = new FileWindow(text.file, Readable.from([bytes]), { from: text });
-  while (await head.more());
-  return head;
+  return bytes;
+}
+
+/** A window of its own over a copy of some bytes. */
+export async function windowOver(bytes: Buffer, file: string): Promise<TextWindow> {
+  const text = new FileWindow(file, Readable.from([bytes]));
+  while (await text.more());
+  return text;
 }
