@@ -67,3 +67,18 @@ export async function refusal(...args) {
   expect(code, output).not.toBe(0);
   return report?.error.message ?? output;
 }
+
+/** Files as a spreadsheet saves them, the keys that any reader of files needs for them, and the lines that it prints. */
+export const SAVED = {
+  files: { 'a.txt': 'Report;\nNr;price\n1;2,5\nTotal;2,5\n', 'b.txt': 'id|price\n2|N/A\nend\n' },
+  parameter: {
+    column: [
+      { name: 'id', aliases: ['Nr'] },
+      { name: 'price', type: 'double' },
+    ],
+    numberFormat: '1.234,5',
+    nullFormat: ['N/A', 'NULL'],
+    skipFooter: 1,
+  },
+  printed: ['1\t2.5', '2\tnull'],
+};

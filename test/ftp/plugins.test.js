@@ -11,7 +11,7 @@ import {
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { COLUMNS, expectExit, expectRefused, paced, rows } from '../checkpoint/helpers.js';
-import { EARLIER } from '../files/helpers.js';
+import { EARLIER, SAVED } from '../files/helpers.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { PASSWORD } from '../support/servers/ftp-flavors.js';
 import { isFtpAvailable } from '../support/servers/ftp.js';
@@ -37,6 +37,14 @@ describe.runIf(isAvailable).each(['vsftpd', 'proftpd-tls', 'openssh'])(
   'ftpreader and ftpwriter on %s',
   (flavor) => {
     const server = useServer(flavor);
+
+    test('read files as people save them', async () => {
+      const reader = ftpReader(server, { path: folderWith(server, SAVED.files), ...SAVED.parameter });
+      const { stdout } = await runDatax(job({ reader, writer: { name: 'streamwriter' } }), {
+        args: ['--loglevel', 'off'],
+      });
+      expect(sorted(stdout)).toEqual(SAVED.printed);
+    });
 
     test('give each table a folder under @table, and verify it', async () => {
       const db = createSqliteDatabase();

@@ -2,7 +2,7 @@ import { userInfo } from 'node:os';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { expectExit, expectRefused, kill, paced, rows } from '../checkpoint/helpers.js';
-import { EARLIER, fileReader, folderWith, namesIn } from '../files/helpers.js';
+import { EARLIER, fileReader, folderWith, namesIn, SAVED } from '../files/helpers.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { freePort } from '../support/servers/start.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
@@ -18,6 +18,11 @@ export function testPlugins(hdfs) {
     runDatax(job({ reader, writer: hdfsWriter(hdfs, path, parameter), setting }));
 
   describe('hdfsreader', () => {
+    test('reads files as people save them', async () => {
+      const { printed } = await print(await hdfs.folderWith(SAVED.files), SAVED.parameter);
+      expect(printed).toEqual(SAVED.printed);
+    });
+
     test("reads a Hive table's folder, with quotes as text", async () => {
       const folder = await hdfs.folderWith({
         _SUCCESS: '',

@@ -2,7 +2,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { expectExit, expectRefused, folderTarget, kill, paced, rows } from '../checkpoint/helpers.js';
 import { testS3Examples } from '../examples/s3.js';
-import { fileReader, folderWith } from '../files/helpers.js';
+import { fileReader, folderWith, SAVED } from '../files/helpers.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { startProxy } from '../support/proxy.js';
 import { isS3Available } from '../support/servers/s3.js';
@@ -50,6 +50,11 @@ describe.runIf(await isS3Available())('S3', () => {
   });
 
   describe('s3reader', () => {
+    test('reads files as people save them', async () => {
+      const { printed } = await print(await prefixWith(s3, SAVED.files), SAVED.parameter);
+      expect(printed).toEqual(SAVED.printed);
+    });
+
     test("takes Addax's keys: names, patterns and folders, each object once", async () => {
       const prefix = await prefixWith(s3, {
         'one.txt': '1;é\n',
