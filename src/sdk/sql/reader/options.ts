@@ -63,8 +63,7 @@ export function checkOptions(options: ReaderOptions, syntax: Syntax, log: Logger
     if (splitPk !== undefined) log.warn('splitPk is ignored, because querySql is set.');
   } else if (column.length === 0)
     problems.push('column is missing or empty. List the columns to read, or use ["*"]');
-  else if (column.filter((entry) => typeof entry === 'string').length > 1 && column.some(isStar))
-    problems.push('in column, "*" must stand alone, or beside {"meta": "table"}');
+  else if (column.filter(isStar).length > 1) problems.push('column has "*" twice');
   if (problems.length > 0) throw new DataxError('CONFIG', problems.join('\n'));
 }
 

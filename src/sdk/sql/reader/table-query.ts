@@ -6,6 +6,9 @@ import type { KeyOrder } from './key-order.js';
 import { isStar, type ReaderOptions } from './options.js';
 
 const LITERAL = /^(-?[\d.]+|null|true|false|'[^'\\]*')$/i;
+// Beside `*`, the time of the load or a label. A split that is read again has another time, so it needs its key's position.
+const NAMED_CONSTANT =
+  /^(-?[\d.]+|null|true|false|'[^'\\]*'|(now|sysdate|curdate|utc_\w+|current_(date|time|timestamp)|localtimestamp|(clock|statement)_timestamp|date|datetime)(\((\d?|'now')\))?)(::\w+)?(\s+(as\s+)?["`]?\w+["`]?)?$/i;
 // This type is the same for every table, so that one target column holds all their names.
 const META_COLUMN = { type: 'string', length: 255, nullable: false } as const;
 
@@ -60,7 +63,7 @@ export class TableQuery {
         if (typeof entry !== 'string') {
           const sql = `${syntax.quoteText(label)} AS ${syntax.quoteName(entry.name)}`;
           entries.push({ sql, metaName: entry.name });
-        } else if (isStar(entry) && (options.column.length > 1 || source.invisible?.length)) {
+        } else if (isStar(entry) && mustExpandStar(options, source)) {
           // Where the account may not read every column this fails, while `source` would only list fewer.
           const visible =
             (await dialect.describeQuery(session, `SELECT *\nFROM ${source.sql}\n`, true)) ?? [];
@@ -91,9 +94,10 @@ export class TableQuery {
 
   /** It selects only columns and constants. Other SQL in the list might group or multiply the rows. */
   get isPlain(): boolean {
+    const constant = this.options.column.some(isStar) ? NAMED_CONSTANT : LITERAL;
     return (
       isStar(this.selectList) ||
-      this.entries.every(({ sql, column, metaName }) => column ?? metaName ?? LITERAL.test(sql.trim()))
+      this.entries.every(({ sql, column, metaName }) => column ?? metaName ?? constant.test(sql.trim()))
     );
   }
 
@@ -187,6 +191,13 @@ export class TableQuery {
       return { ...column, ...facts[index], keyIndex: isKey ? facts[index]?.keyIndex : undefined };
     });
   }
+}
+
+/** A join may have one name twice, so its `*` stays where SQL allows that and no table name is added. */
+function mustExpandStar({ column }: ReaderOptions, { columns, invisible }: SourceTable): boolean {
+  if (invisible?.length) return true;
+  const mayStay = columns.length === 0 && isStar(column[0]) && column.every((one) => typeof one === 'string');
+  return column.length > 1 && !mayStay;
 }
 
 function entryOf(text: string, { columns }: SourceTable, syntax: Syntax): Entry {
