@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { NO_CONFIG } from './test/support/launcher.js';
 import { keepTemporaryFilesInMemory } from './test/support/memory-folder.js';
 import { LongestFirst } from './test/support/sequencer.js';
 
@@ -18,6 +19,7 @@ export default defineConfig({
     maxWorkers: Math.min(availableParallelism() + 3, 8),
     // A worker keeps its modules and its runners from file to file.
     isolate: false,
+    env: NO_CONFIG,
     restoreMocks: true,
     unstubEnvs: true,
     sequence: { sequencer: LongestFirst },

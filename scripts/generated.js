@@ -60,12 +60,32 @@ function jobSchema(manifests) {
   for (const [kind, entry] of Object.entries({ reader, writer, transformer: transformer.items })) {
     const ofKind = manifests.filter(({ type }) => type === kind);
     entry.properties.name.examples = ofKind.map(({ name }) => name);
-    entry.allOf = ofKind.map(({ name, description, options }) => ({
-      if: { required: ['name'], properties: { name: { const: name } } },
-      then: { properties: { parameter: { description, ...standard(options) } } },
+    entry.allOf = ofKind.map((manifest) => ({
+      if: { required: ['name'], properties: { name: { const: manifest.name } } },
+      then: { properties: { parameter: parameterSchema(manifest) } },
     }));
   }
   return { $schema: 'http://json-schema.org/draft-07/schema#', title: 'A datax-ts job', ...schema };
+}
+
+/** A named connection may give any option that is required, and the keys of DataX's list then stand beside its name. */
+function parameterSchema({ description, options, schemes, storageUrl }) {
+  const { required, properties, ...schema } = { description, ...standard(options) };
+  const takesUrl = Object.values(options.properties ?? {}).some(({ plugin }) => plugin === 'storage');
+  if (!(schemes ?? storageUrl ?? takesUrl)) return { ...schema, required, properties };
+  const name = { type: 'string', description: 'The name of a connection in connections.json.' };
+  const list = properties.connection;
+  const listed = Object.entries(list?.items.properties ?? {}).filter(([key]) => key !== 'jdbcUrl');
+  return {
+    ...schema,
+    properties: {
+      ...properties,
+      ...Object.fromEntries(listed),
+      connection: list ? { anyOf: [name, list] } : name,
+    },
+    if: { required: ['connection'], properties: { connection: { type: 'string' } } },
+    else: { required },
+  };
 }
 
 /** Without our own keywords, and as forgiving as a job file is read: text for a number, one item for a list. */

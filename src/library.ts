@@ -29,11 +29,26 @@ export interface RunJobOptions {
   variables?: Record<string, string>;
   /** Like `--plugin-dir`. */
   pluginDirs?: string[];
+  /** Like `--config`: the folder of connections.json and core.json. */
+  config?: string;
+  /** Like `--date`: what `${date:}` goes by. */
+  date?: string | Date;
+  /** Like `--trust-url`. */
+  trustUrl?: boolean;
 }
 
 /** Runs a job, given as an object, a path or a URL. A job that fails gives a report too. */
 export async function runJob(job: object | string, options: RunJobOptions = {}): Promise<Report> {
-  const { signal, onProgress, onLog, variables = {}, pluginDirs = [] } = options;
+  const {
+    signal,
+    onProgress,
+    onLog,
+    variables = {},
+    pluginDirs = [],
+    config,
+    date,
+    trustUrl = false,
+  } = options;
   const stopper = createStopper();
   const stop = (): void => stopper.abort(new DataxError('INTERRUPTED', 'stopped by its caller'));
   const thrown: unknown[] = [];
@@ -56,7 +71,9 @@ export async function runJob(job: object | string, options: RunJobOptions = {}):
     jobId: -1,
     variables: new Map(Object.entries(variables).map(([name, value]) => [name, String(value)])),
     pluginFolders: pluginDirs,
-    trustUrl: false,
+    config,
+    date: date instanceof Date ? String(date.toJSON()) : date,
+    trustUrl,
   };
 
   if (signal?.aborted) stop();

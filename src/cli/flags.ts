@@ -2,6 +2,7 @@
 
 import { delimiter } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { DATE_FORMS, parseGivenDate } from '../config/dates.js';
 import type { JobRequest } from '../config/load.js';
 import { DataxError } from '../errors.js';
 import type { JsonObject } from '../json.js';
@@ -95,10 +96,16 @@ export function addJobFlags(
     .option('--job <file|url>', 'the job, as an option')
     .option('-j, --jvm <flags>', 'JVM flags; their -D words define variables, the rest is ignored', collect)
     .option('-p, --params <defines>', `variables: "-Dday=2025-01-31 -Dcity='New York'"`, collect)
+    .option('--date <date>', 'the day or time that ${date:…} goes by, for a backfill (default: now)', toDate)
     .option(
       '--trust-url',
-      'let a job from a URL read ${env:NAME} and ${file:PATH}, decrypt values and run dx_js',
+      'let a job from a URL use connections, ${env:NAME}, ${file:PATH}, encrypted values and dx_js',
     );
+}
+
+function toDate(text: string): string {
+  if (parseGivenDate(text)) return text;
+  throw new InvalidArgumentError(`Use ${DATE_FORMS}.`);
 }
 
 export function jobsOf({ job }: JobFlags, words: string[]): string[] {

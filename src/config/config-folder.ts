@@ -1,22 +1,47 @@
 import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { DataxError } from '../errors.js';
+import { homePath } from '../home.js';
+import { readTextFile } from './source.js';
 
-/** Where a user keeps what should outlive an upgrade. Neither file need exist. */
+/** Where a user keeps what should outlive an upgrade. None of the files need exist. */
 export interface ConfigPaths {
   connections: string;
   core: string;
+  /** The keys for encrypted values. */
+  keys: string;
 }
 
-/** `given` is `--config`. Like DATAX_CONFIG it names the folder, or the file of connections in it. */
+/** A file as it was read, perhaps on another machine. */
+export interface ConfigFile {
+  /** Without one, it is the installation's core.json. */
+  path?: string;
+  text: string;
+}
+
+export const CORE_PATH = homePath('conf/core.json');
+
+/** `given` is `--config`. Like DATAX_CONFIG it names the folder, or a file in it. */
 export function configPaths(given = process.env.DATAX_CONFIG || undefined): ConfigPaths {
   const path = resolve(given ?? join(process.env.XDG_CONFIG_HOME || defaultHome(), 'datax'));
   if (given !== undefined && !existsSync(path))
     throw new DataxError('CONFIG', `the config folder or file ${path} does not exist`);
   const isFile = given !== undefined && !statSync(path).isDirectory();
   const folder = isFile ? dirname(path) : path;
-  return { connections: isFile ? path : join(folder, 'connections.json'), core: join(folder, 'core.json') };
+  return {
+    connections: isFile && basename(path) !== 'core.json' ? path : join(folder, 'connections.json'),
+    core: join(folder, 'core.json'),
+    keys: join(folder, '.secret.properties'),
+  };
+}
+
+/** The user's core.json if there is one, and then the installation's, over which it wins. */
+export function readCores(config: string | undefined): ConfigFile[] {
+  const path = configPaths(config).core;
+  const installed = { text: readTextFile(CORE_PATH, 'the core config') };
+  const isOwn = path !== CORE_PATH && existsSync(path);
+  return isOwn ? [{ path, text: readTextFile(path, 'the core config') }, installed] : [installed];
 }
 
 function defaultHome(): string {

@@ -1,10 +1,11 @@
 // Decrypts the values of a job that DataX's keys have encrypted.
 
 import { constants, createDecipheriv, createPrivateKey, privateDecrypt, type KeyObject } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { DataxError } from '../errors.js';
 import { homePath } from '../home.js';
 import type { Secrets } from '../log/secrets.js';
+import { configPaths } from './config-folder.js';
 import { parseProperties } from './properties.js';
 import { readFailureOf } from './source.js';
 import { isEncryptedName } from './tree-secrets.js';
@@ -21,8 +22,8 @@ const BASE64 = /^[\w+/-]+={0,2}$/;
 const URL_PLACE = /^(?:jdbc:\w+:|[\w+.-]+:(?=\/\/))(\/\/)?([^?]*)/i;
 
 /** Makes the function that turns each `*name` in a tree into `name` with its decrypted value. */
-export function treeDecrypter(version: string, secrets: Secrets): (tree: Tree) => Tree {
-  const decipher = decipherFor(version);
+export function treeDecrypter(version: string, secrets: Secrets, config?: string): (tree: Tree) => Tree {
+  const decipher = decipherFor(version, keyFileOf(config));
   const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
   function decryptText({ text, missing }: Scalar, path: string): string {
@@ -71,9 +72,14 @@ function placesIn(text: string): string[] {
   return slashes ? place.split(/[/,@]/).flatMap((part) => [part, part.replace(/:[^:\]]*$/, '')]) : [place];
 }
 
+function keyFileOf(config: string | undefined): string {
+  if (process.env.DATAX_SECRET_FILE) return process.env.DATAX_SECRET_FILE;
+  const own = configPaths(config).keys;
+  return [own, homePath('conf/.secret.properties')].find((path) => existsSync(path)) ?? own;
+}
+
 /** Finds the key of a version in DataX's `.secret.properties`. No error quotes the file. */
-function decipherFor(version: string): Decipher {
-  const path = process.env.DATAX_SECRET_FILE || homePath('conf/.secret.properties');
+function decipherFor(version: string, path: string): Decipher {
   const properties = parseProperties(readKeyFile(path));
   const refusal = (problem: string): DataxError =>
     new DataxError('CONFIG', `job.setting.keyVersion is "${version}", but ${problem}`);

@@ -92,6 +92,16 @@ export interface Content {
   transformers: PluginSpec[];
 }
 
+/** What a job's `${date:}` goes by. It is part of the stored format. */
+export type RunDate = {
+  /** In milliseconds since 1970. */
+  moment: number;
+  /** It is from `--date`, and not from the clock. */
+  isGiven: boolean;
+  /** A hash of the job's texts that have a `${date:}`, as they are written. */
+  texts: string;
+};
+
 /** A job that is ready to run: merged, validated, and with its plugins found. */
 export interface JobConfig {
   id: number;
@@ -101,6 +111,8 @@ export interface JobConfig {
   resetsMark: boolean;
   /** `datax verify`. */
   onlyVerifies: boolean;
+  /** Set if the job has a `${date:}`. */
+  date?: RunDate;
   /** Set on a worker of a distributed run. */
   workerTimeoutSec?: number;
   name?: string;

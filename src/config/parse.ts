@@ -14,7 +14,7 @@ interface ParseOptions {
 
 const SPACE = /\s+|\/\/[^\r\n]*/y;
 // Bounded, because the regex engine takes stack for each repeat.
-const WORD_PIECE = /(?:\$\{[^{}"\n]{0,4096}\}|[\p{L}\p{N}_$.+-]){1,4096}/uy;
+const WORD_PIECE = /(?:\$\{(?:[^{}"\n]|\{[^{}"\n]{0,200}\}){0,4096}\}|[\p{L}\p{N}_$.+-]){1,4096}/uy;
 const NUMBER = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)[LFD]?$/;
 const STRING_RUN = { '"': /[^"\\]*/y, "'": /[^'\\]*/y };
 const HEX_ESCAPE = /u[\da-fA-F]{4}|x[\da-fA-F]{2}/y;
@@ -31,6 +31,11 @@ const KEYWORDS = new Map<string, Tree>([
  */
 export function parseJob(text: string, options: ParseOptions): Tree {
   return new Parser(text, options).document();
+}
+
+/** With its variables left in, so that `toText` writes them as they were. */
+export function parseAsWritten(text: string, source: string): Tree {
+  return parseJob(text, { source, keepsVariables: true });
 }
 
 class Parser {

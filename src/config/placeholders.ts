@@ -15,6 +15,10 @@ export function checkVariables(scalar: Scalar, schema: OptionSchema, context: Va
   const seen = new Set<string>();
   for (const variable of scalar.missing) {
     const { token, blank } = variable;
+    if (variable.problem) {
+      context.errors.push(variable.problem);
+      continue;
+    }
     if (seen.has(token) || !(blank || (inString(variable.at) && isPlaceholder(text, variable)))) continue;
     seen.add(token);
     const isSecret = schema.secret === true || secrets.all.some((secret) => secret.includes(token));
@@ -34,9 +38,10 @@ function remedyFor({ token, blank }: MissingVariable): string {
   const define = 'Give it a value with -p "-Dname=value"';
   if (blank) return define;
   const escape = 'If the text is meant as it stands, write ${$} for its $';
-  return /^\$(\w+|\{[\w.-]+\})$/.test(token)
-    ? `${define}. ${escape}`
-    : `Only \${name} is filled in, from -p "-Dname=value". ${escape}`;
+  const forDates = 'For a date, write ${date:yyyyMMdd}, or ${date:-1d:yyyyMMdd} for yesterday';
+  if (!/^\$(\w+|\{[\w.-]+\})$/.test(token))
+    return `Only \${name} and \${name:-default} are filled in, from -p "-Dname=value". ${forDates}. ${escape}`;
+  return [define, ...(TIME_VARIABLE.test(token) ? [forDates] : []), escape].join('. ');
 }
 
 /** Whether a `$` with a word after it stands for a value, and is not a part of a name or of another language. */

@@ -55,14 +55,14 @@ export function knownSchemes(side: Side, search: PluginSearch): string[] {
   return [...new Set(schemes)].sort();
 }
 
-/** The options that lead a reader or writer to the URL, which has one of its `schemes`. */
-export function optionsForUrl({ schemes = [], copy }: Manifest, given: PluginUrl): Branch {
+/** The options that lead a reader or writer to the URL, which has one of its `schemes`. A relative `${path}` starts at `folder`. */
+export function optionsForUrl({ schemes = [], copy }: Manifest, given: PluginUrl, folder?: string): Branch {
   const url = withLoginFromQuery(given);
   if (url.rest.startsWith('//') && /^[^=]*@/.test(url.rest)) throw unclearLogin();
   const values = {
     url: `${url.scheme}:${url.rest}`,
     jdbcUrl: `jdbc:${url.isJdbc ? url.scheme : schemes[0]}:${url.rest}`,
-    path: url.rest.replace(/^\/\//, ''),
+    path: fromFolder(url.rest.replace(/^\/\//, ''), folder),
   };
   return overlay(loginOf(url), filledIn(copy?.url ?? DEFAULT_URL_OPTIONS, values));
 }
@@ -93,6 +93,13 @@ export function overlay(lower: Branch, upper: Branch): Branch {
     ...lower,
     ...[...upper].map(([key, value]) => [key, join(lower.get(key), value)] as const),
   ]);
+}
+
+function fromFolder(path: string, folder: string | undefined): string {
+  const [, uri = '', place] = /^(file:)?(.*)$/is.exec(path) ?? [];
+  // SQLite's `:memory:` is no file.
+  if (folder === undefined || /^([/:?]|$)/.test(place)) return path;
+  return `${uri}${uri ? encodeURI(folder) : folder}/${place.replace(/^\.\//, '')}`;
 }
 
 function withLoginFromQuery(url: PluginUrl): PluginUrl {

@@ -9,10 +9,10 @@ import {
   installedFormats,
   lookForPlugin,
   type InstalledFormat,
-  type Manifest,
   type PluginKind,
   type PluginSearch,
   type PluginSpec,
+  type UsablePlugin,
 } from '../loader/catalog.js';
 import { standInsOf } from '../loader/conceal.js';
 import type { FormatManifest } from '../sdk/plugin/format.js';
@@ -22,6 +22,7 @@ import { closest } from '../spelling.js';
 import type { Connection } from './connections.js';
 import type { Findings } from './findings.js';
 import { identityOptionsOf } from './identity-options.js';
+import { keyFor, withStorageOptions } from './storage-options.js';
 import { isCommentKey, isEmpty, keysBesideParameter, misplacedKeys } from './stray-keys.js';
 import { filterKeys, lookUp, merge, Scalar, type Tree } from './tree.js';
 import { applySchema, loadValidator } from './validate.js';
@@ -55,7 +56,8 @@ export class PluginResolver {
     entry?: Tree,
   ): Promise<PluginSpec> {
     const { source, findings } = this;
-    const { folder, manifest, isBuiltIn } = await during(path, () => findPlugin(kind, name, source));
+    const plugin = await during(path, () => findPlugin(kind, name, source));
+    const { folder, manifest, isBuiltIn } = plugin;
     if (manifest.runsCode && !source.mayRunCode)
       throw new DataxError(
         'CONFIG',
@@ -67,8 +69,8 @@ export class PluginResolver {
       loadValidator(schema, isBuiltIn ? join(folder, 'validate.cjs') : undefined),
     );
     findings.errors.push(...keysBesideParameter(entry, path, schema));
-    const connected = await during(`${parameterPath}.connection`, () => this.connected(given, manifest));
-    const merged = this.withDefaults(connected, kind, name, schema);
+    const defaults = this.defaultsFor(given, kind, name, schema);
+    const merged = await during(`${parameterPath}.connection`, () => this.connected(given, defaults, plugin));
     const parameter = this.gatherStorageOptions(merged, schema);
     const formatKey = keyFor('format', schema);
     const formats = formatKey ? installedFormats(source) : [];
@@ -126,24 +128,26 @@ export class PluginResolver {
     return spec;
   }
 
-  /** A `connection` that is text names one of connections.json, unless the plugin has such an option of its own. */
-  private async connected(given: Tree | undefined, manifest: Manifest): Promise<Tree | undefined> {
+  /** The parameter over its defaults, and between them the connection that it names, if any. */
+  private async connected(given: Tree | undefined, defaults: Tree, plugin: UsablePlugin): Promise<Tree> {
     const { source } = this;
-    const name = lookUp(given, 'connection');
-    const own = manifest.options.properties?.connection;
-    const isOwn = own !== undefined && own.type !== 'array';
-    if (!(given instanceof Map && name instanceof Scalar) || isOwn || !source.connection) return given;
+    const { type, options } = plugin.manifest;
+    const own = options.properties?.connection;
+    // A plugin's own `connection` stays its own, unless that is DataX's list.
+    const takesName = (type === 'reader' || type === 'writer') && (!own || own.items?.type === 'object');
+    const name = takesName ? connectionNameIn(given) : undefined;
+    if (!(given instanceof Map) || name === undefined || !source.connection) return merge(given, defaults);
     if (!source.mayRunCode)
       throw new DataxError(
         'CONFIG',
         'a job from a URL may not use a named connection. If you trust it, add --trust-url',
       );
-    const { withConnection } = await import('./connections.js');
-    return withConnection(given, await source.connection(name.text), manifest, source);
+    const { withConnection } = await import('./with-connection.js');
+    return withConnection(await source.connection(name), { parameter: given, defaults }, plugin, source);
   }
 
-  /** Fills a plugin's parameter from the key `plugin`: first from its own entry, then from the entry `*`. */
-  private withDefaults(given: Tree | undefined, kind: PluginKind, name: string, schema: OptionSchema): Tree {
+  /** What the key `plugin` has for a plugin's parameter: first in its own entry, then in the entry `*`. */
+  private defaultsFor(given: Tree | undefined, kind: PluginKind, name: string, schema: OptionSchema): Tree {
     const { source, defaults } = this;
     const ofKind = lookUp(defaults, kind);
     const isForNoPlugin = (key: string): boolean =>
@@ -167,7 +171,7 @@ export class PluginResolver {
     // A misspelt option is kept, to be checked like one of the job's own.
     const applies = (key: string): boolean =>
       known.includes(key) || (closest(key, known) !== undefined && !isOptionOfAny(key));
-    return merge(given, merge(own, forAll instanceof Map ? filterKeys(forAll, applies) : undefined));
+    return merge(own, forAll instanceof Map ? filterKeys(forAll, applies) : undefined);
   }
 
   /** Adds an error for each key among the defaults that is a near miss for `meant`. */
@@ -190,16 +194,12 @@ export class PluginResolver {
         );
   }
 
-  /** A storage's keys may stand beside the plugin's own, as `hadoopConfig` does in hdfsreader. */
   private gatherStorageOptions(parameter: Tree, schema: OptionSchema): Tree {
     const key = keyFor('storage', schema);
     const [url] = key ? [lookUp(parameter, key)].flat() : [];
     const scheme = url instanceof Scalar && URL_PARTS.exec(url.text)?.[2].toLowerCase();
-    const theirs = scheme && lookForPlugin('storage', scheme, this.source)?.manifest.options.properties;
-    if (!theirs || !(parameter instanceof Map)) return parameter;
-    const isTheirs = (name: string): boolean => Object.hasOwn(theirs, name) && !schema.properties?.[name];
-    const gathered = merge(parameter.get('storageOptions'), filterKeys(parameter, isTheirs));
-    return filterKeys(parameter, (name) => !isTheirs(name)).set('storageOptions', gathered);
+    if (!scheme || !(parameter instanceof Map)) return parameter;
+    return withStorageOptions(parameter, schema, lookForPlugin('storage', scheme, this.source)?.manifest);
   }
 
   /** The name of the installed format that a job asks for. Undefined if the option lists it as a built-in one. */
@@ -241,9 +241,10 @@ function hasName({ name, aliases = [] }: FormatManifest, wanted: string): boolea
   return name === wanted || aliases.includes(wanted);
 }
 
-/** The option that names a format, or that may hold a storage's URL. */
-function keyFor(kind: 'format' | 'storage', { properties = {} }: OptionSchema): string | undefined {
-  return Object.keys(properties).find((key) => properties[key].plugin === kind);
+/** The connection that a parameter names. As on the command line, an @ may stand before the name. */
+export function connectionNameIn(parameter: Tree | undefined): string | undefined {
+  const [name, ...others] = [lookUp(parameter, 'connection')].flat();
+  return (name instanceof Scalar && others.length === 0 && name.text.trim().replace(/^@/, '')) || undefined;
 }
 
 /** Leaves only the path in an option that holds URLs, and returns their address and scheme. */

@@ -20,29 +20,39 @@ export interface ValidPlugins {
 
 /** A job with one error or more. */
 export class InvalidJob extends DataxError {
+  readonly errors: string[];
+
   constructor(
     code: ErrorCode,
-    errors: string[],
+    found: string[],
     readonly valid?: ValidPlugins,
   ) {
+    const errors = [...new Set(found)];
     const list = errors.slice(0, MOST_ERRORS_SHOWN).map((error) => `\n  - ${error}`);
     super(code, errors.length === 1 ? errors[0] : `the job has ${errors.length} errors:${list.join('')}`);
+    this.errors = errors;
   }
 }
 
-/** Validates a merged job, then the parameters of each plugin that will run. All errors are thrown as one `InvalidJob`. */
+/**
+ * Validates a merged job, then the parameters of each plugin that will run. All errors are thrown as one `InvalidJob`.
+ * `code` is that of the errors which `findings` has already.
+ */
 export async function resolveJob(
   tree: Tree,
   source: PluginSource,
   findings: Findings,
+  code?: ErrorCode,
 ): Promise<Omit<JobConfig, 'id' | 'restart' | 'resetsMark' | 'onlyVerifies'>> {
   const { errors } = findings;
   const validator = await loadValidator(jobSchema, homePath('dist/job.validate.cjs'));
   const file = applySchema(tree, validator, '', findings) as JobFile;
   const invalidPaths = (validator.validate.errors ?? []).map(({ instancePath }) => instancePath);
   // The plugins can be resolved in spite of a wrong setting, but not without the entries that name them.
-  if (invalidPaths.some((path) => !/^\/(job\/setting|common\/column)\/./.test(path)))
-    throw new InvalidJob('CONFIG', errors);
+  if (
+    invalidPaths.some((path) => !/^\/((job\/setting|common\/column|core)\/.|job\/(name|jobInfo))/.test(path))
+  )
+    throw new InvalidJob(code ?? 'CONFIG', errors);
   const { name, jobInfo, setting, content } = file.job;
   const { core } = file;
   const { column } = file.common;
@@ -50,7 +60,6 @@ export async function resolveJob(
 
   const resolver = new PluginResolver(source, file.plugin, findings);
   const valid: PluginSpec[] = [];
-  let code: ErrorCode | undefined;
   // The result is undefined only after an error, and then no part of the job is used.
   const resolvePlugin = async (
     kind: PluginKind,

@@ -6,6 +6,8 @@ export interface MissingVariable {
   blank: boolean;
   /** The variable's offset in the text. */
   at: number;
+  /** Why it could not be read. That fails the job wherever the variable stands. */
+  problem?: string;
 }
 
 /** A string or a number, as text, so that no digit is lost before the schema says which it should be. */
@@ -56,6 +58,11 @@ export function merge(winner: Tree | undefined, fallback: Tree | undefined): Tre
     new Set([...fallback.keys()].filter((key) => (winner.get(key) ?? null) === null)),
   );
   return merged;
+}
+
+/** The first of the trees wins. */
+export function mergeAll(trees: Tree[]): Tree {
+  return trees.reduceRight((fallback, winner) => merge(winner, fallback));
 }
 
 /** Plain JSON. A number that JavaScript would print differently stays text. */

@@ -13,75 +13,162 @@ export interface VariableSources {
   keepsExternal?: boolean;
   /** Learns the value of `${env:DB_PASSWORD}` and the like, wherever the job uses it. */
   secrets: Secrets;
+  /** The value of `${date:SPEC}`, which stands in `text`. Without one, it stays as written. */
+  date?: (spec: string, text: string) => string | undefined;
+  /** The files that have been read, by their paths. A pipe can be read only once, however often the job is parsed. */
+  files?: Map<string, string>;
+  /** Collects why variables have no value, so that all can be named. Without it, the first such error is thrown. */
+  problems?: DataxError[];
 }
+
+/** Text whose braces are balanced, up to three deep. */
+const BALANCED = [1, 2, 3].reduce(
+  (inner) => String.raw`(?:[^{}\n]|\{${inner}\}){0,1000}`,
+  String.raw`[^{}\n]{0,1000}`,
+);
 
 const LONGEST_OPTION = 64;
 const ESCAPE = '${$}';
-const VARIABLE = /\$\{(env|file):([^{}\n]+)\}|\$\{([\w.-]+)\}|\$(\w+)/;
-// What a shell or a scheduler should have filled in: `${day:-x}`, `$(date)`, `$[yyyy-MM-dd-1]`. JSON paths have `$[0]`.
-const FOREIGN =
-  /\$(?=(\{[^{}\n]{1,200}\}|\([a-zA-Z][^\n)]{0,200}\)|\[[^\]\n"']{0,100}(?:yy|YY|MM|dd|HH)[^\]\n]{0,100}\]))/;
-const DOLLAR = new RegExp(`\\$\\{\\$\\}|${VARIABLE.source}|${FOREIGN.source}`, 'g');
+const FORMS = [
+  String.raw`\$\{\$\}`,
+  String.raw`\$\{(?<defaulted>env:[^{}\n:]+|(?!date:|file:)[\w.-]+):-(?<fallback>${BALANCED})\}`,
+  String.raw`\$\{date:(?<spec>${BALANCED})\}`,
+  String.raw`\$\{(?<braced>(?:env|file):[^{}\n]+|[\w.-]+)\}`,
+  String.raw`\$(?<bare>\w+)`,
+  // What a shell or a scheduler should have filled in: `${day:=x}`, `$(date)`, `$[yyyy-MM-dd-1]`. JSON paths have `$[0]`.
+  String.raw`\$(?=(?<foreign>\{[^{}\n]{1,200}\}|\{[\w.:]{1,200}:-|\([a-zA-Z][^\n)]{0,200}\)|\[[^\]\n"']{0,100}(?:yy|YY|MM|dd|HH)[^\]\n]{0,100}\]))`,
+];
+const DOLLAR = new RegExp(FORMS.join('|'), 'g');
+const EXTERNAL = /^(env|file):(.*)/s;
+const INNER_VARIABLE = new RegExp(String.raw`\$\{${BALANCED}\}`, 'g');
+// After `${date:-`, this is an offset or an attempt at one. Anything else is the default of a variable named date.
+const OFFSET = /^-(\d+ ?[a-zDHMWY]+([+:-]|$)|\d{1,3}$|yy|.*:.*(yy|MM|dd|HH))/;
 
 /**
  * Makes the function that replaces the variables in each string of one file. It takes one pass, so that a
  * value is never read as JSON or expanded again.
  */
 export function variableExpander(sources: VariableSources): (text: string) => Scalar {
-  const { defined, folder, keepsExternal, secrets } = sources;
-  const external = new Map<string, string>();
-  let uses = 0;
-  let size = 0;
+  const expander = new Expander(sources);
+  return (text) => expander.expand(text);
+}
 
-  const readOnce = (token: string, scheme: string, location: string): string => {
-    const known = keepsExternal ? `\${${Buffer.from(token).toString('hex')}}` : external.get(token);
-    if (known !== undefined) return known;
-    const value = readExternal(token, scheme, location, folder);
-    external.set(token, value);
-    if (isSecretName(basename(location))) secrets.add(value);
-    return value;
-  };
+class Expander {
+  private readonly files: Map<string, string>;
+  private uses = 0;
+  private size = 0;
 
-  return (text) => {
+  constructor(private readonly sources: VariableSources) {
+    this.files = sources.files ?? new Map<string, string>();
+  }
+
+  expand(text: string): Scalar {
     const missing: MissingVariable[] = [];
     let hasVariable = false;
     let expanded = '';
     let end = 0;
     for (const match of text.matchAll(DOLLAR)) {
-      const { 0: token, 1: scheme, 2: location, 3: braced, 4: bare, 5: foreign, index } = match;
-      const value = scheme ? readOnce(token, scheme, location) : defined.get(braced ?? bare);
-      size += value?.length ?? 0;
-      if (++uses > MAX_JOB_VALUES || size > MAX_JOB_BYTES) throw tooMany();
-      expanded += text.slice(end, index);
-      end = index + token.length;
-      if (token === ESCAPE || foreign) {
-        if (foreign) missing.push({ token: token + foreign, blank: false, at: expanded.length });
-        expanded += '$';
-        continue;
-      }
-      hasVariable = true;
+      const { 0: token, index } = match;
+      const value = this.replace(token, match.groups ?? {}, text);
+      const isFilled = value.hasVariable && value.missing.length === 0;
+      if (isFilled) this.size += value.text.length;
+      if (++this.uses > MAX_JOB_VALUES || this.size > MAX_JOB_BYTES) throw tooMany();
       const urlOption = /[?&;](\w+)=$/.exec(text.slice(Math.max(0, index - LONGEST_OPTION), index))?.[1];
-      if (value && urlOption && isSecretName(urlOption)) secrets.add(value);
-      const filled = Boolean(value?.trim());
-      if (!filled) missing.push({ token, blank: value !== undefined, at: expanded.length });
-      expanded += filled || scheme ? value : token;
+      if (isFilled && urlOption && isSecretName(urlOption)) this.sources.secrets.add(value.text);
+      expanded += text.slice(end, index);
+      for (const variable of value.missing) missing.push({ ...variable, at: variable.at + expanded.length });
+      expanded += value.text;
+      hasVariable ||= value.hasVariable;
+      end = index + token.length;
     }
     return new Scalar(expanded + text.slice(end), false, missing, hasVariable);
-  };
+  }
+
+  private replace(token: string, parts: Partial<Record<string, string>>, text: string): Scalar {
+    const { defaulted, fallback, spec, braced, bare = '', foreign } = parts;
+    if (token === ESCAPE) return new Scalar('$');
+    if (foreign) return new Scalar('$', false, [{ token: token + foreign, blank: false, at: 0 }]);
+    if (spec === undefined) return this.variable(token, defaulted ?? braced ?? bare, fallback);
+    const isDefault = spec.startsWith('-') && !OFFSET.test(spec.replace(INNER_VARIABLE, '0000'));
+    return isDefault ? this.variable(token, 'date', spec.slice(1)) : this.date(token, spec, text);
+  }
+
+  private date(token: string, written: string, text: string): Scalar {
+    const spec = this.expand(written);
+    if (spec.missing.length > 0) return spec;
+    return this.orProblem(token, () => {
+      try {
+        return filled(this.sources.date?.(spec.text, text) ?? token);
+      } catch (error) {
+        throw error instanceof DataxError ? new DataxError(error.code, `${token}: ${error.message}`) : error;
+      }
+    });
+  }
+
+  /** As in a shell, the default also takes the place of a blank value. */
+  private variable(token: string, name: string, fallback?: string): Scalar {
+    const { defined, folder, keepsExternal, secrets } = this.sources;
+    const [, scheme, location = name] = EXTERNAL.exec(name) ?? [];
+    const isSecret = (): boolean => isSecretName(basename(location));
+    if (fallback && isSecret()) secrets.add(fallback);
+    // The default travels with the job, so it counts where a secret is looked for.
+    if (scheme && keepsExternal)
+      return filled(`\${${Buffer.from(token).toString('hex')}}${this.expand(fallback ?? '').text}`);
+    if (scheme && folder === undefined)
+      throw new DataxError(
+        'CONFIG',
+        `a job from a URL may not read ${token}. If you trust it, add --trust-url`,
+      );
+    const valueOf = (value: string | undefined): Scalar => {
+      if (value?.trim()) return filled(value);
+      if (fallback === undefined) {
+        const missing = [{ token, blank: value !== undefined, at: 0 }];
+        return new Scalar(scheme && value !== undefined ? value : token, false, missing, true);
+      }
+      const { text, missing } = this.expand(fallback);
+      return new Scalar(text, false, missing, true);
+    };
+    if (!scheme) return valueOf(defined.get(name));
+    return this.orProblem(token, () => {
+      const value = scheme === 'file' ? this.readFile(token, location) : readEnvironment(location);
+      if (value === undefined && fallback === undefined)
+        throw new DataxError(
+          'CONFIG',
+          `${token} is used, but the environment variable ${location} is not set`,
+        );
+      if (value && isSecret()) secrets.add(value);
+      return valueOf(value);
+    });
+  }
+
+  private readFile(token: string, location: string): string {
+    const path = resolve(this.sources.folder ?? '', location);
+    const text = this.files.get(path) ?? readTextFile(path, `the file of ${token}`).replace(/\r?\n$/, '');
+    this.files.set(path, text);
+    return text;
+  }
+
+  private orProblem(token: string, read: () => Scalar): Scalar {
+    const { problems } = this.sources;
+    try {
+      return read();
+    } catch (error) {
+      if (!(problems && error instanceof DataxError) || this.uses > MAX_JOB_VALUES) throw error;
+      problems.push(error);
+      return new Scalar(token, false, [{ token, blank: false, at: 0, problem: error.message }], true);
+    }
+  }
+}
+
+function filled(text: string): Scalar {
+  return new Scalar(text, false, [], true);
+}
+
+function readEnvironment(name: string): string | undefined {
+  return Object.hasOwn(process.env, name) ? process.env[name] : undefined;
 }
 
 function tooMany(): DataxError {
   const limits = `${MAX_JOB_VALUES} uses and ${MAX_JOB_BYTES >> 20} MiB of values`;
   return new DataxError('CONFIG', `the job's variables exceed the limits of ${limits}`);
-}
-
-function readExternal(token: string, scheme: string, location: string, folder: string | undefined): string {
-  const refusal = (problem: string): DataxError => new DataxError('CONFIG', problem);
-  if (folder === undefined)
-    throw refusal(`a job from a URL may not read ${token}. If you trust it, add --trust-url`);
-  if (scheme === 'file')
-    return readTextFile(resolve(folder, location), `the file of ${token}`).replace(/\r?\n$/, '');
-  const value = process.env[location];
-  if (typeof value === 'string') return value;
-  throw refusal(`the job uses ${token}, but the environment variable ${location} is not set`);
 }

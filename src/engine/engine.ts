@@ -12,6 +12,7 @@ import type { RunState } from './steps/environment.js';
 import { schedule, type Rounds } from './steps/schedule.js';
 import { SpareThreads } from './threads/spare-threads.js';
 import { roundsOf } from './job-container.js';
+import { withRunDate } from './run-date.js';
 
 /** What a command of several jobs adds to a run. */
 interface EngineOptions extends Pick<RunState, 'attemptedAt'> {
@@ -36,7 +37,8 @@ export class Engine {
     try {
       this.log.exact('info', 'main', 'Engine', describeMachine());
       const { log, trace } = this;
-      const config = (this.config = await trace.time('config', () => loadJob(request, log, signal)));
+      const dated = withRunDate(request, { runs: true });
+      const config = (this.config = await trace.time('config', () => loadJob(dated, log, signal)));
       const { onLoaded, attemptedAt } = this.options;
       await onLoaded?.(config);
       const endProgress = logProgress(trace, log, config);

@@ -2,6 +2,7 @@ import type { Content } from '../config/job-config.js';
 import { DataxError } from '../errors.js';
 import { hasFileChannel, hasHadFileChannel } from '../file-channel/channel-plan.js';
 import { PluginHost } from '../loader/plugin-host.js';
+import type { DateNote } from '../progress/date-note.js';
 import type { StoredRun } from '../progress/stored-run.js';
 import type { Lifecycle, Writer } from '../sdk/plugin/contract.js';
 import { settlesWithin, STOP_GRACE_MS, untilStopped } from '../stopping.js';
@@ -49,6 +50,7 @@ export class JobContainer {
   /** Set while the entry is loaded but has no durable record of that. */
   private loadedInMemory?: SplitPlanner;
   private unlockTarget?: () => void;
+  private dateNote?: DateNote;
 
   constructor(
     private readonly content: Content,
@@ -93,6 +95,7 @@ export class JobContainer {
 
   async finish(): Promise<void> {
     if (!this.loadedInMemory) await this.planner?.finish?.();
+    this.dateNote?.remove();
   }
 
   destroy(): Promise<void> {
@@ -100,11 +103,12 @@ export class JobContainer {
       this.planner?.close?.();
       await settlesWithin(this.host.destroy(), STOP_GRACE_MS);
       this.unlockTarget?.();
+      this.dateNote?.release();
     })());
   }
 
   private async *load(steps: Steps, earlier: JobContainer[]): Rounds {
-    const { restart, setting } = this.environment.config;
+    const { restart, setting, date } = this.environment.config;
     if (!steps.plugins.reader.source) {
       this.unlockTarget = await lockTarget(steps);
       if (restart || setting.resume === false) await discardNote(steps);
@@ -112,8 +116,16 @@ export class JobContainer {
     if (!steps.progress.plan.isAsked) await this.checkAndChoose(steps, false);
     const { isDurable, isAsked } = steps.progress.plan;
     if (isDurable && !isAsked) for (const container of earlier) await container.keepAsLoaded();
+    if (date && isDurable)
+      this.dateNote = await (await import('../progress/date-note.js')).DateNote.write(date, steps.identity);
     this.planner = await plannerFor(steps);
-    yield* run(steps, this.planner);
+    try {
+      yield* run(steps, this.planner);
+    } catch (error) {
+      // A source has been drained in spite of its bad files.
+      if (error instanceof DataxError && error.code === 'BAD_FILES') this.dateNote?.remove();
+      throw error;
+    }
     if (!isDurable) this.loadedInMemory = this.planner as SplitPlanner;
   }
 

@@ -1,3 +1,4 @@
+import type { RunDate } from '../config/job-config.js';
 import type { Checkpoint } from '../sdk/plugin/checkpoints.js';
 import type { Split } from '../sdk/plugin/contract.js';
 import type { Ledger, LedgerChange, LedgerEntry } from '../storage/ledger.js';
@@ -24,6 +25,8 @@ export type RunRecord = {
   isUnasked?: boolean;
   /** The entry may simply start again, and is noted only so that resuming a later entry passes over it. */
   startsOver?: boolean;
+  /** What the job's `${date:}` went by. */
+  date?: RunDate;
 };
 
 export type Entry<Value> = LedgerEntry & { value: Value };
@@ -60,6 +63,13 @@ export async function readRun(ledger: Ledger, runKey: string): Promise<StoredRun
     checkpoints: under<Checkpoint>('mark'),
     state: under<StoredState>('state').at(0),
   };
+}
+
+/** The record of each of a job's run keys. */
+export async function readRecords(ledger: Ledger): Promise<Entry<RunRecord>[]> {
+  const start = recordKey('');
+  const entries = await ledger.list(start);
+  return entries.filter(({ key }) => !key.includes(':', start.length)) as Entry<RunRecord>[];
 }
 
 export function removalOf({ key, revision }: LedgerEntry): LedgerChange {

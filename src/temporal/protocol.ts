@@ -20,6 +20,8 @@ export interface Submission {
   timeZone: string;
   startedAt: string;
   isVerbose: boolean;
+  /** For a job with a `${date:}`: the moments of the runs since its last success, one of which may be unfinished. */
+  failedAt: number[];
 }
 
 /** The workflow's input. Every step gets it too. */

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { TLSConfig } from '@temporalio/client';
 import jobSchema from '../config/job.schema.json' with { type: 'json' };
-import { CORE_PATH } from '../config/load.js';
-import { parseJob } from '../config/parse.js';
-import { fromJson, lookUp, merge, toText, type Tree } from '../config/tree.js';
+import { CORE_PATH, type ConfigFile } from '../config/config-folder.js';
+import { parseAsWritten, parseJob } from '../config/parse.js';
+import { filterKeys, fromJson, lookUp, mergeAll, toText } from '../config/tree.js';
 import { applySchema, loadValidator } from '../config/validate.js';
 import { variableExpander } from '../config/variables.js';
 import { DataxError, messageOf } from '../errors.js';
@@ -29,22 +29,30 @@ export interface TemporalSettings {
   workerTimeoutSec: number;
 }
 
-export function parseAsWritten(text: string, source: string): Tree {
-  return parseJob(text, { source, keepsVariables: true });
-}
-
-/** The settings, or undefined without an address. `config` is core.json as written, perhaps merged under a job. */
+/** The settings, or undefined without an address. `files` are each core.json, perhaps after a job, and the first wins. */
 export async function temporalSettings(
   flags: JsonObject,
-  config: Tree,
+  files: ConfigFile[],
   log: JobLog,
   defined: ReadonlyMap<string, string> = new Map(),
 ): Promise<TemporalSettings | undefined> {
   const { secrets } = log;
-  const expand = variableExpander({ defined, folder: dirname(CORE_PATH), secrets });
-  const text = toText(lookUp(config, 'core', 'temporal') ?? null);
+  const written = files.map(({ text, path = CORE_PATH }) => {
+    const keys = lookUp(parseAsWritten(text, path), 'core', 'temporal') ?? null;
+    return { keys, folder: dirname(path) };
+  });
+  const trees = written.map(({ keys, folder }, index) => {
+    // A value that another file overrides may use a variable that is not set.
+    const counts = (key: string): boolean =>
+      !written.slice(0, index).some((above) => lookUp(above.keys, key));
+    const text = toText(keys instanceof Map ? filterKeys(keys, counts) : keys);
+    return parseJob(text, {
+      source: 'core.temporal',
+      expand: variableExpander({ defined, folder, secrets }),
+    });
+  });
   const apiKey = process.env.DATAX_TEMPORAL_API_KEY || undefined;
-  const given = merge(fromJson({ ...flags, apiKey }), parseJob(text, { source: 'core.temporal', expand }));
+  const given = mergeAll([fromJson({ ...flags, apiKey }), ...trees]);
   const schema = jobSchema.properties.core.properties.temporal;
   const findings = { secrets, warnings: [], errors: [] };
   const validator = await loadValidator(schema, homePath('dist/temporal.validate.cjs'));

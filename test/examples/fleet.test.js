@@ -3,15 +3,16 @@ import { expect, test } from 'vitest';
 import { visibleIn } from '../checkpoint/helpers.js';
 import { copyJob, folderWith } from '../files/helpers.js';
 import { writeJob } from '../fixtures/probe.js';
+import { configWith } from '../support/config.js';
 import { installationWith } from '../support/installation.js';
 import { childEnv, DATAX } from '../support/launcher.js';
 import { examples, parsed } from './manual.js';
 
 const [core] = examples('docs/jobs.md#accepting-less-than-every-row', 'json');
 
-function run(launcher, content) {
+function run(launcher, content, env) {
   const { status, stderr } = spawnSync(launcher, ['-q', writeJob(content)], {
-    env: childEnv(),
+    env: childEnv(env),
     encoding: 'utf8',
   });
   return status === 0 ? 'accepted' : stderr;
@@ -28,7 +29,7 @@ test.each([
   const to = folderWith();
   const content = copyJob(files, to, { reader, writer, setting });
   expect([run(DATAX, content), visibleIn(to)]).toEqual([expect.stringContaining(key), []]);
-  expect(run(installationWith(parsed(core)), content)).toBe('accepted');
+  expect(run(DATAX, content, configWith({}, { 'core.json': JSON.stringify(parsed(core)) }))).toBe('accepted');
 });
 
 test("a job's own percentage is not switched off by the fleet's limit of records", () => {

@@ -1,4 +1,5 @@
 import { Argument, type Command } from 'commander';
+import { withRunDate } from '../../engine/run-date.js';
 import { addJobFlags, requestOf, type JobFlags } from '../flags.js';
 import { forEachContent } from '../with-job.js';
 
@@ -14,7 +15,8 @@ export async function execute(flags: JobFlags, [action, ...words]: string[]): Pr
   const { exportBacklog } = await import('../../file-channel/job/export.js');
   const { examineChannel } = await import('../../file-channel/job/maintenance.js');
   let status = 0;
-  await forEachContent(requestOf(flags, words), async ({ container, show }) => {
+  const request = withRunDate(requestOf(flags, words), { runs: false });
+  await forEachContent(request, async ({ container, show }) => {
     const steps = await container.init();
     if (action === 'export') return pipeline(exportBacklog(steps), process.stdout, { end: false });
     const { lines, isDamaged } = await examineChannel(steps, action === 'repair');

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { JobRequest } from '../../config/load.js';
+import { withRunDate } from '../../engine/run-date.js';
 import { messageOf } from '../../errors.js';
 import { JobLog } from '../../log/job-log.js';
 import { printable } from '../../log/printable.js';
@@ -42,7 +43,7 @@ export async function execute(flags: shared.JobFlags & shared.TemporalFlags, wor
 async function showLocal(request: JobRequest): Promise<void> {
   const { markStatus, statusOf } = await import('../../engine/inspect/status.js');
   const { channelStatus } = await import('../../file-channel/job/backlog.js');
-  await forEachContent(request, async ({ container, show }) => {
+  await forEachContent(withRunDate(request, { runs: false }), async ({ container, show }) => {
     const steps = await container.inspect();
     const local = [...(await markStatus(steps)), ...channelStatus(steps)];
     show(local);

@@ -1,13 +1,14 @@
 import { availableParallelism } from 'node:os';
+import { dirname } from 'node:path';
 import type { Command } from 'commander';
-import { CORE_PATH, readCore } from '../../config/load.js';
+import { configPaths, readCores } from '../../config/config-folder.js';
 import { JobLog } from '../../log/job-log.js';
 import { createStopper } from '../../stopping.js';
 import * as shared from '../flags.js';
 import { Logging } from '../logging.js';
 import { masked } from '../with-job.js';
 
-interface Flags extends shared.PluginFlags, shared.LogFlags, shared.TemporalFlags {
+interface Flags extends shared.ConfigFlags, shared.LogFlags, shared.TemporalFlags {
   channels?: number;
   shared?: string[];
 }
@@ -21,7 +22,7 @@ export function define(command: Command): void {
       shared.countUpTo(999),
     )
     .option('--shared <folder...>', 'folders that all machines see at the same path');
-  shared.addTemporalFlags(shared.addLogFlags(shared.addPluginFlags(command)));
+  shared.addTemporalFlags(shared.addLogFlags(shared.addConfigFlags(command)));
 }
 
 export function execute(flags: Flags): Promise<void> {
@@ -33,12 +34,13 @@ export function execute(flags: Flags): Promise<void> {
     channels: flags.channels ?? availableParallelism(),
     pluginFolders: shared.pluginFoldersOf(flags),
     shared: flags.shared ?? [],
+    // A step runs in another working folder.
+    config: (flags.config ?? process.env.DATAX_CONFIG) ? dirname(configPaths(flags.config).core) : undefined,
   };
   return masked(log, async () => {
-    const { checkInstalled, noAddress, parseAsWritten, temporalSettings } =
-      await import('../../temporal/settings.js');
-    const core = parseAsWritten(readCore(), CORE_PATH);
-    const settings = (await temporalSettings(shared.temporalKeysOf(flags), core, log)) ?? noAddress();
+    const { checkInstalled, noAddress, temporalSettings } = await import('../../temporal/settings.js');
+    const cores = readCores(flags.config);
+    const settings = (await temporalSettings(shared.temporalKeysOf(flags), cores, log)) ?? noAddress();
     checkInstalled('datax worker', ['activity', 'client', 'worker', 'workflow']);
     const { runWorker } = await import('../../temporal/worker/worker.js');
     await runWorker(settings, options, log, stopper.signal);

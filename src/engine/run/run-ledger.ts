@@ -27,6 +27,7 @@ export class RunLedger {
       owner: describeProcess(),
       fingerprint: steps.identity.fingerprint,
       isUnasked: steps.progress.plan.isAsked ? undefined : true,
+      date: steps.environment.config.date,
     };
   }
 

@@ -34,6 +34,8 @@ export interface RunState {
   current?: { id: string; isResumed: boolean; mayLag: boolean };
   /** The targets that earlier entries have cleared from the start. */
   cleared?: string[];
+  /** What `${date:}` goes by, for the processes that load the job again. */
+  moment?: number;
 }
 
 /** What other processes have done for the entry of `job.content` that gave out tasks last. */

@@ -13,6 +13,10 @@ function describe(store: Store): string {
   return `file channel in ${store.folders.dataDirs[0]} has a backlog (${describeBacklog(store.backlog())})`;
 }
 
+export function hasBacklog(steps: Steps): boolean {
+  return new Store(channelPlanOf(steps)).backlog().bytes > 0;
+}
+
 /** For a job with checkpoints that is on the memory channel now. */
 export function warnOfBacklog(steps: Steps): void {
   const store = new Store(channelPlanOf(steps));

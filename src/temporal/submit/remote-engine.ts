@@ -3,7 +3,7 @@ import type { JobOutline } from '../../config/job-config.js';
 import type { JobRequest } from '../../config/load.js';
 import { DataxError, messageOf, toFailure, type Failure } from '../../errors.js';
 import type { JsonObject } from '../../json.js';
-import type { JobLog } from '../../log/job-log.js';
+import { JobLog } from '../../log/job-log.js';
 import type { Logger } from '../../log/logger.js';
 import { PerfTrace } from '../../report/perf-trace.js';
 import { logProgress } from '../../report/progress-line.js';
@@ -23,6 +23,7 @@ const HEARTBEATS_MS = 500;
 const COMPLETED = 2;
 // The time for a step to learn that it is cancelled, and to wind down.
 const CANCEL_MS = 5000;
+const MOST_FAILED_MOMENTS = 100;
 
 interface SubmitOptions {
   /** Keys of `core.temporal`. */
@@ -105,7 +106,8 @@ export class RemoteEngine {
   private async submit({ temporal, job, unreported }: Connected): Promise<Execution> {
     const { taskQueue, workerTimeoutSec } = temporal.settings;
     const { workflowId } = job;
-    const packed = packSubmission(job, this.trace.startedAt, this.options.isVerbose);
+    const failedAt = await failedMoments(temporal, job);
+    const packed = packSubmission(job, this.trace.startedAt, this.options.isVerbose, failedAt);
     const workers = await temporal.workers();
     const hasHomeWorker = workers.some((identity) => identity.endsWith(machineId()));
     const homeQueue = homeQueueOf(taskQueue);
@@ -121,6 +123,10 @@ export class RemoteEngine {
     this.logger.info(
       started ? `Submitted the run ${workflowId}.` : `Attached to the run ${workflowId}, which is under way.`,
     );
+    if (!started && job.readsClock)
+      this.logger.warn(
+        'That run keeps its date. Once it has finished, run the job again for the current one.',
+      );
     if (workers.length === 0)
       this.logger.warn(`No worker is on the queue ${taskQueue}. The run waits for one.`);
     return { workflowId, runId };
@@ -167,6 +173,25 @@ export class RemoteEngine {
       endProgress?.();
     }
   }
+}
+
+/** Workers may share no state folder, so each failed run passes its moment on to the next. */
+async function failedMoments(temporal: Temporal, job: JobToSubmit): Promise<number[]> {
+  const { workflowId, readsClock, request } = job;
+  if (!readsClock || request.unfinished === 'restart') return [];
+  const { status, execution } = (await temporal.describe({ workflowId }))?.workflowExecutionInfo ?? {};
+  if (!execution?.runId || Number(status) === COMPLETED) return [];
+  const follower = new Follower(new PerfTrace(), new JobLog(() => {}));
+  for await (const event of temporal.history({ workflowId, runId: execution.runId }, false)) {
+    try {
+      follower.takeEvent(event);
+    } catch {
+      // A run of another version or under another key cannot be read.
+    }
+    break;
+  }
+  const { request: last, failedAt = [] } = follower.submission ?? {};
+  return last?.now === undefined ? [] : [...failedAt, last.now].slice(-MOST_FAILED_MOMENTS);
 }
 
 /** Cancelling takes a worker. With none, or none that answers, the run is ended outright. */

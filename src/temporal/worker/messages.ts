@@ -13,6 +13,8 @@ export interface WorkerOptions {
   pluginFolders: string[];
   /** The folders that all workers see at the same path. */
   shared: string[];
+  /** The worker's config folder, which has its keys for encrypted values. */
+  config?: string;
 }
 
 /** All that a step's process is told. */

@@ -3,6 +3,7 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { loadJob } from '../../config/load.js';
+import { withRunDate } from '../../engine/run-date.js';
 import type { JobEnvironment } from '../../engine/steps/environment.js';
 import { DataxError, toFailure } from '../../errors.js';
 import { PerfTrace } from '../../report/perf-trace.js';
@@ -57,13 +58,23 @@ async function openJob(): Promise<JobEnvironment> {
   const { signal } = stopper;
   const trace = new PerfTrace();
   trace.backdate(new Date(job.startedAt));
-  const request = { ...job.request, variables: new Map(job.variables), pluginFolders };
+  const sent = {
+    ...job.request,
+    variables: new Map(job.variables),
+    pluginFolders,
+    config: assignment.config,
+  };
+  // The first step chooses the date for all.
+  const request = state
+    ? { ...sent, chooseMoment: () => Promise.resolve(state.run.moment) }
+    : withRunDate(sent, { runs: true, resumes: true, moments: job.failedAt });
   // The first step has logged the job and its warnings.
   reporter.isMuted = state !== undefined;
   const config = await trace.time('config', () => loadJob(request, log, signal));
   reporter.isMuted = false;
   const setting = { ...config.setting, resume: true };
-  return { config: { ...config, setting, workerTimeoutSec }, log, trace, signal, run: state?.run ?? {} };
+  const run = state?.run ?? { moment: config.date?.moment };
+  return { config: { ...config, setting, workerTimeoutSec }, log, trace, signal, run };
 }
 
 async function run(): Promise<Outcome> {

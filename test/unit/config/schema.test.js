@@ -95,7 +95,7 @@ const applyText = (text) => apply(JSON.stringify({ text }));
 test.each([
   ["day = '$bizdate'", '$bizdate'],
   ['d=${day} or e=${day}', '${day}'],
-  ["'${day:-x}'", '${day:-x}'],
+  ["'${day:=x}'", '${day:=x}'],
   ["'$[yyyy-MM-dd-1]'", '$[yyyy-MM-dd-1]'],
   ['$[add_months(yyyyMMdd,-1)]', '$[add_months(yyyyMMdd,-1)]'],
   ['$(date +%F)', '$(date +%F)'],
