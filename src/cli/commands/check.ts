@@ -1,16 +1,23 @@
 import type { Command } from 'commander';
 import type { JobRequest } from '../../config/load.js';
-import type { ValidPlugins } from '../../config/resolve.js';
-import { messageOf, toFailure } from '../../errors.js';
+import { InvalidJob, type ValidPlugins } from '../../config/resolve.js';
+import { withRunDate } from '../../engine/run-date.js';
+import { DataxError, messageOf, toFailure, type Failure } from '../../errors.js';
 import type { JobLog } from '../../log/job-log.js';
 import { printable } from '../../log/printable.js';
+import { CheckReport } from '../check-report.js';
 import { addJobFlags, jobsOf, requestOf, type JobFlags } from '../flags.js';
 import { findJobs, nameOf } from '../job-files.js';
 import { print } from '../output.js';
 import { forEachContent } from '../with-job.js';
 
+interface Flags extends JobFlags {
+  offline?: boolean;
+  report?: string;
+}
+
 interface Verdict {
-  failures: string[];
+  errors: Failure[];
   warnings: string[];
   /** The job leaves `errorLimit` to the default. */
   allowsNoDirty: boolean;
@@ -19,20 +26,37 @@ interface Verdict {
 export function define(command: Command): void {
   addJobFlags(command, '[JOB...]', 'files, URLs, and folders with .json files in or below them')
     .description('tell whether jobs would run, without changing anything')
-    .option('--offline', 'connect to nothing');
+    .option('--offline', 'connect to nothing')
+    .option('--report <file>', "write each job's problems as JSON");
 }
 
-export async function execute(flags: JobFlags & { offline?: boolean }, words: string[]): Promise<number> {
+export async function execute(flags: Flags, words: string[]): Promise<number> {
+  const isOffline = flags.offline ?? false;
+  const report = new CheckReport(flags.report, jobsOf(flags, words));
+  try {
+    await checkAll(flags, words, report);
+  } catch (error) {
+    report.write(isOffline, toFailure(error));
+    throw error;
+  }
+  report.write(isOffline);
+  return report.hasFailed ? 1 : 0;
+}
+
+async function checkAll(flags: Flags, words: string[], report: CheckReport): Promise<void> {
   const isOffline = flags.offline ?? false;
   const jobs = findJobs(jobsOf(flags, words), flags).map((job) => requestOf({ ...flags, job }, []));
+  report.open(jobs.map(({ location }) => location));
   const counts = { ok: 0, warned: 0, FAILED: 0 };
   let strict = 0;
   for (const request of jobs) {
-    const { failures, warnings, allowsNoDirty } = await checkJob(request, isOffline);
-    const verdict = failures.length > 0 ? 'FAILED' : warnings.length > 0 ? 'warned' : 'ok';
+    const { errors, warnings, allowsNoDirty } = await checkJob(request, isOffline);
+    const verdict = errors.length > 0 ? 'FAILED' : warnings.length > 0 ? 'warned' : 'ok';
     counts[verdict]++;
     if (allowsNoDirty) strict++;
     const name = nameOf(request.location);
+    report.add(name, errors, warnings);
+    const failures = errors.map(({ code, message }) => `[${code}] ${message}`);
     const details = [...failures, ...warnings].flatMap((note) => note.split('\n'));
     print([`${verdict.padEnd(6)}  ${name}`, ...details.map((line) => `        ${line}`)].map(printable));
   }
@@ -40,25 +64,26 @@ export async function execute(flags: JobFlags & { offline?: boolean }, words: st
   if (strict > 0) print([`${strict} job(s) ${noLimit}.`]);
   const total = `${counts.ok} ok, ${counts.warned} with warnings, ${counts.FAILED} failed`;
   print([`${jobs.length} job(s) checked${isOffline ? ' offline' : ''}: ${total}.`]);
-  return counts.FAILED > 0 ? 1 : 0;
 }
 
 /** A run stops at its first problem. After one, each plugin is checked by itself for further ones. */
 async function checkJob(request: JobRequest, isOffline: boolean): Promise<Verdict> {
   const { checkApart } = await import('../../engine/inspect/check-apart.js');
-  const failures = new Set<string>();
+  const failures = new Map<string, Failure>();
   const warnings: string[] = [];
   let allowsNoDirty = false;
   const add = (error: unknown): void => {
-    const { code, message } = toFailure(error);
-    failures.add(`[${code}] ${message}`);
+    const failure = toFailure(error);
+    failures.set(failure.message, failure);
   };
   const addAll = async (first: unknown, valid: ValidPlugins | undefined, log: JobLog): Promise<void> => {
     const others = valid ? await checkApart(valid, log, isOffline) : [];
-    for (const error of [first, ...others]) add(log.maskError(error));
+    const own =
+      first instanceof InvalidJob ? first.errors.map((one) => new DataxError(first.code, one)) : [first];
+    for (const error of [...own, ...others]) add(log.maskError(error));
   };
   await forEachContent(
-    request,
+    isOffline ? request : withRunDate(request, { runs: false }),
     ({ container, config, index, log }) => {
       allowsNoDirty = config.setting.errorLimit.isDefault ?? false;
       return container.check(isOffline).catch((error: unknown) => {
@@ -72,5 +97,5 @@ async function checkJob(request: JobRequest, isOffline: boolean): Promise<Verdic
     (message) => warnings.push(message),
     (error, log) => addAll(error, error.valid, log),
   ).catch(add);
-  return { failures: [...failures], warnings, allowsNoDirty };
+  return { errors: [...failures.values()], warnings, allowsNoDirty };
 }
