@@ -8,6 +8,7 @@ export type ErrorCode =
   | 'PLUGIN'
   | 'CONNECT'
   | 'SCHEMA'
+  | 'INFERENCE'
   | 'SQL'
   | 'IO'
   | 'CONNECTION_LOST'

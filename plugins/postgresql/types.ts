@@ -35,6 +35,16 @@ const TYPES: Record<number, Omit<Column, 'name'>> = {
   3802: { nativeType: 'jsonb', type: 'string', meaning: 'json', isParsed: true },
 };
 
+/** The ids of the built-in arrays, by what they hold. That of `box` has another delimiter, and is left out. */
+const ARRAYS = {
+  number: [1005, 1007, 1016, 1021, 1022, 1028, 1231],
+  bool: [1000],
+  json: [199, 3807],
+  string: [651, 1001, 1003, 1009, 1014, 1015, 1040, 1041, 1115, 1182, 1183, 1185, 1187, 1270, 2951],
+};
+for (const elements of ['number', 'bool', 'json', 'string'] as const)
+  for (const id of ARRAYS[elements]) TYPES[id] = { type: 'string', meaning: 'array', elements };
+
 /** The scale of a `numeric` may be negative, or above its precision. */
 export function toColumn(
   { name, dataTypeID, dataTypeModifier: modifier }: Field,

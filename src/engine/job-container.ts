@@ -87,7 +87,7 @@ export class JobContainer {
     // A source stores no phase, so only the continuation can tell that another process has drained it.
     const isDrained = source !== undefined && steps.index < (continuation?.content ?? 0);
     if (!runs) await (config.onlyVerifies ? endReading(steps) : this.dryRun(steps));
-    else if (!isDrained) yield* this.load(steps, earlier);
+    else if (!isDrained) yield* this.loadByGuess(steps, earlier);
     if (runs && this.content === config.contents.at(-1)) await this.handle('postHandler');
     // Only an entry with a stored run to finish still needs its plugins.
     if (source || !steps.progress.plan.isDurable) await this.destroy();
@@ -105,6 +105,32 @@ export class JobContainer {
       this.unlockTarget?.();
       this.dateNote?.release();
     })());
+  }
+
+  /** Where nothing shows before the end, types may come from the first rows, and a wrong guess is undone by starting again. */
+  private async *loadByGuess(steps: Steps, earlier: JobContainer[]): Rounds {
+    const { config, threads, trace, signal } = this.environment;
+    const { reader, writer } = steps.plugins;
+    const leavesTraces =
+      steps.progress.plan.isAsked || steps.marker.isUnfinished || config.restart || config.setting.dirtyFile;
+    steps.mayGuess = Boolean(writer.stages && threads && !leavesTraces && !reader.openInput);
+    const dirtySamples = trace.dirtySamples.length;
+    try {
+      return yield* this.load(steps, earlier);
+    } catch (error) {
+      if (!(steps.hasGuessed && error instanceof DataxError && error.code === 'INFERENCE') || signal.aborted)
+        throw error;
+    }
+    steps.log.info(
+      'The first rows did not show the types of all. The job starts again, and infers them from every row.',
+    );
+    trace.tasks = trace.tasks.filter(({ content }) => content !== steps.index);
+    trace.dirtySamples.length = dirtySamples;
+    this.planner?.close?.();
+    await this.host.destroy();
+    this.unlockTarget?.();
+    this.created = undefined;
+    yield* this.load(await this.init(true), earlier);
   }
 
   private async *load(steps: Steps, earlier: JobContainer[]): Rounds {

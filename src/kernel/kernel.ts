@@ -34,6 +34,8 @@ export interface Kernel {
   screenedEnd: Result;
   hasReplaced: Result;
 
+  profileColumns(...args: [...PlacedRows, ...profiles: Span, bits: number]): number;
+
   encodeTabLines(...args: [...Encoding, columns: number, columnCount: number, hexPrefix: number]): number;
   encodeValues(
     ...args: [

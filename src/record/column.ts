@@ -28,8 +28,9 @@ export type Temporal = 'date' | 'time' | 'datetime' | 'instant';
  * - `decimal`: a `double` that its source holds exactly, even if it states no precision
  * - `bits`: a `long` or `bool` that is a string of `length` bits
  * - `json`, `uuid`, `interval`: a `string` in that form
+ * - `array`: a `string` such as `{1,NULL}` or `{"a b",c}`
  */
-export type Meaning = 'decimal' | 'bits' | 'json' | 'uuid' | 'interval';
+export type Meaning = 'decimal' | 'bits' | 'json' | 'uuid' | 'interval' | 'array';
 
 /** The name and type of one column, and what is known of its values. */
 export interface Column {
@@ -55,6 +56,8 @@ export interface Column {
   readonly length?: number;
   /** Go by this and not by `nativeType`, since one name means different things in different databases. */
   readonly meaning?: Meaning;
+  /** What the values in an `array` are. */
+  readonly elements?: 'number' | 'bool' | 'json' | 'string';
   /** The `json` is stored parsed, so its spacing and the order of its keys are the database's own. */
   readonly isParsed?: boolean;
   /** Values are filled up to `length` with spaces or zero bytes, which are `kept` or `dropped` when they are read. */
@@ -79,6 +82,8 @@ export interface Column {
   readonly isMixed?: boolean;
   /** The database's own name for the type, in lower case. It is for messages, and for that database's own plugins. */
   readonly nativeType?: string;
+  /** Names the type, if the reader has inferred it from the values. */
+  readonly inferred?: string;
   /** The whole declaration, such as `decimal(10,2) unsigned`, and the kind of database that understands it. */
   readonly declared?: string;
   readonly dialect?: string;
@@ -98,7 +103,7 @@ export type Schema = readonly Column[];
 export type Cell = string | Uint8Array | null;
 
 export function describeType(column: Column): string {
-  return column.nativeType ?? column.temporal ?? column.type;
+  return column.nativeType ?? column.inferred ?? column.temporal ?? column.type;
 }
 
 /** A column's type as its table declares it, if that is known. */

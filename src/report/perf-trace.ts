@@ -1,5 +1,6 @@
 import type { LeftFiles } from '../sdk/plugin/source.js';
 import type { DirtyRecord } from './dirty-record.js';
+import type { InferredColumn } from './inferred-types.js';
 import {
   newTaskStats,
   timed,
@@ -41,6 +42,8 @@ export class PerfTrace {
   verified?: { method: 'count' | 'checksum'; tables: VerifiedTable[] };
   /** Why the tasks did not see a database at one point in time, if so. */
   noSnapshot?: string;
+  /** The columns of each entry whose reader has inferred types. */
+  readonly inferredTypes: InferredColumn[][] = [];
   /** What file channels still hold at the end. */
   backlog?: { rows: number; bytes: number };
   /** What spools still hold at the end, and will not load. */

@@ -3,6 +3,7 @@ import type { Failure } from '../errors.js';
 import type { Json, JsonObject } from '../json.js';
 import type { JobLog } from '../log/job-log.js';
 import type { DirtyRecord } from './dirty-record.js';
+import type { InferredColumn } from './inferred-types.js';
 import type { PerfTrace, TracedTask } from './perf-trace.js';
 import {
   noFiles,
@@ -55,6 +56,8 @@ export interface Report extends Counts {
   backlog?: PerfTrace['backlog'];
   /** The counts of each table, if tables were read. */
   tables?: TableReport[];
+  /** The reader's columns, if it has inferred their types. */
+  inferredTypes?: InferredColumn[];
   /** The result of comparing source and target, if they were compared. */
   verified?: PerfTrace['verified'];
   /** Why the tasks did not see a database at one point in time, if they did not. */
@@ -75,6 +78,7 @@ export function buildReport(
 ): Report {
   const { secrets } = log;
   const { totals } = trace;
+  const inferredTypes = trace.inferredTypes.flat();
   const traced = config?.core.container.trace.enable ?? false;
   const phasesMs = (phases: Phases): Phases | undefined =>
     traced
@@ -98,6 +102,7 @@ export function buildReport(
     ...secrets.maskJson({
       unreadColumns: totals.unreadColumns,
       tables: tablesOf(trace.tasks),
+      inferredTypes: inferredTypes.length > 0 ? inferredTypes : undefined,
       verified: trace.verified,
       noSnapshot: trace.noSnapshot,
     }),

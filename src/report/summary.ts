@@ -2,6 +2,7 @@ import { printable } from '../log/printable.js';
 import { formatDateTime } from '../record/time/datetime-cell.js';
 import type { TimeZone } from '../record/time/time-zone.js';
 import { leftOutNotes } from './left-out.js';
+import { describeInferred } from './inferred-types.js';
 import type { Report, TableReport, TaskReport } from './report.js';
 import { table } from './text-table.js';
 import { formatBytes, formatCount, formatSeconds } from './units.js';
@@ -66,7 +67,11 @@ function summaryOf(report: Report, counts: string[][], mostTables: number): stri
 
 /** What a user should know of a job beside its figures, as indented lines. Each English summary has them. */
 export function notesOf(report: Report): string[] {
-  return [...snapshotNote(report), ...leftOutNotes(report)];
+  return [
+    ...describeInferred(report.inferredTypes).map((line) => `  ${line}`),
+    ...snapshotNote(report),
+    ...leftOutNotes(report),
+  ];
 }
 
 function speedOf({ recordsRead, bytes, transferMs }: Report): string {

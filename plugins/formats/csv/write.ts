@@ -7,6 +7,7 @@ import {
   type Column,
   type Rule,
   type Schema,
+  type WantedTypes,
 } from 'datax-ts/plugin';
 import {
   checkHeaderWidth,
@@ -44,10 +45,13 @@ screened(emptyToNull, shortTexts(Infinity, { emptyIsNull: true }));
 export class CsvWriter implements FormatWriter {
   readonly head?: Buffer;
   readonly headerOf?: (schema: Schema) => Buffer;
+  readonly wantedTypes?: WantedTypes;
   private readonly style: DelimitedStyle;
 
   constructor(private readonly context: WriteContext<CsvKeys>) {
     const { options } = context;
+    // Only a pattern for dates makes a value's text depend on its type.
+    if ((options.dateFormat ?? options.format) === undefined) this.wantedTypes = { keeps: 'none' };
     const isLines = options.fileFormat === 'line';
     const nullFormat = options.nullFormat ?? (isLines ? undefined : 'null');
     this.style = {

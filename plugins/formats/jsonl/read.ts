@@ -1,4 +1,4 @@
-import type { Batch, Rejection, Schema } from 'datax-ts/plugin';
+import { DataxError, type Batch, type Rejection, type Schema } from 'datax-ts/plugin';
 import {
   everyField,
   isChosenByName,
@@ -66,9 +66,11 @@ export class JsonlReader implements TextReader {
       const advice = 'The jsonl format has one on each line, with no list around them. Check "fileFormat"';
       throw text.problem(broken[0].line, `${NOT_AN_OBJECT}. ${advice}`);
     }
-    const seen = [...new Set(sample.flatMap(({ keys = [] }) => keys))];
+    const { inference } = this.context;
+    const seen = inference?.keys ?? [...new Set(sample.flatMap(({ keys = [] }) => keys))];
+    inference?.onKeys?.(seen);
     this.meet(seen);
-    const specs = this.specs ?? everyField(seen.length);
+    const specs = this.specs ?? everyKey(seen, inference?.jsonKeys);
     if (sample.length === 0 && !this.specs) return undefined;
 
     const placesOf = placeFinder(seen);
@@ -89,6 +91,7 @@ export class JsonlReader implements TextReader {
     }
     const keys = [...seen, ...unseen];
     const layout = this.layouts.forHeader(specs, keys, (message) => text.problem(line, message));
+    assertOneReading(layout);
     return new JsonlDecoder(this.scanner, layout, keys, this.context.options, this.specs && wanted);
   }
 
@@ -124,6 +127,23 @@ export class JsonlReader implements TextReader {
       keys: Array.from({ length: isText ? object.keys.count : 0 }, (_, member) => object.keyAt(member)),
     };
   }
+}
+
+/** The columns of a job without `column`. Each is a string, unless it is to stay JSON text. */
+function everyKey(keys: string[], jsonKeys: string[] | true = []): ColumnSpec[] {
+  const named = jsonKeys === true ? undefined : new Set(jsonKeys.map(looseName));
+  return everyField(keys.length).map((spec, field) =>
+    (named?.has(looseName(keys[field])) ?? true)
+      ? { ...spec, type: { type: 'string', meaning: 'json' } }
+      : spec,
+  );
+}
+
+/** The kernel gives a key's value either as JSON text or with its escapes undone. */
+function assertOneReading({ sources, schema }: Layout): void {
+  const asJson = new Set(sources.filter((field, column) => field >= 0 && schema[column].meaning === 'json'));
+  const other = schema.find(({ meaning }, column) => meaning !== 'json' && asJson.has(sources[column]));
+  if (other) throw new DataxError('CONFIG', `"${other.name}" reads a key that another column reads as json`);
 }
 
 class JsonlDecoder implements RowDecoder {
@@ -183,10 +203,11 @@ class JsonlDecoder implements RowDecoder {
     for (let member = 0; member < object.keys.count; member++) {
       const field = this.fieldsByKey.get(object.keyAt(member));
       if (field === undefined) {
-        if (!this.wanted)
-          flaw ??= {
-            reason: `the key "${object.keyAt(member)}" is not in the first lines. List the keys in "column"`,
-          };
+        if (this.wanted) continue;
+        this.layout.context.inference?.onLateKey?.(object.keyAt(member));
+        flaw ??= {
+          reason: `the key "${object.keyAt(member)}" is not in the first lines. List the keys in "column"`,
+        };
       } else if (members[field] < 0) members[field] = member;
       else flaw ??= { reason: `the key "${object.keyAt(member)}" appears twice` };
     }

@@ -5,9 +5,11 @@ import {
   parseDecimal,
   plainNumbers,
   screened,
+  textRule,
   type Column,
   type Rule,
   type Schema,
+  type WantedTypes,
 } from 'datax-ts/plugin';
 import {
   checkHeaderWidth,
@@ -20,6 +22,7 @@ import {
   type RowEncoder,
   type WriteContext,
 } from 'datax-ts/files';
+import { toJsonList } from './arrays.js';
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 
@@ -40,9 +43,12 @@ screened(toIsoInstant, dates({ from: DATETIME_LAYOUTS, to: 'yyyy-MM-ddTHH:mm:ss.
 
 export class JsonlWriter implements FormatWriter {
   readonly writesNames: boolean;
+  readonly wantedTypes?: WantedTypes;
 
   constructor(private readonly context: WriteContext) {
-    this.writesNames = !listedNames(context.options);
+    const { options } = context;
+    this.writesNames = !listedNames(options);
+    this.wantedTypes = { keeps: (options.dateFormat ?? options.format) === undefined ? 'json' : 'all' };
   }
 
   check(schema: Schema): void {
@@ -52,6 +58,7 @@ export class JsonlWriter implements FormatWriter {
   rulesFor(column: Column): Rule[] {
     const { dateFormat, format } = this.context.options;
     if (column.type === 'bytes') return [toBase64];
+    if (column.meaning === 'array') return [textRule((text) => toJsonList(text, column.elements))];
     if (column.type === 'double') return [toJsonNumber];
     if (column.temporal === 'instant' && (dateFormat ?? format) === undefined) return [toIsoInstant];
     return textRules(column, this.context);

@@ -42,6 +42,7 @@ export async function parquetWriter({ options }: WriteContext<WriteKeys>): Promi
   return {
     head: MAGIC,
     declared,
+    wantedTypes: { keeps: 'all', holds: ['anyFloat', 'anyInstant', 'anyJson'] },
     check: (schema) => checkHeaderWidth(header, schema),
     rulesFor(column) {
       const stored = storedType(column);

@@ -1,6 +1,6 @@
 import { BadValue, dates, screened, type Column, type ColumnRules, type Rule } from 'datax-ts/plugin';
 import { refuseFinerSeconds, refuseNegativeZero, zeroDateRule, type Policy, type Refuse } from 'datax-ts/sql';
-import { numberRules } from './number-rules.js';
+import { boolRules, numberRules } from './number-rules.js';
 import type { TargetColumn } from './target-table.js';
 import { isStoredText, storedTextRules, textRules } from './text-rules.js';
 
@@ -36,6 +36,7 @@ export function columnRules(
 
   const rules = [
     ...policy.emptyRules(from, to),
+    ...boolRules(from, to),
     ...policy.castRules(from, strict || refuse ? to : leftToServer(from, to)),
     ...numberRules(from, to, refuse),
     ...(to.float && settings.isMariaDb && refuse ? [refuseNegativeZero(refuse)] : []),

@@ -38,6 +38,9 @@ export function newTypes(columns: readonly Column[], dialect: string): NewType[]
       };
     if (type !== 'string' && type !== 'bytes') return scalarType(column);
 
+    // The server would round or refuse some JSON, but inference gives that type only to values that it keeps.
+    if (column.meaning === 'json' && column.inferred && !isKey) return { sql: 'json' };
+
     const unit = type === 'string' ? BYTES_PER_CHARACTER : 1;
     const sized = (size: number): string => `${type === 'string' ? 'varchar' : 'varbinary'}(${size})`;
     if (isKey) {

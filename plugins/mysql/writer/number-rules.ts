@@ -1,4 +1,4 @@
-import { BadValue, textRule, type Column, type Rule } from 'datax-ts/plugin';
+import { BadValue, screened, textRule, words, type Column, type Rule } from 'datax-ts/plugin';
 import { bitsOf, refuseRounding, roundToScale, type Refuse } from 'datax-ts/sql';
 import type { TargetColumn } from './target-table.js';
 
@@ -10,6 +10,17 @@ const toYear = textRule((year) => {
   if (/^\d\d?$/.test(year)) throw new BadValue('a YEAR column would add a century to this number');
   return undefined;
 });
+
+const BOOLS = { true: '1', false: '0', 1: '1', 0: '0' };
+const boolToDigit = screened(
+  textRule((text) => (text === 'true' || text === 'false' ? BOOLS[text] : undefined)),
+  words(BOOLS),
+);
+
+/** The server's `boolean` is a `tinyint(1)`, which must take the text of a boolean too. These rules precede the cast. */
+export function boolRules(from: Column, to: TargetColumn): Rule[] {
+  return from.type === 'string' && to.declared.startsWith('tinyint(1)') ? [boolToDigit] : [];
+}
 
 function toBits({ type, size = 1 }: TargetColumn): Rule {
   if (type === 'bool') return textRule((text) => BITS[text as keyof typeof BITS]);

@@ -12,6 +12,7 @@ import {
 } from 'datax-ts/plugin';
 import { bitsOf, zeroDateRule, type Policy, type WriterOptions } from 'datax-ts/sql';
 import type { MoneyFormat } from '../connection.js';
+import { fromJsonList } from './arrays.js';
 import { lossRules } from './loss-rules.js';
 import type { TargetColumn } from './target-table.js';
 
@@ -73,6 +74,7 @@ export function columnRules(
         ...cast(
           to.nativeType === 'interval' && from.temporal === 'time' ? { ...to, format: 'HH:mm:ss' } : to,
         ),
+        ...(to.meaning === 'array' && from.meaning !== 'array' ? [fromJsonList(to.elements)] : []),
         ...(options.stripNul ? [stripNul] : []),
         ...losses,
       ];

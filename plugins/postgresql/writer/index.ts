@@ -61,6 +61,7 @@ export default defineSqlWriter<Options, Connection, TargetTable>((context) => {
     parse: (connection, sql) => connection.describe(sql),
     assertCreatable,
     newTypes,
+    holds: ['anyScale', 'anyFloat', 'anyInstant', 'anyJson'],
     ledger: ledgerSql,
     loader: (connection, pairing) => createLoader(context, connection, pairing),
   };

@@ -57,6 +57,7 @@ function foreignType(column: Column): string {
         ? `varchar(${length})`
         : 'text';
     case 'date':
+      if (temporal === 'time' && column.range?.join() === '00:00:00,24:00:00') return 'time';
       // Elsewhere a time may be negative, or longer than a day.
       return { date: 'date', time: 'interval', datetime: 'timestamp', instant: 'timestamptz' }[temporal];
   }

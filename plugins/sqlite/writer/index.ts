@@ -25,6 +25,7 @@ export default defineSqlWriter<WriterOptions, Connection, TargetTable>((context)
     parse: async (connection, sql) => /^\s*pragma\b/i.test(sql) || connection.prepare(sql),
     execute: (connection, sql) => connection.runScript(sql),
     newTypes: (_, columns) => columns.map((column) => ({ sql: newType(column) })),
+    holds: ['anyScale', 'anyInstant', 'anyJson'],
     loader: (_, pairing) => createLoader(context, pairing),
     ledger: {
       keyType: 'text',

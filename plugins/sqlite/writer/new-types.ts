@@ -25,6 +25,8 @@ export function newType(column: Column): string {
     case 'date':
       return DATE_TYPES[temporal];
     default:
+      // SQLite would make numbers of some JSON, but inference gives that type only to objects and lists.
+      if (meaning === 'json' && column.inferred) return 'JSON';
       return { bool: 'BOOLEAN', string: 'TEXT', bytes: 'BLOB' }[type];
   }
 }

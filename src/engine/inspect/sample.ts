@@ -60,6 +60,7 @@ async function splitsOf(steps: Steps, sample: Sample): Promise<Split[]> {
   const needs = { ...steps.needs, channels: 1, keepOrder: true, upserts: true };
   const state = reader.remember && (await stateOf(steps));
   steps.schemas = (await steps.run('check', 'reader', () => reader.check?.(needs))) ?? [];
+  steps.schemas = (await steps.run('check', 'reader', () => reader.inferTypes?.(needs))) ?? steps.schemas;
   const splits = await steps.plan({ ...needs, resumable: reader.remember !== undefined, state });
   if (!needs.tablesApart || splits.length === 0) return splits;
   sample.tables = [...new Set(splits.flatMap(({ table }) => table ?? []))];

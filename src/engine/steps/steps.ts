@@ -8,6 +8,7 @@ import { identify, type Identity } from '../../progress/identity.js';
 import { NoteLedger } from '../../progress/note-ledger.js';
 import { RunMarker } from '../../progress/run-marker.js';
 import { ProgressStore, type ProgressPlan } from '../../progress/store.js';
+import { inferredColumns } from '../../report/inferred-types.js';
 import { totalOf, type Totals } from '../../report/task-stats.js';
 import type { Side } from '../../loader/catalog.js';
 import type { Reader, ReadNeeds, Split, SplitNeeds } from '../../sdk/plugin/contract.js';
@@ -18,6 +19,7 @@ import type { TaskPlan } from '../task/plan.js';
 import type { Plugins } from '../task/plugins.js';
 import { countGroups } from './assign.js';
 import { channelsOf, runStep, type Continuation, type JobEnvironment } from './environment.js';
+import { inferenceNeeds } from './infer-types.js';
 
 const MOST_NAMES = 10;
 
@@ -37,6 +39,9 @@ export class Steps {
   /** The failure of the last check, if that must wait until `prepare` has made or changed its table. */
   postponed?: DataxError;
   isChecked = false;
+  /** The reader may infer its types from its first rows, and has asked for that. */
+  mayGuess = false;
+  hasGuessed = false;
   /** The writer adds rows to a table that the reader reads. */
   readsTarget = false;
   /** Reads the latest runs of the later entries that do not resume by themselves. */
@@ -159,11 +164,20 @@ export class Steps {
   }
 
   async checkReader(reader: Partial<Reader> = this.plugins.reader): Promise<Schema[]> {
-    return (
-      (await this.run('check', 'reader', () =>
-        reader.check?.({ ...this.needs, expectBytes: (bytes) => this.expectBytes(bytes) }),
-      )) ?? []
+    const checked = await this.run('check', 'reader', () =>
+      reader.check?.({ ...this.needs, expectBytes: (bytes) => this.expectBytes(bytes) }),
     );
+    return (await this.inferTypes(reader)) ?? checked ?? [];
+  }
+
+  private async inferTypes(reader: Partial<Reader>): Promise<Schema[] | undefined> {
+    if (!reader.inferTypes) return undefined;
+    const { content, plugins, environment, index } = this;
+    const mayGuess = (): boolean => (this.hasGuessed = this.mayGuess);
+    const needs = { ...inferenceNeeds(content, plugins, environment), mayGuess };
+    const schemas = await this.run('check', 'reader', () => reader.inferTypes?.(needs));
+    if (schemas) environment.trace.inferredTypes[index] = inferredColumns(index, schemas);
+    return schemas;
   }
 
   /** Input that has not come must not replace what the target holds. Call it after the reader's check. */

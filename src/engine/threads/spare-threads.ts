@@ -10,8 +10,8 @@ export class SpareThreads {
   private readonly spare: Worker[] = [];
   private isClosed = false;
 
-  /** The threads load the code of those plugins that are built in. */
-  prepare(count: number, plugins: PluginSpec[]): void {
+  /** Returns the first so many. They load the code of those plugins that are built in. */
+  prepare(count: number, plugins: PluginSpec[]): Worker[] {
     const entries = plugins.filter(({ isBuiltIn }) => isBuiltIn).map(({ entry }) => entry);
     while (!this.isClosed && this.spare.length < count) {
       const worker = startWorker(entries);
@@ -22,6 +22,7 @@ export class SpareThreads {
       );
       this.spare.push(worker);
     }
+    return this.spare.slice(0, count);
   }
 
   take(): Worker {

@@ -6,10 +6,12 @@ import { MemoryLedger } from '../../progress/memory-ledger.js';
 import { ProgressStore } from '../../progress/store.js';
 import { DataxError, toFailure } from '../../errors.js';
 import { PluginHost } from '../../loader/plugin-host.js';
+import type { Reader } from '../../sdk/plugin/contract.js';
 import { createStopper } from '../../stopping.js';
 import type { GroupEnvironment, GroupPlan, TransferPlan } from '../task/plan.js';
 import { createPlugins } from '../task/plugins.js';
 import { runTaskGroup } from '../task/task-group.js';
+import type { Assistance, Assisted } from './helpers.js';
 import type { FromWorker, ToWorker } from './thread-pool.js';
 
 const port = parentPort as MessagePort;
@@ -41,11 +43,24 @@ async function run(group: GroupPlan, plan?: TransferPlan): Promise<void> {
   }
 }
 
+async function assist({ reader, column, work }: Assistance): Promise<Assisted> {
+  // The job's own reader has logged whatever this one would.
+  const own = new PluginHost({ thread: '', column, sink: () => {}, signal: stopper.signal });
+  try {
+    return { result: (await (await own.get<Reader>(reader)).assist?.(work)) ?? null };
+  } catch (error) {
+    return { failure: toFailure(error) };
+  } finally {
+    await own.destroy();
+  }
+}
+
 // Left to Node, a stray error would end the thread with no clean-up, and lose its code on the way out.
 process.on('uncaughtException', (error) => stopper.abort(error));
 
-port.on('message', (message: ToWorker) => {
+port.on('message', (message: ToWorker | Assistance) => {
   if (message.type === 'run') void run(message.group, message.plan);
+  else if (message.type === 'assist') void assist(message).then((answer) => port.postMessage(answer));
   else if (message.type === 'close') void Promise.resolve(host?.destroy()).then(() => process.exit());
   else
     (message.type === 'drain' ? drainer : stopper).abort(

@@ -10,6 +10,7 @@ export const BINARY = 1;
 export const REFUSES_NULL = 2;
 export const LITERAL = 4;
 export const TAKES_ANY_TEXT = 8;
+export const JSON_TEXT = 16;
 
 /** Why a delimited file cannot hold a value. */
 export const IS_NULL = 1;
@@ -81,6 +82,8 @@ export const ABSENT = 12;
 /** Bits that describe a key of JSON objects. A stand-in may be meant for a key that an object lacks. */
 export const NEEDS_NO_ESCAPE = 1;
 export const STAND_IN = 2;
+/** Its values stay JSON text, so a string keeps its quotes and escapes. */
+export const KEEPS_JSON = 4;
 
 /** How the scan of a record ends. No text lies this low. */
 export const WHOLE = 0;

@@ -18,6 +18,7 @@ export { unescape } from './escapes';
 export { setKeys } from './json-fields';
 export { scanObject } from './json-objects';
 export { describeRecord, setDialect, setText, skipRecords } from './records';
+export { profileColumns } from './profile';
 export { setRowShape, takeRows } from './rows';
 export { hasReplaced, screenColumns, screenedEnd } from './screens';
 export { encodeTabLines, encodeValues } from './sql-rows';

@@ -1,7 +1,7 @@
 // Makes the members of an object the fields of a record, by their keys.
 
 import { BACKSLASH, byteAt, copy, sameBytes, SPACE } from './bytes';
-import { ABSENT, ESCAPED, QUOTED, STAND_IN } from './codes';
+import { ABSENT, ESCAPED, KEEPS_JSON, QUOTED, STAND_IN } from './codes';
 import { unescape } from './escapes';
 import { KEY, keysInOrder, MEMBER, scanObject } from './json-objects';
 import { FIELD, putField } from './records';
@@ -19,6 +19,7 @@ let members: usize = 0;
 let membersEnd: usize = 0;
 let scratch: usize = 0;
 let scratchEnd: usize = 0;
+let anyKeepsJson = false;
 
 /** Whether the last object has a key that is not in the table, and one that may be meant for a key that it lacks. */
 export let hasOtherKey = false;
@@ -42,10 +43,12 @@ export function setKeys(
   membersEnd = memberTableEnd;
   scratch = room;
   scratchEnd = roomEnd;
+  anyKeepsJson = false;
   memory.fill(hashes, 0, hashesEnd - hashes);
   for (let field: usize = 0; field < count; field++) {
     const key = keys + field * KEY;
     store<u32>(slotOf(keys + load<usize>(key), load<usize>(key, 4)), field + 1);
+    if (keepsJson(field)) anyKeepsJson = true;
   }
 }
 
@@ -66,6 +69,7 @@ export function findFields(start: usize, end: usize, fields: usize, chosen: usiz
   for (let other = known; other < keyCount; other++) {
     const member = chosen === 0 ? -1 : load<i32>(chosen + other * 4);
     if (member < 0) store<i32>(fields + other * FIELD, ABSENT, 8);
+    else if (keepsJson(other)) moveValue(members + usize(member) * MEMBER, fields + other * FIELD);
     else moveValue(unescaped(members + usize(member) * MEMBER), fields + other * FIELD);
   }
   for (
@@ -89,7 +93,18 @@ export function findFields(start: usize, end: usize, fields: usize, chosen: usiz
     moveValue(member, fields + own * FIELD);
     field = own + 1;
   }
+  if (anyKeepsJson) addQuotes(fields);
   return true;
+}
+
+function keepsJson(field: usize): bool {
+  return (load<i32>(keys + field * KEY, 8) & KEEPS_JSON) !== 0;
+}
+
+function addQuotes(fields: usize): void {
+  for (let index: usize = 0, field = fields; index < keyCount; index++, field += FIELD)
+    if (load<i32>(field, 8) & QUOTED && keepsJson(index))
+      putField(field, load<usize>(field) - 1, load<usize>(field, 4) + 1, QUOTED);
 }
 
 function moveValue(member: usize, field: usize): void {

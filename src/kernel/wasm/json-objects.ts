@@ -19,16 +19,12 @@ import {
 import { BARE, ESCAPED, NEEDS_NO_ESCAPE, NULL_FIELD, QUOTED } from './codes';
 import { afterDigits, LOWER_E, MINUS, PLUS, POINT, ZERO } from './digits';
 import { characterAt, escapeLength, isSurrogate } from './escapes';
+import { CLOSE_LIST, CLOSE_OBJECT, COLON, OPEN_LIST, OPEN_OBJECT } from './json-values';
 import { FIELD, putField } from './records';
 
 /** A member is two fields, its key and its value. A string's leaves out the quotes, and any other is its JSON text. */
 export const MEMBER: usize = 2 * FIELD;
 
-const OPEN_OBJECT: i32 = 0x7b;
-const CLOSE_OBJECT: i32 = 0x7d;
-const OPEN_LIST: i32 = 0x5b;
-const CLOSE_LIST: i32 = 0x5d;
-const COLON: i32 = 0x3a;
 const COMMA: i32 = 0x2c;
 // Words as little-endian numbers.
 const NULL: u32 = 0x6c6c756e;
@@ -109,6 +105,16 @@ export function scanObject(
   }
   keysInOrder = inOrder;
   return has(at, CLOSE_OBJECT) && skipSpace(at + 1) === end ? i32((member - members) / MEMBER) : -1;
+}
+
+/** Whether a text is one valid value. No digit may follow it, and `closers` is room for as many bytes as it has. */
+export function isJsonValue(start: usize, textEnd: usize, closers: usize): bool {
+  end = textEnd;
+  let at = skipSpace(start);
+  if (has(at, QUOTE)) at = afterString(at, false);
+  else if (has(at, OPEN_OBJECT) || has(at, OPEN_LIST)) at = afterNested(at, closers, closers + (end - start));
+  else at = at < end ? afterScalar(at, false) : FAILED;
+  return skipSpace(at) === end;
 }
 
 function has(at: usize, sign: i32): bool {

@@ -1,7 +1,8 @@
 import { atMost, BACKSLASH, BLOCK, byteAt, copy, either, firstOf } from './bytes';
 import { lengthOf, putByte, putToken, QUOTE, repeated, SPACE } from './bytes';
 import { CELL, endOf, isNull, startOf } from './cells';
-import { LITERAL, OUTPUT_FULL } from './codes';
+import { JSON_TEXT, LITERAL, OUTPUT_FULL } from './codes';
+import { isJsonValue } from './json-objects';
 import { limitOf, mostInRow, passes, sizeOfRow } from './room';
 
 // Each column is two numbers: the token that comes before its value, and its bits.
@@ -41,11 +42,23 @@ export function encodeJsonLines(
         store<u32>(to, NULL);
         to += 4;
       } else if (load<u32>(column, 4) & LITERAL) to = copy(startOf(cell, bytes), endOf(cell, bytes), to);
+      else if (load<u32>(column, 4) & JSON_TEXT)
+        to = putJson(startOf(cell, bytes), endOf(cell, bytes), to, escapes);
       else to = putString(startOf(cell, bytes), endOf(cell, bytes), to, escapes);
     }
     to = putToken(lineEnd, to);
   }
   return to;
+}
+
+/** Text that is no JSON after all becomes a string. The output has room for the work, since it has room for escapes. */
+function putJson(from: usize, end: usize, to: usize, escapes: usize): usize {
+  const after = copy(from, end, to);
+  if (!isJsonValue(to, after, putByte(SPACE, after))) return putString(from, end, to, escapes);
+  // In valid JSON, a line break can only be white space.
+  while ((to += firstOf(atMost(v128.load(to), repeated(SPACE - 1)))) < after)
+    if (byteAt(to) < SPACE) store<u8>(to, SPACE);
+  return after;
 }
 
 function putString(from: usize, end: usize, to: usize, escapes: usize): usize {

@@ -3,11 +3,13 @@
 import { byteAt, equals } from './bytes';
 import { MINUS, readNatural, WORD_DIGITS } from './decimal-digits';
 import { isPlainNumber } from './digits';
-import { floatToken } from './print-float';
-import { readDouble, survivingDouble } from './read-float';
+import { FLOAT_ROOM, floatToken, putDouble } from './print-float';
+import { exponent, readDouble, scan, significand, survivingDouble } from './read-float';
 
 /** A float of 32 bits keeps every number of so many digits. */
 const SURE_DIGITS: u32 = 6;
+// `scan` reads up to a piece before the end of its text.
+const PRINTED = memory.data(i32(3 * FLOAT_ROOM)) + FLOAT_ROOM;
 
 /** The cell must be a `long`. */
 export function fitsInteger(start: usize, end: usize, bits: u32, isUnsigned: bool): bool {
@@ -32,4 +34,15 @@ export function fitsFloat(start: usize, end: usize, bits: u32): bool {
   if (bits === 64) return !isNaN(ordinaryDouble(start, end));
   if (isPlainNumber(start, end, SURE_DIGITS, SURE_DIGITS, SURE_DIGITS)) return true;
   return equals(start, end, floatToken(f32(readDouble(start, end))));
+}
+
+/** Whether the shortest text of the nearest float names the same number. Unlike `fitsFloat`, it settles the hard cases. */
+export function isDouble(start: usize, end: usize): bool {
+  if (!isNaN(survivingDouble(start, end))) return true;
+  const value = readDouble(start, end);
+  // Some databases refuse the floats below the normal ones.
+  if (!(isFinite(value) && abs(value) >= f64.MIN_NORMAL_VALUE && scan(start, end))) return false;
+  const digits = significand;
+  const power = exponent;
+  return scan(PRINTED, putDouble(value, PRINTED)) && significand === digits && exponent === power;
 }

@@ -8,6 +8,7 @@ import type { LedgerChange } from '../../storage/ledger.js';
 import type { Storage } from '../../storage/storage.js';
 import type { CheckpointSettings, Place, Progress, WriterCheckpoints } from './checkpoints.js';
 import type { Formats } from './format.js';
+import type { InferenceNeeds, WantedTypes } from './inference.js';
 import type { Source } from './source.js';
 import type { TargetChange } from './target-change.js';
 import type { TaskContext } from './task-context.js';
@@ -118,6 +119,10 @@ export interface Reader<S extends Split = Split, Output = Batch> extends Lifecyc
   whyNotAgain?(): string | undefined;
   /** Tests all it can without changing anything. Returns each distinct schema it will read, if `columns` does not say. */
   check?(needs: ReadNeeds): Awaitable<Schema[] | void>;
+  /** Runs after `check`, for a reader whose types cost time to find. If it gives schemas, they replace those of the check. */
+  inferTypes?(needs: InferenceNeeds): Promise<Schema[] | undefined>;
+  /** Does the work that `inferTypes` has given to a helper. It runs on that thread, in a reader of its own. */
+  assist?(work: Json): Promise<Json>;
   /**
    * Asked after `check`, if the writer `clearsTarget`. It says so, in words for the user, if the input has not come,
    * as with a folder without files. A source that is there and has no rows is not missing.
@@ -209,6 +214,8 @@ export interface Writer<Target extends Json = Json> extends Lifecycle {
    * after `check`. It throws to refuse them, and a job that did not ask then goes on with a new writer.
    */
   checkpoint?(settings: CheckpointSettings): WriterCheckpoints<Target>;
+  /** Asked before `check`, by a reader that would have to infer types. Without it, that reader keeps each value's spelling. */
+  wantedTypes?(): Awaitable<WantedTypes | undefined>;
   /** Runs beside the reader's `check`, to save time. Its failure is ignored, so `check` must meet it again. */
   connect?(): Promise<void>;
   /**

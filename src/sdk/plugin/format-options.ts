@@ -28,6 +28,7 @@ export interface ReadOptions {
   column?: Json[] | 'auto';
   /** The job's `column` is `auto`, which implies a header unless `skipHeader` is set. */
   isAuto?: boolean;
+  columnTypes?: Record<string, Json>;
   fieldDelimiter?: string;
   lineDelimiter?: string;
   allowRaggedRows?: boolean;

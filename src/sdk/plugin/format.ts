@@ -8,6 +8,7 @@ import type { Cell, Column, Schema } from '../../record/column.js';
 import type { Rejection, Rule } from '../../record/convert.js';
 import type { ByteSink, Chunks } from '../../storage/storage.js';
 import type { ReadOptions, WriteOptions } from './format-options.js';
+import type { InferenceHooks, WantedTypes } from './inference.js';
 
 /**
  * A `fileFormat`, which works on every storage. It has a `reader`, a `writer` or both. In the simple form, which takes
@@ -69,6 +70,8 @@ export interface Formats {
 /** What a format's reader is made with. `Own` is for keys that a built-in format adds to the reader's. */
 export interface ReadContext<Own = unknown> {
   options: ReadOptions & Own;
+  /** @internal Set while the kit infers types, or reads by them. */
+  inference?: InferenceHooks<TextWindow>;
   columnSettings: ColumnSettings;
   log: Logger;
   formats: Formats;
@@ -217,6 +220,8 @@ export interface FormatWriter {
   writesNames?: boolean;
   /** The columns that the job declares, if the format has its own reading of them. */
   declared?: Schema;
+  /** What it makes of types, for a reader that would have to infer them. */
+  wantedTypes?: WantedTypes;
   /** The kit calls this once for each schema, before any of its rows. It throws if they cannot be written. */
   check?(schema: Schema): void;
   /** The rules that turn a column's cells into what the encoder takes. A `BadValue` from one makes the row dirty. */

@@ -34,6 +34,7 @@ export type {
 } from './contract.js';
 export { defineFormat, defineStorage, defineTransformer, type Transformer } from './extensions.js';
 export type { Format, FormatParser } from './format.js';
+export type { InferenceNeeds, WantedTypes } from './inference.js';
 export type { TaskContext } from './task-context.js';
 export { withinRoom } from '../../bytes/room.js';
 export { readDoubles } from '../../record/values/read-doubles.js';

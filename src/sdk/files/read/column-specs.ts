@@ -2,7 +2,7 @@ import { groupBy } from '../../../group-by.js';
 import { closest } from '../../../spelling.js';
 import { DataxError, type Column, type Json } from '../../plugin/index.js';
 
-export type ValueType = Pick<Column, 'type' | 'temporal'>;
+export type ValueType = Pick<Column, 'type' | 'temporal' | 'meaning'>;
 
 const METAS = ['file', 'basename', 'line', 'offset'] as const;
 
@@ -48,6 +48,7 @@ const TYPES = new Map<string, ValueType>([
   ['dateonly', { type: 'date', temporal: 'date' }],
   ['time', { type: 'date', temporal: 'time' }],
   ['instant', { type: 'date', temporal: 'instant' }],
+  ['json', { type: 'string', meaning: 'json' }],
 ]);
 
 /** The type that a reader's `column` means by this name. */
@@ -77,7 +78,8 @@ export function parseColumnSpecs(
   return specs;
 }
 
-function parseSpec(
+/** Checks one entry, which `path` names in messages. */
+export function parseSpec(
   entry: Json,
   path: string,
   warn: (message: string) => void,

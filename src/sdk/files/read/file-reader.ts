@@ -3,6 +3,7 @@ import type { ReadContext } from '../../plugin/format.js';
 import { DataxError, type Entry, type Reader, type Schema, type Storage } from '../../plugin/index.js';
 import type { TargetChange } from '../../plugin/target-change.js';
 import { entryAt, findFiles, shown, type PathRules } from '../find-files.js';
+import { ColumnTypes } from '../infer/column-types.js';
 import { serversOf, storageId } from '../paths.js';
 import { rowFiles } from './by-format.js';
 import { ListedVersions } from './listed-versions.js';
@@ -27,7 +28,9 @@ export async function fileReader(
   const versions = new ListedVersions(storage, context.options.fileFormat === 'dirty');
   const unread = new UnreadColumns();
   const reader = await rowFiles(versions.pinned, { ...context, onUnread: (_, names) => unread.add(names) });
+  const types = new ColumnTypes(versions.pinned, context, reader);
   let files: SurveyedFile[] = [];
+  let schemas: Schema[] = [];
   let union: Schema | undefined;
 
   async function refuseUnfinished(found: Entry[]): Promise<void> {
@@ -58,17 +61,20 @@ export async function fileReader(
       const surveyed = await survey(reader, inputs, context, rules.filesAtOnce);
       files = surveyed.files;
       union = surveyed.union;
-      return surveyed.schemas;
+      return (schemas = surveyed.schemas);
     },
+    inferTypes: (needs) => types.infer({ files, schemas }, needs),
+    assist: (work) => types.assist(work),
     async missingInput() {
       for (const file of files) if (await hasContent(reader, file)) return undefined;
       return `no file with data was found at ${paths.map((path) => shown(storage, path)).join(', ')}`;
     },
     findChanged: (changes) => findChangedFile(storage, files, changes),
     unreadColumns: () => unread.list(),
-    splits: (channels, needs) => withUnion(splitFiles(reader, files, channels, needs, context.signal), union),
+    splits: (channels, needs) =>
+      withUnion(types.addTo(splitFiles(reader, files, channels, needs, context.signal)), union),
     async resumeSplit(saved, progress) {
-      const split = saved as FileSplit;
+      const split = ColumnTypes.doubted(saved as FileSplit);
       // An empty folder passes the check, but a file channel must learn that its source has gone.
       if (files.length === 0 && !progress.done)
         for (const { path } of split.files) await entryAt(storage, path, rules.option);
@@ -76,7 +82,7 @@ export async function fileReader(
       return progress.done ? resumed : { ...resumed, files: await versions.take(resumed.files) };
     },
     read: (split, task) =>
-      readSplit(split, task, (file, ...rest) => versions.guard(file, reader.read(file, ...rest))),
+      readSplit(split, task, (file, ...rest) => versions.guard(file, types.read(split, file, ...rest))),
   };
 }
 

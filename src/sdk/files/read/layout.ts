@@ -12,6 +12,7 @@ import {
   type Rule,
   type Schema,
 } from '../../plugin/index.js';
+import { withDeclaredTypes } from '../infer/declared-types.js';
 import { placeColumns, type ColumnSpec, type Meta, type PlacedSpec } from './column-specs.js';
 import { nullTextsOf } from './row-files.js';
 
@@ -54,7 +55,8 @@ export class Layout {
 
   constructor(
     private readonly specs: PlacedSpec[],
-    private readonly context: ReadContext,
+    /** @internal */
+    readonly context: ReadContext,
     { bytes, blankIsNull = false, mayHaveHeader = false }: Spelling,
   ) {
     const { options, columnSettings } = context;
@@ -130,7 +132,7 @@ export class Layouts {
 
   /** The layout for a file with this header, which is empty if it has none. `problem` makes the error for a missing name. */
   forHeader(specs: ColumnSpec[], header: string[], problem: (message: string) => DataxError): Layout {
-    return this.of(placeColumns(specs, header, problem));
+    return this.of(withDeclaredTypes(placeColumns(specs, header, problem), this.context));
   }
 
   of(specs: PlacedSpec[]): Layout {

@@ -12,6 +12,7 @@ import {
   type Rule,
   type Schema,
 } from '../../plugin/index.js';
+import { withDeclaredTypes } from '../infer/declared-types.js';
 import { equals } from '../text/dialect.js';
 import {
   ANY_DATE,
@@ -51,7 +52,10 @@ export class Projection {
     private readonly context: ReadContext,
   ) {
     const names = own.map(({ name }) => name);
-    const placed = placeColumns(specs ?? everyField(own.length), names, mismatch, 'file');
+    const placed = withDeclaredTypes(
+      placeColumns(specs ?? everyField(own.length), names, mismatch, 'file'),
+      context,
+    );
     const layout = (this.layout = new Layout(placed, context, {}));
     if (layout.width > own.length) {
       const shown = JSON.stringify(names).slice(0, MOST_SHOWN);

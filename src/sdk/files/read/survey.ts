@@ -1,7 +1,7 @@
 import type { ReadContext } from '../../plugin/format.js';
 import type { Schema } from '../../plugin/index.js';
 import type { RowFiles, Sample, SourceFile } from './row-files.js';
-import { checkNames, requireKeys } from './same-columns.js';
+import { checkNames, NAMED_BY, requireKeys } from './same-columns.js';
 import { Union, unionOf, UNITABLE } from './union.js';
 
 const TYPICAL_COMPRESSION_RATIO = 5;
@@ -38,6 +38,9 @@ export async function survey(
       if (sample.schema && sample.rows === 0) ofEmptyFiles.push(sample.schema);
       if (!sample.schema || sample.rows === 0) continue;
       const [[schema, firstFile]] = firstFileWith;
+      // Inference makes a column of each key in any file.
+      const haveKeys = NAMED_BY.get(schema) === 'keys' && NAMED_BY.get(sample.schema) === 'keys';
+      if (haveKeys && context.options.column === 'auto') continue;
       if (!UNITABLE.has(schema) || !UNITABLE.has(sample.schema))
         checkNames({ schema: sample.schema, file: sample.file }, { schema, file: firstFile }, context);
     }

@@ -1,5 +1,5 @@
 import { OutputBuffer } from '../../../kernel/output-buffer.js';
-import { LITERAL } from '../../../kernel/wasm/codes.js';
+import { JSON_TEXT, LITERAL } from '../../../kernel/wasm/codes.js';
 import { Workspace } from '../../../kernel/workspace.js';
 import { uniqueNames } from '../../../record/column.js';
 import type { RowEncoder } from '../../plugin/format.js';
@@ -11,7 +11,7 @@ const ESCAPES = Array.from({ length: BACKSLASH + 1 }, (_, byte) =>
 );
 const LONGEST_ESCAPE = '\\u0000'.length;
 
-/** Writes each row as a JSON object, in the WebAssembly kernel. Numbers and booleans must be JSON text already. */
+/** Writes each row as a JSON object, in the WebAssembly kernel. Numbers, booleans and arrays must be JSON text already. */
 export class JsonLinesEncoder implements RowEncoder {
   readonly isReusable = true;
   private readonly output = new OutputBuffer();
@@ -32,9 +32,13 @@ export class JsonLinesEncoder implements RowEncoder {
     const { rowCount, schema } = batch;
     const workspace = Workspace.open();
     const columns = workspace.putNumbers(
-      schema.flatMap(({ type }, column) => [
+      schema.flatMap(({ type, meaning }, column) => [
         workspace.putToken(keys[column]),
-        type === 'long' || type === 'double' || type === 'bool' ? LITERAL : 0,
+        type === 'long' || type === 'double' || type === 'bool'
+          ? LITERAL
+          : meaning === 'json' || meaning === 'array'
+            ? JSON_TEXT
+            : 0,
       ]),
     );
     const escapes = workspace.putNumbers(ESCAPES.map((escape) => workspace.putToken(escape)));

@@ -3,6 +3,7 @@ import * as code from '../../../kernel/wasm/codes.js';
 import { CELL_BYTES, Workspace } from '../../../kernel/workspace.js';
 import type { Reject, TextWindow } from '../../plugin/format.js';
 import type { Batch, Rejection } from '../../plugin/index.js';
+import type { CellWatcher } from '../../plugin/inference.js';
 import type { Layout } from '../read/layout.js';
 import { MAX_FIELDS } from './fields.js';
 import { MEMBER_BYTES } from './json-object.js';
@@ -43,6 +44,7 @@ export interface Judgement {
 /** Makes batches of a scanner's records. The kernel takes runs of sound ones, and `judge` is asked about any other. */
 export class RecordRuns {
   private readonly keyTable?: Buffer;
+  private readonly watcher?: CellWatcher<TextWindow>;
   private fields: Span = [0, 0];
   private cells: Span = [0, 0];
   private starts: Span = [0, 0];
@@ -57,7 +59,8 @@ export class RecordRuns {
     private readonly rules: RecordRules,
     private readonly judge: (text: TextWindow) => Judgement | undefined,
   ) {
-    this.keyTable = rules.keys && keyTableOf(rules.keys, rules.isStandIn);
+    this.keyTable = rules.keys && keyTableOf(rules.keys, layout, rules.isStandIn);
+    this.watcher = layout.context.inference?.watcher;
   }
 
   /** A `RowDecoder`'s `decode`. */
@@ -89,9 +92,10 @@ export class RecordRuns {
     const { scanner } = this;
     if (scanner.isOverlong) return rows.addOverlong(scanner);
     const { start, end, line } = scanner;
-    const { flaw, members } = judgement;
+    const { flaw } = judgement;
     if (flaw && judgement.isUnparsed) return rows.addUnparsed(scanner, end, flaw);
-    while (this.take(text, rows, start, line, { members }) === 0)
+    if (flaw && this.watcher?.dropsRows) return;
+    while (this.take(text, rows, start, line, judgement) === 0)
       if (!scanner.piece.extend(text, start))
         throw new Error('the kernel has declined a record that it had scanned');
     if (flaw) rows.flawLast(flaw);
@@ -135,6 +139,13 @@ export class RecordRuns {
     const to = piece.number(0);
     piece.start = to - piece.shift;
     if (count === 0) return 0;
+    if (this.watcher && !judged?.flaw) {
+      const lineOf = (row: number): number => line + workspace.numbersAt(starts[0] + row * ROW_BYTES, 2)[1];
+      const { schema } = this.layout;
+      const bytes = from - rows.byteLength;
+      this.watcher.watch({ workspace, schema, bytes, cells: cells[0], rowCount: count, text, lineOf });
+      if (this.watcher.dropsRows) return count;
+    }
     const first = rows.count;
     rows.addRun(
       workspace.bytes.subarray(from, to),
@@ -204,13 +215,19 @@ export class RecordRuns {
 }
 
 /** For each key its place, its length and its bits, and then their texts. */
-function keyTableOf(keys: string[], isStandIn?: (key: string) => boolean): Buffer {
+function keyTableOf(
+  keys: string[],
+  { sources, schema }: Layout,
+  isStandIn?: (key: string) => boolean,
+): Buffer {
+  const jsonFields = new Set(sources.filter((_, column) => schema[column].meaning === 'json'));
   const texts = keys.map((key) => Buffer.from(key));
   let place = keys.length * KEY_BYTES;
   const numbers = texts.flatMap(({ length }, index) => [
     (place += length) - length,
     length,
     (isStandIn?.(keys[index]) ? code.STAND_IN : 0) |
+      (jsonFields.has(index) ? code.KEEPS_JSON : 0) |
       (JSON.stringify(keys[index]).includes('\\') ? 0 : code.NEEDS_NO_ESCAPE),
   ]);
   return Buffer.concat([Buffer.from(Int32Array.from(numbers).buffer), ...texts]);

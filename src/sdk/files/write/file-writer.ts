@@ -45,6 +45,7 @@ export async function fileWriter(
         expected.set(table, files.rows.check(own) as FileTarget['expected']);
       return output.check();
     },
+    wantedTypes: () => files.rows.wantedTypes,
     clearsTarget: () => (context.options.writeMode === 'truncate' ? 'writeMode' : undefined),
     changes() {
       if (context.options.writeMode !== 'truncate') return [];

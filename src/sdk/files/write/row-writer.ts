@@ -12,6 +12,7 @@ import {
   type Rule,
   type Schema,
   type TaskContext,
+  type WantedTypes,
   type WriterTask,
 } from '../../plugin/index.js';
 import { reportRejected } from '../../plugin/rejections.js';
@@ -83,6 +84,11 @@ export class RowWriter {
       findCharset(container || writer.isBinary ? 'UTF-8' : encoding),
       format.reader !== undefined || format.parser !== undefined,
     );
+  }
+
+  /** Columns that the job declares are cast from text as well as from anything else. */
+  get wantedTypes(): WantedTypes | undefined {
+    return this.declared ? { keeps: 'none' } : this.format.wantedTypes;
   }
 
   /** Its files are text in UTF-8. */

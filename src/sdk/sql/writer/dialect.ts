@@ -1,5 +1,5 @@
 import type { Dialect } from '../dialect.js';
-import type { Batch, Column, Rejection, Schema } from '../../plugin/index.js';
+import type { Batch, Column, Rejection, Schema, WantedTypes } from '../../plugin/index.js';
 import type { Session } from '../session.js';
 import type { TableName } from '../syntax.js';
 import type { WriteMode } from './options.js';
@@ -18,6 +18,8 @@ export interface WriteDialect<S extends Session, Table extends TargetTable = Tar
 
   /** Lets rows commit together with their checkpoint, so that each arrives exactly once. It needs transactions. */
   ledger?: LedgerSql;
+  /** What its `newTypes` hold beyond the usual, for a reader that infers types. */
+  holds?: WantedTypes['holds'];
   /** For a database whose CREATE TABLE is not the standard one. */
   createTableSql?(table: NewTable): string;
   /** Why a new table or column cannot have this name as it stands, if it cannot. */

@@ -11,6 +11,7 @@ import type { TargetTable } from './target-table.js';
 import { inspectEach, type Target } from './target.js';
 import { Targets, type TaskTarget } from './targets.js';
 import { SqlWriterTask } from './task.js';
+import { wantedTypes } from './wanted-types.js';
 
 /** Makes a writer plugin of a dialect. `dialectOf` runs once on each thread. */
 export function defineSqlWriter<
@@ -94,6 +95,7 @@ function createSqlWriter<S extends Session, Table extends TargetTable>(
       return { ...checkpoints, beginRun: (_, resumed) => void (prepared = resumed) };
     },
     connect: () => targets.choose(),
+    wantedTypes: () => wantedTypes(targets, context, dialect),
     async check(given, readsStar = false) {
       await targets.choose();
       schemas.clear();
@@ -160,6 +162,7 @@ function createSqlWriter<S extends Session, Table extends TargetTable>(
       return new SqlWriterTask(target, task, lease, checkpoints?.ledger?.([key, declarations]));
     },
     async post() {
+      for (const target of targets.chosen) await target.warnIfNotCreated();
       for (const target of targets.chosen) await new Hooks(target).run('postSql');
     },
     async readBack(schema) {

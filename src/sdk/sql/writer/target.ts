@@ -138,6 +138,18 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
     await this.checkTable(session, await this.describe(session), schemas);
   }
 
+  /** The table's columns as they are now. Undefined if `createTable` has yet to make it. */
+  async findColumns(): Promise<Schema | undefined> {
+    return (await this.inspect((session) => this.find(session)))?.columns;
+  }
+
+  /** Call it after the last row. */
+  async warnIfNotCreated(): Promise<void> {
+    const { options, log } = this.context;
+    if (!options.createTable || this.checked || this.hasSource || (await this.findColumns())) return;
+    log.warn(`The table ${this.table} was not created, since the source is empty and names no columns.`);
+  }
+
   /** For a reader or transformer that cannot tell its columns beforehand. */
   async createOnDemand(schema: Schema): Promise<void> {
     if (this.context.options.createTable && !this.described)
