@@ -1,3 +1,4 @@
+import { COPY_WORKS } from '../wide/copy-works.js';
 import { byDatax, trialOf } from '../wide/ends.js';
 import { FILE_WORKS } from '../wide/file-works.js';
 import { bytesOf } from '../wide/files.js';
@@ -45,8 +46,8 @@ function lineOf(work, name, given, options) {
   };
 }
 
-function linesOf(shapes, options, hasTargets = true) {
-  return WORKS.flatMap(({ shapes: only, maxRatio, ...work }) =>
+function linesOf(shapes, options, hasTargets = true, works = WORKS) {
+  return works.flatMap(({ shapes: only, maxRatio, ...work }) =>
     Object.entries(shapes)
       .filter(([name]) => only?.includes(name) ?? true)
       .map(([name, shape]) => lineOf({ ...work, ...(hasTargets && { maxRatio }) }, name, shape, options)),
@@ -63,6 +64,7 @@ export function wideTables(seed) {
   };
   return [
     { name: 'paths', title: 'Every path', ...common, lines: linesOf(shapes) },
+    { name: 'copy', title: '`datax copy`', ...common, lines: linesOf(shapes, {}, true, COPY_WORKS) },
     { name: 'library', title: 'Through `runJob`', ...common, lines: linesOf({ drawn }, { isLibrary: true }) },
     {
       name: 'small',

@@ -15,7 +15,7 @@ export const bytesOf = (rows) => rows * BYTES_PER_ROW;
 
 const typesOf = ({ columns }, type) =>
   `{${columns.map((column) => `${column.name}: '${type ?? column.type}'`)}}`;
-const namedColumns = ({ columns }) => columns.map(({ name, readAs }) => ({ name, type: readAs }));
+export const namedColumns = ({ columns }) => columns.map(({ name, readAs }) => ({ name, type: readAs }));
 const typedText = (shape) =>
   namedColumns(shape).map((column) =>
     column.type === 'dateOnly' ? { ...column, format: 'dd/MM/yyyy' } : column,

@@ -13,6 +13,7 @@ interface OpenJob {
   config: JobConfig;
   index: number;
   log: JobLog;
+  trace: PerfTrace;
   /** Prints masked lines. If the job has several entries, a heading comes first. */
   show: (lines: string[]) => void;
   /** Ends whatever the plugins are doing. */
@@ -37,10 +38,11 @@ export async function forEachContent(
     const config = await loadJob(request, log, createStopper().signal);
     for (const [index, content] of config.contents.entries()) {
       const stopper = createStopper();
+      const trace = new PerfTrace();
       const container = new JobContainer(content, {
         config,
         log,
-        trace: new PerfTrace(),
+        trace,
         signal: stopper.signal,
         run: {},
       });
@@ -48,7 +50,7 @@ export async function forEachContent(
       const heading = config.contents.length > 1 ? [`job.content[${index}]`] : [];
       const show = (lines: string[]): void =>
         print([...heading.splice(0), ...lines].map((line) => log.secrets.mask(line)));
-      await visit({ container, config, index, log, show, stop }).finally(() => container.destroy());
+      await visit({ container, config, index, log, trace, show, stop }).finally(() => container.destroy());
     }
   } catch (error) {
     if (error instanceof InvalidJob && onInvalid) return onInvalid(error, log);

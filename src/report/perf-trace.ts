@@ -43,7 +43,7 @@ export class PerfTrace {
   /** Why the tasks did not see a database at one point in time, if so. */
   noSnapshot?: string;
   /** The columns of each entry whose reader has inferred types. */
-  readonly inferredTypes: InferredColumn[][] = [];
+  readonly inferredTypes: Record<number, InferredColumn[]> = {};
   /** What file channels still hold at the end. */
   backlog?: { rows: number; bytes: number };
   /** What spools still hold at the end, and will not load. */

@@ -78,7 +78,7 @@ export function buildReport(
 ): Report {
   const { secrets } = log;
   const { totals } = trace;
-  const inferredTypes = trace.inferredTypes.flat();
+  const inferredTypes = Object.values(trace.inferredTypes).flat();
   const traced = config?.core.container.trace.enable ?? false;
   const phasesMs = (phases: Phases): Phases | undefined =>
     traced

@@ -96,7 +96,7 @@ export interface Snapshot {
   lostAttempts: number;
   job?: Pick<
     PerfTrace,
-    'phases' | 'hasSource' | 'hasTransformers' | 'verified' | 'noSnapshot' | 'filesLeft'
+    'phases' | 'hasSource' | 'hasTransformers' | 'verified' | 'noSnapshot' | 'filesLeft' | 'inferredTypes'
   > & {
     outline: JobOutline;
     hasPaths?: boolean;

@@ -6,6 +6,7 @@ import { DataxError, messageOf, toFailure, type Failure } from '../../errors.js'
 import type { JobLog } from '../../log/job-log.js';
 import { printable } from '../../log/printable.js';
 import { CheckReport } from '../check-report.js';
+import { describeInferred } from '../../report/inferred-types.js';
 import { addJobFlags, jobsOf, requestOf, type JobFlags } from '../flags.js';
 import { findJobs, nameOf } from '../job-files.js';
 import { print } from '../output.js';
@@ -19,6 +20,8 @@ interface Flags extends JobFlags {
 interface Verdict {
   errors: Failure[];
   warnings: string[];
+  /** The types that its readers have inferred. */
+  types: string[];
   /** The job leaves `errorLimit` to the default. */
   allowsNoDirty: boolean;
 }
@@ -50,14 +53,14 @@ async function checkAll(flags: Flags, words: string[], report: CheckReport): Pro
   const counts = { ok: 0, warned: 0, FAILED: 0 };
   let strict = 0;
   for (const request of jobs) {
-    const { errors, warnings, allowsNoDirty } = await checkJob(request, isOffline);
+    const { errors, warnings, types, allowsNoDirty } = await checkJob(request, isOffline);
     const verdict = errors.length > 0 ? 'FAILED' : warnings.length > 0 ? 'warned' : 'ok';
     counts[verdict]++;
     if (allowsNoDirty) strict++;
     const name = nameOf(request.location);
     report.add(name, errors, warnings);
     const failures = errors.map(({ code, message }) => `[${code}] ${message}`);
-    const details = [...failures, ...warnings].flatMap((note) => note.split('\n'));
+    const details = [...failures, ...warnings, ...types].flatMap((note) => note.split('\n'));
     print([`${verdict.padEnd(6)}  ${name}`, ...details.map((line) => `        ${line}`)].map(printable));
   }
   const noLimit = 'set no job.setting.errorLimit, so a dirty row fails them where DataX would skip it';
@@ -71,6 +74,7 @@ async function checkJob(request: JobRequest, isOffline: boolean): Promise<Verdic
   const { checkApart } = await import('../../engine/inspect/check-apart.js');
   const failures = new Map<string, Failure>();
   const warnings: string[] = [];
+  const types: string[] = [];
   let allowsNoDirty = false;
   const add = (error: unknown): void => {
     const failure = toFailure(error);
@@ -84,18 +88,19 @@ async function checkJob(request: JobRequest, isOffline: boolean): Promise<Verdic
   };
   await forEachContent(
     isOffline ? request : withRunDate(request, { runs: false }),
-    ({ container, config, index, log }) => {
+    async ({ container, config, index, log, trace }) => {
       allowsNoDirty = config.setting.errorLimit.isDefault ?? false;
-      return container.check(isOffline).catch((error: unknown) => {
+      await container.check(isOffline).catch((error: unknown) => {
         const { reader, writer, transformers } = config.contents[index];
         // The plugin that has failed would only fail again, perhaps after another timeout.
         const [failed] = messageOf(error).split(/[,:]/, 1);
         const plugins = [reader, writer, ...transformers].filter(({ name }) => name !== failed);
         return addAll(error, { plugins, column: config.column }, log);
       });
+      types.push(...describeInferred(log.secrets.maskJson(Object.values(trace.inferredTypes).flat())));
     },
     (message) => warnings.push(message),
     (error, log) => addAll(error, error.valid, log),
   ).catch(add);
-  return { errors: [...failures.values()], warnings, allowsNoDirty };
+  return { errors: [...failures.values()], warnings, types, allowsNoDirty };
 }

@@ -53,7 +53,10 @@ export async function runControlStep(
       core: { container: core.container },
     };
     const { phases, hasSource, hasTransformers, noSnapshot, filesLeft } = trace;
-    const { verified } = log.secrets.maskJson({ verified: trace.verified });
+    const { verified, inferredTypes } = log.secrets.maskJson({
+      verified: trace.verified,
+      inferredTypes: trace.inferredTypes,
+    });
     const hasPaths = entries.some((entry) => entry.hasPaths);
     reporter.job = {
       outline,
@@ -63,6 +66,7 @@ export async function runControlStep(
       noSnapshot,
       filesLeft,
       verified,
+      inferredTypes,
       hasPaths,
       recounts,
     };
