@@ -1,8 +1,11 @@
 // `datax copy`, which infers the types and creates its target, against a job that is told the types and has its table.
 
-import { rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { CHANNELS, measureCommand } from '../datax.js';
+import { CHANNELS, memoryProbe } from '../datax.js';
+import { measure } from '../measure.js';
+import { launcher } from '../other-build.js';
 import { fromFile, intoFiles } from './ends.js';
 import { fingerprintOf, FORMATS, namedColumns } from './files.js';
 import { fromPostgresql, intoPostgresql } from './postgresql-works.js';
@@ -43,10 +46,18 @@ function copyInto(kind) {
   return async (source, target) => {
     const from = source.db ? [urlOf(source.db), '--table', source.table] : [source.path];
     const words = ['copy', ...from, ...(await TARGETS[kind](target)), '--channels', String(CHANNELS)];
-    return measureCommand(words, {
-      DATAX_SOURCE_PASSWORD: source.db?.server.password,
-      DATAX_TARGET_PASSWORD: target.db?.server.password,
-    });
+    const folder = mkdtempSync(join(tmpdir(), 'datax-bench-'));
+    const probe = memoryProbe(folder);
+    try {
+      const times = await measure([[launcher(), ...words, '--quiet']], {
+        ...probe.env,
+        DATAX_SOURCE_PASSWORD: source.db?.server.password,
+        DATAX_TARGET_PASSWORD: target.db?.server.password,
+      });
+      return { ...times, memory: await probe.megabytes() };
+    } finally {
+      rmSync(folder, { recursive: true });
+    }
   };
 }
 

@@ -7,6 +7,7 @@ import type { ColumnSettings } from '../record/column-settings.js';
 import type { Column, Schema } from '../record/column.js';
 import { BadValue, convertBatch, textRule, type ColumnRules, type Rule } from '../record/convert.js';
 import { formatDecimal, isPrintedFloat, parseDecimal, plainScale, SURE_DIGITS } from '../record/decimal.js';
+import { toJsonList } from '../record/values/arrays.js';
 
 const POINT = 0x2e;
 const ZERO = 0x30;
@@ -112,6 +113,8 @@ function spellingRules(from: Column | undefined, to: Column): Rule[] {
     return from && from.dialect === undefined && to.float === 64 ? [shortestFloat(from), rule] : [rule];
   }
   if (from?.nativeType === to.nativeType && from?.dialect === to.dialect) return [];
+  if (to.meaning === 'array')
+    return [textRule((text) => sortedJson(text.startsWith('{') ? toJsonList(text, to.elements) : text))];
   if (to.meaning === 'uuid') return [textRule((text) => text.toLowerCase())];
   return to.isParsed ? [textRule(sortedJson)] : [];
 }

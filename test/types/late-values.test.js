@@ -120,7 +120,7 @@ test('a pipe takes late values that its types have room for', async () => {
     'a.csv': `price,at,rare,note\n${rows}2.125,2024-01-01T10:00:00.000001,7,last\n`,
   });
   await run('cat a.csv | datax copy - sqlite:a.db --table a');
-  expect(await run(`datax copy sqlite:a.db --query "select * from a where note = 'last'" -`)).toBe(
-    'price,at,rare,note\n2.125,2024-01-01 10:00:00.000001,7,last\n',
-  );
+  expect(
+    await run(`datax copy sqlite:a.db --query "select * from a where note = 'last'" b.csv -q; cat b.csv`),
+  ).toBe('price,at,rare,note\n2.125,2024-01-01 10:00:00.000001,7,last\n');
 });

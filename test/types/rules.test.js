@@ -87,7 +87,7 @@ const MIXED = [
 const CASES = [
   ...[...ONLY_TEXT, ...NO_DATES, ...MIXED].map((fields) => ({ fields, type: 'string' })),
   { fields: ['0', '1', '', '"12"'], type: 'long', back: ['0', '1', '', '12'] },
-  { fields: ['9007199254740992', '-5'], type: 'long' },
+  { fields: ['9007199254740991', '-5'], type: 'long' },
   { fields: ['9223372036854775807', '-9223372036854775808'], type: 'long', jsonl: 'string' },
   { fields: ['1.50', '-0.05', '12.00'], type: 'decimal(15,2)', jsonl: 'double' },
   { fields: ['123456789012345678901234567890.12', '0.10'], type: 'decimal(38,2)', jsonl: 'string' },
@@ -147,7 +147,7 @@ function expectValues(csv, target) {
     const back = (target === 'MySQL' && one.mysqlBack) || one.back;
     const meaning = (cell) => {
       if (cell === null || type === 'string') return cell;
-      if (one.isInstant) return Date.parse(`${cell.replace(' ', 'T').replace(/Z|\+.*/, '')}Z`);
+      if (one.isInstant) return Date.parse(cell.replace(' ', 'T').replace(/\+00$/, 'Z'));
       if (one.isRespelled) return type === 'double' ? Number(cell) : withoutZeros(cell);
       // MySQL prints a column's every decimal of a second.
       return cell.includes(':') ? withoutZeros(cell) : cell;
@@ -253,4 +253,20 @@ test('from CSV to CSV nothing is inferred', async () => {
   const { copy, text } = workIn({ 'a.csv': CSV });
   expect((await copy('a.csv', 'b.csv')).types).toEqual({});
   expect(cellsOf(text('b.csv'))).toEqual(cellsOf(CSV));
+});
+
+test.skipIf(!DATABASES.PostgreSQL)('the CSV of a table comes back with no value changed', async () => {
+  const db = await DATABASES.PostgreSQL();
+  await db.run(
+    'create table a (id bigint, n numeric, f float8, code text, at timestamptz, day date, span interval, list int[])',
+    `insert into a values
+      (1, 1.50, 0.1 + 0.2::float8, '007', '2024-11-03 05:30:00+00', '2024-02-29', '1 day', '{1,2}'),
+      (2, 2.5, 1e-5, '', '2024-11-03 06:30:00.25+00', 'infinity', '10:00:00', null),
+      (3, 100, 'NaN', null, '1900-01-01 00:00:00+00', null, null, '{}')`,
+  );
+  const { copy } = workIn({});
+  await copy(db.at, '--table', 'a', 'b.csv');
+  await copy('b.csv', db.at);
+  const rowsOf = (table) => db.query(`select t::text from ${table} t order by id`);
+  expect(await rowsOf('b')).toEqual(await rowsOf('a'));
 });

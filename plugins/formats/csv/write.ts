@@ -17,6 +17,7 @@ import {
   NO_BYTE,
   plainScale,
   textRules,
+  toIsoInstant,
   type DelimitedStyle,
   type Dialect,
   type FormatWriter,
@@ -29,6 +30,7 @@ import { csvDialect } from '../common/delimiters.js';
 export interface CsvKeys {
   emptyAsNull?: boolean;
   escapeFormulas: boolean;
+  utcInstants?: boolean;
 }
 
 const FORMULA_STARTS = Buffer.from('=+-@\t\r');
@@ -84,7 +86,9 @@ export class CsvWriter implements FormatWriter {
   }
 
   rulesFor(column: Column): Rule[] {
-    const { escapeFormulas, emptyAsNull } = this.context.options;
+    const { escapeFormulas, emptyAsNull, utcInstants, dateFormat, format } = this.context.options;
+    if (column.temporal === 'instant' && utcInstants && (dateFormat ?? format) === undefined)
+      return [toIsoInstant];
     const rules =
       escapeFormulas && column.type === 'string' ? [escapeFormula] : textRules(column, this.context);
     const mayBeEmpty = column.type === 'string' || column.type === 'bytes';

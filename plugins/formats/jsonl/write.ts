@@ -1,6 +1,4 @@
 import {
-  dates,
-  DATETIME_LAYOUTS,
   formatDecimal,
   parseDecimal,
   plainNumbers,
@@ -15,14 +13,14 @@ import {
   checkHeaderWidth,
   JsonLinesEncoder,
   listedNames,
-  markedUtc,
   textRules,
   toBase64,
+  toIsoInstant,
+  toJsonList,
   type FormatWriter,
   type RowEncoder,
   type WriteContext,
 } from 'datax-ts/files';
-import { toJsonList } from './arrays.js';
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 
@@ -33,13 +31,7 @@ const toJsonNumber: Rule = (bytes, start, end) => {
   return /^(NaN|-?Infinity)$/.test(text) ? `"${text}"` : formatDecimal(parseDecimal(text));
 };
 
-const toIsoInstant: Rule = (bytes, start, end) => {
-  const text = markedUtc(bytes, start, end);
-  return text.endsWith('Z') ? text.replace(' ', 'T') : undefined;
-};
-
 screened(toJsonNumber, plainNumbers({ takesExponents: true }));
-screened(toIsoInstant, dates({ from: DATETIME_LAYOUTS, to: 'yyyy-MM-ddTHH:mm:ss.SZ' }));
 
 export class JsonlWriter implements FormatWriter {
   readonly writesNames: boolean;

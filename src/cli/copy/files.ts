@@ -41,7 +41,7 @@ export class FileOptions {
     const rows = {
       // Only a tab is implied by .tsv, and not the quotes that keep every value whole.
       ...((format !== implied || format === 'tsv') && optionsOf(format)),
-      ...((format === 'csv' || format === 'tsv') && { header: true, nullFormat: '' }),
+      ...((format === 'csv' || format === 'tsv') && { header: true, nullFormat: '', utcInstants: true }),
     };
     if (isStdout) return { path, ...rows };
     if (mode === 'upsert') throw usage('files have no keys, so --mode can be append or replace', 'copy');

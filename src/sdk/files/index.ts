@@ -67,10 +67,11 @@ export { DelimitedEncoder, type DelimitedStyle } from './text/delimited-encoder.
 export { JsonLinesEncoder } from './text/json-lines-encoder.js';
 export { declaredSchema, MOST_DIGITS } from './write/declared-columns.js';
 export { limitRules, zeroDateToNull } from './write/limit-rules.js';
-export { checkHeaderWidth, listedNames, textRules, toBase64 } from './write/text-rules.js';
+export { checkHeaderWidth, listedNames, textRules, toBase64, toIsoInstant } from './write/text-rules.js';
 
 // Cells as exact text.
 export { uniqueNames, type Temporal } from '../../record/column.js';
+export { toJsonList } from '../../record/values/arrays.js';
 export { plainScale } from '../../record/decimal.js';
 export { markedUtc, withSeconds } from '../../record/time/datetime-cell.js';
 export { findTimeZone, firstInstant, type TimeZone } from '../../record/time/time-zone.js';

@@ -1,5 +1,7 @@
 // What the formats that write values as text share.
 
+import { dates, DATETIME_LAYOUTS, screened } from '../../../record/screens.js';
+import { markedUtc } from '../../../record/time/datetime-cell.js';
 import type { WriteOptions } from '../../plugin/format-options.js';
 import type { WriteContext } from '../../plugin/format.js';
 import { BadValue, chooseCast, DataxError, type Column, type Rule, type Schema } from '../../plugin/index.js';
@@ -7,6 +9,13 @@ import { zeroDateToNull } from './limit-rules.js';
 
 /** Writes a `bytes` cell as base64. */
 export const toBase64: Rule = (bytes, start, end) => bytes.toString('base64', start, end);
+
+/** Writes an `instant` as `2024-02-29T23:30:00Z`. */
+export const toIsoInstant: Rule = (bytes, start, end) => {
+  const text = markedUtc(bytes, start, end);
+  return text.endsWith('Z') ? text.replace(' ', 'T') : undefined;
+};
+screened(toIsoInstant, dates({ from: DATETIME_LAYOUTS, to: 'yyyy-MM-ddTHH:mm:ss.SZ' }));
 
 /** The rules that turn a column's cells into text, under the writer's `dateFormat` and `byteEncoding`. */
 export function textRules(column: Column, context: WriteContext): Rule[] {

@@ -1,11 +1,11 @@
 // SQL's arrays, such as {1,NULL} and {{"a b",c}}, as JSON's lists.
 
-import type { Column } from 'datax-ts/plugin';
+import type { Column } from '../column.js';
 
 const TOKEN = /"((?:[^"\\]|\\.)*)"|[{}]|[^{},"]+/gs;
 const NUMBER = /^-?\d/;
 
-/** An array that does not count from 1 has its bounds in front. A list cannot say that, so it stays a string. */
+/** An `array` as JSON text. One that does not count from 1 has its bounds in front. A list cannot say that, so it stays a string. */
 export function toJsonList(text: string, elements: Column['elements']): string {
   if (!text.startsWith('{')) return JSON.stringify(text);
   return text.replace(TOKEN, (token, quoted?: string) => {
