@@ -10,11 +10,15 @@ export function compileModule(path: string, cachedData?: Buffer): Script {
   return new Script(source, { filename: path, cachedData });
 }
 
-/** Loads a CommonJS file with the bytecode that the build left beside it. Compiling is most of a start. */
+const loaded = new Map<string, unknown>();
+
+/** Loads a CommonJS file once, with the bytecode that the build left beside it. Compiling is most of a start. */
 export function requirePrecompiled(path: string): unknown {
+  if (loaded.has(path)) return loaded.get(path);
   const cache = `${path}.cache`;
   const script = compileModule(path, existsSync(cache) ? readFileSync(cache) : undefined);
   const module = { exports: {} };
   (script.runInThisContext() as ModuleFunction)(module, module.exports, createRequire(path));
+  loaded.set(path, module.exports);
   return module.exports;
 }

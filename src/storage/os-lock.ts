@@ -27,7 +27,8 @@ export async function lockExclusively(path: string, refusal: string): Promise<()
     fs.closeSync(file);
     return lockExclusively(path, refusal);
   }
-  fs.ftruncateSync(file);
+  // ext4 writes a file out when it is closed after a truncation, which would cost a small job a millisecond.
+  if (fs.fstatSync(file).size > 0) fs.ftruncateSync(file);
   fs.writeSync(file, seal({ owner: describeProcess(), since: new Date().toISOString() }));
   return () => {
     fs.rmSync(path, { force: true });

@@ -7,6 +7,7 @@ import type { JobRequest } from '../../config/load.js';
 import { messageOf } from '../../errors.js';
 import { hashOf } from '../../hash.js';
 import { isSecretName } from '../../log/secrets.js';
+import { syncPath } from '../../storage/durable.js';
 import { makeStateFolder, stateFolder } from '../../storage/state-folder.js';
 import { canonical } from '../job-files.js';
 
@@ -40,10 +41,13 @@ export class Journal {
     return found?.now === undefined ? fresh : found;
   }
 
-  /** Only the start is flushed. After that, the job's own ledger tells whether it has finished. */
   add(request: JobRequest, change: JournalEntry): void {
-    const flush = change.startedAt !== undefined;
-    this.attempt(() => appendFileSync(pathOf(request), `\n${JSON.stringify(change)}`, { flush }));
+    this.attempt(() => {
+      const path = pathOf(request);
+      appendFileSync(path, `\n${JSON.stringify(change)}`);
+      // The start is synced while the job connects. After that, the job's own ledger tells whether it has finished.
+      if (change.startedAt) syncPath(path).catch(() => {});
+    });
   }
 
   remove(request: JobRequest): void {
