@@ -28,8 +28,8 @@ export function runsForeignCode({ preHandler, postHandler, contents }: JobConfig
   return [preHandler, postHandler, ...plugins].some(isForeign);
 }
 
-/** Whether the process holds no timer, connection or lock, and not much memory. */
-export async function isClean(): Promise<boolean> {
+/** Whether the process holds no timer, connection or SQLite lock, and not much memory. */
+export async function isClean(usedSqlite: boolean): Promise<boolean> {
   const deadline = performance.now() + CLOSING_MS;
   await nextTurn();
   while (process.getActiveResourcesInfo().some((kind) => !OWN_RESOURCES.includes(kind))) {
@@ -37,7 +37,7 @@ export async function isClean(): Promise<boolean> {
     await sleep(1);
   }
   if (process.memoryUsage.rss() > MOST_RESIDENT_BYTES) return false;
-  if (!holdsLock()) return true;
+  if (!usedSqlite || !holdsLock()) return true;
   // libsql closes a file only when its statements are collected.
   (collectGarbage ??= exposeCollector())();
   await nextTurn();

@@ -40,6 +40,7 @@ class RunningJob {
   /** No plugin has run, so even a failure leaves the process as it was. */
   private isUntouched = true;
   private isForeign = false;
+  private usesSqlite = false;
   private fingerprint = '';
 
   constructor(private readonly assignment: Assignment) {
@@ -58,7 +59,7 @@ class RunningJob {
       this.note({ succeeded: { at: new Date().toISOString(), fingerprint: this.fingerprint } });
     clearInterval(timer);
     const mayBeClean = this.isUntouched || (!report.error && !this.isForeign);
-    const isReusable = mayBeClean && (await isClean()) && !this.stopper.signal.aborted;
+    const isReusable = mayBeClean && (await isClean(this.usesSqlite)) && !this.stopper.signal.aborted;
     await this.end(report, isReusable);
     if (!isReusable) process.exit();
   }
@@ -95,6 +96,7 @@ class RunningJob {
     if (!(await untilStopped(answer, this.stopper.signal, 0)))
       throw new DataxError('INTERRUPTED', 'the job is not to run');
     this.isUntouched = false;
+    this.usesSqlite = files.length > 0;
     if (!this.assignment.attemptedAt) this.note({ startedAt: this.engine.trace.startedAt.toISOString() });
   }
 
