@@ -127,6 +127,13 @@ function gaugesOf({ status, code, report = {} }: Outcome, elapsedMs: number): Ga
     ['last_run_bytes', 'Bytes of the values that the last run sent to the writer.', bytes],
     ['last_run_files_loaded', 'Spool files that the last run loaded.', files?.loaded],
     ['last_run_files_set_aside', 'Spool files that the last run set aside.', files?.setAside],
+    ['last_run_files_unmatched', 'Files in the spool that miss includePattern.', report.filesLeft?.unmatched],
+    ['last_run_files_bad', 'Files that are still in the bad folder.', report.filesLeft?.bad],
+    [
+      'last_run_columns_unread',
+      'Columns that the files of the last run had and the job does not read.',
+      report.unreadColumns?.length ?? (files && 0),
+    ],
     ['last_run_backlog_records', 'Rows that the last run left in its file channel.', backlog?.rows],
   ];
 }

@@ -76,7 +76,7 @@ export function fleetSummary(fleet: FleetReport, jobs: JobResult[]): string {
   ];
   const rows = jobs.map(({ file, status, report }) => [
     printable(file),
-    report?.error ? `failed: ${report.error.code}` : report?.dryRun ? 'dry run' : status.replace('-', ' '),
+    report?.error ? 'FAILED' : report?.dryRun ? 'dry run' : status.replace('-', ' '),
     ...(report ? figures(report) : []),
   ]);
   const heading = ['Job', 'Status', 'Read', 'Written', 'Dirty', 'Data', 'Time'];

@@ -90,7 +90,7 @@ describe('the outcome', () => {
     const { code, stdout, stderr, report } = await fleetOf(MIXED).run('jobs');
     expect([code, statusesOf(report)]).toEqual([1, ['succeeded', 'MIN_RECORDS', 'not-run']]);
     expect(stdout).toMatch(
-      /3 job\(s\) in .*: 1 succeeded, 1 failed, 1 not run\n +Job .*\n +jobs\/a.json +succeeded +1 +1 +0 +1B .*\n.*failed: MIN_RECORDS.*\n +jobs\/c.json +not run\n +Total +2 +2 /,
+      /3 job\(s\) in .*: 1 succeeded, 1 failed, 1 not run\n +Job .*\n +jobs\/a.json +succeeded +1 +1 +0 +1B .*\n.*FAILED.*\n +jobs\/c.json +not run\n +Total +2 +2 /,
     );
     expect(stderr).toMatch(/^datax: jobs\/b.json: \[MIN_RECORDS\][^]*1 job\(s\) did not run: jobs\/c.json\n/);
   });
