@@ -88,6 +88,7 @@ await build({
     step: 'src/temporal/worker/step-process.ts',
     runner: 'src/cli/fleet/runner-process.ts',
     'timeout-thread': 'src/cli/timeout-thread.ts',
+    'read-ahead-thread': 'src/sdk/files/pipes/read-ahead-thread.ts',
     negotiate: 'plugins/hdfs/negotiate.ts',
     'abort-worker': 'src/sdk/testing/abort-worker.ts',
     'kit-plugins': 'src/sdk/testing/kit-plugins.ts',

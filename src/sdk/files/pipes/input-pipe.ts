@@ -1,6 +1,4 @@
-import { constants, fstatSync, openSync } from 'node:fs';
-import { Socket } from 'node:net';
-import type { Readable } from 'node:stream';
+import { constants, createReadStream, fstatSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isatty } from 'node:tty';
 import { crc32 } from 'node:zlib';
@@ -9,6 +7,7 @@ import { settlesWithin, untilStopped } from '../../../stopping.js';
 import { DataxError, type Chunks, type Entry } from '../../plugin/index.js';
 import { UNKNOWN_SIZE } from '../read/row-files.js';
 import { KeptBytes, MEMORY_BYTES } from './kept-bytes.js';
+import { readAhead, type ChunkSource } from './read-ahead.js';
 
 const START_BYTES = 1 << 20;
 const START_MS = 1000;
@@ -18,7 +17,7 @@ const SIGNAL_DELAY_MS = 5;
 /** A pipe that is read as a file. Its start can be read again and again, and the rest once. */
 export class InputPipe {
   private readonly kept = new KeptBytes();
-  private stream?: Readable;
+  private stream?: ChunkSource;
   private chunks?: AsyncIterator<Buffer>;
   /** Set while the next chunk is awaited. All readers share it, since one that is abandoned must not take that chunk. */
   private arrival?: Promise<void>;
@@ -116,7 +115,7 @@ export class InputPipe {
   private async receive(): Promise<void> {
     try {
       this.stream ??= this.open();
-      this.chunks ??= (this.stream as Chunks)[Symbol.asyncIterator]();
+      this.chunks ??= this.stream[Symbol.asyncIterator]();
       const next = await this.chunks.next();
       if (next.done) {
         await sleep(SIGNAL_DELAY_MS);
@@ -130,10 +129,13 @@ export class InputPipe {
   }
 
   /** Nothing here waits in the thread pool, where it would keep the process from exiting. */
-  private open(): Readable {
+  private open(): ChunkSource {
     const fd = this.descriptor ?? openSync(this.path, constants.O_RDONLY | constants.O_NONBLOCK);
-    const kind = isatty(fd) ? 'a terminal' : fstatSync(fd).isDirectory() && 'a folder';
+    const stats = fstatSync(fd);
+    const kind = isatty(fd) ? 'a terminal' : stats.isDirectory() && 'a folder';
     if (kind) throw new DataxError('IO', `${this.path} is ${kind}. Pipe the rows in, or name a file`);
-    return fd === 0 ? process.stdin : new Socket({ fd, writable: false });
+    return stats.isFIFO() || stats.isSocket()
+      ? readAhead(fd)
+      : createReadStream('', { fd, autoClose: false });
   }
 }
