@@ -84,8 +84,8 @@ export class InputPipe {
       if (at < kept.length) chunk = kept.chunkAt(at, end);
       else if (at !== this.taken) throw new DataxError('IO', 'a pipe cannot be read twice');
       else if (this.hasEnded) return;
-      else if (this.arrived) chunk = this.take(!this.isSpent && (!isStreaming || at < MEMORY_BYTES));
-      else await this.awaitChunk(signal);
+      else if (!this.arrived) await this.awaitChunk(signal);
+      else chunk = this.take(!this.isSpent && (!isStreaming || at + this.arrived.length <= MEMORY_BYTES));
       at += chunk?.length ?? 0;
       if (chunk) yield chunk;
     }
