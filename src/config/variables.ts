@@ -50,7 +50,7 @@ const OFFSET = /^-(\d+ ?[a-zDHMWY]+([+:-]|$)|\d{1,3}$|yy|.*:.*(yy|MM|dd|HH))/;
  */
 export function variableExpander(sources: VariableSources): (text: string) => Scalar {
   const expander = new Expander(sources);
-  return (text) => expander.expand(text);
+  return (text) => (text.includes('$') ? expander.expand(text) : new Scalar(text));
 }
 
 class Expander {

@@ -7,7 +7,7 @@ import { isAddressKey, type Connection } from './connections.js';
 import { filledIn, loginOf, optionsForUrl, overlay, storageOf, type PluginUrl } from './plugin-url.js';
 import { keyFor, withStorageOptions } from './storage-options.js';
 import { isEmpty } from './stray-keys.js';
-import { childPath, filterKeys, merge, Scalar, type Branch, type Tree } from './tree.js';
+import { childPath, filterKeys, lookUp, merge, Scalar, type Branch, type Tree } from './tree.js';
 
 // Like an address, these decide who gets the password.
 const TRUST_KEY = /^(caFile|hostKey)$|(proxy|tls|ssl)$/i;
@@ -34,11 +34,14 @@ export function withConnection(
   const route = routeOf(connection, manifest, search) ?? refuseUrl(connection, manifest);
   const nested = (options: Branch): Branch => withStorageOptions(options, manifest.options, route.storage);
   const shared = nested(merge(optionsFor(connection, manifest, route, search), route.options) as Branch);
-  // Which option of another author's plugin is its address can be told only in part by name.
+  // Names do not always tell which option of another author's plugin or storage is its address.
+  const declared = { ...route.storage?.options.properties, ...(!isBuiltIn && manifest.options.properties) };
   const isFixed = (key: string): boolean => {
-    const { tuning, secret } = manifest.options.properties?.[key] ?? {};
-    const mayBeAddress = !isBuiltIn && shared.has(key) && !tuning && !secret;
-    return isAddressKey(key) || TRUST_KEY.test(key) || mayBeAddress;
+    const isShared = shared.has(key) || lookUp(shared, 'storageOptions', key) !== undefined;
+    const option = isShared && !LOGIN_KEYS.includes(key) ? declared[key] : undefined;
+    return (
+      isAddressKey(key) || TRUST_KEY.test(key) || (option !== undefined && !option.tuning && !option.secret)
+    );
   };
   const isGiven = (key: string): boolean =>
     key !== 'connection' && !(LOGIN_KEYS.includes(key) && isEmpty(parameter.get(key)));

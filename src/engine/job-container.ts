@@ -142,8 +142,10 @@ export class JobContainer {
     if (!steps.progress.plan.isAsked) await this.checkAndChoose(steps, false);
     const { isDurable, isAsked } = steps.progress.plan;
     if (isDurable && !isAsked) for (const container of earlier) await container.keepAsLoaded();
-    if (date && isDurable)
-      this.dateNote = await (await import('../progress/date-note.js')).DateNote.write(date, steps.identity);
+    if (date && (isDurable || setting.resume !== false)) {
+      const { DateNote } = await import('../progress/date-note.js');
+      this.dateNote = await DateNote.write({ ...date, startsOver: !isDurable }, steps.identity);
+    }
     this.planner = await plannerFor(steps);
     try {
       yield* run(steps, this.planner);

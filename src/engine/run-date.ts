@@ -4,10 +4,10 @@ import type { Search } from './unfinished-date.js';
 /** Has a job with a `${date:}` go by the date of its unfinished run, if it has one. Only such a job loads the code for that. */
 export function withRunDate(request: JobRequest, search: Search): JobRequest {
   if (request.date !== undefined || request.onlyVerifies) return request;
-  const takesBackfills = request.unfinished === 'resume';
+  const takesAny = request.unfinished === 'resume';
   return {
     ...request,
     chooseMoment: async (job) =>
-      (await import('./unfinished-date.js')).unfinishedMoment(job, { ...search, takesBackfills }),
+      (await import('./unfinished-date.js')).unfinishedMoment(job, { ...search, takesAny }),
   };
 }

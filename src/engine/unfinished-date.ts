@@ -22,8 +22,8 @@ export interface Search {
   runs: boolean;
   /** The job resumes whatever its settings say, as a distributed one does. */
   resumes?: boolean;
-  /** A run that got its date from `--date` counts too. */
-  takesBackfills?: boolean;
+  /** The command has `--resume`. Then a run with `--date` counts too, and so does one without checkpoints. */
+  takesAny?: boolean;
   /** Further moments at which the job has run and failed. */
   moments?: number[];
 }
@@ -51,7 +51,7 @@ export async function unfinishedMoment(job: DatedJob, given: Search): Promise<nu
     ...(search.moments ?? []).map((moment) => ({ moment, isGiven: false })),
   ];
   const isOther = ({ moment, isGiven }: Lead): boolean =>
-    datesAt(moment) !== datesAt(date.moment) && (!isGiven || search.takesBackfills === true);
+    datesAt(moment) !== datesAt(date.moment) && (!isGiven || search.takesAny === true);
   const sorted = leads.filter(isOther).sort((a, b) => +a.isGiven - +b.isGiven || a.moment - b.moment);
   const logger = log.logger('main', 'Engine');
   for (const lead of sorted) {
@@ -117,10 +117,16 @@ class Finder {
       if (note && !note.isOf(steps.identity)) return undefined;
       if (note) this.noted.add(dates);
       const isUnderWay = search.runs && (await note?.isUnderWay());
-      // Processes share a source, and a backfill is in nobody's way.
-      if (isUnderWay && (steps.progress.source ?? note?.date.isGiven)) return undefined;
+      const { isGiven = false, startsOver = false } = note?.date ?? {};
+      // Processes share a source. A backfill, or a run without checkpoints, is in nobody's way.
+      if (isUnderWay && (steps.progress.source || isGiven || startsOver)) return undefined;
       if (isUnderWay)
         throw new DataxError('BUSY', `this job's run for ${job.calendar.describe(moment)} is under way`);
+      if (startsOver) {
+        if (search.takesAny) return { resumes: true };
+        if (search.runs) note?.remove();
+        return undefined;
+      }
       const run = await this.unfinishedRun(steps).catch((error: unknown) => {
         if (search.runs && !config.restart && !hasFileChannel(config)) throw error;
         return { resumes: true };

@@ -13,12 +13,17 @@ import type { Identity } from './identity.js';
 
 const SUFFIX = '.date';
 
+type Noted = RunDate & {
+  /** The run keeps no checkpoints, so that only this note tells of it. */
+  startsOver: boolean;
+};
+
 export class DateNote {
   private unlock?: () => void;
 
   private constructor(
     private readonly path: string,
-    readonly date: RunDate,
+    readonly date: Noted,
   ) {}
 
   /** The notes of all jobs that write their dates in this way. */
@@ -28,12 +33,12 @@ export class DateNote {
       .filter((name) => name.endsWith(SUFFIX))
       .flatMap((name) => {
         const path = join(folderOf(texts), name);
-        return unseal<RunDate>(readUnlessGone(path), path).map((date) => new DateNote(path, date));
+        return unseal<Noted>(readUnlessGone(path), path).map((date) => new DateNote(path, date));
       });
   }
 
   /** Where the state folder cannot be written there is no note, and the ledger alone has the moment. */
-  static async write(date: RunDate, identity: Identity): Promise<DateNote | undefined> {
+  static async write(date: Noted, identity: Identity): Promise<DateNote | undefined> {
     let note: DateNote | undefined;
     try {
       note = new DateNote(pathOf(date, identity), date);

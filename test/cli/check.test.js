@@ -30,7 +30,7 @@ test('check names every problem of a job, and reports them', async () => {
   await tables(db, 'id integer', '(1)');
   const broken = job({
     reader: { name: 'odpsreader' },
-    writer: db.writer({ table: 'dst', column: ['nope'] }),
+    writer: db.writer({ table: 'dst', column: ['nope', 'id', 'nor'] }),
     transformer: [
       { name: 'dx_substr', parameter: { columnIndex: 0, paras: ['${env:UNSET_A}', '${env:UNSET_B}'] } },
     ],
@@ -40,7 +40,7 @@ test('check names every problem of a job, and reports them', async () => {
   const paths = [jobFile(copyJob(db)), jobFile(broken)];
   const report = join(tempDir(), 'r.json');
   const { code, stdout } = await runCommand(['check', '--report', report, ...paths]);
-  const problems = ['UNSET_A', 'UNSET_B', 'speed.channel', 'byteCapacity', 'odpsreader', 'no column "nope"'];
+  const problems = ['UNSET_A', 'UNSET_B', 'speed.channel', 'byteCapacity', 'odpsreader', '"nope" or "nor"'];
   expect([code, problems.filter((problem) => !stdout.includes(problem))]).toEqual([1, []]);
   const { status, error, jobs } = JSON.parse(readFileSync(report, 'utf8'));
   expect({ status, error }).toEqual({ status: 'failed', error: jobs[1].errors[0] });

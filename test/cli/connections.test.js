@@ -2,7 +2,7 @@ import { createCipheriv } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { Ajv } from 'ajv';
 import { describe, expect, inject, onTestFinished, test } from 'vitest';
 import { runJob } from '../../dist/index.js';
@@ -103,6 +103,17 @@ describe.skipIf(!(mariadb && postgresql))('on servers', () => {
   });
 });
 
+test("an incremental job's mark is not used for another database under the same name", async () => {
+  const [first, second] = [await shopFolder(), await shopFolder()];
+  await second.db.run('update src set id = 7');
+  const reader = named('sqlitereader', 'shop', { ...ALL, incremental: { column: 'id' } });
+  const content = job({ reader, writer: first.db.writer({ table: 'dst' }) });
+  const withName = { job: { ...content.job, name: basename(first.folder) } };
+  expectExit(await runDatax(withName, { env: first.env }));
+  expectRefused(await runDatax(withName, { env: second.env }), "differed in the reader's source");
+  expect(await column(first.db, 'select id from dst')).toEqual([41n]);
+});
+
 describe('the config folder', () => {
   test.each(['sqlite:shop.db', 'jdbc:sqlite:./shop.db?busy_timeout=9000', 'jdbc:sqlite:file:shop.db'])(
     '%s lies in it',
@@ -124,6 +135,7 @@ describe('the config folder', () => {
       expect((await runCommand(args, { env })).output).toContain(output);
     }
     expectRefused(await runDatax(content, { args: ['--config', join(folder, 'no')] }), 'does not exist');
+    expectRefused(await runCommand(['status', jobFile(content)], { env }), 'It has: none');
   });
 
   test('a job from a URL gets its connections only if it is trusted', async () => {

@@ -40,7 +40,13 @@ describe('defaults and dates', () => {
       '${json:-{"k":1}}',
     ];
     expect(await valuesOf(values, { args: ['-p', '-Dblank= -Dgiven=g'] })).toEqual([
-      ...['Oslo', 'none', 'g', 'a', 'e', 'g', '{"k":1}'],
+      'Oslo',
+      'none',
+      'g',
+      'a',
+      'e',
+      'g',
+      '{"k":1}',
     ]);
   });
 
@@ -49,7 +55,12 @@ describe('defaults and dates', () => {
     const args = ['--date', '2024-03-01'];
     expect(await valuesOf(values, { args })).toEqual(['x', '2020-01-01 10:00', '0229', '0301']);
     expect(await valuesOf([...values, '${date}', '$date'], { args: [...args, '-p', '-Ddate=d'] })).toEqual([
-      ...['d', 'd', '0229', 'd', 'd', 'd'],
+      'd',
+      'd',
+      '0229',
+      'd',
+      'd',
+      'd',
     ]);
   });
 
@@ -92,6 +103,15 @@ describe('defaults and dates', () => {
     ['${day:-${other}}', 'uses ${other}, which is not defined'],
     ['${day:-x', 'uses ${day:-, which is not defined'],
   ])('%s is refused', async (value, advice) => expectRefused(await runDatax(printing([value])), advice));
+
+  test('the jobs of one command have the same moment', async () => {
+    const out = tempDir();
+    const writing = (fileName) =>
+      JSON.stringify(job({ reader: constants('${date:HHmmssSSS}'), writer: fileWriter(out, { fileName }) }));
+    expectExit(await runCommand(['run', folderWith({ 'a.json': writing('a'), 'b.json': writing('b') })]));
+    const [first, ...others] = textsIn(out);
+    expect([first, others]).toEqual([expect.stringMatching(/^\d{9}\n$/), [first]]);
+  });
 
   test('--date must be a real date, and says if it has no effect', async () => {
     expectExit(await runDatax(printing(['a']), { args: ['--date', '2023-02-29'] }), 2);
@@ -208,6 +228,19 @@ describe('a run that has stopped', () => {
     const copy = tempDir();
     expectExit(await runDatax(job({ reader: fileReader(folder), writer: fileWriter(copy) })));
     expect(textsIn(copy).join('').split('\n').sort()).toEqual(rows(0, ROWS).split('\n').sort());
+  });
+
+  test.each([
+    [['--resume'], ['20240501', '20240503']],
+    [[], ['20240502', '20240503']],
+  ])('without checkpoints, is repeated with its date only under --resume: %j', async (args, filled) => {
+    const out = tempDir();
+    const content = job({ reader: source(), writer: fileWriter(join(out, DAY), { writeMode: 'truncate' }) });
+    const on = days(tempDir());
+    await killAfterRows(content, on(1), () => existsSync(join(out, '20240501')));
+    expectExit(await runDatax(content, { ...on(2), args }));
+    expectExit(await runDatax(content, { ...on(3), args: ['--resume'] }));
+    expect(visibleIn(out).filter((day) => visibleIn(join(out, day)).length > 0)).toEqual(filled);
   });
 
   test("finishes a spool's file in the table where it began", async () => {

@@ -22,7 +22,9 @@ export async function execute(flags: shared.JobFlags & shared.TemporalFlags, wor
   const { settings, request } = await masked(log, () =>
     readForSubmission(shared.requestOf(flags, words), keys, log, createStopper().signal),
   );
-  if (!settings) return showLocal(request);
+  // Here the job's names are looked up as in a standalone run.
+  const local = { ...request, files: { ...request.files, connections: undefined } };
+  if (!settings) return showLocal(local);
   const askTemporal = async (): Promise<string[]> => {
     (await import('../../temporal/settings.js')).checkInstalled('the status of a distributed run', [
       'client',
@@ -37,7 +39,7 @@ export async function execute(flags: shared.JobFlags & shared.TemporalFlags, wor
   });
   print(lines.map(printable));
   // Only the workers need to reach the job's source and target.
-  await showLocal(request).catch((error) => print([`The rest is not known here: ${messageOf(error)}`]));
+  await showLocal(local).catch((error) => print([`The rest is not known here: ${messageOf(error)}`]));
 }
 
 async function showLocal(request: JobRequest): Promise<void> {

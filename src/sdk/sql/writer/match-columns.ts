@@ -23,12 +23,15 @@ export function selectColumns<C extends TargetColumn>(
   }
   // DataX joins the entries with commas, so one entry may hold several names.
   const names = entries.flatMap((entry) => (syntax.findColumn(columns, entry) ? [entry] : entry.split(',')));
-  const selected = names.map((entry) => {
-    const column = syntax.findColumn(columns, entry);
-    if (column) return column;
+  const selected = names.flatMap((entry) => syntax.findColumn(columns, entry) ?? []);
+  if (selected.length < names.length) {
+    const unknown = names.filter((entry) => !syntax.findColumn(columns, entry)).map((entry) => `"${entry}"`);
     const known = columns.map((candidate) => candidate.name).join(', ');
-    throw new DataxError('SCHEMA', `table ${name.name} has no column "${entry}". It has ${known}`);
-  });
+    throw new DataxError(
+      'SCHEMA',
+      `table ${name.name} has no column ${unknown.join(' or ')}. It has ${known}`,
+    );
+  }
   const repeated = selected.find((column, index) => selected.indexOf(column) !== index);
   if (repeated) throw new DataxError('CONFIG', `column names "${repeated.name}" twice`);
   return selected;
