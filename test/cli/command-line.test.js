@@ -53,6 +53,7 @@ test('--version and --help', async () => {
   const { stdout } = await runCommand(['preview', '--help']);
   expect(stdout).toMatch(/^Usage: datax preview[^]*--params[^]*--rows/);
   expect(stdout).not.toContain('--resume');
+  expect((await runCommand(['check', '--help'])).stdout).not.toMatch(/--(resume|parallel|temporal|log)/);
 });
 
 test.each([[[]], [['job.json', '--frobnicate']], [['job.json', '-p', 'a=1']]])(

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { folderWith } from '../files/helpers.js';
-import { streamJob } from '../fixtures/probe.js';
+import { PLUGINS, streamJob } from '../fixtures/probe.js';
 import { job, runCommand, runDatax } from '../support/datax.js';
 import { NO_PYTHON, onTerminal } from '../support/terminal.js';
 
@@ -65,6 +65,26 @@ describe.skipIf(NO_PYTHON)('on a terminal', () => {
     expect(lines).toEqual([...Array(90).fill('hello'), ...SUMMARY]);
   });
 
+  test('rows on stdout leave the terminal to the bar and the summary, and get no bar among them', async () => {
+    const cwd = folderOf(toStdout(SLOW));
+    const redirected = await onTerminal('datax job.json > rows', { cwd });
+    expect([redirected.lines, redirected.drawn.join()]).toEqual([SUMMARY, expect.stringContaining('ETA')]);
+    expect(readFileSync(join(cwd, 'rows'), 'utf8')).toBe('hello\n'.repeat(90));
+    const { lines, drawn } = await onTerminal('datax job.json', { cwd });
+    expect([lines, drawn]).toEqual([[...Array(90).fill('hello'), ...SUMMARY], []]);
+  });
+
+  test('a job that is slow to start says what it is doing', async () => {
+    const waits = job({
+      reader: { name: 'probereader', parameter: { faults: { prepare: 'wait' } } },
+      writer: { name: 'streamwriter' },
+    });
+    const { drawn } = await shown('datax --timeout 4 job.json', waits, {
+      env: { DATAX_PLUGIN_PATH: PLUGINS },
+    });
+    expect(drawn).toContainEqual(expect.stringMatching(/^ {2}Starting \| \ds \| Fault in prepare/));
+  });
+
   test('the bar fits a narrow terminal, and goes before the error of a job that is stopped', async () => {
     const endless = streamJob({ ...SLOW, ...SILENT, reader: { sliceRecordCount: 1e6 } });
     const { code, lines, drawn } = await shown('datax --timeout 2 job.json', endless, { columns: 44 });
@@ -79,6 +99,13 @@ test('a copy is calm on a pipe too, unless it is verbose', async () => {
   const { stdout, stderr } = await runCommand(['copy', 'a.csv', 'b.csv'], { cwd });
   expect([stdout.split('\n').slice(0, 3), stderr]).toEqual([SUMMARY.slice(0, 3), '']);
   expect((await runCommand(['copy', '-v', 'a.csv', 'c.csv'], { cwd })).stdout).toContain('PerfTrace');
+});
+
+test('a job file for stdout logs to stderr from its first line', async () => {
+  expect(await runDatax(toStdout())).toMatchObject({
+    stdout: 'hello\n',
+    stderr: expect.stringMatching(/^.* Engine - datax-ts [^]*Total 1 records[^]*Job succeeded/),
+  });
 });
 
 test.each([

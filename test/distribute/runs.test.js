@@ -37,6 +37,18 @@ describeCluster('-mode distribute', (cluster) => {
   const statusOf = async (content) =>
     (await runCommand(['status', writeJob(content), ...cluster.flags()], { env: KEY })).output;
 
+  test('several jobs are submitted and followed by one command', async () => {
+    const source = await sourceTable(20);
+    const targets = [await newTarget(), await newTarget()];
+    const files = targets.map(({ writer }) =>
+      writeJob(job({ reader: source.reader({ table: 't' }), writer: writer() })),
+    );
+    const flags = ['-mode', 'distribute', ...cluster.flags(), '--parallel', '2'];
+    const { code, output } = await runCommand([...files, ...flags], { env: KEY });
+    expect([code, output]).toEqual([0, expect.stringMatching(/Submitted[^]*Submitted[^]*2 succeeded/)]);
+    for (const target of targets) await target.expectAll(20);
+  });
+
   test('gives the report, progress line and summary of a standalone run', async () => {
     const source = await sourceTable(500);
     const outcomes = [];

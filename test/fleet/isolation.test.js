@@ -7,7 +7,7 @@ import { streamJob } from '../fixtures/probe.js';
 import { count } from '../support/copy.js';
 import { job } from '../support/datax.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
-import { counting, fleetOf, printing, probing, statusesOf } from './helpers.js';
+import { counting, FAILING, fleetOf, printing, probing, statusesOf } from './helpers.js';
 
 /** A job that prints what this code of dx_js returns. */
 const scripted = (code, more) =>
@@ -99,6 +99,19 @@ test("a plugin's modules start afresh for each job, and its secrets stay out of 
   expect(output + JSON.stringify(report)).not.toMatch(/Plum|Pear/);
 });
 
+test('clean jobs share a process, and the one after a failure gets a new one', async () => {
+  const jobs = {
+    '1.json': printing('1'),
+    '2.json': '{',
+    '3.json': printing('3'),
+    '4.json': FAILING,
+    '5.json': printing('5'),
+  };
+  const { run } = fleetOf(jobs, { 'tell.cjs': "if (process.send) console.error('started');" });
+  const { stderr } = await run('jobs -q --keep-going', { NODE_OPTIONS: '--require=./tell.cjs' });
+  expect(stderr.match(/\d(?=\.json: started)/g)).toEqual(['1', '5']);
+});
+
 describe('stopping', () => {
   test('a signal stops the running jobs, and starts no other', async () => {
     const waiting = (step) => probing({ [step]: 'wait' });
@@ -160,6 +173,14 @@ describe('jobs that want the same', () => {
     });
     const { run } = fleetOf({ 'a.json': counting(db, 'a', 2), 'b.json': reads });
     expect(await run('jobs -q')).toMatchObject({ code: 0, output: '1\n1\n' });
+  });
+
+  test('lock as another command fail with its status', async () => {
+    const { start, run } = fleetOf({ 'a.json': probing({ write: 'wait' }), 'b.json': printing('b') });
+    const { printed } = start('jobs/a.json --report first.json');
+    await eventually(() => expect(printed.stdout).toContain('Fault in'));
+    const { code, report } = await run('jobs --parallel 2 --timeout 60');
+    expect([code, statusesOf(report)]).toEqual([75, ['BUSY', 'succeeded']]);
   });
 
   test('lock run one after the other', async () => {

@@ -25,7 +25,7 @@ async function withTables(...names) {
 
 test('it skips the jobs that succeeded and keeps their moment, and the next command starts afresh', async () => {
   const db = await withTables('a');
-  const dated = printing('00:00:00.000');
+  const dated = printing('${date:HH:mm:ss.SSS}');
   const { run } = fleetOf({
     '1.json': dated,
     '2.json': counting(db, 'a', 3),

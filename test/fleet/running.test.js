@@ -161,7 +161,7 @@ describe('the outcome', () => {
 });
 
 test('every job gets -p, and the same moment', async () => {
-  const dated = printing('${tag} 00:00:00.000');
+  const dated = printing('${tag} ${date:HH:mm:ss.SSS}');
   const { stdout } = await fleetOf({ 'a.json': dated, 'b.json': dated }).run('jobs -q -p -Dtag=x');
   expect(stdout).toMatch(/^(x [\d:.]{12}\n)\1$/);
 });
