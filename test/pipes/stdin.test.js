@@ -72,7 +72,7 @@ describe('what is read', () => {
     const { run, text } = shellIn({
       'a*.csv': twice,
       'ab.csv': csvOf(1),
-      'job.json': toFile('-', {}, { setting }),
+      'job.json': toFile('-', {}, { setting, core: { container: { taskGroup: { channel: 1 } } } }),
     });
     expect(await run(`datax job.json < 'a*.csv'`)).toContain('2 task(s)');
     expect(text('out.csv') === twice).toBe(true);
@@ -126,6 +126,11 @@ describe('what is read', () => {
       'no file with data was found at stdin',
     );
     expect(text('out.csv')).toBe('old');
+  });
+
+  test('a redirected file is not replaced by a copy of itself', async () => {
+    const { attempt } = shellIn({ 'out.csv': csvOf(1), 'job.json': toFile('-') });
+    expect((await attempt('datax job.json < out.csv')).stderr).toContain('the job reads stdin');
   });
 
   test('a terminal is refused', async () => {
@@ -190,7 +195,7 @@ describe('an input that cannot be read twice', () => {
     expect(changed.stderr).toContain('stdin is not the file that was loaded in part');
     await run('cat b.csv | datax load.json --resume');
     expect(await counts()).toEqual([57, 57]);
-    await run('cat a.csv | datax load.json --resume');
+    await run('datax load.json --resume < a.csv');
     expect(await counts()).toEqual([107, 107]);
   });
 

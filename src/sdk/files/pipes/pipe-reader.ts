@@ -36,61 +36,88 @@ export async function pipeReader(
   const paths = given.map((path) => {
     if (!isInputPipe(path)) return resolve(path);
     const descriptor = path === '-' ? 0 : descriptorAt(path);
-    if (descriptor === 0 && redirected) return redirected;
+    if (descriptor === 0 && redirected) return STDIN;
     const name = descriptor === 0 ? STDIN : resolve(path);
     pipes.set(name, new InputPipe(name, descriptor, context.signal));
     return name;
   });
-  const storage: Storage = {
-    ...local,
-    stat: async (path) => pipes.get(path)?.entry ?? local.stat(path),
-    isBeingWritten: async (path) => !pipes.has(path) && ((await local.isBeingWritten?.(path)) ?? false),
-    read: (path, start, end, version) =>
-      pipes.get(path)?.read(start, end) ?? local.read(path, start, end, version),
-  };
+  const storage = withPipes(local, pipes, redirected);
   const files = await fileReader(storage, paths, context, {
     ...rules,
     // These names are no patterns, whatever they hold.
     filesAt: async (path, names) =>
-      pipes.has(path) || path === redirected ? [await entryAt(storage, path)] : rules.filesAt(path, names),
+      pipes.has(path) || path === STDIN ? [await entryAt(storage, path)] : rules.filesAt(path, names),
   });
   // A shell chooses the number of a descriptor.
   const names = paths.map((path) => (pipes.get(path)?.descriptor === undefined ? path : STDIN));
   return {
-    ...(pipes.size > 0 ? readingOnce(files, [...pipes.values()], context) : files),
+    ...files,
+    // A redirected file is known in the same way as a pipe, so that one can finish the other's run.
+    async openInput() {
+      await files.check?.(ONE_TASK);
+      return hashOf((await firstPosition(files, context.signal)) ?? null);
+    },
+    ...(pipes.size > 0 && readingOnce(files, [...pipes.values()], context)),
     place: () => ({ servers: [], names }),
     staysInProcessBy: `the pipe in "${rules.option}"`,
   };
 }
 
-function readingOnce(files: Reader<FileSplit>, pipes: InputPipe[], context: Context): Reader<FileSplit> {
+/** Local files, and the pipes as if they were files too. `redirected` is the file behind stdin, if any. */
+function withPipes(local: Storage, pipes: Map<string, InputPipe>, redirected: string | undefined): Storage {
+  const fileAt = (path: string): string => (path === STDIN && redirected) || path;
+  return {
+    ...local,
+    async stat(path) {
+      const entry = pipes.get(path)?.entry ?? (await local.stat(fileAt(path)));
+      return entry && { ...entry, path };
+    },
+    realPath: (path) => (pipes.has(path) ? Promise.resolve(path) : local.realPath(fileAt(path))),
+    isBeingWritten: async (path) =>
+      !pipes.has(path) && ((await local.isBeingWritten?.(fileAt(path))) ?? false),
+    read: (path, start, end, version) =>
+      pipes.get(path)?.read(start, end) ?? local.read(fileAt(path), start, end, version),
+  };
+}
+
+/** The position after the next record, which has a checksum of all the text before it. */
+async function nextPosition(
+  files: Reader<FileSplit>,
+  split: FileSplit,
+  signal: AbortSignal,
+  from?: Json,
+): Promise<Json | undefined> {
+  const task: TaskContext = { id: 0, signal, checkpoint: { from, maxRows: 1 }, dirty() {}, trace() {} };
+  for await (const { position, memory } of files.read(split, task)) {
+    memory.release();
+    return position;
+  }
+  return undefined;
+}
+
+/** What an input is known by. Undefined if it has no record. */
+async function firstPosition(files: Reader<FileSplit>, signal: AbortSignal): Promise<Json | undefined> {
+  for await (const split of (await files.splits?.(1, ONE_TASK)) ?? [])
+    return nextPosition(files, split, signal);
+  return undefined;
+}
+
+/** What differs from a reader of files, where some input can be read only once. */
+function readingOnce(
+  files: Reader<FileSplit>,
+  pipes: InputPipe[],
+  context: Context,
+): Partial<Reader<FileSplit>> {
   const { signal, log } = context;
   let schemas: Schema[] | undefined;
   const check = async (): Promise<void> => void (schemas = (await files.check?.(ONE_TASK)) ?? []);
-  const lookingFrom = (from?: Json): TaskContext => ({
-    id: 0,
-    signal,
-    checkpoint: { from, maxRows: 1 },
-    dirty() {},
-    trace() {},
-  });
 
   async function* splits(): AsyncIterable<FileSplit> {
     for await (const split of (await files.splits?.(1, ONE_TASK)) ?? [])
       yield pipes.every(({ isWhole }) => isWhole) ? split : { ...split, estimatedRows: undefined };
   }
 
-  /** The position after the next record, which has a checksum of all the text before it. */
-  async function nextPosition(split: FileSplit, from?: Json): Promise<Json | undefined> {
-    for await (const { position, memory } of files.read(split, lookingFrom(from))) {
-      memory.release();
-      return position;
-    }
-    return undefined;
-  }
-
   return {
-    ...files,
     staysOnThread: true,
     async openInput(readsTwice) {
       // One program may feed several pipes, in any order.
@@ -98,8 +125,7 @@ function readingOnce(files: Reader<FileSplit>, pipes: InputPipe[], context: Cont
       await Promise.all(pipes.map((pipe) => (keepsAll ? pipe.awaitEnd() : pipe.awaitStart())));
       const wasWhole = pipes[0].isWhole;
       await check();
-      let first: Json | undefined;
-      for await (const split of splits()) first ??= await nextPosition(split);
+      const first = await firstPosition(files, signal);
       // A slow pipe has turned out to hold no row, so its size now tells whether it is blank.
       if (first === undefined && !wasWhole) await check();
       return hashOf(first ?? null);
@@ -114,7 +140,7 @@ function readingOnce(files: Reader<FileSplit>, pipes: InputPipe[], context: Cont
       const split = (await files.resumeSplit?.(saved, { position, done: false })) as FileSplit;
       if (!done) return split;
       for (const pipe of pipes) pipe.beginStreaming(signal);
-      if ((await nextPosition(split, position)) === undefined) return split;
+      if ((await nextPosition(files, split, signal, position)) === undefined) return split;
       const problem = `${pipes[0].path} has more rows than the input that the unfinished run read to its end`;
       throw new DataxError(
         'STATE',

@@ -10,7 +10,7 @@ import { CR, isUtf8SoFar, LF } from './dialect.js';
 const FIRST_FILL_BYTES = 1 << 16;
 const FILL_BYTES = 900_000;
 // How long the rows in hand wait for a pipe to fill the window.
-const PIPE_FILL_MS = 200;
+const PIPE_FILL_MS = 100;
 // A head has the larger size if the smaller holds too few lines to compare.
 const HEAD_BYTES = [1 << 15, 1 << 20];
 const HEAD_LINES = 3;
