@@ -116,6 +116,21 @@ describe('numbers', () => {
     expect(await db.query('select * from t')).toEqual([[12000n, 2.5, '1,5', 1.25]]);
   });
 
+  test('under auto, a column of numbers in the format gets their type, and any other keeps its text', async () => {
+    const db = createSqliteDatabase();
+    const first = '12.000;1.234,50;2,5;1,5;2.5;+49\n'.repeat(30_000);
+    const folder = folderWith({ 'a.csv': `n;price;rate;late;version;phone\n${first}7;0,10;1,50;x;3;+41\n` });
+    const reader = fileReader(folder, { column: 'auto', numberFormat: '1.234,5' });
+    const { code, output } = await runDatax(
+      job({ reader, writer: db.writer({ table: 't', createTable: true }) }),
+    );
+    expect(code, output).toBe(0);
+    expect(await db.query('select distinct * from t order by n desc')).toEqual([
+      [12000n, 1234.5, 2.5, '1,5', '2.5', '+49'],
+      [7n, 0.1, 1.5, 'x', '3', '+41'],
+    ]);
+  });
+
   test('a dirty row is loaded again with the same numbers', async () => {
     const db = createSqliteDatabase();
     await db.run('create table t (n integer, price real, ok integer check (ok > 0))');

@@ -48,7 +48,7 @@ test('a list still chooses a column that is named auto', async () => {
 test('under a numberFormat, a point is not taken for a decimal one', async () => {
   const csv = 'a;b;c\n1.234;1.234;5\n';
   const parameter = { fieldDelimiter: ';', numberFormat: '1.234,5', columnTypes: { b: 'long' } };
-  expect(await converted(csv, parameter)).toBe('{"a":"1.234","b":1234,"c":5}\n');
+  expect(await converted(csv, parameter)).toBe('{"a":1234,"b":1234,"c":5}\n');
 });
 
 test('columnTypes can declare all other columns, and refuses a wrong name, type or value', async () => {

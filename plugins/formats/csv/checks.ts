@@ -113,13 +113,14 @@ export class SampleChecks {
   }
 
   /** Beside numbers with a decimal comma, `12.000` is more likely twelve thousand than twelve. */
-  checkPoints(records: SampledRecord[], { schema, sources }: Layout): void {
-    const { numberFormat, isAuto } = this.context.options;
-    if (numberFormat !== undefined || this.scanner.dialect.delimiter.toString() === ',') return;
+  checkPoints(records: SampledRecord[], layout: Layout): void {
+    const { schema, sources } = layout;
+    const { isAuto } = this.context.options;
+    if (this.scanner.dialect.delimiter.toString() === ',') return;
     if (!records.some(({ cells }) => cells.some((cell) => DECIMAL_COMMA.test(cell)))) return;
     for (const [column, { name, type }] of schema.entries()) {
       const isNumber = (isAuto ?? false) || type === 'long' || type === 'double';
-      if (!isNumber || this.specs?.[column].numberFormat !== undefined) continue;
+      if (!isNumber || layout.hasNumberFormat(column)) continue;
       const cellOf = ({ cells }: SampledRecord): string => cells[sources[column]] ?? '';
       const pointed = records.filter((record) => cellOf(record).includes('.'));
       if (pointed.length === 0 || !pointed.every((record) => POINT_AND_THREE_DIGITS.test(cellOf(record))))

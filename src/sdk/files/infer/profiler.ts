@@ -4,7 +4,17 @@ import type { TextWindow } from '../../plugin/format.js';
 import { DataxError, type Schema } from '../../plugin/index.js';
 import type { CellRun, CellWatcher } from '../../plugin/inference.js';
 import { looseName } from '../read/column-specs.js';
-import { holds, isRespelled, merged, NO_VALUES, typeOf, type Profile, type Terms } from './types.js';
+import { withPlainNumbers } from './formatted-numbers.js';
+import {
+  holds,
+  isRespelled,
+  merged,
+  NO_VALUES,
+  readsFormatted,
+  typeOf,
+  type Profile,
+  type Terms,
+} from './types.js';
 
 const LONGEST_SHOWN = 60;
 
@@ -58,9 +68,11 @@ export class Profiler implements CellWatcher<TextWindow> {
   protected profile(run: Run, from: number, count: number): Int32Array | undefined {
     const { workspace, bytes, cells, schema } = run;
     const { numbers, place } = this.tableOf(run);
+    const first = readsFormatted(this.terms)
+      ? withPlainNumbers(run, from, count)
+      : cells + from * schema.length * CELL_BYTES;
     const placed = workspace.numbersAt(place, numbers.length);
     placed.set(numbers);
-    const first = cells + from * schema.length * CELL_BYTES;
     const hasChanged = workspace.run((kernel) =>
       kernel.profileColumns(bytes, first, count, schema.length, place, place + numbers.byteLength, this.bits),
     );

@@ -1,5 +1,6 @@
 import type { ReadContext } from '../../plugin/format.js';
 import {
+  chooseCast,
   convertBatch,
   DataxError,
   dates,
@@ -14,7 +15,7 @@ import { rowFiles } from '../read/by-format.js';
 import { looseName } from '../read/column-specs.js';
 import type { RowFiles } from '../read/row-files.js';
 import { TypeGuard, type Profiles } from './profiler.js';
-import { isRespelled, typeOf, type Profile, type Terms } from './types.js';
+import { isRespelled, readsFormatted, typeOf, type Profile, type Terms } from './types.js';
 
 /** How a job's text is typed. It is JSON, since each split carries it, and so it is part of the stored format. */
 export type TypePlan = {
@@ -70,10 +71,12 @@ export class TypedFiles {
     return this.typingOf(text).schema;
   }
 
-  async *read(...how: Parameters<RowFiles['read']>): ReturnType<RowFiles['read']> {
-    for await (const batch of (await this.open()).read(...how)) {
+  async *read(...[file, reject, ...rest]: Parameters<RowFiles['read']>): ReturnType<RowFiles['read']> {
+    for await (const batch of (await this.open()).read(file, reject, ...rest)) {
       const { schema, rules } = this.typingOf(batch.schema);
-      yield convertBatch(batch, schema, rules).batch;
+      const { batch: typed, rejected } = convertBatch(batch, schema, rules);
+      for (const [row, rejection] of rejected) reject(batch, row, rejection);
+      yield typed;
     }
   }
 
@@ -85,8 +88,11 @@ export class TypedFiles {
       const profile = this.profiles.get(looseName(column.name));
       if (!profile || column.type !== 'string' || column.meaning) return { column, rules: [] };
       const type = typeOf(profile, terms);
+      const typed = { ...(type.type === 'string' && column), name: column.name, ...type };
+      if (readsFormatted(terms) && (type.type === 'long' || type.type === 'double'))
+        return { column: typed, rules: chooseCast(column, typed, this.context.columnSettings) };
       return {
-        column: { ...(type.type === 'string' && column), name: column.name, ...type },
+        column: typed,
         rules: type.type === 'date' && isRespelled(profile, terms) ? [toCanonical] : [],
       };
     });

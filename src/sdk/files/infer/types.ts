@@ -57,6 +57,11 @@ export function isRespelled([forms]: Profile, terms: Terms): boolean {
   return (forms & form.RESPELLED) !== 0 || (terms.isOpen && (forms & form.DATETIME) !== 0);
 }
 
+/** Whether the profiles are those of the numbers that the job's `numberFormat` reads. */
+export function readsFormatted({ hasNumberFormat, readsJson, keepsSpelling }: Terms): boolean {
+  return hasNumberFormat && !readsJson && !keepsSpelling;
+}
+
 export function holds(
   { holds: abilities = [] }: Terms,
   ability: NonNullable<Terms['holds']>[number],
@@ -71,13 +76,14 @@ function numberType([forms, whole, leastScale, scale]: Profile, terms: Terms): I
     if (has(form.EXPONENT | form.ODD_FLOAT)) return undefined;
     return has(form.WIDE) ? (readsJson ? decimalType(whole, 0) : undefined) : LONG;
   }
-  if (terms.hasNumberFormat && !readsJson) return undefined;
+  if (terms.hasNumberFormat && !readsJson && !readsFormatted(terms)) return undefined;
   const isPlain = !has(form.EXPONENT | form.ODD_FLOAT);
   const anyDecimal = isPlain && holds(terms, 'anyScale') ? ANY_DECIMAL : undefined;
   if (isPlain && leastScale === scale && !readsJson)
     return (terms.isOpen ? anyDecimal : undefined) ?? decimalType(whole, scale) ?? anyDecimal;
   // 1.10 and 1.1, or 1.0 and 1, may be two versions or codes. A type that would make them one does not do.
-  const needsSpelling = !readsJson && (has(form.PADDED) || (has(form.POINT_ZERO) && has(form.INTEGER)));
+  const needsSpelling =
+    !readsJson && !readsFormatted(terms) && (has(form.PADDED) || (has(form.POINT_ZERO) && has(form.INTEGER)));
   if (needsSpelling) return anyDecimal;
   if (has(form.INEXACT)) return anyDecimal ?? (isPlain ? decimalType(whole, scale) : undefined);
   return !has(form.ODD_FLOAT) || holds(terms, 'anyFloat') ? DOUBLE : undefined;

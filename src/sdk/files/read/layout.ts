@@ -104,6 +104,10 @@ export class Layout {
     return this.nullTexts.some((one) => one.equals(bytes)) || accepts(this.rules[column].rules, bytes);
   }
 
+  hasNumberFormat(column: number): boolean {
+    return this.spellings[column].numberFormat !== undefined;
+  }
+
   /** The names of a header that no column reads. */
   unreadOf(header: string[]): string[] {
     const read = new Set(this.sources);
