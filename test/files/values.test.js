@@ -3,7 +3,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { job, runDatax, tempDir } from '../support/datax.js';
+import { job, runCommand, runDatax, tempDir } from '../support/datax.js';
 import { parquetOf } from '../support/duckdb.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 import { fileReader, folderWith, load, loaded, refusal } from './helpers.js';
@@ -129,6 +129,12 @@ describe('numbers', () => {
       [12000n, 1234.5, 2.5, '1,5', '2.5', '+49'],
       [7n, 0.1, 1.5, 'x', '3', '+41'],
     ]);
+  });
+
+  test('rows on stdout get the types that a file would', async () => {
+    const args = ['copy', 'a.csv', '-', '--format', 'jsonl', '--set', 'reader.numberFormat=1.234,5'];
+    const { stdout } = await runCommand(args, { cwd: folderWith({ 'a.csv': 'n;price\n12.000;2,5\n' }) });
+    expect(stdout).toBe('{"n":12000,"price":2.5}\n');
   });
 
   test('a dirty row is loaded again with the same numbers', async () => {

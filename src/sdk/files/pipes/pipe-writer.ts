@@ -27,6 +27,7 @@ export async function pipeWriter(path: string, given: OutputContext): Promise<Wr
     place: () => ({ servers: [], names: [name] }),
     delivery: () => 'idempotent',
     needsOrder: () => true,
+    wantedTypes: () => rows.wantedTypes,
     checkpoint() {
       const problem = `${name} cannot tell which rows have arrived, so it takes no checkpoints`;
       const users = 'which --resume, incremental jobs, spools, file channels and distributed runs need';
