@@ -127,7 +127,7 @@ class Finder {
         if (search.runs) note?.remove();
         return undefined;
       }
-      const run = await this.unfinishedRun(steps).catch((error: unknown) => {
+      const run = await this.unfinishedRun(steps, note).catch((error: unknown) => {
         if (search.runs && !config.restart && !hasFileChannel(config)) throw error;
         return { resumes: true };
       });
@@ -136,18 +136,17 @@ class Finder {
     });
   }
 
-  private async unfinishedRun(steps: Steps): Promise<Unfinished | undefined> {
+  private async unfinishedRun(steps: Steps, note: DateNote | undefined): Promise<Unfinished | undefined> {
     const { progress, marker } = steps;
     const { config } = steps.environment;
     const resumes = asksForCheckpoints(steps);
     if (hasFileChannel(config) && hasBacklog(steps)) return { resumes };
     if (progress.source) {
       const files = await steps.run('check', 'writer', () => progress.ledger().list(SOURCE_SPLIT));
-      // A file that the run has finished may not have been retired yet.
+      // A file that the run has finished may not have been retired yet. A worker's note may have outlived its run.
+      const since = note && !this.search.resumes ? note.date.moment : Infinity;
       const isOfRun = ({ value, finishedAt }: LedgerEntry): boolean =>
-        finishedAt === undefined
-          ? (value as Checkpoint).read > 0
-          : finishedAt >= (config.date as RunDate).moment;
+        finishedAt === undefined ? (value as Checkpoint).read > 0 : finishedAt >= since;
       return files.some(isOfRun) ? { resumes } : undefined;
     }
     const stored = await steps.run('check', 'writer', () => findRun(steps));
