@@ -4,7 +4,7 @@ import { byteAt, equals } from './bytes';
 import { MINUS, readNatural, WORD_DIGITS } from './decimal-digits';
 import { isPlainNumber } from './digits';
 import { FLOAT_ROOM, floatToken, putDouble } from './print-float';
-import { exponent, readDouble, scan, significand, survivingDouble } from './read-float';
+import { exponent, readDouble, scan, significand, survivingDouble, survivorOf } from './read-float';
 
 /** A float of 32 bits keeps every number of so many digits. */
 const SURE_DIGITS: u32 = 6;
@@ -38,7 +38,7 @@ export function fitsFloat(start: usize, end: usize, bits: u32): bool {
 
 /** Whether the shortest text of the nearest float names the same number. Unlike `fitsFloat`, it settles the hard cases. */
 export function isDouble(start: usize, end: usize): bool {
-  if (!isNaN(survivingDouble(start, end))) return true;
+  if (inline.always(scan(start, end)) && !isNaN(inline.always(survivorOf(significand, exponent)))) return true;
   const value = readDouble(start, end);
   // Some databases refuse the floats below the normal ones.
   if (!(isFinite(value) && abs(value) >= f64.MIN_NORMAL_VALUE && scan(start, end))) return false;

@@ -1,8 +1,8 @@
 // Notes the forms of each column's values, from which src/sdk/files/infer chooses its type.
 
-import { byteAt, QUOTE } from './bytes';
+import { atMost, byteAt, QUOTE } from './bytes';
 import { CELL, endOf, isNull, startOf } from './cells';
-import { afterDigits, LOWER_E, MINUS, PLUS, POINT, ZERO } from './digits';
+import { afterDigits, digitsAt, digitValues, LOWER_E, MINUS, PIECE, PLUS, POINT, ZERO } from './digits';
 import { COLON, isPlainJson, OPEN_LIST, OPEN_OBJECT } from './json-values';
 import { fitsInteger, isDouble } from './number-limits';
 import { BOOL, CHECKS_NESTED, EXPONENT, FRACTION, INEXACT, INTEGER, NESTED, NUMBER } from './profile-codes';
@@ -32,10 +32,26 @@ export function profileColumns(
   const cellsEnd = cells + rowCount * width * CELL;
   for (let profile = profiles; profile < profilesEnd; profile += PROFILE_NUMBERS * 4, cells += CELL) {
     const before = v128.load(profile);
-    profileColumn(bytes, cells, cellsEnd, width * CELL, profile, bits);
+    const isShort = load<i32>(profile) === (NUMBER | INTEGER) && load<usize>(profile, 4) <= SURE_DIGITS;
+    const first = isShort ? afterNaturals(bytes, cells, cellsEnd, width * CELL, load<usize>(profile, 4), bits) : cells;
+    profileColumn(bytes, first, cellsEnd, width * CELL, profile, bits);
     if (v128.any_true(v128.xor(before, v128.load(profile)))) hasChanged = true;
   }
   return hasChanged;
+}
+
+/** Passes over the commonest cells of all, which tell nothing new of a column of integers. */
+function afterNaturals(bytes: usize, cell: usize, cellsEnd: usize, stride: usize, mostDigits: usize, bits: i32): usize {
+  const opener = bits & READS_JSON ? QUOTE : -1;
+  for (; cell < cellsEnd; cell += stride) {
+    if (isNull(cell)) continue;
+    const start = startOf(cell, bytes);
+    const length = endOf(cell, bytes) - start;
+    const digits = usize(ctz(~i8x16.bitmask(atMost(digitValues(start), i8x16.splat(9)))));
+    const mayStart = i32(byteAt(start) !== ZERO) | i32(length === 1);
+    if (!(i32(length - 1 < min(digits, mostDigits)) & mayStart & i32(byteAt(start - 1) !== opener))) break;
+  }
+  return cell;
 }
 
 function profileColumn(
@@ -55,7 +71,7 @@ function profileColumn(
     const start = startOf(cell, bytes);
     const end = endOf(cell, bytes);
     const digits = start + usize(byteAt(start) === MINUS);
-    let at = min(inline.always(afterDigits(digits)), end);
+    let at = inline.always(afterRun(digits, end));
     const whole = at - digits;
     // The quote of a JSON string still stands before its cell.
     const isString = (bits & READS_JSON) !== 0 && byteAt(start - 1) === QUOTE;
@@ -73,7 +89,7 @@ function profileColumn(
     if (at === end) forms |= NUMBER | INTEGER;
     else {
       if (byteAt(at) === POINT) {
-        scale = min(inline.always(afterDigits(at + 1)), end) - at - 1;
+        scale = inline.always(afterRun(at + 1, end)) - at - 1;
         at += scale + usize(scale > 0);
       }
       if (at < end) {
@@ -84,8 +100,8 @@ function profileColumn(
       forms |= NUMBER | FRACTION | (select(POINT_ZERO, PADDED, scale === 1) * i32(byteAt(end - 1) === ZERO));
     }
     forms |= TEXT * (i32(startsWithZero) & i32(whole > 1));
-    if (i32(startsWithZero) & i32(digits > start) && isZero(digits, end)) forms |= ODD_FLOAT;
-    if (whole + scale > SURE_DIGITS) forms |= longForms(start, end, whole, scale, forms);
+    if (i32(startsWithZero) & i32(digits > start) & i32(byteAt(end - 1) === ZERO) && isZero(digits, end)) forms |= ODD_FLOAT;
+    if (whole + scale > SURE_DIGITS) forms |= inline.always(longForms(start, end, whole, scale, forms));
     mostWhole = max(mostWhole, whole);
     leastScale = min(leastScale, scale);
     mostScale = max(mostScale, scale);
@@ -94,6 +110,12 @@ function profileColumn(
   store<usize>(profile, mostWhole, 4);
   store<usize>(profile, leastScale, 8);
   store<usize>(profile, mostScale, 12);
+}
+
+/** The place after a run of digits. A float's may or may not fill a block, so this takes two at once. */
+function afterRun(at: usize, end: usize): usize {
+  const run = usize(ctz(~inline.always(digitsAt(at))));
+  return min(run < PIECE ? at + run : afterDigits(at), end);
 }
 
 /** For a number with more digits than a float is sure to keep. `known` are the column's forms so far. */
