@@ -5,6 +5,7 @@ import { awkwardRows } from '../across/awkward-table.js';
 import { stores } from '../across/stores.js';
 import { expectExit, expectRefused } from '../checkpoint/helpers.js';
 import { job, runCommand, runDatax, tempDir } from '../support/datax.js';
+import { describePostgresql } from '../support/postgresql.js';
 import { copyJob, fileWriter, folderWith, numberedLines, textsIn } from './helpers.js';
 
 const setting = { verify: 'checksum', speed: { channel: 2 } };
@@ -72,6 +73,19 @@ test('datax copy --verify takes a file as its target, also one without rows', as
   for (const name of ['a', 'none'])
     for (const ending of ['csv.zst', 'jsonl', 'parquet'])
       expectExit(await runCommand(['copy', `${name}.csv`, `${name}-out.${ending}`, '--verify'], { cwd }));
+});
+
+describePostgresql('JSON and arrays', (server) => {
+  test.each(['jsonl', 'csv', 'parquet'])('equal their source in %s', async (fileFormat) => {
+    const db = await server.database();
+    await db.run(
+      'create table src (a json, b jsonb, c int[], d text[], e uuid, f interval)',
+      `insert into src values (E'{"k": [1,\\n 2.50]}', '"text"', '{1,NULL}', '{"a b",c}', gen_random_uuid(), '1 day')`,
+      'insert into src default values',
+    );
+    const writer = fileWriter(tempDir(), { fileFormat });
+    expectExit(await runDatax(job({ reader: db.reader({ table: 'src' }), writer, setting })));
+  });
 });
 
 test('a format that cannot be read is refused before anything is written', async () => {

@@ -38,24 +38,34 @@ export async function readerOf(
   };
   const reader = await fileReader(storage, paths, { ...context, options, log }, rules);
   if (rows.isContainer) return reader;
-  // An instant's text is on the clock of its source. So it is read as text, which the comparison casts in that column's zone.
-  const withZones = (found: Schema): Schema =>
-    found.map((column, index) => (written?.[index].temporal === 'instant' ? written[index] : column));
-  return { ...reader, check: async (needs) => ((await reader.check?.(needs)) ?? []).map(withZones) };
+  const asCompared = (found: Schema): Schema =>
+    found.map((column, index) => comparedAs(column, written?.[index]));
+  return { ...reader, check: async (needs) => ((await reader.check?.(needs)) ?? []).map(asCompared) };
+}
+
+function comparedAs(found: Column, written = found): Column {
+  // An instant's text is on the clock of its source. So it is read as text, and cast in that column's zone.
+  if (written.temporal === 'instant') return written;
+  // JSON within a line has a spelling of its own.
+  return found.meaning === 'json' ? { ...written, nativeType: 'jsonl', isParsed: true } : found;
 }
 
 function textOptions({ context, rows }: OutputFiles, schema: Schema | undefined): Partial<ReadOptions> {
   const { options, formats } = context;
   const { fileFormat = 'text', encoding, lineDelimiter, nullFormat, byteEncoding } = options;
   const format = options.dateFormat ?? options.format;
+  const formatName = formatNamed(formats, fileFormat)?.name;
   const column = schema?.map((one, index) => ({
     index,
     name: one.name,
-    type: typeNameOf(one),
+    type:
+      formatName === 'jsonl' && (one.meaning === 'json' || one.meaning === 'array')
+        ? 'json'
+        : typeNameOf(one),
     ...(one.type === 'date' && format !== undefined && { format }),
   }));
   const shared = { column, encoding, lineDelimiter, byteEncoding, compress: compressionFor(rows, options) };
-  if (formatNamed(formats, fileFormat)?.name !== 'csv') return shared;
+  if (formatName !== 'csv') return shared;
   return {
     ...shared,
     fieldDelimiter: options.fieldDelimiter ?? ',',
