@@ -8,7 +8,7 @@ import { folderWith } from '../files/helpers.js';
 import { job, runCommand, runDatax, tempDir } from '../support/datax.js';
 import { parquetOf, queryFile } from '../support/duckdb.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
-import { commandsIn, examples, filesAmong, parsed, readText, ROOT } from './manual.js';
+import { commandsIn, examples, parsed, readText, ROOT } from './manual.js';
 import { constants, impatient, PRINTER, printedBy, terminal } from './running.js';
 
 const textIn = (...path) => readFileSync(join(...path), 'utf8');
