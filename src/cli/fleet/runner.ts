@@ -15,6 +15,8 @@ import type { Assignment, FromRunner, JobEnd, LoadedJob, ToRunner } from './mess
 const KILL_AFTER_MS = 10_000;
 // A program that a plugin has started may keep the runner's stderr open.
 const LAST_OUTPUT_MS = 500;
+// V8 lets a process grow with its age, even if it keeps nothing.
+const MOST_JOBS = 250;
 const OUT_OF_MEMORY = /^FATAL ERROR: .*out of memory/;
 
 /** How the command follows one job. */
@@ -46,6 +48,7 @@ export class Runner {
   private turn?: Turn;
   private onGone?: (failure: Failure) => void;
   private isOutOfMemory = false;
+  private jobCount = 0;
 
   constructor() {
     const child = (this.child = fork(homePath('dist/runner.js'), {
@@ -86,7 +89,7 @@ export class Runner {
       this.send({ type: 'run', ...assignment });
     });
     clearTimeout(this.turn?.killTimer);
-    if (!isReusable) await this.close();
+    if (++this.jobCount >= MOST_JOBS || !isReusable) await this.close();
     return end;
   }
 
