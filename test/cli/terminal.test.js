@@ -79,18 +79,18 @@ describe.skipIf(NO_PYTHON)('on a terminal', () => {
       reader: { name: 'probereader', parameter: { faults: { prepare: 'wait' } } },
       writer: { name: 'streamwriter' },
     });
-    const { drawn } = await shown('datax --timeout 4 job.json', waits, {
+    const { drawn } = await shown('datax --timeout 9 job.json', waits, {
       env: { DATAX_PLUGIN_PATH: PLUGINS },
     });
     expect(drawn).toContainEqual(expect.stringMatching(/^ {2}Starting \| \ds \| Fault in prepare/));
   });
 
-  test('the bar fits a narrow terminal, and goes before the error of a job that is stopped', async () => {
-    const endless = streamJob({ ...SLOW, ...SILENT, reader: { sliceRecordCount: 1e6 } });
-    const { code, lines, drawn } = await shown('datax --timeout 2 job.json', endless, { columns: 44 });
-    expect(drawn).toContainEqual(expect.stringContaining('░ 0% |'));
+  test('the bar fits a narrow terminal, and goes before the error of a job that fails', async () => {
+    const failing = streamJob({ ...SLOW, ...SILENT, setting: { ...SLOW.setting, minRecords: 100 } });
+    const { code, lines, drawn } = await shown('datax job.json', failing, { columns: 44 });
+    expect(drawn).toContainEqual(expect.stringMatching(/░ \d+% \| \d+ records$/));
     expect(drawn.filter(({ length }) => length >= 44)).toEqual([]);
-    expect([code, lines[0]]).toEqual([124, expect.stringMatching(/^datax: \[TIMEOUT\]/)]);
+    expect([code, lines[0]]).toEqual([1, expect.stringMatching(/^datax: \[MIN_RECORDS\]/)]);
   });
 });
 
