@@ -33,6 +33,21 @@ describe.runIf(await isS3Available())('S3', () => {
 
   describe('examples', () => testS3Examples(s3));
 
+  test('the types of an object are inferred from all its rows, on several threads', async () => {
+    const prefix = await prefixWith(s3, { 'a.csv': `id,note\n${longLines(33)}007,last\n` });
+    const db = createSqliteDatabase();
+    const { report, ...result } = await runDatax(
+      job({
+        reader: reader(`${prefix}/a.csv`, { column: 'auto' }),
+        writer: db.writer({ table: 'a', createTable: true }),
+        setting: { speed: { channel: 2 } },
+      }),
+    );
+    expectExit(result);
+    expect(report.inferredTypes.map(({ type }) => type)).toEqual(['string', 'string']);
+    expect(await db.query("select id from a where note = 'last'")).toEqual([['007']]);
+  });
+
   test('@table in an object gives each table its own', async () => {
     const db = createSqliteDatabase();
     await db.run('create table a (n)', 'create table "b/c" (n)', 'insert into a values (1)');

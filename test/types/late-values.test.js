@@ -124,3 +124,18 @@ test('a pipe takes late values that its types have room for', async () => {
     await run(`datax copy sqlite:a.db --query "select * from a where note = 'last'" b.csv -q; cat b.csv`),
   ).toBe('price,at,rare,note\n2.125,2024-01-01 10:00:00.000001,7,last\n');
 });
+
+test('rows on stdout cannot be taken back, so they are typed by the whole file', async () => {
+  const lines = (await workIn({ 'a.csv': LATE }).copy('a.csv', '-', '--format', 'jsonl')).stdout
+    .trim()
+    .split('\n');
+  expect(lines).toHaveLength(ROWS + 1);
+  expect([lines[0], lines[ROWS]].map((line) => JSON.parse(line).code)).toEqual(['0', '007']);
+});
+
+test('a file channel passes the types on', async () => {
+  const db = DATABASES.SQLite();
+  const channel = ['--set', 'core.transport.channel.class=file'];
+  expect((await workIn({ 'a.csv': LATE }).copy('a.csv', db.at, ...channel)).types).toEqual(TYPES);
+  expect(await db.query('select code, rare from a where id = -1')).toEqual([['007', 2.5]]);
+});

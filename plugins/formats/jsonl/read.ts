@@ -17,7 +17,6 @@ import {
   type Judgement,
   type Layout,
   type ReadContext,
-  type ReadOptions,
   type Reject,
   type RowDecoder,
   type TextReader,
@@ -92,7 +91,7 @@ export class JsonlReader implements TextReader {
     const keys = [...seen, ...unseen];
     const layout = this.layouts.forHeader(specs, keys, (message) => text.problem(line, message));
     assertOneReading(layout);
-    return new JsonlDecoder(this.scanner, layout, keys, this.context.options, this.specs && wanted);
+    return new JsonlDecoder(this.scanner, layout, keys, this.context, this.specs && wanted);
   }
 
   async unmetKeys(texts: AsyncIterable<{ text: TextWindow }>): Promise<string[] | undefined> {
@@ -161,7 +160,7 @@ class JsonlDecoder implements RowDecoder {
     private readonly scanner: RecordScanner,
     private readonly layout: Layout,
     keys: string[],
-    private readonly options: ReadOptions,
+    private readonly context: ReadContext,
     /** The key of each name in `column`, and all of its spellings. Without `column`, every key is wanted. */
     private readonly wanted: Map<string, string[]> | undefined,
   ) {
@@ -190,7 +189,7 @@ class JsonlDecoder implements RowDecoder {
   private judge(text: TextWindow): Judgement | undefined {
     const { scanner } = this;
     if (scanner.isBlank) return undefined;
-    const unreadable = scanner.badBytes(text, this.options);
+    const unreadable = scanner.badBytes(text, this.context.options);
     if (unreadable || !this.object.scan(text.bytes, scanner.start, scanner.end))
       return { flaw: unreadable ?? { reason: NOT_AN_OBJECT }, isUnparsed: true };
     return { flaw: scanner.withRaw(this.findMembers(), text), members: this.members };
@@ -204,7 +203,7 @@ class JsonlDecoder implements RowDecoder {
       const field = this.fieldsByKey.get(object.keyAt(member));
       if (field === undefined) {
         if (this.wanted) continue;
-        this.layout.context.inference?.onLateKey?.(object.keyAt(member));
+        this.context.inference?.onLateKey?.(object.keyAt(member));
         flaw ??= {
           reason: `the key "${object.keyAt(member)}" is not in the first lines. List the keys in "column"`,
         };

@@ -70,7 +70,7 @@ export interface Formats {
 /** What a format's reader is made with. `Own` is for keys that a built-in format adds to the reader's. */
 export interface ReadContext<Own = unknown> {
   options: ReadOptions & Own;
-  /** @internal Set while the kit infers types, or reads by them. */
+  /** Set while the kit infers types, or reads by them. */
   inference?: InferenceHooks<TextWindow>;
   columnSettings: ColumnSettings;
   log: Logger;

@@ -34,8 +34,9 @@ export interface InferenceNeeds {
   helpers?(count: number): ((work: Json) => Promise<Json>)[];
 }
 
-/** @internal How a built-in format of text takes part in inference. */
+/** How a format whose records have keys takes part in inference. */
 export interface InferenceHooks<Text> {
+  /** @internal */
   watcher?: CellWatcher<Text>;
   /** The keys of JSON objects that are the columns, in place of those in a file's first lines. */
   keys?: string[];
