@@ -87,5 +87,8 @@ test.each([
   ['preview', '--metrics-file'],
 ])('datax %s refuses %s rather than ignore it', async (command, flag) => {
   const { code, stderr } = await runCommand([command, flag, '5', writeJob()]);
-  expect([code, stderr]).toEqual([2, expect.stringContaining(`${flag} goes with datax run or datax verify`)]);
+  expect([code, stderr]).toEqual([
+    2,
+    expect.stringContaining(`${flag} goes with datax run, datax copy, or datax verify`),
+  ]);
 });
