@@ -48,9 +48,9 @@ describe('files', () => {
     await copied('a.csv', 'b.tsv.gz');
     expect(String(gunzipSync(read('b.tsv.gz')))).toBe('id\tnote\n1\t\n2\t""\n3\t"a, ""b""\tc"\n');
     await copied('a.csv', 'b.parquet');
-    expect(await queryFile(read('b.parquet'), 'select sum(id), count(note) from read_parquet(FILE)')).toEqual([
-      ['6', '2'],
-    ]);
+    expect(await queryFile(read('b.parquet'), 'select sum(id), count(note) from read_parquet(FILE)')).toEqual(
+      [['6', '2']],
+    );
   });
 
   test('--format is for the side whose name does not tell', async () => {
@@ -67,7 +67,10 @@ describe('files', () => {
 
   test('a file that exists is kept, unless it is to be replaced', async () => {
     const { copy, copied, read } = workIn({ 'a.csv': CSV, 'b.csv': 'id,note\n9,mine\n' });
-    expect(await copy(['a.csv', 'b.csv'])).toMatchObject({ code: 1, stderr: expect.stringContaining('--mode replace') });
+    expect(await copy(['a.csv', 'b.csv'])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('--mode replace'),
+    });
     expect(String(read('b.csv'))).toContain('mine');
     await copied('a.csv', 'b.csv', '--mode', 'replace');
     expect(String(read('b.csv'))).toBe(CSV);
@@ -94,9 +97,9 @@ describe('files', () => {
   test('a table is named after its file', async () => {
     const { cwd, copied } = workIn({ 'Q1 orders; v2.0.csv': CSV });
     await copied('Q1 orders; v2.0.csv', 'sqlite://a.db');
-    expect(await createSqliteDatabase(join(cwd, 'a.db')).query('select count(*) from Q1_orders__v2_0')).toEqual([
-      [3n],
-    ]);
+    expect(
+      await createSqliteDatabase(join(cwd, 'a.db')).query('select count(*) from Q1_orders__v2_0'),
+    ).toEqual([[3n]]);
   });
 });
 
@@ -127,19 +130,23 @@ describe('secrets', () => {
     expect((await printed(args)).output).not.toContain('s3cret');
   });
 
-  test.each(['postgres://etl:s3cr/et@db/shop', 'mysql://etl:12/s3cr@db/shop', 'sftp://etl:s3cr?et@files/a.csv'])(
-    '%s is refused, and not shown',
-    async (url) => {
-      const { code, output } = await workIn().copy(['a.csv', url, '--print-job']);
-      expect(code).not.toBe(0);
-      expect(output).toContain('%2F');
-      expect(output).not.toContain('s3cr');
-    },
-  );
+  test.each([
+    'postgres://etl:s3cr/et@db/shop',
+    'mysql://etl:12/s3cr@db/shop',
+    'sftp://etl:s3cr?et@files/a.csv',
+  ])('%s is refused, and not shown', async (url) => {
+    const { code, output } = await workIn().copy(['a.csv', url, '--print-job']);
+    expect(code).not.toBe(0);
+    expect(output).toContain('%2F');
+    expect(output).not.toContain('s3cr');
+  });
 
   test("each side's own variable wins over the client's, and the URL over both", async () => {
     const env = { PGPASSWORD: 'one', DATAX_TARGET_PASSWORD: 'two', PGUSER: 'etl' };
-    const { reader, writer } = await printed(['postgres://a/shop', 'postgres://me@b/shop', '--table', 't'], env);
+    const { reader, writer } = await printed(
+      ['postgres://a/shop', 'postgres://me@b/shop', '--table', 't'],
+      env,
+    );
     expect(reader).toMatchObject({ username: '${env:PGUSER}', password: '${env:PGPASSWORD}' });
     expect(writer).toMatchObject({ username: 'me', password: '${env:DATAX_TARGET_PASSWORD}' });
   });

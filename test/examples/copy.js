@@ -44,7 +44,9 @@ export async function expectCopyExamples(bin) {
 
   await run(query, env);
   const parquet = readFileSync(join(cwd, 'out.parquet'));
-  expect(await queryFile(parquet, 'select id, total::double from read_parquet(FILE)')).toEqual([['1', '250.75']]);
+  expect(await queryFile(parquet, 'select id, total::double from read_parquet(FILE)')).toEqual([
+    ['1', '250.75'],
+  ]);
 
   await shop.run('create table order_lines as select 5 as n', 'create table stock (n int)');
   await run(tables, env);

@@ -32,5 +32,7 @@ test("a stranger's reader is found by its scheme", async () => {
   expect(await run(`${command} --table carts`, { SHOP_KEY: 'k' })).toBe(
     'address,collection,username,password\nshop://127.0.0.1/a,carts,etl,k\n',
   );
-  await expect(run(`${command} --table carts --where x`)).rejects.toThrow('--where does not apply to shopreader');
+  await expect(run(`${command} --table carts --where x`)).rejects.toThrow(
+    '--where does not apply to shopreader',
+  );
 });

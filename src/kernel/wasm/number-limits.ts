@@ -38,7 +38,8 @@ export function fitsFloat(start: usize, end: usize, bits: u32): bool {
 
 /** Whether the shortest text of the nearest float names the same number. Unlike `fitsFloat`, it settles the hard cases. */
 export function isDouble(start: usize, end: usize): bool {
-  if (inline.always(scan(start, end)) && !isNaN(inline.always(survivorOf(significand, exponent)))) return true;
+  if (inline.always(scan(start, end)) && !isNaN(inline.always(survivorOf(significand, exponent))))
+    return true;
   const value = readDouble(start, end);
   // Some databases refuse the floats below the normal ones.
   if (!(isFinite(value) && abs(value) >= f64.MIN_NORMAL_VALUE && scan(start, end))) return false;

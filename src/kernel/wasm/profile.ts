@@ -33,7 +33,9 @@ export function profileColumns(
   for (let profile = profiles; profile < profilesEnd; profile += PROFILE_NUMBERS * 4, cells += CELL) {
     const before = v128.load(profile);
     const isShort = load<i32>(profile) === (NUMBER | INTEGER) && load<usize>(profile, 4) <= SURE_DIGITS;
-    const first = isShort ? afterNaturals(bytes, cells, cellsEnd, width * CELL, load<usize>(profile, 4), bits) : cells;
+    const first = isShort
+      ? afterNaturals(bytes, cells, cellsEnd, width * CELL, load<usize>(profile, 4), bits)
+      : cells;
     profileColumn(bytes, first, cellsEnd, width * CELL, profile, bits);
     if (v128.any_true(v128.xor(before, v128.load(profile)))) hasChanged = true;
   }
@@ -41,7 +43,14 @@ export function profileColumns(
 }
 
 /** Passes over the commonest cells of all, which tell nothing new of a column of integers. */
-function afterNaturals(bytes: usize, cell: usize, cellsEnd: usize, stride: usize, mostDigits: usize, bits: i32): usize {
+function afterNaturals(
+  bytes: usize,
+  cell: usize,
+  cellsEnd: usize,
+  stride: usize,
+  mostDigits: usize,
+  bits: i32,
+): usize {
   const opener = bits & READS_JSON ? QUOTE : -1;
   for (; cell < cellsEnd; cell += stride) {
     if (isNull(cell)) continue;
@@ -100,7 +109,8 @@ function profileColumn(
       forms |= NUMBER | FRACTION | (select(POINT_ZERO, PADDED, scale === 1) * i32(byteAt(end - 1) === ZERO));
     }
     forms |= TEXT * (i32(startsWithZero) & i32(whole > 1));
-    if (i32(startsWithZero) & i32(digits > start) & i32(byteAt(end - 1) === ZERO) && isZero(digits, end)) forms |= ODD_FLOAT;
+    if (i32(startsWithZero) & i32(digits > start) & i32(byteAt(end - 1) === ZERO) && isZero(digits, end))
+      forms |= ODD_FLOAT;
     if (whole + scale > SURE_DIGITS) forms |= inline.always(longForms(start, end, whole, scale, forms));
     mostWhole = max(mostWhole, whole);
     leastScale = min(leastScale, scale);
