@@ -28,6 +28,7 @@ const MISTAKES: [RegExp, string][] = [
   ],
   [/%[a-z]/i, "the pattern is Java's, such as yyyyMMdd, and not strftime's"],
   [/^(?=.*m)(?=.*[yYd])[^MHh]*$/, 'mm is the minute. Write MM for the month'],
+  [/^[^a]*h[^a]*$/, 'hh only counts to 12. Write HH for the hour of the day'],
 ];
 const GIVEN =
   /^(\d{4})-?(\d\d)-?(\d\d)(?:[T ](\d\d)(?::(\d\d)(?::(\d\d)(?:\.\d+)?)?)?\s*(Z|[+-]\d\d(?::?\d\d)?)?)?$/;
@@ -65,7 +66,7 @@ export class JobCalendar {
 
   /** `spec` is all that follows `date:`. Days and larger units move the wall clock, and smaller ones the instant. */
   format(spec: string, moment: number): string {
-    const [, steps = '', written] = FORM.exec(spec) ?? [];
+    const [, steps = '', written] = FORM.exec(spec.trim()) ?? [];
     const pattern = written || DEFAULT_PATTERN;
     const letters = pattern.replace(/'[^']*'/g, "''");
     for (const [mistake, advice] of MISTAKES) if (mistake.test(letters)) refuse(advice);

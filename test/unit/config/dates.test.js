@@ -46,6 +46,8 @@ test.each([
   ['yyyyMMdd:-1d', 'an offset comes first'],
   ['yyyy-MM-dd-1', 'an offset comes first'],
   ['%Y%m%d', 'not strftime'],
+  ['yyyyMMddhh', 'Write HH'],
+  [' -1day:yyyyMMdd', 'day is no unit'],
   ['yyyy-mm-dd', 'Write MM for the month'],
   ['YYYY-MM-DD', 'has "DD", which is not supported'],
   ['-9999y:yyyy', 'its year is not from 1 to 9999'],
