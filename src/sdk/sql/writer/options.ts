@@ -7,6 +7,7 @@ export interface WriterOptions extends Login {
   column: string[];
   writeMode: string;
   createTable: boolean;
+  requireKey?: boolean;
   preSql: string[];
   postSql: string[];
   session: string[];

@@ -168,6 +168,8 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
     this.checkOrder(schema, targets);
     this.checkGenerated(schema, targets);
     const key = chooseKey(table, schema, targets, context.mode, dialect.syntax);
+    if (key.columns.length === 0 && !table.hidesKeys)
+      this.refuseKeyless('has no unique key among the written columns');
     const pairing: Pairing<Table> = {
       table,
       schema,
@@ -198,6 +200,8 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
     const columns = newColumns(schemas, this.table, context, dialect.syntax);
     assertNames(dialect, this.name.name, columns);
     for (const schema of schemas) this.checkOrder(schema, columns);
+    const hasKey = columns.some(({ keyIndex }) => keyIndex !== undefined);
+    if (!hasKey) this.refuseKeyless('would be created without a primary key');
     const types = await dialect.newTypes(session, columns);
     this.charsets = types.map(({ charset }) => charset);
     for (const [index, { sql: type, lacks }] of types.entries())
@@ -205,8 +209,7 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
         context.log.warn(
           `Column "${columns[index].name}" is created as ${type}, so rows with ${lacks} are dirty.`,
         );
-    this.upserts =
-      this.context.mode.verb !== 'insert' && columns.some(({ keyIndex }) => keyIndex !== undefined);
+    this.upserts = context.mode.verb !== 'insert' && hasKey;
     const table = newTable(this.name.sql, columns, types, dialect.syntax);
     return dialect.createTableSql?.(table) ?? table.sql;
   }
@@ -254,6 +257,15 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
       names: targets.map(({ name }) => name.toLowerCase()),
       numbersRows: all[0].numbersRows,
     };
+  }
+
+  private refuseKeyless(problem: string): void {
+    const { options, mode } = this.context;
+    if (options.requireKey && (mode.verb === 'update' || mode.verb === 'replace'))
+      throw new DataxError(
+        'SCHEMA',
+        `${this.table} ${problem}, so a row cannot replace its older self, and requireKey is set`,
+      );
   }
 
   private assertCommits({ transactional }: Table): void {
