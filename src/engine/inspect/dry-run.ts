@@ -25,7 +25,7 @@ export async function finishDryRun(steps: Steps): Promise<void> {
     plugins.reader.remember && !resetsMark ? new ReaderState(identity, progress.place) : undefined;
   state?.catchUp(stored.state?.value);
   state?.assertCurrent(stored.record?.value.serial, restart);
-  if (restarts || !hasProgress(stored)) await steps.refuseFilledTarget(state?.value);
+  if (restarts || !hasProgress(stored)) await steps.requireEmptyTarget(state);
   if (postponed) steps.log.warn(`This can be checked only after preSql has run: ${postponed.message}`);
   else await warnOfLossyPairs(steps);
 }

@@ -273,7 +273,7 @@ export class SplitPlanner implements Planner {
     const { steps, ledger, state } = this;
     const { isDurable, isAsked } = steps.progress.plan;
     if (!steps.isChecked) await steps.check(true, this.reader);
-    await steps.refuseFilledTarget(state?.value);
+    await steps.requireEmptyTarget(state);
     await ledger.open();
     // Any change to the ledger since it was read fails this run, unless that is to discard whatever it finds.
     const stored = this.restarts ? await ledger.read() : found;

@@ -8,6 +8,7 @@ import { identify, type Identity } from '../../progress/identity.js';
 import { NoteLedger } from '../../progress/note-ledger.js';
 import { RunMarker } from '../../progress/run-marker.js';
 import { ProgressStore, type ProgressPlan } from '../../progress/store.js';
+import type { ReaderState } from '../../progress/reader-state.js';
 import { inferredColumns } from '../../report/inferred-types.js';
 import { totalOf, type Totals } from '../../report/task-stats.js';
 import type { Side } from '../../loader/catalog.js';
@@ -194,8 +195,13 @@ export class Steps {
   }
 
   /** Call it after the check of a new run. The later runs of an incremental job are meant to find rows. */
-  async refuseFilledTarget(state: Json | undefined): Promise<void> {
-    if (!this.environment.config.setting.requireEmptyTarget || state !== undefined) return;
+  async requireEmptyTarget(state: ReaderState | undefined): Promise<void> {
+    if (!this.environment.config.setting.requireEmptyTarget) return;
+    if (state?.value === undefined) await this.refuseFilledTarget();
+    else if (state.wasCommittedHere) await this.refuseEmptiedTarget();
+  }
+
+  private async refuseFilledTarget(): Promise<void> {
     const filled = await this.run('check', 'writer', () => this.plugins.writer.targetsWithRows?.());
     if (filled?.length === 0) return;
     const names = filled && filled.slice(0, MOST_NAMES).join(', ') + (filled.length > MOST_NAMES ? ' …' : '');
@@ -205,6 +211,16 @@ export class Steps {
     throw new DataxError(
       'CONFIG',
       `${problem}, and job.setting.requireEmptyTarget is set. Nothing was written`,
+    );
+  }
+
+  private async refuseEmptiedTarget(): Promise<void> {
+    const { writer } = this.plugins;
+    if (writer.clearsTarget?.()) return;
+    if ((await this.run('check', 'writer', () => writer.targetsWithRows?.()))?.length !== 0) return;
+    throw new DataxError(
+      'STATE',
+      "the target has lost the rows before the job's mark. Run with --reset-mark to read the source from its start",
     );
   }
 
