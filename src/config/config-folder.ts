@@ -24,7 +24,7 @@ export const CORE_PATH = homePath('conf/core.json');
 
 /** `given` is `--config`. Like DATAX_CONFIG it names the folder, or a file in it. */
 export function configPaths(given = process.env.DATAX_CONFIG || undefined): ConfigPaths {
-  const path = resolve(given ?? join(process.env.XDG_CONFIG_HOME || defaultHome(), 'datax'));
+  const path = resolve(given ?? join(process.env.XDG_CONFIG_HOME || withHome('~/.config'), 'datax'));
   if (given !== undefined && !existsSync(path))
     throw new DataxError('CONFIG', `the config folder or file ${path} does not exist`);
   const isFile = given !== undefined && !statSync(path).isDirectory();
@@ -44,9 +44,14 @@ export function readCores(config: string | undefined): ConfigFile[] {
   return isOwn ? [{ path, text: readTextFile(path, 'the core config') }, installed] : [installed];
 }
 
-function defaultHome(): string {
+/** No shell replaces the `~/` at the start of a path that stands in a URL or a file. */
+export function withHome(path: string): string {
+  return path.startsWith('~/') ? userHome() + path.slice(1) : path;
+}
+
+function userHome(): string {
   try {
-    return join(homedir(), '.config');
+    return homedir();
   } catch {
     // Some containers run a user who has no home.
     return '/nonexistent';

@@ -6,6 +6,7 @@ import { DataxError } from '../errors.js';
 import { hashOf } from '../hash.js';
 import { serverOfUrl } from '../sdk/sql/jdbc-url.js';
 import { didYouMean } from '../spelling.js';
+import { withHome } from './config-folder.js';
 import { parseAsWritten, parseJob } from './parse.js';
 import { parseUrl, type PluginUrl } from './plugin-url.js';
 import { readTextFile } from './source.js';
@@ -115,7 +116,7 @@ function expandEntry(
     if (MISNAMED_URL.test(key))
       throw new DataxError('CONFIG', `it has the key "${key}". Its URL goes under "url", also one of JDBC`);
     if (LOCAL_FILE_KEY.test(key) && value instanceof Scalar && value.text && value.missing.length === 0)
-      options.set(key, new Scalar(resolve(folder, value.text)));
+      options.set(key, new Scalar(resolve(folder, withHome(value.text))));
   }
   const given = written.get('url');
   if (given === undefined) return { options, hasVariable: false };

@@ -4,12 +4,16 @@ import { DataxError } from '../errors.js';
 import { mapTexts, type JsonObject } from '../json.js';
 import { allPlugins, lookForPlugin, type Manifest, type PluginSearch, type Side } from '../loader/catalog.js';
 import { percentDecode } from '../sdk/sql/url-options.js';
+import { withHome } from './config-folder.js';
 import { fromJson, type Branch, type Tree } from './tree.js';
 
 const URL_FORM = /^(jdbc:)?([a-z][a-z\d+.-]*):(?:\/\/([^/?]*)@)?(.*)$/is;
 const LOGIN_OPTION = /(?<=[?&])(user|password)=([^&]*)(?:&|$)/gi;
 // What is left of a password that has a raw / or ? in it: a port that is no number.
 const BROKEN_PORT = /^\/\/[^/?;[]*:(?!\d+(?:[/?,;]|$))/;
+// After the host, an @ belongs only into the value of an option. Any other ends a password.
+const STRAY_AT = /^\/\/(?!\/)([^=]*|[^?;]*)@/;
+const LOGIN_WITHOUT_SLASHES = /^\/?[^/:@]+:[^@]+@/;
 const DEFAULT_URL_OPTIONS = { url: '${url}' };
 
 export interface PluginUrl {
@@ -58,11 +62,13 @@ export function knownSchemes(side: Side, search: PluginSearch): string[] {
 /** The options that lead a reader or writer to the URL, which has one of its `schemes`. A relative `${path}` starts at `folder`. */
 export function optionsForUrl({ schemes = [], copy }: Manifest, given: PluginUrl, folder?: string): Branch {
   const url = withLoginFromQuery(given);
-  if (url.rest.startsWith('//') && /^[^=]*@/.test(url.rest)) throw unclearLogin();
+  if (STRAY_AT.test(url.rest)) throw unclearLogin();
+  if (!url.isJdbc && LOGIN_WITHOUT_SLASHES.test(url.rest))
+    throw new DataxError('CONFIG', `a URL with a login must start with ${url.scheme}://`);
   const values = {
     url: `${url.scheme}:${url.rest}`,
     jdbcUrl: `jdbc:${url.isJdbc ? url.scheme : schemes[0]}:${url.rest}`,
-    path: fromFolder(url.rest.replace(/^\/\//, ''), folder),
+    path: fromFolder(withHome(url.rest.replace(/^\/\//, '')), folder),
   };
   return overlay(loginOf(url), filledIn(copy?.url ?? DEFAULT_URL_OPTIONS, values));
 }

@@ -2,6 +2,7 @@ import { basename, resolve } from 'node:path';
 import { DataxError } from '../errors.js';
 import { MAX_JOB_BYTES, MAX_JOB_VALUES } from '../limits.js';
 import { isSecretName, type Secrets } from '../log/secrets.js';
+import { withHome } from './config-folder.js';
 import { readTextFile } from './source.js';
 import { Scalar, type MissingVariable } from './tree.js';
 
@@ -142,7 +143,7 @@ class Expander {
   }
 
   private readFile(token: string, location: string): string {
-    const path = resolve(this.sources.folder ?? '', location);
+    const path = resolve(this.sources.folder ?? '', withHome(location));
     const text = this.files.get(path) ?? readTextFile(path, `the file of ${token}`).replace(/\r?\n$/, '');
     this.files.set(path, text);
     return text;

@@ -125,6 +125,15 @@ describe('the config folder', () => {
     },
   );
 
+  test('~/ is the home folder, in a URL and in ${file:}', async () => {
+    const { env, db, folder, content } = await shopFolder({
+      url: 'sqlite:~/shop.db',
+      password: '${file:~/connections.json}',
+    });
+    expectExit(await runDatax(content, { env: { ...env, HOME: folder } }));
+    expect(await count(db)).toBe(1);
+  });
+
   test('each command that loads a job takes --config, and so does runJob', async () => {
     const { folder, content } = await shopFolder();
     expect((await runJob(content, { config: folder })).recordsWritten).toBe(1);
