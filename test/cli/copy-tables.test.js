@@ -111,6 +111,59 @@ for (const [title, create] of Object.entries(DATABASES))
       expect((await run([...args, '--reset-mark'])).stderr).toContain('rows in orders');
     });
 
+    test.each(['--mode upsert', '--incremental n'])(
+      '%s needs a key, and creates no table without one',
+      async (flag) => {
+        const { source, target, run, succeeds } = await setUp();
+        await source.run('create table plain (n int)', 'insert into plain values (1)');
+        const args = ['copy', source.at, target.at, '--table', 'plain', ...flag.split(' ')];
+        if (flag.includes('incremental')) args.push('--set', 'reader.incremental.lookback=0');
+        await target.run('create table keyless (n int)');
+        for (const table of ['plain', 'keyless'])
+          expect(await run([...args, '--to-table', table])).toMatchObject({
+            code: 1,
+            stderr: expect.stringMatching(/requireKey[^]*--key/),
+          });
+        await succeeds(...args, '--key', 'n');
+        await succeeds(...args, '--key', 'n');
+        expect(await target.query('select n from plain')).toHaveLength(1);
+      },
+    );
+
+    test('--incremental notices a dropped target, but takes a source that is still empty', async () => {
+      const { source, target, run, orders, succeeds, notes } = await setUp();
+      const args = [...orders, '--incremental', 'version', '--set', 'reader.incremental.lookback=0'];
+      await source.run('delete from orders');
+      await succeeds(...args);
+      await succeeds(...args);
+      await source.run("insert into orders values (1, 1, 'first')");
+      await succeeds(...args);
+      await target.run('drop table orders');
+      expect(await run(args)).toMatchObject({ code: 1, stderr: expect.stringContaining('--reset-mark') });
+      await succeeds(...args, '--reset-mark');
+      expect(await notes()).toEqual(['first']);
+    });
+
+    test('a table with more columns than the file takes it as the message advises', async () => {
+      const { target, cwd, run, succeeds, notes } = await setUp();
+      await target.run('create table orders (id int, note varchar(9), version int default 1)');
+      writeFileSync(join(cwd, 'orders.csv'), 'note,id\nnew,1\n');
+      expect((await run(['copy', 'orders.csv', target.at])).stderr).toContain('--set writer.column=a,b');
+      await succeeds('copy', 'orders.csv', target.at, '--set', 'writer.column=note,id');
+      expect(await notes()).toEqual(['new']);
+    });
+
+    test('--mode append wins over a default in core.json', async () => {
+      const { cwd, run, orders, succeeds } = await setUp();
+      const defaults = { plugin: { writer: { '*': { parameter: { writeMode: 'update' } } } } };
+      writeFileSync(join(cwd, 'core.json'), JSON.stringify(defaults));
+      await succeeds(...orders);
+      expect(await run([...orders, '--mode', 'append', '--config', cwd])).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining('give --mode upsert'),
+      });
+    });
+
     test('the printed job does what the copy does', async () => {
       const { source, target, cwd, run, succeeds, notes } = await setUp();
       const query = ['--query', "select id, '${x}$y' as note from orders where id = 1"];
@@ -133,6 +186,7 @@ for (const [title, create] of Object.entries(DATABASES))
       child.kill('SIGKILL');
       await ended;
       expect((await run(args)).stderr).toContain('--resume');
+      expect((await run([...args, '--restart'])).stderr).toContain('empty the target first');
       await succeeds(...args, '--resume');
       const [counts] = await target.query('select count(*), count(distinct n) from a');
       expect(counts.map(Number)).toEqual([rows, rows]);

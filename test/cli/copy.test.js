@@ -65,6 +65,27 @@ describe('files', () => {
     ]);
   });
 
+  test('--format takes a compression, for a folder and for a name that does not tell', async () => {
+    const { copied, read } = workIn();
+    await copied('a.csv', 'out/', '--format', 'tsv.gz');
+    expect(String(gunzipSync(read('out/a.tsv.gz')))).toMatch(/^id\tnote\n/);
+    await copied('out/', 'b.dat', '--format', 'csv.gz');
+    expect(String(gunzipSync(read('b.dat')))).toBe(CSV);
+    await copied('b.dat', 'c.csv', '--format', 'csv.gz');
+    expect(String(read('c.csv'))).toBe(CSV);
+  });
+
+  test('a device takes CSV', async () => {
+    expect((await printed(['a.csv', '/dev/stdout'])).writer.fileFormat).toBe('csv');
+  });
+
+  test('a SQLite file may lie in the home folder, and have an @ in its path', async () => {
+    const { cwd, copy, copied, read } = workIn();
+    expect((await copy(['a.csv', 'sqlite:~/a.db'], { HOME: join(cwd, 'me@home') })).code).toBe(0);
+    await copied(`sqlite://${cwd}/me@home/a.db`, '--table', 'a', 'b.csv');
+    expect(String(read('b.csv'))).toBe(CSV);
+  });
+
   test('a file that exists is kept, unless it is to be replaced', async () => {
     const { copy, copied, read } = workIn({ 'a.csv': CSV, 'b.csv': 'id,note\n9,mine\n' });
     expect(await copy(['a.csv', 'b.csv'])).toMatchObject({
@@ -123,6 +144,7 @@ describe('secrets', () => {
 
   test.each([
     ['mysql://etl@db/shop?trustCertificateKeyStorePassword=s3cret', '--table', 't', 'b.csv'],
+    ['a.csv', 'mysql://etl@db/shop', '--set', 'writer.password={s3cret}'],
     ['s3://lake/a.csv', 'b.csv', '--set', 'reader.accessId=s3cret', '--set', 'reader.accessKey=s3cret'],
     ['sftp://etl:s3cret@files/a.csv', 'b.csv', '--set', 'reader.storageOptions={"keyPass":"s3cret"}'],
     ['a.csv', 'mysql://etl@db/shop', '--set', "writer.preSql=create user u identified by 's3cret'"],
@@ -133,11 +155,25 @@ describe('secrets', () => {
   test.each([
     'postgres://etl:s3cr/et@db/shop',
     'mysql://etl:12/s3cr@db/shop',
+    'mysql://etl:12/s3cr==@db/shop',
+    'mysql://etl:a@b/s3cr=@db/shop',
     'sftp://etl:s3cr?et@files/a.csv',
   ])('%s is refused, and not shown', async (url) => {
     const { code, output } = await workIn().copy(['a.csv', url, '--print-job']);
     expect(code).not.toBe(0);
     expect(output).toContain('%2F');
+    expect(output).not.toContain('s3cr');
+  });
+
+  test.each([
+    'postgres:/etl:s3cr@db/shop',
+    'mysql:etl:s3cr@db',
+    'postgres//etl:s3cr@db/shop',
+    'etl:s3cr@db:5432/shop',
+  ])('the mistyped %s is refused, and not shown', async (url) => {
+    const { code, output } = await workIn().copy([url, 'sqlite:a.db', '--table', 't', '--print-job']);
+    expect(code).not.toBe(0);
+    expect(output).toMatch(/must start/);
     expect(output).not.toContain('s3cr');
   });
 
@@ -156,7 +192,12 @@ test.each([
   ['a.csv', 'give a SOURCE and a TARGET'],
   ['a.csv oracle://db/x', /scheme oracle.*mysql.*postgres.*s3/],
   ['a.csv a.db', 'write sqlite:a.db'],
-  ['a.csv b.csv --table t', 'which has no table'],
+  ['a.csv b.csv --table t', 'both sides are files'],
+  ['sqlite:a.db b.csv --table t --to-table u', 'which has no table'],
+  ['sqlite:a.db b.csv --table t --table u', 'only once'],
+  ['sqlite:a.db b.csv --table t --where=', 'must not be blank'],
+  ['a.csv out/ --format csv.xz', 'not in .xz'],
+  ['/dev/stdin sqlite:a.db', '--to-table'],
   ['a.csv b.csv --where x', '--where does not apply to files'],
   ['a.csv b.csv --mode append', 'must be a folder'],
   ['a.csv b.csv --mode upsert', 'files have no keys'],

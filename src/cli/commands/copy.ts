@@ -1,4 +1,4 @@
-import { Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { CopyFlags } from '../copy/run.js';
 import { addConfigFlags, collect, countUpTo } from '../flags.js';
 import { addOutcomeFlags, addRerunFlags } from '../run-job.js';
@@ -18,10 +18,18 @@ export function define(command: Command): void {
     .description('Copies rows from SOURCE to TARGET. A missing table is created.')
     .usage('[options] SOURCE TARGET')
     .allowExcessArguments()
-    .option('--table <name>', "the table to read, or a glob of tables; from files or a query, the target's")
-    .option('--to-table <name>', "the table to write; @table in it stands for each source table's name")
-    .option('--query <sql>', 'read the result of this query')
-    .option('--where <sql>', 'read only the rows that meet this condition')
+    .option(
+      '--table <name>',
+      "the table to read, or a glob or a list such as a,b; from files or a query, the target's",
+      oneText,
+    )
+    .option(
+      '--to-table <name>',
+      "the table to write; @table in it stands for each source table's name",
+      oneText,
+    )
+    .option('--query <sql>', 'read the result of this query', oneText)
+    .option('--where <sql>', 'read only the rows that meet this condition', oneText)
     .addOption(
       new Option('--mode <mode>', 'what to do with a target that has rows; replace is for files').choices([
         'append',
@@ -29,16 +37,31 @@ export function define(command: Command): void {
         'replace',
       ]),
     )
-    .option('--key <columns>', 'the unique key of an upsert, such as shop,id (default: the primary key)')
-    .option('--incremental <column>', 'read only the rows that are new since the last run')
+    .option(
+      '--key <columns>',
+      'the unique key of an upsert, such as shop,id (default: the primary key)',
+      oneText,
+    )
+    .option('--incremental <column>', 'read only the rows that are new since the last run', oneText)
     .option('--verify', 'compare source and target by checksum afterwards')
-    .option('--format <name>', 'csv, tsv, jsonl, parquet or another, where the name does not tell')
-    .option('--from-format <name>', 'the same for the source, if neither name tells')
+    .option(
+      '--format <name>',
+      'csv, tsv, jsonl, parquet, csv.gz or another, where the name does not tell',
+      oneText,
+    )
+    .option('--from-format <name>', 'the same for the source, if neither name tells', oneText)
     .option('--channels <n>', 'how many tasks run at once (default: the cores, at most 8)', countUpTo(1024))
     .option('--set <key=value>', 'any key of the job, such as reader.encoding=GBK', collect)
     .option('--print-job', 'print the equal job file, without secrets, and copy nothing')
     .addHelpText('after', ENDS);
   addOutcomeFlags(addConfigFlags(addRerunFlags(command)));
+}
+
+/** A flag that is repeated, or whose shell variable is not set, would copy other rows than were meant. */
+function oneText(text: string, earlier: string | undefined): string {
+  if (earlier !== undefined) throw new InvalidArgumentError('Give this flag only once.');
+  if (text.trim() === '') throw new InvalidArgumentError('It must not be blank.');
+  return text;
 }
 
 export async function execute(flags: CopyFlags, words: string[]): Promise<number> {

@@ -17,6 +17,8 @@ import type { OptionSchema } from '../../loader/option-schema.js';
 import { Secrets } from '../../log/secrets.js';
 import { usage } from '../flags.js';
 
+const BROKEN_URL = /^(?![./])(?:[^/]*\/\/)?[^/:@]+:[^/]+@[\w.-]+(?::\d+)?\//;
+
 export interface End {
   side: Side;
   plugin: Manifest;
@@ -61,6 +63,9 @@ function oneEnd(side: Side, word: string, { search, config }: Surroundings): End
   if (end) return end;
   // A file's name may have a colon in it.
   if (url && (url.isJdbc || url.rest.startsWith('//'))) refuseScheme(side, url, search);
+  // It is not shown, since it may hold a password.
+  if (BROKEN_URL.test(word))
+    throw usage('a URL must start like postgres://, and a path that looks like one with ./', 'copy');
   return { ...filesEnd(side, search), paths: [word], isLocal: true };
 }
 

@@ -4,6 +4,7 @@ import { statSync } from 'node:fs';
 import { posix } from 'node:path';
 import type { JsonObject } from '../../json.js';
 import { builtInFormats, installedFormats, type PluginSearch } from '../../loader/catalog.js';
+import { compressionOf } from '../../sdk/files/compression/codecs.js';
 import { endingsOf, withoutId } from '../../sdk/files/file-names.js';
 import type { FormatManifest } from '../../sdk/plugin/format.js';
 import { usage } from '../flags.js';
@@ -11,6 +12,7 @@ import type { End } from './end.js';
 import type { Wishes } from './wishes.js';
 
 const TSV = { fileFormat: 'csv', fieldDelimiter: '\t' };
+const STREAM = /^(-|\/dev\/(std\w+|null|fd\/\d+)|\/proc\/self\/fd\/\d+)$/;
 
 export class FileOptions {
   private readonly formats: FormatManifest[];
@@ -27,8 +29,10 @@ export class FileOptions {
       : this.formats.find(({ extensions }) => extensions?.includes(format))?.name;
   }
 
-  forReader(paths: string[], format?: string): JsonObject {
-    return { path: paths.map((path) => path || '/'), column: 'auto', ...(format && optionsOf(format)) };
+  forReader(paths: string[], given?: string): JsonObject {
+    const { format, packing } = partsOf(given);
+    const path = paths.map((one) => one || '/');
+    return { path, column: 'auto', ...(format && optionsOf(format)), ...compressedAs(packing) };
   }
 
   /** `name` is that of the files in a folder. */
@@ -37,11 +41,14 @@ export class FileOptions {
     const isStdout = target.isLocal && path === '-';
     const inFolder = isFolder(target);
     const implied = inFolder ? undefined : this.formatOf(path);
-    const format = given?.toLowerCase() ?? implied ?? (isStdout || inFolder ? 'csv' : refuseName(path));
+    const { format: named, packing } = partsOf(given);
+    const format =
+      named ?? implied ?? (inFolder || (target.isLocal && STREAM.test(path)) ? 'csv' : refuseName(path));
     const rows = {
       // Only a tab is implied by .tsv, and not the quotes that keep every value whole.
       ...((format !== implied || format === 'tsv') && optionsOf(format)),
       ...((format === 'csv' || format === 'tsv') && { header: true, nullFormat: '', utcInstants: true }),
+      ...compressedAs(packing),
     };
     if (isStdout) return { path, ...rows };
     if (mode === 'upsert') throw usage('files have no keys, so --mode can be append or replace', 'copy');
@@ -55,7 +62,7 @@ export class FileOptions {
     const cut = path.lastIndexOf('/');
     const extension = this.formats.find((one) => one.name === format)?.extensions?.[0] ?? format;
     const place = inFolder
-      ? { path: path || '/', fileName: name, suffix: `.${extension}` }
+      ? { path: path || '/', fileName: name, suffix: `.${extension}${packing ? `.${packing}` : ''}` }
       : {
           path: cut < 0 ? (target.isLocal ? '.' : '/') : path.slice(0, cut) || '/',
           fileName: path.slice(cut + 1),
@@ -68,7 +75,7 @@ export class FileOptions {
 /** What a table or a file is called after one source file: `orders` for `in/orders.csv.gz`. */
 export function stemOf(paths: string[]): string | undefined {
   const name = withoutId(posix.basename(paths[0]));
-  if (paths.length > 1 || /^[-.]*$|[*?]/.test(name)) return undefined;
+  if (paths.length > 1 || STREAM.test(paths[0]) || /^[-.]*$|[*?]/.test(name)) return undefined;
   const endings = Object.values(endingsOf(name)).filter(Boolean);
   return (
     name.slice(0, name.length - endings.reduce((sum, ending) => sum + ending.length + 1, 0)) || undefined
@@ -80,8 +87,22 @@ function isFolder({ paths: [path] = [], isLocal }: End): boolean {
   return Boolean(isLocal && path !== '-' && statSync(path, { throwIfNoEntry: false })?.isDirectory());
 }
 
+/** A `--format` may end as a file's name does, as in `csv.gz`. */
+function partsOf(given = ''): { format?: string; packing?: string } {
+  const [, format, packing] = /^\.?([^.]+)(?:\.(.+))?/.exec(given.toLowerCase()) ?? [];
+  return { format, packing };
+}
+
 function optionsOf(format: string): JsonObject {
-  return format.toLowerCase() === 'tsv' ? TSV : { fileFormat: format };
+  return format === 'tsv' ? TSV : { fileFormat: format };
+}
+
+function compressedAs(packing: string | undefined): JsonObject {
+  if (packing === undefined) return {};
+  const compress = compressionOf(`rows.${packing}`);
+  if (compress === 'none')
+    throw usage(`a format may end in .gz, .bz2, .zst or .zip, but not in .${packing}`, 'copy');
+  return { compress };
 }
 
 function refuseName(path: string): never {

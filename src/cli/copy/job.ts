@@ -77,8 +77,10 @@ function optionsOf(source: End, target: End, wishes: Wishes, files: FileOptions)
   );
   if (!target.paths)
     return [reader, tableOptions(target, targetTable, name, { ...wishes, format: targetFormat })];
-  if (targetTable !== undefined)
-    throw usage('the target is a file, which has no table. For a database file, write sqlite:FILE', 'copy');
+  if (targetTable !== undefined) {
+    const problem = source.paths ? 'both sides are files, which have' : 'the target is a file, which has';
+    throw usage(`${problem} no table. For a database file, write sqlite:FILE`, 'copy');
+  }
   byFlags(target, { key: wishes.key });
   return [reader, branch(files.forWriter(target, name ?? 'rows', targetFormat, wishes))];
 }
@@ -123,7 +125,7 @@ function tableNamedAfter(table = ''): string {
 function parseSetting(text: string): Branch {
   const [, root, path, value] = SETTING.exec(text) ?? [];
   if (!root) throw usage('--set takes reader.KEY=VALUE, writer.KEY=VALUE or job.setting.KEY=VALUE', 'copy');
-  const isJson = /^(\[.*\]|\{.*\}|true|false)$/s.test(value);
+  const isJson = /^(\[.*\]|\{.*\}|true|false)$/s.test(value) && !/pass(word)?$/i.test(path);
   const leaf = isJson ? parseJob(value, { source: `--set ${root}${path}` }) : new Scalar(value);
   return (root + path).split('.').reduceRight<Tree>((tree, key) => new Map([[key, tree]]), leaf) as Branch;
 }

@@ -2,6 +2,7 @@ import { toText } from '../../config/tree.js';
 import { pluginFoldersOf, usage, type ConfigFlags } from '../flags.js';
 import { warnOnStderr } from '../output.js';
 import { rerunOf, runJob, type OutcomeFlags, type RerunFlags } from '../run-job.js';
+import { adviceOn } from './advice.js';
 import { endOf } from './end.js';
 import { copyJob } from './job.js';
 import { formatJob } from './print.js';
@@ -34,15 +35,9 @@ export async function copy(flags: CopyFlags, words: string[]): Promise<number> {
     trustUrl: false,
     ...rerunOf(flags),
   };
-  return runJob(request, { ...flags, mode: 'standalone' }, { isCalm: true, advise });
-}
-
-/** The engine's errors name the keys of a job, so this adds how a copy sets them. */
-function advise(message: string): string | undefined {
-  if (message.includes('requireEmptyTarget'))
-    return 'To add to those rows, give --mode append or --mode upsert.';
-  if (message.includes('nonConflict')) return 'To replace it, give --mode replace.';
-  if (/\b[a-z]+[A-Z]\w+|\bjob\.\w|"(round|encoding|compress|format|column)"/.test(message))
-    return 'A copy takes such a key as --set reader.KEY=VALUE, --set writer.KEY=VALUE or --set job.setting.KEY=VALUE.';
-  return undefined;
+  return runJob(
+    request,
+    { ...flags, mode: 'standalone' },
+    { isCalm: true, advise: (message) => adviceOn(message, flags) },
+  );
 }
