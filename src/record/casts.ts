@@ -93,6 +93,13 @@ const toBool = textRule((text) => {
   throw new BadValue('not true, false, 1 or 0');
 });
 
+const fromBase64 = textRule((text) => {
+  const bytes = Buffer.from(text, 'base64');
+  // Node skips whatever is not base64.
+  if (bytes.toString('base64').replace(/=+$/, '') === text.replace(/\s|=+\s*$/g, '')) return bytes;
+  throw new BadValue('not base64');
+});
+
 function isBlank(bytes: Buffer, start: number, end: number): boolean {
   while (start < end && (bytes[start] === SPACE || bytes[start] === TAB)) start++;
   return start === end;
@@ -175,6 +182,7 @@ function findCast(from: Column, to: Column, settings: ColumnSettings): Rule[] | 
     case 'bytes string':
       return [decode];
     case 'string bytes':
+      if (from.byteEncoding === 'base64') return [fromBase64];
       return encode ? [encode] : [];
     default:
       return undefined;

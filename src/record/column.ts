@@ -72,6 +72,8 @@ export interface Column {
   readonly numberFormat?: string;
   /** The `string` is a field of a text file, so if it is blank it becomes NULL as a number, date or `bool`. */
   readonly blankIsNull?: boolean;
+  /** How a `string` spells bytes, if not as their text. It applies when the column is cast. */
+  readonly byteEncoding?: 'base64';
   /** The job asks that `0000-00-00` become NULL in a target that has no such date. */
   readonly zeroDateIsNull?: boolean;
   /** Set if the numbers stand for dates in a unit that nobody has named. It tells the user how to name it. */
@@ -111,13 +113,14 @@ export function describeDeclaration(column: Column): string {
   return column.declared?.replace(/ COLLATE .*/, '') || describeType(column);
 }
 
-/** The names with a number added to each repeat, in any case: `id`, `id_2`. */
-export function uniqueNames(names: readonly string[]): string[] {
-  const given = new Set(names.map((name) => name.toLowerCase()));
+/** The names with a number added to each repeat, in any case unless `byCase`: `id`, `id_2`. */
+export function uniqueNames(names: readonly string[], { byCase = false } = {}): string[] {
+  const folded = (name: string): string => (byCase ? name : name.toLowerCase());
+  const given = new Set(names.map(folded));
   const used = new Set<string>();
   const lastNumbers = new Map<string, number>();
   return names.map((name) => {
-    const lower = name.toLowerCase();
+    const lower = folded(name);
     let n = lastNumbers.get(lower) ?? 1;
     let suffix = '';
     while (used.has(lower + suffix) || (suffix !== '' && given.has(lower + suffix))) suffix = `_${++n}`;

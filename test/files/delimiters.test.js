@@ -190,5 +190,28 @@ test('the header that auto implies does not cost a file without one its first ro
   expect(await refusal('Ann,1990\nBob,1985\n', auto)).toMatch(/line 1: .*Set skipHeader/);
   expect(await loaded('Ann,1990\nBob,1985\n', { ...auto, skipHeader: false })).toHaveLength(2);
   expect(await loaded('Ann,1990\nBob,1985\n', { ...auto, skipHeader: true })).toHaveLength(1);
+  for (const text of ['1,Ann,\n2,Bob,5\n', '1,Ann,NA\n2,Bob,5\n', '1,Ann\n'])
+    expect(await refusal(text, auto)).toMatch(/line 1: .*Set skipHeader/);
+  expect(await loaded(',0,1\n0,5,6\n', auto)).toEqual([['0', '5', '6']]);
   expect(await loaded('land,2023,2024-01-05\nx,5,6\n', auto)).toEqual([['x', '5', '6']]);
+});
+
+test('auto takes no rows for a title', async () => {
+  const auto = { column: 'auto' };
+  const genres = 'genres\nDrama\n\nAction|Comedy\nDrama|War\n';
+  expect(await refusal(genres, auto)).toContain('the header of the only column');
+  expect(await loaded(genres, { ...auto, fieldDelimiter: ',' })).toHaveLength(4);
+  const twoTables = 'city,note\nParis,x\n\nid,name,age\n1,Ann,30\n';
+  expect(await refusal(twoTables, auto)).toContain('may be rows. Set "skipLines": 3');
+  expect(await loaded(twoTables, { ...auto, skipLines: 3 })).toEqual([['1', 'Ann', '30']]);
+  for (const title of ['Stock\n', 'Stock report\n\n', 'Date:;May\nBy:;Ann\n\n'])
+    expect(await loaded(`${title}id;name;age\n1;Ann;30\n`, auto)).toEqual([['1', 'Ann', '30']]);
+});
+
+test('a header may leave columns unnamed', async () => {
+  const auto = { column: 'auto' };
+  expect(await loaded('id,,city\n1,Ann,Oslo\n', auto)).toEqual([['1', 'Ann', 'Oslo']]);
+  const survey = 'Who,Which,\nAnn,tea,milk\n';
+  expect(await refusal(survey, auto)).toContain('Otherwise set skipHeader to true');
+  expect(await loaded(survey, { ...auto, ...HEADER })).toEqual([['Ann', 'tea', 'milk']]);
 });

@@ -101,7 +101,7 @@ test('a key of JSON that comes late, or in another file, is a column', async () 
   await copy('a.jsonl', 'a.csv');
   expect(text('a.csv')).toMatch(/^id,note,late\n[^]*\n-1,,2.5\n$/);
   await copy('b/', 'b.jsonl');
-  expect(text('b.jsonl')).toBe('{"id":1,"a":true,"A_2":null}\n{"id":2,"a":null,"A_2":"x"}\n');
+  expect(text('b.jsonl')).toBe('{"id":1,"a":true,"A":null}\n{"id":2,"a":null,"A":"x"}\n');
 });
 
 test('a pipe fails at the line, and the declaration that the message gives loads it', async () => {

@@ -14,9 +14,12 @@ import {
   isPaddedTitle,
   isTooNarrow,
   looksLikeRow,
+  mayBeRows,
+  mayNameOneColumn,
   startsWithHeader,
   type SampledRecord,
 } from './first-records.js';
+import type { FirstRecords } from './sampling.js';
 
 const DECIMAL_COMMA = /^-?(?:\d+,(?:\d\d?|\d{4,})|\d{1,3}(?:[.\s]\d{3})+,\d+)$/;
 const POINT_AND_THREE_DIGITS = /^-?[1-9]\d{0,2}\.\d{3}$/;
@@ -36,12 +39,24 @@ export class SampleChecks {
     this.checkLineBreak();
   }
 
-  noteTitles({ line, count }: { line: number; count: number }): void {
-    const problem = this.text.problem(
-      line,
-      'what stands above the header is taken for a title, and left out',
-    );
-    this.context.log.warn(`${problem.message}. Set "skipLines": ${count} to say so.`);
+  /** `below` is the header and the first rows. */
+  checkTitles({ records, count }: Required<FirstRecords>['titles'], below: SampledRecord[]): void {
+    const { context, text } = this;
+    const [{ line }] = records;
+    const setting = `"skipLines": ${count}`;
+    const delimiter = this.scanner.dialect.delimiter.toString();
+    if (context.options.isAuto && mayBeRows(records))
+      throw text.problem(
+        line,
+        `the lines above line ${count + 1} may be rows. Set ${setting} to leave them out`,
+      );
+    // Among commas, a value with the delimiter would have quotes.
+    if (context.options.isAuto && delimiter !== ',' && mayNameOneColumn(records[0], below)) {
+      const advice = `Set ${setting} for a title, or "fieldDelimiter": "," for one column`;
+      throw text.problem(line, `this may be a title, or the header of the only column. ${advice}`);
+    }
+    const problem = text.problem(line, 'what stands above the header is taken for a title, and left out');
+    context.log.warn(`${problem.message}. Set ${setting} to say so.`);
   }
 
   /** For a header that only `auto` implies, which must not cost a file without one its first row. */
@@ -56,14 +71,17 @@ export class SampleChecks {
     const { specs, text } = this;
     if (specs?.some(isChosenByName)) return false;
     const isNarrow = isTooNarrow(top, records);
-    if (!isNarrow && !isPaddedTitle(top, records)) return false;
+    const { isAuto, skipHeader } = this.context.options;
+    // `auto` implies a header, so a job that also sets skipHeader vouches for this line.
+    if (!isNarrow && ((isAuto && skipHeader) || !isPaddedTitle(top, records))) return false;
     if (specs && !startsWithHeader(records)) {
       if (!isNarrow) return false;
       if (neededWidth(specs) > top.width || this.context.options.allowRaggedRows) return true;
     }
     const widest = Math.max(...records.map((record) => record.filledWidth));
     const problem = `the header names ${top.cells.filter(Boolean).length} field(s), but the rows have ${widest}`;
-    const otherwise = specs ? '' : '. Otherwise list the columns by "index"';
+    const remedy = isAuto && !isNarrow ? 'set skipHeader to true' : 'list the columns by "index"';
+    const otherwise = specs ? '' : `. Otherwise ${remedy}`;
     throw text.problem(top.line, `${problem}. If it is a title, set skipLines${otherwise}`);
   }
 

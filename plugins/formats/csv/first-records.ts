@@ -33,8 +33,6 @@ function placeOfNames(records: SampledRecord[], named: (ColumnSpec & { name: str
     isComment(record) ||
     (!record.cells.some(isValue) &&
       (valueCount(record) < valueCount(records[place]) || isSetOff(records, place)));
-  const isLabel = (record: SampledRecord): boolean =>
-    valueCount(record) === 2 && record.cells[0].endsWith(':');
   return records.slice(0, place).every((record) => isTitle(record) || isLabel(record)) ? place : 0;
 }
 
@@ -64,6 +62,20 @@ function placeBelowTitles(records: SampledRecord[], specs: ColumnSpec[] | undefi
   return fields.length > 0 || isMarked ? place : 0;
 }
 
+/** Whether what stands above a header could be a table of its own. */
+export function mayBeRows(titles: SampledRecord[]): boolean {
+  return (
+    titles.filter((record) => valueCount(record) > 1 && !isComment(record) && !isLabel(record)).length > 1
+  );
+}
+
+/** Whether a title could name a file's only column, whose values hold the delimiter, as `Drama|War` does. */
+export function mayNameOneColumn(title: SampledRecord, [header, ...rows]: SampledRecord[]): boolean {
+  if (title.width > 1 || isComment(title)) return false;
+  if (rows.some(({ width }) => width !== header.width)) return true;
+  return !title.text.includes(' ') && fieldsAboveValues(header, rows).length === 0;
+}
+
 /** Whether most records have values past the header's last field. */
 export function isTooNarrow(header: SampledRecord, records: SampledRecord[]): boolean {
   return records.filter(({ filledWidth }) => filledWidth > header.width).length * 2 > records.length;
@@ -76,7 +88,8 @@ export function isPaddedTitle(header: SampledRecord, records: SampledRecord[]): 
   );
   if (!under) return false;
   const isOneCellAndPadding = valueCount(header) === 1 && header.cells.at(-1) === '';
-  return isOneCellAndPadding || under.cells.slice(1, under.filledWidth).every(isWord);
+  const [first, ...others] = under.cells.slice(0, under.filledWidth);
+  return isOneCellAndPadding || (!isValue(first) && others.every(isWord));
 }
 
 /** Whether the first record of full width has only words, and one of them stands above numbers or dates. */
@@ -91,10 +104,14 @@ export function hasSpacedDelimiters(records: SampledRecord[], delimiter: string)
   return records.every(({ width, text }) => width > 1 && text.split(`${delimiter} `).length >= width);
 }
 
-/** Whether a line has a value of the rows' own kind above each column of numbers or dates. */
+/** Whether a line has a value of the rows' own kind above each column of numbers or dates, or none at all. */
 export function looksLikeRow(top: SampledRecord, rows: SampledRecord[]): boolean {
+  if (rows.length === 0) return top.cells.some((cell) => isValue(cell) && !YEAR.test(cell));
   const columns = top.cells.map((cell, field) => ({ cell, values: valuesIn(rows, field) }));
-  const ofValues = columns.filter(({ values }) => values.length > 0);
+  // A row may lack a value. But a header often leaves its first column unnamed.
+  const isMissing = (cell: string, field: number): boolean =>
+    NO_VALUE.test(cell) || (cell === '' && field > 0);
+  const ofValues = columns.filter(({ cell, values }, field) => values.length > 0 && !isMissing(cell, field));
   // Years and days may name columns of amounts.
   const isAlike = (one: string, other: string): boolean =>
     isValue(one) && DATE.test(one) === DATE.test(other) && (!YEAR.test(one) || YEAR.test(other));
@@ -133,6 +150,10 @@ function valueCount({ cells }: SampledRecord): number {
 
 function isComment({ text }: SampledRecord): boolean {
   return text.startsWith('# ');
+}
+
+function isLabel(record: SampledRecord): boolean {
+  return valueCount(record) === 2 && record.cells[0].endsWith(':');
 }
 
 function isValue(cell: string): boolean {

@@ -99,7 +99,7 @@ export class CsvReader implements TextReader {
       checks.checkQuotes(sample, hasHeader);
     }
     if (top && !specs && options.skipHeader === undefined) checks.checkImpliedHeader(top, records);
-    if (titles) checks.noteTitles(titles);
+    if (titles) checks.checkTitles(titles, sample);
     const header = top && !checks.isMereTitle(top, records) ? top : undefined;
     const widths = records.filter(({ isOverlong }) => !isOverlong).map(({ width }) => width);
     const usual = usualWidth(widths, header?.width ?? (specs ? neededWidth(specs) : first.width));

@@ -13,8 +13,8 @@ const FIRST_LINES_BYTES = 1 << 12;
 export type Header = SampledRecord & { names: string[] };
 
 export interface FirstRecords {
-  /** Set if titles were passed: the line of the first, and the number of lines above the header. */
-  titles?: { line: number; count: number };
+  /** Set if titles were passed: their records, and the number of lines above the header. */
+  titles?: { records: SampledRecord[]; count: number };
   top?: Header;
   /** The records that follow, and those of them that are not blank. */
   anyRecords: SampledRecord[];
@@ -76,7 +76,7 @@ export async function firstRecords(
   const { line } = first.records[place - 1];
   return {
     ...(await sampleBelow(await takeHeader(line))),
-    titles: { line: first.top.line, count: line - 1 },
+    titles: { records: [first.top, ...first.records].slice(0, place), count: line - 1 },
   };
 }
 

@@ -6,8 +6,10 @@ import { DIALECT } from '../types.js';
 
 const LONGEST_VARCHAR = 16383;
 const LONGEST_NAME = 63;
+const SYSTEM_COLUMNS = ['tableoid', 'xmin', 'cmin', 'xmax', 'cmax', 'ctid'];
 
-export function nameProblem(name: string): string | undefined {
+export function nameProblem(name: string, kind: 'table' | 'column'): string | undefined {
+  if (kind === 'column' && SYSTEM_COLUMNS.includes(name)) return 'is that of a system column';
   if (name.includes('\0')) return 'has a NUL character';
   return Buffer.byteLength(name) > LONGEST_NAME
     ? `is longer than ${LONGEST_NAME} bytes, and the server would cut it`

@@ -1,5 +1,4 @@
 import { uniqueNames } from '../../../record/column.js';
-import { textRule } from '../../../record/convert.js';
 import { NumberFormat } from '../../../record/number-format.js';
 import type { ReadContext } from '../../plugin/format.js';
 import {
@@ -28,7 +27,7 @@ interface Spelling {
   mayHaveHeader?: boolean;
 }
 
-type TextSpelling = Pick<Column, 'format' | 'numberFormat' | 'blankIsNull'>;
+type TextSpelling = Pick<Column, 'format' | 'numberFormat' | 'blankIsNull' | 'byteEncoding'>;
 
 /** How the fields of a record become the columns of a row. */
 export class Layout {
@@ -61,8 +60,10 @@ export class Layout {
   ) {
     const { options, columnSettings } = context;
     const base64 = options.byteEncoding === 'base64' || bytes === 'base64';
+    // A job that neither lists types nor asks for them takes JSON's strings as they are.
+    const mayBeBase64 = options.byteEncoding === 'base64' || (base64 && options.isAuto === true);
     this.mayHaveHeader = mayHaveHeader;
-    const names = uniqueNames(specs.map(({ name }) => name));
+    const names = namesOf(specs, context);
     const nullTexts = nullTextsOf(options);
     this.nullTexts = nullTexts.map((text) => Buffer.from(text));
     this.spellings = specs.map(({ format, index, numberFormat: own }) => {
@@ -71,6 +72,7 @@ export class Layout {
         ...(format !== undefined && { format }),
         ...(numberFormat !== undefined && { numberFormat: NumberFormat.of(numberFormat).example }),
         ...(blankIsNull && { blankIsNull }),
+        ...(mayBeBase64 && index !== undefined && { byteEncoding: 'base64' as const }),
       };
     });
     this.schema = specs.map(({ type }, column) => ({
@@ -147,12 +149,15 @@ export class Layouts {
   }
 }
 
-const fromBase64 = textRule((text) => {
-  const bytes = Buffer.from(text, 'base64');
-  // Node skips whatever is not base64.
-  if (bytes.toString('base64').replace(/=+$/, '') === text.replace(/\s|=+\s*$/g, '')) return bytes;
-  throw new BadValue('not base64');
-});
+/** Most targets take names in any case for one. JSON that is copied as it stands keeps its keys. */
+function namesOf(specs: PlacedSpec[], { options, log }: ReadContext): string[] {
+  const given = specs.map(({ name }) => name);
+  const names = uniqueNames(given, { byCase: specs.every(({ type }) => type.meaning === 'json') });
+  for (const [column, name] of given.entries())
+    if (options.isAuto && name !== names[column])
+      log.warn(`The column "${name}" is read as "${names[column]}", since an earlier one has such a name.`);
+  return names;
+}
 
 /** The rules that turn a field's text into a value of `column`. */
 export function valueRules(
@@ -161,8 +166,8 @@ export function valueRules(
   base64: boolean,
   text: TextSpelling,
 ): Rule[] {
-  if (column.type === 'bytes' && base64) return [fromBase64];
-  return chooseCast({ name: column.name, type: 'string', ...text }, column, settings);
+  const byteEncoding = base64 ? 'base64' : undefined;
+  return chooseCast({ name: column.name, type: 'string', byteEncoding, ...text }, column, settings);
 }
 
 /** `MM/dd/yyyy` for `dd/MM/yyyy` and the reverse. Undefined for a pattern that nobody gets the wrong way round. */

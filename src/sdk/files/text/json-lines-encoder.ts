@@ -27,7 +27,7 @@ export class JsonLinesEncoder implements RowEncoder {
 
   encode(batch: Batch): Buffer {
     const { output, lineEnd } = this;
-    const names = uniqueNames(this.names ?? batch.schema.map(({ name }) => name));
+    const names = uniqueNames(this.names ?? batch.schema.map(({ name }) => name), { byCase: true });
     const keys = names.map((name, column) => Buffer.from(`${column ? ',' : '{'}${JSON.stringify(name)}:`));
     const { rowCount, schema } = batch;
     const workspace = Workspace.open();

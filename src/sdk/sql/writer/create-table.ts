@@ -1,29 +1,10 @@
 import { uniqueNames } from '../../../record/column.js';
 import { DataxError, type Column, type Schema } from '../../plugin/index.js';
-import type { Session } from '../session.js';
 import type { Syntax } from '../syntax.js';
-import type { NewTable, NewType, WriteDialect } from './dialect.js';
+import type { NewTable, NewType } from './dialect.js';
 import { countsDiffer, isStar } from './match-columns.js';
+import { fitName, type Naming } from './names.js';
 import type { WriterContext } from './options.js';
-
-export type Naming = Pick<WriteDialect<Session>, 'syntax' | 'nameProblem'>;
-
-/** Refuses the names of a new table that the database would cut or turn down. */
-export function assertNames(naming: Naming, table: string, columns: Column[]): void {
-  const problemOf = (name: string, kind: 'table' | 'column'): string[] => {
-    const problem = naming.nameProblem?.(name, kind);
-    return problem === undefined ? [] : [`the ${kind} name "${name}" ${problem}`];
-  };
-  const problems = [
-    ...problemOf(table, 'table'),
-    ...columns.flatMap(({ name }) => problemOf(name, 'column')),
-  ];
-  if (problems.length > 0)
-    throw new DataxError(
-      'SCHEMA',
-      `${problems.join('; ')}. Give other names in the writer's table and column`,
-    );
-}
 
 /** The bits that a signed integer needs for every value of a `long` column. */
 export function signedBits({ bits, unsigned, precision, meaning, length = 64 }: Column): number {
@@ -41,15 +22,24 @@ export function integerDigits({ precision = 0 }: Column): number {
 export function newColumns(
   schemas: Schema[],
   table: string,
-  { options, mode }: WriterContext,
-  syntax: Syntax,
+  { options, mode, log }: WriterContext,
+  naming: Naming,
 ): Column[] {
+  const { syntax } = naming;
   const [first] = schemas;
   const given = isStar(options.column) ? undefined : options.column;
+  const fitted = (name: string): string => {
+    const own = fitName(naming, name);
+    if (own !== name)
+      log.warn(
+        `Column "${name}" is created as "${own}", since its name ${naming.nameProblem?.(name, 'column')}.`,
+      );
+    return own;
+  };
   const names =
     (given?.length === first.length ? given : given?.flatMap((entry) => entry.split(',')))?.map((entry) =>
       syntax.readName(entry.trim()),
-    ) ?? uniqueNames(first.map(({ name }, index) => name.trim() || `column${index}`));
+    ) ?? uniqueNames(first.map(({ name }, index) => fitted(name.trim()) || `column${index}`));
   const odd = schemas.find((schema) => schema.length !== names.length);
   if (odd)
     throw countsDiffer(
@@ -73,9 +63,14 @@ export function newColumns(
   });
   if (keys.length === 0) return columns;
   return columns.map((column) => ({
-    ...column,
+    ...(keys.includes(column) ? asKey(column) : column),
     keyIndex: keys.includes(column) ? keys.indexOf(column) : undefined,
   }));
+}
+
+/** An inferred `decimal` without a scale keeps 1.1 and 1.10 as they are spelled, but a key would make them one row. */
+function asKey(column: Column): Column {
+  return column.inferred === 'decimal' ? { name: column.name, type: 'string' } : column;
 }
 
 function widest(variants: Column[], table: string): Column {

@@ -1,5 +1,5 @@
 import { DataxError } from '../../plugin/index.js';
-import { assertNames, type Naming } from './create-table.js';
+import { assertNames, type Naming } from './names.js';
 
 const PLACEHOLDER = '@table';
 const PLAIN_NAME = /^[\p{L}\p{N}_$]+$/u;

@@ -12,7 +12,7 @@ import {
   type Session,
 } from '../session.js';
 import type { TableName } from '../syntax.js';
-import { assertNames, newColumns, newTable } from './create-table.js';
+import { newColumns, newTable } from './create-table.js';
 import { execute, type Loader, type Pairing, type WriteDialect } from './dialect.js';
 import {
   assertInPlace,
@@ -21,6 +21,7 @@ import {
   misplacedName,
   selectColumns,
 } from './match-columns.js';
+import { assertNames, fitName } from './names.js';
 import type { WriterContext } from './options.js';
 import { chooseKey } from './row-key.js';
 import { coversUniqueKey, numbersRows, unfilledColumn, writtenColumns } from './target-table.js';
@@ -184,7 +185,9 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   }
 
   private targetsOf(table: Table, schema: Schema): Table['columns'] {
-    return matchColumns(schema, table, this.context.options.column, this.dialect.syntax);
+    const { dialect, context } = this;
+    const named = schema.map((column) => ({ ...column, name: fitName(dialect, column.name) }));
+    return matchColumns(named, table, context.options.column, dialect.syntax);
   }
 
   /** The table's own columns stand in for a reader that cannot tell its schema yet. */
@@ -197,7 +200,7 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   /** The CREATE TABLE for these schemas. It warns of what the table will not hold. */
   private async design(session: S, schemas: Schema[]): Promise<string> {
     const { dialect, context } = this;
-    const columns = newColumns(schemas, this.table, context, dialect.syntax);
+    const columns = newColumns(schemas, this.table, context, dialect);
     assertNames(dialect, this.name.name, columns);
     for (const schema of schemas) this.checkOrder(schema, columns);
     const hasKey = columns.some(({ keyIndex }) => keyIndex !== undefined);
