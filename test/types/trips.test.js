@@ -33,6 +33,26 @@ for (const [title, create] of Object.entries(DATABASES))
       expect(text('back.csv').split('\n').slice(1)).toEqual(['1,2,3', '4,5,6', '']);
     });
 
+    test.skipIf(title === 'SQLite')('a JSON column that exists keeps strings as strings', async () => {
+      const db = await create();
+      await db.run('create table a (id int, j json)');
+      const lines = '{"id":1,"j":"123"}\n{"id":2,"j":"s"}\n{"id":3,"j":123}\n{"id":4,"j":[true]}\n';
+      const { copy, text } = workIn({ 'a.jsonl': lines });
+      await copy('a.jsonl', db.at, '--verify');
+      await copy(db.at, '--table', 'a', 'back.jsonl');
+      expect(text('back.jsonl')).toBe(lines);
+    });
+
+    test("a file with some of a table's columns is told how to fill those", async () => {
+      const db = await create();
+      await db.run('create table a (id int, x int, y int)');
+      const { copy, run, text } = workIn({ 'a.csv': 'y,x\n1,2\n' });
+      const [, list] = /the writer "column": (\[.*\])/.exec((await run('copy', 'a.csv', db.at)).stderr);
+      await copy('a.csv', db.at, '--set', `writer.column=${list}`);
+      await copy(db.at, '--table', 'a', 'back.csv');
+      expect(text('back.csv')).toBe('id,x,y\n,2,1\n');
+    });
+
     test('keys that differ only in their last zeros stay apart', async () => {
       const db = await create();
       const { copy, text } = workIn({ 'a.csv': 'version,n\n1.1,1\n1.10,2\n' });

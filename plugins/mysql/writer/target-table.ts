@@ -1,5 +1,5 @@
 import type { Column } from 'datax-ts/plugin';
-import { together, type Row } from 'datax-ts/sql';
+import { together, unlessRefused, type Row } from 'datax-ts/sql';
 import { ambiguousCharset } from '../charsets.js';
 import { isGenerated } from '../columns.js';
 import type { Connection } from '../connection.js';
@@ -38,10 +38,27 @@ export async function describeTarget(connection: Connection, given: string): Pro
     keyParts?.filter((part) => part.Sub_part !== null).map((part) => part.Column_name),
   );
   const isView = transactions === null;
+  // MariaDB's JSON is a LONGTEXT with a check.
+  const checks =
+    connection.dialect === 'mariadb' && described.some((row) => row.Type === 'longtext')
+      ? await connection
+          .query(
+            `SELECT CHECK_CLAUSE AS clause FROM information_schema.CHECK_CONSTRAINTS
+               WHERE CONSTRAINT_SCHEMA = ${database} AND TABLE_NAME = ${table}`,
+          )
+          .catch(unlessRefused)
+      : undefined;
+  const isJson = ({ Type, Field }: Row): boolean =>
+    Type === 'json' ||
+    (checks ?? []).some(({ clause }) => clause === `json_valid(${syntax.quoteName(Field ?? '')})`);
   return {
     name,
     columns: await connection.inSessionZone(
-      described.map((row) => ({ ...toTargetColumn(row), isKeyPrefix: prefixes.has(row.Field) })),
+      described.map((row) => ({
+        ...toTargetColumn(row),
+        ...(isJson(row) && { meaning: 'json' as const }),
+        isKeyPrefix: prefixes.has(row.Field),
+      })),
     ),
     transactional: transactions === 'YES',
     hasTriggers: triggers !== '0',

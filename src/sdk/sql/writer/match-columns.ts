@@ -81,9 +81,13 @@ export function describePairing(read: Named, written: Named): string {
 export function countsDiffer(read: Schema, written: Named, table: string): DataxError {
   const list = (columns: Named): string =>
     `${columns.length} (${columns.map(({ name }) => name).join(', ')})`;
+  const names = new Set(written.map(folded));
+  const advice = read.every((column) => names.has(folded(column)))
+    ? `. To fill only those, give the writer "column": ${JSON.stringify(read.map(({ name }) => name))}`
+    : '';
   return new DataxError(
     'SCHEMA',
-    `the column counts differ: the reader gives ${list(read)}, but the writer has ${list(written)} in ${table}`,
+    `the column counts differ: the reader gives ${list(read)}, but the writer has ${list(written)} in ${table}${advice}`,
     { schemaMismatch: true },
   );
 }
