@@ -69,6 +69,10 @@ describe('files', () => {
     const { copied, read } = workIn();
     await copied('a.csv', 'out/', '--format', 'tsv.gz');
     expect(String(gunzipSync(read('out/a.tsv.gz')))).toMatch(/^id\tnote\n/);
+    await copied('a.csv', 'pages/', '--format', 'parquet.gz');
+    expect(await queryFile(read('pages/a.parquet'), 'select count(*) from read_parquet(FILE)')).toEqual([
+      ['3'],
+    ]);
     await copied('out/', 'b.dat', '--format', 'csv.gz');
     expect(String(gunzipSync(read('b.dat')))).toBe(CSV);
     await copied('b.dat', 'c.csv', '--format', 'csv.gz');

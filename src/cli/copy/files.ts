@@ -60,9 +60,11 @@ export class FileOptions {
       throw usage(`${flag} adds a file with each run, so the target must be a folder, such as out/`, 'copy');
     }
     const cut = path.lastIndexOf('/');
-    const extension = this.formats.find((one) => one.name === format)?.extensions?.[0] ?? format;
+    const { extensions, container } = this.formats.find((one) => one.name === format) ?? {};
+    // A container such as Parquet compresses its pages, and stays a file of its format.
+    const endings = [extensions?.[0] ?? format, !container && packing].filter(Boolean);
     const place = inFolder
-      ? { path: path || '/', fileName: name, suffix: `.${extension}${packing ? `.${packing}` : ''}` }
+      ? { path: path || '/', fileName: name, suffix: `.${endings.join('.')}` }
       : {
           path: cut < 0 ? (target.isLocal ? '.' : '/') : path.slice(0, cut) || '/',
           fileName: path.slice(cut + 1),
