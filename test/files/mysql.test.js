@@ -33,7 +33,7 @@ describeEachServer('files and tables', (server) => {
     await db.run('create table t (id int, v text)', "insert into t values (1, 'old')");
     const writer = db.writer({ table: 't', preSql: ['delete from t'] });
     const { code } = await runDatax(
-      job({ reader: fileReader(folderWith({ a: '1,a\n', b: '2;b\n' })), writer }),
+      job({ reader: fileReader(folderWith({ a: '1,a\n', b: '2;b\n' }), { fieldDelimiter: ',' }), writer }),
     );
     expect([code, await db.query('select v from t')]).toEqual([1, [['old']]]);
   });

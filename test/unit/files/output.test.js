@@ -18,7 +18,7 @@ test.each(['append', 'truncate'])('with %s, checkpoints may begin after the chec
   await checkpoints.ledger().open();
   await checkpoints.beginRun('0123abcd', false);
   await writer.prepare();
-  const task = await writer.open({}, (await writer.targets(1))[0]);
+  const task = await writer.open({}, (await writer.targets(1, []))[0]);
   const builder = new BatchBuilder(SCHEMA);
   builder.addRow(['x']);
   await task.write(builder.finish());
