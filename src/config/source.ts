@@ -56,7 +56,9 @@ export function readTextFile(path: string, what: string): string {
 }
 
 export function readFailureOf(error: unknown): string {
-  return (error as NodeJS.ErrnoException).code === 'ENOENT' ? 'there is no such file' : messageOf(error);
+  const { code } = error as NodeJS.ErrnoException;
+  if (code === 'EISDIR') return 'it is a folder, and one file is needed';
+  return code === 'ENOENT' ? 'there is no such file' : messageOf(error);
 }
 
 export async function fetchJob(location: string, timeoutMs: number, signal: AbortSignal): Promise<string> {
