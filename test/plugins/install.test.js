@@ -5,7 +5,10 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { expectCopyExamples, hasCopyServers } from '../examples/copy.js';
 import { commandsIn, examples } from '../examples/manual.js';
 import { folderWith } from '../files/helpers.js';
+import { counting } from '../fleet/helpers.js';
+import { count } from '../support/copy.js';
 import { tempDir } from '../support/datax.js';
+import { createSqliteDatabase } from '../support/sqlite.js';
 import { shell } from './helpers.js';
 import { INSTALL, NPM_SETTINGS, packInto } from './tarball.js';
 
@@ -23,7 +26,24 @@ afterAll(() => rmSync(work, { recursive: true }));
 const example = (datax, home) =>
   `mkdir -p out/spool && cp ${home}/job/sample-spool/* out/spool && ${datax} ${home}/job/spool-to-sqlite.json`;
 
+/** Several jobs run in child processes, which have an entry point of their own. */
+async function expectSeveralJobsRun(cwd, datax) {
+  const db = createSqliteDatabase();
+  await db.run('create table a (n)', 'create table b (n)');
+  const jobs = Object.fromEntries(
+    ['a', 'b', 'c'].map((name) => [`${name}.json`, JSON.stringify(counting(db, name, 3))]),
+  );
+  const command = `${datax} run ${folderWith(jobs)} --parallel 2 --keep-going --metrics-file jobs.prom`;
+  const env = { DATAX_STATE_DIR: tempDir() };
+  await expect(shell(command, cwd, env)).rejects.toThrow('2 succeeded, 1 failed');
+  await db.run('create table c (n)');
+  expect(await shell(`${command} --resume`, cwd, env)).toContain('1 succeeded, 2 skipped');
+  for (const table of ['a', 'b', 'c']) expect(await count(db, table)).toBe(3);
+  expect(await shell('cat jobs.prom', cwd)).toContain('datax_last_run_success{name="jobs"} 1');
+}
+
 async function expectItWorks(cwd, datax, home) {
+  await expectSeveralJobsRun(cwd, datax);
   expect(await shell(example(datax, home), cwd)).toMatch(/Records written +6/);
   expect(await shell(`${datax} new transformer loud && ${datax} loud/job.json`, cwd)).toContain('1\tHELLO');
   expect(await shell('npm test', join(cwd, 'loud'))).toContain('fail 0');
