@@ -8,15 +8,15 @@ import { logProgress } from '../report/progress-line.js';
 import { buildReport, type Report } from '../report/report.js';
 import { GracefulStop } from '../stopping.js';
 import { VERSION } from '../version.js';
-import type { RunState } from './steps/environment.js';
+import type { JobEnvironment, RunState } from './steps/environment.js';
 import { schedule, type Rounds } from './steps/schedule.js';
 import { SpareThreads } from './threads/spare-threads.js';
 import { roundsOf } from './job-container.js';
 import { withRunDate } from './run-date.js';
 
 /** What a command of several jobs adds to a run. */
-interface EngineOptions extends Pick<RunState, 'attemptedAt'> {
-  /** The job begins when this has resolved, and fails if it throws. */
+interface EngineOptions extends Pick<RunState, 'attemptedAt'>, Pick<JobEnvironment, 'onOpened'> {
+  /** No plugin runs until this has resolved. A job with a date comes here before and after the search for its unfinished run. */
   onLoaded?: (config: JobConfig) => Promise<void>;
 }
 
@@ -37,15 +37,15 @@ export class Engine {
     try {
       this.log.exact('info', 'main', 'Engine', describeMachine());
       const { log, trace } = this;
-      const dated = withRunDate(request, { runs: true });
+      const { onLoaded, onOpened, attemptedAt } = this.options;
+      const dated = withRunDate(request, { runs: true }, onLoaded);
       const config = (this.config = await trace.time('config', () => loadJob(dated, log, signal)));
-      const { onLoaded, attemptedAt } = this.options;
       await onLoaded?.(config);
       const endProgress = logProgress(trace, log, config);
       const stop = new GracefulStop(signal);
       const threads = new SpareThreads();
       await runLocally(
-        roundsOf({ config, log, trace, signal: stop.signal, stop, threads, run: { attemptedAt } }),
+        roundsOf({ config, log, trace, signal: stop.signal, stop, threads, onOpened, run: { attemptedAt } }),
       ).finally(() => {
         endProgress();
         threads.close();

@@ -5,11 +5,14 @@ import { printable } from '../log/printable.js';
 import { countsOf, type Report } from './report.js';
 import { notesOf } from './summary.js';
 import { noTotals, totalOf, type Counts } from './task-stats.js';
-import { table } from './text-table.js';
+import { table, widthOf } from './text-table.js';
 import { formatBytes, formatCount, formatSeconds } from './units.js';
 
 /** A job is skipped if it succeeded under the command that this one resumes. */
 export const JOB_STATUSES = ['succeeded', 'failed', 'skipped', 'not-run'] as const;
+
+// A table that is too wide for its terminal gives up these columns, in this order.
+const SPARE_COLUMNS = ['Data', 'Read', 'Time'];
 
 type JobStatus = (typeof JOB_STATUSES)[number];
 
@@ -62,7 +65,7 @@ export function failureOf(jobs: JobResult[], stop?: Failure): Failure | undefine
   return { code, message: lines.join('\n') };
 }
 
-export function fleetSummary(fleet: FleetReport, jobs: JobResult[]): string {
+export function fleetSummary(fleet: FleetReport, jobs: JobResult[], width?: number): string {
   const figures = ({
     recordsRead,
     recordsWritten,
@@ -90,7 +93,18 @@ export function fleetSummary(fleet: FleetReport, jobs: JobResult[]): string {
   });
   return [
     `${formatCount(jobs.length)} job(s) in ${formatSeconds(fleet.elapsedMs)}: ${counts.join(', ')}`,
-    table([heading, ...rows, ['Total', '', ...figures(fleet)]], 2),
+    fittedTable([heading, ...rows, ['Total', '', ...figures(fleet)]], width || Infinity),
     ...notes,
   ].join('\n');
+}
+
+function fittedTable(rows: string[][], width: number, [spare, ...others] = SPARE_COLUMNS): string {
+  const text = table(rows, 2);
+  if (!spare || text.split('\n').every((line) => widthOf(line) <= width)) return text;
+  const column = rows[0].indexOf(spare);
+  return fittedTable(
+    rows.map((row) => row.toSpliced(column, 1)),
+    width,
+    others,
+  );
 }

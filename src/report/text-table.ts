@@ -4,9 +4,12 @@
 const WIDE =
   /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/gu;
 
+export function widthOf(text: string): number {
+  return [...text.replace(WIDE, '..')].length;
+}
+
 /** Rows as aligned text. The first `textColumns` columns are aligned left, the rest right. */
 export function table(rows: string[][], textColumns: number): string {
-  const widthOf = (cell: string): number => [...cell.replace(WIDE, '..')].length;
   const widths = rows[0].map((_, column) =>
     rows.reduce((most, row) => Math.max(most, widthOf(row[column] ?? '')), 0),
   );

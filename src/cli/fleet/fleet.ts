@@ -40,9 +40,14 @@ export class Fleet {
     private readonly logging: Logging,
   ) {}
 
+  /** Fails with BUSY if the command that is to be resumed is still running. */
+  async open(): Promise<void> {
+    const entries = await this.journal.open(this.jobs.map(({ request }) => request));
+    for (const [index, job] of this.jobs.entries()) job.earlier = entries[index];
+  }
+
   async run(): Promise<void> {
     const { jobs, journal } = this;
-    for (const job of jobs) job.earlier = journal.open(job.request);
     const moment = jobs.find(({ earlier }) => earlier?.succeeded)?.earlier?.now;
     if (moment !== undefined)
       this.tell(
@@ -78,7 +83,7 @@ export class Fleet {
       if (this.isHalted) break;
       let end = await attempt(job, asBegun(job));
       // Only a job that has left an unfinished run needs --resume itself. Some writers would refuse it.
-      if (job.request.unfinished === 'resume' && refusalOf(end)?.code === 'STATE')
+      if (job.request.unfinished === 'resume' && asksForResume(refusalOf(end)))
         end = await attempt(job, { ...job.request, now: job.earlier?.now });
       if (hasRivals && refusalOf(end)?.code === 'BUSY') {
         this.tell('info', 'Another job may hold its lock, so this one runs after the others.', job.file);
@@ -162,6 +167,11 @@ function asBegun({ request, earlier }: FleetJob): JobRequest {
   // --restart and --reset-mark have had their effect on a job that has begun.
   if (startedAt && unfinished === 'restart') return { ...request, now, unfinished: undefined };
   return { ...request, now, unfinished, resetsMark };
+}
+
+/** Other refusals are for the user to read. One of them is told only once, and a second attempt would repeat `postSql`. */
+function asksForResume(refusal?: Failure): boolean {
+  return refusal?.code === 'STATE' && refusal.message.includes('--resume');
 }
 
 /** The error of a job that has failed before any of its tasks began. */

@@ -6,6 +6,7 @@ import { toFailure, type Failure } from '../../errors.js';
 import { buildFleetReport, failureOf, fleetSummary, type JobResult } from '../../report/fleet-report.js';
 import { formatCount } from '../../report/units.js';
 import { STOP_SIGNALS, StoppedBySignal } from '../../stopping.js';
+import { descriptorAt } from '../../storage/pipes.js';
 import { requestOf, usage } from '../flags.js';
 import { findJobs, nameOf } from '../job-files.js';
 import { Logging } from '../logging.js';
@@ -19,6 +20,13 @@ import { Fleet, type FleetFlags, type FleetJob } from './fleet.js';
 /** Returns the exit status. */
 export async function runFleet(given: FleetFlags & RerunFlags, words: string[]): Promise<number> {
   refuseStrayWord(words);
+  const stream = words.find((word) => descriptorAt(word) !== undefined);
+  if (stream) throw usage(`the job ${stream} is a stream, so run it alone, or save it as a file`);
+  // Whoever adds --resume to the last command does not mean all jobs to start again.
+  if (given.resume && (given.restart || given.resetMark))
+    throw usage(
+      'with several jobs, give --resume without --restart or --reset-mark. It remembers those of the command that it finishes',
+    );
   const flags = { ...given, mode: isDistributed(given) ? 'distribute' : 'standalone' };
   const { metricsFile } = flags;
   const { jobs, failure } = listJobs(flags, words);
@@ -71,19 +79,24 @@ async function supervise(jobs: FleetJob[], flags: FleetFlags, listFailure?: Fail
   const writeReport =
     flags.report === undefined ? undefined : openOutputFile('--report', flags.report, 'w', paths);
   const fleet = new Fleet(jobs, flags, logging);
+  const refusal = listFailure ?? (await fleet.open().catch(toFailure));
 
   let signal: NodeJS.Signals | undefined;
   for (const name of STOP_SIGNALS)
     process.on(name, () => (signal ? fleet.kill() : fleet.stop((signal = name))));
-  const hideBar = logging.allowsBar ? showStatusLine(() => describeProgress(fleet, startedAt)) : undefined;
-  await fleet.run().finally(hideBar);
+  if (!refusal) {
+    const hideBar = logging.allowsBar ? showStatusLine(() => describeProgress(fleet, startedAt)) : undefined;
+    await fleet.run().finally(hideBar);
+  }
+  fleet.journal.close();
 
-  const error = listFailure ?? failureOf(jobs, signal && toFailure(new StoppedBySignal(signal)));
+  const error = refusal ?? failureOf(jobs, signal && toFailure(new StoppedBySignal(signal)));
   const report = buildFleetReport(jobs, startedAt, error);
   const entry = { thread: 'main', logger: 'Engine' };
-  if (jobs.length > 0) {
+  if (!refusal) {
     const message = fleetSummary(report, jobs);
-    logging.summary({ ...entry, level: 'info', message }, message, flags.summary !== undefined);
+    const short = fleetSummary(report, jobs, process.stdout.columns);
+    logging.summary({ ...entry, level: 'info', message }, short, flags.summary !== undefined);
   }
   if (error) {
     const mayResume = fleet.journal.isSound && jobs.some(({ succeededAt }) => succeededAt);
@@ -93,6 +106,8 @@ async function supervise(jobs: FleetJob[], flags: FleetFlags, listFailure?: Fail
     logging.final({ ...entry, level: 'error', message: `[${error.code}] ${error.message}${advice}` });
   }
   writeReport?.(`${JSON.stringify(report, null, 2)}\n`);
+  // The metrics belong to the command that is running.
+  if (refusal?.code === 'BUSY') return exitStatusOf(refusal.code);
   const status = !error ? 0 : signal ? 128 + constants.signals[signal] : sharedStatusOf(jobs);
   if (flags.metricsFile !== undefined)
     writeMetrics(flags.metricsFile, { status, code: error?.code, report, jobs });

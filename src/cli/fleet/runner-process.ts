@@ -12,7 +12,7 @@ import { countsOf, type Report } from '../../report/report.js';
 import { createStopper, STOP_SIGNALS, StoppedBySignal, untilStopped } from '../../stopping.js';
 import type { RemoteEngine } from '../../temporal/submit/remote-engine.js';
 import { exitedEarly } from '../outcome.js';
-import { usesStandardStream } from '../standard-streams.js';
+import { descriptorsOf } from '../standard-streams.js';
 import { Journal, type JournalEntry } from './journal.js';
 import type { Assignment, FromRunner, ToRunner } from './messages.js';
 import { isClean, runsForeignCode } from './reuse.js';
@@ -42,13 +42,18 @@ class RunningJob {
   private isForeign = false;
   private usesSqlite = false;
   private fingerprint = '';
+  private hasNotedStart = false;
 
   constructor(private readonly assignment: Assignment) {
     const { flags, attemptedAt } = assignment;
     this.log = new JobLog((entry) => {
       if (entry.level !== 'debug' || flags.loglevel === 'debug') void send({ type: 'log', entry });
     });
-    this.engine = new Engine(this.log, { attemptedAt, onLoaded: (config) => this.onLoaded(config) });
+    this.engine = new Engine(this.log, {
+      attemptedAt,
+      onLoaded: (config) => this.onLoaded(config),
+      onOpened: () => this.noteStart(),
+    });
   }
 
   async run(): Promise<void> {
@@ -73,13 +78,16 @@ class RunningJob {
   private async start(): Promise<Report> {
     const { request, flags } = this.assignment;
     const { signal } = this.stopper;
+    // A restart has begun only once it has had its effect. Until then, --resume must ask for it again.
+    if (request.unfinished !== 'restart') this.noteStart();
     if (flags.mode !== 'distribute') return this.engine.run({ ...request, onParsed: refuseStreams }, signal);
     await this.admit([]);
+    this.noteStart();
     this.engine = await (await import('../run-job.js')).remoteEngine(this.log, flags);
     return this.engine.run(request, signal);
   }
 
-  private onLoaded(config: JobConfig): Promise<void> {
+  private async onLoaded(config: JobConfig): Promise<void> {
     this.isForeign = runsForeignCode(config);
     const plugins = config.contents.flatMap(({ reader, writer, transformers }) => [
       reader,
@@ -87,7 +95,7 @@ class RunningJob {
       ...transformers,
     ]);
     this.fingerprint = hashOf([process.cwd(), plugins.map(({ identityOptions }) => identityOptions.values)]);
-    return this.admit(sqliteFilesOf(config));
+    if (this.isUntouched) await this.admit(sqliteFilesOf(config));
   }
 
   private async admit(files: FileUse[]): Promise<void> {
@@ -97,7 +105,12 @@ class RunningJob {
       throw new DataxError('INTERRUPTED', 'the job is not to run');
     this.isUntouched = false;
     this.usesSqlite = files.length > 0;
-    if (!this.assignment.attemptedAt) this.note({ startedAt: this.engine.trace.startedAt.toISOString() });
+  }
+
+  private noteStart(): void {
+    if (this.assignment.attemptedAt || this.hasNotedStart) return;
+    this.hasNotedStart = true;
+    this.note({ startedAt: this.engine.trace.startedAt.toISOString() });
   }
 
   private note(change: JournalEntry): void {
@@ -113,11 +126,12 @@ class RunningJob {
   }
 }
 
+/** This process has descriptors of its own under the command's numbers. */
 function refuseStreams(job: Tree): void {
-  if (usesStandardStream(job, 'reader') || usesStandardStream(job, 'writer'))
+  if ([...descriptorsOf(job, 'reader'), ...descriptorsOf(job, 'writer')].length > 0)
     throw new DataxError(
       'CONFIG',
-      'a job whose path is "-" needs stdin or stdout to itself, so run it alone',
+      'a job whose path is "-" or a descriptor such as /dev/fd/3 needs that stream to itself, so run it alone',
     );
 }
 

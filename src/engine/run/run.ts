@@ -42,6 +42,7 @@ export async function* run(steps: Steps, planner: Planner): Rounds {
 
 async function* runOnce(steps: Steps, planner: Planner): Rounds {
   const phase = await planner.open();
+  steps.environment.onOpened?.();
   if (phase === 'loaded' || phase === 'finished') return;
   if (phase === 'preparing') await steps.prepare(planner.reader);
   for (let round; (round = await planner.nextRound());) yield round;

@@ -20,6 +20,8 @@ export interface JobEnvironment {
   /** Set if the tasks will run in this process. */
   threads?: SpareThreads;
   run: RunState;
+  /** Is told when `--restart` and `--reset-mark` have had their effect, which is before any row is written. */
+  onOpened?: () => void;
   /** Set if another process began this run, and gave out the last round of tasks. */
   continuation?: Continuation;
 }
