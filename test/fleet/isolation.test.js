@@ -1,6 +1,7 @@
 // What one job does must not touch another.
 
 import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { eventually } from '../checkpoint/helpers.js';
 import { streamJob } from '../fixtures/probe.js';
@@ -131,6 +132,8 @@ describe('stopping', () => {
     const { child, printed, finished } = fleetOf({ 'a.json': probing({ write: 'spin' }) }).start('jobs');
     await eventually(() => expect(printed.stdout).toContain('Fault in'));
     child.kill('SIGINT');
+    // Signals that are sent at once may arrive in either order.
+    await sleep(500);
     child.kill('SIGTERM');
     const { code, report } = await finished;
     expect([code, report.jobs[0].error.message]).toEqual([130, expect.stringContaining('was killed')]);
@@ -162,6 +165,23 @@ describe('jobs that want the same', () => {
     expect(code, output).toBe(0);
     expect(stdout.match(/ -> |Job succeeded/g).join('')).toBe(' -> Job succeeded'.repeat(3));
     expect([await count(db, 'a'), await count(db, 'b'), await count(db, 'c')]).toEqual([30, 30, 30]);
+  });
+
+  test('SQLite file wait for their turn before they look for a run of another date', async () => {
+    const db = createSqliteDatabase();
+    await db.run('create table a (n)');
+    const dated = counting(db, 'a', 1, { preSql: ["select '${date:yyyy}'"] });
+    const slow = counting(db, 'a', 200, { setting: { speed: { record: 100 } } });
+    const brief = streamJob({
+      reader: { sliceRecordCount: 80 },
+      writer: { print: false },
+      setting: { speed: { record: 100 } },
+    });
+    const { code, stdout } = await fleetOf({ '1.json': slow, '2.json': brief, '3.json': dated }).run(
+      'jobs --parallel 2',
+    );
+    expect(code).toBe(0);
+    expect(stdout).toMatch(/1\.json.*Job succeeded[^]*3\.json.*The run's date is/);
   });
 
   test('SQLite file do not take the earlier writer for their own', async () => {

@@ -142,6 +142,19 @@ describe('the outcome', () => {
     expect(types).toEqual([...new Set(types)]);
   });
 
+  test.skipIf(NO_PYTHON)('the table gives up columns to fit its terminal', async () => {
+    const { lines } = await onTerminal(
+      'datax jobs',
+      fleetOf({ [`${'n'.repeat(30)}.json`]: streamJob({ writer: { print: false } }) }),
+    );
+    expect(lines[1].trim().split(/ +/)).toEqual(['Job', 'Status', 'Written', 'Dirty', 'Time']);
+  });
+
+  test('a command that takes one job says so of a folder', async () => {
+    const { stderr } = await fleetOf({ 'a.json': printing('a') }).run('verify jobs');
+    expect(stderr).toContain('jobs: it is a folder, and one file is needed');
+  });
+
   test.skipIf(NO_PYTHON)('a terminal shows a bar, and then only the table', async () => {
     const slow = streamJob({
       reader: { sliceRecordCount: 60 },
@@ -180,15 +193,24 @@ test('a job whose rows cannot be printed fails', async () => {
   expect(statusesOf((await finished).report)).toEqual(['IO']);
 });
 
-test('a job that needs stdin or stdout is refused', async () => {
+test('a job that needs stdin, stdout or another descriptor is refused', async () => {
   const [{ reader, writer }] = printing('a').job.content;
   const { report } = await fleetOf({
     'a.json': job({ reader: { name: 'txtfilereader', parameter: { path: ['-'], column: ['*'] } }, writer }),
     'b.json': job({ reader, writer: { name: 'txtfilewriter', parameter: { path: '-' } } }),
+    'c.json': job({
+      reader: { name: 'txtfilereader', parameter: { path: '/dev/fd/3', column: ['*'] } },
+      writer,
+    }),
+    'd.json': job({ reader, writer: { name: 'txtfilewriter', parameter: { path: '/dev/stderr' } } }),
   }).run('jobs --keep-going');
   expect(report.jobs.map(({ error }) => error.message)).toEqual(
-    Array(2).fill(expect.stringContaining('run it alone')),
+    Array(4).fill(expect.stringContaining('run it alone')),
   );
+  expect(await fleetOf({}).run('/dev/stdin --keep-going')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('run it alone'),
+  });
 });
 
 test('jobs run without a state folder, with a warning', async () => {
