@@ -85,10 +85,12 @@ export interface TaskOutline {
   id: number;
   label: string;
   split: { estimatedRows?: number; table?: string };
+  earlierRows?: number;
 }
 
-export function newTaskStats({ id, label, split }: TaskOutline, group: number): TaskStats {
-  const { estimatedRows, table } = split;
+export function newTaskStats({ id, label, split, earlierRows = 0 }: TaskOutline, group: number): TaskStats {
+  const { table } = split;
+  const estimatedRows = split.estimatedRows && Math.max(0, split.estimatedRows - earlierRows);
   // The undefined members clear those of an earlier attempt when these counters are copied over it.
   const unset = { firstDirty: undefined, position: undefined, transformed: undefined };
   return { id, group, label, status: 'waiting', attempts: 0, estimatedRows, table, ...noTotals(), ...unset };

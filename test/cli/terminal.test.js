@@ -65,6 +65,15 @@ describe.skipIf(NO_PYTHON)('on a terminal', () => {
     expect(lines).toEqual([...Array(90).fill('hello'), ...SUMMARY]);
   });
 
+  test('the bar of a resumed run counts only the rows that are left', async () => {
+    const setting = { speed: { record: 100 }, resume: true, delivery: 'at-least-once' };
+    const cwd = folderOf(streamJob({ reader: { sliceRecordCount: 500 }, ...SILENT, setting }));
+    const env = { DATAX_STATE_DIR: join(cwd, 'state') };
+    const { drawn } = await onTerminal('datax -q --timeout 3 job.json; datax job.json', { cwd, env });
+    const [, percent, records] = [...drawn.join().matchAll(/(\d+)% \| (\d+) records/g)].at(-1);
+    expect(Number(percent)).toBeGreaterThan((100 * records) / 500);
+  });
+
   test('rows on stdout leave the terminal to the bar and the summary, and get no bar among them', async () => {
     const cwd = folderOf(toStdout(SLOW));
     const redirected = await onTerminal('datax job.json > rows', { cwd });

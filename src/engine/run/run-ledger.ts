@@ -63,7 +63,9 @@ export class RunLedger {
       'loading',
       tasks.map((task) => ({ ...splits[task.id], value: this.toStore(task) })),
     );
-    return this.withKeys(tasks);
+    return this.withKeys(
+      tasks.map((task) => ({ ...task, earlierRows: stored.checkpoints[task.id].value.read })),
+    );
   }
 
   /** Moves the run to a phase in which it has no splits and checkpoints, and with it the reader's state. */

@@ -22,6 +22,8 @@ export interface TaskPlan {
   target: Json;
   /** The ledger's key of the split's checkpoint. A task without one takes splits from the reader's source. */
   key?: string;
+  /** The rows of a resumed split that had been read before, which its estimate includes. */
+  earlierRows?: number;
   /** Where an empty log of a file channel starts. */
   from?: Json;
 }
