@@ -88,6 +88,18 @@ for (const [title, create] of Object.entries(DATABASES))
       expect(await notes('ods_orders')).toHaveLength(3);
     });
 
+    test('columns go into a table by their names, and by position only if they are listed', async () => {
+      const { target, cwd, run, succeeds } = await setUp();
+      await target.run("create table a (phone varchar(9) default 'none', id int)");
+      writeFileSync(join(cwd, 'a.csv'), 'email,id\nx@y,1\n');
+      writeFileSync(join(cwd, 'b.csv'), 'ID\n2\n');
+      const args = [target.at, '--table', 'a', '--mode', 'append'];
+      expect((await run(['copy', 'a.csv', ...args])).stderr).toMatch(/no column "email"[^]*writer.column=/);
+      await succeeds('copy', 'a.csv', ...args, '--set', 'writer.column=phone,id');
+      await succeeds('copy', 'b.csv', ...args);
+      expect((await target.query('select phone from a order by id')).flat()).toEqual(['x@y', 'none']);
+    });
+
     test('--key becomes the key of a new table', async () => {
       const { target, cwd, succeeds, notes } = await setUp();
       for (const rows of ['1,old\n2,old\n', '2,new\n3,new\n']) {

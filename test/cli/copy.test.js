@@ -90,6 +90,11 @@ describe('files', () => {
     expect(String(read('b.csv'))).toBe(CSV);
   });
 
+  test.each(['{"id":1}\n', '{"id":1}\n{"id":2}\n'])('%j is not taken for a header', async (text) => {
+    const { code, stderr } = await workIn({ 'a.log': text }).copy(['a.log', 'b.csv']);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/JSON Lines[^]*--from-format/)]);
+  });
+
   test('a file that exists is kept, unless it is to be replaced', async () => {
     const { copy, copied, read } = workIn({ 'a.csv': CSV, 'b.csv': 'id,note\n9,mine\n' });
     expect(await copy(['a.csv', 'b.csv'])).toMatchObject({

@@ -90,7 +90,8 @@ describe.runIf(isAvailable).each(['vsftpd', 'proftpd'])('FTP with %s', (flavor) 
     const { storage, folder, commands } = await through({ onData: cutting('STOR', 20 * MB + 7) });
     await writeFile(storage, `${folder}/a`, bytes);
     expect(readFileSync(`${folder}/a`).equals(bytes)).toBe(true);
-    expect(offsetsIn(commands).map((offset) => Math.round(offset / MB))).toEqual([20]);
+    // The cut also takes what was still in the sockets' buffers.
+    expect(offsetsIn(commands).map((offset) => offset > 10 * MB && offset <= 20 * MB + 7)).toEqual([true]);
   });
 
   test('an upload that the server calls complete, though its end is missing, is sent again', async () => {

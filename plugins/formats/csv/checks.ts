@@ -22,6 +22,7 @@ import {
 import type { FirstRecords } from './sampling.js';
 
 const DECIMAL_COMMA = /^-?(?:\d+,(?:\d\d?|\d{4,})|\d{1,3}(?:[.\s]\d{3})+,\d+)$/;
+const JSON_KEY = /^\s*\{\s*"[^"]*"\s*:/;
 const POINT_AND_THREE_DIGITS = /^-?[1-9]\d{0,2}\.\d{3}$/;
 
 export class SampleChecks {
@@ -61,6 +62,8 @@ export class SampleChecks {
 
   /** For a header that only `auto` implies, which must not cost a file without one its first row. */
   checkImpliedHeader(top: SampledRecord, records: SampledRecord[]): void {
+    if (JSON_KEY.test(top.text))
+      throw this.text.problem(top.line, 'it looks like JSON Lines. Set "fileFormat" to "jsonl"');
     if (!looksLikeRow(top, records)) return;
     const advice = 'Set skipHeader to false if it is one, or to true if it names the columns';
     throw this.text.problem(top.line, `the first line looks like a row, and not like a header. ${advice}`);

@@ -20,7 +20,7 @@ export function adviceOn(
   if (says(/nonConflict/)) return 'To replace it, give --mode replace.';
   if (says(/requireKey/))
     return 'Name the key of a new table with --key, or add one to a table that exists. To only add rows, give --mode append.';
-  if (says(/column counts differ/))
+  if (says(/column counts differ|matchByName/))
     return "Name the columns to fill with --set writer.column=a,b, in the source's order.";
   if (says(/writeMode names/)) return 'Those names are from --key.';
   if (mode === 'append' && says(/duplicate (entry|key)|unique constraint/i))

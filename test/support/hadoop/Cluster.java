@@ -22,6 +22,11 @@ public class Cluster {
   static FSDataOutputStream openFile;
 
   public static void main(String[] args) throws Exception {
+    // Hadoop's threads would keep a cluster alive that has failed to start.
+    Thread.currentThread().setUncaughtExceptionHandler((thread, error) -> {
+      error.printStackTrace();
+      Runtime.getRuntime().halt(1);
+    });
     DefaultMetricsSystem.setMiniClusterMode(true);
     NameNode.format(configurationOf(0));
     FileUtils.copyDirectory(new File("name0"), new File("name1"));

@@ -24,7 +24,18 @@ log4j.appender.out.layout=org.apache.log4j.SimpleLayout
  * Starts the name service `test` on loopback: two NameNodes, of which the first is active, a DataNode and HttpFS.
  * `security` is from startKdc. It turns on Kerberos and TLS.
  */
-export async function startHdfs(classpath, { security, settings, javaArgs = QUICK_START } = {}) {
+export async function startHdfs(classpath, options) {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await startOnFreePorts(classpath, options);
+    } catch (error) {
+      // Another process may take a port while the JVM starts.
+      if (tries === 3 || !error.message.includes('BindException')) throw error;
+    }
+  }
+}
+
+async function startOnFreePorts(classpath, { security, settings, javaArgs = QUICK_START } = {}) {
   const space = createScratchSpace('hdfs');
   const { folder } = space;
   const ports = new Set();

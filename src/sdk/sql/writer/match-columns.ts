@@ -2,6 +2,7 @@
 
 import { DataxError, type Schema } from '../../plugin/index.js';
 import type { Syntax } from '../syntax.js';
+import type { WriterOptions } from './options.js';
 import type { TargetColumn, TargetTable } from './target-table.js';
 
 type Named = readonly { name: string }[];
@@ -44,10 +45,11 @@ export function selectColumns<C extends TargetColumn>(
 export function matchColumns<C extends TargetColumn>(
   schema: Schema,
   table: TargetTable<C>,
-  entries: string[],
+  { column: entries, matchByName }: Pick<WriterOptions, 'column' | 'matchByName'>,
   syntax: Syntax,
 ): C[] {
   const selected = selectColumns(table, entries, syntax, schema);
+  if (matchByName && isStar(entries)) return allNamesakes(schema, selected, table.name.name);
   const stored = selected.filter(({ generated }) => !generated);
   if (isStar(entries)) {
     const named = new Set(namesakes(schema, selected));
@@ -88,6 +90,21 @@ export function countsDiffer(read: Schema, written: Named, table: string): Datax
   return new DataxError(
     'SCHEMA',
     `the column counts differ: the reader gives ${list(read)}, but the writer has ${list(written)} in ${table}${advice}`,
+    { schemaMismatch: true },
+  );
+}
+
+function allNamesakes<C extends TargetColumn>(schema: Schema, columns: C[], table: string): C[] {
+  const named = namesakes(schema, columns);
+  if (new Set(named).size === schema.length) return named;
+  const known = new Set(columns.map(folded));
+  const unknown = schema.filter((column) => !known.has(folded(column))).map(({ name }) => `"${name}"`);
+  const problem =
+    unknown.length > 0 ? `no column ${unknown.join(' or ')}` : 'one column for two of the source';
+  const advice = `Under matchByName, list the writer's "column" to pair them by position`;
+  throw new DataxError(
+    'SCHEMA',
+    `table ${table} has ${problem}. It has ${columns.map(({ name }) => name).join(', ')}. ${advice}`,
     { schemaMismatch: true },
   );
 }

@@ -8,6 +8,7 @@ export interface WriterOptions extends Login {
   writeMode: string;
   createTable: boolean;
   requireKey?: boolean;
+  matchByName?: boolean;
   preSql: string[];
   postSql: string[];
   session: string[];

@@ -187,7 +187,7 @@ export class Target<S extends Session, Table extends TargetTable = TargetTable> 
   private targetsOf(table: Table, schema: Schema): Table['columns'] {
     const { dialect, context } = this;
     const named = schema.map((column) => ({ ...column, name: fitName(dialect, column.name) }));
-    return matchColumns(named, table, context.options.column, dialect.syntax);
+    return matchColumns(named, table, context.options, dialect.syntax);
   }
 
   /** The table's own columns stand in for a reader that cannot tell its schema yet. */
