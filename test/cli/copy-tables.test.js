@@ -156,15 +156,6 @@ for (const [title, create] of Object.entries(DATABASES))
       expect(await notes()).toEqual(['first']);
     });
 
-    test('a table with more columns than the file takes it as the message advises', async () => {
-      const { target, cwd, run, succeeds, notes } = await setUp();
-      await target.run('create table orders (id int, note varchar(9), version int default 1)');
-      writeFileSync(join(cwd, 'orders.csv'), 'note,id\nnew,1\n');
-      expect((await run(['copy', 'orders.csv', target.at])).stderr).toContain('--set writer.column=a,b');
-      await succeeds('copy', 'orders.csv', target.at, '--set', 'writer.column=note,id');
-      expect(await notes()).toEqual(['new']);
-    });
-
     test('--mode append wins over a default in core.json', async () => {
       const { cwd, run, orders, succeeds } = await setUp();
       const defaults = { plugin: { writer: { '*': { parameter: { writeMode: 'update' } } } } };

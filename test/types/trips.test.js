@@ -43,11 +43,12 @@ for (const [title, create] of Object.entries(DATABASES))
       expect(text('back.jsonl')).toBe(lines);
     });
 
-    test("a file with some of a table's columns is told how to fill those", async () => {
+    test("by position, a file with some of a table's columns is told how to fill those", async () => {
       const db = await create();
       await db.run('create table a (id int, x int, y int)');
       const { copy, run, text } = workIn({ 'a.csv': 'y,x\n1,2\n' });
-      const [, list] = /the writer "column": (\[.*\])/.exec((await run('copy', 'a.csv', db.at)).stderr);
+      const { stderr } = await run('copy', 'a.csv', db.at, '--set', 'writer.matchByName=false');
+      const [, list] = /the writer "column": (\[.*\])/.exec(stderr);
       await copy('a.csv', db.at, '--set', `writer.column=${list}`);
       await copy(db.at, '--table', 'a', 'back.csv');
       expect(text('back.csv')).toBe('id,x,y\n,2,1\n');
