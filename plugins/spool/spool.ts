@@ -50,6 +50,7 @@ export class Spool {
   /** The folder that the job must be able to write to. */
   readonly home: string;
   readonly unread = new UnreadByFile();
+  private probing?: Promise<void>;
   private clockSkewMs = 0;
 
   private constructor(
@@ -106,7 +107,12 @@ export class Spool {
   }
 
   /** Shows that files can be retired before any is loaded, and reads the storage's clock. */
-  async probe(): Promise<void> {
+  probe(): Promise<void> {
+    // Channels of one thread share a probe. In lockstep, each would remove the other's file for ever.
+    return (this.probing ??= this.probeFolders().finally(() => (this.probing = undefined)));
+  }
+
+  private async probeFolders(): Promise<void> {
     const { storage, home, archiveDir } = this;
     for (const folder of [home, this.lockDir, archiveDir, this.options.badFilesDir && this.badFilesDir]) {
       if (!folder) continue;
