@@ -52,10 +52,12 @@ export function memoryProbe(folder) {
     NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --require=${JSON.stringify(MEMORY_PROBE)}`,
     PEAK_MEMORY_FILE: file,
   };
-  return { env, megabytes: () => totalMegabytes(file) };
+  return { env, megabytes: (atOnce) => totalMegabytes(file, atOnce) };
 }
 
-async function totalMegabytes(file) {
+/** Where processes follow each other, only the `atOnce` largest count. */
+async function totalMegabytes(file, atOnce) {
   const kibibytesPerProcess = (await readFile(file, 'utf8')).trim().split('\n').map(Number);
-  return (kibibytesPerProcess.reduce((sum, size) => sum + size) * 1024) / 1e6;
+  const largest = kibibytesPerProcess.sort((a, b) => b - a).slice(0, atOnce);
+  return (largest.reduce((sum, size) => sum + size) * 1024) / 1e6;
 }

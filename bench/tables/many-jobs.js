@@ -71,7 +71,8 @@ function runJobs(route, flags, times = 1) {
     for (const words of flags ? [[folder, ...flags]] : files.map((file) => [file]))
       total = inTurn(total, await measure([[launcher(), 'run', '--quiet', ...words]], probe.env));
     await check();
-    return { ...total, memory: await probe.megabytes() };
+    const runners = flags ? Number(flags.at(-1) ?? 1) : 0;
+    return { ...total, memory: await probe.megabytes(1 + runners) };
   };
 }
 
@@ -96,7 +97,7 @@ function linesOf([name, work, route]) {
       baseline: oneByOne,
       ...FLAT_MEMORY,
       maxValue: 300,
-      note: 'The memory of many jobs is that of the command and of its runners together.',
+      note: 'The memory of many jobs is the sum of the largest peaks, for as many processes as run at once.',
     },
   ];
 }
