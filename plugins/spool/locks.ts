@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { messageOf, type Holder } from 'datax-ts/plugin';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DataxError, messageOf, type Holder } from 'datax-ts/plugin';
 import { describeProcess, hasDied, isReplaced, newOwner, seal, unseal } from 'datax-ts/files';
 import { Lock, type Binding, type Heartbeat } from './lock.js';
 import type { Spool } from './spool.js';
@@ -9,6 +10,8 @@ const SUFFIX = '.datax-lock';
 const LONGEST_READABLE_BYTES = 200;
 // A lock is empty for a moment when it is made, and for good if its maker died in that moment.
 const UNREADABLE_MS = 2000;
+const RECLAIM_TRIES = 10;
+const RECLAIM_PAUSE_MS = 250;
 
 export interface LockState {
   /** The owner's first and last heartbeats. Absent if the lock is empty or torn. */
@@ -69,12 +72,18 @@ export class Locks {
     const state = await this.look(path);
     if (state?.first && isOwn(state) && state.first.binding?.isBound && !state.last?.isFree)
       return new Lock(this.spool.storage, path, state.first, this.beating);
-    if (!isWanted && !(state && isOwn(state))) return undefined;
-    return this.acquire(
-      path,
-      this.bindingOf(holder, ticket),
-      (found) => isOwn(found) || mayTake(found, holder),
-    );
+    const mayReplace = (found: LockState): boolean => isOwn(found) || mayTake(found, holder);
+    let isDue = isWanted || (state !== undefined && isOwn(state));
+    for (let tries = 0; tries < RECLAIM_TRIES; tries++) {
+      const lock = isDue ? await this.acquire(path, this.bindingOf(holder, ticket), mayReplace) : undefined;
+      if (lock) return lock;
+      // Nobody else takes a file whose lock still has this ticket, so the run would end without it.
+      const now = await this.look(path);
+      if (!now || !isOwn(now)) return undefined;
+      isDue = true;
+      await sleep(RECLAIM_PAUSE_MS);
+    }
+    throw new DataxError('IO', `cannot take ${path} back from the file channel`, { transient: true });
   }
 
   /** The file channels that have files bound to them, and do not seem to be running. */
