@@ -30,10 +30,11 @@ export class Lock {
   private readonly firstLine: string;
   private writing: Promise<unknown> = Promise.resolve();
   private nextWrite?: Promise<void>;
+  isParked = false;
 
   constructor(
     private readonly storage: Storage,
-    private readonly path: string,
+    readonly path: string,
     private heartbeat: Heartbeat,
     /** Those that the timer keeps alive. */
     private readonly beating: Set<Lock>,
@@ -65,14 +66,20 @@ export class Lock {
 
   /** Leaves it in place without heartbeats. */
   park(): void {
-    this.beating.delete(this);
+    this.isParked = true;
+    void this.writing.then(() => this.beating.delete(this));
+  }
+
+  /** Parks it, and waits for a heartbeat that is under way. */
+  async silence(): Promise<void> {
+    this.park();
+    await this.writing;
   }
 
   /** If the file is unfinished, a lock that shows rows or a channel stays as their evidence. */
   async release(isUnfinished = false): Promise<void> {
-    this.park();
     // Where an append rewrites the file, a late one would bring the lock back.
-    await this.writing;
+    await this.silence();
     if (isUnfinished && (this.heartbeat.rows || this.binding)) await this.beat({ isFree: true });
     else if (await this.isHeld()) await this.storage.remove(this.path);
   }

@@ -69,6 +69,9 @@ export class Locks {
   /** The lock under which a holder left a file. If it has gone and `isWanted`, it is made again. */
   async reclaim(path: string, holder: Holder, ticket: string, isWanted: boolean): Promise<Lock | undefined> {
     const isOwn = ({ last }: LockState): boolean => last?.binding?.ticket === ticket;
+    // Where an append rewrites the file, a late heartbeat of the channel's filler would undo the takeover.
+    for (const lock of [...this.beating])
+      if (lock.path === path && lock.binding?.ticket === ticket) await lock.silence();
     const state = await this.look(path);
     if (state?.first && isOwn(state) && state.first.binding?.isBound && !state.last?.isFree)
       return new Lock(this.spool.storage, path, state.first, this.beating);
@@ -184,7 +187,7 @@ export class Locks {
     const { storage, options, log } = this.spool;
     const beatAll = (): void => {
       for (const lock of this.beating)
-        lock.beat().catch((error) => log.warn(`A heartbeat failed: ${messageOf(error)}`));
+        if (!lock.isParked) lock.beat().catch((error) => log.warn(`A heartbeat failed: ${messageOf(error)}`));
     };
     this.timer ??= setInterval(
       beatAll,

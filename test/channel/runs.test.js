@@ -284,7 +284,7 @@ describePostgresql('a backlog', (server) => {
     }, 20);
     await run.waitFor(/Writing t/);
     const isCopying =
-      "select 1 from pg_stat_activity where datname = current_database() and query like 'COPY%'";
+      'select 1 from pg_stat_activity where datname = current_database() and backend_xid is not null limit 1';
     await eventually(async () => expect(await target.db.query(isCopying)).toHaveLength(1));
     target.down();
     target.up();
