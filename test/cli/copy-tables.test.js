@@ -2,33 +2,11 @@
 
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, inject, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { eventually } from '../checkpoint/helpers.js';
 import { runCommand, tempDir } from '../support/datax.js';
-import { createDatabase } from '../support/mysql.js';
-import { createPostgresqlDatabase } from '../support/postgresql.js';
 import { startOwnProcess } from '../support/processes.js';
-import { ACCOUNT } from '../support/servers/account.js';
-import { createSqliteDatabase } from '../support/sqlite.js';
-
-const servers = inject('servers');
-const PASSWORDS = { DATAX_SOURCE_PASSWORD: ACCOUNT.password, DATAX_TARGET_PASSWORD: ACCOUNT.password };
-const login = `${ACCOUNT.username}@127.0.0.1`;
-const onServer = (scheme, server, create) =>
-  server &&
-  (async () => {
-    const db = await create(server);
-    return { ...db, at: `${scheme}://${login}:${server.port}/${db.name}` };
-  });
-const DATABASES = {
-  MariaDB: onServer('mariadb', servers.mariadb, createDatabase),
-  MySQL: onServer('mysql', servers.mysql, createDatabase),
-  PostgreSQL: onServer('postgres', servers.postgresql, createPostgresqlDatabase),
-  SQLite() {
-    const db = createSqliteDatabase();
-    return { ...db, at: `sqlite:${db.path}` };
-  },
-};
+import { DATABASES, PASSWORDS } from '../types/helpers.js';
 
 for (const [title, create] of Object.entries(DATABASES))
   describe.skipIf(!create)(title, () => {
