@@ -11,11 +11,16 @@ const readJson = (...path) => JSON.parse(readFileSync(join(ROOT, ...path), 'utf8
 const OWN_KEYWORDS = readJson('src/config/ajv-options.json').keywords;
 const KINDS = ['reader', 'writer', 'transformer'];
 
-const INTRODUCTION = `# Plugin options
+const INTRODUCTION = `# Options
 
-The keys of each plugin's \`parameter\`. \`npm run docs\` writes this page from the \`plugin.json\` files.
-\`datax -r READER -w WRITER\` prints a job to start from.
+This page lists the keys of a [job file](jobs.md), and then those of each plugin's \`parameter\`. \`npm run docs\` writes it from the schemas.
 `;
+
+const SECTIONS = {
+  job: 'The settings of one job.',
+  common: 'How values are converted. A job may have this key beside job, and so may core.json.',
+  core: 'How the engine runs. A job may have this key beside job, and so may core.json.',
+};
 
 /** Each file's text, by its path. */
 export function generatedFiles() {
@@ -26,6 +31,7 @@ export function generatedFiles() {
       'docs/options.md',
       [
         INTRODUCTION,
+        ...Object.entries(SECTIONS).map(settingsReference),
         ...plugins.map(ownReference),
         ...sharedOptions().map((shared) => referenceOf(shared)),
       ].join('\n'),
@@ -37,6 +43,20 @@ export function generatedFiles() {
       typesOf(readJson('templates', kind, 'plugin.json')),
     ]),
   ].map(([path, text]) => [join(ROOT, path), text]);
+}
+
+function settingsReference([name, description]) {
+  const section = readJson('src/config/job.schema.json').properties[name];
+  return referenceOf({ name, description, options: { properties: Object.fromEntries(settingsIn(section)) } });
+}
+
+/** Each setting under its whole path, without the keys that only DataX uses. */
+function* settingsIn({ properties }, prefix = '') {
+  for (const [key, option] of Object.entries(properties)) {
+    const isGroup = option.properties && !option.required;
+    if (isGroup) yield* settingsIn(option, `${prefix}${key}.`);
+    else if (option.type) yield [prefix + key, { ...option, properties: undefined, items: undefined }];
+  }
 }
 
 /** It leaves the options that a plugin takes unchanged from another to that one's section. */

@@ -46,6 +46,23 @@ describe.skipIf(!mariadb || !postgresql)('the examples with a database', () => {
     expect(await copied()).toEqual(['2']);
   });
 
+  test('from MySQL into a file, and from there into PostgreSQL', async () => {
+    const { from } = await shops();
+    const target = await createPostgresqlDatabase(postgresql);
+    const etl = ACCOUNT.username;
+    const to = `127.0.0.1:${postgresql.port}/${target.name}`;
+    const { run } = terminal({
+      'dump.json': localized(examples('docs/mysql.md', 'json')[0], { etl, 'db:3306/shop': from }),
+      'load.json': localized(examples('docs/postgresql.md', 'json')[0], { etl, 'db:5432/shop': to }),
+    });
+    const script = 'datax -q dump.json; mv out/orders__*.csv orders.csv; datax -q load.json';
+    expect(await run(script, { DB_PASSWORD: ACCOUNT.password })).toBe('');
+    expect(await target.query('select id, day::text from orders order by id')).toEqual([
+      ['1', '2025-04-01'],
+      ['2', '2025-04-02'],
+    ]);
+  });
+
   test.each([
     ['MariaDB', () => createDatabase(mariadb)],
     ['PostgreSQL', () => createPostgresqlDatabase(postgresql)],

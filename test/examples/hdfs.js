@@ -1,15 +1,16 @@
 import { expect, test } from 'vitest';
 import { queryFile } from '../support/duckdb.js';
 import { examples, parsed } from './manual.js';
-import { constants, impatient, PRINTER, printedBy, terminal } from './running.js';
+import { impatient, PRINTER, printedBy, terminal } from './running.js';
 
 /** For a suite that has a cluster. */
 export function testHdfsExamples(hdfs) {
   test("the manual's writer", async () => {
     const [text] = examples('docs/hdfs.md', 'json');
     const folder = await hdfs.folderWith();
-    const writer = parsed(text, { 'hdfs://namenode:8020': hdfs.rpc, '/warehouse': folder });
-    await printedBy({ reader: constants('7', '1.5'), writer }, { args: ['-p', '-Ddt=0401'] });
+    const content = parsed(text, { 'hdfs://namenode:8020': hdfs.rpc, '/warehouse': folder });
+    const { cwd } = terminal({ 'orders.csv': 'id,total\n7,1.5\n' });
+    await printedBy(content, { cwd, args: ['-p', '-Ddt=0401'] });
     const [written] = await hdfs.contentsOf(`${folder}/orders/dt=0401`);
     expect(await queryFile(written, 'select id, total from read_parquet(FILE)')).toEqual([['7', '1.50']]);
   });

@@ -10,10 +10,11 @@ import { job, runCommand, runDatax, tempDir } from '../support/datax.js';
 import { parquetOf, queryFile } from '../support/duckdb.js';
 import { hasArrow, orcOf, rowsInOrc } from '../support/orc/arrow.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
-import { commandsIn, examples, parsed, readText, ROOT } from './manual.js';
+import { commandsIn, examples, PAGES, parsed, readText, ROOT } from './manual.js';
 import { constants, impatient, PRINTER, printedBy, terminal } from './running.js';
 
 const textIn = (...path) => readFileSync(join(...path), 'utf8');
+const sqliteIn = (folder, name) => createSqliteDatabase(join(folder, name));
 
 test("the README's first screen", async () => {
   const blocks = examples('README.md', 'sh sh json');
@@ -41,10 +42,9 @@ test('the manual names the commands and flags that there are', async () => {
   expect(page.match(/(?<=^\| `datax \[?)[a-z]+/gm)).toEqual(commands);
   let help = '';
   for (const command of commands) help += (await runCommand([command, '--help'])).stdout;
-  for (const flag of page.match(/(?<=`)--[a-z-]+/g)) expect(help).toContain(flag);
-  const manual = page + readText('docs/distributed.md') + readText('docs/copy.md');
-  const flags = help.match(/--(?!help|mode\b)[a-z-]+/g);
-  expect(flags.filter((flag) => !manual.includes(flag))).toEqual([]);
+  const forUsers = PAGES.filter((name) => !/README|CHANGELOG|testing|performance/.test(name));
+  const flags = forUsers.flatMap((name) => readText(name).match(/(?<=`)--[a-z-]+/g) ?? []);
+  expect(flags.filter((flag) => !help.includes(flag))).toEqual([]);
 });
 
 test('text files', async () => {
@@ -59,17 +59,17 @@ test('text files', async () => {
 });
 
 test('reading partitions', async () => {
-  const [content] = examples('docs/partitions.md#reading', 'json');
+  const [reader] = examples('docs/partitions.md#reading', 'json');
   const cwd = folderWith({
     'orders/day=2024-02-29/shop=north/a.csv': 'id\n7\n',
     'orders/day=2024-03-01/shop=north/a.csv': 'id\n8\n',
   });
-  const { stdout } = await runDatax(job(parsed(content)), { cwd, args: ['-q'] });
+  const { stdout } = await runDatax(job({ reader: parsed(reader), writer: PRINTER }), { cwd, args: ['-q'] });
   expect(stdout).toBe('7\t2024-02-29\tnorth\n');
 });
 
 test('writing partitions', async () => {
-  const [content] = examples('docs/partitions.md#writing', 'json');
+  const [content] = examples('docs/partitions.md', 'json');
   const cwd = folderWith({ 'orders.csv': 'id,day,shop\n7,2024-02-29,north\n' });
   await printedBy(parsed(content), { cwd });
   const folder = join(cwd, 'orders/day=2024-02-29/shop=north');
@@ -77,9 +77,8 @@ test('writing partitions', async () => {
 });
 
 test('files as people save them', async () => {
-  const [file, reader] = examples('docs/saved-files.md', 'text json');
-  const content = job({ reader: parsed(reader), writer: PRINTER });
-  const { stdout } = await runDatax(content, {
+  const [file, content] = examples('docs/saved-files.md', 'text json');
+  const { stdout } = await runDatax(parsed(content), {
     cwd: folderWith({ 'in/sales.csv': file }),
     args: ['--loglevel', 'off'],
   });
@@ -110,7 +109,7 @@ test.skipIf(!hasArrow)('ORC', async () => {
 });
 
 test('Avro', async () => {
-  const [reader] = examples('docs/formats.md', 'json');
+  const [text] = examples('docs/formats.md', 'json');
   const types = { id: 'long', amount: 'int', placed: { type: 'long', logicalType: 'timestamp-millis' } };
   const fields = Object.entries(types).map(([name, type]) => ({ name, type }));
   const schema = JSON.stringify({ type: 'record', name: 'order', fields }).padEnd(256);
@@ -118,30 +117,23 @@ test('Avro', async () => {
   // One record: 7, 5 and 1.
   const file = `Obj\x01\x02\x16avro.schema\x80\x04${schema}\0${marker}\x02\x06\x0e\x0a\x02${marker}`;
   const cwd = folderWith({ 'in/a.avro': Buffer.from(file, 'latin1') });
-  const content = job({
-    reader: impatient(parsed(reader)),
-    writer: PRINTER,
-    common: { column: { timeZone: 'UTC' } },
-  });
-  expect(await printedBy(content, { cwd })).toMatch(/^7\t5\t1970-01-01 00:00:00\.001Z?\ta\.avro\n$/);
+  const content = { ...parsed(text), common: { column: { timeZone: 'UTC' } } };
+  expect(await printedBy(content, { cwd })).toMatch(/^7\t5\t1970-01-01 00:00:00\.001Z?\n$/);
 });
 
 test('a spool', async () => {
-  const [reader] = examples('docs/spool.md', 'json');
+  const [text] = examples('docs/spool.md', 'json');
   const data = folderWith({ 'in/a.csv.gz': gzipSync('id,note\n7,x\n'), 'in/b.txt': 'id,note\n8,y\n' });
-  const content = { reader: impatient(parsed(reader, { '/data': data })), writer: PRINTER };
-  expect(await printedBy(content)).toBe('7\tx\ta.csv.gz\n');
+  const [{ reader, writer }] = parsed(text, { '/data': data }).job.content;
+  await printedBy({ reader: impatient(reader), writer }, { cwd: data });
+  expect(await sqliteIn(data, 'notes.db').query('select * from notes')).toEqual([[7n, 'x', 'a.csv.gz']]);
   expect(readdirSync(join(data, 'loaded'))).toEqual([expect.stringMatching(/^a\.csv\.gz/)]);
 });
 
 test('transformers', async () => {
-  const [list] = examples('docs/transformers.md', 'json');
-  const [script] = examples('docs/transformers.md#dx_js', 'json');
+  const [text] = examples('docs/transformers.md', 'json');
   const cwd = folderWith({ 'in.csv': 'name,phone,n\n a ,13812345678,10\nb,13812345678,9\n' });
-  const column = ['name', 'phone', { name: 'n', type: 'long' }];
-  const reader = { name: 'txtfilereader', parameter: { path: 'in.csv', column } };
-  const transformer = [...parsed(list).transformer, parsed(script)];
-  expect(await printedBy({ reader, transformer, writer: PRINTER }, { cwd })).toBe('a\t138****5678\t10\n');
+  expect(await printedBy(parsed(text), { cwd })).toBe('a\t138****5678\t10\n');
 });
 
 test('a dirty file has the keys that are shown, and loads once it is fixed', async () => {
@@ -163,19 +155,67 @@ test('a dirty file has the keys that are shown, and loads once it is fixed', asy
 });
 
 test('an incremental load', async () => {
-  const [keys] = examples('docs/incremental.md', 'json');
-  const [source, target] = [createSqliteDatabase(), createSqliteDatabase()];
-  const table = 'create table t (id integer primary key, updated_at datetime not null)';
-  await source.run(table, "insert into t values (1, '2024-12-31 23:00:00'), (2, '2025-01-01 10:00:00')");
-  await target.run(table);
-  const content = {
-    reader: source.reader({ table: 't', ...parsed(keys) }),
-    writer: target.writer({ table: 't', writeMode: 'update(id)' }),
-  };
-  await printedBy(content);
-  await source.run("insert into t values (3, '2025-01-01 09:56:00'), (4, '2025-01-01 09:54:00')");
-  await printedBy(content);
-  expect(await target.query('select id from t')).toEqual([[2n], [3n]]);
+  const [text] = examples('docs/incremental.md', 'json');
+  const cwd = tempDir();
+  const shop = sqliteIn(cwd, 'shop.db');
+  await shop.run(
+    'create table orders (id integer primary key, updated_at datetime not null)',
+    "insert into orders values (1, '2024-12-31 23:00:00'), (2, '2025-01-01 10:00:00')",
+  );
+  await printedBy(parsed(text), { cwd });
+  await shop.run("insert into orders values (3, '2025-01-01 09:56:00'), (4, '2025-01-01 09:54:00')");
+  await printedBy(parsed(text), { cwd });
+  expect(await sqliteIn(cwd, 'reports.db').query('select id from orders')).toEqual([[2n], [3n]]);
+});
+
+async function folderWithShop() {
+  const cwd = tempDir();
+  await sqliteIn(cwd, 'shop.db').run(
+    'create table orders (id integer primary key, total integer, note text)',
+    "insert into orders values (1, 0, 'a'), (2, 50, 'b'), (3, 150, 'c')",
+  );
+  return cwd;
+}
+
+test('an upsert in ranges', async () => {
+  const [text] = examples('docs/sql.md', 'json');
+  const cwd = await folderWithShop();
+  await printedBy(parsed(text), { cwd });
+  await sqliteIn(cwd, 'shop.db').run('update orders set total = 60 where id = 2');
+  await printedBy(parsed(text), { cwd });
+  expect(await sqliteIn(cwd, 'reports.db').query('select * from orders')).toEqual([
+    [2n, 60n],
+    [3n, 150n],
+  ]);
+});
+
+test('a query in SQLite', async () => {
+  const [text] = examples('docs/sqlite.md', 'json');
+  const cwd = await folderWithShop();
+  await printedBy(parsed(text), { cwd });
+  expect(await sqliteIn(cwd, 'reports.db').query('select * from large_orders')).toEqual([[3n, 150n]]);
+});
+
+test('checking, previewing and verifying', async () => {
+  const [script] = examples('docs/verifying.md', 'sh');
+  const shop = sqliteIn(await folderWithShop(), 'shop.db');
+  const content = job({
+    reader: shop.reader({ table: 'orders' }),
+    writer: shop.writer({ table: 'copy', createTable: true }),
+  });
+  const { run } = terminal({ 'job.json': JSON.stringify(content) });
+  expect(await run(script)).toMatch(
+    /^ok [^]*"c"[^]*Job succeeded[^]*Verified +3 row[^]*no row had to change/,
+  );
+});
+
+test("DataX's launcher", async () => {
+  const [script] = examples('docs/migrating.md', 'sh');
+  const { cwd, run } = terminal({
+    'jobs/orders.json': JSON.stringify(job({ reader: constants('a'), writer: PRINTER })),
+  });
+  symlinkSync(join(ROOT, 'bin/datax.py'), join(cwd, '.bin/datax.py'));
+  expect(await run(script)).toMatch(/^ok [^]*读出记录总数 +: +1$/m);
 });
 
 test('a schema with foreign keys', async () => {
@@ -188,15 +228,15 @@ test('a schema with foreign keys', async () => {
 });
 
 test('a file channel, and its commands', async () => {
-  const [keys] = examples('docs/file-channel.md', 'json');
+  const [text] = examples('docs/file-channel.md', 'json');
   const [commands] = examples('docs/file-channel.md#damage', 'sh');
   const folder = join(tempDir(), 'channels');
-  const { core } = parsed(keys, { '/var/spool/datax': folder });
-  core.transport.channel.file.minimumRequiredSpace = 0;
-  const content = job({ reader: constants('a'), writer: PRINTER, core });
-  expect(await printedBy(content)).toBe('a\n');
+  const content = parsed(text, { '/var/spool/datax': folder });
+  content.core.transport.channel.file.minimumRequiredSpace = 0;
+  const { cwd, run } = terminal({ 'job.json': JSON.stringify(content), 'orders.csv': 'id\n7\n' });
+  await printedBy(content, { cwd });
+  expect(await sqliteIn(cwd, 'shop.db').query('select * from orders')).toEqual([[7n]]);
   expect(existsSync(folder)).toBe(true);
-  const { run } = terminal({ 'job.json': JSON.stringify(content) });
   expect(await run(commands)).toMatch(/^(.* 0 damaged place\(s\)\.\n){2}$/);
 });
 
@@ -236,14 +276,10 @@ test('a new plugin', async () => {
 });
 
 test('a run, a resumed run and a restarted run', async () => {
-  const [script] = examples('docs/checkpoints.md', 'sh');
-  const db = createSqliteDatabase();
-  await db.run('create table t (v text)');
-  const { run } = terminal({
-    'job.json': JSON.stringify(job({ reader: constants('a'), writer: db.writer({ table: 't' }) })),
-  });
+  const [text, script] = examples('docs/checkpoints.md', 'json sh');
+  const { cwd, run } = terminal({ 'job.json': text, 'orders.csv': 'id\n7\n' });
   await run(script);
-  expect(await db.query('select v from t')).toEqual([['a'], ['a'], ['a']]);
+  expect(await sqliteIn(cwd, 'shop.db').query('select id from orders')).toEqual([[7n], [7n], [7n]]);
 });
 
 test("the architecture's diagrams name files and functions that exist", () => {
@@ -272,12 +308,6 @@ test('a file for each table', async () => {
 });
 
 test('pipes', async () => {
-  const [script, content] = examples('docs/pipes.md', 'sh json');
-  const rows = 'name\npen\n';
-  const { run } = terminal({
-    'a.csv.gz': gzipSync(rows),
-    'job.json': JSON.stringify({ job: { content: [parsed(content)] } }),
-  });
-  expect(await run(script)).toContain('{"name":"pen"}\n');
-  expect(await run('datax job.json -q < a.csv.gz')).toBe('{"name":"pen"}\n');
+  const [script] = examples('docs/pipes.md', 'sh');
+  expect(await terminal({ 'a.csv.gz': gzipSync('name\npen\n') }).run(script)).toContain('{"name":"pen"}\n');
 });

@@ -12,9 +12,13 @@ describe.skipIf(!(await isFtpAvailable()))('the examples with SFTP', () => {
     const server = await ownServer('proftpd-sftp');
     const { host, port, username, password } = server.options;
     const folder = folderWith(server, { 'a.csv': '7,x\n', 'b.txt': '8,y\n' });
-    const reader = parsed(withPassword, { 'files.example.com': host, shop: username, '/out/orders': folder });
-    reader.parameter.port = port;
-    expect(await printedBy({ reader, writer: PRINTER }, { env: { FTP_PASSWORD: password } })).toBe('7\tx\n');
+    const content = parsed(withPassword, {
+      'files.example.com': host,
+      shop: username,
+      '/out/orders': folder,
+    });
+    content.job.content[0].reader.parameter.port = port;
+    expect(await printedBy(content, { env: { FTP_PASSWORD: password } })).toBe('7\tx\n');
   });
 
   test('datax copy', async () => {

@@ -32,7 +32,7 @@ test('refreshing a table', async () => {
         .replaceAll('2024-01-', ''),
     );
   }
-  expect(states).toEqual(['01:old,02:new,03:old', '01:old,02:new,03:new', '01:new,02:new,03:new']);
+  expect(states).toEqual(['01:old,02:new,03:old', '01:new,02:new,03:new']);
 });
 
 test('a source that has gained a column', async () => {

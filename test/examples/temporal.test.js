@@ -13,7 +13,7 @@ import { constants } from './running.js';
 const program = await orSkip(TEMPORAL, installTemporal);
 
 test.skipIf(!program)('the commands of a distributed run', async () => {
-  const [text] = examples('docs/distributed.md#deploying', 'sh');
+  const [text] = examples('docs/distributed.md', 'sh');
   const port = await freePort();
   const lines = commandsIn(localized(text, { 'localhost:7233': `127.0.0.1:${port}` }));
   const [server, worker, submit] = lines.map((line) => line.split(' ').slice(1));

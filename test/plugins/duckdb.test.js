@@ -1,14 +1,14 @@
-// The manual's DuckDB dialect, exactly as it stands there, against the packed product.
+// The example dialect for DuckDB, against the packed product.
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { eventually, expectExit, range } from '../checkpoint/helpers.js';
-import { commandsIn, examples, filesAmong } from '../examples/manual.js';
+import { commandsIn, examples } from '../examples/manual.js';
 import { fileReader, folderWith } from '../files/helpers.js';
 import { job, tempDir } from '../support/datax.js';
 import { childEnv } from '../support/launcher.js';
@@ -31,10 +31,8 @@ beforeAll(async () => {
   };
   await run(examples('docs/databases.md', 'sh')[0]);
   await typeCheck(join(work, 'duckdb'));
-  const blocks = examples('docs/databases.md#a-dialect-for-duckdb', 'sh ts ts ts sh');
-  await run(blocks[0]);
-  for (const [name, text] of Object.entries(filesAmong(blocks))) writeFileSync(join(work, name), text);
-  await run(blocks[4]);
+  cpSync(join(work, 'node_modules/datax-ts/examples/duckdb'), join(work, 'duckdb'), { recursive: true });
+  await run(examples('docs/databases.md#a-dialect-for-duckdb', 'sh')[0]);
 }, 600_000);
 afterAll(() => rmSync(work, { recursive: true }));
 

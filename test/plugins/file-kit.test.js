@@ -12,14 +12,18 @@ import {
   rows,
   visibleIn,
 } from '../checkpoint/helpers.js';
-import { examples, filesAmong } from '../examples/manual.js';
+import { examples, readText } from '../examples/manual.js';
 import { fileReader, fileWriter, folderWith } from '../files/helpers.js';
 import { job, runCommand, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { pluginFiles } from './helpers.js';
 
 const PRINT = { name: 'streamwriter' };
 const BLOCKS = { fileFormat: 'blocks', formatOptions: { blockRows: 500 } };
-const guide = () => filesAmong(examples('docs/file-kit.md#a-format-with-a-footer', 'json ts json'));
+const guide = () => ({
+  'job.json': examples('docs/file-kit.md#a-format-with-a-footer', 'json')[0],
+  'plugins/blocks/plugin.json': readText('examples/blocks/plugin.json'),
+  'plugins/blocks/index.ts': readText('examples/blocks/index.ts'),
+});
 
 /** The guide's format in a folder outside the tree. `edit` may change its code. */
 function withPlugin(edit = (code) => code) {
