@@ -3,9 +3,9 @@
 import { brotliDecompressSync, deflateRawSync, inflateRawSync } from 'node:zlib';
 import { DECLINED } from '../../../kernel/wasm/codes.js';
 import { Workspace } from '../../../kernel/workspace.js';
+import { loadZstd } from './libzstd.js';
 import { compressorOf, type Compress } from './page-codecs.js';
 import { SnappyReader } from './snappy.js';
-import { loadZstd } from './zstd.js';
 
 /** Decompresses one chunk to at most `limit` bytes, or throws. The result's memory may soon be reused, so copy it at once. */
 export type UnpackChunk = (packed: Buffer, limit: number) => Uint8Array;
@@ -35,14 +35,8 @@ export async function chunkUnpackerOf(codec: string): Promise<UnpackChunk> {
         const first = reader.next();
         return reader.left === 0 ? first : new SnappyReader(packed).whole();
       };
-    case 'ZSTD': {
-      const zstd = await loadZstd();
-      return (packed, limit) => {
-        zstd.reset();
-        const plain = zstd.decompressChunk(packed, limit + 1);
-        return plain.length > limit ? tooLong() : plain;
-      };
-    }
+    case 'ZSTD':
+      return (await loadZstd()).unpack;
     default:
       throw new Error(`the codec ${codec} is not supported`);
   }

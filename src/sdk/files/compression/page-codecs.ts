@@ -1,8 +1,8 @@
 // Unlike the blocks of other formats, a page states its plain size, so it is unpacked synchronously.
 
 import { brotliDecompressSync, gunzipSync, gzipSync } from 'node:zlib';
+import { loadZstd } from './libzstd.js';
 import { packSnappy, SnappyReader } from './snappy.js';
-import { loadZstd } from './zstd.js';
 
 /** Compresses one page. The result's memory may soon be reused, so copy it at once. */
 export type Compress = (page: Buffer) => Uint8Array;
@@ -23,8 +23,7 @@ export async function compressorOf(codec: string): Promise<Compress> {
   if (codec === 'SNAPPY') return packSnappy;
   if (codec === 'GZIP') return gzipSync;
   if (codec !== 'ZSTD') return (page) => page;
-  const zstd = await loadZstd();
-  return (page) => zstd.compress(page);
+  return (await loadZstd()).pack;
 }
 
 /** Loads a codec by Parquet's name for it. It throws for one that is not supported. */
@@ -56,14 +55,8 @@ async function loadDecompressor(codec: string | undefined): Promise<DecompressWh
       return bounded(gunzipSync);
     case 'BROTLI':
       return bounded(brotliDecompressSync);
-    case 'ZSTD': {
-      const zstd = await loadZstd();
-      return (page, size) => {
-        zstd.reset();
-        // The extra byte shows a page that is longer than stated.
-        return zstd.decompressChunk(page, size + 1);
-      };
-    }
+    case 'ZSTD':
+      return (await loadZstd()).unpack;
     case 'LZ4':
       return (await import('hyparquet-compressors')).decompressLz4;
     case 'LZ4_RAW':
