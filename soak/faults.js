@@ -6,6 +6,7 @@ const COMMITS = {
   hdfs: /op=RENAME|rename2/,
   ftp: /RNTO /,
   clickhouse: /RENAME TABLE \S+open|MOVE PARTITION ID '\d/,
+  elasticsearch: /"_id":"[^"]*7"|_aliases/,
   mongodb: /commitTransaction|pending/,
 };
 const STOP_SIGNALS = { postgresql: 'SIGINT', mariadb: 'SIGTERM', mysql: 'SIGTERM', mongodb: 'SIGTERM' };

@@ -59,6 +59,7 @@ export function planRound(seed, number) {
   const mode = isSpool ? 'spool' : dice.weighted({ plain: 3, resume: 5, incremental });
   const channel = mode !== 'plain' && dice.chance(0.5) ? 'file' : 'memory';
   if (!upkeepKind) planMongodb(diceFor(seed, number, 'mongodb'), mode, source, target);
+  if (!upkeepKind) planElasticsearch(diceFor(seed, number, 'elasticsearch'), mode, source, target);
   const [isConstant, isPlain] = [source, target].map(({ kind }) => kind === 'stream');
   const method = (target.method = METHODS[target.kind] && dice.weighted(METHODS[target.kind]));
   // Prepared statements take no BIT column. They, and INSERTs that travel together, need long batches.
@@ -133,6 +134,19 @@ function planMongodb(dice, mode, source, target) {
       replaces: hasKey && dice.chance(0.3),
     });
   }
+}
+
+/** Puts an index in the place of some targets. Only a job without checkpoints can swap one. */
+function planElasticsearch(dice, mode, source, target) {
+  if (!dice.chance(0.08)) return;
+  for (const key of Object.keys(target)) delete target[key];
+  Object.assign(target, {
+    kind: 'elasticsearch',
+    server: 'opensearch',
+    hasProxy: true,
+    hasKey: source.kind !== 'stream' && dice.chance(0.4),
+    swaps: mode === 'plain' && dice.chance(0.6),
+  });
 }
 
 /** Marks the folders that are partitioned, and gives the number of keys to draw. A writer keeps few files open. */

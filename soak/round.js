@@ -133,6 +133,7 @@ export class Round {
       (mode === 'incremental' && channel === 'file') ||
       target.kind === 'stream' ||
       target.kind === 'clickhouse' ||
+      target.kind === 'elasticsearch' ||
       isSingle(target) ||
       (mode === 'spool' && (isSingle(source) || source.kind === 's3'));
     const stateDir = isBound ? this.stage.state : join(this.stage.state, 'rival');
@@ -163,9 +164,11 @@ export class Round {
     const expected = hasStartedOver ? [...this.expected, ...this.expected] : this.expected;
     // A kill while files are replaced can leave the old beside the new.
     const isReplacing = !isDone && target.isCleared && !isDatabase(target);
+    // An index shows uncommitted rows until the next task has deleted them.
+    const mayShowUncommitted = !isDone && target.kind === 'elasticsearch' && !target.hasKey;
     const allowed = {
       missing: !isDone,
-      repeated: isReplacing || (target.kind === 'stream' && this.plan.mode !== 'plain'),
+      repeated: isReplacing || mayShowUncommitted || (target.kind === 'stream' && this.plan.mode !== 'plain'),
     };
     try {
       requireMatch(when, compare(expected, actual), allowed);

@@ -4,6 +4,7 @@ import { HADOOP, hadoopClasspath } from '../test/support/servers/hadoop-jars.js'
 import { startHdfs } from '../test/support/servers/hdfs.js';
 import { isAvailable, orSkip } from '../test/support/servers/installations.js';
 import { MONGODB, startMongodb } from '../test/support/servers/mongodb.js';
+import { OPENSEARCH, startOpenSearch } from '../test/support/servers/opensearch.js';
 import { isS3Available, startS3 } from '../test/support/servers/s3.js';
 import { startServer } from '../test/support/servers/start.js';
 
@@ -35,6 +36,10 @@ async function start(name) {
   if (name.startsWith('mongodb')) {
     const program = await orSkip(MONGODB, MONGODB.findOrInstall);
     return program && startMongodb(program, { isLone: name === 'mongodb-lone' });
+  }
+  if (name === 'opensearch') {
+    const installation = await orSkip(OPENSEARCH, OPENSEARCH.findOrInstall);
+    return installation && startOpenSearch(installation);
   }
   if (name === 's3') return (await isS3Available()) && startS3();
   if (name !== 'hdfs') return (await isFtpAvailable()) && startFtp(name);

@@ -4,6 +4,7 @@ import { job } from '../test/support/jobs.js';
 import { openProxy } from '../test/support/open-proxy.js';
 import { openDisk } from './disk.js';
 import { faultsOf } from './plan.js';
+import { openIndex } from './stores/elasticsearch.js';
 import { openFiles } from './stores/files.js';
 import { openChangingTable, openKeptTable } from './stores/kept-table.js';
 import { openCollection } from './stores/mongodb.js';
@@ -49,7 +50,7 @@ export async function setStage(plan, servers, folder, onClose) {
     const openSql = plan.upkeep ? { source: openChangingTable, target: openKeptTable }[side] : openTable;
     const open = end.isSql
       ? openSql
-      : ({ stream: openStream, mongodb: openCollection }[end.kind] ?? openFiles);
+      : ({ stream: openStream, mongodb: openCollection, elasticsearch: openIndex }[end.kind] ?? openFiles);
     const store = await open(place, plan);
     if (store.remove) onClose(store.remove);
     return { end, server, proxy, store, untilSent };

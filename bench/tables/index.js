@@ -1,6 +1,7 @@
 import { backlog } from './backlog.js';
 import { clickhouse, clickhouseMemory } from './clickhouse.js';
 import { distribute } from './distribute.js';
+import { elasticsearch } from './elasticsearch.js';
 import { manyJobs } from './many-jobs.js';
 import { memory } from './memory.js';
 import { mirror } from './mirror.js';
@@ -52,5 +53,6 @@ export const tablesOf = (seed) => [
   clickhouse,
   clickhouseMemory,
   mongodb,
+  elasticsearch,
   remote,
 ];

@@ -125,6 +125,22 @@ export class Batch {
     return new Batch(this.schema, kept.length, this.storage, copy, this.position, originOfKept(origin, kept));
   }
 
+  /** The same rows with these columns, in this order. They share this batch's memory. */
+  pick(columns: readonly number[]): Batch {
+    const { offsets, rowCount } = this;
+    const stride = this.schema.length * 2;
+    if (columns.length * 2 === stride && columns.every((column, index) => column === index)) return this;
+    const copy = this.storage.offsets(rowCount * columns.length * 2);
+    for (let row = 0, to = 0; row < rowCount; row++) {
+      for (const column of columns) {
+        copy[to++] = offsets[row * stride + column * 2];
+        copy[to++] = offsets[row * stride + column * 2 + 1];
+      }
+    }
+    const schema = columns.map((column) => this.schema[column]);
+    return new Batch(schema, rowCount, this.storage, copy, this.position, this.origin);
+  }
+
   /**
    * @internal The same rows, after which the reader stands at `position`. A reader that hands over several slices of one
    * batch makes them all first, and sets `isFurther` for each but the first.

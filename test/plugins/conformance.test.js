@@ -30,6 +30,7 @@ checked.add('oraclereader').add('sqlserverreader');
 
 // Their own suite checks them, since it has the server.
 checked.add('mongodbreader').add('mongodbwriter');
+checked.add('elasticsearchwriter');
 
 const AWKWARD = awkwardRows(SCHEMA);
 

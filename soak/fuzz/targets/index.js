@@ -18,6 +18,7 @@ const TARGETS = {
   hdfs: [5000, () => import('./hdfs.js')],
   jdbc: [30_000, () => import('./jdbc-url.js')],
   'mongodb-query': [20_000, () => import('./mongodb-query.js')],
+  elasticsearch: [10_000, () => import('./elasticsearch.js')],
   'vendor-urls': [20_000, () => import('./vendor-urls.js')],
   job: [5000, () => import('./job.js')],
   dates: [20_000, () => import('./date-pattern.js')],

@@ -1,0 +1,40 @@
+import { BadValue, type Cell, type ColumnSettings, type Rule } from 'datax-ts/plugin';
+import type { Options } from './layout.js';
+
+/** What the rules for a job's values have in common. */
+export interface Policy {
+  settings: ColumnSettings;
+  /** The server parses an updated document and writes it anew, with doubles for its decimals. */
+  isRewritten: boolean;
+  /** Makes the row dirty, unless the job rounds. */
+  lose: (effect: string) => void;
+}
+
+export function policyOf({ round, actionType }: Options, settings: ColumnSettings): Policy {
+  return {
+    settings,
+    isRewritten: actionType === 'update',
+    lose(effect) {
+      if (!round) throw new BadValue(`${effect}. To accept that, set "round": true`);
+    },
+  };
+}
+
+/** One rule that applies several. */
+export function inTurn(rules: Rule[]): Rule {
+  return (bytes, start, end, row) => {
+    let result: Cell | undefined;
+    for (const rule of rules) {
+      if (result !== undefined) {
+        if (result === null) break;
+        // A rule may reuse the buffer that it has returned.
+        bytes = Buffer.from(result);
+        start = 0;
+        end = bytes.length;
+      }
+      const replacement = rule(bytes, start, end, row);
+      if (replacement !== undefined) result = replacement;
+    }
+    return result;
+  };
+}

@@ -1,0 +1,140 @@
+// Rows without a key arrive once, although the server has no transactions. Before a task sends rows, the ledger gets the
+// range of their ids. A commit takes them out of that range together with its checkpoint, and what is left in the range
+// of a task that has failed or died is deleted.
+
+import { hasDied, isDistributed, isReplaced, newOwner } from 'datax-ts/files';
+import { DataxError, type Ledger, type LedgerChange, type LedgerEntry } from 'datax-ts/plugin';
+import { describeOutcome, type Bulk, type Item } from './bulk.js';
+import { IdSeries } from './documents.js';
+
+/** The ids of a series that may be in the index, and are not committed. It is part of the stored format. */
+type Uncommitted = {
+  index: string;
+  from: number;
+  to: number;
+  /** Absent once the rows have been given up. */
+  owner?: string;
+  /** Absent for a reader with a source, which has no runs. */
+  run?: string;
+};
+
+const PREFIX = 'uncommitted/';
+/** Each change of the ledger waits for the disk, so ids are entered ahead. */
+const MOST_SPARE_IDS = 20_000;
+const DELETIONS_AT_ONCE = 5000;
+/** Rows are stored with the first version and deleted with the second, so a request that arrives late cannot bring them back. */
+export const STORED_VERSION = '1';
+const DELETED_VERSION = '2';
+
+const machineOf = (owner: string): string => owner.split('-')[0];
+
+/** A container that takes over a state folder cannot see whether the last one's process has ended. */
+function isLeft({ owner, run }: Uncommitted, endedRuns: (string | undefined)[]): boolean {
+  if (owner === undefined || hasDied(owner) || isReplaced(owner)) return true;
+  return run === undefined
+    ? !isDistributed() && machineOf(owner) !== machineOf(newOwner())
+    : endedRuns.includes(run);
+}
+
+/** Deletes the uncommitted rows of tasks that are over. `bulkFor` gives nothing if the index is gone. */
+export async function rollBack(
+  ledger: Ledger,
+  bulkFor: (index: string) => Promise<Bulk | undefined>,
+  endedRuns: (string | undefined)[] = [],
+): Promise<void> {
+  for (const { key, revision, value } of await ledger.list(PREFIX)) {
+    const { index, from, to } = value as Uncommitted;
+    if (!isLeft(value as Uncommitted, endedRuns)) continue;
+    // From here on its task, should it be alive, can commit nothing more.
+    if (!(await ledger.change([{ key, revision, value: { index, from, to } }])))
+      return rollBack(ledger, bulkFor, endedRuns);
+    const bulk = await bulkFor(index);
+    const series = new IdSeries(key.slice(PREFIX.length));
+    for (let first = from; bulk && first < to; first += DELETIONS_AT_ONCE) {
+      const deletion = {
+        row: 0,
+        action: 'delete',
+        version: DELETED_VERSION,
+        lines: Buffer.alloc(0),
+        start: 0,
+        end: 0,
+      } as const;
+      const length = Math.min(DELETIONS_AT_ONCE, to - first);
+      const items = Array.from({ length }, (_, at): Item => ({ ...deletion, id: series.idAt(first + at) }));
+      // A conflict is a document that someone else has changed twice since.
+      const failure = [...(await bulk.send(items)).values()].find(({ status }) => status !== 409);
+      if (failure)
+        throw new DataxError(
+          'IO',
+          `the uncommitted rows of an earlier try cannot be deleted: ${describeOutcome(failure)}`,
+        );
+    }
+    await ledger.change([{ key, revision: revision + 1 }]);
+  }
+}
+
+/** One task's entry in the ledger. */
+export class Transaction {
+  private readonly key: string;
+  private readonly entry: Uncommitted;
+  private revision = 0;
+  /** The ids below it are committed, or may be. */
+  private settled = 0;
+  private queue: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly series: IdSeries,
+    index: string,
+    run: string | undefined,
+  ) {
+    this.key = PREFIX + series.name;
+    this.entry = { index, from: 0, to: 0, owner: newOwner(), ...(run && { run }) };
+  }
+
+  /** Enters the ids that the series has given out. Call it before they are sent. */
+  async reserve(): Promise<void> {
+    const { next } = this.series;
+    if (next <= this.entry.to || (await this.change({ to: next + Math.min(next, MOST_SPARE_IDS) }))) return;
+    throw new DataxError('STATE', 'another process has deleted the uncommitted rows of this task', {
+      transient: true,
+    });
+  }
+
+  async commit(changes: LedgerChange[]): Promise<boolean> {
+    if (this.series.next === 0) return this.ledger.change(changes);
+    this.settled = this.series.next;
+    const isStored = await this.change({ from: this.settled }, changes);
+    if (!isStored) this.settled = this.entry.from;
+    return isStored;
+  }
+
+  /** Runs after the last commit. */
+  async close(): Promise<void> {
+    if (this.revision > 0) await this.ledger.change([{ key: this.key, revision: this.revision }]);
+  }
+
+  /** Leaves the uncommitted rows to `rollBack`. It enters them anew if that has run while this task was still sending. */
+  async giveUp(): Promise<void> {
+    await this.queue;
+    const { key, entry } = this;
+    const found: LedgerEntry | undefined = (await this.ledger.get([key])).at(0);
+    const from = found ? (found.value as Uncommitted).from : this.settled;
+    const value = { index: entry.index, from, to: Math.min(this.series.next, entry.to) };
+    if (!found && from >= value.to) return;
+    if (!(await this.ledger.change([{ key, revision: found?.revision ?? 0, value }]))) await this.giveUp();
+  }
+
+  /** Rows are written while a commit is under way, so the changes take turns. */
+  private change(range: Partial<Uncommitted>, others: LedgerChange[] = []): Promise<boolean> {
+    const result = this.queue.then(async () => {
+      const own = { key: this.key, revision: this.revision, value: { ...this.entry, ...range } };
+      if (!(await this.ledger.change([...others, own]))) return false;
+      Object.assign(this.entry, range);
+      this.revision++;
+      return true;
+    });
+    this.queue = result.catch(() => {});
+    return result;
+  }
+}
