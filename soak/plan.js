@@ -60,6 +60,7 @@ export function planRound(seed, number) {
   const channel = mode !== 'plain' && dice.chance(0.5) ? 'file' : 'memory';
   if (!upkeepKind) planMongodb(diceFor(seed, number, 'mongodb'), mode, source, target);
   if (!upkeepKind) planElasticsearch(diceFor(seed, number, 'elasticsearch'), mode, source, target);
+  if (!upkeepKind) planJson(diceFor(seed, number, 'json'), mode, source);
   const [isConstant, isPlain] = [source, target].map(({ kind }) => kind === 'stream');
   const method = (target.method = METHODS[target.kind] && dice.weighted(METHODS[target.kind]));
   // Prepared statements take no BIT column. They, and INSERTs that travel together, need long batches.
@@ -86,7 +87,7 @@ export function planRound(seed, number) {
   const plan = {
     seed,
     number,
-    reader: `${isSpool ? 'spooldir' : (PLUGINS[source.kind] ?? source.kind)}reader`,
+    reader: `${isSpool ? 'spooldir' : (source.plugin ?? PLUGINS[source.kind] ?? source.kind)}reader`,
     writer: `${PLUGINS[target.kind] ?? target.kind}writer`,
     mode,
     channel,
@@ -147,6 +148,18 @@ function planElasticsearch(dice, mode, source, target) {
     hasKey: source.kind !== 'stream' && dice.chance(0.4),
     swaps: mode === 'plain' && dice.chance(0.6),
   });
+}
+
+/** Makes documents of some JSON Lines, and puts an API in the place of some other files. */
+function planJson(dice, mode, source) {
+  if (source.format === 'jsonl' && dice.chance(0.5)) {
+    source.isDocument = true;
+    if (source.kind === 'local') source.plugin = 'jsonfile';
+  } else if (source.format && mode !== 'spool' && dice.chance(0.2)) {
+    for (const key of Object.keys(source)) delete source[key];
+    const paging = dice.pick('number', 'offset', 'cursor', 'link');
+    Object.assign(source, { kind: 'http', server: 'http', hasProxy: true, paging, isGzip: dice.chance(0.3) });
+  }
 }
 
 /** Marks the folders that are partitioned, and gives the number of keys to draw. A writer keeps few files open. */

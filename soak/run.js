@@ -25,8 +25,10 @@ const options = new Command('npm run soak --')
 const seed = options.seed ?? randomInt(1, 1e6);
 
 function describe(plan) {
-  const end = ({ server, format, method, isPartitioned }) =>
-    [server, format, method, isPartitioned && 'partitions'].filter(Boolean).join(' ');
+  const end = ({ server, format, method, paging, isDocument, isPartitioned }) =>
+    [server, format, method, paging, isDocument && 'documents', isPartitioned && 'partitions']
+      .filter(Boolean)
+      .join(' ');
   const faults = faultsOf(plan).map(({ kind, side }) => (side ? `${kind} (${side})` : kind));
   const line = `${plan.reader} ${end(plan.source)} > ${plan.channel} > ${plan.writer} ${end(plan.target)}`;
   const shape = plan.shape ? `; shaped ${describeShape(plan.shape)}` : '';

@@ -7,6 +7,7 @@ import { MONGODB, startMongodb } from '../test/support/servers/mongodb.js';
 import { OPENSEARCH, startOpenSearch } from '../test/support/servers/opensearch.js';
 import { isS3Available, startS3 } from '../test/support/servers/s3.js';
 import { startServer } from '../test/support/servers/start.js';
+import { startPagedApi } from './stores/http.js';
 
 // Each commit reaches the operating system, so it outlives the server's process without the cost of a sync.
 const MYSQL_ARGS = [
@@ -41,6 +42,7 @@ async function start(name) {
     const installation = await orSkip(OPENSEARCH, OPENSEARCH.findOrInstall);
     return installation && startOpenSearch(installation);
   }
+  if (name === 'http') return startPagedApi();
   if (name === 's3') return (await isS3Available()) && startS3();
   if (name !== 'hdfs') return (await isFtpAvailable()) && startFtp(name);
   const classpath = await orSkip(HADOOP, hadoopClasspath);

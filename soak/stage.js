@@ -6,6 +6,7 @@ import { openDisk } from './disk.js';
 import { faultsOf } from './plan.js';
 import { openIndex } from './stores/elasticsearch.js';
 import { openFiles } from './stores/files.js';
+import { openApi } from './stores/http.js';
 import { openChangingTable, openKeptTable } from './stores/kept-table.js';
 import { openCollection } from './stores/mongodb.js';
 import { openStream } from './stores/stream.js';
@@ -50,7 +51,8 @@ export async function setStage(plan, servers, folder, onClose) {
     const openSql = plan.upkeep ? { source: openChangingTable, target: openKeptTable }[side] : openTable;
     const open = end.isSql
       ? openSql
-      : ({ stream: openStream, mongodb: openCollection, elasticsearch: openIndex }[end.kind] ?? openFiles);
+      : ({ stream: openStream, http: openApi, mongodb: openCollection, elasticsearch: openIndex }[end.kind] ??
+        openFiles);
     const store = await open(place, plan);
     if (store.remove) onClose(store.remove);
     return { end, server, proxy, store, untilSent };

@@ -2,6 +2,7 @@ import { backlog } from './backlog.js';
 import { clickhouse, clickhouseMemory } from './clickhouse.js';
 import { distribute } from './distribute.js';
 import { elasticsearch } from './elasticsearch.js';
+import { json } from './json.js';
 import { manyJobs } from './many-jobs.js';
 import { memory } from './memory.js';
 import { mirror } from './mirror.js';
@@ -41,6 +42,7 @@ export const tablesOf = (seed) => [
   related,
   replace,
   text,
+  json,
   parquet,
   orc,
   streamLoad,

@@ -4,7 +4,7 @@ import { FORMATS, NULL_TEXT } from './formats.js';
 import { folderOf, valueAt } from './partitions.js';
 import { STORAGES } from './storages.js';
 
-const READ_AS = {
+export const READ_AS = {
   id: 'long',
   step: 'long',
   note: 'string',
@@ -32,7 +32,7 @@ const SPOOL_TIMING = { minFileAgeSec: 0, lockTimeoutSec: 3, commitSec: 0.3 };
 
 /** A folder of files on any storage. */
 export async function openFiles(place, { columns, channel, reader, writer }) {
-  const { kind, format, isGzip, fileCount, spool, isCleared, isPartitioned } = place.end;
+  const { kind, format, isGzip, fileCount, spool, isCleared, isPartitioned, isDocument } = place.end;
   const storage = await STORAGES[kind](place);
   const suffix = `.${format}${isGzip ? '.gz' : ''}`;
   const dialect = {
@@ -61,6 +61,8 @@ export async function openFiles(place, { columns, channel, reader, writer }) {
         column: format === 'parquet' ? columns : columns.map(field),
         ...(spool ? { ...storage.spool, ...SPOOL_TIMING, ...spool } : storage.reader),
         ...(spool && isPartitioned && { recursiveDirectorySearch: true }),
+        ...(isDocument && { resultKey: 'rows' }),
+        ...(reader === 'jsonfilereader' && { fileFormat: undefined }),
         ...(channel !== 'file' && { retireOn: undefined }),
       },
     }),
@@ -84,7 +86,7 @@ export async function openFiles(place, { columns, channel, reader, writer }) {
         const some = rows.slice(start, start + size);
         const folderFor = (row) => (isPartitioned ? `${folderOf(row[KEY_COLUMN])}/` : '');
         for (const folder of new Set(some.map(folderFor))) {
-          const bytes = await FORMATS[format].encode(
+          const bytes = await FORMATS[isDocument ? 'json' : format].encode(
             stored,
             some.filter((row) => folderFor(row) === folder),
           );

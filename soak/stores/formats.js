@@ -54,6 +54,14 @@ const jsonl = {
   },
 };
 
+/** It is only a source. */
+const json = {
+  encode(columns, rows) {
+    const items = jsonl.encode(columns, rows).toString().split('\n').slice(0, -1);
+    return Buffer.from(`{\n "rows": [${items.map((item) => `\n {\n  ${item.slice(1)}`)}\n ]\n}`);
+  },
+};
+
 const parquet = {
   encode(columns, rows) {
     const hex = (name, cell) => (kindOf(name) === 'note' ? Buffer.from(cell).toString('hex') : cell);
@@ -77,4 +85,4 @@ const parquet = {
 };
 
 /** Rows to a file's bytes, and bytes to lists of cells, by other code than the product's. */
-export const FORMATS = { csv, jsonl, parquet };
+export const FORMATS = { csv, json, jsonl, parquet };

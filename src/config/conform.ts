@@ -2,7 +2,7 @@ import type { OptionSchema } from '../loader/option-schema.js';
 import type { ValueContext } from './findings.js';
 import { checkVariables } from './placeholders.js';
 import { isEssential } from './stray-keys.js';
-import { learnSecrets } from './tree-secrets.js';
+import { learnSecrets, learnSecretsByKey } from './tree-secrets.js';
 import { childPath, Scalar, toJson, type Branch, type Tree } from './tree.js';
 
 /**
@@ -30,6 +30,8 @@ export function conform(tree: Tree, schema: OptionSchema, context: ValueContext)
     const flag = conformScalar(tree, { type: 'boolean' });
     return typeof flag === 'string' ? conformScalar(tree, { ...schema, type: 'string' }) : flag;
   }
+  if (schema.secretKeys !== undefined)
+    learnSecretsByKey(tree, context.secrets, new RegExp(schema.secretKeys, 'i'));
   if (schema.secret) learnSecrets(tree, context.secrets, true);
   const conformItems = (items: Tree[], itemSchema: OptionSchema): unknown[] =>
     items.map((item, index) =>

@@ -63,8 +63,10 @@ export function knownSchemes(side: Side, search: PluginSearch): string[] {
 
 /** The options that lead a reader or writer to the URL, which has one of its `schemes`. A relative `${path}` starts at `folder`. */
 export function optionsForUrl({ schemes = [], copy }: Manifest, given: PluginUrl, folder?: string): Branch {
-  const url = withLoginFromQuery(given);
-  if (STRAY_AT.test(url.rest)) throw unclearLogin();
+  // The path and the query of a web address are its server's own, with any @ or user in them.
+  const isWeb = /^https?$/.test(given.scheme);
+  const url = isWeb ? given : withLoginFromQuery(given);
+  if (!isWeb && STRAY_AT.test(url.rest)) throw unclearLogin();
   if (!url.isJdbc && LOGIN_WITHOUT_SLASHES.test(url.rest))
     throw new DataxError('CONFIG', `a URL with a login must start with ${url.scheme}://`);
   const values = {

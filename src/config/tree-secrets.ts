@@ -18,6 +18,14 @@ export function learnSecrets(tree: Tree, secrets: Secrets, isSecret = false): vo
   }
 }
 
+/** Adds the values under some keys of an object, or of a URL's query. */
+export function learnSecretsByKey(tree: Tree, secrets: Secrets, keys: RegExp): void {
+  if (tree instanceof Map) for (const [key, value] of tree) learnSecrets(value, secrets, keys.test(key));
+  if (!(tree instanceof Scalar)) return;
+  for (const [, key, value] of tree.text.matchAll(/[?&]([^?&=#]*)=([^&#]*)/g))
+    if (keys.test(key)) secrets.add(value);
+}
+
 /** The job as one line of JSON, for the log. */
 export function maskedText(tree: Tree, secrets: Secrets): string {
   return toText(tree, (text, key) => (isSecretName(key) ? MASK : secrets.mask(text)));

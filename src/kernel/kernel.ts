@@ -210,6 +210,19 @@ export interface Kernel {
   scanObject(
     ...args: [...text: Span, ...members: Span, ...closers: Span, keys: number, keyCount: number]
   ): number;
+  takeItems(
+    ...args: [
+      ...text: Span,
+      isLast: boolean,
+      setting: number,
+      paths: number,
+      ...scratch: Span,
+      ...output: Span,
+      keepsLines: boolean,
+      lag: number,
+      found: number,
+    ]
+  ): number;
   setKeys(...args: [keys: number, count: number, ...slots: Span, ...members: Span, ...scratch: Span]): void;
   setRowShape(
     columns: number,

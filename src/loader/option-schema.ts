@@ -17,6 +17,8 @@ export interface OptionSchema {
   examples?: Json[];
   /** The value is masked in all output. */
   secret?: boolean;
+  /** A regular expression, in any case, for the keys of an object or of a URL's query whose values are masked. */
+  secretKeys?: string;
   /** Whether an undefined or blank variable in the value fails the job. By default it does if the option is essential. */
   strictVariables?: boolean;
   /** The option does not decide which rows are written, so a run may be resumed with another value. */

@@ -142,7 +142,7 @@ export class Batch {
   }
 
   /**
-   * @internal The same rows, after which the reader stands at `position`. A reader that hands over several slices of one
+   * The same rows, after which the reader stands at `position`. A reader that hands over several slices of one
    * batch makes them all first, and sets `isFurther` for each but the first.
    */
   withPosition(position: Json | undefined, isFurther = false): Batch {

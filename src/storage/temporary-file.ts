@@ -38,5 +38,6 @@ export class TemporaryFile {
   close(): void {
     if (this.file !== undefined) closeSync(this.file);
     this.file = undefined;
+    this.size = 0;
   }
 }

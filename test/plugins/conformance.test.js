@@ -267,6 +267,8 @@ test('every built-in plugin is checked above', () => {
   );
   // test/doris has these, beside its mock.
   for (const name of names.filter((one) => /^(doris|starrocks)/.test(one))) checked.add(name);
+  // test/http has these.
+  checked.add('httpreader').add('jsonfilereader');
   // These have no code of their own.
   const standIns = ['rdbmsreader', 'rdbmswriter'];
   expect(names.filter((name) => !checked.has(name) && !standIns.includes(name))).toEqual([]);

@@ -1,7 +1,8 @@
-import { DataxError, type Batch, type Rejection, type Schema } from 'datax-ts/plugin';
+import { DataxError, type Batch, type Chunks, type Rejection, type Schema } from 'datax-ts/plugin';
 import {
   everyField,
   isChosenByName,
+  JsonItems,
   JsonObjectScanner,
   lackingKeys,
   Layouts,
@@ -12,8 +13,11 @@ import {
   placeFinder,
   RecordRuns,
   RecordScanner,
+  selectItems,
   spellingsOf,
   type ColumnSpec,
+  type ItemSelection,
+  type JsonOptions,
   type Judgement,
   type Layout,
   type ReadContext,
@@ -22,15 +26,20 @@ import {
   type TextReader,
   type TextWindow,
 } from 'datax-ts/files';
+import { linesOrRewritten } from './documents.js';
 
 const SAMPLE_LINES = 1000;
 const NOT_AN_OBJECT = 'the line is not one valid JSON object';
 
-/** An object on each line. The keys of the first lines, in the order they appear, serve as the header. */
+/**
+ * An object on each line. The keys of the first lines, in the order they appear, serve as the header. A document, and
+ * any text that the job reads by paths, is first made into such lines.
+ */
 export class JsonlReader implements TextReader {
   readonly hasLines = true;
   readonly namedBy = 'keys';
   private readonly scanner: RecordScanner;
+  private readonly selection: ItemSelection;
   private readonly specs?: ColumnSpec[];
   private readonly object = new JsonObjectScanner();
   private readonly layouts: Layouts;
@@ -38,8 +47,9 @@ export class JsonlReader implements TextReader {
   private readonly unmet: Map<string, string>;
   private hasMetLine = false;
 
-  constructor(private readonly context: ReadContext) {
-    this.specs = parseColumnSpecs(context.options.column, (message) => context.log.warn(message));
+  constructor(private readonly context: ReadContext<JsonOptions>) {
+    this.selection = selectItems(context.options);
+    this.specs = parseColumnSpecs(this.selection.column, (message) => context.log.warn(message));
     const { maxRecordBytes, maxLineLength } = context.options;
     this.scanner = new RecordScanner(linesDialect(lineBreakOf(context.options)), {
       skipEmpty: true,
@@ -53,6 +63,26 @@ export class JsonlReader implements TextReader {
     );
   }
 
+  rewrite(text: Chunks, onChange: () => void): Chunks {
+    const { selection, specs } = this;
+    const { options } = this.context;
+    const hasPaths = selection.columns !== undefined || options.resultKey !== undefined;
+    const isForLines = options.skipLines > 0 || lineBreakOf(options).trim() !== '';
+    if (isForLines && !hasPaths) return text;
+    async function* toLines(document: Chunks): Chunks {
+      if (isForLines || specs?.some(({ meta }) => meta === 'offset'))
+        throw new DataxError(
+          'CONFIG',
+          'skipLines, lineDelimiter and the meta offset do not apply to a JSON document or to paths',
+        );
+      onChange();
+      yield* new JsonItems(selection, { maxRecordBytes: options.maxRecordBytes, keepsLines: true }).lines(
+        document,
+      );
+    }
+    return hasPaths ? toLines(text) : linesOrRewritten(text, toLines);
+  }
+
   skipTo(text: TextWindow, offset: number): boolean {
     return this.scanner.skipTo(text, offset);
   }
@@ -62,7 +92,7 @@ export class JsonlReader implements TextReader {
     const line = sample.at(0)?.line ?? 1;
     const broken = sample.filter(({ keys }) => !keys);
     if (broken.length * 2 > sample.length) {
-      const advice = 'The jsonl format has one on each line, with no list around them. Check "fileFormat"';
+      const advice = 'Each line, or each item of a list, must be one. Check "fileFormat"';
       throw text.problem(broken[0].line, `${NOT_AN_OBJECT}. ${advice}`);
     }
     const { inference } = this.context;
@@ -84,6 +114,8 @@ export class JsonlReader implements TextReader {
       const keys = `the first lines have the keys ${JSON.stringify(seen.slice(0, 30))}`;
       const noneFound =
         unseen.length === wanted.size && specs.some((spec) => isChosenByName(spec) && !spec.isOptional);
+      if (noneFound && this.selection.columns)
+        throw text.problem(line, `none of the first items has ${lackingKeys(this.asGiven(unseen))}`);
       if (noneFound) throw text.problem(line, `${keys}, and none has ${lackingKeys(unseen)}`);
       if (specs.length === 0 || specs.some(({ index = -1 }) => index >= seen.length))
         throw text.problem(line, `${keys}, which do not fit "column"`);
@@ -103,7 +135,12 @@ export class JsonlReader implements TextReader {
       } while (unmet.size > 0 && (await text.more()));
       if (unmet.size === 0) break;
     }
-    return this.hasMetLine ? [...new Set(unmet.values())] : undefined;
+    return this.hasMetLine ? this.asGiven([...new Set(unmet.values())]) : undefined;
+  }
+
+  /** The paths that stand behind the names of columns. */
+  private asGiven(names: string[]): string[] {
+    return names.map((name) => this.selection.columns?.find((column) => column.name === name)?.given ?? name);
   }
 
   private meet(keys: string[]): void {

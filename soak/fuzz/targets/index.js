@@ -5,6 +5,7 @@ const TARGETS = {
   csv: [10_000, async () => (await import('./delimited.js')).reading],
   'csv-round-trip': [4000, async () => (await import('./delimited.js')).roundTrip],
   jsonl: [10_000, () => import('./jsonl.js')],
+  'json-documents': [10_000, () => import('./json-documents.js')],
   compression: [4000, () => import('./compression.js')],
   seq: [10_000, () => import('./sequence-file.js')],
   avro: [10_000, () => import('./avro.js')],

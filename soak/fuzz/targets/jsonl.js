@@ -4,7 +4,7 @@ import { orUndefined, utf8 } from '../oracle.js';
 import { outcomeOf, readFile } from './files.js';
 
 const KEYS = ['k', 'é', 'x"y'];
-const WORDS = [
+export const WORDS = [
   ...'{}[]",:\\ 0-.e\t\n\0',
   'null',
   'true',
@@ -15,7 +15,7 @@ const WORDS = [
   '\\/',
 ].concat(['1e999', '"k":1,', '['.repeat(20_000)]);
 
-function value(random, depth) {
+export function value(random, depth) {
   const nested = () => value(random, depth + 1);
   const makers = [
     () => random.text(),

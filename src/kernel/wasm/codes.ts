@@ -91,6 +91,14 @@ export const INCOMPLETE = 1;
 export const UNCLOSED_QUOTE = 2;
 export const SWALLOWED_LINES = 3;
 export const TOO_MANY_FIELDS = 4;
+export const BAD_ITEM = 5;
+export const NO_ROOM = 6;
+
+/** Where an item of a JSON document stands. In a sequence, each is a document of its own. */
+export const ALONE = 0;
+export const IN_LIST = 1;
+export const IN_SEQUENCE = 2;
+export const PATH_NODE_BYTES = 32;
 
 /** Bits that say which records are rows. */
 export const SKIPS_EMPTY = 1;

@@ -20,6 +20,7 @@ export { encodeJsonLines } from './json-rows';
 export { encodeParameters, declinedColumn } from './parameter-rows';
 export { unescape } from './escapes';
 export { setKeys } from './json-fields';
+export { takeItems } from './json-items';
 export { scanObject } from './json-objects';
 export { describeRecord, setDialect, setText, skipRecords } from './records';
 export { profileColumns } from './profile';

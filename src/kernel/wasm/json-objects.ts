@@ -25,9 +25,9 @@ import { FIELD, putField } from './records';
 /** A member is two fields, its key and its value. A string's leaves out the quotes, and any other is its JSON text. */
 export const MEMBER: usize = 2 * FIELD;
 
-const COMMA: i32 = 0x2c;
+export const COMMA: i32 = 0x2c;
 // Words as little-endian numbers.
-const NULL: u32 = 0x6c6c756e;
+export const NULL: u32 = 0x6c6c756e;
 const TRUE: u32 = 0x65757274;
 const FALS: u32 = 0x736c6166;
 const NAN: u32 = 0x4e614e;
@@ -35,16 +35,16 @@ const INFI: u32 = 0x69666e49;
 const NITY: u32 = 0x7974696e;
 const LOWER_U: i32 = 0x75;
 // A place past any end, so that whatever follows a failure fails too.
-const FAILED: usize = usize.MAX_VALUE;
+export const FAILED: usize = usize.MAX_VALUE;
 
 /** Each key of a table is where its text starts after the table, its length, and its bits. */
 export const KEY: usize = 12;
 
-let end: usize = 0;
+export let end: usize = 0;
 /** How many of the last object's first members have the first keys of the table, and whether any string has escapes. */
 export let keysInOrder: usize = 0;
 export let hasEscapedString = false;
-let stringKind: i32 = QUOTED;
+export let stringKind: i32 = QUOTED;
 
 /**
  * Returns the number of members, or -1 unless the text is one valid object whose members fit. `closers` is room for a
@@ -117,11 +117,15 @@ export function isJsonValue(start: usize, textEnd: usize, closers: usize): bool 
   return skipSpace(at) === end;
 }
 
-function has(at: usize, sign: i32): bool {
+export function setEnd(textEnd: usize): void {
+  end = textEnd;
+}
+
+export function has(at: usize, sign: i32): bool {
   return at < end && byteAt(at) === sign;
 }
 
-function skipSpace(at: usize): usize {
+export function skipSpace(at: usize): usize {
   while (at < end && byteAt(at) <= SPACE && isWhiteSpace(byteAt(at))) at++;
   return at;
 }
@@ -131,7 +135,7 @@ function isWhiteSpace(byte: i32): bool {
 }
 
 /** A string that becomes a cell must not hold half a surrogate pair, which has no UTF-8 form. */
-function afterString(at: usize, becomesCell: bool): usize {
+export function afterString(at: usize, becomesCell: bool): usize {
   stringKind = QUOTED;
   for (at++; at < end;) {
     const block = v128.load(at);
@@ -176,7 +180,7 @@ function afterEscape(at: usize, becomesCell: bool): usize {
 }
 
 /** Python writes NaN and Infinity bare. A nested value is passed on as JSON text, which cannot have them. */
-function afterScalar(at: usize, mayBeInfinite: bool): usize {
+export function afterScalar(at: usize, mayBeInfinite: bool): usize {
   const digits = at + usize(byteAt(at) === MINUS);
   let after = inline.always(afterDigits(digits));
   if (after === digits) {
@@ -198,7 +202,7 @@ function afterSomeDigits(at: usize): usize {
 }
 
 /** Checks a list or an object without building it, which could take thirty times the size of its text. */
-function afterNested(at: usize, closers: usize, closersEnd: usize): usize {
+export function afterNested(at: usize, closers: usize, closersEnd: usize): usize {
   for (let open = closers; at < end;) {
     const byte = byteAt(at);
     if (byte === OPEN_OBJECT || byte === OPEN_LIST) {

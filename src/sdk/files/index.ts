@@ -66,6 +66,24 @@ export { RowCollector } from './text/row-collector.js';
 export { RecordScanner } from './text/scanner.js';
 export { headOf, windowOver } from './text/window.js';
 
+// For JSON documents.
+export { JsonItems, type ItemOptions } from './json/items.js';
+export {
+  isSamePath,
+  parseJsonPath,
+  selectItems,
+  type ItemSelection,
+  type JsonOptions,
+  type JsonPath,
+  type PathColumn,
+} from './json/paths.js';
+
+// For readers that make lines of what is no file.
+export { TemporaryFile } from '../../storage/temporary-file.js';
+export { UNKNOWN_SIZE } from './read/row-files.js';
+export { findCharset } from './text/charset.js';
+export { toUtf8 } from './text/transcode.js';
+
 // For formats that write.
 export { DelimitedEncoder, type DelimitedStyle } from './text/delimited-encoder.js';
 export { JsonLinesEncoder } from './text/json-lines-encoder.js';

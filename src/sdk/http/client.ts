@@ -1,6 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import { unescape } from 'node:querystring';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isSecretName } from '../../log/secrets.js';
 import { withRetries, type Retrying } from '../../retry.js';
 import { DataxError, type Chunks } from '../plugin/index.js';
 import { basicLogin, Connections, loginIn, type RequestHead } from './connections.js';
@@ -9,6 +11,7 @@ import { Exchange, NetworkFault } from './exchange.js';
 const USUAL_TIMEOUT_SEC = 120;
 const LONGEST_RETRY_AFTER_SEC = 600;
 const MOST_REDIRECTS = 20;
+const LONG_VALUE = 8;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const TRANSIENT_STATUSES = [408, 429, 500, 502, 503, 504];
 /** The server says that it has not acted on the request. */
@@ -27,6 +30,10 @@ export interface HttpOptions {
   headers?: Record<string, string>;
   /** A PEM file with the certificates to trust, in place of Node's own. */
   caFile?: string;
+  /** The URL of a proxy, which may hold a login. It replaces those that the environment names. */
+  proxy?: string;
+  /** A request's query may hold secrets, so a redirect that would take one to another origin is refused. */
+  hasSecretQuery?: boolean;
   /** How long a server may be silent. It is 120 unless set. */
   timeoutSec?: number;
 }
@@ -49,6 +56,8 @@ export interface HttpResponse<Body> {
   status: number;
   headers: IncomingHttpHeaders;
   body: Body;
+  /** Where it came from, after any redirects. */
+  url: string;
 }
 
 /** A response whose status is not a success. */
@@ -76,8 +85,8 @@ export class HttpClient {
     private readonly context: Retrying,
     private readonly options: HttpOptions = {},
   ) {
-    const { baseUrl, login, token, headers, caFile } = options;
-    this.connections = new Connections(caFile);
+    const { baseUrl, login, token, headers, caFile, proxy } = options;
+    this.connections = new Connections(caFile, proxy === undefined ? undefined : httpUrl(proxy));
     this.base = baseUrl === undefined ? undefined : httpUrl(baseUrl);
     const authorization =
       (token && `Bearer ${token}`) ||
@@ -135,13 +144,13 @@ export class HttpClient {
     let wasRedirected = false;
     const attempt = async (): Promise<HttpResponse<Body>> => {
       try {
-        const { exchange, response } = await this.follow(
+        const { exchange, response, source } = await this.follow(
           target,
           { ...request, method, signal },
           () => (wasRedirected = true),
         );
         const { statusCode: status = 0, headers } = response;
-        if (status < 300) return { status, headers, body: await take(exchange) };
+        if (status < 300) return { status, headers, body: await take(exchange), url: source.href };
         throw new HttpError(exchange.action, status, await exchange.text());
       } catch (error) {
         signal.throwIfAborted();
@@ -159,7 +168,8 @@ export class HttpClient {
     url: URL,
     request: HttpRequest,
     onRedirect: () => void,
-  ): Promise<{ exchange: Exchange; response: IncomingMessage }> {
+  ): Promise<{ exchange: Exchange; response: IncomingMessage; source: URL }> {
+    const first = url;
     let { method, body } = request;
     let headers = { ...(url.origin === this.base?.origin && this.credentials), ...request.headers };
     for (let redirects = 0; ; redirects++) {
@@ -173,7 +183,8 @@ export class HttpClient {
       const response = await exchange.end(typeof body === 'string' ? Buffer.from(body) : body);
       const { statusCode = 0 } = response;
       const { location } = response.headers;
-      if (!REDIRECTS.includes(statusCode) || location === undefined) return { exchange, response };
+      if (!REDIRECTS.includes(statusCode) || location === undefined)
+        return { exchange, response, source: url };
       exchange.abort();
       onRedirect();
 
@@ -190,6 +201,8 @@ export class HttpClient {
       }
       if (next.origin !== url.origin) {
         if (body !== undefined) refuse(`to ${next.origin}, which is not sent its body. Use that address`);
+        if (this.options.hasSecretQuery && next.origin !== first.origin && repeatsQuery(next, first))
+          refuse(`to ${next.origin} together with its query, which may hold a secret. Use that address`);
         headers = {};
       }
       url = next;
@@ -219,6 +232,16 @@ function httpUrl(text: string, base?: URL): URL {
   const url = URL.parse(text, base?.href);
   if (url && /^https?:$/.test(url.protocol)) return url;
   throw new DataxError('CONFIG', 'a URL must be like https://host/path or http://host:port/path');
+}
+
+/** Whether an address has a value from a request's query that is long, or that has the name of a secret. */
+function repeatsQuery(next: URL, request: URL): boolean {
+  const address = unescape(unescape(next.href));
+  return [...request.searchParams].some(([name, value]) =>
+    value.length >= LONG_VALUE
+      ? address.includes(value) || [...next.searchParams.values()].includes(value)
+      : (isSecretName(name) || /key|auth|sig|app/i.test(name)) && next.searchParams.get(name) === value,
+  );
 }
 
 function hadNoEffect(error: DataxError): boolean {

@@ -36,7 +36,10 @@ export class Connections {
   private readonly routes = new Map<string, Route>();
   private readonly ca?: Buffer;
 
-  constructor(caFile?: string) {
+  constructor(
+    caFile?: string,
+    private readonly proxy?: URL,
+  ) {
     try {
       this.ca = caFile === undefined ? undefined : readFileSync(caFile);
     } catch (error) {
@@ -57,7 +60,7 @@ export class Connections {
   }
 
   private newRoute(url: URL): Route {
-    const proxy = proxyFor(url);
+    const proxy = this.proxy ?? proxyFor(url);
     const options = { ...AGENT_OPTIONS, ca: this.ca };
     const name = proxy ? `${url.origin} (through the proxy ${proxy.origin})` : url.origin;
     if (proxy && url.protocol === 'https:') {

@@ -146,6 +146,11 @@ export interface TextReader {
   hasLines?: boolean;
   /** What names its columns: a `header` line if the job sets `skipHeader`, or the `keys` in each record. */
   namedBy?: 'header' | 'keys';
+  /**
+   * Gives the text that `openText` is to read in place of a file's own, which must be the same each time. It calls
+   * `onChange` once that is asked for, if the two differ, and channels then do not share the file.
+   */
+  rewrite?(text: Chunks, onChange: () => void): Chunks;
   /** Moves past the header, and throws for a file that is not as declared. Undefined if the file has no columns. */
   openText(text: TextWindow): Promise<RowDecoder | undefined>;
   /**

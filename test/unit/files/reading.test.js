@@ -155,7 +155,7 @@ describe('a wrongly declared file fails, with its line and the setting to change
     ['another line delimiter', CLEAN, { lineDelimiter: '~~' }, /line 1: .*no "~~".*lineDelimiter/],
     ['quoted fields as text', '"1","a"\n"2","b"\n', { fileFormat: 'text' }, /line 1: .*as csv/],
     ['a name that is there twice', 'a,A ,b\n', { column: ['A'] }, /line 1: .*twice.*"index"/],
-    ['a JSON list as jsonl', '[\n{"a":1}\n]', { fileFormat: 'jsonl' }, /line 1: .*"fileFormat"/],
+    ['a JSON list of numbers', '[\n1\n]', { fileFormat: 'jsonl' }, /line 1: .*"fileFormat"/],
     [
       'jsonl with none of the keys',
       '{"a":1}',

@@ -69,7 +69,11 @@ export class Inference {
     // A table with no more columns than the first lines have keys has none for a later key.
     const isFull =
       survey.schemas.length === 1 && columns.length > 0 && columns.length <= survey.schemas[0].length;
-    if (!infers && (isFull || !findsKeys)) return { terms, profiles: [], isProven: true, jsonKeys };
+    if (!infers && (isFull || !findsKeys)) {
+      // An open input may come in parts, which must all have the keys in one order.
+      const keys = findsKeys && terms.isOpen ? await this.firstKeys() : undefined;
+      return { terms, profiles: [], isProven: true, keys, jsonKeys };
+    }
 
     const declared = declaredIn(context.options);
     const isInferred = (name: string): boolean => infers && !declared(name);

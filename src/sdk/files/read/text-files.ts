@@ -32,6 +32,8 @@ interface OpenText {
 /** Reads rows from the files of any storage, in the job's compression, encoding and format. */
 export class TextFiles implements RowFiles {
   private readonly charset: Charset;
+  /** Texts whose offsets are not their files'. */
+  private readonly rewritten = new WeakSet<FileWindow>();
 
   constructor(
     private readonly storage: Storage,
@@ -63,7 +65,7 @@ export class TextFiles implements RowFiles {
   }
 
   async isBlank(file: SourceFile): Promise<boolean> {
-    for await (const text of this.texts(file, undefined, 0)) {
+    for await (const text of this.texts(file, undefined, true)) {
       await text.more();
       const content = text.bytes.toString('utf8', 0, text.end);
       if (!text.ended || (this.format.isBinary ? content : content.trim()) !== '') return false;
@@ -113,6 +115,7 @@ export class TextFiles implements RowFiles {
     const ranges: Range[] = [];
     if (count < 2 || !this.format.skipTo || this.charset.foreign || this.isCompressed(file)) return ranges;
     for await (const { text } of this.open(file)) {
+      if (this.rewritten.has(text)) break;
       for (let part = 1; part <= count && text.offset < file.size; part++) {
         const { offset, line } = text;
         const goal = (file.size * part) / count;
@@ -134,15 +137,13 @@ export class TextFiles implements RowFiles {
     return this.format.keepsCompressed ? (compress ?? 'none') : readCompressionOf(name, compress);
   }
 
-  private async *texts(
-    file: SourceFile,
-    checksum?: Checksum,
-    footerLines = this.context.options.skipFooter,
-  ): AsyncIterable<FileWindow> {
+  private async *texts(file: SourceFile, checksum?: Checksum, isAsStored = false): AsyncIterable<FileWindow> {
     for await (const { name, chunks } of unpack(this.storage, file, this.compressionOf(file))) {
-      const footer = this.footerOf(footerLines);
+      const footer = this.footerOf(isAsStored ? 0 : this.context.options.skipFooter);
       const decoded = this.decoded(name, chunks);
-      const text = new FileWindow(name, footer?.removeFrom(decoded) ?? decoded, {
+      const own = footer?.removeFrom(decoded) ?? decoded;
+      const changed = isAsStored ? undefined : this.format.rewrite?.(own, () => this.rewritten.add(text));
+      const text: FileWindow = new FileWindow(name, changed ?? own, {
         path: file.name ?? file.path,
         isPipe: file.size === UNKNOWN_SIZE,
         checksum,

@@ -1,0 +1,384 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { parse } from 'csv-parse/sync';
+import { readerChecks } from 'datax-ts/testing';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
+import { examples, parsed } from '../examples/manual.js';
+import { fileWriter, textsIn } from '../files/helpers.js';
+import { job, runCommand, runDatax, startDatax, tempDir } from '../support/datax.js';
+import { createSqliteDatabase } from '../support/sqlite.js';
+import { startApi } from './server.js';
+
+const ITEMS = Array.from({ length: 45 }, (_, id) => ({ id, name: `n${id}` }));
+const ROWS = ITEMS.map(({ id, name }) => [String(id), name]);
+const CSV = { fileFormat: 'csv', nullFormat: '\\N' };
+const SECRET = 'hush-9f3a77c1e5';
+
+async function serve(...args) {
+  const api = await startApi(...args);
+  onTestFinished(api.close);
+  return api;
+}
+
+const readerOf = (url, parameter) => ({
+  name: 'httpreader',
+  parameter: { connection: { url }, resultKey: 'data', column: ['id', 'name'], ...parameter },
+});
+
+function rowsIn(folder) {
+  const cast = (value, { quoting }) => (value === '\\N' && !quoting ? null : value);
+  return parse(textsIn(folder).join(''), { cast });
+}
+
+async function load(url, parameter, options) {
+  const to = tempDir();
+  const result = await runDatax(
+    job({ reader: readerOf(url, parameter), writer: fileWriter(to, CSV) }),
+    options,
+  );
+  return { ...result, rows: result.code === 0 ? rowsIn(to) : undefined };
+}
+
+async function loaded(...args) {
+  const { code, output, rows } = await load(...args);
+  expect(code, output).toBe(0);
+  return rows;
+}
+
+async function refusal(...args) {
+  const { code, output } = await load(...args);
+  expect(code, output).not.toBe(0);
+  return output;
+}
+
+const pageOf = ({ pageIndex, pageSize }, items = ITEMS) =>
+  items.slice((pageIndex - 1) * pageSize, pageIndex * pageSize);
+const numbered = ({ query }) => ({ data: pageOf(query) });
+const status = (response, code, headers) => response.writeHead(code, headers).end();
+
+describe('requests', () => {
+  test('a GET keeps its own query and escapes its parameters', async () => {
+    const api = await serve(() => '{"data":{"id":12345678901234567890.120,"a":{"b c":[1,"x"]}}}');
+    const reqParams = { q: 'a&b =é+#', old: 2, ids: [1, 2] };
+    const parameter = { reqParams, username: 'u', password: 'p:w', column: ['id', "$.a['b c'][1]"] };
+    expect(await loaded(`${api.url}/x?keep=a%2Cb&flag&old=1`, parameter)).toEqual([
+      ['12345678901234567890.120', 'x'],
+    ]);
+    expect(api.requests.map(({ url }) => url)).toEqual([
+      '/x?keep=a%2Cb&flag&q=a%26b%20%3D%C3%A9%2B%23&old=2&ids=1&ids=2',
+    ]);
+    expect(api.requests[0].headers.authorization).toBe(`Basic ${btoa('u:p:w')}`);
+  });
+
+  test.each([
+    [{ reqParams: { a: 1, b: { c: 2 } } }, '{"a":"1","b":{"c":2}}'],
+    [{ reqParams: { '': '[1, 2.50]' } }, '[1, 2.50]'],
+    [
+      { reqParams: { a: 'x y' }, headers: { 'Content-Type': 'application/x-www-form-urlencoded' } },
+      'a=x%20y',
+    ],
+  ])('a POST of %j', async (parameter, body) => {
+    const api = await serve(() => ({ data: ITEMS }));
+    expect(await loaded(`${api.url}/?v=1`, { method: 'post', ...parameter })).toEqual(ROWS);
+    expect(api.requests).toMatchObject([{ method: 'POST', url: '/?v=1', body }]);
+  });
+
+  test('reads gzip and another encoding, and refuses bytes that are not of it', async () => {
+    const body = gzipSync(Buffer.from('{"data":[{"id":1,"name":"é"}]}', 'latin1'));
+    const api = await serve((_, response) => response.setHeader('content-encoding', 'gzip').end(body));
+    expect(await loaded(api.url, { encoding: 'ISO-8859-1' })).toEqual([['1', 'é']]);
+    expect(await refusal(api.url)).toContain('not valid UTF-8');
+  });
+
+  test('logs in again when its token expires, and shows no secret', async () => {
+    let logins = 0;
+    let uses = 0;
+    const api = await serve((request, response) => {
+      if (request.url === '/login') return { data: { token: `${SECRET}${++logins}` } };
+      const isValid = request.headers['x-session'] === `${SECRET}${logins}` && ++uses % 3 > 0;
+      return isValid ? numbered(request) : status(response, 401);
+    });
+    const authConfig = {
+      url: `${api.url}/login`,
+      reqParams: { pin: `pin-${SECRET}` },
+      resultKey: 'data.token',
+      tokenHeader: 'X-Session',
+      tokenPrefix: '',
+    };
+    const { rows, output } = await load(api.url, { isPage: true, authConfig });
+    expect(rows, output).toEqual(ROWS);
+    expect(logins).toBe(2);
+    expect(output).not.toContain(SECRET);
+    expect(await refusal(api.url, { authConfig: { ...authConfig, resultKey: 'x' } })).toContain(
+      'no token at',
+    );
+  });
+
+  test('goes through the proxy of the job', async () => {
+    const proxy = await serve(() => ({ data: ITEMS }));
+    const api = await serve(() => ({ data: [] }));
+    const connection = { url: `${api.url}/x`, proxy: { host: proxy.url, auth: 'me:p@ss:1' } };
+    expect(await loaded('', { connection })).toEqual(ROWS);
+    expect(proxy.requests).toMatchObject([
+      { url: `${api.url}/x`, headers: { 'proxy-authorization': `Basic ${btoa('me:p@ss:1')}` } },
+    ]);
+  });
+
+  test('verifies certificates', async () => {
+    const [key, cert] = ['key', 'cert'].map((name) => join(tempDir(), name));
+    const words =
+      'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
+    execFileSync('openssl', [...words.split(' '), '-keyout', key, '-out', cert], { stdio: 'ignore' });
+    const api = await serve(() => ({ data: ITEMS }), { key: readFileSync(key), cert: readFileSync(cert) });
+    expect(await refusal(api.url)).toMatch(/self.signed certificate/);
+    expect(api.requests).toEqual([]);
+    expect(await loaded(api.url, { caFile: cert })).toEqual(ROWS);
+  });
+
+  test('obeys Retry-After', async () => {
+    const times = [];
+    const api = await serve((_, response) =>
+      times.push(Date.now()) === 1 ? status(response, 429, { 'retry-after': '1' }) : { data: ITEMS },
+    );
+    expect(await loaded(api.url, { method: 'POST' })).toEqual(ROWS);
+    expect(times[1] - times[0]).toBeGreaterThan(950);
+  });
+
+  test('gives another origin no secret', async () => {
+    const other = await serve(() => ({ data: ITEMS }));
+    const api = await serve(({ url }, response) => {
+      if (url.startsWith('/link'))
+        return response.setHeader('link', `<${other.url}${url}>; rel=next`).end('{"data":[]}');
+      return status(response, 307, { location: other.url + (url.startsWith('/echo') ? url : '/') });
+    });
+    const secrets = {
+      token: SECRET,
+      headers: { 'X-Own': `own-${SECRET}` },
+      reqParams: { key: `key-${SECRET}` },
+    };
+    const plain = await load(`${api.url}/?appid=id-${SECRET}`, secrets);
+    expect(plain.rows).toEqual(ROWS);
+    expect(plain.output).not.toMatch(/own-|key-|id-/);
+    expect(await refusal(`${api.url}/echo`, secrets)).toContain('together with its query');
+    expect(await refusal(`${api.url}/link`, secrets)).toContain('another origin');
+    const authConfig = { url: api.url, reqParams: { pin: SECRET } };
+    expect(await refusal(api.url, { authConfig })).toContain('is not sent its body');
+    expect(other.requests).toHaveLength(1);
+    expect(JSON.stringify(other.requests)).not.toContain(SECRET);
+  });
+
+  test('is refused in a job from a URL', async () => {
+    const api = await serve(({ url }) =>
+      url === '/job' ? job({ reader: readerOf(api.url), writer: { name: 'streamwriter' } }) : { data: ITEMS },
+    );
+    expect((await runCommand(['-job', `${api.url}/job`])).output).toContain('may not use httpreader');
+    expect(api.requests).toHaveLength(1);
+    expect((await runCommand(['-job', `${api.url}/job`, '--trust-url'])).code).toBe(0);
+  });
+});
+
+describe('pages', () => {
+  const from = ({ query }) => Number(query.at ?? 0);
+  const slice = (request) => ITEMS.slice(from(request), from(request) + 10);
+  const nextAt = (request) => (from(request) + 10 < ITEMS.length ? from(request) + 10 : null);
+  const size = (value) => ({ isPage: true, pageParams: { pageSize: { value } } });
+  const byCursor = { pageParams: { cursor: { key: 'at', path: 'meta.next' } } };
+  const cursors = (request) => ({ data: slice(request), meta: { next: nextAt(request) } });
+  const orElse = (last) => (request, response) =>
+    pageOf(request.query).length > 0 ? numbered(request) : last(response);
+
+  test.each([
+    ['by number', numbered, { isPage: true }],
+    ['under a cap', ({ query }) => ({ data: pageOf({ ...query, pageSize: 7 }) }), size(20)],
+    ['under a cap that skips', ({ query }) => ({ data: pageOf(query).slice(0, 7) }), size(20)],
+    ['up to a 404', orElse((response) => status(response, 404)), size(100)],
+    ['up to a null', orElse(() => ({ data: null })), size(20)],
+    [
+      'up to a total',
+      ({ query }) => ({ total: 45, data: pageOf({ ...query, pageIndex: Math.min(query.pageIndex, 3) }) }),
+      { pageParams: { totalKey: 'total' } },
+    ],
+    ['by offset', (request) => ({ data: slice(request) }), { pageParams: { offset: { key: 'at' } } }],
+    ['by cursor', cursors, byCursor],
+    [
+      'past an empty page',
+      (request) => (request.query.at ? cursors(request) : { data: [], meta: { next: '0' } }),
+      byCursor,
+    ],
+    [
+      'by a URL in the body',
+      (request) => ({ next: nextAt(request) && `?at=${nextAt(request)}`, data: slice(request) }),
+      { pageParams: { nextUrlKey: 'next' } },
+    ],
+    [
+      'by Link',
+      (request, response) => {
+        const next = nextAt(request) ? `, </?at=${nextAt(request)}&x=a,b>; title="a, <b>"; rel="next"` : '';
+        return response.setHeader('link', `</?at=0>; rel="first"${next}`).end(JSON.stringify(slice(request)));
+      },
+      { resultKey: undefined },
+    ],
+  ])('are read %s', async (_, answer, parameter) => {
+    expect(await loaded((await serve(answer)).url, parameter)).toEqual(ROWS);
+  });
+
+  test.each([
+    ['an ignored number', () => ({ data: ITEMS }), size(20), 'page 2: it repeats an earlier page'],
+    [
+      'a cycle',
+      ({ query }) => ({
+        at: Math.random(),
+        data: pageOf({ ...query, pageIndex: (query.pageIndex % 3) + 1 }),
+      }),
+      size(10),
+      'page 4: it repeats',
+    ],
+    [
+      'a cycle of empty pages',
+      ({ query }) => ({ data: [], meta: { next: query.at === 'a' ? 'b' : 'a' } }),
+      byCursor,
+      'repeats',
+    ],
+    [
+      'an error with status 200',
+      orElse(() => ({ error: 'quota' })),
+      size(15),
+      'is missing. The document has the keys ["error"]',
+    ],
+    ['a null after a full page', orElse(() => ({ data: null })), size(15), 'is null, not a list'],
+    ['a 400 after a full page', orElse((response) => status(response, 400)), size(15), 'HTTP 400'],
+    [
+      'an object after lists',
+      ({ query }) => (query.pageIndex === '1' ? ITEMS : { error: 1 }),
+      { ...size(45), resultKey: undefined },
+      'an object where',
+    ],
+    [
+      'too few rows',
+      (request) => ({ total: 50, ...numbered(request) }),
+      { pageParams: { totalKey: 'total' } },
+      'after 45 rows, but totalKey says 50',
+    ],
+    ['a cursor that is not followed', cursors, {}, '"meta.next" says that more pages follow'],
+    ['rows that are not named', cursors, { resultKey: undefined, column: ['*'] }, 'more pages follow'],
+    [
+      'a misspelt cursor',
+      cursors,
+      { pageParams: { cursor: { key: 'at', path: 'nxt' } } },
+      'more pages follow',
+    ],
+    ['a misspelt column', numbered, { isPage: true, column: ['id', 'nmae'] }, 'no item has the key "nmae"'],
+    ['a page of HTML', () => '<html>', {}, 'no JSON object or list'],
+  ])('fail for %s', async (_, answer, parameter, message) => {
+    expect(await refusal((await serve(answer)).url, parameter)).toContain(message);
+  });
+
+  test('end at maxPages', async () => {
+    expect(await loaded((await serve(cursors)).url, { maxPages: 1 })).toEqual(ROWS.slice(0, 10));
+  });
+
+  test('keep the columns of * in place, and do not drop a late key', async () => {
+    const long = 'x'.repeat(3_000_000);
+    const pages = [[{ a: 1, b: long }], [{ b: 2, a: 3 }, { b: 4 }]];
+    const api = await serve(({ query }) => ({ data: pages[query.pageIndex - 1] ?? [] }));
+    const parameter = { ...size(1), column: ['*'] };
+    expect(await loaded(api.url, parameter)).toEqual([
+      ['1', long],
+      ['3', '2'],
+      [null, '4'],
+    ]);
+    pages.push([{ a: 5, c: 6 }]);
+    expect(await refusal(api.url, parameter)).toContain('the key "c"');
+  });
+
+  test.each(['the connection', 'the text', 'the gzip'])('are asked for again if %s is cut', async (cut) => {
+    const items = Array.from({ length: 6000 }, (_, id) => ({ id, name: `${id}`.padEnd(2000, '.') }));
+    let count = 0;
+    const api = await serve(({ query }, response) => {
+      const plain = Buffer.from(JSON.stringify({ data: pageOf(query, items) }));
+      const body = cut === 'the gzip' ? gzipSync(plain, { level: 1 }) : plain;
+      if (cut === 'the gzip') response.setHeader('content-encoding', 'gzip');
+      if (++count !== 1 && count !== 3) return body;
+      const part = body.subarray(0, body.length * 0.9);
+      return cut === 'the connection' ? void response.write(part, () => response.destroy()) : part;
+    });
+    const rows = await loaded(api.url, size(3000));
+    expect(rows.map(String).join() === items.map(({ id, name }) => [id, name]).join()).toBe(true);
+    expect(count).toBe(5);
+  });
+
+  test('go on after a kill, and the stored link has no secret', async () => {
+    const [folder, state] = [tempDir(), tempDir()];
+    const database = join(folder, 'a.db');
+    const name = 'x'.repeat(3_000_000);
+    let isHeld = true;
+    const api = await serve((request, response) => {
+      const at = from(request);
+      if (request.query.key !== SECRET) return status(response, 403);
+      if (at === 3 && isHeld) return undefined;
+      if (at < 5) response.setHeader('link', `</?key=${SECRET}&at=${at + 1}>; rel=next`);
+      return { data: [{ id: at, name }] };
+    });
+    const connection = [{ jdbcUrl: `jdbc:sqlite:${database}`, table: ['t'] }];
+    const resumable = job({
+      reader: readerOf(api.url, { reqParams: { key: '${key}' } }),
+      writer: { name: 'sqlitewriter', parameter: { column: ['*'], createTable: true, connection } },
+      setting: { speed: { channel: 1 }, resume: true },
+    });
+    const options = { env: { DATAX_STATE_DIR: state }, endsProcess: true, args: ['-p', `-Dkey=${SECRET}`] };
+    const db = createSqliteDatabase(database);
+    const ids = async () => (await db.query('select id from t')).map(([id]) => Number(id));
+    const killed = startDatax(resumable, options);
+    await expect.poll(ids, { timeout: 20_000 }).toHaveLength(3);
+    killed.child.kill('SIGKILL');
+    expect((await killed.finished).output).not.toContain(SECRET);
+    const stored = [folder, state].flatMap((root) =>
+      readdirSync(root, { recursive: true }).map((one) => join(root, one)),
+    );
+    for (const path of stored.filter((one) => statSync(one).isFile()))
+      expect(readFileSync(path).includes(SECRET), path).toBe(false);
+    isHeld = false;
+    api.requests.length = 0;
+    const { code, output } = await runDatax(resumable, options);
+    expect(code, output).toBe(0);
+    expect(await ids()).toEqual([0, 1, 2, 3, 4, 5]);
+    expect(api.requests.map(from)).toEqual([0, 3, 4, 5]);
+  });
+});
+
+test('datax copy takes a URL, with its query as it is', async () => {
+  const api = await serve(() => '[{"id":9007199254740993,"tags":["a"]},{"tags":[],"id":2,"late":true}]');
+  const { stdout, output } = await runCommand([
+    'copy',
+    `${api.url}/@me/rows?user=bob`,
+    '-',
+    '--format',
+    'jsonl',
+  ]);
+  expect(stdout, output).toBe(
+    '{"id":9007199254740993,"tags":["a"],"late":null}\n{"id":2,"tags":[],"late":true}\n',
+  );
+  expect(api.requests).toMatchObject([{ url: '/@me/rows?user=bob' }]);
+});
+
+test("the manual's job", async () => {
+  const [text] = examples('docs/http.md', 'json');
+  const orders = ITEMS.map(({ id, name }) => ({ id, customer: { name } }));
+  const api = await serve(({ query }) => ({
+    data: pageOf({ pageIndex: query.page, pageSize: query.size }, orders),
+  }));
+  const cwd = tempDir();
+  const example = parsed(text, { 'https://api.example.com': api.url });
+  const { code, output } = await runDatax(example, { cwd, env: { API_TOKEN: SECRET } });
+  expect(code, output).toBe(0);
+  expect(rowsIn(join(cwd, 'out'))).toEqual(ROWS);
+});
+
+describe('the test kit', async () => {
+  const api = await startApi(numbered);
+  afterAll(api.close);
+  const options = readerOf(api.url, { isPage: true }).parameter;
+  for (const { name, run } of readerChecks('httpreader', { options, rows: ROWS })) test(name, run);
+});
