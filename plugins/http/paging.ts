@@ -135,8 +135,11 @@ export class Paging {
     if (next.pages >= this.maxPages) return undefined;
     const hasMore = this.hasMoreIn(facts);
     const lacking = (next.total ?? 0) - next.rows - (this.params.offset?.value ?? 0);
+    // A total that a full first page reaches, or that the rows pass, may only be the count of each page.
+    const mayGoOn =
+      hasMore ?? (Boolean(page.link ?? facts.sign) || (place.pages === 0 && count === place.size));
     const isComplete =
-      hasMore === false || (this.isCounted && !hasMore && next.total !== undefined && lacking <= 0);
+      hasMore === false || (this.isCounted && !mayGoOn && next.total !== undefined && lacking === 0);
     const way = isComplete ? undefined : this.wayAfter(place, page, hasMore);
     if (next.empty > MOST_EMPTY_PAGES) throw problem(`over ${MOST_EMPTY_PAGES} pages in a row are empty`);
     if (way) return { ...next, ...way };
@@ -154,7 +157,7 @@ export class Paging {
   private wayAfter(place: PagePlace, page: Page, hasMore?: boolean): Partial<PagePlace> | undefined {
     const { count, facts } = page;
     // A short page is no end, since the server may cap the size.
-    if (this.isCounted) return count > 0 || hasMore ? {} : undefined;
+    if (this.isCounted) return count > 0 || (hasMore ?? page.link) ? {} : undefined;
     const value = this.kind === 'link' ? page.link : facts.values.get(this.kind);
     if (value) {
       const way = this.kind === 'cursor' ? { cursor: value } : { link: page.resolve(value) };

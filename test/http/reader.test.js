@@ -6,7 +6,7 @@ import { parse } from 'csv-parse/sync';
 import { readerChecks } from 'datax-ts/testing';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { examples, parsed } from '../examples/manual.js';
-import { fileWriter, textsIn } from '../files/helpers.js';
+import { fileWriter, folderWith, textsIn } from '../files/helpers.js';
 import { job, runCommand, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
 import { startApi } from './server.js';
@@ -200,6 +200,11 @@ describe('pages', () => {
       ({ query }) => ({ total: 45, data: pageOf({ ...query, pageIndex: Math.min(query.pageIndex, 3) }) }),
       { pageParams: { totalKey: 'total' } },
     ],
+    [
+      "past a total that is each page's own",
+      ({ query }) => ({ count: pageOf(query).length, data: pageOf(query) }),
+      { pageParams: { totalKey: 'count' } },
+    ],
     ['by offset', (request) => ({ data: slice(request) }), { pageParams: { offset: { key: 'at' } } }],
     ['by cursor', cursors, byCursor],
     [
@@ -361,6 +366,36 @@ test('datax copy takes a URL, with its query as it is', async () => {
     '{"id":9007199254740993,"tags":["a"],"late":null}\n{"id":2,"tags":[],"late":true}\n',
   );
   expect(api.requests).toMatchObject([{ url: '/@me/rows?user=bob' }]);
+});
+
+test('a printed job has none of its secrets', async () => {
+  const settings = [`reader.headers.X-Own=1${SECRET}`, `reader.reqParams.key=2${SECRET}`].flatMap((one) => [
+    '--set',
+    one,
+  ]);
+  const { code, output } = await runCommand([
+    'copy',
+    `http://127.0.0.1:1/?sig=3${SECRET}`,
+    'a.csv',
+    ...settings,
+    '--print-job',
+  ]);
+  expect(code, output).toBe(0);
+  expect(output).not.toContain(SECRET);
+});
+
+test('a named connection gives the address and the login, which the job cannot send elsewhere', async () => {
+  const api = await serve(({ url }) => (url === '/login' ? { token: SECRET } : { data: ITEMS }));
+  const other = await serve(() => ({ token: 'other' }));
+  const shop = {
+    url: `${api.url}/rows`,
+    authConfig: { url: `${api.url}/login`, reqParams: { pin: '1234' } },
+  };
+  const options = { env: { DATAX_CONFIG: folderWith({ 'connections.json': JSON.stringify({ shop }) }) } };
+  expect(await loaded('', { connection: 'shop' }, options)).toEqual(ROWS);
+  expect(api.requests[1]).toMatchObject({ url: '/rows', headers: { authorization: `Bearer ${SECRET}` } });
+  await refusal('', { connection: 'shop', authConfig: { url: other.url } }, options);
+  expect(other.requests).toEqual([]);
 });
 
 test("the manual's job", async () => {

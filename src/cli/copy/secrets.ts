@@ -1,6 +1,8 @@
 // How a copy's secrets stay off the command line, and out of its printed job.
 
-import { mapScalars, Scalar, type Branch } from '../../config/tree.js';
+import { mapScalars, Scalar, type Branch, type Tree } from '../../config/tree.js';
+import { learnSecretsByKey } from '../../config/tree-secrets.js';
+import type { OptionSchema } from '../../loader/option-schema.js';
 import { isSecretName, Secrets } from '../../log/secrets.js';
 import type { End } from './end.js';
 
@@ -26,13 +28,24 @@ export function withoutSecrets(end: End, parameter: Branch, standIns: StandIns):
     standIns.push(name);
     return `\${env:${name}}`;
   };
+  const keyed = new Secrets();
+  learnKeyed(parameter, { properties: end.schemas }, keyed);
   return mapScalars(parameter, (scalar, key) => {
     if (scalar.text && (end.schemas[key]?.secret || isSecretName(key))) return new Scalar(standIn(key));
     const inside = new Secrets();
     inside.addFromUrl(scalar.text);
     inside.addFromSql(scalar.text);
+    for (const secret of keyed.all) inside.add(secret);
     return inside.all.length > 0 ? new Scalar(inside.replace(scalar.text, () => standIn('secret'))) : scalar;
   }) as Branch;
+}
+
+/** Adds the secrets that the options' `secretKeys` name, at any depth. */
+function learnKeyed(tree: Tree, { secretKeys, properties, items }: OptionSchema, secrets: Secrets): void {
+  if (secretKeys !== undefined) learnSecretsByKey(tree, secrets, new RegExp(secretKeys, 'i'));
+  else if (items) for (const item of [tree].flat()) learnKeyed(item, items, secrets);
+  else if (tree instanceof Map)
+    for (const [key, child] of tree) learnKeyed(child, properties?.[key] ?? {}, secrets);
 }
 
 /** DATAX_SOURCE_PASSWORD, or DATAX_TARGET_ACCESS_KEY for `accessKey`. */
