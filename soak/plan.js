@@ -83,6 +83,8 @@ export function planRound(seed, number) {
   const parents = upkeep?.refersToItself ? [PARENT] : [];
   const keyCount =
     upkeep || isConstant ? 0 : planPartitions(diceFor(seed, number, 'partitions'), source, target);
+  // A shape's texts may be too long for a cell.
+  if (!shape && !upkeep) planExcel(diceFor(seed, number, 'excel'), source, target);
   const keys = keyCount > 0 ? [KEY_COLUMN] : [];
   const plan = {
     seed,
@@ -160,6 +162,12 @@ function planJson(dice, mode, source) {
     const paging = dice.pick('number', 'offset', 'cursor', 'link');
     Object.assign(source, { kind: 'http', server: 'http', hasProxy: true, paging, isGzip: dice.chance(0.3) });
   }
+}
+
+function planExcel(dice, ...ends) {
+  for (const end of ends)
+    if (end.format && !end.isDocument && dice.chance(0.25))
+      Object.assign(end, { format: 'xlsx', isGzip: false });
 }
 
 /** Marks the folders that are partitioned, and gives the number of keys to draw. A writer keeps few files open. */

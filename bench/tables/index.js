@@ -3,6 +3,7 @@ import { clickhouse, clickhouseMemory } from './clickhouse.js';
 import { distribute } from './distribute.js';
 import { elasticsearch } from './elasticsearch.js';
 import { json } from './json.js';
+import { excel } from './excel.js';
 import { manyJobs } from './many-jobs.js';
 import { memory } from './memory.js';
 import { mirror } from './mirror.js';
@@ -45,6 +46,7 @@ export const tablesOf = (seed) => [
   json,
   parquet,
   orc,
+  excel,
   streamLoad,
   backlog,
   mysql,

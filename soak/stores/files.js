@@ -38,6 +38,7 @@ export async function openFiles(place, { columns, channel, reader, writer }) {
   const dialect = {
     [kind === 'hdfs' && !spool ? 'fileType' : 'fileFormat']: format,
     ...(format === 'csv' && { fieldDelimiter: ',', nullFormat: NULL_TEXT, byteEncoding: 'base64' }),
+    ...(format === 'xlsx' && { byteEncoding: 'base64' }),
   };
   const inFiles = columns.filter((name) => !isPartitioned || name !== KEY_COLUMN);
   // The job adds the constants of a text file, so that their cells share their bytes.

@@ -1,6 +1,7 @@
 import { parse } from 'csv-parse/sync';
 import { parquetOf, queryFile } from '../../test/support/duckdb.js';
 import { kindOf } from '../rows.js';
+import { xlsx } from './excel.js';
 
 export const NULL_TEXT = '\\N';
 
@@ -85,4 +86,4 @@ const parquet = {
 };
 
 /** Rows to a file's bytes, and bytes to lists of cells, by other code than the product's. */
-export const FORMATS = { csv, json, jsonl, parquet };
+export const FORMATS = { csv, json, jsonl, parquet, xlsx };

@@ -147,7 +147,7 @@ describe('the name implies what the job leaves unset', () => {
     ).toEqual([['1', '5" b', codec]]);
   });
 
-  test.each(['.avro', '.xlsx', '.csv.xz', '.snappy', '.tgz'])('%s is refused', async (suffix) => {
+  test.each(['.avro', '.xls', '.csv.xz', '.snappy', '.tgz'])('%s is refused', async (suffix) => {
     expectRefused(await written({ suffix }), /implies .* cannot be written/);
   });
 });

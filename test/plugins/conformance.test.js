@@ -32,6 +32,9 @@ checked.add('oraclereader').add('sqlserverreader');
 checked.add('mongodbreader').add('mongodbwriter');
 checked.add('elasticsearchwriter');
 
+// test/excel checks these against openpyxl.
+checked.add('excelreader').add('excelwriter');
+
 const AWKWARD = awkwardRows(SCHEMA);
 
 function conforms(checksOf, name, setUp, isChosen = true) {

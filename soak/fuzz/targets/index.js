@@ -11,6 +11,7 @@ const TARGETS = {
   avro: [10_000, () => import('./avro.js')],
   parquet: [10_000, () => import('./parquet.js')],
   orc: [10_000, () => import('./orc.js')],
+  xlsx: [10_000, () => import('./xlsx.js')],
   frames: [4000, () => import('./frames.js')],
   'batch-codec': [20_000, () => import('./batch-codec.js')],
   'mysql-text': [2000, async () => (await import('./mysql-rows.js')).text],

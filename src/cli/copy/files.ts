@@ -54,6 +54,7 @@ export class FileOptions {
       // Only a tab is implied by .tsv, and not the quotes that keep every value whole.
       ...((format !== implied || format === 'tsv') && optionsOf(format)),
       ...((format === 'csv' || format === 'tsv') && { header: true, nullFormat: '', utcInstants: true }),
+      ...(format === 'xlsx' && { header: true }),
       ...compressedAs(packing),
     };
     if (isStdout) return { path, ...rows };

@@ -6,15 +6,22 @@ import { DataxError } from '../plugin/index.js';
 export const MAGIC_BYTES = 64;
 
 /** Formats that DataX has and that no built-in plugin serves. An RCFile may start like a SequenceFile, so they go first. */
-const MISSING: FormatManifest[] = [
+const MISSING: (FormatManifest & { toRead: string; toWrite: string })[] = [
   {
     name: 'rc',
     title: 'an RCFile',
     magic: String.raw`RCF\x01[\0\x01]|SEQ\x06.[\w.]+\.RCFile\$KeyBuffer`,
+    toRead: 'Have Hive or Spark write the table as Parquet, ORC, Avro, SequenceFile or text',
+    toWrite: 'RCFile cannot be written. Write parquet or orc, which Hive and Spark read too',
+  },
+  {
+    name: 'xls',
+    title: 'an old Excel workbook (.xls) or one with a password',
+    magic: String.raw`\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1`,
+    toRead: 'Save it as .xlsx, without a password',
+    toWrite: 'old Excel workbooks cannot be written. Write xlsx',
   },
 ];
-const UNREADABLE =
-  'cannot be read. Have Hive or Spark write the table as Parquet, ORC, Avro, SequenceFile or text';
 
 export function formatNamed({ manifests }: Formats, wanted?: string): FormatManifest | undefined {
   return manifests.find(({ name, aliases = [] }) => [name, ...aliases].some((own) => own === wanted));
@@ -28,8 +35,10 @@ export function formatWithExtension({ manifests }: Formats, extension: string): 
 export function noSuchFormat(name: string, use: 'read' | 'written'): DataxError {
   const missing = MISSING.find((format) => format.name === name);
   if (!missing) return new DataxError('CONFIG', `there is no format named ${JSON.stringify(name)}`);
-  const unwritable = 'RCFile cannot be written. Write parquet or orc, which Hive and Spark read too';
-  return new DataxError('CONFIG', use === 'read' ? `${missing.title} ${UNREADABLE}` : unwritable);
+  return new DataxError(
+    'CONFIG',
+    use === 'read' ? `${missing.title} cannot be read. ${missing.toRead}` : missing.toWrite,
+  );
 }
 
 /** What is wrong, if a file starts like one of another format than the job's. Nothing is read on that guess. */
@@ -39,7 +48,7 @@ export function otherFormat(head: Buffer, { formats, options }: ReadContext): st
     !!magic && new RegExp(`^(?:${magic})`, 's').test(text);
   const own = formatNamed(formats, options.fileFormat);
   const missing = MISSING.find((format) => matches(format) && !formatNamed(formats, format.name));
-  if (missing) return `it is ${missing.title}, which ${UNREADABLE}`;
+  if (missing) return `it is ${missing.title}, which cannot be read. ${missing.toRead}`;
   const other = own && matches(own) ? undefined : formats.manifests.find(matches);
   if (!other) return undefined;
   const { name, title = `a ${name} file` } = other;

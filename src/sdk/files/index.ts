@@ -29,6 +29,7 @@ export {
   type Decompress,
   type Unpacking,
 } from './compression/page-codecs.js';
+export { zipDirectory, type ZipEntry } from './compression/zip.js';
 export { asDamage, readRange, tooLarge } from './file-bytes.js';
 
 // For formats that store values as Parquet does.
@@ -94,7 +95,8 @@ export { checkHeaderWidth, listedNames, textRules, toBase64, toIsoInstant } from
 // Cells as exact text.
 export { uniqueNames, type Temporal } from '../../record/column.js';
 export { toJsonList } from '../../record/values/arrays.js';
-export { plainScale } from '../../record/decimal.js';
+export { isPrintedFloat, plainScale } from '../../record/decimal.js';
+export { losesDigits } from '../../record/values/rounding.js';
 export { markedUtc, withSeconds } from '../../record/time/datetime-cell.js';
 export { findTimeZone, firstInstant, type TimeZone } from '../../record/time/time-zone.js';
 export { formatFloat32, formatFloat64 } from '../../record/values/float.js';

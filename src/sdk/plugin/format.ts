@@ -102,6 +102,8 @@ export interface ContainerReader {
   unsupported?: string[];
   /** Its files name their own columns. Without `column`, files that differ in them are then united by name. */
   hasNames?: boolean;
+  /** It applies `skipHeader`, `skipLines` and `skipFooter` itself. Otherwise they refuse the job. */
+  skipsLines?: boolean;
   /**
    * Reads the header or footer of a file that is not empty. The kit calls it to check, to split and to read, so several
    * times for one file. A `DataxError` fails the file, and should name it.
@@ -117,6 +119,8 @@ export interface Container {
    * the task fails if `read` gives another number of rows.
    */
   blocks?: { offset: number; rows: number }[];
+  /** The line of its first row, if that is not 1. It is for a file of one block. */
+  firstLine?: number;
   /**
    * The rows of the blocks that start from `start` up to `end`, in the same order each time. `wanted` has the places of
    * the columns that the job uses. After a crash, `start` is the block of the last committed row.
@@ -227,6 +231,11 @@ export interface FormatWriter {
   declared?: Schema;
   /** What it makes of types, for a reader that would have to infer them. */
   wantedTypes?: WantedTypes;
+  /**
+   * For a container whose files do not keep the types of their columns. To verify them, the kit reads them with these
+   * options, and casts to the types that were written.
+   */
+  readBack?: Partial<ReadOptions> & Record<string, unknown>;
   /** The kit calls this once for each schema, before any of its rows. It throws if they cannot be written. */
   check?(schema: Schema): void;
   /** The rules that turn a column's cells into what the encoder takes. A `BadValue` from one makes the row dirty. */

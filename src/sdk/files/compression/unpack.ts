@@ -2,9 +2,8 @@ import { Readable } from 'node:stream';
 import { messageOf } from '../../../errors.js';
 import type { ReadCompression } from '../../plugin/format-options.js';
 import { DataxError, type Chunks, type Storage } from '../../plugin/index.js';
-import { asReadError } from '../file-bytes.js';
 import { DECOMPRESSORS } from './codecs.js';
-import { zipEntries } from './zip.js';
+import { copies, zipEntries } from './zip.js';
 
 /** The plain bytes of a file, or of one entry of an archive. */
 export interface Content {
@@ -44,14 +43,5 @@ export async function* unpack(
     const { message, transient } =
       error instanceof DataxError ? error : { message: damage(error), transient: false };
     throw new DataxError('IO', `${shown}: ${message}`, { transient });
-  }
-}
-
-/** A stream reads ahead, so it needs chunks that last. */
-async function* copies(chunks: Chunks): Chunks {
-  try {
-    for await (const chunk of chunks) yield Buffer.from(chunk);
-  } catch (error) {
-    throw asReadError(error);
   }
 }

@@ -81,11 +81,12 @@ function isText(reader: ContainerReader | TextReader): reader is TextReader {
 /** Refuses the options that would change rows or values, if the job's format cannot honour them. */
 function refuseIgnoredOptions(options: ReadOptions, reader: ContainerReader | TextReader): void {
   const { fileFormat = 'csv', csvReaderConfig: config = {} } = options;
-  const skipsLines = isText(reader) && !reader.isBinary;
+  const skipsLines = isText(reader) ? !reader.isBinary : reader.skipsLines;
+  const skipsHeader = isText(reader) ? reader.namedBy === 'header' : skipsLines;
   const ignored = isText(reader) ? [] : [...(reader.unsupported ?? [])];
   if (options.skipFooter && !skipsLines) ignored.unshift('skipFooter');
   if (options.skipLines > 0 && !skipsLines) ignored.unshift('skipLines');
-  if (options.skipHeader && !(isText(reader) && reader.namedBy === 'header')) ignored.unshift('skipHeader');
+  if (options.skipHeader && !skipsHeader) ignored.unshift('skipHeader');
   const problems = ignored.map((key) => {
     const instead = key === 'skipHeader' && skipsLines ? ', and use skipLines to pass over first lines' : '';
     return `${key} does not apply to the ${fileFormat} format. Remove it${instead}`;

@@ -79,7 +79,7 @@ export class ContainerFiles implements RowFiles {
     if (source.size === 0) return;
     const { container, projection } = await this.open(summed ?? plain);
     const end = range?.end ?? source.size;
-    let { offset, line } = from ?? range ?? { offset: 0, line: 1 };
+    let { offset, line } = from ?? range ?? { offset: 0, line: container.firstLine ?? 1 };
     let record = 0;
     let toSkip = from?.record ?? 0;
     const listed = container.blocks?.filter((block) => block.offset >= offset && block.offset < end);
@@ -201,8 +201,11 @@ async function readFirstRows(
   for await (const block of container.read(0, file.size, projection.wanted)) {
     const rows = block.batch.rowCount;
     const rejections: DirtyLine[] = [];
-    const run = { from: 0, to: rows, file: file.name, line: 1 };
-    const sound = projection.apply(block, run, (_, row, flaw) => rejections.push({ ...flaw, line: row + 1 }));
+    const { firstLine: line = 1 } = container;
+    const run = { from: 0, to: rows, file: file.name, line };
+    const sound = projection.apply(block, run, (_, row, flaw) =>
+      rejections.push({ ...flaw, line: line + row }),
+    );
     for (const { memory } of [sound, block.batch]) memory.release();
     const mismatch = mismatchOf(sound.rowCount, rejections);
     if (mismatch)

@@ -152,13 +152,13 @@ function checkSignature(firstChunk: Buffer, charset: Charset, otherFormat?: Othe
   const head = firstChunk.toString('hex', 0, 10);
   const shown = (kinds: Record<string, RegExp>): string | undefined =>
     Object.keys(kinds).find((kind) => kinds[kind].test(head));
-  const archive = shown(ARCHIVES);
-  if (archive) {
-    const advice = archive === 'zip' ? ', or save it as CSV if it is a workbook' : '';
-    throw new DataxError('SCHEMA', `the file is ${archive} data. Set "compress": "${archive}"${advice}`);
-  }
   const problem = otherFormat?.(firstChunk);
   if (problem) throw new DataxError('SCHEMA', problem);
+  const archive = shown(ARCHIVES);
+  if (archive) {
+    const advice = archive === 'zip' ? ', or "fileFormat": "xlsx" if it is a workbook' : '';
+    throw new DataxError('SCHEMA', `the file is ${archive} data. Set "compress": "${archive}"${advice}`);
+  }
   const encoding = shown(ENCODINGS);
   if (encoding && !encoding.replace('-', '').toLowerCase().startsWith(charset.id))
     throw misdeclared(encoding, charset);

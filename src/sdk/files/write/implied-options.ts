@@ -6,8 +6,8 @@ import { endingsOf, impliedBy } from '../file-names.js';
 import { formatNamed, formatWithExtension } from '../formats.js';
 import { listedNames } from './text-rules.js';
 
-// Text under one of these names would mislead its reader.
-const WELL_KNOWN = /^xlsx?$/;
+// Text under this name would mislead its reader.
+const WELL_KNOWN = /^xls$/;
 // Spark and Hive name the pages' codec before the extension.
 const PAGE_CODEC = /\.(gz|gzip|zstd?)(?=\.(parquet|orc)$)/i;
 
@@ -49,7 +49,7 @@ export async function checkImplied(formats: Formats, options: WriteOptions): Pro
     : !WELL_KNOWN.test(extension);
   if (isWritable) return;
   const advice =
-    'Give it another ending, such as .parquet or .csv, or set "fileFormat" (for hdfswriter, "fileType")';
+    'Give it another ending, such as .parquet, .xlsx or .csv, or set "fileFormat" (for hdfswriter, "fileType")';
   throw new DataxError(
     'CONFIG',
     `the name ${name} implies the format ${extension}, which cannot be written. ${advice}`,

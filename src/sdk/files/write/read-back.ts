@@ -24,13 +24,15 @@ export async function readerOf(
     throw new DataxError('VERIFY', `${folder} has no file of this job, such as ${files.singleName}`);
   const division = schema && partitioning?.divisionOf(schema);
   const written = rows.declared ?? division?.fileSchema ?? schema;
+  const keepsTypes = rows.isContainer && !rows.readBack;
   const options: ReadOptions = {
     fileFormat: context.options.fileFormat ?? 'text',
     encoding: 'UTF-8',
     decodeErrorPolicy: 'fail',
     skipLines: 0,
     maxRecordBytes: MOST_RECORD_BYTES,
-    ...(!rows.isContainer && textOptions(files, written)),
+    ...(!keepsTypes && textOptions(files, written)),
+    ...rows.readBack,
   };
   if (division) options.column = withKeys(options.column, division);
   // The reader's advice is about options that the job does not have.
@@ -42,7 +44,7 @@ export async function readerOf(
     hasDataAround: () => Promise.resolve(false),
   };
   const reader = await fileReader(storage, paths, { ...context, options, log }, rules);
-  if (rows.isContainer) return reader;
+  if (keepsTypes) return reader;
   const asCompared = (found: Schema): Schema =>
     found.map((column, index) => {
       const place = division ? division.filePlaces.indexOf(index) : index;

@@ -93,6 +93,10 @@ export class RowWriter {
     return this.declared ? { keeps: 'none' } : this.format.wantedTypes;
   }
 
+  get readBack(): FormatWriter['readBack'] {
+    return this.format.readBack;
+  }
+
   /** Its files are text in UTF-8. */
   get isPlainText(): boolean {
     return !this.isContainer && !this.charset.foreign;
