@@ -1,7 +1,4 @@
-import { mkdtemp, open, rm, type FileHandle } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { DataxError, messageOf } from 'datax-ts/plugin';
+import { TemporaryFile } from 'datax-ts/files';
 
 const MEMORY_BYTES = 32 << 20;
 const CHUNK_BYTES = 1 << 20;
@@ -11,46 +8,34 @@ export class Body {
   rows = 0;
   length = 0;
   private memory?: Buffer;
-  private file?: FileHandle;
+  private file?: TemporaryFile;
 
-  async add(bytes: Buffer, rows: number): Promise<void> {
+  add(bytes: Buffer, rows: number): void {
     this.memory ??= Buffer.allocUnsafeSlow(MEMORY_BYTES);
     const kept = this.length < MEMORY_BYTES ? bytes.copy(this.memory, this.length) : 0;
     this.length += bytes.length;
     this.rows += rows;
-    if (kept === bytes.length) return;
-    try {
-      this.file ??= await namelessFile();
-      await this.file.appendFile(bytes.subarray(kept));
-    } catch (error) {
-      throw new DataxError('IO', `a load cannot wait in ${tmpdir()} (TMPDIR): ${messageOf(error)}`);
-    }
+    if (kept < bytes.length)
+      (this.file ??= new TemporaryFile('the rows of a load')).append(bytes.subarray(kept));
   }
 
   /** A chunk is valid until the next. */
-  async *chunks(): AsyncIterable<Buffer> {
+  *chunks(): Iterable<Buffer> {
     const { memory, file, length } = this;
     if (memory) yield memory.subarray(0, length);
     if (!file) return;
-    const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-    for (let at = 0, read; (read = (await file.read(chunk, 0, CHUNK_BYTES, at)).bytesRead) > 0; at += read)
-      yield chunk.subarray(0, read);
+    const room = Buffer.allocUnsafe(CHUNK_BYTES);
+    for (let at = 0; at < length - MEMORY_BYTES; at += CHUNK_BYTES) yield file.read(at, CHUNK_BYTES, room);
   }
 
-  async clear(): Promise<void> {
+  clear(): void {
     this.rows = this.length = 0;
-    await this.close();
+    this.close();
   }
 
   /** Frees the file, and keeps the counts. */
-  async close(): Promise<void> {
-    const { file } = this;
+  close(): void {
+    this.file?.close();
     this.file = undefined;
-    await file?.close();
   }
-}
-
-async function namelessFile(): Promise<FileHandle> {
-  const folder = await mkdtemp(join(tmpdir(), 'datax-load-'));
-  return open(join(folder, 'rows'), 'a+').finally(() => rm(folder, { recursive: true }));
 }

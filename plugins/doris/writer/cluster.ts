@@ -262,7 +262,7 @@ function hasCommitted(outcome: Outcome): boolean {
 
 async function finished(exchange: Exchange, upload?: Upload): Promise<Exchange> {
   await upload?.onBegun?.();
-  for await (const chunk of upload?.body.chunks() ?? []) if (!(await exchange.write(chunk))) break;
+  for (const chunk of upload?.body.chunks() ?? []) if (!(await exchange.write(chunk))) break;
   await exchange.end();
   return exchange;
 }

@@ -112,7 +112,7 @@ export class StreamLoader implements Loader<LoadSession> {
     if (tokenScope === undefined && (hasOtherColumns || isFull)) await session.flush();
     session.load = { place: session.placeOf(table.name), headers: this.headers };
     if (batch.rowCount > 0)
-      await body.add(this.encoder.encode(convertBatch(batch, this.fields, []).batch), batch.rowCount);
+      body.add(this.encoder.encode(convertBatch(batch, this.fields, []).batch), batch.rowCount);
     return { rejected, dropped: 0 };
   }
 }

@@ -79,7 +79,7 @@ export class LoadSession implements Session {
     if (!this.finishReserved) await this.reserve(token);
     await this.finishReserved?.();
     this.finishReserved = undefined;
-    await this.body.clear();
+    this.body.clear();
   }
 
   hasArrived(table: TableName, token: string): Promise<boolean> {
@@ -98,7 +98,8 @@ export class LoadSession implements Session {
   async close(): Promise<void> {
     this.isClosed = true;
     this.cluster.close();
-    await Promise.all([this.body.close(), this.frontEnd?.close()]);
+    this.body.close();
+    await this.frontEnd?.close();
   }
 
   private labelOf(token: string): string {
