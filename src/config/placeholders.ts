@@ -1,9 +1,9 @@
 import type { OptionSchema } from '../loader/option-schema.js';
 import type { ValueContext } from './findings.js';
+import { isComparison } from './mongodb-operators.js';
 import type { MissingVariable, Scalar } from './tree.js';
 
 const NEARBY = 64;
-const MONGODB_OPERATOR = /^\$(gte?|lte?|eq|ne|n?in|and|n?or|not)$/;
 const TIME_VARIABLE = /date|day|month|year|hour|time|^\$d[st]$/i;
 const SCRIPT_LITERAL = /\/\/.*|`(?:\\[^]|[^\\`])*`|'(?:\\.|[^\\'\n])*'|"(?:\\.|[^\\"\n])*"/g;
 
@@ -56,7 +56,7 @@ function isPlaceholder(text: string, { token, at }: MissingVariable): boolean {
   const isMemberName =
     /[{,]\s*["']?$/.test(before) && /^(["']\s*:|:(?!\d))/.test(after) && text.includes('{');
   const isSearchPath = token === '$user' && /search_?path/i.test(text);
-  const isOperator = MONGODB_OPERATOR.test(token);
+  const isOperator = isComparison(token);
   return !(isInName || isParameter || isDollarQuote || isMemberName || isSearchPath || isOperator);
 }
 

@@ -4,6 +4,7 @@ import { MAX_JOB_BYTES, MAX_JOB_VALUES } from '../limits.js';
 import { isSecretName, type Secrets } from '../log/secrets.js';
 import { withHome } from './config-folder.js';
 import { readTextFile } from './source.js';
+import { isOperatorAt } from './mongodb-operators.js';
 import { Scalar, type MissingVariable } from './tree.js';
 
 export interface VariableSources {
@@ -32,9 +33,6 @@ const LONGEST_OPTION = 64;
 const ESCAPE = '${$}';
 // As a key in a filter, one of MongoDB's operators is no variable, even if the job has one named `date` or `type`.
 const FILTER_OPTIONS = ['query', 'json'];
-const MONGODB_KEYS =
-  'gte?|lte?|eq|ne|n?in|and|n?or|not|all|size|type|exists|mod|regex|options|elemMatch|expr|text|search|date|oid|uuid|timestamp|bits(?:All|Any)(?:Set|Clear)|m(?:in|ax)(?:Distance|Key)|sampleRate';
-const MONGODB_KEY = new RegExp(String.raw`(?<=[{,]\s{0,64}["']?)\$(?:${MONGODB_KEYS})["']?\s{0,64}:`, 'y');
 const FORMS = [
   String.raw`\$\{\$\}`,
   String.raw`\$\{(?<defaulted>env:[^{}\n:]+|(?!date:|file:)[\w.-]+):-(?<fallback>${BALANCED})\}`,
@@ -60,11 +58,6 @@ export function variableExpander(sources: VariableSources): (text: string, key?:
     if (!text.includes('$')) return new Scalar(text);
     return expander.expand(text, FILTER_OPTIONS.includes(key) && text.trimStart().startsWith('{'));
   };
-}
-
-function isOperatorAt(filter: string, index: number): boolean {
-  MONGODB_KEY.lastIndex = index;
-  return MONGODB_KEY.test(filter);
 }
 
 class Expander {
