@@ -4,7 +4,7 @@ import { createReadStream } from 'node:fs';
 import { Client } from '@opensearch-project/opensearch';
 import { parse } from 'csv-parse';
 
-const BATCH_ROWS = 5000;
+const BATCH_ROWS = 1024;
 const [node, index, file] = process.argv.slice(2);
 const client = new Client({ node });
 let body = [];

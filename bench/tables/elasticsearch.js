@@ -77,7 +77,7 @@ const pair = {
   against: 'a script on the client',
   ours: loading(withDatax({ primaryKeyInfo: { column: ['id'] } })),
   baseline: loading(withScript),
-  note: 'The script makes an object of each order, reads CSV with csv-parse, and sends 5,000 at a time.',
+  note: 'The script makes an object of each order, reads CSV with csv-parse, and sends 1,024 at a time.',
 };
 
 export const elasticsearch = {
