@@ -19,6 +19,7 @@ export type {
 export type { ColumnDeclaration, CsvConfig, ReadOptions, WriteOptions } from '../plugin/format-options.js';
 
 // For formats that seek.
+export { CRC32, CRC32C, crcOf } from '../../bytes/crc.js';
 export { GrowingBuffer } from '../../bytes/growing-buffer.js';
 export { TOP_BITS, viewOf } from '../../bytes/words.js';
 export { BLOCK_CODECS, type BlockCodec } from './compression/block-codecs.js';
