@@ -174,6 +174,7 @@ export class JobContainer {
     const plugins = await trace.time('init', () => untilStopped(createPlugins(content, host), signal));
     trace.hasTransformers ||= plugins.transformers !== undefined;
     trace.hasSource ||= plugins.reader.source !== undefined;
+    trace.hasNoFiles ||= plugins.reader.source?.policy.hasNoFiles === true;
     if (config.resetsMark && !plugins.reader.remember && config.contents.length === 1)
       throw new DataxError('CONFIG', '--reset-mark is for an incremental job, and this one has no mark');
     const { reader } = plugins;

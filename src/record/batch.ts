@@ -150,6 +150,11 @@ export class Batch {
     return new Batch(this.schema, this.rowCount, this.memory, this.cellOffsets, position, this.origin);
   }
 
+  /** The same rows in place of this batch, with another way to name a dirty row's place. */
+  withOrigin(origin: Origin | undefined): Batch {
+    return new Batch(this.schema, this.rowCount, this.memory, this.cellOffsets, this.position, origin);
+  }
+
   private assertLive(): void {
     if (!this.storage.recycled) return;
     throw new DataxError(

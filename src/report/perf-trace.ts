@@ -47,6 +47,8 @@ export class PerfTrace {
   transferStart = 0;
   /** Set once the job is known to have a reader with a source, which may turn out to be empty. */
   hasSource = false;
+  /** The source's splits are not files. */
+  hasNoFiles = false;
   hasTransformers = false;
   /** When the job ended. Set only for a distributed run, which may have begun and ended while nobody followed it. */
   endedAt?: Date;

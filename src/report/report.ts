@@ -101,7 +101,7 @@ export function buildReport(
     elapsedMs: Math.round(trace.elapsedMs),
     transferMs: Math.round(trace.phases.schedule ?? 0),
     ...countsOf(totals),
-    files: trace.hasSource ? (totals.files ?? noFiles()) : undefined,
+    files: trace.hasSource && !trace.hasNoFiles ? (totals.files ?? noFiles()) : undefined,
     transformed: trace.hasTransformers ? (totals.transformed ?? noTransformed()) : undefined,
     filesLeft: trace.filesLeft,
     backlog: trace.backlog,

@@ -1,5 +1,5 @@
 import { DataxError } from '../../errors.js';
-import { POST_DUE, prune, PRUNED } from '../../progress/checkpoint.js';
+import { POST_DUE, prune, PRUNED, sourceCheckpoints } from '../../progress/checkpoint.js';
 import type { Phase } from '../../progress/stored-run.js';
 import type { Schema } from '../../record/column.js';
 import type { Reader, Split } from '../../sdk/plugin/contract.js';
@@ -109,7 +109,11 @@ export class SourcePlanner implements Planner {
     // Other processes have drained the source, unless one of them was lost and left a split behind.
     if (steps.continuation?.hadTakeover === false)
       return { waiting: { count: 0, estimatedRows: 0 }, buffers: 0 };
-    return { waiting: await steps.run('split', 'reader', () => this.source.waiting()), buffers: 0 };
+    const context = {
+      history: () => this.withLedger('split', sourceCheckpoints),
+      restarts: steps.progress.plan.restarts,
+    };
+    return { waiting: await steps.run('split', 'reader', () => this.source.waiting(context)), buffers: 0 };
   }
 
   /** Once a job has drained its source, splits that bring their own columns and do not fit are the ones at fault. */

@@ -73,6 +73,7 @@ export type {
   SourcePolicy,
   SplitEnd,
   SplitOutcome,
+  WaitingContext,
 } from './source.js';
 export { appendLines, endLastLine } from '../../storage/append-lines.js';
 export { writeToStream } from '../../storage/write-to-stream.js';

@@ -64,7 +64,7 @@ export interface SplitOutcome {
 export interface Source<Output = Batch> {
   readonly policy: SourcePolicy;
   /** Looks for work, on the job's own thread and before each round. With none, the job leaves the target alone. */
-  waiting(): Promise<{ count: number; estimatedRows: number }>;
+  waiting(context: WaitingContext): Promise<{ count: number; estimatedRows: number }>;
   /** Takes up to `most` splits for one channel alone, on any thread. It returns none when the source is drained. */
   take(most: number, signal: AbortSignal): Promise<OpenSplit<Output>[]>;
   /** The schemas of the waiting splits. The writer's check must pass for one of them. */
@@ -83,6 +83,13 @@ export interface Source<Output = Batch> {
   status?(history: () => Promise<Checkpoint[]>): Promise<(string | { title: string; items: string[] })[]>;
   /** Lets a file channel buffer the source. */
   readonly files?: FileQueue;
+}
+
+export interface WaitingContext {
+  /** Reads the checkpoints of the source's splits from the ledger, for a source that cannot tell without them what is new. */
+  history(): Promise<Checkpoint[]>;
+  /** The job runs with `--restart`. */
+  restarts: boolean;
 }
 
 /** The files that lie in a source and will not be loaded until somebody acts. */
@@ -121,6 +128,8 @@ export interface SourcePolicy {
   keepHistoryDays?: number;
   /** Why the source cannot be shared among channels and processes, if it cannot. */
   whyAlone?: string;
+  /** Its splits are not files, so the summary and the report count none. */
+  hasNoFiles?: boolean;
   /** With it, the job looks for work this often until it is stopped. */
   pollMs?: number;
 }

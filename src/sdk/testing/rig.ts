@@ -18,6 +18,8 @@ import { runsOf } from '../../engine/task/pace.js';
 import { createPlugins, type Plugins } from '../../engine/task/plugins.js';
 import { assertThat, textOf } from './check.js';
 
+const FIRST_RUN = { history: () => Promise.resolve([]), restarts: false };
+
 /** A plugin under test: its folder or name, and its `parameter`. It is JSON, so that it can go to another thread. */
 export interface Subject {
   kind: 'reader' | 'writer' | 'transformer';
@@ -109,7 +111,7 @@ export class Rig {
 export async function splitsOf(rig: Rig, channels: number, resumable = false): Promise<Split[]> {
   const { reader } = rig.plugins;
   if (reader.source) {
-    await reader.source.waiting();
+    await reader.source.waiting(FIRST_RUN);
     const open = await reader.source.take(Infinity, rig.task().signal);
     for (const split of open) await split.release?.();
     return open.map(({ name }) => ({ label: name }));
@@ -130,7 +132,7 @@ export async function* batchesOf(
   const { reader } = rig.plugins;
   const task = rig.task(0, checkpoint);
   if (!reader.source) return void (yield* reader.read(split, task));
-  await reader.source.waiting();
+  await reader.source.waiting(FIRST_RUN);
   const open = await reader.source.take(Infinity, task.signal);
   try {
     for (const one of open) if (one.name === split.label) yield* one.read(task);

@@ -45,7 +45,8 @@ export async function admit(
     refuse("the file channel keeps rows on one machine's disk", 'Use the memory channel');
   const steps = await container.init();
   const { staysInProcessBy } = steps.plugins.reader;
-  if (staysInProcessBy) refuse(`${staysInProcessBy} needs one process that outlasts all tasks`, 'Remove it');
+  const remedy = steps.progress.source ? 'Run the job on one machine' : 'Remove it';
+  if (staysInProcessBy) refuse(`${staysInProcessBy} needs one process that outlasts all tasks`, remedy);
   if (steps.progress.source?.policy.pollMs !== undefined)
     refuse(
       'a run that watches never ends',
