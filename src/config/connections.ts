@@ -39,7 +39,7 @@ export interface SentConnections {
 const MISNAMED_URL = /^(jdbc_?)?url$|^connection$/i;
 const LOCAL_FILE_KEY = /^(caFile|keyPath|kerberosKeytabFilePath)$/;
 const ADDRESS_WORD =
-  /(^|[_.-])(urls?|uris?|dsn|hosts?|hostname|port|endpoints?|servers?|address(es)?|brokers?|protocol|default_fs|hadoop_config)$/;
+  /(^|[_.-])(urls?|uris?|dsn|hosts?|hostname|port|endpoints?|servers?|address(es)?|brokers?|broker_list|protocol|default_fs|hadoop_config)$/;
 const WRITTEN_LOGIN =
   /(?<=\/\/)(?![^/?@;]*;\w+=)(?:\$\{[^{}]*\}|\$(?!\{)|[^/?$])*@|(?<=[?&])(?:user|password)=[^&]*|;(?:user|userName|password)=(?:\{(?:[^}]|\}\})*\}|[^;]*)|(?<=oracle:thin:).+(?=@)/gi;
 const PASSWORD_VARIABLE = /(?<=^[^/]*\/\/[^/]*:)\$\{[^{}]+\}(?=@)|(?<=[?&]password=)\$\{[^{}]+\}(?=&|$)/gi;

@@ -10,7 +10,7 @@ import { isEmpty } from './stray-keys.js';
 import { childPath, filterKeys, lookUp, merge, Scalar, type Branch, type Tree } from './tree.js';
 
 // Like an address, these decide who gets the password.
-const TRUST_KEY = /^(caFile|hostKey|knownHosts|legacyAlgorithms)$|(proxy|tls|ssl)$/i;
+const TRUST_KEY = /^(caFile|hostKey|knownHosts|legacyAlgorithms)$|(proxy|tls|ssl)$|^(ssl|sasl)\./i;
 const LOGIN_KEYS = ['username', 'password'];
 const AUTHORITY = /^\/\/(\[?(.*?)\]?(?::(\d+))?)(\/.*)?$/s;
 

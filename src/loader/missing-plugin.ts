@@ -6,7 +6,7 @@ const SIDE_ENDING = /(?<=.)[_-]?(reader|writer)$/i;
 // What DataX and Addax have plugins for. Many are only a letter or two from a system that is built in.
 const DATAX_SYSTEMS = `access adbmysql adbpg ads cassandra databend datahub db2 dbf dbffile drds
   gaussdb gdb greenplum hana hbase094x hbase11x hbase11xsql hbase20x hbase20xsql hive hologresjdbc
-  iceberg influxdb influxdb2 informix iotdb kafka kingbasees kudu loghub milvus mongodb neo4j obhbase
+  iceberg influxdb influxdb2 informix iotdb kingbasees kudu loghub milvus mongodb neo4j obhbase
   oceanbasev10 ocs odps opentsdb oracle oscar oss ots otsstream paimon redis selectdb sqlserver sybase tdengine
   tsdb`.split(/\s+/);
 const OTHER_SYSTEMS = ['mssql', 'nosql', 'tdsql', 'xmlfile'];

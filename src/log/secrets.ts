@@ -3,7 +3,7 @@ import { closest } from '../spelling.js';
 
 export const MASK = '******';
 const SECRET_WORD =
-  'passw(?:or)?d|passphrase|pwd|secret|token|credential|signature|(?:access|api|private)[_.-]?key|account\\.key';
+  'passw(?:or)?d|passphrase|pwd|secret|token|credential|signature|(?:access|api|private)[_.-]?key|account\\.key|keystore\\.key|jaas';
 const SECRET_NAME = new RegExp(`${SECRET_WORD}|(?:^|_)(?:pass|pw)$|^(?:authorization|cookie)$|^\\*\\w`, 'i');
 const URL_LOGIN = /(:\/\/[^\s/:@]*:)([^\s/]+)(?=@)/g;
 const SECRET_PARAMETER = `[?&;][\\w.-]{0,40}(?:${SECRET_WORD})\\w{0,20}=`;

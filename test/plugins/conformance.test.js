@@ -31,6 +31,7 @@ checked.add('oraclereader').add('sqlserverreader');
 // Their own suite checks them, since it has the server.
 checked.add('mongodbreader').add('mongodbwriter');
 checked.add('elasticsearchwriter');
+checked.add('kafkareader').add('kafkawriter');
 
 // test/excel checks these against openpyxl.
 checked.add('excelreader').add('excelwriter');

@@ -1,0 +1,116 @@
+import type { Batch, PluginContext, TaskContext, WriterTask } from 'datax-ts/plugin';
+import { withRetries } from 'datax-ts/files';
+import type { Cluster, Topic } from '../client/cluster.js';
+import type { Encoded, Encoder } from './encoder.js';
+import type { KafkaLedger } from './ledger.js';
+import { Parcel, partitionOf, type BatchMaker } from './parcel.js';
+import { Producer } from './producer.js';
+
+const RETRY_MS = 500;
+
+export interface Sending {
+  cluster: Cluster;
+  topic: Topic;
+  isCompacted: boolean;
+  encoder: Encoder;
+  maker: BatchMaker;
+  /** Gives the partition for the next messages that have no key. */
+  nextPartition: () => number;
+}
+
+/** For each partition that gets any, its messages in their order. Those without a key go to one partition together. */
+function byPartition(
+  { keys, count }: Encoded,
+  { topic, isCompacted, nextPartition }: Sending,
+): { groups: Map<number, number[]>; keyless: number[] } {
+  const groups = new Map<number, number[]>();
+  const keyless: number[] = [];
+  for (let message = 0; message < count; message++) {
+    const at = keys ? keys.first + message * keys.stride : 0;
+    if (!keys || keys.spans[at] < 0) {
+      keyless.push(message);
+      continue;
+    }
+    const partition = partitionOf(keys.view, keys.spans[at], keys.spans[at + 1], topic.leaders.length);
+    if (!groups.get(partition)?.push(message)) groups.set(partition, [message]);
+  }
+  if (isCompacted || keyless.length === 0) return { groups, keyless };
+  const partition = nextPartition();
+  groups.set(partition, groups.get(partition)?.concat(keyless) ?? keyless);
+  return { groups, keyless: [] };
+}
+
+/** Adds a batch's rows to a parcel, and reports those that the topic cannot take. */
+function pack(batch: Batch, parcel: Parcel, sending: Sending, task: TaskContext): void {
+  const { encoder, maker } = sending;
+  const encoded = encoder.encode(batch);
+  const { rejected } = encoded;
+  const refuse = (messages: number[], reason: string): void => {
+    for (const message of messages) rejected.set(encoded.sourceRow(message), { reason });
+  };
+  const { groups, keyless } = byPartition(encoded, sending);
+  refuse(keyless, 'its key is NULL, and the topic is compacted');
+  const tooLarge = `its message is larger than the ${maker.mostBytes} bytes that max.message.bytes or max.request.size allows`;
+  for (const [partition, messages] of groups)
+    refuse(maker.add(parcel, partition, encoded, messages), tooLarge);
+  for (const [row, rejection] of [...rejected].sort(([a], [b]) => a - b)) task.dirty(batch, row, rejection);
+}
+
+/** Holds its messages until the commit. So a transaction is open only while it is sent, however slow the source is. */
+export function transactionalTask(sending: Sending, ledger: KafkaLedger, task: TaskContext): WriterTask {
+  let filling = new Parcel();
+  let spare: Parcel | undefined;
+  return {
+    write: (batch) => pack(batch, filling, sending, task),
+    async commit(changes) {
+      const full = filling;
+      filling = spare ?? new Parcel();
+      spare = undefined;
+      try {
+        return await ledger.commit(full, changes, task.signal);
+      } finally {
+        full.clear();
+        spare = full;
+      }
+    },
+    abort: () => filling.clear(),
+  };
+}
+
+/** Sends each batch at once, and again until the broker has confirmed it. */
+export function directTask(
+  sending: Sending,
+  { log, retrySec = 0 }: PluginContext<unknown>,
+  task: TaskContext,
+): WriterTask {
+  const { cluster } = sending;
+  const { signal } = task;
+  const retrying = {
+    log,
+    signal,
+    waitsMs: Array<number>(Math.ceil((Math.min(retrySec, 86_400) * 1000) / RETRY_MS)).fill(RETRY_MS),
+  };
+  const parcel = new Parcel();
+  let { topic } = sending;
+  let started: Producer | undefined;
+  return {
+    async write(batch) {
+      const producer = (started ??= await withRetries(retrying, () =>
+        Producer.start(cluster, undefined, signal),
+      ));
+      try {
+        pack(batch, parcel, sending, task);
+        for (const group of parcel.groups()) {
+          producer.number(topic, group);
+          await withRetries(retrying, async (isAgain) => {
+            if (isAgain) topic = await cluster.topic(topic.name, signal);
+            await producer.send(topic, group, signal);
+          });
+        }
+      } finally {
+        parcel.clear();
+      }
+    },
+    flush() {},
+  };
+}
