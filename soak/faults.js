@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { END_OF_TRANSACTION } from '../test/support/kafka/topics.js';
 import { FTP_SERVERS } from './servers.js';
 
 const COMMITS = {
@@ -8,8 +9,15 @@ const COMMITS = {
   clickhouse: /RENAME TABLE \S+open|MOVE PARTITION ID '\d/,
   elasticsearch: /"_id":"[^"]*7"|_aliases/,
   mongodb: /commitTransaction|pending/,
+  kafka: END_OF_TRANSACTION,
 };
-const STOP_SIGNALS = { postgresql: 'SIGINT', mariadb: 'SIGTERM', mysql: 'SIGTERM', mongodb: 'SIGTERM' };
+const STOP_SIGNALS = {
+  postgresql: 'SIGINT',
+  mariadb: 'SIGTERM',
+  mysql: 'SIGTERM',
+  mongodb: 'SIGTERM',
+  kafka: 'SIGTERM',
+};
 const TAKEOVER_MS = 10_000;
 
 /** Sleeps, but no longer than the process lives. */

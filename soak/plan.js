@@ -61,6 +61,7 @@ export function planRound(seed, number) {
   if (!upkeepKind) planMongodb(diceFor(seed, number, 'mongodb'), mode, source, target);
   if (!upkeepKind) planElasticsearch(diceFor(seed, number, 'elasticsearch'), mode, source, target);
   if (!upkeepKind) planJson(diceFor(seed, number, 'json'), mode, source);
+  if (!upkeepKind) planKafka(diceFor(seed, number, 'kafka'), { mode, channel }, source, target);
   const [isConstant, isPlain] = [source, target].map(({ kind }) => kind === 'stream');
   const method = (target.method = METHODS[target.kind] && dice.weighted(METHODS[target.kind]));
   // Prepared statements take no BIT column. They, and INSERTs that travel together, need long batches.
@@ -170,6 +171,24 @@ function planExcel(dice, ...ends) {
       Object.assign(end, { format: 'xlsx', isGzip: false });
 }
 
+/** Puts a topic in the place of some ends. As a source it gets deliveries as an increment does, and as a target it is never cleared. */
+function planKafka(dice, { mode, channel }, source, target) {
+  const shares = [mode === 'incremental' && channel === 'memory' ? 0.7 : 0, mode === 'plain' ? 0 : 0.1];
+  for (const [side, end] of [source, target].entries()) {
+    if (!dice.chance(shares[side])) continue;
+    for (const key of Object.keys(end)) delete end[key];
+    Object.assign(end, {
+      kind: 'kafka',
+      server: 'kafka',
+      hasProxy: true,
+      isSource: end === source,
+      partitions: dice.pick(1, 3, 7),
+      codec: dice.pick('none', 'gzip', 'snappy', 'lz4', 'zstd'),
+      isKeyed: dice.chance(0.5),
+    });
+  }
+}
+
 /** Marks the folders that are partitioned, and gives the number of keys to draw. A writer keeps few files open. */
 function planPartitions(dice, ...ends) {
   for (const end of ends) end.isPartitioned = end.format !== undefined && dice.chance(0.3);
@@ -245,7 +264,7 @@ function planSource(dice, { kind, isSql }, mode, hasLongBatches) {
 }
 
 function planTarget(dice, { kind, isSql, method }, mode, isConstant) {
-  const adds = mode === 'spool' || mode === 'incremental';
+  const adds = mode === 'spool' || mode === 'incremental' || kind === 'kafka';
   if (!isSql) return { isCleared: !adds && (mode === 'plain' || kind === 'stream' || dice.chance(0.6)) };
   if (kind in WAREHOUSES) return { isCleared: !adds && (mode === 'plain' || dice.chance(0.5)) };
   const hasKey = !isConstant && dice.chance(0.5);
@@ -304,7 +323,7 @@ function planFault(dice, { mode, source, target, upkeep }) {
   };
 }
 
-export const isDatabase = (end) => end.isSql || end.kind === 'mongodb';
+export const isDatabase = (end) => end.isSql || ['mongodb', 'kafka'].includes(end.kind);
 
 export const faultsOf = (plan) => plan.deliveries.flat();
 

@@ -3,6 +3,7 @@ import { isFtpAvailable, startFtp } from '../test/support/servers/ftp.js';
 import { HADOOP, hadoopClasspath } from '../test/support/servers/hadoop-jars.js';
 import { startHdfs } from '../test/support/servers/hdfs.js';
 import { isAvailable, orSkip } from '../test/support/servers/installations.js';
+import { KAFKA, startKafka } from '../test/support/servers/kafka.js';
 import { MONGODB, startMongodb } from '../test/support/servers/mongodb.js';
 import { OPENSEARCH, startOpenSearch } from '../test/support/servers/opensearch.js';
 import { isS3Available, startS3 } from '../test/support/servers/s3.js';
@@ -43,6 +44,10 @@ async function start(name) {
     return installation && startOpenSearch(installation);
   }
   if (name === 'http') return startPagedApi();
+  if (name === 'kafka') {
+    const jars = await orSkip(KAFKA, KAFKA.findOrInstall);
+    return jars && startKafka(jars);
+  }
   if (name === 's3') return (await isS3Available()) && startS3();
   if (name !== 'hdfs') return (await isFtpAvailable()) && startFtp(name);
   const classpath = await orSkip(HADOOP, hadoopClasspath);

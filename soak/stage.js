@@ -1,12 +1,14 @@
 import { chmodSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { job } from '../test/support/jobs.js';
+import { throughProxy } from '../test/support/kafka/topics.js';
 import { openProxy } from '../test/support/open-proxy.js';
 import { openDisk } from './disk.js';
 import { faultsOf } from './plan.js';
 import { openIndex } from './stores/elasticsearch.js';
 import { openFiles } from './stores/files.js';
 import { openApi } from './stores/http.js';
+import { openTopic } from './stores/kafka.js';
 import { openChangingTable, openKeptTable } from './stores/kept-table.js';
 import { openCollection } from './stores/mongodb.js';
 import { openStream } from './stores/stream.js';
@@ -38,7 +40,9 @@ export async function setStage(plan, servers, folder, onClose) {
     const untilSent = (pattern) => new Promise((resolve) => (awaited = { pattern, resolve }));
     function overhear(chunk, direction) {
       if (direction === 'toServer' && awaited?.pattern.test(chunk.toString('latin1'))) awaited.resolve();
-      return chunk;
+      return end.kind === 'kafka' && direction === 'toClient'
+        ? throughProxy(chunk, server.port, proxy.port)
+        : chunk;
     }
     const proxy = end.hasProxy
       ? await openProxy(
@@ -51,8 +55,13 @@ export async function setStage(plan, servers, folder, onClose) {
     const openSql = plan.upkeep ? { source: openChangingTable, target: openKeptTable }[side] : openTable;
     const open = end.isSql
       ? openSql
-      : ({ stream: openStream, http: openApi, mongodb: openCollection, elasticsearch: openIndex }[end.kind] ??
-        openFiles);
+      : ({
+          stream: openStream,
+          http: openApi,
+          mongodb: openCollection,
+          kafka: openTopic,
+          elasticsearch: openIndex,
+        }[end.kind] ?? openFiles);
     const store = await open(place, plan);
     if (store.remove) onClose(store.remove);
     return { end, server, proxy, store, untilSent };
