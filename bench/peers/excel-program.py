@@ -21,7 +21,7 @@ if program == "openpyxl-read":
     write_csv(openpyxl.load_workbook(given, read_only=True, data_only=True).active.iter_rows(values_only=True))
 elif program == "calamine-read":
     from python_calamine import CalamineWorkbook
-    write_csv(CalamineWorkbook.from_path(given, load_merged_cells=False).get_sheet_by_index(0).iter_rows())
+    write_csv(CalamineWorkbook.from_path(given).get_sheet_by_index(0, load_merged_cells=False).iter_rows())
 elif program == "openpyxl-write":
     import openpyxl
     book = openpyxl.Workbook(write_only=True)

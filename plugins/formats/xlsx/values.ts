@@ -35,6 +35,8 @@ const EPOCH_1904 = 24_107;
 const END_OF_CALENDAR = 2_932_897;
 /** No type of time holds more hours. */
 const MOST_HOURS = 999;
+/** JavaScript gives these an exponent, though they are most likely decimals. */
+const SMALL_NUMBER = /e-1?\d$/;
 const NUMBER_COLUMN = { name: '', type: 'double' } as const;
 const ISO_MOMENT =
   /^(\d{4}-\d\d-\d\d)?(?:(?:^|[T ])([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)?)?Z?$/;
@@ -57,7 +59,7 @@ export function settleNumber(text: GrowingBuffer, start: number, skims: boolean)
   const isFloat = /\d$/.test(float) && (float === stored || isPrintedFloat(NUMBER_COLUMN, stored));
   const number = isFloat ? float : exactNumber(stored, float);
   text.length = start;
-  appendAscii(text, number);
+  appendAscii(text, SMALL_NUMBER.test(number) ? formatDecimal(parseDecimal(number)) : number);
   if (!/^(0|-?[1-9]\d*)$/.test(number)) return number === float ? FRACTION : DECIMAL;
   return number.length <= WHOLE_DIGITS ? WHOLE : number.length <= LONG_WHOLE_DIGITS ? LONG_WHOLE : DECIMAL;
 }
