@@ -1,7 +1,9 @@
 // The source tables as text. The server makes the files and the checksums, so they owe nothing to datax.
 
-import { appendFileSync, linkSync, readFileSync, statSync } from 'node:fs';
+import { appendFileSync, createReadStream, linkSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { crc32 } from 'node:zlib';
 import { toFingerprint } from '../fingerprint.js';
 import { measureAll } from '../measure.js';
 import { intoFile, mysqlClient } from '../mysql/client.js';
@@ -51,6 +53,19 @@ export async function expectedLines(stage, shape, layout) {
     `select count(*), sum(crc32(${lineSql(shape, layout)})) from ${shape.name}`,
   );
   return toFingerprint(sums);
+}
+
+/** The count of the lines in a folder's files, and a sum of their checksums. */
+export async function lineSums(folder) {
+  let count = 0;
+  let sum = 0;
+  for (const name of readdirSync(folder).filter((one) => !one.startsWith('.')))
+    for await (const line of createInterface(createReadStream(join(folder, name)))) {
+      count++;
+      // Whole checksums of five million lines add up to more than a double holds.
+      sum += crc32(line) % 1_000_003;
+    }
+  return [count, sum];
 }
 
 /** Fills a folder with links to these files, and returns it. */

@@ -26,3 +26,18 @@ export function tenfold(name, work, trialOf, baseline = trialOf(1)) {
     note: 'Ten times the rows is the same source read ten times in one job, into a target without a key. It is run once.',
   };
 }
+
+const MAX_CONNECTOR_PEAK = 200;
+
+/** A connector's three lines against a plain script. `trialOf(run, copies)` makes a trial, and `peer` has `against` and `note`. */
+export function againstScript(name, work, trialOf, ours, script, peer) {
+  const pair = { work, ours: trialOf(ours), baseline: trialOf(script), ...peer };
+  return [
+    { ...pair, name: `${name}-cpu`, metric: 'cpu', maxRatio: 0.5, maxPeak: MAX_CONNECTOR_PEAK },
+    { ...pair, name, maxRatio: 1 },
+    {
+      ...tenfold(`${name}-tenfold`, work, (copies) => trialOf(ours, copies), pair.ours),
+      maxValue: MAX_CONNECTOR_PEAK,
+    },
+  ];
+}

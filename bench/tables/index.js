@@ -4,6 +4,7 @@ import { distribute } from './distribute.js';
 import { elasticsearch } from './elasticsearch.js';
 import { json } from './json.js';
 import { excel } from './excel.js';
+import { kafka } from './kafka.js';
 import { manyJobs } from './many-jobs.js';
 import { memory } from './memory.js';
 import { mirror } from './mirror.js';
@@ -58,5 +59,6 @@ export const tablesOf = (seed) => [
   clickhouseMemory,
   mongodb,
   elasticsearch,
+  kafka,
   remote,
 ];

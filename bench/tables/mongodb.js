@@ -1,18 +1,18 @@
 import assert from 'node:assert/strict';
-import { createReadStream, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
-import { crc32 } from 'node:zlib';
 import { job } from '../../test/support/jobs.js';
 import { MONGODB, startMongodb } from '../../test/support/servers/mongodb.js';
 import { measureDatax, SETTING } from '../datax.js';
-import { linkInto, NULL_FORMAT, wholeFile } from '../files/csv.js';
+import { lineSums, linkInto, NULL_FORMAT, wholeFile } from '../files/csv.js';
 import { measure } from '../measure.js';
 import { ORDERS } from '../mysql/shapes.js';
-import { QUARTER, tenfold } from './common.js';
+import { againstScript, QUARTER } from './common.js';
 
 const PROGRAM = join(import.meta.dirname, '../mongodb-program.js');
-const MAX_PEAK = 200;
+const SCRIPT = {
+  against: 'a script on the driver',
+  note: 'The script makes an object of each order, reads CSV with csv-parse, and inserts 1,000 at a time without a transaction.',
+};
 const TYPES = ['long', 'int', 'string', 'decimal', 'double', 'date', 'date', 'string', 'string', 'string'];
 const COLUMN = Object.keys(ORDERS.columns).map((name, index) => ({ name, type: TYPES[index] }));
 
@@ -78,18 +78,6 @@ async function storedSums(stage, name) {
   return [count, sum];
 }
 
-async function lineSums(folder) {
-  let count = 0;
-  let sum = 0;
-  for (const name of readdirSync(folder))
-    for await (const line of createInterface(createReadStream(join(folder, name)))) {
-      count++;
-      // Whole checksums of five million lines add up to more than a double holds.
-      sum += crc32(line) % 1_000_003;
-    }
-  return [count, sum];
-}
-
 const expectedDocuments = async (stage) => storedSums(stage, await stage.use(source, 1));
 
 async function expectedLines(stage) {
@@ -120,27 +108,12 @@ function dumping(dump, copies = 1) {
   };
 }
 
-function linesOf(name, work, trialOf, ours, script) {
-  const pair = {
-    work,
-    against: 'a script on the driver',
-    ours: trialOf(ours),
-    baseline: trialOf(script),
-    note: 'The script makes an object of each order, reads CSV with csv-parse, and inserts 1,000 at a time without a transaction.',
-  };
-  return [
-    { ...pair, name: `${name}-cpu`, metric: 'cpu', maxRatio: 0.5, maxPeak: MAX_PEAK },
-    { ...pair, name, maxRatio: 1 },
-    { ...tenfold(`${name}-tenfold`, work, (copies) => trialOf(ours, copies), pair.ours), maxValue: MAX_PEAK },
-  ];
-}
-
 export const mongodb = {
   name: 'mongodb',
   title: 'MongoDB',
   share: QUARTER,
   lines: [
-    ...linesOf('csv-to-mongodb', 'CSV → MongoDB', loading, loadWithDatax, loadWithScript),
-    ...linesOf('mongodb-to-csv', 'MongoDB → CSV', dumping, dumpWithDatax, dumpWithScript),
+    ...againstScript('csv-to-mongodb', 'CSV → MongoDB', loading, loadWithDatax, loadWithScript, SCRIPT),
+    ...againstScript('mongodb-to-csv', 'MongoDB → CSV', dumping, dumpWithDatax, dumpWithScript, SCRIPT),
   ],
 };

@@ -1,0 +1,136 @@
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
+import { job } from '../../test/support/jobs.js';
+import { createTopic, eachMessage } from '../../test/support/kafka/topics.js';
+import { KAFKA, startKafka } from '../../test/support/servers/kafka.js';
+import { measureDatax, SETTING } from '../datax.js';
+import { lineSums, linkInto, NULL_FORMAT, TYPED_COLUMNS, wholeFile } from '../files/csv.js';
+import { measure } from '../measure.js';
+import { ORDERS } from '../mysql/shapes.js';
+import { againstScript, QUARTER } from './common.js';
+
+const PROGRAM = join(import.meta.dirname, '../kafka-program.js');
+const PARTITIONS = 4;
+const NAMES = Object.keys(ORDERS.columns);
+const SCRIPT = {
+  against: 'a script on kafkajs',
+  note: 'The script makes an object of each order, reads CSV with csv-parse, and sends 2,000 at a time without a transaction.',
+};
+
+async function broker(stage) {
+  const server = await startKafka(await stage.install(KAFKA));
+  stage.onClose(server.stop);
+  return { server, brokerList: `127.0.0.1:${server.port}` };
+}
+
+async function newTopic(stage) {
+  const { server, brokerList } = await stage.use(broker);
+  const topic = randomUUID();
+  await createTopic(server, topic, PARTITIONS);
+  return { server, brokerList, topic };
+}
+
+const withDatax = (reader, writer) => measureDatax(job({ reader, writer, setting: SETTING }));
+const withScript = (direction, { brokerList, topic }, file) =>
+  measure([[process.execPath, PROGRAM, direction, brokerList, topic, file]]);
+
+async function loadWithDatax(stage, { brokerList, topic }, copies) {
+  const path = linkInto(stage.freshFolder('copies'), Array(copies).fill(await stage.use(wholeFile, ORDERS)));
+  // The script leaves dates as their text too.
+  const column = TYPED_COLUMNS.map((one) => (one.type === 'date' ? { ...one, type: 'string' } : one));
+  const reader = { name: 'txtfilereader', parameter: { path, column, nullFormat: NULL_FORMAT } };
+  return withDatax(reader, { name: 'kafkawriter', parameter: { brokerList, topic, column: NAMES } });
+}
+
+const loadWithScript = async (stage, place) => withScript('load', place, await stage.use(wholeFile, ORDERS));
+
+function dumpWithDatax({ brokerList, topic }, path) {
+  const parameter = {
+    path,
+    fileName: 'orders',
+    writeMode: 'append',
+    fileFormat: 'csv',
+    nullFormat: NULL_FORMAT,
+  };
+  const reader = { name: 'kafkareader', parameter: { brokerList, topic, column: NAMES } };
+  return withDatax(reader, { name: 'txtfilewriter', parameter });
+}
+
+const dumpWithScript = (place, path) => withScript('dump', place, join(path, 'orders'));
+
+/** The fixture of a topic with the orders so many times, as the script sends them. */
+async function source(stage, copies) {
+  const place = await newTopic(stage);
+  if (copies === 1) {
+    await loadWithScript(stage, place);
+    return place;
+  }
+  const values = [];
+  await eachMessage(place.server, (await stage.use(source, 1)).topic, ({ value }) => values.push(value));
+  const { brokerList, topic } = place;
+  const path = stage.freshFolder('messages');
+  writeFileSync(join(path, 'all'), values.map((value) => `${value}\n`).join(''));
+  const copied = linkInto(stage.freshFolder('copies'), Array(copies).fill(join(path, 'all')));
+  await withDatax(
+    { name: 'txtfilereader', parameter: { path: copied, fileFormat: 'line' } },
+    { name: 'kafkawriter', parameter: { brokerList, topic, column: ['*'], format: 'text' } },
+  );
+  return place;
+}
+
+/** The count of the messages, and a sum of hashes of their values that the spelling of numbers does not change. */
+async function storedSums({ server, topic }) {
+  const sums = [0, 0];
+  await eachMessage(server, topic, ({ value }) => {
+    sums[0]++;
+    sums[1] += crc32(Object.values(JSON.parse(value)).join()) % 1_000_003;
+  });
+  return sums;
+}
+
+const expectedMessages = async (stage) => storedSums(await stage.use(source, 1));
+
+async function expectedLines(stage) {
+  const folder = stage.freshFolder('expected');
+  await dumpWithScript(await stage.use(source, 1), folder);
+  return lineSums(folder);
+}
+
+function loading(load, copies = 1) {
+  return async (stage) => {
+    const [place, expected] = [await newTopic(stage), await stage.use(expectedMessages)];
+    const result = await load(stage, place, copies);
+    assert.deepEqual(
+      await storedSums(place),
+      expected.map((sum) => sum * copies),
+    );
+    await place.server.admin.deleteTopics({ topics: [place.topic] });
+    return result;
+  };
+}
+
+function dumping(dump, copies = 1) {
+  return async (stage) => {
+    const [place, expected] = [await stage.use(source, copies), await stage.use(expectedLines)];
+    const folder = stage.freshFolder('output');
+    const result = await dump(place, folder);
+    assert.deepEqual(
+      await lineSums(folder),
+      expected.map((sum) => sum * copies),
+    );
+    return result;
+  };
+}
+
+export const kafka = {
+  name: 'kafka',
+  title: 'Kafka',
+  share: QUARTER,
+  lines: [
+    ...againstScript('csv-to-kafka', 'CSV → Kafka', loading, loadWithDatax, loadWithScript, SCRIPT),
+    ...againstScript('kafka-to-csv', 'Kafka → CSV', dumping, dumpWithDatax, dumpWithScript, SCRIPT),
+  ],
+};
