@@ -7,7 +7,7 @@ import { settingsOf, type ClusterOptions } from '../settings.js';
 import { Encoder, type EncoderOptions } from './encoder.js';
 import { KafkaLedger } from './ledger.js';
 import { BatchMaker } from './parcel.js';
-import { directTask, transactionalTask, type Sending } from './task.js';
+import { directTask, transactionalTask, type Buffers, type Sending } from './task.js';
 
 /** The rows of a transaction wait in memory. */
 const COMMIT = { bytes: 1 << 21, seconds: 1 };
@@ -35,6 +35,7 @@ export default defineWriter<Options>(async (context) => {
     throw new DataxError('CONFIG', `${options.topic} is the progressTopic, which holds checkpoints alone`);
   const checker = await Encoder.create(context);
   const cluster = new Cluster(settings);
+  const spare: Buffers[] = [];
   let ledger: KafkaLedger | undefined;
   // Short runs then do not all fill the first partition.
   let turn = Math.floor(Math.random() * 2 ** 16);
@@ -83,15 +84,23 @@ export default defineWriter<Options>(async (context) => {
 
     async open(task) {
       const { topic, isCompacted, limit } = await describe(task.signal);
+      const buffers = spare.pop() ?? { encoder: await Encoder.create(context), parcels: [] };
       const sending = {
+        ...buffers,
         cluster,
         topic,
         isCompacted,
-        encoder: await Encoder.create(context),
         maker: await BatchMaker.create(limit, codec),
         nextPartition: () => turn++ % topic.leaders.length,
       };
-      return ledger ? transactionalTask(sending, ledger, task) : directTask(sending, context, task);
+      const own = ledger ? transactionalTask(sending, ledger, task) : directTask(sending, context, task);
+      return {
+        ...own,
+        async close() {
+          await own.close?.();
+          spare.push(buffers);
+        },
+      };
     },
   };
 });

@@ -8,11 +8,16 @@ import { Producer } from './producer.js';
 
 const RETRY_MS = 500;
 
-export interface Sending {
+/** The memory of a task. It goes to the next one, since dead buffers would pile up between garbage collections. */
+export interface Buffers {
+  encoder: Encoder;
+  parcels: Parcel[];
+}
+
+export interface Sending extends Buffers {
   cluster: Cluster;
   topic: Topic;
   isCompacted: boolean;
-  encoder: Encoder;
   maker: BatchMaker;
   /** Gives the partition for the next messages that have no key. */
   nextPartition: () => number;
@@ -58,20 +63,23 @@ function pack(batch: Batch, parcel: Parcel, sending: Sending, task: TaskContext)
 
 /** Holds its messages until the commit. So a transaction is open only while it is sent, however slow the source is. */
 export function transactionalTask(sending: Sending, ledger: KafkaLedger, task: TaskContext): WriterTask {
-  let filling = new Parcel();
-  let spare: Parcel | undefined;
+  const { parcels } = sending;
+  let filling = parcels.pop() ?? new Parcel();
   return {
     write: (batch) => pack(batch, filling, sending, task),
     async commit(changes) {
       const full = filling;
-      filling = spare ?? new Parcel();
-      spare = undefined;
+      filling = parcels.pop() ?? new Parcel();
       try {
         return await ledger.commit(full, changes, task.signal);
       } finally {
         full.clear();
-        spare = full;
+        parcels.push(full);
       }
+    },
+    close() {
+      filling.clear();
+      parcels.push(filling);
     },
     abort: () => filling.clear(),
   };
@@ -90,7 +98,7 @@ export function directTask(
     signal,
     waitsMs: Array<number>(Math.ceil((Math.min(retrySec, 86_400) * 1000) / RETRY_MS)).fill(RETRY_MS),
   };
-  const parcel = new Parcel();
+  const parcel = (sending.parcels[0] ??= new Parcel());
   let { topic } = sending;
   let started: Producer | undefined;
   return {
