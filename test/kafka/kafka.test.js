@@ -543,6 +543,11 @@ describe.skipIf(!classpath)('Kafka', () => {
       expectFailure(await run(ends.reader, ends.writer), pattern);
     });
 
+    test('a job may not read the topic that it writes', async () => {
+      const topic = await (shared ??= newTopic());
+      expectFailure(await run(topic.reader(), topic.writer()), /would read its own messages/);
+    });
+
     test('a listener of another kind is named as the cause', async () => {
       const topic = await (shared ??= newTopic());
       const reader = topic.reader({ brokerList: `127.0.0.1:${topic.server.securePort}` });

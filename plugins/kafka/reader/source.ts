@@ -8,6 +8,7 @@ import {
   type PluginContext,
   type Schema,
   type Source,
+  type SourceJob,
   type SourcePolicy,
   type TaskContext,
   type WaitingContext,
@@ -15,6 +16,7 @@ import {
 import { withRetries } from 'datax-ts/files';
 import { COMMITTED, EARLIEST, LATEST } from '../client/apis.js';
 import { partitionLabel, type Topic } from '../client/cluster.js';
+import { labelOf } from '../settings.js';
 import { isKeyOfObject, lackingAmong, type Field } from './columns.js';
 import { Decoder, keysOf, type DecoderOptions, type Shape } from './decoder.js';
 import { PartitionReader, type Position, type Reading } from './partition.js';
@@ -71,6 +73,17 @@ export class TopicSource implements Source {
   ) {
     const { watch, pollDelay } = context.options;
     this.policy = { hasNoFiles: true, pollMs: watch ? pollDelay : undefined };
+  }
+
+  admit({ target }: SourceJob): Promise<void> {
+    const { topic } = this.context.options;
+    const brokers = this.reading.cluster.settings.brokers.map(labelOf);
+    if (target.names.includes(topic) && target.servers.some((server) => brokers.includes(server)))
+      throw new DataxError(
+        'CONFIG',
+        `the job writes to the topic ${topic}, and so would read its own messages`,
+      );
+    return Promise.resolve();
   }
 
   async waiting(context: WaitingContext): Promise<{ count: number; estimatedRows: number }> {
