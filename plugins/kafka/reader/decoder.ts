@@ -195,12 +195,14 @@ export class Decoder {
     const converted = convertBatch(this.withStandIns(read), schema, this.rules);
     for (const [row, rejection] of converted.rejected) rejected.set(current.messageOf(row), rejection);
     // A writer's dirty row then names its partition and offset.
-    const { offsets } = current.messages;
-    const lines = Array.from<number>({ length: converted.batch.rowCount });
-    for (let row = 0; row < lines.length; row++)
-      lines[row] = offsets[current.messageOf(converted.sourceRow(row))];
+    const { batch } = converted;
+    const offsetOf = (row: number): number =>
+      current.messages.offsets[current.messageOf(converted.sourceRow(row))];
     const file = partitionLabel({ name: this.context.options.topic }, current.partition);
-    return converted.batch.withOrigin((row) => ({ file, line: lines[row] }));
+    const firstOffset = batch.rowCount > 0 ? offsetOf(0) : 0;
+    const hasGaps = batch.rowCount > 1 && offsetOf(batch.rowCount - 1) - firstOffset >= batch.rowCount;
+    const offsets = hasGaps ? Array.from({ length: batch.rowCount }, (_, row) => offsetOf(row)) : undefined;
+    return batch.withOrigin((row) => ({ file, line: offsets?.[row] ?? firstOffset + row }));
   }
 
   private standInFor({ spec }: Field, place: number): { text: string; names: string[] } | undefined {

@@ -23,16 +23,25 @@ export interface Sending extends Buffers {
   nextPartition: () => number;
 }
 
+let numbers = new Int32Array(0);
+
+/** The numbers from 0, without a new list for each batch. */
+function upTo(count: number): Int32Array {
+  if (count > numbers.length) numbers = new Int32Array(count * 2).map((_, at) => at);
+  return numbers.subarray(0, count);
+}
+
 /** For each partition that gets any, its messages in their order. Those without a key go to one partition together. */
 function byPartition(
   { keys, count }: Encoded,
   { topic, isCompacted, nextPartition }: Sending,
-): { groups: Map<number, number[]>; keyless: number[] } {
+): { groups: Map<number, ArrayLike<number>>; keyless: number[] } {
+  if (!keys) return { groups: new Map([[nextPartition(), upTo(count)]]), keyless: [] };
   const groups = new Map<number, number[]>();
   const keyless: number[] = [];
   for (let message = 0; message < count; message++) {
-    const at = keys ? keys.first + message * keys.stride : 0;
-    if (!keys || keys.spans[at] < 0) {
+    const at = keys.first + message * keys.stride;
+    if (keys.spans[at] < 0) {
       keyless.push(message);
       continue;
     }
