@@ -1,5 +1,12 @@
 import type { Logger } from 'datax-ts/plugin';
-import { parseServerUrl, refuseOption, type Login, type ServerAddress, type Unsupported } from 'datax-ts/sql';
+import {
+  parseServerUrl,
+  refuseOption,
+  UrlOptions,
+  type Login,
+  type ServerAddress,
+  type Unsupported,
+} from 'datax-ts/sql';
 
 export interface Server extends ServerAddress {
   origin: string;
@@ -29,9 +36,11 @@ const UNSUPPORTED: Unsupported[] = [
 ];
 
 export function parseUrl(url: string, login: Login, log: Logger): Server[] {
-  const isSecure = /^\s*jdbc:\w+:https:|[?&]ssl(=(true|yes|on|1|))?(&|$)/i.test(url);
+  const given = new UrlOptions(url.trim().replace(/^[^?]*\??/, ''));
+  const isSecure = /^\s*jdbc:\w+:https:/i.test(url) || given.flag('ssl') === true;
   const scheme = { prefix: PREFIX, name: 'clickhouse', defaultPort: isSecure ? HTTPS_PORT : HTTP_PORT };
-  const username = login.username ?? (/\/\/[^/?]*@|[?&]user=/i.test(url) ? undefined : 'default');
+  const namesUser = /\/\/[^/?]*@/.test(url) || given.text('user') !== undefined;
+  const username = login.username ?? (namesUser ? undefined : 'default');
   const servers = parseServerUrl(url, scheme, { ...login, username }, (options) => {
     options.flag('ssl');
     options.text(...WITHOUT_EFFECT);

@@ -7,7 +7,7 @@ import type { Type } from './types.js';
 /** A number is its text, so that it keeps every digit. */
 export type Value = string | null | Value[] | { entries: [key: Value, value: Value][] };
 
-const TOKEN = /\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[\w.+-]+|\S)/gsy;
+const TOKEN = /\s*("[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|[\w.+-]+|\S)/gsy;
 const WORD = /^(-?\d+(\.\d*)?([eE][+-]?\d+)?|true|false|-?(nan|inf|NaN|Infinity))$/;
 const CLOSING: Record<string, string | undefined> = { '[': ']', '(': ')', '{': '}' };
 const DEEPEST = 100;
@@ -19,9 +19,19 @@ export const NOT_FINITE: Record<string, string | undefined> = {
 };
 
 export function parseValue(text: string): Value {
-  const tokens = Array.from(text.matchAll(TOKEN), ([, token]) => token);
-  let at = 0;
-  const takes = (token: string): boolean => tokens[at] === token && ++at > 0;
+  // Tokens are found one by one, since each quote without an end costs a pass over all the rest.
+  const tokens = text.matchAll(TOKEN);
+  let next = tokens.next().value?.[1];
+  function take(): string {
+    const token = next ?? notJson();
+    next = tokens.next().value?.[1];
+    return token;
+  }
+  function takes(token: string): boolean {
+    const isNext = next === token;
+    if (isNext) take();
+    return isNext;
+  }
 
   function listOf<T>(closing: string, item: () => T): T[] {
     const items: T[] = [];
@@ -32,7 +42,7 @@ export function parseValue(text: string): Value {
   }
 
   function value(depth: number): Value {
-    const token = tokens[at++] ?? notJson();
+    const token = take();
     const closing = CLOSING[token];
     if (closing === undefined || depth > DEEPEST) return scalarOf(token);
     if (token !== '{') return listOf(closing, () => value(depth + 1));
@@ -40,14 +50,14 @@ export function parseValue(text: string): Value {
   }
 
   const whole = value(0);
-  return at === tokens.length ? whole : notJson();
+  return next === undefined ? whole : notJson();
 }
 
 function scalarOf(token: string): string | null {
   if (token === 'null' || token === 'NULL') return null;
   if (WORD.test(token)) return token;
   if (token.length < 2 || !/^["']/.test(token)) notJson();
-  if (token.startsWith("'")) return unescape(token.slice(1, -1));
+  if (token.startsWith("'")) return printedText(token.slice(1, -1));
   try {
     const text = JSON.parse(token) as string;
     // Half of a surrogate pair would become U+FFFD.
@@ -55,6 +65,16 @@ function scalarOf(token: string): string | null {
   } catch {
     return notJson();
   }
+}
+
+/** Other programs print lists in single quotes too, with escapes such as Python's \x41, which would only lose their backslash. */
+function printedText(escaped: string): string {
+  const [, other] = /(\\.)/su.exec(escaped.replace(/\\[0bfnrt\\'"`]/g, '')) ?? [];
+  if (other)
+    throw new BadValue(
+      `the value has ${other} in single quotes, where ClickHouse never prints it. Give it as JSON`,
+    );
+  return unescape(escaped);
 }
 
 function notJson(): never {

@@ -24,9 +24,10 @@ function asEscape(quote: string): (pair: string) => string {
 export const syntax = new ClickHouseSyntax({
   quote: '`',
   quotedName: /`(?:[^`\\]|\\[^]|``)+`|"(?:[^"\\]|\\[^]|"")+"/,
-  text: /'(?:[^'\\]|\\[^])*'/,
+  text: /'(?:[^'\\]|\\[^])*'|\$(?<tag>\w*)\$[^]*?\$\k<tag>\$/,
   quoteText: (text) => `'${text.replace(/[\\']/g, '\\$&')}'`,
-  lineComment: /--|#[ !]/,
+  lineComment: /--|\/\/|#[ !]/,
+  nestsComments: true,
   substring: 'substring',
 });
 

@@ -67,7 +67,27 @@ export function nameEnd(bytes: Buffer, at: number): number {
   return at;
 }
 
+function damaged(): never {
+  throw new BadValue('the document is damaged');
+}
+
+/** Where a value ends that states its length, which leaves out `more` bytes. */
+function sizedEnd(bytes: Buffer, at: number, least: number, more: number): number {
+  const length = int32At(bytes, at);
+  return length >= least ? at + length + more : damaged();
+}
+
+/** A walk through the document at `start` has met a NUL at `at`, which must be its last byte. */
+export function assertEnded(bytes: Buffer, start: number, at: number): void {
+  if (at !== start + int32At(bytes, start) - 1) damaged();
+}
+
 export function valueEnd(bytes: Buffer, type: number, at: number): number {
+  const end = statedEnd(bytes, type, at);
+  return end <= bytes.length ? end : damaged();
+}
+
+function statedEnd(bytes: Buffer, type: number, at: number): number {
   switch (type) {
     case DOUBLE:
     case DATE:
@@ -76,14 +96,16 @@ export function valueEnd(bytes: Buffer, type: number, at: number): number {
       return at + 8;
     case STRING:
     case CODE:
-    case SYMBOL:
-      return at + 4 + int32At(bytes, at);
+    case SYMBOL: {
+      const end = sizedEnd(bytes, at, 1, 4);
+      return bytes[end - 1] === 0 ? end : damaged();
+    }
     case DOCUMENT:
     case ARRAY:
     case CODE_WITH_SCOPE:
-      return at + int32At(bytes, at);
+      return sizedEnd(bytes, at, 5, 0);
     case BINARY:
-      return at + 5 + int32At(bytes, at);
+      return sizedEnd(bytes, at, 0, 5);
     case OBJECT_ID:
       return at + 12;
     case BOOL:
@@ -95,7 +117,7 @@ export function valueEnd(bytes: Buffer, type: number, at: number): number {
     case REGEX:
       return nameEnd(bytes, nameEnd(bytes, at) + 1) + 1;
     case DB_POINTER:
-      return at + 16 + int32At(bytes, at);
+      return sizedEnd(bytes, at, 1, 16);
     case UNDEFINED:
     case NULL:
     case MIN_KEY:
@@ -112,11 +134,14 @@ export function eachElement(
   start: number,
   visit: (type: number, at: number, name: number) => void,
 ): void {
-  for (let next = start + 4; bytes[next] > 0;) {
-    const at = nameEnd(bytes, next + 1) + 1;
-    visit(bytes[next], at, next + 1);
-    next = valueEnd(bytes, bytes[next], at);
+  let next = start + 4;
+  while (bytes[next] > 0) {
+    const name = next + 1;
+    const at = nameEnd(bytes, name) + 1;
+    next = valueEnd(bytes, bytes[name - 1], at);
+    visit(bytes[name - 1], at, name);
   }
+  assertEnded(bytes, start, next);
 }
 
 export function findElement(bytes: Buffer, start: number, wanted: string): Element | undefined {
@@ -142,7 +167,8 @@ export function textOf(bytes: Buffer, start: number, end: number): string {
 
 /** Where the content of a binary value starts. The old subtype 2 repeats its length first. */
 export function payloadStart(bytes: Buffer, at: number): number {
-  return at + (bytes[at + 4] === Binary.SUBTYPE_BYTE_ARRAY ? 9 : 5);
+  if (bytes[at + 4] !== Binary.SUBTYPE_BYTE_ARRAY) return at + 5;
+  return valueEnd(bytes, BINARY, at) === sizedEnd(bytes, at + 5, 0, 4) ? at + 9 : damaged();
 }
 
 export function isUuid(bytes: Buffer, at: number): boolean {
@@ -222,6 +248,7 @@ export function valueOf(bytes: Buffer, type: number, at: number): unknown {
       return new BSONSymbol(textOf(bytes, at + 4, end - 1));
     case CODE_WITH_SCOPE: {
       const scope = valueEnd(bytes, STRING, at + 4);
+      if (valueEnd(bytes, DOCUMENT, scope) !== end) damaged();
       return new Code(textOf(bytes, at + 8, scope - 1), fieldsOf(bytes, scope));
     }
     case INT32:

@@ -4,7 +4,7 @@ export const syntax = new Syntax({
   quote: '`',
   quotedName: /`(?:[^`]|``)+`|"[^"]+"/,
   text: /'(?:[^'\\]|\\[^])*'|"(?:[^"\\]|\\[^])*"/,
-  lineComment: /--\s|#/,
+  lineComment: /--(?=\s|$)|#/,
   // This means the same in every `sql_mode`.
   quoteText: (text) => `_utf8mb4 X'${Buffer.from(text).toString('hex')}'`,
 });

@@ -34,6 +34,8 @@ export async function* listKeys(
     const isEncoded = page.textOf('EncodingType') === 'url';
     const decode = (text: string): string => (isEncoded ? unescape(text.replaceAll('+', ' ')) : text);
     for (const item of page.all('Contents')) {
+      if (item.all('Key').length === 0)
+        throw new DataxError('IO', `the listing of ${client.nameOf(prefix)} has an object without a key`);
       const key = decode(item.textOf('Key'));
       const size = item.textOf('Size');
       if (!/^\d{1,15}$/.test(size))

@@ -1,5 +1,6 @@
 import { Syntax } from 'datax-ts/sql';
 
-export const syntax = new Syntax({ quotedName: /"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[[^\]]+\]/ });
+// A name may be empty, and older definitions write an empty text as "".
+export const syntax = new Syntax({ quotedName: /"(?:[^"]|"")*"|`(?:[^`]|``)*`|\[[^\]]*\]/ });
 
 export const { quoteName, quoteText } = syntax;

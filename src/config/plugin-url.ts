@@ -14,7 +14,7 @@ const LOGIN_OPTION = /(?<=[?&])(user|password)=([^&]*)(?:&|$)/gi;
 // What is left of a password that has a raw / or ? in it: a port that is no number.
 const BROKEN_PORT = /^\/\/[^/?;[]*:(?!\d+(?:[/?,;]|$))/;
 // After the host, an @ belongs only into the value of an option. Any other ends a password.
-const STRAY_AT = /^\/\/(?!\/)([^=]*|[^?;]*)@/;
+const STRAY_AT = /^\/\/([^=]*|[^?;]*)@/;
 const LOGIN_WITHOUT_SLASHES = /^\/?[^/:@]+:[^@]+@/;
 const DEFAULT_URL_OPTIONS = { url: '${url}' };
 
@@ -66,7 +66,8 @@ export function optionsForUrl({ schemes = [], copy }: Manifest, given: PluginUrl
   // The path and the query of a web address are its server's own, with any @ or user in them.
   const isWeb = /^https?$/.test(given.scheme);
   const url = isWeb ? given : withLoginFromQuery(given);
-  if (!isWeb && STRAY_AT.test(url.rest)) throw unclearLogin();
+  const isPath = given.password === undefined && url.rest.startsWith('///');
+  if (!isWeb && !isPath && STRAY_AT.test(url.rest)) throw unclearLogin();
   if (!url.isJdbc && LOGIN_WITHOUT_SLASHES.test(url.rest))
     throw new DataxError('CONFIG', `a URL with a login must start with ${url.scheme}://`);
   const values = {

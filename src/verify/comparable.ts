@@ -13,7 +13,7 @@ const POINT = 0x2e;
 const ZERO = 0x30;
 const SPACE = 0x20;
 const NINE = 0x39;
-const JSON_TOKEN = /"(?:[^"\\]|\\.)*"|-?\d[\d.e+-]*/gi;
+const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
 
 /** Where a cell ends without its trailing zeros or spaces. */
 type Trim = (bytes: Buffer, start: number, end: number) => number;

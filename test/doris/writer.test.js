@@ -155,6 +155,13 @@ describe('loadProps', () => {
 });
 
 describe('a reply', () => {
+  test('without its count fails the job, and says so', async () => {
+    const mock = await cluster('doris');
+    mock.afterCommit = () => ({ NumberLoadedRows: undefined });
+    const { report } = await load(ROWS, mock.writer());
+    expect(report.error.message).toContain('does not say how many rows');
+  });
+
   test.each([true, false])(
     'with filtered rows fails the job, and they are not counted as written (resume: %s)',
     async (resume) => {

@@ -18,6 +18,8 @@ const CONDITIONS = [
   "moment >= '2024-01-02 00:00' and moment < '2024-01-03'",
   'flag and region is not null',
   'flag = false -- a comment',
+  // Each database ends these comments elsewhere.
+  'id <> 0 /* /* */ and id <> 1 -- */\n-- a\rand id <> 2 --\nand id <> 3',
 ];
 
 describe.each(routes)('the scope of a mirror from %s to %s', (from, kind) => {

@@ -167,6 +167,16 @@ describe('reading pages', () => {
     });
   });
 
+  test('a leaf that claims to be empty is left to SQLite', async () => {
+    const { path } = createFile(
+      `pragma page_size = 512; create table t (a); insert into t ${series(200, 'n')}`,
+    );
+    const bytes = readFileSync(path);
+    bytes.writeUInt16BE(0, bytes.length - 512 + 3);
+    writeFileSync(`${path}-damaged`, bytes);
+    expect((await fromPages(`${path}-damaged`, 'select * from t', 1)).isWhole).toBe(false);
+  });
+
   test('a damaged page is left to SQLite, or gives what SQLite would', async () => {
     const dice = diceFor('damaged pages');
     const { path } = createFile(`pragma page_size = 512; create table t (a, b);

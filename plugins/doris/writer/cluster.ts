@@ -90,22 +90,25 @@ export class Cluster {
       unansweredSince = undefined;
       const reply = await this.ask(`${pathOf(place)}/_stream_load`, { ...upload, onBegun });
       unansweredSince = undefined;
-      const {
-        Status: status,
-        NumberFilteredRows: filtered = 0,
-        NumberUnselectedRows: unselected = 0,
-      } = reply;
+      const { Status: status } = reply;
       if (status === 'Label Already Exists') {
         if (hasCommitted(await this.outcomeOf(place, label))) return this.awaitPublishing(place, label);
         throw new DataxError('IO', `an earlier attempt at the load ${label} has failed`, { transient: true });
       }
       if (status !== 'Success' && status !== 'Publish Timeout') throw this.failureOf(place, reply);
       // StarRocks counts the loaded rows only for a success.
-      const stored = status === 'Success' ? reply.NumberLoadedRows : body.rows - filtered - unselected;
-      if (stored !== body.rows || filtered + unselected > 0)
+      const filtered = Number(reply.NumberFilteredRows ?? 0) + Number(reply.NumberUnselectedRows ?? 0);
+      const stored = status === 'Success' ? reply.NumberLoadedRows : body.rows - filtered;
+      if (!Number.isInteger(stored) || !Number.isInteger(filtered))
         throw new DataxError(
           'SQL',
-          `the server stored ${stored} of the ${body.rows} rows of the load ${label}, and filtered ${filtered + unselected}. Those are lost, so clear ${place.table} and run with --restart`,
+          `the server does not say how many rows of the load ${label} it has stored. Count them, or clear ${place.table} and run with --restart`,
+          { partial: true },
+        );
+      if (stored !== body.rows || filtered > 0)
+        throw new DataxError(
+          'SQL',
+          `the server stored ${stored} of the ${body.rows} rows of the load ${label}, and filtered ${filtered}. Those are lost, so clear ${place.table} and run with --restart`,
           { partial: true },
         );
       if (status !== 'Success') await this.awaitPublishing(place, label);

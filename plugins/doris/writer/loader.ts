@@ -34,7 +34,7 @@ export interface LoaderSettings {
 const FORMAT = { format: 'json', max_filter_ratio: '0' };
 const OWN_HEADERS = { doris: { read_json_by_line: 'true' }, starrocks: { ignore_json_size: 'true' } };
 const OTHER_TYPES = '. Have the server compute it from text, with an expression in loadProps.columns';
-const JSON_VALUES = /"(?:[^"\\]|\\.)*"|(-?\d[\d.eE+-]*)/g;
+const JSON_VALUES = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g;
 const ESCAPES = /\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f])|.)/gi;
 
 const toHex: Rule = (bytes, start, end) => bytes.toString('hex', start, end);

@@ -2,7 +2,7 @@ import { DataxError, type ByteSink, type Chunks, type Entry } from 'datax-ts/plu
 import { readResuming, OWNER_WRITES, settingMode, withRetries, type Retrying } from 'datax-ts/files';
 import { FileSystemDriver } from '../driver.js';
 import { Client, type Call } from './client.js';
-import { entryOf, listFolder, type FileStatus } from './listing.js';
+import { entryOf, listFolder, undescribed, type FileStatus } from './listing.js';
 import type { HdfsOptions } from '../options.js';
 import { foundFile, Refusal, unlessMissing } from '../refusal.js';
 import { Upload } from './upload.js';
@@ -95,7 +95,8 @@ export class WebDriver extends FileSystemDriver {
 
   private async statusOf(path: string): Promise<FileStatus | undefined> {
     const call: Call = { method: 'GET', op: 'GETFILESTATUS', path };
-    return (await unlessMissing(this.ask<{ FileStatus: FileStatus }>(call)))?.FileStatus;
+    const answer = await unlessMissing(this.ask<{ FileStatus?: FileStatus } | null>(call));
+    return answer === undefined ? undefined : (answer?.FileStatus ?? undescribed(path));
   }
 
   private async *readOnce(path: string, from: number, end: number, isAgain: boolean): Chunks {

@@ -198,10 +198,11 @@ export class Decoder {
     rejection: { reason: string; column?: string },
     task: TaskContext,
   ): void {
-    const printed = (element: bson.Element | undefined): Cell => {
+    const printed = (find: () => bson.Element | undefined): Cell => {
       const { output } = this;
       const from = output.length;
       try {
+        const element = find();
         if (element) this.printText(bytes, element.type, element.at);
         return element ? output.bytes.toString('utf8', from, output.length) : null;
       } catch (error) {
@@ -212,8 +213,8 @@ export class Decoder {
       }
     };
     const cells = [
-      printed(bson.findElement(bytes, start, '_id')),
-      printed({ type: bson.DOCUMENT, at: start }),
+      printed(() => bson.findElement(bytes, start, '_id')),
+      printed(() => ({ type: bson.DOCUMENT, at: start })),
     ];
     const builder = new BatchBuilder(DIRTY_SCHEMA, 64);
     builder.addRow(cells);

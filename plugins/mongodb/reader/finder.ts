@@ -1,4 +1,4 @@
-import { ARRAY, DOCUMENT, nameEnd, textOf, valueEnd } from '../bson.js';
+import { ARRAY, assertEnded, DOCUMENT, nameEnd, textOf, valueEnd } from '../bson.js';
 
 /** The type of a field that a document lacks. */
 export const MISSING = 0;
@@ -56,7 +56,8 @@ export class Finder {
 
   private walk(bytes: Buffer, start: number, parent: Key): void {
     let previous: Key | undefined;
-    for (let next = start + 4; bytes[next] > 0;) {
+    let next = start + 4;
+    while (bytes[next] > 0) {
       const type = bytes[next++];
       let key = previous ? previous.next : parent.first;
       if (!key || !isAt(bytes, next, key.name)) {
@@ -82,6 +83,7 @@ export class Finder {
       next = valueEnd(bytes, type, at);
       previous = key;
     }
+    assertEnded(bytes, start, next);
   }
 
   private lookUp(parent: Key, name: string): Key | undefined {

@@ -168,16 +168,19 @@ export class Output {
         throw new BadValue(`a document with the key ${keys[0]} would be another type in Extended JSON`);
     }
     this.ascii(hasKeys ? '{' : '[');
-    for (let next = start + 4; source[next] > 0;) {
+    let next = start + 4;
+    while (source[next] > 0) {
       const at = bson.nameEnd(source, next + 1) + 1;
+      const end = bson.valueEnd(source, source[next], at);
       if (next > start + 4) this.ascii(',');
       if (hasKeys) {
         this.quoted(source, next + 1, at - 1);
         this.ascii(':');
       }
       this.json(source, source[next], at);
-      next = bson.valueEnd(source, source[next], at);
+      next = end;
     }
+    bson.assertEnded(source, start, next);
     this.ascii(hasKeys ? '}' : ']');
   }
 

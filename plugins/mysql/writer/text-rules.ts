@@ -3,7 +3,7 @@ import { cutSpaces, losesDigits, refuseRepeatedKeys, type Refuse, type Test } fr
 import type { TargetColumn } from './target-table.js';
 
 const SPACE = 0x20;
-const JSON_TOKEN = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g;
+const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /** The server takes "2" for the second member, and "RED" for "red". */
 function requireMembers({ members, nativeType }: TargetColumn): Rule {

@@ -1,15 +1,15 @@
 // A list of JSON, such as [1,null], as the server's own form of an array.
 
-import { textRule, type Column, type Rule } from 'datax-ts/plugin';
+import { BadValue, textRule, type Column, type Rule } from 'datax-ts/plugin';
 
-const TOKEN = /"(?:[^"\\]|\\.)*"|[[\]{},]|[^"[\]{},]+/gs;
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{},]|[^"[\]{},]+/gs;
 
 /** The server's own form starts with a brace, or with bounds such as [0:1]=, which are no JSON. So no text has two readings. */
 export function fromJsonList(elements: Column['elements']): Rule {
   const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
   const elementOf = (json: string): string => {
     if (json === 'null') return 'NULL';
-    return quoted(json.startsWith('"') && elements !== 'json' ? (JSON.parse(json) as string) : json);
+    return quoted(json.startsWith('"') && elements !== 'json' ? textOf(json) : json);
   };
   return textRule((text) => {
     if (!text.startsWith('[') || !isJson(text)) return undefined;
@@ -30,6 +30,13 @@ export function fromJsonList(elements: Column['elements']): Rule {
     }
     return array;
   });
+}
+
+function textOf(json: string): string {
+  const text = JSON.parse(json) as string;
+  // It would become U+FFFD.
+  if (/\p{Cs}/u.test(text)) throw new BadValue('a string has half of a surrogate pair');
+  return text;
 }
 
 function isJson(text: string): boolean {

@@ -1,8 +1,8 @@
 // The values inside the text of an array, a range or a composite. What is malformed is left for the server to refuse.
 
-const QUOTED = String.raw`"(?:[^"\\]|\\[^])*"|\\[^]`;
-const ELEMENT = new RegExp(String.raw`(?:${QUOTED}|[^"\\{},])+`, 'g');
-const FIELD = new RegExp(String.raw`(?:${QUOTED}|[^"\\,])*`, 'y');
+const QUOTED = String.raw`"[^"\\]*(?:\\[^][^"\\]*)*"|\\[^]`;
+const ELEMENT = new RegExp(String.raw`(?:${QUOTED}|[^"\\{},]+)+`, 'g');
+const FIELD = new RegExp(String.raw`(?:${QUOTED}|[^"\\,]+)*`, 'y');
 const RANGE = new RegExp(String.raw`[[(](?:${QUOTED}|[^"\\\])])*[\])]`, 'g');
 
 /** Of all its dimensions, without NULLs. */

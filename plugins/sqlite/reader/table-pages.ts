@@ -40,6 +40,9 @@ export class TablePages {
     if (depth > DEEPEST) throw new Declined();
     for (let first = 0; first < numbers.length; first += RUN_BYTES / pageSize) {
       const pages = this.fetch(numbers.slice(first, first + RUN_BYTES / pageSize));
+      // Only the root may be empty.
+      for (let page = 0; depth > 0 && page < pages.length; page += pageSize)
+        if (pages.readUInt16BE(page + 3) === 0) throw new Declined();
       if (pages[0] === LEAF_PAGE) yield* this.cellsOfLeaves(pages);
       else
         for (let page = 0; page < pages.length; page += pageSize)

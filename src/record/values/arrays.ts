@@ -2,7 +2,7 @@
 
 import type { Column } from '../column.js';
 
-const TOKEN = /"((?:[^"\\]|\\.)*)"|[{}]|[^{},"]+/gs;
+const TOKEN = /"([^"\\]*(?:\\.[^"\\]*)*)"|[{}]|[^{},"]+/gs;
 const NUMBER = /^-?\d/;
 
 /** An `array` as JSON text. One that does not count from 1 has its bounds in front. A list cannot say that, so it stays a string. */

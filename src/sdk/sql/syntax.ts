@@ -27,6 +27,10 @@ export interface SyntaxRules {
   quoteText?: (text: string) => string;
   /** Matches the start of a comment that runs to the end of its line. The default is `--`. */
   lineComment?: RegExp;
+  /** A carriage return ends such a comment too. */
+  endsCommentAtReturn?: boolean;
+  /** A block comment may hold others. */
+  nestsComments?: boolean;
   /** The case in which the database reads a name without quotes, if it changes it. */
   foldsNames?: 'lower' | 'upper';
   /** A table's name may have three parts: `catalog.schema.table`. */
@@ -55,21 +59,47 @@ export class Syntax {
     const quoted = (rules.quotedName ?? QUOTED_NAMES[rules.quote ?? '"']).source;
     const text = (rules.text ?? /'[^']*'/).source;
     const comment = (rules.lineComment ?? /--/).source;
+    const restOfLine = (rules.endsCommentAtReturn ? /[^\r\n]*/ : /[^\n]*/).source;
     this.token = new RegExp(
-      String.raw`(?<comment>/\*[^]*?\*/|(?:${comment})[^\n]*)|${text}|${quoted}|[\p{L}\p{N}_$@]+|\S`,
+      String.raw`/\*|(?<comment>(?:${comment})${restOfLine})|${text}|${quoted}|[\p{L}\p{N}_$@]+|\S`,
       'gu',
     );
     this.quoted = new RegExp(`^(?:${quoted})$`);
-    const part = `${quoted}|[^\\s.\`"]+`;
+    const part = `${quoted}|(?!${quoted})[^\\s.\`"]+`;
     const catalog = rules.hasCatalogs ? `(?:(?<catalog>${part})\\.)?` : '';
     this.qualified = new RegExp(`^(?:${catalog}(?<schema>${part})\\.)?(?<name>${part})$`);
   }
 
   /** Words, quoted texts and single signs, without comments. */
   tokensOf(sql: string): Token[] {
-    return [...sql.matchAll(this.token)]
-      .filter(({ groups }) => groups?.comment === undefined)
-      .map((match) => ({ text: match[0], index: match.index }));
+    return this.scan(sql).flatMap(({ isComment, ...token }) => (isComment ? [] : [token]));
+  }
+
+  /** A comment without an end is a token, so that the server still gets to refuse it. */
+  private scan(sql: string): (Token & { isComment: boolean })[] {
+    const { token } = this;
+    const tokens = [];
+    for (let match; (match = token.exec(sql));) {
+      const { index } = match;
+      let isComment = match.groups?.comment !== undefined;
+      if (match[0] === '/*') {
+        const end = this.endOfComment(sql, token.lastIndex);
+        isComment = end !== undefined;
+        token.lastIndex = end ?? sql.length;
+      }
+      tokens.push({ text: sql.slice(index, token.lastIndex), index, isComment });
+    }
+    return tokens;
+  }
+
+  private endOfComment(sql: string, from: number): number | undefined {
+    const mark = this.rules.nestsComments ? /\/\*|\*\//g : /\*\//g;
+    mark.lastIndex = from;
+    for (let depth = 1, match; (match = mark.exec(sql));) {
+      depth += match[0] === '/*' ? 1 : -1;
+      if (depth === 0) return mark.lastIndex;
+    }
+    return undefined;
   }
 
   /** The tokens of each statement. */
@@ -84,7 +114,11 @@ export class Syntax {
 
   /** A query without the semicolon and comments at its end, so that it can stand inside another. */
   bare(sql: string): string {
-    const last = this.tokensOf(sql).findLast(({ text }) => text !== ';' && text !== '；');
+    // MySQL, whose names are in backticks, runs what stands in such a comment.
+    const isRun = (comment: string): boolean => this.rules.quote === '`' && /^\/\*M?!/.test(comment);
+    const last = this.scan(sql).findLast(({ text, isComment }) =>
+      isComment ? isRun(text) : text !== ';' && text !== '；',
+    );
     return last ? sql.slice(0, last.index + last.text.length).trim() : sql;
   }
 

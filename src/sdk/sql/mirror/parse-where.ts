@@ -9,6 +9,9 @@ const NUMBER = /^-?\d+(\.\d+)?$/;
 const MOMENT = /^(\d{4})-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])(?: (\d\d:\d\d)(:\d\d)?(\.\d{1,6})?)?$/;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const JOINED = /^(<=|>=|<>|!=|-?\d+\.?\d*|'.*'|".*")$/s;
+// Without quotes these are values, even in a table that has a column of that name.
+const KEYWORD =
+  /^(null|current_(date|time|timestamp|user|role|schema|catalog)|localtime(stamp)?|(session|system)_user|utc_(date|time|timestamp)|sys(date|timestamp)|rownum)$/i;
 const BOOLS = new Map([
   ['true', '1'],
   ['false', '0'],
@@ -149,9 +152,17 @@ class Parser {
     const isName = this.words[this.at + 1] !== '(' && !literalOf(word, syntax);
     const found = isName ? syntax.findColumn(columns, word) : undefined;
     if (!found) throw this.unexpected();
+    if (this.words[this.at - 1] !== '.' && this.isKeyword(word))
+      throw new Unclear(`has ${word}, which needs quotes if it means the column`);
     if (found.place < 0) throw new Unclear(`tests "${found.name}", which the job does not copy`);
     this.at++;
     return found.place;
+  }
+
+  /** `user` is a name in SQLite, and where names are in backticks. */
+  private isKeyword(word: string): boolean {
+    const { syntax, storesText } = this.context;
+    return /^user$/i.test(word) ? !storesText && !syntax.quoteName('').startsWith('`') : KEYWORD.test(word);
   }
 
   private literal(): Literal {

@@ -15,7 +15,7 @@ export interface Piece {
 }
 
 // Tokens that touch are one piece if they make a string, a number or an operator together.
-const JOINED = /^((_\w+|[bxn])?'.*'|\d*\.\d*(e\d+)?|<=|>=|<>|!=|==|::|\|\|)$/is;
+const JOINED = /^((_\w+|[bxn])?'.*'|\d*\.\d*|(\d+\.?\d*|\.\d+)e[+-]?\d*|<=|>=|<>|!=|==|::|\|\|)$/is;
 const COMPARISONS: Partial<Record<string, string>> = { '!=': '<>', '==': '=' };
 const TYPE_WORD = /^(varying|precision|with|without|time|zone)$/i;
 

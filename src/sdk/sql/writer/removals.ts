@@ -44,7 +44,9 @@ const FORMS = {
     /^alter .*\b((drop|truncate|exchange|detach) partition|rename (?!column|index|key|constraint)|set schema)\b/s,
   compound: /^(with|merge|begin|if|set statement)\b.* (delete|truncate(?! \()) /s,
 };
-const FILLER = /^(table|if|not|exists|only|into|from|ignore|quick|low_priority|or|replace)$/;
+/** What may stand before a table's name. Alone, `replace` and `if` are names. */
+const FILLER = /^((or )?(replace )?table |from |into |if (not )?exists |only )*/;
+const MOST_FILLER_WORDS = 8;
 
 /** Names the first `preSql` or `postSql` that may remove rows, or swap a table for another. */
 export function clearingHook(
@@ -229,8 +231,8 @@ class Statement {
   }
 
   private tableAfter(index: number): [table: TableName, next: number] {
-    let at = index + 1;
-    while (FILLER.test(this.words[at] ?? '')) at++;
-    return this.syntax.tableAt(this.tokens, at);
+    const following = this.words.slice(index + 1, index + 1 + MOST_FILLER_WORDS);
+    const [filler = ''] = FILLER.exec(`${following.join(' ')} `) ?? [];
+    return this.syntax.tableAt(this.tokens, index + filler.split(' ').length);
   }
 }
