@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { DataxError } from '../../src/errors.js';
+import { BadValue } from '../../src/record/convert.js';
 
 /** What shows that a mistake of ours, or a refused allocation, was only wrapped. */
 const RUNTIME_WORDS =
@@ -15,6 +16,34 @@ export async function attempt(work) {
       throw new Error(`unclear: ${error.message}\n${error.cause?.stack ?? ''}`, { cause: error });
     return { error };
   }
+}
+
+/** The result, or undefined if the value would make its row dirty. */
+export function unlessBad(work) {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof BadValue) return undefined;
+    throw error;
+  }
+}
+
+/** What some rules make of a cell's text. */
+export const applied = (rules, text) =>
+  rules.reduce((cell, rule) => {
+    const bytes = Buffer.from(cell);
+    return Buffer.from(rule(bytes, 0, bytes.length, 0) ?? bytes).toString();
+  }, text);
+
+/** One text for all spellings of a decimal number, or undefined if it is none. */
+export function exactNumber(text) {
+  const [, sign, whole, fraction = '', power = 0] =
+    /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i.exec(text) ?? [];
+  if (sign === undefined) return undefined;
+  let [digits, exponent] = [BigInt(sign + whole + fraction), BigInt(power) - BigInt(fraction.length)];
+  if (digits === 0n) return '0';
+  while (digits % 10n === 0n) [digits, exponent] = [digits / 10n, exponent + 1n];
+  return `${digits}e${exponent}`;
 }
 
 /** The result of a reference, or undefined if it refuses the input. */

@@ -40,6 +40,10 @@ export class Random {
     return this.list(0, mostPieces, () => this.pick(pieces)).join('');
   }
 
+  digits(least, most) {
+    return this.list(least, most, () => this.pick('0001234567899')).join('');
+  }
+
   /** Mostly a small one, in which damage is near every other part and many inputs are cheap. */
   shape(alphabets) {
     if (!this.chance(LARGE_SHARE))

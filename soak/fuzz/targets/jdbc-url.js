@@ -1,6 +1,7 @@
 // Only parses. Nothing connects, and the one file that an option names does not exist.
 
 import assert from 'node:assert/strict';
+import { parseUrl as clickhouse } from '../../../plugins/clickhouse/jdbc-url.js';
 import { parseJdbcUrl as mysql } from '../../../plugins/mysql/jdbc-url.js';
 import { parseJdbcUrl as postgresql } from '../../../plugins/postgresql/jdbc-url.js';
 import { parseJdbcUrl as sqlite } from '../../../plugins/sqlite/jdbc-url.js';
@@ -20,9 +21,10 @@ const OPTIONS = {
     'trustStore=none.pem',
   ],
   postgresql: ['ssl=true', 'sslmode=require', 'socketTimeout=5', 'currentSchema=a,b', 'sslrootcert=none.pem'],
+  clickhouse: ['ssl=true', 'ssl=false', 'amp;ssl=true', 'socket_timeout=5', 'custom_settings=a=1,b=2'],
   sqlite: ['journal_mode=wal', 'busy_timeout=5', 'foreign_keys=on', 'synchronous=off'],
 };
-const PARSERS = { mysql, postgresql, sqlite: (url, _, log) => [sqlite(url, log)] };
+const PARSERS = { mysql, postgresql, clickhouse, sqlite: (url, _, log) => [sqlite(url, log)] };
 
 export function make(random) {
   const kind = random.pick(Object.keys(PARSERS));
@@ -68,5 +70,9 @@ export async function check({ kind, url }) {
   const standard =
     value.length === 1 && !url.includes('#') && orUndefined(() => new URL(url.trim().slice(5)));
   if (kind !== 'sqlite' && standard?.port) assert.equal(value[0].port, Number(standard.port));
+  if (kind === 'clickhouse' && standard) {
+    const ssl = new URLSearchParams(standard.search.replaceAll('&amp;', '&')).getAll('ssl').at(-1);
+    if (ssl === 'true') assert.match(value[0].origin, /^https:/, 'it would connect without TLS');
+  }
   return 'read';
 }
