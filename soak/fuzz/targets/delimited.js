@@ -64,8 +64,14 @@ export const reading = {
     // csv-parse takes a NUL after a closing quote for the end of its input.
     const text = bytes.toString().replaceAll('\0', '␀');
     const records = orUndefined(() => parse(text, settings));
-    const { rows, dirty } = whole.value;
+    const { rows, dirty, warnings } = whole.value;
     if (records) {
+      // Rows of delimiters alone are left out at the end, but never in silence.
+      const dropsLast = warnings.some((warning) =>
+        warning.includes('have only delimiters, and are left out'),
+      );
+      const withoutLast = (some) =>
+        dropsLast && filled(some.slice(rows.length)).length === 0 ? some.slice(0, rows.length) : some;
       const restored = (record) => [
         ...record.slice(0, width).map((field) => field.replaceAll('␀', '\0')),
         ...constants,
@@ -74,7 +80,8 @@ export const reading = {
       const first = records.slice(0, 20);
       const choices = [filled(first), first]
         .flatMap((some) => usualWidths(some, width))
-        .map((usual) => records.filter(({ length }) => length === Math.max(usual, width)));
+        .map((usual) => records.filter(({ length }) => length === Math.max(usual, width)))
+        .map(withoutLast);
       const fitting = choices.find((choice) => isDeepStrictEqual(choice.map(restored), rows)) ?? choices[0];
       assertRows(rows, fitting.map(restored));
       assert(

@@ -75,7 +75,10 @@ function plain(tree) {
 
 export async function check({ text }) {
   const standard = orUndefined(() => JSON.parse(text));
-  if (standard !== undefined) assert.deepEqual(plain(parseJob(text, { source: 'job' })), standard);
+  const parsed = await attempt(() => parseJob(text, { source: 'job' }));
+  // Of a key that comes twice, JSON.parse keeps the last value.
+  if (standard !== undefined && !parsed.error?.message.includes('is given twice'))
+    assert.deepEqual(plain(parsed.value), standard);
 
   const said = [];
   const log = new JobLog(({ message }) => said.push(message));

@@ -8,7 +8,8 @@ import { orUndefined } from '../oracle.js';
 import { checkQuery, endWith, LOG, LOGIN, QUERY, serveWith } from './wire.js';
 
 const ESCAPES = { '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't', '\v': 'v' };
-const UNESCAPED = Object.fromEntries(Object.entries(ESCAPES).map((pair) => pair.reverse()));
+// The server never writes \0, but reads it so.
+const UNESCAPED = { 0: '\0', ...Object.fromEntries(Object.entries(ESCAPES).map((pair) => pair.reverse())) };
 const WORDS = ['\t', '\\', '\\N', '\\\\', '\\t', '\n', '0', '9', 'x', '+', '-', ':'];
 const TEXT = 25;
 const FACTS = { scale: '2', sample: '$1.50' };
