@@ -5,7 +5,12 @@ import { job, runCommand, tempDir } from '../support/datax.js';
 import { describeCluster, KEY, slowly, sourceTable, targetDatabase } from './helpers.js';
 
 // A round of one group takes about twelve events.
-const LIMITS = { 'limit.historyCount.suggestContinueAsNew': 10, 'limit.historyCount.error': 35 };
+const LIMITS = {
+  'limit.historyCount.suggestContinueAsNew': 10,
+  'limit.historyCount.error': 35,
+  // A deletion waits for this, which is usually half a minute.
+  'history.transferProcessorUpdateAckInterval': '"1s"',
+};
 const IN_SECOND_ROUND = /group-1\.0 {2}pid/;
 
 describeCluster(
@@ -30,7 +35,7 @@ describeCluster(
     const statusOf = async (content) =>
       (await runCommand(['status', writeJob(content), ...cluster.flags()], { env: KEY })).output;
     const untilStatus = (content, pattern) =>
-      eventually(async () => expect(await statusOf(content)).toMatch(pattern));
+      eventually(async () => expect(await statusOf(content)).toMatch(pattern), 250);
 
     test('continues as new, and is reported as one run', async () => {
       await cluster.worker();

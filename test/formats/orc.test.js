@@ -10,8 +10,7 @@ import { job, runDatax, tempDir } from '../support/datax.js';
 import { hasArrow, orcOf, rowsInOrc } from '../support/orc/arrow.js';
 import { HADOOP, hadoopClasspath } from '../support/servers/hadoop-jars.js';
 import { orSkip } from '../support/servers/installations.js';
-import { mavenClasspath } from '../support/servers/maven.js';
-import { runProgram } from '../support/servers/programs.js';
+import { mavenClasspath, runJava } from '../support/servers/maven.js';
 import { collect, memoryFiles, read, write } from '../unit/files/helpers.js';
 import { TYPES } from '../unit/parquet/helpers.js';
 
@@ -25,8 +24,8 @@ const JARS = {
   'ORC 1.9': await jarsOf('orc', 'pom.xml'),
   'Hive 2.1': await jarsOf('hive-orc', 'hive-2.pom.xml'),
 };
-const runJava = (reader, program, ...args) =>
-  runProgram('java', ['-cp', JARS[reader], join(SUPPORT, program), ...args]);
+const runWith = (reader, program, ...args) =>
+  runJava(JARS[reader], join(SUPPORT, program), ...args);
 const readOrc = (bytes, name = 'in.orc') => read(bytes, ORC, { name });
 
 const DATETIME = { type: 'date', temporal: 'datetime', scale: 9 };
@@ -131,7 +130,7 @@ describe.skipIf(!JARS['ORC 1.9'])('with Java', () => {
       ['2', null, '1969-01-01 00:00:00.5'],
     ];
     const folder = folderWith({ ours: (await write(rows, ORC, [LONG, 'string', DATETIME])).bytes });
-    const printed = await runJava(reader, 'Reading.java', join(folder, 'ours'));
+    const printed = await runWith(reader, 'Reading.java', join(folder, 'ours'));
     expect(printed).toContain('2 rows, 1 in c1');
     const lines = rows.map((row) => `row ${row.map(String).join(' ')}`);
     expect(printed.match(/^row .*/gm)).toEqual(Array(4).fill(lines).flat());
@@ -145,7 +144,7 @@ describe.skipIf(!JARS['ORC 1.9'])('with Java', () => {
       ['1850-01-01 00:00:00', '1582-10-04', '0.000'],
       ['0001-01-02 00:00:00', '0001-01-01', '100.000'],
     ];
-    await runJava('ORC 1.9', 'Writing.java', folder, ...rows.flat());
+    await runWith('ORC 1.9', 'Writing.java', folder, ...rows.flat());
     const expected = rows.map((row, i) => [
       ...row,
       'é  ',

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { isFullRun } from '../support/sweep.js';
 import { HOME, shell } from './helpers.js';
 
-// Most of what the build does not need. Installing from git fetches every development dependency.
-const FOR_TESTS_ONLY = /^(@temporalio\/|@duckdb\/|.*(es|ox)lint|vitest|prettier|fast-check)/;
+// Installing from git fetches every development dependency, so `npm test` leaves only these.
+const FOR_THE_BUILD = /^(@aws-sdk\/|@smithy\/|@types\/node|@typescript\/|assemblyscript|es-module-lexer|esbuild)/;
 // As on a machine without a compiler. The optional add-ons of ssh2 take longer to build than all else.
 export const NPM_SETTINGS = `${isFullRun ? '' : 'MAKE=false '}npm_config_prefer_offline=true npm_config_audit=false`;
 export const INSTALL = `${NPM_SETTINGS} npm install --no-fund --loglevel=error`;
@@ -25,7 +25,7 @@ export async function packInto(work, command = 'npm pack') {
   if (!isFullRun) {
     const manifest = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'));
     for (const name of Object.keys(manifest.devDependencies))
-      if (FOR_TESTS_ONLY.test(name)) delete manifest.devDependencies[name];
+      if (!FOR_THE_BUILD.test(name)) delete manifest.devDependencies[name];
     writeFileSync(join(checkout, 'package.json'), JSON.stringify(manifest));
   }
   await shell(

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { cachedInstall } from './servers/cache.js';
 import { HADOOP, hadoopClasspath } from './servers/hadoop-jars.js';
 import { orSkip } from './servers/installations.js';
-import { runProgram } from './servers/programs.js';
+import { runJava } from './servers/maven.js';
 
 const PROGRAM = fileURLToPath(new URL('hadoop/Samples.java', import.meta.url));
 
@@ -15,7 +15,7 @@ const folder = await orSkip(HADOOP, async () => {
     .update(classpath.replace(/.*\.cache/, ''))
     .update(readFileSync(PROGRAM));
   return cachedInstall(`samples-${edition.digest('hex').slice(0, 8)}`, (target) =>
-    runProgram('java', ['-cp', classpath, PROGRAM, target]),
+    runJava(classpath, PROGRAM, target),
   );
 });
 

@@ -5,17 +5,13 @@ import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { QUICK_JAVA } from './maven.js';
 import { createScratchSpace } from './scratch-space.js';
 import { freePort } from './start.js';
 
 const CLUSTER = fileURLToPath(new URL('../hadoop/Cluster.java', import.meta.url));
 const DATA_NODE = 'org.apache.hadoop.hdfs.server.datanode.DataNode';
-const QUICK_START = [
-  '-XX:TieredStopAtLevel=1',
-  '-XX:+UnlockDiagnosticVMOptions',
-  '-XX:-BytecodeVerificationRemote',
-  '-Xmn256m',
-];
+const QUICK_START = [...QUICK_JAVA, '-Xmn256m'];
 const LOG_SETTINGS = `log4j.rootLogger=ERROR,out
 log4j.appender.out=org.apache.log4j.ConsoleAppender
 log4j.appender.out.layout=org.apache.log4j.SimpleLayout
