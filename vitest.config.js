@@ -16,7 +16,7 @@ export default defineConfig({
   },
   test: {
     // Many tests mostly wait, for a server or a timeout.
-    maxWorkers: Math.min(availableParallelism() + 3, 8),
+    maxWorkers: Math.min(availableParallelism() + 4, 8),
     // A worker keeps its modules and its runners from file to file.
     isolate: false,
     env: NO_CONFIG,

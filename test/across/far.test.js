@@ -9,6 +9,7 @@ import { openFarProxy } from '../support/far-proxy.js';
 import { describeEachServer } from '../support/mysql.js';
 import { describePostgresql } from '../support/postgresql.js';
 import { startProxy } from '../support/proxy.js';
+import { sampleMysqlRepeats } from '../support/sweep.js';
 
 const ROUND_TRIP_MS = 20;
 const BATCH_BYTES = 1 << 20;
@@ -141,6 +142,7 @@ function defineTests(server, methods) {
 }
 
 describeEachServer('a far server', (server) => {
+  sampleMysqlRepeats(server);
   const bulk = server.flavor === 'mariadb' ? [['bulk statements', '']] : [];
   defineTests(server, [...bulk, ['LOAD DATA', LOAD_DATA], ['INSERT', INSERT]]);
 

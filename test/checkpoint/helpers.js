@@ -7,6 +7,7 @@ import { job, runCommand, tempDir } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
 import { describePostgresql } from '../support/postgresql.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
+import { sampleMysqlRepeats } from '../support/sweep.js';
 
 export const range = (from, to) => Array.from({ length: to - from }, (_, index) => from + index);
 
@@ -98,7 +99,10 @@ export function folderTarget() {
 
 /** Declares a suite for each database server. It gets a function that makes a new target, and the server. */
 export function describeServerTargets(title, defineTests) {
-  const define = (server) => defineTests(async () => tableTarget(await server.database()), server);
+  const define = (server) => {
+    sampleMysqlRepeats(server);
+    defineTests(async () => tableTarget(await server.database()), server);
+  };
   describeEachServer(title, define);
   describePostgresql(`${title} (PostgreSQL)`, define);
 }

@@ -27,8 +27,8 @@ const WAYS = [
     'the memory channel',
     undefined,
     {
-      kills: ['mysql', 'postgresql', 'files'],
-      crashes: { mariadb: 1, postgresql: 5, sqlite: 1, files: 4 },
+      kills: ['mysql', 'files'],
+      crashes: { mariadb: 4, postgresql: 5, sqlite: 1, files: 4 },
       races: ['mariadb', 'files'],
       freezes: ['mariadb', 'postgresql', 'files'],
     },
@@ -36,7 +36,7 @@ const WAYS = [
   [
     'a file channel',
     'written',
-    { kills: ['mariadb'], crashes: { sqlite: 4 }, races: ['postgresql'], freezes: ['mysql'] },
+    { kills: ['postgresql'], crashes: { sqlite: 4 }, races: ['postgresql'], freezes: ['mysql'] },
   ],
   [
     'a file channel that retires early',

@@ -40,7 +40,7 @@ describeServerTargets('a target that fails', (newTarget, server) => {
       newChannel().on(plain(...args), { writerRetrySec: 30 });
 
   test.each([
-    ['spool', ['mariadb', 'postgresql']],
+    ['spool', ['mariadb']],
     ['resumable run', ['mysql']],
     ['spool with a file channel', ['mysql']],
     ['resumable run with a file channel', ['postgresql']],

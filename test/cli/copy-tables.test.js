@@ -6,10 +6,13 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { eventually } from '../checkpoint/helpers.js';
 import { runCommand, tempDir } from '../support/datax.js';
 import { startOwnProcess } from '../support/processes.js';
+import { sampleMysqlRepeats } from '../support/sweep.js';
 import { DATABASES, PASSWORDS } from '../types/helpers.js';
 
 for (const [title, create] of Object.entries(DATABASES))
   describe.skipIf(!create)(title, () => {
+    sampleMysqlRepeats({ flavor: title.split(' ')[0].toLowerCase() });
+
     /** A source with three orders, and a target without tables. */
     async function setUp() {
       const [source, target, cwd] = [await create(), await create(), tempDir()];

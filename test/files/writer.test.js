@@ -17,6 +17,7 @@ import { PLACES, writeJob } from '../fixtures/probe.js';
 import { job, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { queryFile } from '../support/duckdb.js';
 import { DATAX } from '../support/launcher.js';
+import { sweepSteps } from '../support/sweep.js';
 import {
   copy,
   copyJob,
@@ -226,16 +227,18 @@ describe('writeMode', () => {
   );
 
   test('nonConflict does not conflict with its own single file, wherever it crashes', async () => {
-    for (let step = 1, isKilled = true; isKilled; step++) {
+    const last = await sweepSteps({ every: 4 }, async (step) => {
       const out = tempDir();
       const writer = { singleFile: true, suffix: '.zip', writeMode: 'nonConflict' };
       const copying = copyJob({ a: '1\n' }, out, { writer, setting: { resume: true } });
-      isKilled = (await runDatax(copying, crashingAt(step))).signal === 'SIGKILL';
+      const isKilled = (await runDatax(copying, crashingAt(step))).signal === 'SIGKILL';
       // Only a run that had finished before its crash meets a conflict, and it has read no row.
       const { code, output } = await runDatax(copying);
       expect(code === 0 || !output.includes('Resuming'), output).toBe(true);
       expect(String(execFileSync('unzip', ['-p', join(out, 'out.zip')]))).toBe('1\n');
-    }
+      return isKilled;
+    });
+    expect(last).toBeGreaterThan(4);
   });
 
   test.each([

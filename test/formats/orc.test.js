@@ -24,8 +24,7 @@ const JARS = {
   'ORC 1.9': await jarsOf('orc', 'pom.xml'),
   'Hive 2.1': await jarsOf('hive-orc', 'hive-2.pom.xml'),
 };
-const runWith = (reader, program, ...args) =>
-  runJava(JARS[reader], join(SUPPORT, program), ...args);
+const runWith = (reader, program, ...args) => runJava(JARS[reader], join(SUPPORT, program), ...args);
 const readOrc = (bytes, name = 'in.orc') => read(bytes, ORC, { name });
 
 const DATETIME = { type: 'date', temporal: 'datetime', scale: 9 };

@@ -16,7 +16,7 @@ import { expectFrozenOwnerFenced, FILE_TO_TAKE_OVER } from '../checkpoint/takeov
 import { testFormatsInSpool } from '../formats/remote-spool.js';
 import { runDatax, startDatax } from '../support/datax.js';
 import { seeded } from '../support/seeded.js';
-import { sweepSteps } from '../support/sweep.js';
+import { sampledIf, sweepSteps } from '../support/sweep.js';
 import { hdfsWriter } from './helpers.js';
 
 export function testSpool(hdfs) {
@@ -87,6 +87,8 @@ export function testSpool(hdfs) {
     ['rpc', false],
     ['webhdfs', true],
   ])('when a frozen owner wakes, over %s with clocksInSync %s', async (server, clocksInSync) => {
+    // Each protocol is taken once, and so is each setting.
+    sampledIf(server === 'webhdfs' || !clocksInSync);
     const [spool, target] = [await hdfs.folderWith(FILE_TO_TAKE_OVER), folderTarget()];
     const jobWith = (options, setting) =>
       spoolJob(hdfs[server] + spool, target.writer(), { ...options, clocksInSync }, setting);

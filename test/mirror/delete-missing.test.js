@@ -223,7 +223,7 @@ describePostgresql('a mirror of a busy source', (server) => {
 
 describeServers('a killed mirror', (server) => {
   test('has removed all its rows or none, and the next run finishes it', async () => {
-    sampledOn(server, 'postgresql', 'mariadb');
+    sampledOn(server, 'mariadb');
     const db = await equalTables(await server.database(), 2400);
     await db.run('create table whole as select * from src', 'delete from src where id % 2 = 0');
     const nightly = copyJob(db, { read: { incremental: following('id', server) }, write: ANY_SHARE });

@@ -76,7 +76,7 @@ describeDatabases('a repair', (server) => {
   ])('that is killed in a table with %s is finished by the next', async (_, columns) => {
     sampledOn(server, 'postgresql');
     const db = await loaded(await server.database(), columns);
-    await sweepSteps({ every: 4, first: 2 }, async (step) => {
+    await sweepSteps({ every: 8, first: columns === COLUMNS ? 2 : 6 }, async (step) => {
       await db.run(
         'update dst set note = null where id < 5',
         'delete from dst where id = 7',

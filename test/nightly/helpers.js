@@ -6,9 +6,13 @@ import { runCommand, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
 import { describePostgresql } from '../support/postgresql.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
+import { sampleMysqlRepeats } from '../support/sweep.js';
 
 export function describeServers(title, defineTests) {
-  describeEachServer(title, defineTests);
+  describeEachServer(title, (server) => {
+    sampleMysqlRepeats(server);
+    defineTests(server);
+  });
   describePostgresql(`${title} (PostgreSQL)`, defineTests);
 }
 

@@ -5,7 +5,8 @@ import { isFullRun } from '../support/sweep.js';
 import { HOME, shell } from './helpers.js';
 
 // Installing from git fetches every development dependency, so `npm test` leaves only these.
-const FOR_THE_BUILD = /^(@aws-sdk\/|@smithy\/|@types\/node|@typescript\/|assemblyscript|es-module-lexer|esbuild)/;
+const FOR_THE_BUILD =
+  /^(@aws-sdk\/|@smithy\/|@types\/node|@typescript\/|assemblyscript|es-module-lexer|esbuild)/;
 // As on a machine without a compiler. The optional add-ons of ssh2 take longer to build than all else.
 export const NPM_SETTINGS = `${isFullRun ? '' : 'MAKE=false '}npm_config_prefer_offline=true npm_config_audit=false`;
 export const INSTALL = `${NPM_SETTINGS} npm install --no-fund --loglevel=error`;

@@ -146,7 +146,7 @@ describeServers('tables with foreign keys, in a run that is disturbed', (server)
     sampledOn(server, 'mariadb', 'postgresql');
     const { content, expectSame } = await shop(server);
     const job = content({ write: { preSql: ['truncate @table'] }, channel: 2, setting: { resume: true } });
-    const last = await sweepSteps({ every: 4 }, async (step) => {
+    const last = await sweepSteps({ every: 8, first: server.flavor === 'mariadb' ? 4 : 8 }, async (step) => {
       const env = { DATAX_STATE_DIR: tempDir() };
       const killed = await runDatax(job, crashingAt(step, env));
       expectExit(killed.signal ? await runDatax(job, { env }) : killed);

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { jobFile, machine } from '../nightly/helpers.js';
 import { runCommand, runDatax, startDatax, tempDir } from '../support/datax.js';
-import { sampledIf, sweepSteps } from '../support/sweep.js';
+import { sampledIf, sampleMysqlRepeats, sweepSteps } from '../support/sweep.js';
 import { database, fails, FLAVORS, fullJob, has, isMysql, lines, lost, succeeds } from './helpers.js';
 
 const CRASH = join(import.meta.dirname, '../fixtures/crash.js');
@@ -67,6 +67,8 @@ test.each(FLAVORS.flatMap((from) => FLAVORS.map((to) => [from, to])))(
 );
 
 describe.each(FLAVORS)('into %s', (flavor) => {
+  sampleMysqlRepeats({ flavor });
+
   test('datax ddl changes nothing, and its statements make the same tables', async () => {
     const [source, target] = [await league('sqlite'), await database(flavor)];
     await source.run('create view scorers as select id from player');
@@ -95,7 +97,7 @@ describe.each(FLAVORS)('into %s', (flavor) => {
   ])('a job that is killed at any step and %s completes its tables', async (_, write, args, first) => {
     sampledIf(flavor === 'sqlite' || flavor === (args.length > 0 ? 'postgresql' : 'mariadb'));
     const source = await league('sqlite');
-    const last = await sweepSteps({ every: 3, first }, async (step) => {
+    const last = await sweepSteps({ every: flavor === 'sqlite' ? 3 : 7, first }, async (step) => {
       const target = await database(flavor);
       const content = fullJob(source, target, { write });
       const env = { DATAX_STATE_DIR: tempDir() };

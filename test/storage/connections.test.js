@@ -1,41 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { expectExit } from '../checkpoint/helpers.js';
 import { examples, parsed } from '../examples/manual.js';
-import { constants, printedBy, PRINTER } from '../examples/running.js';
 import { folderWith, linesIn, useServer } from '../ftp/helpers.js';
-import { describeHdfs } from '../hdfs/helpers.js';
-import { configWith, named } from '../support/config.js';
-import { runCommand, tempDir } from '../support/datax.js';
+import { configWith } from '../support/config.js';
 import { isFtpAvailable } from '../support/servers/ftp.js';
 import { isS3Available } from '../support/servers/s3.js';
+import { expectEachPluginToWork, FILE } from './named-connection.js';
 import { prefixWith, useS3 } from './s3-support.js';
-
-const FILE = { fileName: 'out', writeMode: 'append' };
-
-/** Writes into the connection's folder `in` with the storage's own writer and txtfilewriter, and reads that in every way. */
-async function expectEachPluginToWork(env, name, system, { read, write }) {
-  const run = (reader, writer) => printedBy({ reader, writer }, { env });
-  await run(constants('a'), named(`${system}writer`, name, write));
-  await run(constants('b'), named('txtfilewriter', name, { path: '/in', ...FILE }));
-  for (const reader of [
-    named(`${system}reader`, name, read),
-    named('txtfilereader', name, { path: 'in/*' }),
-    named('txtfilereader', name),
-  ])
-    expect([...(await run(reader, PRINTER))].sort().join('')).toBe('\n\nab');
-  const copy = [
-    'copy',
-    `@${name}/in/`,
-    'out.csv',
-    '--from-format',
-    'csv',
-    '--set',
-    'reader.skipHeader=false',
-  ];
-  expectExit(await runCommand(copy, { env, cwd: tempDir() }));
-  const spool = named('spooldirreader', name, { spoolDir: 'in', minFileAgeSec: 0 });
-  expect([...(await run(spool, PRINTER))].sort().join('')).toBe('\n\nab');
-}
 
 describe.runIf(await isS3Available())('a named connection to S3', () => {
   const s3 = useS3();
@@ -71,17 +41,5 @@ describe.runIf(await isFtpAvailable())('a named connection to SFTP', () => {
       write: { path: 'in', ...FILE },
     });
     expect(linesIn(`${folder}/in`)).toEqual(['a', 'b']);
-  });
-});
-
-describeHdfs('a named connection to HDFS', (hdfs) => {
-  test('serves each plugin', async () => {
-    const folder = await hdfs.folderWith();
-    const env = configWith({
-      hive: { url: `hdfs://test${folder}`, hadoopConfig: hdfs.hadoopConfig, fileType: 'text' },
-    });
-    const write = { path: 'in', createPath: true, ...FILE };
-    await expectEachPluginToWork(env, 'hive', 'hdfs', { read: { path: 'in' }, write });
-    expect(await hdfs.visibleIn(`${folder}/in`)).toHaveLength(2);
   });
 });

@@ -18,7 +18,7 @@ const MYSQL_ARGS = [
 const FLAVOR_ARGS = {
   // One server with TLS and one without, though newer MariaDB would make its own certificate too.
   mariadb: [...MYSQL_ARGS, '--innodb-log-file-size=64M', '--skip-ssl'],
-  mysql: [...MYSQL_ARGS, '--innodb-redo-log-capacity=64M'],
+  mysql: [...MYSQL_ARGS, '--innodb-redo-log-capacity=64M', '--innodb-log-writer-threads=OFF'],
   postgresql: ['--fsync=off', '--max_connections=200', '--timezone=America/New_York'],
 };
 

@@ -1,10 +1,16 @@
 import { BaseSequencer } from 'vitest/node';
 
 const LONGEST = [
-  'hdfs/',
-  'distribute/runs',
   'plugins/install',
+  'hdfs/cluster',
+  'distribute/runs',
+  'plugins/conformance',
   'checkpoint/spool-crashes',
+  'plugins/duckdb',
+  'tables/kills',
+  'hdfs/',
+  'kafka/',
+  'elasticsearch/',
   'distribute/',
   'checkpoint/',
   'channel/',
@@ -13,6 +19,12 @@ const LONGEST = [
   'storage/s3',
   'ftp/',
   'cli/timeout',
+  'mongodb/',
+  'clickhouse/',
+  'fleet/',
+  'across/far',
+  'storage/connections',
+  'formats/orc',
   'nightly/',
   '',
 ];

@@ -4,34 +4,39 @@ import { crashingAt, eventually, kill } from '../checkpoint/helpers.js';
 import { column, copied, copy, copyJob, count, sequence } from '../support/copy.js';
 import { startDatax, tempDir } from '../support/datax.js';
 import { startProxy } from '../support/proxy.js';
-import { sweepSteps } from '../support/sweep.js';
+import { sampledIf, sampleMysqlRepeats, sweepSteps } from '../support/sweep.js';
 import { fill, generations, MANY, poll, REPLACE, stagingTables, stateOf, swapper } from './helpers.js';
 
 describeEachTarget('a staged load that is stopped', ({ kind, flavor, database }) => {
+  sampleMysqlRepeats({ flavor });
   const server = inject('servers')[flavor ?? kind];
   // The crash fixture must see the text of statements.
   const plain = { mysql: 'useSSL=false&allowPublicKeyRetrieval=true', postgresql: 'sslmode=disable' }[kind];
 
   test.each([
-    ['copied', 300, false],
-    ['copied, under checkpoints', 300, true],
-    ['swapped', MANY, false],
-    ['swapped, under checkpoints', MANY, true],
-  ])('shows the old rows or the new after a kill at any step, where they are %s', async (_, rows, resume) => {
-    const db = await database();
-    await generations(db, 50, rows);
-    const write = { ...REPLACE, ...(await swapper(db, kind)), urlOptions: plain, batchSize: rows / 2 };
-    const options = { write, setting: { resume } };
-    const states = ['50:1:1', `${rows}:2:2`];
-    await sweepSteps({ every: resume ? 4 : 2, first: 1 }, async (step) => {
-      await fill(db, 'dst', 50, 1);
-      const client = await poll(db, kind);
-      const { signal } = await copy(db, { ...options, ...crashingAt(step) });
-      if (signal) await copied(db, options);
-      expect([await client.stop(), await stagingTables(db, kind)], `step ${step}`).toEqual([states, []]);
-      return signal === 'SIGKILL';
-    });
-  });
+    ['copied', 300, false, 'postgresql'],
+    ['copied, under checkpoints', 300, true, 'mariadb'],
+    ['swapped', MANY, false, 'mariadb'],
+    ['swapped, under checkpoints', MANY, true, 'postgresql'],
+  ])(
+    'shows the old rows or the new after a kill at any step, where they are %s',
+    async (_, rows, resume, sample) => {
+      sampledIf([sample, 'sqlite'].includes(flavor ?? kind));
+      const db = await database();
+      await generations(db, 50, rows);
+      const write = { ...REPLACE, ...(await swapper(db, kind)), urlOptions: plain, batchSize: rows / 2 };
+      const options = { write, setting: { resume } };
+      const states = ['50:1:1', `${rows}:2:2`];
+      await sweepSteps({ every: resume ? 4 : 2, first: 1 }, async (step) => {
+        await fill(db, 'dst', 50, 1);
+        const client = await poll(db, kind);
+        const { signal } = await copy(db, { ...options, ...crashingAt(step) });
+        if (signal) await copied(db, options);
+        expect([await client.stop(), await stagingTables(db, kind)], `step ${step}`).toEqual([states, []]);
+        return signal === 'SIGKILL';
+      });
+    },
+  );
 
   /** Starts a slow job, and waits until its staging table has rows. */
   async function loading(db, setting, write, read) {
@@ -241,7 +246,7 @@ describeEachTarget('a staged load that is stopped', ({ kind, flavor, database })
     );
     const write = { urlOptions: plain ?? 'foreign_keys=true', batchSize: 100 };
     const options = { write, setting: { resume: true } };
-    await sweepSteps({ every: 2, first: 1 }, async (step) => {
+    await sweepSteps({ every: kind === 'sqlite' ? 2 : 5, first: 1 }, async (step) => {
       await db.run('update dst set boss = null', 'delete from dst');
       const { signal } = await copy(db, { ...options, ...crashingAt(step) });
       const rerun = signal && (await copy(db, options));

@@ -1,12 +1,14 @@
 import { expect, test } from 'vitest';
 import { describeEachTarget, lines } from '../across/targets.js';
 import { copied, copy, count, sequence } from '../support/copy.js';
+import { sampleMysqlRepeats } from '../support/sweep.js';
 import { REPLACE, stagingTables } from './helpers.js';
 
 const STAFF = 'id int not null primary key, boss int, name varchar(9)';
 const ALL = (table) => `select * from ${table} order by 1`;
 
-describeEachTarget('staged rows and foreign keys', ({ kind, database }) => {
+describeEachTarget('staged rows and foreign keys', ({ kind, flavor, database }) => {
+  sampleMysqlRepeats({ flavor });
   const keysOn = kind === 'sqlite' ? { urlOptions: 'foreign_keys=true' } : {};
   const replace = { ...REPLACE, ...keysOn };
 

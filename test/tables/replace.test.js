@@ -5,6 +5,7 @@ import { describeEachTarget, lines } from '../across/targets.js';
 import { eventually } from '../checkpoint/helpers.js';
 import { copied, copy, copyJob, count, sequence, tables } from '../support/copy.js';
 import { job, runDatax, tempDir } from '../support/datax.js';
+import { sampleMysqlRepeats } from '../support/sweep.js';
 import {
   check,
   fill,
@@ -26,6 +27,8 @@ const SECOND_DAY = { ...REPLACE, replaceWhere: "day = '2024-01-02' -- the day" }
 const NOTES = 'select id, note from dst order by 1';
 
 describeEachTarget('loadMode replace', ({ kind, flavor, database, paths }) => {
+  sampleMysqlRepeats({ flavor });
+
   test.each([
     ['a few rows', 50, 70, ROWS],
     ['a table without a key', 50, 30, ROWS.replace(' primary key', '')],

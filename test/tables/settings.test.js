@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
 import { describeEachTarget, lines } from '../across/targets.js';
 import { copied, copy } from '../support/copy.js';
+import { sampleMysqlRepeats } from '../support/sweep.js';
 
-describeEachTarget("the writer's tables", ({ database }) => {
+describeEachTarget("the writer's tables", ({ flavor, database }) => {
+  sampleMysqlRepeats({ flavor });
   async function shop() {
     const [db, to] = [await database(), await database()];
     for (const table of ['items', 'events']) {
