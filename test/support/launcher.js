@@ -11,6 +11,15 @@ export const NO_CONFIG = {
   AWS_IGNORE_CONFIGURED_ENDPOINT_URLS: 'false',
 };
 
+/** For processes that run many short tests, which repay neither eager optimising nor threads that collect garbage. */
+export const V8_FLAGS = [
+  '--single-threaded-gc',
+  '--min-semi-space-size=8',
+  '--no-flush-bytecode',
+  // Later versions have no such flag, and a cheaper compiler in between.
+  ...(process.version.startsWith('v20.') ? ['--interrupt-budget=1500000'] : []),
+];
+
 /** Our environment for a child. An override of `undefined` unsets that variable. */
 export function childEnv(overrides) {
   // Node spends 45 ms of every start on NODE_EXTRA_CA_CERTS.

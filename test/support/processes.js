@@ -1,6 +1,6 @@
 import { fork, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { childEnv, DATAX } from './launcher.js';
+import { childEnv, DATAX, V8_FLAGS } from './launcher.js';
 
 const RUNNER = new URL('runner-process.js', import.meta.url);
 const CRASH = new URL('../fixtures/crash.js', import.meta.url);
@@ -58,7 +58,8 @@ export function startInRunner(args, { env, cwd = process.cwd(), endsProcess }, o
 }
 
 function startRunner() {
-  const runner = fork(RUNNER, { env: childEnv(), execArgv: [], stdio: ['ignore', 'pipe', 'pipe', 'ipc'] });
+  const stdio = ['ignore', 'pipe', 'pipe', 'ipc'];
+  const runner = fork(RUNNER, { env: childEnv(), execArgv: V8_FLAGS, stdio });
   for (const stream of STREAMS) runner[stream].setEncoding('utf8');
   return runner;
 }
