@@ -65,7 +65,8 @@ function database(...statements) {
 
 function start(content, args = [], cwd = tempDir()) {
   writeFileSync(join(cwd, 'job.json'), JSON.stringify(job(content)));
-  const env = childEnv({ PATH, TZ: 'Asia/Kolkata', DATAX_STATE_DIR: join(cwd, 'state') });
+  // The jobs share a state folder, which keeps the compiled dialect.
+  const env = childEnv({ PATH, TZ: 'Asia/Kolkata', DATAX_STATE_DIR: join(work, 'state') });
   const child = spawn(
     'datax',
     ['job.json', '--plugin-dir', join(work, 'duckdb/plugins'), '--report', 'report.json', ...args],
