@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, vi } from 'vitest';
 import { fileWriter } from '../files/helpers.js';
-import { job, runCommand, tempDir } from '../support/datax.js';
+import { job, runCommand, startDatax, tempDir } from '../support/datax.js';
 import { describeEachServer } from '../support/mysql.js';
 import { describePostgresql } from '../support/postgresql.js';
 import { createSqliteDatabase } from '../support/sqlite.js';
@@ -129,6 +129,14 @@ export async function kill({ child, finished }, afterMs = 0) {
   await sleep(afterMs);
   child.kill('SIGKILL');
   return (await finished).signal === 'SIGKILL';
+}
+
+/** Runs jobs side by side. Each is held until all have started, or on a busy machine the first might do all the work. */
+export async function runTogether(jobs) {
+  const runs = jobs.map((content) => startDatax(content));
+  await Promise.all(runs.map(({ child, waitFor }) => waitFor(/./).then(() => child.kill('SIGSTOP'))));
+  for (const { child } of runs) child.kill('SIGCONT');
+  return Promise.all(runs.map(({ finished }) => finished));
 }
 
 export async function statusOf(content, args = []) {

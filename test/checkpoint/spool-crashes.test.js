@@ -15,6 +15,7 @@ import {
   kill,
   paced,
   rows,
+  runTogether,
   spoolJob,
   visibleIn,
 } from './helpers.js';
@@ -104,8 +105,8 @@ describeEachTarget('a spool delivers each row once', (newTarget, { flavor }) => 
       sampledIf(races.includes(flavor));
       const files = filesOf(150, 40);
       const [spool, target] = [folderWith(files), await newTarget()];
-      const run = () => runDatax(machine(target)(spool, { commitCount: 100 }, paced(1500, 2)));
-      const results = await Promise.all([run(), run(), run()]);
+      const job = () => machine(target)(spool, { commitCount: 100 }, paced(1500, 2));
+      const results = await runTogether([job(), job(), job()]);
       results.forEach((result) => expectExit(result));
       await target.expectAll(6000);
       expectRetired(spool, Object.keys(files));

@@ -29,7 +29,7 @@ describeCluster(
       const whole = job({ ...content[0], core, setting: { runAllContent: true } });
       whole.job.content = content;
       const expectAll = () => Promise.all(targets.map((target, at) => target.expectAll(counts[at])));
-      return { whole, expectAll };
+      return { whole, targets, expectAll };
     }
 
     const statusOf = async (content) =>
@@ -49,11 +49,19 @@ describeCluster(
 
     test('is found again after its command has died, and is not run twice', async () => {
       await cluster.worker();
-      const { whole, expectAll } = await entriesOf([5, 30], slowly(10));
+      const { whole, targets, expectAll } = await entriesOf([5, 30]);
+      // The run cannot end before its command has died.
+      const gate = await targets[1].db.connect();
+      await gate.run(
+        'create function pass() returns trigger language plpgsql as $$ begin perform pg_advisory_xact_lock(1); return new; end $$',
+        'create trigger gate before insert on t for each row execute function pass()',
+        'select pg_advisory_lock(1)',
+      );
       const env = { DATAX_STATE_DIR: tempDir() };
       const first = cluster.start(whole, { env });
       await untilStatus(whole, IN_SECOND_ROUND);
-      await kill(first);
+      expect(await kill(first)).toBe(true);
+      await gate.run('select pg_advisory_unlock(1)');
       await untilStatus(whole, /has succeeded/);
       const result = await cluster.run(whole, { env });
       expect([result.report.recordsWritten, result.output]).toEqual([

@@ -9,6 +9,7 @@ import {
   kill,
   paced,
   rows,
+  runTogether,
   spoolJob,
   sqliteTarget,
 } from '../checkpoint/helpers.js';
@@ -69,11 +70,11 @@ export function testSpool(hdfs) {
   test('with three processes racing, over RPC, WebHDFS and HttpFS', async () => {
     const files = filesOf(60, 100);
     const [spool, target] = [await hdfs.folderWith(files), await sqliteTarget()];
-    const run = (server) => {
+    const jobOver = (server) => {
       const job = spoolJob(server + spool, target.writer(), { commitCount: 100 }, paced(1000, 2));
-      return runDatax({ job: { ...job.job, name: 'race' } });
+      return { job: { ...job.job, name: 'race' } };
     };
-    const results = await Promise.all([hdfs.rpc, hdfs.webhdfs, hdfs.httpfs].map(run));
+    const results = await runTogether([hdfs.rpc, hdfs.webhdfs, hdfs.httpfs].map(jobOver));
     results.forEach((result) => expectExit(result));
     await target.expectAll(6000);
     await expectRetired(spool, Object.keys(files));
