@@ -220,6 +220,21 @@ describe('sql', () => {
     );
   });
 
+  test.each([1, 7, 2000])(
+    'commits keep their places among odd values, with commitSize %i',
+    async (commitSize) => {
+      const values = ['', ');\r\n', "'", '\0;', 'NULL', 'é\x1a', null];
+      const literals = ["''", "');\\r\n'", "''''", "'\\0;'", "'NULL'", "'é\\Z'", 'NULL'];
+      const rows = Array.from({ length: 30 }, (_, index) => [values[index % 7]]);
+      const options = { ...sql, commitSize, sqlDialect: 'mysql', lineDelimiter: '\r\n' };
+      const expected = rows.map((_, index) => {
+        const isLast = (index + 1) % commitSize === 0 || index === 29;
+        return `INSERT INTO db.t (v) VALUES(${literals[index % 7]});\r\n${isLast ? 'commit;\r\n' : ''}`;
+      });
+      expect(await textOf(rows, options)).toBe(expected.join(''));
+    },
+  );
+
   test('a backslash is written only for a known dialect', async () => {
     const rows = [["\\'"]];
     expect((await write(rows, sql)).dirty[0].reason).toContain('sqlDialect');
