@@ -31,10 +31,9 @@ async function farFrom(server, urlOptions, through = server) {
 }
 
 async function missingIds(db) {
-  const same = 'dst.id = src.id and dst.tag = src.tag and dst.body = src.body';
-  const rows = await db.query(
-    `select src.id from src left join dst on ${same} where dst.id is null order by 1`,
-  );
+  // MariaDB would take seconds to join a table that has no key.
+  const rowsOf = (table) => `select id, tag, md5(body) from ${table}`;
+  const rows = await db.query(`${rowsOf('src')} except ${rowsOf('dst')} order by 1`);
   return rows.map(([id]) => Number(id));
 }
 
