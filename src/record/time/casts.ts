@@ -157,14 +157,21 @@ function momentRule(convert: (moment: Moment) => string): Rule {
   };
 }
 
+/** A written offset has no seconds, but historic ones do. The time beside it must go by the same, or it names another instant. */
+function inWholeMinutes(offset: number): number {
+  return offset - (offset % 60);
+}
+
 /** Shows an instant on the zone's clocks. In the second pass of a repeated hour it adds the offset, without which the text would name the first. */
 function instantToText(zone: TimeZone): Rule {
   return (bytes, start, end) => {
     const instant = secondsOf(bytes, start, end);
     if (Number.isNaN(instant)) return undefined;
     const offset = zone(instant);
-    if (firstInstant(zone, instant + offset) !== instant)
-      return withSeconds(instant + offset, bytes, start, end).toString('latin1') + formatOffset(offset);
+    if (firstInstant(zone, instant + offset) !== instant) {
+      const shown = inWholeMinutes(offset);
+      return withSeconds(instant + shown, bytes, start, end).toString('latin1') + formatOffset(shown);
+    }
     return offset === 0 ? undefined : withSeconds(instant + offset, bytes, start, end);
   };
 }
@@ -192,7 +199,7 @@ export function temporalToString(source: Column, settings: ColumnSettings, forma
     ];
   }
   const inZone = momentRule(({ seconds, fraction }) => {
-    const offset = zone(seconds);
+    const offset = from === 'instant' && pattern.hasOffset ? inWholeMinutes(zone(seconds)) : zone(seconds);
     return pattern.format({ seconds: seconds + offset, fraction, offset });
   });
   return [...temporalToTemporal(source, INSTANT, settings), inZone];

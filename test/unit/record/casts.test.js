@@ -8,6 +8,7 @@ import { batchOf } from '../../fixtures/batches.js';
 const DIRTY = Symbol('dirty');
 const NEW_YORK = { timeZone: 'America/New_York' };
 const GBK = { encoding: 'GBK' };
+const withOffsetIn = (timeZone) => ({ timeZone, datetimeFormat: 'HH:mm:ssXXX' });
 const hex = (digits) => Buffer.from(digits, 'hex');
 
 const settings = (options, announce = () => {}) =>
@@ -114,6 +115,9 @@ test.each([
   ['instant', 'datetime', '2024-02-29 23:30:00.123456', '2024-03-01 07:30:00.123456'],
   ['instant', 'datetime', '9999-12-31 23:00:00', DIRTY],
   ['instant', 'string', '2024-11-03 06:30:00', '01:30-05:00', { ...NEW_YORK, datetimeFormat: 'HH:mmXXX' }],
+  // These zones were at +08:05:43 and -00:44:30.
+  ['instant', 'string', '1900-01-01 00:00:00', '08:05:00+08:05', withOffsetIn('Asia/Shanghai')],
+  ['instant', 'string', '1971-06-01 12:00:00', '11:16:00-00:44', withOffsetIn('Africa/Monrovia')],
   ['instant', 'long', '1969-12-31 23:59:59.25', '-750'],
   ['instant', 'long', '1970-01-01 00:00:00.000001', DIRTY],
 ])('%s to %s: %j', (from, to, value, expected, options) => {
