@@ -89,9 +89,9 @@ export class Api {
   }
 
   /** The body as UTF-8. */
-  textOf({ headers, body, url }: HttpResponse<Chunks>): Chunks {
-    const stated = headers['content-encoding']?.toLowerCase().replace('identity', '');
-    const packing = stated || (new URL(url).pathname.endsWith('.gz') ? 'gzip' : undefined);
+  textOf(response: HttpResponse<Chunks>): Chunks {
+    const { body } = response;
+    const packing = packingOf(response);
     return toUtf8(packing ? unpacked(body, packing) : body, findCharset(this.context.options.encoding));
   }
 
@@ -143,6 +143,17 @@ export class Api {
 export async function forEachValue(text: Chunks, onValue: ItemOptions['onValue']): Promise<void> {
   const lines = new JsonItems(undefined, { maxRecordBytes: 1 << 26, onValue }).lines(text);
   await Readable.from(lines).toArray();
+}
+
+/** Otherwise the body ends with its connection, which may also have been cut. */
+export function hasKnownEnd(response: HttpResponse<unknown>): boolean {
+  const { headers } = response;
+  return Boolean(headers['content-length'] ?? headers['transfer-encoding'] ?? packingOf(response));
+}
+
+function packingOf({ headers, url }: HttpResponse<unknown>): string | undefined {
+  const stated = headers['content-encoding']?.toLowerCase().replace('identity', '');
+  return stated || (/^[^?#]*\.gz($|[?#])/.test(url) ? 'gzip' : undefined);
 }
 
 /** Says in an error what was being read. */

@@ -38,7 +38,7 @@ export default defineReader<Options, Split>(async (context) => {
       'a job from a URL may not use httpreader. If you trust it, add --trust-url',
     );
   const selection = selectItems({ ...options, hasPaths: true });
-  const paging = new Paging(options, selection.path.length > 0);
+  const paging = new Paging(options, selection);
   const api = new Api(context);
   const source = { context, api, paging, selection };
   const path = api.url.origin + api.url.pathname;

@@ -29,12 +29,14 @@ export interface Options extends RequestOptions {
     pageIndex?: Counter;
     pageSize?: Counter;
     offset?: Counter;
-    cursor?: { key: string; path: string; value?: string };
+    cursor?: { key: string; path?: string; itemPath?: string; value?: string };
     nextUrlKey?: string;
     totalKey?: string;
     hasMoreKey?: string;
   };
   maxPages?: number;
+  ignoreKeys?: string[];
+  allowUnknownLength?: boolean;
   encoding: string;
   timeout: number;
   caFile?: string;

@@ -1,16 +1,18 @@
 import { createHash } from 'node:crypto';
+import { Readable } from 'node:stream';
 import { DataxError, type Chunks, type PluginContext } from 'datax-ts/plugin';
-import { JsonItems, lackingKeys, withRetries, type ItemSelection } from 'datax-ts/files';
+import { isSamePath, JsonItems, lackingKeys, withRetries, type ItemSelection } from 'datax-ts/files';
 import { HttpError, NetworkFault, type HttpResponse } from 'datax-ts/http';
-import { about, forEachValue, type Api } from './api.js';
+import { about, forEachValue, hasKnownEnd, type Api } from './api.js';
 import { Lines } from './lines.js';
 import type { Options } from './options.js';
-import { nextLinkIn, type Page, type PagePlace, type Paging } from './paging.js';
+import type { Page, PagePlace, Paging } from './paging.js';
 
 // Small pages are read together, since each batch and each commit has a cost of its own.
 const GROUP_BYTES = 3_000_000;
 const GROUP_MS = 500;
 const HASH_LENGTH = 12;
+const LF = 10;
 
 /** What the pages are read with. */
 export interface PageSource {
@@ -18,6 +20,12 @@ export interface PageSource {
   api: Api;
   paging: Paging;
   selection: ItemSelection;
+}
+
+interface ReceivedPage extends Page {
+  lastLine?: Buffer;
+  /** Whether it has the last line of the page before it. */
+  overlaps: boolean;
 }
 
 /** Goes through the pages from one place on. It holds a group of whole ones, so that no row of a cut answer gets out. */
@@ -29,6 +37,8 @@ export class Pages {
   rows = 0;
   /** The hashes of the pages' items, and the requests that led to empty ones. */
   private readonly seen: Set<string>;
+  /** The last line so far. A resumed run starts without one. */
+  private lastLine?: Buffer;
   private readonly unmet: Set<NonNullable<ItemSelection['columns']>[number]>;
 
   constructor(
@@ -79,9 +89,10 @@ export class Pages {
     await this.take(start, signal);
     const cap = this.rows;
     if (!this.next || cap === 0 || cap >= (start.size ?? 0)) return;
-    if (this.next.total === undefined) {
-      await this.take(this.next, signal);
-      if (this.rows === cap) return;
+    if ((this.next.total ?? 0) <= cap) {
+      // A server may refuse this size. The request with the job's own size then shows any real fault.
+      const second = await this.peek({ ...this.next, size: cap }, signal).catch(() => undefined);
+      if (!second?.count) return;
     }
     this.source.context.log.info(`The server gives ${cap} rows a page, so the job asks for that size.`);
     this.seen.clear();
@@ -89,29 +100,72 @@ export class Pages {
   }
 
   private async take(place: PagePlace, signal: AbortSignal): Promise<void> {
-    const { api, paging } = this.source;
-    const subject = `${api.url.origin}${api.url.pathname}, page ${place.pages + 1}`;
-    const page = await this.fetch(place, subject, signal);
-    if (!page) return void (this.next = undefined);
+    const page = await this.fetch(place, signal);
+    const isResumed = this.lastLine === undefined;
+    if (isResumed || (page && this.mayHaveShifted(place, page))) await this.assertInPlace(place, signal);
+    this.next = this.naming(place, () => this.accept(place, page));
+  }
+
+  /** Gives the page that follows. */
+  private accept(place: PagePlace, page?: ReceivedPage): PagePlace | undefined {
+    const { paging } = this.source;
+    if (!page) return void paging.assertComplete(place);
+    if (place.isList && !page.isList && page.count > 0)
+      throw new DataxError('SCHEMA', 'it has an object where the first page had a list');
+    const mark = page.count > 0 ? page.hash : JSON.stringify(paging.requestFor(place));
+    if (this.seen.has(mark)) {
+      const advice =
+        'Check the keys in pageParams. If the server repeats its last page, set totalKey or hasMoreKey there';
+      throw new DataxError('IO', `it repeats an earlier page. ${advice}`);
+    }
+    this.seen.add(mark);
+    this.rows += page.count;
+    this.lastLine = page.lastLine ?? this.lastLine;
+    return paging.after(place, page);
+  }
+
+  /** A row that the source gains or loses on an earlier page moves all later ones to other pages. */
+  private mayHaveShifted(place: PagePlace, page: ReceivedPage): boolean {
+    const total = this.naming(place, () => this.source.paging.totalIn(place, page));
+    return page.overlaps || (total !== undefined && total.value !== place.total);
+  }
+
+  /** If the page before this one is still the same, no row has moved between them. */
+  private async assertInPlace(place: PagePlace, signal: AbortSignal): Promise<void> {
+    const { before, hashes } = place;
+    if (!before) return;
+    const again = await this.peek({ ...this.source.paging.first(), ...before }, signal);
+    if (again?.hash === hashes.at(-1)) return;
+    const advice =
+      'Ask for rows that do not change, in a fixed order, or page by a cursor. A job with checkpoints needs --restart';
+    const problem = 'it has changed since it was read, so rows may be lost or repeated';
+    throw new DataxError('STATE', `${this.nameOf(before)}: ${problem}. ${advice}`);
+  }
+
+  private nameOf({ pages }: { pages: number }): string {
+    const { url } = this.source.api;
+    return `${url.origin}${url.pathname}, page ${pages + 1}`;
+  }
+
+  /** Names the page in any error. */
+  private naming<Result>(place: PagePlace, work: () => Result): Result {
     try {
-      if (place.isList && !page.isList && page.count > 0)
-        throw new DataxError('SCHEMA', 'it has an object where the first page had a list');
-      const mark = page.count > 0 ? page.hash : JSON.stringify(paging.requestFor(place));
-      if (this.seen.has(mark)) {
-        const advice =
-          'Check the keys in pageParams. If the server repeats its last page, set totalKey or hasMoreKey there';
-        throw new DataxError('IO', `it repeats an earlier page. ${advice}`);
-      }
-      this.seen.add(mark);
-      this.next = paging.after(place, page);
-      this.rows += page.count;
+      return work();
     } catch (error) {
-      throw about(subject, error);
+      throw about(this.nameOf(place), error);
     }
   }
 
+  /** Asks for a page without keeping its rows. */
+  private async peek(place: PagePlace, signal: AbortSignal): Promise<Page | undefined> {
+    const { length } = this.lines;
+    const page = await this.fetch(place, signal);
+    this.lines.truncate(length);
+    return page;
+  }
+
   /** Undefined for a page past the end. The client repeats a failed request, and this a failed body. */
-  private async fetch(place: PagePlace, subject: string, signal: AbortSignal): Promise<Page | undefined> {
+  private async fetch(place: PagePlace, signal: AbortSignal): Promise<ReceivedPage | undefined> {
     const { api, paging, context } = this.source;
     const { length } = this.lines;
     let isNetworkFault = false;
@@ -127,7 +181,7 @@ export class Pages {
       } catch (error) {
         this.lines.truncate(length);
         isNetworkFault = error instanceof NetworkFault;
-        throw about(subject, error);
+        throw about(this.nameOf(place), error);
       }
     }).catch((error: unknown) => {
       signal.throwIfAborted();
@@ -140,9 +194,9 @@ export class Pages {
     throw refusal;
   }
 
-  private async receive(response: HttpResponse<Chunks>, place: PagePlace): Promise<Page> {
+  private async receive(response: HttpResponse<Chunks>, place: PagePlace): Promise<ReceivedPage> {
     const { api, paging, selection, context } = this.source;
-    const facts = paging.newFacts();
+    const facts = paging.newFacts(response.headers);
     const hash = createHash('sha1');
     const items = new JsonItems(selection, {
       maxRecordBytes: context.options.maxRecordBytes,
@@ -150,30 +204,50 @@ export class Pages {
       onValue: (path, text) => facts.note(path, text),
       onItemText: (bytes) => hash.update(bytes),
     });
-    try {
-      for await (const lines of items.lines(api.textOf(response))) this.lines.append(lines);
-    } catch (error) {
-      throw items.isCut ? new DataxError('IO', (error as Error).message, { transient: true }) : error;
+    const { lastLine, overlaps } = await this.keepLines(items, response);
+    const hasBareObjects = selection.path.length === 0 && !items.isList && items.count > 0;
+    if (hasBareObjects && !hasKnownEnd(response) && !context.options.allowUnknownLength) {
+      const problem =
+        'the answer has no length, chunks or compression, so a cut between two rows would not show';
+      throw new DataxError('IO', `${problem}. To read it all the same, set "allowUnknownLength": true`);
     }
-    if (!items.hasDocument && response.status !== 204)
-      throw new DataxError('IO', 'the answer is empty', { transient: true });
     // One object may be the wrapping of rows that the job has not named.
-    if (
-      selection.path.length === 0 &&
-      !items.isList &&
-      items.count === 1 &&
-      !selection.columns &&
-      this.rows === 0
-    )
-      await forEachValue(this.lines.read(), (path, text) => facts.note(path, text));
+    if (lastLine && !items.isList && items.count === 1 && !selection.columns && place.pages === 0)
+      await forEachValue(Readable.from([lastLine]), (path, text) => facts.note(path, text));
+    const { cursorInLine } = paging;
+    if (lastLine && cursorInLine)
+      await forEachValue(Readable.from([lastLine]), (path, text) => {
+        if (isSamePath(path, cursorInLine)) facts.values.set('cursor', text);
+      });
     for (const column of this.unmet) if (!items.unmet.has(column)) this.unmet.delete(column);
     return {
       count: items.count,
       isList: items.isList,
       hash: hash.digest('base64').slice(0, HASH_LENGTH),
       facts,
-      link: nextLinkIn(response.headers.link),
+      lastLine,
+      overlaps,
       resolve: (link) => api.linkIn(response, link),
     };
+  }
+
+  private async keepLines(
+    items: JsonItems,
+    response: HttpResponse<Chunks>,
+  ): Promise<Pick<ReceivedPage, 'lastLine' | 'overlaps'>> {
+    let lastLine;
+    let overlaps = false;
+    try {
+      for await (const lines of items.lines(this.source.api.textOf(response))) {
+        this.lines.append(lines);
+        overlaps ||= this.lastLine !== undefined && lines.includes(this.lastLine);
+        lastLine = Buffer.from(lines.subarray(lines.lastIndexOf(LF, -2) + 1));
+      }
+    } catch (error) {
+      throw items.isCut ? new DataxError('IO', (error as Error).message, { transient: true }) : error;
+    }
+    if (!items.hasDocument && response.status !== 204)
+      throw new DataxError('IO', 'the answer is empty', { transient: true });
+    return { lastLine, overlaps };
   }
 }

@@ -186,6 +186,12 @@ describe('pages', () => {
   const size = (value) => ({ isPage: true, pageParams: { pageSize: { value } } });
   const byCursor = { pageParams: { cursor: { key: 'at', path: 'meta.next' } } };
   const cursors = (request) => ({ data: slice(request), meta: { next: nextAt(request) } });
+  const afterId = ({ query: { after = -1 } }) => ({
+    data: ITEMS.filter(({ id }) => id > after).slice(0, 10),
+    has_more: after < 35,
+  });
+  const firstPage = (envelope, headers) => (_, response) =>
+    response.writeHead(200, headers).end(JSON.stringify({ ...envelope, data: ITEMS.slice(0, 10) }));
   const orElse = (last) => (request, response) =>
     pageOf(request.query).length > 0 ? numbered(request) : last(response);
 
@@ -193,6 +199,21 @@ describe('pages', () => {
     ['by number', numbered, { isPage: true }],
     ['under a cap', ({ query }) => ({ data: pageOf({ ...query, pageSize: 7 }) }), size(20)],
     ['under a cap that skips', ({ query }) => ({ data: pageOf(query).slice(0, 7) }), size(20)],
+    ['under a cap that skips all the rest', ({ query }) => ({ data: pageOf(query).slice(0, 7) }), size(50)],
+    [
+      'up to a 404 after a full page and a total',
+      (request, response) =>
+        request.query.pageIndex > 3 ? status(response, 404) : { count: 45, ...numbered(request) },
+      size(15),
+    ],
+    ['with a total that is ignored', () => ({ total: 990, data: ITEMS }), { ignoreKeys: ['total'] }],
+    ['with the total of something else', () => ({ quota: { total: 990 }, count: 45, data: ITEMS }), {}],
+    ['by the last id', afterId, { pageParams: { cursor: { key: 'after', itemPath: 'id' } } }],
+    [
+      'by the last id of whole items',
+      afterId,
+      { column: ['*'], pageParams: { cursor: { key: 'after', itemPath: 'id' }, hasMoreKey: 'has_more' } },
+    ],
     ['up to a 404', orElse((response) => status(response, 404)), size(100)],
     ['up to a null', orElse(() => ({ data: null })), size(20)],
     [
@@ -264,7 +285,43 @@ describe('pages', () => {
       'too few rows',
       (request) => ({ total: 50, ...numbered(request) }),
       { pageParams: { totalKey: 'total' } },
-      'after 45 rows, but totalKey says 50',
+      '"total" says 50, but the pages end after 45 rows',
+    ],
+    [
+      'a total without paging',
+      firstPage({ count: 10, meta: { total_count: 45 } }),
+      {},
+      '"meta.total_count" says 45',
+    ],
+    [
+      'a total of rows that are not named',
+      firstPage({ total: 45 }),
+      { resultKey: undefined, column: 'auto' },
+      'says 45',
+    ],
+    ['a total in a header', firstPage({}, { 'X-Total-Count': 45 }), {}, '"x-total-count" says 45'],
+    ['a count of pages', firstPage({ totalPages: 5 }), {}, 'there are 5 pages'],
+    ['a next in a list of links', firstPage({ links: [{ rel: 'next' }] }), {}, '"links" says that more'],
+    [
+      'pages that count from 0',
+      ({ query }) => ({
+        totalElements: 45,
+        data: pageOf({ ...query, pageIndex: Number(query.pageIndex) + 1 }),
+      }),
+      size(10),
+      'whether the first page is 0',
+    ],
+    [
+      'an empty page that is not the last',
+      orElse(() => ({ data: [], has_more: true })),
+      size(15),
+      'more pages follow',
+    ],
+    [
+      'an item without its cursor',
+      () => ({ data: [ITEMS[0], {}] }),
+      { pageParams: { cursor: { key: 'a', itemPath: 'id' } } },
+      'no cursor at "id"',
     ],
     ['a cursor that is not followed', cursors, {}, '"meta.next" says that more pages follow'],
     ['rows that are not named', cursors, { resultKey: undefined, column: ['*'] }, 'more pages follow'],
@@ -278,6 +335,41 @@ describe('pages', () => {
     ['a page of HTML', () => '<html>', {}, 'no JSON object or list'],
   ])('fail for %s', async (_, answer, parameter, message) => {
     expect(await refusal((await serve(answer)).url, parameter)).toContain(message);
+  });
+
+  describe('of a source that changes before the third', () => {
+    const added = { id: 45, name: 'n45' };
+    const changing = (changed, hasTotal) => {
+      let items = ITEMS;
+      return serve(({ query: { pageIndex = '1' } }, response) => {
+        if (pageIndex === '3') items = changed;
+        if (pageIndex * 10 < items.length)
+          response.setHeader('link', `<?pageIndex=${Number(pageIndex) + 1}>; rel=next`);
+        return { total: hasTotal && items.length, data: pageOf({ pageIndex, pageSize: 10 }, items) };
+      });
+    };
+
+    test.each([
+      ['repeat a row', [added, ...ITEMS], false, size(10)],
+      ['lose a row', ITEMS.slice(1), true, size(10)],
+      ['lose a row between links', ITEMS.slice(1), true, {}],
+    ])('fail where they would %s', async (_, changed, hasTotal, parameter) => {
+      const api = await changing(changed, hasTotal);
+      expect(await refusal(api.url, parameter)).toContain('page 2: it has changed since it was read');
+    });
+
+    test('are read if rows are only added at the end, even equal ones', async () => {
+      const api = await changing([...ITEMS, ...Array(7).fill(added)], true);
+      expect(await loaded(api.url, size(10))).toEqual([...ROWS, ...Array(7).fill(['45', 'n45'])]);
+    });
+  });
+
+  test('of JSON Lines must have an end that differs from a cut', async () => {
+    const api = await serve(
+      (_, { socket }) => void socket.end('HTTP/1.0 200 OK\r\n\r\n{"id":0,"name":"n0"}\n'),
+    );
+    expect(await refusal(api.url, { resultKey: undefined })).toContain('a cut between two rows');
+    expect(await loaded(api.url, { resultKey: undefined, allowUnknownLength: true })).toEqual([ROWS[0]]);
   });
 
   test('end at maxPages', async () => {
@@ -314,17 +406,19 @@ describe('pages', () => {
     expect(count).toBe(5);
   });
 
-  test('go on after a kill, and the stored link has no secret', async () => {
+  test('go on after a kill unless rows have moved, and the stored link has no secret', async () => {
     const [folder, state] = [tempDir(), tempDir()];
     const database = join(folder, 'a.db');
     const name = 'x'.repeat(3_000_000);
     let isHeld = true;
+    let lost = 0;
+    const offsetOf = ({ query }) => Number(query.offset ?? 0);
     const api = await serve((request, response) => {
-      const at = from(request);
+      const at = offsetOf(request);
       if (request.query.key !== SECRET) return status(response, 403);
       if (at === 3 && isHeld) return undefined;
-      if (at < 5) response.setHeader('link', `</?key=${SECRET}&at=${at + 1}>; rel=next`);
-      return { data: [{ id: at, name }] };
+      if (at < 5) response.setHeader('link', `</?key=${SECRET}&offset=${at + 1}>; rel=next`);
+      return { data: [{ id: at + lost, name }] };
     });
     const connection = [{ jdbcUrl: `jdbc:sqlite:${database}`, table: ['t'] }];
     const resumable = job({
@@ -345,11 +439,14 @@ describe('pages', () => {
     for (const path of stored.filter((one) => statSync(one).isFile()))
       expect(readFileSync(path).includes(SECRET), path).toBe(false);
     isHeld = false;
+    lost = 1;
+    expect((await runDatax(resumable, options)).output).toContain('page 3: it has changed');
+    lost = 0;
     api.requests.length = 0;
     const { code, output } = await runDatax(resumable, options);
     expect(code, output).toBe(0);
     expect(await ids()).toEqual([0, 1, 2, 3, 4, 5]);
-    expect(api.requests.map(from)).toEqual([0, 3, 4, 5]);
+    expect(api.requests.map(offsetOf)).toEqual([0, 3, 2, 4, 5]);
   });
 });
 
