@@ -13,7 +13,7 @@ import { builtInPlugins } from './manifests.js';
 process.chdir(join(import.meta.dirname, '..'));
 
 /** Bundled one by one, with bytecode. The other dependencies are loaded by the few jobs that need them. */
-const PRECOMPILED = ['commander', 'pino', 'mysql2', 'pg'];
+const PRECOMPILED = ['commander', 'pino', 'mysql2', 'pg', 'saxes', 'yauzl'];
 /** Bundled in the same way. It is no dependency, so its licence goes with it. */
 const AWS_SDK = {
   name: 'aws-sdk',

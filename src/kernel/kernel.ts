@@ -182,6 +182,12 @@ export interface Kernel {
   ): number;
   decodedRows: Result;
 
+  setSheetStyles(table: number, count: number, epoch: number, trustsFormulas: boolean): void;
+  scanSheetCells(...args: [...xml: Span, row: number, ...tokens: Span, ...text: Span]): number;
+  scanSharedStrings(...args: [...xml: Span, ...tokens: Span, ...text: Span]): number;
+  xmlEnd: Result;
+  valuesEnd: Result;
+
   setDelimitedStyle(
     delimiter: number,
     lineBreak: number,

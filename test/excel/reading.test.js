@@ -1,4 +1,6 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { lettersOf } from '../../plugins/formats/xlsx/limits.ts';
 import { XmlScanner } from '../../plugins/formats/xlsx/xml-scanner.ts';
 import { bookOf, partsOf, rowsXml, sheetOf, zipOf } from '../support/excel/parts.js';
 import { hasOpenpyxl, workbookBy } from '../support/excel/workbooks.js';
@@ -149,6 +151,59 @@ describe('a sheet', () => {
       expect([tags, scanner.text.content.toString()]).toEqual([5, 'é&\n]]A']);
     }
   });
+
+  test.each(['', '<workbookPr date1904="1"/>'])(
+    'has the same values whether the kernel or the general scanner reads it %s',
+    async (settings) => {
+      const digits = (count) => fc.stringMatching(new RegExp(`^[0-9]{${count}}$`));
+      const float = fc.oneof(
+        fc.double({ min: -1e17, max: 1e17, noNaN: true }),
+        fc.tuple(fc.integer(), fc.nat(12)).map(([whole, scale]) => whole / 10 ** scale),
+        fc.tuple(fc.nat(3_100_000), fc.nat(1e9)).map(([days, part]) => days + part / 1e9),
+        fc.nat(62 * 2000).map((part) => part / 2000),
+      );
+      const number = fc.oneof(
+        float.map(String),
+        fc.tuple(float, fc.integer({ min: 15, max: 18 })).map(([value, count]) => value.toPrecision(count)),
+        float.map((value) => value.toExponential(16).toUpperCase()),
+        fc.tuple(digits('1,19'), digits('0,18')).map((parts) => parts.filter(Boolean).join('.')),
+        fc.constantFrom('0', '-0', '0.0', '-0.0', '1.', '.5', '1e', '-', ' 1', '1E+15', '1E-6', '9E-7'),
+      );
+      const piece = fc.constantFrom(
+        ...'a|é| |_|x|_x000D_|\r|\n|>|&lt;|&gt;|&amp;|&quot;|&apos;|&#10;'.split('|'),
+      );
+      const text = fc.array(piece, { maxLength: 24 }).map((pieces) => pieces.join(''));
+      const formula = fc.constantFrom('', '<f>A1&gt;1</f>', '<f t="shared" si="0"/>');
+      const cell = fc.oneof(
+        {
+          weight: 12,
+          arbitrary: fc.tuple(fc.nat(7), formula, number).map(([s, f, v]) => ` s="${s}">${f}<v>${v}</v></c>`),
+        },
+        fc.tuple(formula, text).map(([f, v]) => ` t="str">${f}<v>${v}</v></c>`),
+        text.map((v) => ` t="inlineStr"><is><t xml:space="preserve">${v}</t></is></c>`),
+        fc.nat(299).map((v) => ` t="s"><v>${v}</v></c>`),
+        fc.nat(2).map((v) => ` t="b"><v>${v}</v></c>`),
+        fc.constantFrom('/>', ' s="1"/>', ' t="n"/>', ' t="n"><v>1</v></c>', '><v></v></c>'),
+      );
+      const cells = fc.sample(cell, { seed: 1, numRuns: 3000 });
+      const strings = fc.sample(text, { seed: 2, numRuns: 300 });
+      const rowOf = (row, rests) =>
+        `<row r="${row}" ht="1">${rests.map((rest, column) => `<c r="${lettersOf(column)}${row}"${rest}`).join('')}</row>`;
+      // Each cell has a row of its own, and then a column of its own, which shows its type.
+      for (const xml of [cells.map((one, row) => rowOf(row + 1, [one])).join('\n'), rowOf(1, cells)]) {
+        const readWith = async (space) => {
+          const book = bookOf(xml.replaceAll(' r="', `${space} r="`), {
+            strings: strings.map((one) => `<t${space}>${one}</t>`),
+            formats: [14, 22, 20, 46, 55],
+            settings,
+          });
+          const { rows, dirty, schemas } = await read(book, { skipFooter: 0 });
+          return { rows, dirty, schemas };
+        };
+        expect(await readWith('')).toEqual(await readWith(' '));
+      }
+    },
+  );
 
   test('has the types of all its rows, and text where they are mixed', async () => {
     const rows = [...Array(20_000).fill([1, 1, 1, 1]), [2, 2.5, 'n/a', '']];

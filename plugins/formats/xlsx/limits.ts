@@ -9,8 +9,9 @@ export const SURE_DIGITS = 15;
 
 export const DAY_SECONDS = 86_400;
 export const DAY_MS = DAY_SECONDS * 1000;
-/** The serial of 1970-01-01 in the usual date system. */
+/** The serial of 1970-01-01 in each date system. */
 export const EPOCH_1900 = 25_569;
+export const EPOCH_1904 = 24_107;
 /** The serial of 1900-03-01. Programs disagree by a day about those before. */
 export const FIRST_SURE_SERIAL = 61;
 

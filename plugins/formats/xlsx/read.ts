@@ -4,7 +4,7 @@ import type { BlockRows, Container, ContainerReader, ReadContext, SeekableFile }
 import type { LatestStrings } from './shared-strings.js';
 import type { SheetRows } from './sheet-rows.js';
 import { Survey, type RowChoice } from './survey.js';
-import { DATE, EMPTY_TEXT, FLAWED, STATED_NULL } from './values.js';
+import { COMPUTED, DATE, EMPTY_TEXT, FLAWED, STATED_NULL } from './values.js';
 import { Workbook, type ReadLimits, type Sheet } from './workbook.js';
 
 const MAX_WORKBOOK_BYTES = 2 ** 32;
@@ -207,7 +207,7 @@ class Batches {
   ) {
     this.nullKinds = Uint16Array.from(
       schema,
-      ({ type }) => STATED_NULL | FLAWED | (type === 'string' ? 0 : EMPTY_TEXT),
+      ({ type }) => STATED_NULL | FLAWED | COMPUTED | (type === 'string' ? 0 : EMPTY_TEXT),
     );
     this.isDatetime = schema.map(({ temporal }) => temporal === 'datetime');
   }

@@ -1,7 +1,7 @@
 // The table of texts that a workbook's cells refer to by number. It may be far larger than memory.
 
 import type { Chunks } from 'datax-ts/plugin';
-import { GrowingBuffer, TemporaryFile, viewOf } from 'datax-ts/files';
+import { GrowingBuffer, PlainSheetXml, TemporaryFile, viewOf } from 'datax-ts/files';
 import { idOf, XmlScanner } from './xml-scanner.js';
 
 const ITEM = idOf('si');
@@ -75,7 +75,8 @@ export class SharedStrings {
   async load(chunks: Chunks, maxRecordBytes: number): Promise<void> {
     const xml = new XmlScanner(maxRecordBytes);
     const ends = new GrowingBuffer();
-    for await (const filled of xml.fill(chunks, xml)) this.take(filled, ends);
+    const plain = new PlainSheetXml(xml);
+    for await (const filled of xml.fill(chunks, xml)) this.take(filled, plain, ends);
   }
 
   copyTo(target: GrowingBuffer, index: number): void {
@@ -95,24 +96,33 @@ export class SharedStrings {
     return index === 0 ? 0 : this.ends.offsetAt((index - 1) * OFFSET_BYTES);
   }
 
-  private take(xml: XmlScanner, ends: GrowingBuffer): void {
+  private take(xml: XmlScanner, plain: PlainSheetXml, ends: GrowingBuffer): void {
     const { text } = xml;
     let whole = 0;
     while (xml.next()) {
       if (xml.id !== ITEM) xml.gatherRuns();
       else if (xml.closes) {
         xml.endString(whole);
+        this.addEnd(ends, text.length);
+        const count = plain.scanStrings();
+        for (let token = 0; token < count; token++)
+          this.addEnd(ends, text.length + plain.tokens[token * 4 + 3]);
+        if (count > 0) text.append(plain.text.content);
         whole = text.length;
-        ends.reserve(OFFSET_BYTES);
-        ends.view.setFloat64(ends.length, this.texts.length + whole, true);
-        ends.length += OFFSET_BYTES;
-        this.count++;
       }
     }
     this.texts.append(text.bytes.subarray(0, whole));
     this.ends.append(ends.content);
     xml.dropText(whole);
     ends.length = 0;
+  }
+
+  /** `end` counts from the texts that are stored so far. */
+  private addEnd(ends: GrowingBuffer, end: number): void {
+    ends.reserve(OFFSET_BYTES);
+    ends.view.setFloat64(ends.length, this.texts.length + end, true);
+    ends.length += OFFSET_BYTES;
+    this.count++;
   }
 }
 

@@ -1,11 +1,11 @@
 import { BadValue } from 'datax-ts/plugin';
-import { tooLarge, type GrowingBuffer } from 'datax-ts/files';
-import { lettersOf, MOST_COLUMNS } from './limits.js';
+import { PlainSheetXml, SheetToken, tooLarge, type GrowingBuffer } from 'datax-ts/files';
+import { EPOCH_1900, EPOCH_1904, lettersOf, MOST_COLUMNS } from './limits.js';
 import { Shown } from './number-formats.js';
-import { PlainCell } from './plain-cell.js';
 import type { SharedStrings } from './shared-strings.js';
 import { appendAscii, appendIso, appendSerial, settleNumber, takeSerial } from './values.js';
-import { BOOL, EMPTY_TEXT, FLAWED, STATED_NULL, TEXT } from './values.js';
+import { BOOL, COMPUTED, DATE, DATETIME, EMPTY_TEXT, FLAWED, FRACTION, STATED_NULL } from './values.js';
+import { TEXT, TIME, WHOLE } from './values.js';
 import { idIn, idOf, NOT_UNICODE, XmlScanner, type Attribute } from './xml-scanner.js';
 
 const [DATA, ROW, CELL, VALUE, FORMULA, INLINE, MERGED] = 'sheetData row c v f is mergeCell'
@@ -21,6 +21,24 @@ const MOST_INDEX_DIGITS = 9;
 const MOST_SHOWN = 40;
 const BOOLEANS = new Map(Object.entries({ 1: 'true', 0: 'false', true: 'true', false: 'false' }));
 const NO_RESULT = 'its formula has no saved result. Open the workbook in a spreadsheet program, and save it';
+
+const KIND_OF_TOKEN = new Uint16Array(SheetToken.hasFormula);
+KIND_OF_TOKEN[SheetToken.text] = TEXT;
+KIND_OF_TOKEN[SheetToken.whole] = WHOLE;
+KIND_OF_TOKEN[SheetToken.fraction] = FRACTION;
+KIND_OF_TOKEN[SheetToken.date] = DATE;
+KIND_OF_TOKEN[SheetToken.datetime] = DATETIME;
+KIND_OF_TOKEN[SheetToken.time] = TIME;
+KIND_OF_TOKEN[SheetToken.bool] = BOOL;
+
+const TOKEN_OF_FORMAT: Record<Shown, number> = {
+  [Shown.number]: SheetToken.fraction,
+  [Shown.date]: SheetToken.date,
+  [Shown.dateOrTime]: SheetToken.date,
+  [Shown.datetime]: SheetToken.datetime,
+  [Shown.time]: SheetToken.time,
+  [Shown.duration]: SheetToken.time,
+};
 
 /** What the cells of a workbook's sheets depend on. */
 export interface CellContext {
@@ -54,12 +72,16 @@ export class SheetRows {
   valueBytes = 0;
 
   private skims = false;
-  private readonly plain = new PlainCell();
+  /** The kernel scans what is spelled in the usual ways. Its tokens from `nextToken` on are yet to be taken. */
+  private readonly plain: PlainSheetXml;
+  private nextToken = 0;
+  private tokenCount = 0;
   private isInData = false;
   private isInRow = false;
   private isInCell = false;
   private isInString = false;
   private previous = 0;
+  /** The latest row has stated its number. */
   private isNumbered = false;
   // The cell that is being read.
   private column = -1;
@@ -72,57 +94,97 @@ export class SheetRows {
   constructor(private readonly context: CellContext) {
     this.xml = new XmlScanner(context.maxRecordBytes);
     this.text = this.xml.text;
+    this.plain = new PlainSheetXml(this.xml, {
+      types: Uint8Array.from(context.formats, (shown) => TOKEN_OF_FORMAT[shown]),
+      epoch: context.is1904 ? EPOCH_1904 : EPOCH_1900,
+      trustsFormulas: !context.isUncomputed,
+    });
   }
 
   /** Moves to the next row. False if the scanner's window ends first. */
   next(): boolean {
-    const { xml } = this;
-    for (this.takePlainCells(); xml.next(); this.takePlainCells()) {
-      const { id } = xml;
-      if (id === CELL && this.isInRow) {
-        if (xml.opens) this.openCell();
-        if (xml.closes) this.closeCell();
-      } else if (this.isInCell) this.readWithinCell(id);
-      else if (id === ROW && this.isInData) {
-        if (xml.opens) this.openRow();
-        if (xml.closes) return this.closeRow();
-      } else if (id === DATA) this.isInData = !xml.closes;
-      else if (id === MERGED) this.hasMergedCells = true;
-      else if (this.isInData && (id === CELL || id === VALUE))
-        throw this.damage('a value has no row or cell');
+    while (!this.takeTokens()) {
+      if (this.scanPlain()) continue;
+      if (!this.xml.next()) return false;
+      if (this.takeTag()) break;
     }
-    return false;
+    return true;
   }
 
-  /** From here on only the kinds of the values are needed, and not their text. */
+  /** From here on only the first value of each row needs its text, and the others only their kind. */
   skim(): void {
     this.skims = this.context.nullTexts.length === 0;
   }
 
   textAt(column: number): string {
-    const hasText = column < this.width && this.kinds[column] & ~STATED_NULL;
+    const hasText = column < this.width && this.kinds[column] & ~(STATED_NULL | COMPUTED);
     return hasText ? this.text.bytes.toString('utf8', this.starts[column], this.ends[column]) : '';
   }
 
-  private takePlainCells(): void {
-    const { plain, xml, text } = this;
-    if (!this.isInRow || this.isInCell || !this.isNumbered) return;
-    while (plain.take(xml, this.number)) {
-      this.beginCell(plain.column, plain.style, plain.isInline ? INLINE_TEXT : plain.type);
-      this.hasValue = true;
-      text.reserve(plain.end - plain.start);
-      text.copy(xml.window.view, plain.start, plain.end);
-      this.closeCell();
-    }
+  private scanPlain(): boolean {
+    if (!this.isInData || this.isInCell || !this.isNumbered) return false;
+    this.nextToken = 0;
+    this.tokenCount = this.plain.scanCells(this.isInRow ? this.number : 0);
+    return this.tokenCount > 0;
   }
 
-  private openRow(): void {
-    const { r } = this.xml;
+  /** True if it has come to the end of a row. */
+  private takeTokens(): boolean {
+    const { tokens } = this.plain;
+    while (this.nextToken < this.tokenCount) {
+      const at = this.nextToken++ * 4;
+      const type = tokens[at];
+      if (type === SheetToken.rowEnd) {
+        this.xml.leave(ROW);
+        return this.closeRow();
+      }
+      if (type === SheetToken.rowStart) {
+        this.xml.enter(ROW);
+        this.openRow(tokens[at + 1]);
+      } else this.takePlainCell(type, tokens[at + 1], tokens[at + 2], tokens[at + 3]);
+    }
+    return false;
+  }
+
+  private takePlainCell(token: number, column: number, start: number, end: number): void {
+    const { text } = this;
+    const type = token & ~SheetToken.hasFormula;
+    this.beginCell(column);
+    this.hasFormula = type !== token;
+    if (type === SheetToken.noValue) return;
+    if (type === SheetToken.sharedString) return this.addValue(this.appendShared(start));
+    if (this.skims && this.text.length > 0) this.valueBytes += end - start;
+    else {
+      text.reserve(end - start);
+      text.copy(this.plain.text.view, start, end);
+    }
+    this.addValue(start === end ? EMPTY_TEXT : KIND_OF_TOKEN[type]);
+  }
+
+  /** True if it ends a row. */
+  private takeTag(): boolean {
+    const { xml } = this;
+    const { id } = xml;
+    if (id === CELL && this.isInRow) {
+      if (xml.opens) this.openCell();
+      if (xml.closes) this.closeCell();
+    } else if (this.isInCell) this.readWithinCell(id);
+    else if (id === ROW && this.isInData) {
+      if (xml.opens) this.openRow(xml.r.start < 0 ? -1 : this.indexIn(xml.r));
+      if (xml.closes) return this.closeRow();
+    } else if (id === DATA) this.isInData = !xml.closes;
+    else if (id === MERGED) this.hasMergedCells = true;
+    else if (this.isInData && (id === CELL || id === VALUE)) throw this.damage('a value has no row or cell');
+    return false;
+  }
+
+  /** `number` is -1 if it states none. */
+  private openRow(number: number): void {
     if (this.isInRow) throw this.damage('a row lies within another');
     this.isInRow = true;
     this.previous = this.number;
-    this.isNumbered = r.start >= 0;
-    this.number = this.isNumbered ? this.indexIn(r) : this.previous + 1;
+    this.isNumbered = number >= 0;
+    this.number = this.isNumbered ? number : this.previous + 1;
     for (let column = 0; column < this.width; column++) this.kinds[column] = 0;
     if (this.flaws.size > 0) this.flaws.clear();
     this.width = 0;
@@ -141,21 +203,17 @@ export class SheetRows {
   private openCell(): void {
     const { r, s, t, window } = this.xml;
     if (this.isInCell) throw this.damage('a cell lies within another');
-    this.beginCell(
-      r.start < 0 ? this.column + 1 : this.columnIn(r),
-      s.start < 0 || s.start === s.end ? -1 : this.indexIn(s),
-      t.start < 0 ? 0 : idIn(window.bytes, t.start, t.end),
-    );
-  }
-
-  private beginCell(column: number, style: number, type: number): void {
-    if (column >= MOST_COLUMNS) throw this.damage(`there are over ${MOST_COLUMNS} columns`);
-    this.column = column;
-    this.style = style;
-    this.type = type;
-    this.start = this.text.length;
+    this.beginCell(r.start < 0 ? this.column + 1 : this.columnIn(r));
+    this.style = s.start < 0 || s.start === s.end ? -1 : this.indexIn(s);
+    this.type = t.start < 0 ? 0 : idIn(window.bytes, t.start, t.end);
     this.isInCell = true;
     this.hasValue = this.hasFormula = false;
+  }
+
+  private beginCell(column: number): void {
+    if (column >= MOST_COLUMNS) throw this.damage(`there are over ${MOST_COLUMNS} columns`);
+    this.column = column;
+    this.start = this.text.length;
   }
 
   private readWithinCell(id: number): void {
@@ -172,23 +230,31 @@ export class SheetRows {
   }
 
   private closeCell(): void {
-    const { column, start, text, context } = this;
     this.isInCell = false;
-    this.xml.endString(start);
+    this.xml.endString(this.start);
     let kind: number;
     try {
       kind = this.settleValue();
     } catch (error) {
       if (!(error instanceof BadValue)) throw error;
-      this.flaws.set(column, `cell ${lettersOf(column)}${this.number}: ${error.message}`);
-      text.length = start;
-      kind = FLAWED;
+      kind = this.flawed(error.message);
     }
-    if (kind === 0) return;
+    if (kind !== 0) this.addValue(kind);
+  }
+
+  private flawed(problem: string): number {
+    this.flaws.set(this.column, `cell ${lettersOf(this.column)}${this.number}: ${problem}`);
+    this.text.length = this.start;
+    return FLAWED;
+  }
+
+  private addValue(kind: number): void {
+    const { column, start, text, context } = this;
     if (text.length > context.maxRecordBytes) throw tooLarge(`row ${this.number}`, context.maxRecordBytes);
     if (this.kinds[column] !== 0) throw this.damage(`the column ${lettersOf(column)} has two values`);
     if (kind !== EMPTY_TEXT || !this.hasFormula) this.isEmpty = false;
-    this.kinds[column] = kind !== FLAWED && this.isNullText() ? STATED_NULL : kind;
+    const isNull = kind !== FLAWED && this.isNullText();
+    this.kinds[column] = (isNull ? STATED_NULL : kind) | (this.hasFormula ? COMPUTED : 0);
     this.starts[column] = start;
     this.ends[column] = text.length;
     if (column >= this.width) this.width = column + 1;
@@ -205,23 +271,28 @@ export class SheetRows {
     }
     if (type === SHARED) {
       const index = naturalIn(text.bytes, start, text.length);
-      if (index < 0 || index >= context.strings.count) throw this.damage('a shared string is missing');
       text.length = start;
-      if (this.skims) {
-        const size = context.strings.sizeOf(index);
-        this.valueBytes += size;
-        return size > 0 ? TEXT : EMPTY_TEXT;
-      }
-      context.strings.copyTo(text, index);
-      return this.kindOfText();
+      return this.appendShared(index);
     }
     const style = Math.max(this.style, 0);
     const shown = style < context.formats.length ? context.formats[style] : Shown.number;
     if (type !== 0 && type !== NUMBER) return this.settleOther(shown);
     if (this.hasFormula && context.isUncomputed && text.length === start + 1 && text.bytes[start] === ZERO)
       throw new BadValue(NO_RESULT);
-    if (shown === Shown.number) return settleNumber(text, start, this.skims);
-    return appendSerial(text, takeSerial(text, start), shown, context.is1904, this.skims);
+    if (shown === Shown.number) return settleNumber(text, start);
+    return appendSerial(text, takeSerial(text, start), shown, context.is1904);
+  }
+
+  private appendShared(index: number): number {
+    const { strings } = this.context;
+    if (index < 0 || index >= strings.count) throw this.damage('a shared string is missing');
+    if (this.skims && this.text.length > 0) {
+      const size = strings.sizeOf(index);
+      this.valueBytes += size;
+      return size > 0 ? TEXT : EMPTY_TEXT;
+    }
+    strings.copyTo(this.text, index);
+    return this.kindOfText();
   }
 
   private settleOther(shown: Shown): number {
@@ -244,8 +315,7 @@ export class SheetRows {
   private kindOfText(): number {
     const { text, start } = this;
     if (text.length === start) return EMPTY_TEXT;
-    if (text.bytes[start] === NOT_UNICODE) throw new BadValue('its text has half of a surrogate pair');
-    return TEXT;
+    return text.bytes[start] === NOT_UNICODE ? this.flawed('its text has half of a surrogate pair') : TEXT;
   }
 
   private isNullText(): boolean {

@@ -2,7 +2,7 @@
 
 import { BadValue, formatDateTime, formatDecimal, parseDecimal, secondsOf } from 'datax-ts/plugin';
 import { formatFloat64, isPrintedFloat, plainScale, withSeconds, type GrowingBuffer } from 'datax-ts/files';
-import { DAY_MS, DAY_SECONDS, EPOCH_1900, FIRST_SURE_SERIAL, SURE_DIGITS } from './limits.js';
+import { DAY_MS, DAY_SECONDS, EPOCH_1900, EPOCH_1904, FIRST_SURE_SERIAL, SURE_DIGITS } from './limits.js';
 import { Shown } from './number-formats.js';
 
 // The kinds of values, as bits. An absent cell has none.
@@ -22,15 +22,14 @@ export const EMPTY_TEXT = 512;
 export const STATED_NULL = 1024;
 /** An error, or something else that makes its row dirty. */
 export const FLAWED = 2048;
+/** Added to the kind of a formula's result. */
+export const COMPUTED = 4096;
 export const NUMBERS = WHOLE | FRACTION | LONG_WHOLE | DECIMAL;
 
 export const LONG_WHOLE_DIGITS = 38;
 const WHOLE_DIGITS = 18;
-const FLOAT_DIGITS = 17;
 const ZERO = 0x30;
-const POINT = 0x2e;
 const DATE_LENGTH = 10;
-const EPOCH_1904 = 24_107;
 /** 10000-01-01, in days from 1970. */
 const END_OF_CALENDAR = 2_932_897;
 /** No type of time holds more hours. */
@@ -42,17 +41,12 @@ const ISO_MOMENT =
   /^(\d{4}-\d\d-\d\d)?(?:(?:^|[T ])([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)?)?Z?$/;
 const ISO_DURATION = /^(-?)P(?:(\d+)D)?T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?$/;
 
-/** Respells the number that ends `text`, from `start` on. If it `skims`, only the kind need be right. */
-export function settleNumber(text: GrowingBuffer, start: number, skims: boolean): number {
+/** Respells the number that ends `text`, from `start` on. */
+export function settleNumber(text: GrowingBuffer, start: number): number {
   const { bytes, length } = text;
   const scale = plainScale(bytes, start, length);
   if (scale === 0 && length - start <= WHOLE_DIGITS) return WHOLE;
-  if (scale > 0 && bytes[length - 1] !== ZERO) {
-    let first = start;
-    while (bytes[first] <= ZERO) first++;
-    const isShort = length - start <= SURE_DIGITS + 1;
-    if (isShort || (skims && length - first <= FLOAT_DIGITS + 1)) return FRACTION;
-  }
+  if (scale > 0 && bytes[length - 1] !== ZERO && length - start <= SURE_DIGITS + 1) return FRACTION;
   const stored = bytes.toString('latin1', start, length);
   const float = formatFloat64(Number(stored));
   // Excel prints 17 digits, so the 1.1 that was typed is stored as 1.1000000000000001.
@@ -72,28 +66,13 @@ function exactNumber(stored: string, float: string): string {
 /** The number that ends `text`, from `start` on, which is taken away. */
 export function takeSerial(text: GrowingBuffer, start: number): number {
   const { bytes, length } = text;
+  const stored = bytes.toString('latin1', start, length);
   text.length = start;
-  if (plainScale(bytes, start, length) < 0 || bytes[start] < ZERO)
-    return Number(formatDecimal(parseDecimal(bytes.toString('latin1', start, length))));
-  // This is not the nearest float, but it is far within a millisecond of that.
-  let whole = 0;
-  let at = start;
-  for (; at < length && bytes[at] !== POINT; at++) whole = whole * 10 + bytes[at] - ZERO;
-  let fraction = 0;
-  let unit = 1;
-  for (const last = Math.min(length, ++at + SURE_DIGITS); at < last; at++, unit *= 10)
-    fraction = fraction * 10 + bytes[at] - ZERO;
-  return whole + fraction / unit;
+  return Number(plainScale(bytes, start, length) < 0 ? formatDecimal(parseDecimal(stored)) : stored);
 }
 
 /** A serial counts days. Excel keeps times to the millisecond, and the rest is the error of the float. */
-export function appendSerial(
-  text: GrowingBuffer,
-  serial: number,
-  shown: Shown,
-  is1904: boolean,
-  skims: boolean,
-): number {
+export function appendSerial(text: GrowingBuffer, serial: number, shown: Shown, is1904: boolean): number {
   const millis = Math.round(serial * DAY_MS);
   const days = Math.floor(millis / DAY_MS);
   // A sum of times may pass one day under a clock's format, while a much larger number is a date that it hides.
@@ -107,7 +86,6 @@ export function appendSerial(
     throw new BadValue(`${serial} has the format of a date, but is none in Excel's calendar`);
   const time = millis - days * DAY_MS;
   const isDate = time === 0 && (shown === Shown.date || shown === Shown.dateOrTime);
-  if (skims) return isDate ? DATE : DATETIME;
   const moment = withSeconds(epochDay * DAY_SECONDS + Math.floor(time / 1000), text.bytes, 0, 0);
   const count = isDate ? DATE_LENGTH : moment.length;
   text.reserve(count);

@@ -19,15 +19,13 @@ const LOWER_S = 0x73;
 const LOWER_T = 0x74;
 /** These bytes follow the window, so that each inner loop ends without a bound. */
 const STOPS = Buffer.from(`<>"'>`);
-/** The room after the window, since patterns are compared before they are known to lie within it. */
-const SLACK = 64;
 const CDATA = '<![CDATA[';
 const DEEPEST = 256;
 
 // Bits for the bytes that make a text more than a copy.
 const XML_ESCAPE = 1;
 const EXCEL_ESCAPE = 2;
-export const MARKS = new Uint8Array(256);
+const MARKS = new Uint8Array(256);
 MARKS['&'.charCodeAt(0)] = XML_ESCAPE;
 MARKS['\r'.charCodeAt(0)] = XML_ESCAPE;
 MARKS['_'.charCodeAt(0)] = EXCEL_ESCAPE;
@@ -71,6 +69,7 @@ export class XmlScanner {
   readonly t = new Attribute();
   /** Where the next text or tag starts in the window. */
   at = 0;
+  fills = 0;
   private readonly parents = new Int32Array(DEEPEST);
   private depth = 0;
   private hasRoot = false;
@@ -116,7 +115,8 @@ export class XmlScanner {
       if (this.keepsText && at > start) this.keep(start, at, marks);
       this.at = end;
       if (isTag) {
-        this.checkNesting();
+        if (this.opens) this.enter(this.id);
+        if (this.closes) this.leave(this.id);
         return true;
       }
       if (this.keepsText && bytes[at + 2] === CDATA.charCodeAt(2)) {
@@ -124,6 +124,18 @@ export class XmlScanner {
         this.textMarks |= EXCEL_ESCAPE;
       }
     }
+  }
+
+  /** These two check the nesting. They are also for the tags that the caller has passed by itself. */
+  enter(id: number): void {
+    if (this.depth === DEEPEST) throw new Error('its XML is nested too deeply');
+    this.parents[this.depth++] = id;
+    this.hasRoot = true;
+  }
+
+  leave(id: number): void {
+    if (this.depth === 0 || this.parents[--this.depth] !== id)
+      throw new Error('its XML has tags that do not match');
   }
 
   /** Gathers the text of the element whose tag this is, if it is called for both of its tags. */
@@ -218,16 +230,6 @@ export class XmlScanner {
     return closer && found >= 0 ? found + closer.length : content.length + 1;
   }
 
-  private checkNesting(): void {
-    if (this.opens) {
-      if (this.depth === DEEPEST) throw new Error('its XML is nested too deeply');
-      this.parents[this.depth++] = this.id;
-      this.hasRoot = true;
-    }
-    if (this.closes && (this.depth === 0 || this.parents[--this.depth] !== this.id))
-      throw new Error('its XML has tags that do not match');
-  }
-
   private keep(start: number, end: number, marks: number): void {
     const { text, window } = this;
     if (marks & XML_ESCAPE) {
@@ -255,7 +257,8 @@ export class XmlScanner {
 
   private markEnd(): void {
     const { window } = this;
-    window.reserve(SLACK);
+    this.fills++;
+    window.reserve(STOPS.length);
     STOPS.copy(window.bytes, window.length);
   }
 

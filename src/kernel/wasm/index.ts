@@ -30,6 +30,7 @@ export { encodeTabLines, encodeValues } from './sql-rows';
 export { binaryRowsEnd, printBinaryPackets, printedEnd } from './binary-rows';
 export { encodeCopyRows } from './copy-rows';
 export { scanCopyLines, scanMarkedLines, scanTextPackets, wireRowsEnd } from './wire-rows';
+export { scanSharedStrings, scanSheetCells, setSheetStyles, valuesEnd, xmlEnd } from './sheet-xml';
 export { encodeTablePages } from './sqlite-pages';
 export { decodedRows, decodeRecords } from './sqlite-records';
 

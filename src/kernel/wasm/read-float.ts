@@ -56,6 +56,14 @@ export function survivorOf(digits: u64, power: i32): f64 {
   return reinterpret<f64>(bits);
 }
 
+/** The float, if this text has at most 15 digits, or is surely what printing the float with 16 or 17 gives. Otherwise NaN. */
+export function printedDouble(start: usize, end: usize): f64 {
+  if (!scan(start, end) || significand >= TEN_TO_15 * 100) return NaN;
+  const magnitude = nearestDouble(significand, exponent);
+  const isPrinted = significand < TEN_TO_15 || abs(excess) * 2 + MARGIN < lastDigit;
+  return isPrinted ? signed(magnitude, start) : NaN;
+}
+
 function signed(magnitude: f64, start: usize): f64 {
   return reinterpret<f64>(reinterpret<u64>(magnitude) | (u64(byteAt(start) === MINUS) << 63));
 }

@@ -45,6 +45,9 @@ export { ValueDictionary } from './columns/value-dictionary.js';
 export { appendRuns, MOST_RUN_BYTES, readRuns, splitValues, type RunType } from './columns/runs.js';
 export { chunkCompressorOf, chunkUnpackerOf, type UnpackChunk } from './compression/chunk-codecs.js';
 
+// For formats that store values as Excel does.
+export { PlainSheetXml, SheetToken, type SheetStyles, type XmlWindow } from './sheets/plain-xml.js';
+
 // For formats that read text.
 export {
   everyField,

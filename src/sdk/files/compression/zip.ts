@@ -1,6 +1,6 @@
 import { pipeline, Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import { crc32, createInflateRaw } from 'node:zlib';
+import { constants, crc32, createInflateRaw } from 'node:zlib';
 import type { SeekableFile } from '../../plugin/format.js';
 import type { Chunks } from '../../plugin/index.js';
 import { asReadError, readRange } from '../file-bytes.js';
@@ -10,7 +10,7 @@ import type { Entry, ZipFile } from 'yauzl';
 // What may follow the directory's last entry: its end record, that of Zip64, or a signature.
 const AFTER_DIRECTORY = ['PK\x05\x06', 'PK\x06\x06', 'PK\x05\x05'];
 const DEFLATED = 8;
-const CHUNK_BYTES = 1 << 17;
+const CHUNK_BYTES = 1 << 18;
 const TAIL_BYTES = 1 << 18;
 
 /** A file in a zip archive. */
@@ -88,9 +88,8 @@ function isData({ fileName, uncompressedSize }: Entry, isOnly: boolean): boolean
 async function* contentOf(zip: ZipFile, entry: Entry): Chunks {
   const inflates = entry.compressionMethod === DEFLATED && entry.canDecodeFileData();
   const stored = await zip.openReadStreamPromise(entry, inflates ? { decodeFileData: false } : {});
-  const content = inflates
-    ? pipeline(stored, createInflateRaw({ chunkSize: CHUNK_BYTES }), () => {})
-    : stored;
+  const chunkSize = Math.min(CHUNK_BYTES, entry.uncompressedSize + constants.Z_MIN_CHUNK);
+  const content = inflates ? pipeline(stored, createInflateRaw({ chunkSize }), () => {}) : stored;
   let checksum = 0;
   let size = 0;
   for await (const chunk of content as Chunks) {
