@@ -88,6 +88,9 @@ const [toCsv, toWorkbook] = [datax({}, CSV.writer), datax(CSV.reader)];
 const READ = { work: 'Excel → CSV', ours: reading(toCsv), maxPeak: MAX_PEAK };
 const WRITE = { work: 'CSV → Excel', ours: writing(toWorkbook), maxPeak: MAX_PEAK };
 
+// These peers take many seconds, and many times as long as we do, so one run of each will do.
+const [READ_ONCE, WRITE_ONCE] = [READ, WRITE].map((line) => ({ ...line, runs: 1 }));
+
 /** The lines for wall time and CPU time, which share their runs. */
 function against(name, peer, line, baseline, maxCpuRatio) {
   const both = { ...line, against: peer, baseline };
@@ -103,10 +106,10 @@ export const excel = {
   // Ten times these rows still fit in a sheet.
   share: 1 / 20,
   lines: [
-    ...against('xlsx-to-csv', 'openpyxl, read-only', READ, reading(python('openpyxl-read')), 0.5),
+    ...against('xlsx-to-csv', 'openpyxl, read-only', READ_ONCE, reading(python('openpyxl-read')), 0.5),
     ...against('xlsx-to-csv-calamine', 'python-calamine', READ, reading(python('calamine-read')), 1),
-    ...against('csv-to-xlsx', 'openpyxl, write-only', WRITE, writing(python('openpyxl-write')), 0.5),
-    ...against('csv-to-xlsx-xlsxwriter', 'XlsxWriter', WRITE, writing(python('xlsxwriter-write')), 0.5),
+    ...against('csv-to-xlsx', 'openpyxl, write-only', WRITE_ONCE, writing(python('openpyxl-write')), 0.5),
+    ...against('csv-to-xlsx-xlsxwriter', 'XlsxWriter', WRITE_ONCE, writing(python('xlsxwriter-write')), 0.5),
     ...[
       tenfold('xlsx-to-csv-tenfold', READ.work, (copies) => reading(toCsv, copies, true)),
       tenfold('csv-to-xlsx-tenfold', WRITE.work, (copies) => writing(toWorkbook, copies), WRITE.ours),

@@ -66,6 +66,34 @@ describe.skipIf(!hasOpenpyxl)('jobs on workbooks', () => {
       };
     };
     for (const check of kit.writerChecks('excelwriter', setUp)) test(check.name, check.run);
+    for (const check of kit.writerJobChecks('excelwriter', setUp))
+      test(check.name, () => {
+        sampledIf(false);
+        return check.run();
+      });
+  });
+
+  test('give several workbooks the types that they would have as one', async () => {
+    const head = rowsXml([['id', 'amount', 'note', 'day']]);
+    const bookWith = (row, serial) =>
+      bookOf(head + rowsXml([null, row]).replace('</row>', `<c r="D2" s="1"><v>${serial}</v></c></row>`), {
+        formats: [14],
+      });
+    const { cwd, run } = terminal({
+      'a.xlsx': await bookWith([1, 2, ''], 45351),
+      'b.xlsx': await bookWith(['007', 2.5, 7], 45351.5),
+    });
+    await run(`datax copy '*.xlsx' all.parquet && datax copy all.parquet all.jsonl`);
+    expect(
+      readFileSync(join(cwd, 'all.jsonl'), 'utf8')
+        .trim()
+        .split('\n')
+        .sort()
+        .map((line) => JSON.parse(line)),
+    ).toEqual([
+      { id: '007', amount: 2.5, note: 7, day: '2024-02-29 12:00:00' },
+      { id: '1', amount: 2, note: null, day: '2024-02-29 00:00:00' },
+    ]);
   });
 
   test("skip Addax's header and then its stored rows", async () => {

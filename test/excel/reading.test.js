@@ -245,13 +245,79 @@ describe('a sheet', () => {
   });
 
   test('does not guess that a title or a row of values is the header', async () => {
-    await expect(read(tableOf(REPORT), { column: 'auto' })).rejects.toThrow('may be a title');
+    const titled = tableOf([['Report'], ['name', 'city'], ['a', 'b']]);
+    for (const options of [{ column: 'auto' }, { skipHeader: true }])
+      await expect(read(titled, options)).rejects.toThrow('may be a title');
+    const twoTables = tableOf([['a', 1], ['b', 2], null, ...REPORT.slice(2, 5)]);
+    await expect(read(twoTables, { column: 'auto' })).rejects.toThrow('above row 4 may be data');
     const years = tableOf([
       ['city', 2024],
       ['a', 1],
     ]);
     await expect(read(years, { column: 'auto' })).rejects.toThrow('may be data');
     expect((await read(years, { column: 'auto', skipHeader: true })).names).toEqual(['city', '2024']);
+  });
+
+  test.each([
+    [{ column: 'auto' }, 1],
+    [{ skipHeader: true }, 1],
+    [{ column: ['id', 'price', 'note'] }, 1],
+    [{ skipHeader: true, column: ['long', 'double', 'string'].map((type, index) => ({ index, type })) }, 0],
+  ])('leaves out a title and a margin under %j', async (options, margin) => {
+    const rows = [null, ...REPORT.slice(0, 5)].map((row) => row && [...Array(margin).fill(null), ...row]);
+    expect(await read(tableOf(rows), options)).toMatchObject({
+      rows: [
+        ['1', '2.5', 'a'],
+        ['2', '3', null],
+      ],
+      lines: [5, 6],
+      warnings: [expect.stringContaining('Set "skipLines": 3')],
+    });
+  });
+
+  test('keeps a first column that has values, is asked for by index, or may be one of NULLs', async () => {
+    const rows = [
+      [null, 'a', 'b'],
+      [null, 1, 2],
+    ];
+    expect(await rowsOf(tableOf([...rows, [7, 3, 4]]), { column: 'auto' })).toEqual([
+      [null, '1', '2'],
+      ['7', '3', '4'],
+    ]);
+    expect(await rowsOf(tableOf(rows), { skipHeader: true, column: [{ index: 1 }] })).toEqual([['1']]);
+    expect(await rowsOf(tableOf(rows.slice(1)))).toEqual([[null, '1', '2']]);
+  });
+
+  test.each([
+    ['<c r="A5" t="s"><v>0</v></c><c r="B5"><v>6</v></c>', true],
+    ['<c r="B5"><f>SUM(B2:B4)</f><v>6</v></c>', true],
+    ['<c r="A5"><v>4</v></c><c r="B5"><f>3+3</f><v>6</v></c>', false],
+    ['<c r="B5"><v>6</v></c>', false],
+  ])('tells whether the last row %s may be a total', async (cells, isTotal) => {
+    const table = rowsXml([
+      ['id', 'n'],
+      [1, 1],
+      [2, 2],
+      [3, 3],
+    ]);
+    const book = bookOf(`${table}<row r="5">${cells}</row>`, { strings: ['<t>Grand Total:</t>'] });
+    const message = 'the last row, 5, looks like a total';
+    const { warnings } = await read(book, { skipHeader: true });
+    expect(warnings).toEqual(isTotal ? [expect.stringContaining(message)] : []);
+    if (isTotal) await expect(read(book, { column: 'auto' })).rejects.toThrow(message);
+    expect(await rowsOf(book, { column: 'auto', skipFooter: 0 })).toHaveLength(4);
+  });
+
+  test('says that a row of units is read as data', async () => {
+    const { rows, warnings } = await read(
+      tableOf([
+        ['id', 'n'],
+        [null, 'kg'],
+        [1, 2],
+      ]),
+      { column: 'auto' },
+    );
+    expect([rows.length, warnings]).toEqual([2, [expect.stringContaining('row 2 may hold units')]]);
   });
 
   test('gives a merged value once, and says so', async () => {

@@ -18,7 +18,7 @@ import {
   mayNameOneColumn,
   startsWithHeader,
   type SampledRecord,
-} from './first-records.js';
+} from '../common/first-records.js';
 import type { FirstRecords } from './sampling.js';
 
 const DECIMAL_COMMA = /^-?(?:\d+,(?:\d\d?|\d{4,})|\d{1,3}(?:[.\s]\d{3})+,\d+)$/;

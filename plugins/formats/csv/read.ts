@@ -32,7 +32,7 @@ import {
 } from '../common/delimiters.js';
 import { DelimiterFinder } from '../common/readings.js';
 import { SampleChecks } from './checks.js';
-import { hasSpacedDelimiters, startsWithHeader, type SampledRecord } from './first-records.js';
+import { hasSpacedDelimiters, startsWithHeader, type SampledRecord } from '../common/first-records.js';
 import { firstRecords, signsWorthTrying, tryReading, type Header } from './sampling.js';
 
 const SEPARATOR_LINE = /^("?)sep=([^\r\n])\1(?:\r\n?|\n|$)/i;

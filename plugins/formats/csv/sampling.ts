@@ -4,7 +4,7 @@ import { DataxError } from 'datax-ts/plugin';
 import type { ColumnSpec, RecordScanner, TextWindow } from 'datax-ts/files';
 import { DEFAULT_DELIMITER, SAMPLED_LENGTH, USUAL_DELIMITERS } from '../common/delimiters.js';
 import type { Reading } from '../common/readings.js';
-import { placeOfHeader, type SampledRecord } from './first-records.js';
+import { placeOfHeader, type SampledRecord } from '../common/first-records.js';
 
 const SAMPLE_RECORDS = 20;
 const SAMPLED_CELL_BYTES = 256;

@@ -1,16 +1,18 @@
-import { BatchBuilder, DataxError, type Rejection, type Schema } from 'datax-ts/plugin';
+import { DataxError, type Schema } from 'datax-ts/plugin';
 import { asDamage, isChosenByName, looseName, nullTextsOf, parseColumnSpecs } from 'datax-ts/files';
-import type { BlockRows, Container, ContainerReader, ReadContext, SeekableFile } from 'datax-ts/files';
+import type { BlockRows, ColumnSpec, Container, ContainerReader } from 'datax-ts/files';
+import type { ReadContext, SeekableFile } from 'datax-ts/files';
+import { Batches } from './batches.js';
+import { commonType } from './column-types.js';
+import { HeaderFinder } from './header.js';
 import type { LatestStrings } from './shared-strings.js';
 import type { SheetRows } from './sheet-rows.js';
 import { Survey, type RowChoice } from './survey.js';
-import { COMPUTED, DATE, EMPTY_TEXT, FLAWED, STATED_NULL } from './values.js';
 import { Workbook, type ReadLimits, type Sheet } from './workbook.js';
 
 const MAX_WORKBOOK_BYTES = 2 ** 32;
 const MOST_KEPT_TABLES = 4096;
 const MOST_SHOWN = 300;
-const MIDNIGHT = Buffer.from(' 00:00:00');
 
 export interface ReadKeys {
   sheet?: string | number;
@@ -24,6 +26,8 @@ export interface ReadKeys {
 interface Table {
   part: string;
   schema: Schema;
+  /** The columns that are left out on the left. */
+  margin: number;
   first: number;
   last: number;
   rowCount: number;
@@ -34,6 +38,8 @@ const damaged = (error: unknown, file: string): DataxError => asDamage(error, fi
 export class WorkbookReader implements ContainerReader {
   readonly skipsLines = true;
   readonly hasNames: boolean;
+  readonly commonType = commonType;
+  private readonly specs?: ColumnSpec[];
   private readonly choice: RowChoice;
   private readonly limits: ReadLimits;
   private readonly nullTexts: Buffer[];
@@ -48,7 +54,8 @@ export class WorkbookReader implements ContainerReader {
   ) {
     const { options } = context;
     const { skipHeader, skipLines, skipFooter = 0, skipRows = 0, skipEmptyRows = false } = options;
-    const isByName = parseColumnSpecs(options.column, () => {})?.some(isChosenByName) ?? false;
+    this.specs = parseColumnSpecs(options.column, () => {});
+    const isByName = this.specs?.some(isChosenByName) ?? false;
     this.guessesHeader = options.isAuto === true && skipHeader === undefined;
     this.hasNames = skipHeader === true || this.guessesHeader || isByName;
     this.choice = {
@@ -120,9 +127,17 @@ export class WorkbookReader implements ContainerReader {
   }
 
   private async survey(workbook: Workbook, { name, part }: Required<Sheet>): Promise<Table> {
-    const survey = new Survey(this.choice);
+    const { context, specs, choice } = this;
+    const where = `${workbook.name}, sheet "${name}"`;
+    const scan = (): AsyncIterable<SheetRows> => workbook.scan(part, this.strings, this.nullTexts);
+    // Addax's jobs pass a title as the header, and then the real header with skipRows.
+    const seeksHeader = choice.hasHeader && choice.skipStoredRows === 0;
+    const skipLines = seeksHeader
+      ? await new HeaderFinder(context, specs, where).linesAbove(scan())
+      : choice.skipLines;
+    const survey = new Survey({ ...choice, skipLines });
     let hasMergedCells = false;
-    for await (const rows of workbook.scan(part, this.strings, this.nullTexts)) {
+    for await (const rows of scan()) {
       while (rows.next()) {
         survey.add(rows);
         if (survey.bytes > this.limits.maxWorkbookBytes)
@@ -130,16 +145,32 @@ export class WorkbookReader implements ContainerReader {
       }
       hasMergedCells = rows.hasMergedCells;
     }
-    const where = `${workbook.name}, sheet "${name}"`;
-    if (this.guessesHeader) checkGuessedHeader(survey, where);
-    const { first, last, rowCount, filledRows } = survey;
+    if (hasMergedCells)
+      context.log.warn(`${where} has merged cells. Only the first of each holds the value.`);
+    this.checkRows(survey, where);
+    const { first, last, rowCount } = survey;
+    const margin = specs?.some(({ index }) => index !== undefined) ? 0 : survey.margin;
+    return { part, schema: survey.columns().slice(margin), margin, first, last, rowCount };
+  }
+
+  /** For rows that may not be what they are taken for. A job that has described its sheet is only warned. */
+  private checkRows({ header, last, rowCount, filledRows, endsInTotal }: Survey, where: string): void {
     const { log, options } = this.context;
-    if (hasMergedCells) log.warn(`${where} has merged cells. Only the first of each holds the value.`);
+    if (this.guessesHeader && header?.isText === false) {
+      const problem = `row ${header.number} has numbers or dates, and so may be data`;
+      const advice = 'Set "skipHeader" to false if the sheet has no header, or to true if this is one';
+      throw new DataxError('SCHEMA', `${where}: ${problem}. ${advice}`);
+    }
+    if (endsInTotal && options.skipFooter === undefined) {
+      const advice = 'Set skipFooter to the number of rows to leave out, or to 0 if it is data';
+      const problem = `${where}: the last row, ${last}, looks like a total. ${advice}`;
+      if (options.isAuto) throw new DataxError('SCHEMA', problem);
+      log.warn(`${problem}.`);
+    }
     if (rowCount > filledRows && options.skipEmptyRows === undefined) {
       const effect = `${rowCount - filledRows} empty row(s) are read as rows of NULLs`;
       log.warn(`${where}: ${effect}. Set skipEmptyRows to true to leave them out.`);
     }
-    return { part, schema: survey.columns(), first, last, rowCount };
   }
 
   private async *read(
@@ -149,7 +180,7 @@ export class WorkbookReader implements ContainerReader {
   ): AsyncIterable<BlockRows> {
     if (!table?.rowCount) return;
     const { skipEmptyRows } = this.choice;
-    const batches = new Batches(table.schema, wanted);
+    const batches = new Batches(table.schema, table.margin, wanted);
     let next = table.first;
     try {
       for await (const rows of workbook.scan(table.part, this.strings, this.nullTexts))
@@ -175,79 +206,4 @@ function findSheet(sheets: Sheet[], wanted: string | number): Sheet | undefined 
     sheets.find(({ name }) => looseName(name) === looseName(text));
   const byNumber = /^[1-9]\d*$/.test(text) ? sheets.at(Number(text) - 1) : undefined;
   return typeof wanted === 'number' ? (byNumber ?? byName) : (byName ?? byNumber);
-}
-
-/** A row of values that was taken for the header would be lost, and a title would push the header among the rows. */
-function checkGuessedHeader({ header, width, filledRows }: Survey, where: string): void {
-  if (!header) return;
-  const row = `${where}: row ${header.number}`;
-  if (!header.isText) {
-    const advice = 'Set "skipHeader" to false if the sheet has no header, or to true if this is one';
-    throw new DataxError('SCHEMA', `${row} has numbers or dates, and so may be data. ${advice}`);
-  }
-  const named = header.names.filter(Boolean).length;
-  if (filledRows > 0 && named === 1 && (width > 2 || (width === 2 && header.names[0] !== ''))) {
-    const advice =
-      'Set "skipLines" to the number of rows above the header, or "skipHeader" to true if this is it';
-    throw new DataxError('SCHEMA', `${row} has only one value, and so may be a title. ${advice}`);
-  }
-}
-
-/** Gathers rows. Each method that adds one tells whether the batch is full. */
-class Batches {
-  private builder?: BatchBuilder;
-  private rejected = new Map<number, Rejection>();
-  /** For each column, the kinds that are NULL in it. Among numbers or dates, empty text stands for a missing value. */
-  private readonly nullKinds: Uint16Array;
-  private readonly isDatetime: boolean[];
-
-  constructor(
-    private readonly schema: Schema,
-    private readonly wanted: ReadonlySet<number>,
-  ) {
-    this.nullKinds = Uint16Array.from(
-      schema,
-      ({ type }) => STATED_NULL | FLAWED | COMPUTED | (type === 'string' ? 0 : EMPTY_TEXT),
-    );
-    this.isDatetime = schema.map(({ temporal }) => temporal === 'datetime');
-  }
-
-  get hasRows(): boolean {
-    return this.builder !== undefined;
-  }
-
-  add({ text, kinds, starts, ends, flaws }: SheetRows): boolean {
-    const { nullKinds, schema } = this;
-    const builder = (this.builder ??= new BatchBuilder(schema));
-    const shift = builder.byteLength;
-    builder.append(text.bytes, 0, text.length);
-    for (let column = 0; column < nullKinds.length; column++) {
-      const kind = kinds[column] & ~nullKinds[column];
-      if (kind === 0) builder.addSpan(-1, -1);
-      else if (kind === DATE && this.isDatetime[column]) {
-        const start = builder.byteLength;
-        builder.append(text.bytes, starts[column], ends[column]);
-        builder.append(MIDNIGHT, 0, MIDNIGHT.length);
-        builder.addSpan(start, builder.byteLength);
-      } else builder.addSpan(shift + starts[column], shift + ends[column]);
-    }
-    const flaw = flaws.size > 0 && [...flaws].find(([column]) => this.wanted.has(column));
-    if (flaw) this.rejected.set(builder.rowCount, { reason: flaw[1], column: schema[flaw[0]].name });
-    builder.endRow();
-    return builder.full;
-  }
-
-  addAbsentRow(): boolean {
-    const builder = (this.builder ??= new BatchBuilder(this.schema));
-    for (let column = 0; column < this.schema.length; column++) builder.addSpan(-1, -1);
-    builder.endRow();
-    return builder.full;
-  }
-
-  take(): BlockRows {
-    const rows = { offset: 0, batch: (this.builder as BatchBuilder).finish(), rejected: this.rejected };
-    this.builder = undefined;
-    this.rejected = new Map();
-    return rows;
-  }
 }

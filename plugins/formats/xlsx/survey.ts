@@ -1,15 +1,15 @@
 // A sheet states neither its columns' types nor, reliably, its size. So it is read through once before any row is given.
 
 import type { Column } from 'datax-ts/plugin';
+import { GrowingBuffer, namesTotal } from 'datax-ts/files';
+import { typeOf } from './column-types.js';
 import { lettersOf, MOST_COLUMNS } from './limits.js';
 import type { SheetRows } from './sheet-rows.js';
-import { BOOL, DATE, DATETIME, DECIMAL, LONG_WHOLE, LONG_WHOLE_DIGITS, NUMBERS } from './values.js';
-import { TEXT, TIME, WHOLE } from './values.js';
+import { COMPUTED, TEXT, VALUES } from './values.js';
 
 /** What a cell takes in a batch, even if it is NULL. */
 const CELL_BYTES = 8;
-const VALUES = NUMBERS | DATE | DATETIME | TIME | BOOL | TEXT;
-const DATE_ADVICE = 'If they are dates, give their cells the format of a date in the workbook';
+const LABEL_BYTES = 24;
 
 /** Which of a sheet's rows are data. */
 export interface RowChoice {
@@ -39,6 +39,10 @@ export class Survey {
   private readonly kinds = new Uint16Array(MOST_COLUMNS);
   /** The rows that may yet prove to be the footer. */
   private readonly held: HeldRow[] = [];
+  /** Of the last row: the column of its first value, the start of that if it is text, and the kinds that are new in it. */
+  private labelColumn = 0;
+  private readonly label = new GrowingBuffer();
+  private newKinds = 0;
 
   constructor(private readonly choice: RowChoice) {
     this.first = choice.skipLines + 1;
@@ -58,6 +62,21 @@ export class Survey {
     return `${lettersOf(Math.max(0, this.width - 1))}${this.last}`;
   }
 
+  /** The columns left of a table with a header, which have neither a name nor a value. */
+  get margin(): number {
+    const named = this.header?.names.findIndex(Boolean) ?? -1;
+    const filled = this.kinds.subarray(0, Math.max(0, named)).findIndex(Boolean);
+    return Math.max(0, filled < 0 ? named : filled);
+  }
+
+  /** A total may also have no label, and show only in a formula below plain values. */
+  get endsInTotal(): boolean {
+    const isUnlabelled = this.labelColumn > this.margin && this.filledRows > 2;
+    return (
+      namesTotal(this.label.content.toString().trim()) || (isUnlabelled && (this.newKinds & COMPUTED) !== 0)
+    );
+  }
+
   add(rows: SheetRows): void {
     const { hasHeader, skipFooter } = this.choice;
     const { number, width, isEmpty } = rows;
@@ -70,6 +89,7 @@ export class Survey {
       this.first = number + 1;
     } else if (!isEmpty) {
       rows.skim();
+      this.noteLabel(rows);
       if (skipFooter === 0) return this.count(number, rows.kinds, width);
       this.held.push({ number, kinds: rows.kinds.slice(0, width) });
       while (this.held[0].number <= number - skipFooter) {
@@ -82,7 +102,7 @@ export class Survey {
   columns(): Column[] {
     return Array.from({ length: this.width }, (_, column) => ({
       name: this.header ? (this.header.names[column] ?? '') : `column${column}`,
-      ...typeOf(this.kinds[column] & VALUES),
+      ...typeOf(this.kinds[column]),
     }));
   }
 
@@ -94,28 +114,25 @@ export class Survey {
     this.first = rows.number + 1;
   }
 
+  private noteLabel({ kinds, starts, ends, width, text }: SheetRows): void {
+    let column = 0;
+    while (column < width - 1 && !(kinds[column] & VALUES)) column++;
+    this.labelColumn = column;
+    this.label.length = 0;
+    if (!(kinds[column] & TEXT)) return;
+    this.label.reserve(LABEL_BYTES);
+    this.label.copy(text.view, starts[column], Math.min(ends[column], starts[column] + LABEL_BYTES));
+  }
+
   private count(number: number, kinds: Uint16Array, width: number): void {
-    for (let column = 0; column < width; column++) this.kinds[column] |= kinds[column];
+    let newKinds = 0;
+    for (let column = 0; column < width; column++) {
+      newKinds |= kinds[column] & ~this.kinds[column];
+      this.kinds[column] |= kinds[column];
+    }
+    this.newKinds = newKinds;
     this.width = Math.max(this.width, width);
     this.last = number;
     this.filledRows++;
   }
-}
-
-/** A column that mixes kinds is text, which holds each of them unchanged. */
-function typeOf(kinds: number): Omit<Column, 'name'> {
-  const isAmong = (allowed: number): boolean => kinds !== 0 && (kinds & ~allowed) === 0;
-  if (isAmong(NUMBERS)) return { ...numberTypeOf(kinds), dateUnitAdvice: DATE_ADVICE };
-  if (kinds === DATE) return { type: 'date', temporal: 'date' };
-  if (isAmong(DATE | DATETIME)) return { type: 'date', temporal: 'datetime' };
-  if (kinds === TIME) return { type: 'date', temporal: 'time', scale: 3 };
-  if (kinds === BOOL) return { type: 'bool' };
-  // A real number is spelled plainly, so its column must not be read as if all of it followed `numberFormat`.
-  return kinds & NUMBERS ? { type: 'string' } : { type: 'string', blankIsNull: true };
-}
-
-function numberTypeOf(kinds: number): Omit<Column, 'name'> {
-  if (kinds === WHOLE) return { type: 'long', bits: 64 };
-  if ((kinds | WHOLE) === (WHOLE | LONG_WHOLE)) return { type: 'long', precision: LONG_WHOLE_DIGITS };
-  return kinds & DECIMAL ? { type: 'double', meaning: 'decimal' } : { type: 'double' };
 }

@@ -25,6 +25,7 @@ export const FLAWED = 2048;
 /** Added to the kind of a formula's result. */
 export const COMPUTED = 4096;
 export const NUMBERS = WHOLE | FRACTION | LONG_WHOLE | DECIMAL;
+export const VALUES = NUMBERS | DATE | DATETIME | TIME | BOOL | TEXT;
 
 export const LONG_WHOLE_DIGITS = 38;
 const WHOLE_DIGITS = 18;

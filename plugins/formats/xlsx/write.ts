@@ -29,9 +29,9 @@ export function workbookWriter(context: WriteContext<WriteKeys>): FormatWriter {
   const onText = ({ name }: Column): void => {
     if (reported.has(name)) return;
     reported.add(name);
-    log.warn(
-      `Excel's numbers and dates cannot hold some values of "${name}" exactly, so those are written as text.`,
-    );
+    const problem = `Excel's numbers and dates cannot hold some values of "${name}" exactly`;
+    const advice = round ? '' : ' Set "round" to true if they may be rounded.';
+    log.warn(`${problem}, so those are written as text, which its sums leave out.${advice}`);
   };
   const settings: SheetSettings = { sheetName, header, rounds: round, formatsDates, onText };
   return {

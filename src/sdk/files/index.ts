@@ -65,6 +65,7 @@ export { lackingKeys } from './read/same-columns.js';
 export { DelimitedDecoder, raggedRow, type EmptyRows } from './text/delimited-decoder.js';
 export { linesDialect, NO_BYTE, startsWith, type Dialect } from './text/dialect.js';
 export { MAX_FIELDS } from './text/fields.js';
+export { namesTotal } from './text/footer.js';
 export { JsonObjectScanner } from './text/json-object.js';
 export { RecordRuns, type Judgement } from './text/record-runs.js';
 export { RowCollector } from './text/row-collector.js';

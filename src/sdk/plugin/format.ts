@@ -105,6 +105,11 @@ export interface ContainerReader {
   /** It applies `skipHeader`, `skipLines` and `skipFooter` itself. Otherwise they refuse the job. */
   skipsLines?: boolean;
   /**
+   * For a format whose types follow from each file's values: the type that holds all of these, which one column has in
+   * several files. The kit gives it to each. It casts text and dates to it, and keeps the spelling of other values.
+   */
+  commonType?: (columns: Column[]) => Column;
+  /**
    * Reads the header or footer of a file that is not empty. The kit calls it to check, to split and to read, so several
    * times for one file. A `DataxError` fails the file, and should name it.
    */

@@ -181,7 +181,12 @@ export class ContainerFiles implements RowFiles {
     try {
       const projection =
         this.projections.get(key) ??
-        new Projection(container.schema, isBlank ? undefined : this.specs, this.context);
+        new Projection(
+          container.schema,
+          isBlank ? undefined : this.specs,
+          this.context,
+          this.format.commonType,
+        );
       this.projections.set(key, projection);
       if (this.format.hasNames) this.noteNames(file, projection);
       return { container, projection };

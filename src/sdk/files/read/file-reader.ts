@@ -2,6 +2,7 @@ import type { ReadOptions } from '../../plugin/format-options.js';
 import type { ReadContext } from '../../plugin/format.js';
 import {
   DataxError,
+  type Column,
   type ConstantColumn,
   type Entry,
   type Reader,
@@ -14,9 +15,10 @@ import { ColumnTypes } from '../infer/column-types.js';
 import { PartitionReading } from '../partitions/partition-reading.js';
 import { serversOf, storageId } from '../paths.js';
 import { rowFiles } from './by-format.js';
+import { CommonTypes } from './common-types.js';
 import { ListedVersions } from './listed-versions.js';
 import { lineBreakOf, UNKNOWN_SIZE, type RowFiles, type SourceFile } from './row-files.js';
-import { readSplit, resumeSplit, splitFiles, withUnion, type FileSplit } from './splits.js';
+import { readSplit, resumeSplit, splitFiles, withColumns, type FileSplit } from './splits.js';
 import { survey, type SurveyedFile } from './survey.js';
 import { UnreadColumns } from './unread-columns.js';
 
@@ -42,6 +44,7 @@ export async function fileReader(
   let files: SurveyedFile[] = [];
   let schemas: Schema[] = [];
   let union: Schema | undefined;
+  let commonTypes: Column[] | undefined;
 
   async function refuseUnfinished(found: Entry[]): Promise<void> {
     const isOpen = async ({ path }: Entry): Promise<boolean> =>
@@ -71,6 +74,7 @@ export async function fileReader(
       const surveyed = await survey(await partitions.readerFor(inputs), inputs, context, rules.filesAtOnce);
       files = surveyed.files;
       union = surveyed.union;
+      commonTypes = surveyed.commonTypes;
       schemas = surveyed.schemas;
       await partitions.find(surveyed);
       return schemas.map((schema) => partitions.schemaFor(schema));
@@ -91,7 +95,8 @@ export async function fileReader(
     unreadColumns: () => unread.list(),
     async *splits(channels, needs) {
       const splits = splitFiles(await partitions.readerFor(files), files, channels, needs, context.signal);
-      yield* withUnion(partitions.addTo(types.addTo(splits)), union && partitions.schemaFor(union));
+      const columns = { union: union && partitions.schemaFor(union), commonTypes };
+      yield* withColumns(partitions.addTo(types.addTo(splits)), columns);
     },
     async resumeSplit(saved, progress) {
       const split = ColumnTypes.doubted(saved as FileSplit);
@@ -102,7 +107,11 @@ export async function fileReader(
       return progress.done ? resumed : { ...resumed, files: await versions.take(resumed.files) };
     },
     read(split, task) {
-      const readOwn: RowFiles['read'] = (...how) => types.read(split, ...how);
+      const common =
+        split.commonTypes &&
+        new CommonTypes(split.commonTypes as unknown as Column[], context.columnSettings);
+      const readOwn: RowFiles['read'] = (...how) =>
+        common?.widen(types.read(split, ...how)) ?? types.read(split, ...how);
       return readSplit(split, task, (file, ...rest) =>
         versions.guard(file, partitions.read(split, readOwn, file, ...rest)),
       );

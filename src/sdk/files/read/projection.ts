@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { Batch } from '../../../record/batch.js';
-import type { BlockRows, ReadContext, Reject } from '../../plugin/format.js';
+import type { BlockRows, ContainerReader, ReadContext, Reject } from '../../plugin/format.js';
 import {
   BatchBuilder,
   chooseCast,
@@ -22,6 +22,7 @@ import {
   type ColumnSpec,
   type PlacedSpec,
 } from './column-specs.js';
+import { TYPED_BY_VALUES } from './common-types.js';
 import { CONSTANT, Layout, valueRules } from './layout.js';
 import { MISSING } from './union.js';
 
@@ -50,6 +51,7 @@ export class Projection {
     own: Schema,
     specs: ColumnSpec[] | undefined,
     private readonly context: ReadContext,
+    commonType?: ContainerReader['commonType'],
   ) {
     const names = own.map(({ name }) => name);
     const placed = withDeclaredTypes(
@@ -82,6 +84,9 @@ export class Projection {
     this.schema = this.rawSchema.map((raw, column) =>
       keepsType(raw, placed[column]) ? raw : layout.schema[column],
     );
+    for (const [column, { index, isUntyped }] of placed.entries())
+      if (commonType && isUntyped && index !== undefined)
+        TYPED_BY_VALUES.set(this.schema[column], commonType);
     this.rules = this.rawSchema.map((raw, column) => ({
       rules: this.cast(raw, this.schema[column], layout.spellings[column]),
     }));

@@ -11,7 +11,7 @@ import {
 } from '../../plugin/index.js';
 import { Bookmark, type FilePosition } from './bookmark.js';
 import type { Range, RowFiles, SourceFile } from './row-files.js';
-import type { SurveyedFile } from './survey.js';
+import type { Survey, SurveyedFile } from './survey.js';
 import { Union } from './union.js';
 
 // A smaller part is read in less time than a task takes to start.
@@ -26,6 +26,8 @@ export interface FileSplit extends Split {
   range?: Range;
   /** The columns of all the job's files together, if they differ. */
   union?: JsonObject[];
+  /** The types that those files share where their own differ. */
+  commonTypes?: JsonObject[];
 }
 
 /** A task for each file, unless there are very many, and several for one that is more than a channel's share. */
@@ -73,12 +75,15 @@ function wholeFiles(files: SurveyedFile[]): FileSplit {
 }
 
 /** Gives each split the columns that its rows are to have, since its task may run where the other files were not seen. */
-export async function* withUnion(
+export async function* withColumns(
   splits: AsyncIterable<FileSplit>,
-  union: Schema | undefined,
+  { union, commonTypes }: Pick<Survey, 'union' | 'commonTypes'>,
 ): AsyncGenerator<FileSplit, void, void> {
-  for await (const split of splits)
-    yield union ? { ...split, union: union as unknown as JsonObject[] } : split;
+  const columns = {
+    ...(union && { union }),
+    ...(commonTypes && { commonTypes }),
+  } as unknown as Partial<FileSplit>;
+  for await (const split of splits) yield { ...split, ...columns };
 }
 
 /** `file` is an index into the split's files. */

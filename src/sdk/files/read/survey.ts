@@ -1,5 +1,6 @@
 import type { ReadContext } from '../../plugin/format.js';
-import type { Schema } from '../../plugin/index.js';
+import type { Column, Schema } from '../../plugin/index.js';
+import { CommonTypes, commonTypesOf } from './common-types.js';
 import type { RowFiles, Sample, SourceFile } from './row-files.js';
 import { checkNames, NAMED_BY, requireKeys } from './same-columns.js';
 import { canUnite, Union, unionOf, UNITABLE } from './union.js';
@@ -15,6 +16,8 @@ export interface Survey {
   schemas: Schema[];
   /** The columns of all files together, if they differ and are matched by name. */
   union?: Schema;
+  /** The columns to which the files' values give different types, with the type that holds them all. */
+  commonTypes?: Column[];
 }
 
 /** Reads the start of every file, so that one that is not as declared fails before anything is written. */
@@ -58,12 +61,15 @@ export async function survey(
     context.signal.throwIfAborted();
     return reader.unmetKeys?.(file);
   });
-  const own = firstFileWith.size > 0 ? [...firstFileWith.keys()] : ofEmptyFiles.slice(0, 1);
-  const union = own.some((schema) => UNITABLE.has(schema)) ? unionOf(own, context.log) : undefined;
+  const stored = firstFileWith.size > 0 ? [...firstFileWith.keys()] : ofEmptyFiles.slice(0, 1);
+  const commonTypes = commonTypesOf(stored);
+  const common = commonTypes.length > 0 ? new CommonTypes(commonTypes, context.columnSettings) : undefined;
+  const own = stored.map((schema) => common?.schemaFor(schema) ?? schema);
+  const union = stored.some((schema) => UNITABLE.has(schema)) ? unionOf(own, context.log) : undefined;
   const united = union && new Union(union);
   const schemas = own.map((schema) => united?.schemaFor(schema) ?? schema);
   const distinct = new Map(schemas.map((schema) => [JSON.stringify(schema), schema]));
-  return { files, schemas: [...distinct.values()], union };
+  return { files, schemas: [...distinct.values()], union, ...(common && { commonTypes }) };
 }
 
 /** In order, and so is the first failure. The first file goes alone, since it may spare the others some reading. */

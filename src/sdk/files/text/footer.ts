@@ -7,6 +7,11 @@ import { CR, isPadding, LF, startsWith } from './dialect.js';
 const TOTAL = /^"?(?:(?:grand )?totals?|summe|合计|总计)(?:"? *[,;\t|]| *[:：])/i;
 const LONGEST_TOTAL_BYTES = 1 << 16;
 
+/** Whether a row that starts with this cell may be a total. */
+export function namesTotal(cell: string): boolean {
+  return TOTAL.test(`${cell},`);
+}
+
 /** Keeps the last lines of one text from its reader, which cannot know where the text ends. */
 export class Footer {
   /** The lines that were kept back. It is empty until the text has ended. */

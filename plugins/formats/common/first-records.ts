@@ -1,7 +1,7 @@
-// What the first records of a delimited file say about its header and its width.
+// What the first records of a delimited file or a sheet say about its header and its width.
 
 import { isChosenByName, placeFinder, spellingsOf, type ColumnSpec } from 'datax-ts/files';
-import type { SplitRecord } from '../common/readings.js';
+import type { SplitRecord } from './readings.js';
 
 const NUMBER = /^[+-]?[\d.,]*\d$/;
 const DATE = /^\d{1,4}([-/.])\d\d?\1\d/;
@@ -97,6 +97,11 @@ export function startsWithHeader(records: SampledRecord[]): boolean {
   const widest = Math.max(...records.map(({ filledWidth }) => filledWidth));
   const [first, ...rest] = records.slice(records.findIndex(({ filledWidth }) => filledWidth === widest));
   return rest.length > 0 && hasOnlyWords(first) && fieldsAboveValues(first, rest).length > 0;
+}
+
+/** Whether the first record has no number or date, but a word where the others have those, as a row of units does. */
+export function mayBeUnits([first, ...rest]: SampledRecord[]): boolean {
+  return rest.length > 0 && !first.cells.some(isValue) && fieldsAboveValues(first, rest).length > 0;
 }
 
 /** Whether a space follows each delimiter in every record, as in `id, name`. */
