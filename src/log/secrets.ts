@@ -8,6 +8,8 @@ const SECRET_NAME = new RegExp(`${SECRET_WORD}|(?:^|_)(?:pass|pw)$|^(?:authoriza
 const URL_LOGIN = /(:\/\/[^\s/:@]*:)([^\s/]+)(?=@)/g;
 const SECRET_PARAMETER = `[?&;][\\w.-]{0,40}(?:${SECRET_WORD})\\w{0,20}=`;
 const URL_PARAMETER = new RegExp(`(${SECRET_PARAMETER})([^&\\s]+)`, 'gi');
+// Kafka's login is one parameter, which has spaces unless somebody escaped them.
+const JAAS_PARAMETER = /([?&]sasl\.jaas\.config=)([^&]+)/gi;
 // A JDBC URL is a whole value, so a password in it may hold a slash, a space or an & that nobody escaped.
 const JDBC_LOGIN = /^(\s*jdbc:[^/]*\/\/[^/:@[]*:)(?!\d+[/,?])(.+)@/gis;
 const JDBC_PARAMETER = new RegExp(`(${SECRET_PARAMETER})((?:[^&]|&(?![^&=]*=)){1,1000})`, 'gi');
@@ -80,7 +82,7 @@ export class Secrets {
         this.add((match?.[1] ?? match?.[2] ?? '').replace(/^"(.*)"$/s, '$1'));
     const found = new Set<string>();
     const loose = /^\s*jdbc:/i.test(text) ? [JDBC_LOGIN, JDBC_PARAMETER] : [];
-    for (const pattern of [URL_LOGIN, URL_PARAMETER, ...loose])
+    for (const pattern of [URL_LOGIN, URL_PARAMETER, JAAS_PARAMETER, ...loose])
       for (const match of text.matchAll(pattern)) found.add(match[2]);
     for (const value of found) {
       this.add(value);

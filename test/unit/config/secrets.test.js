@@ -91,6 +91,10 @@ test.each([
     'jdbc:mysql://db/shop?password=Plum Pear&Fig&useSSL=true',
     'jdbc:mysql://db/shop?password=******&useSSL=true',
   ],
+  [
+    'kafka://k?sasl.jaas.config=a.B required password="Plum";&client.id=c',
+    'kafka://k?sasl.jaas.config=******&client.id=c',
+  ],
   ['jdbc:mysql://db:3306/shop?user=etl@db', 'jdbc:mysql://db:3306/shop?user=etl@db'],
 ])('a password that nobody escaped is masked whole in %s', (url, masked) => {
   const secrets = new Secrets();
