@@ -53,16 +53,18 @@ export interface Retrying {
   waitsMs?: number[];
   /** How long to back off from a server that throttles. Unset, that is a transient error like any other. */
   retrySec?: number;
+  /** Every transient error is retried for `retrySec`, for work that its task cannot start again. */
+  isPatient?: boolean;
 }
 
 /** A few more attempts after transient errors, and as many as fit into `retrySec` while a server throttles. */
-export function retryOf({ log, signal, waitsMs = USUAL_WAITS_MS, retrySec }: Retrying): Retry {
+export function retryOf({ log, signal, waitsMs = USUAL_WAITS_MS, retrySec, isPatient }: Retrying): Retry {
   let throttles = 0;
   return new Retry((error, failures, failingMs) => {
     if (!(error instanceof DataxError && error.transient)) throw error;
     if (failures === 0) throttles = 0;
     const waitMs =
-      error.throttled && retrySec !== undefined
+      (isPatient || error.throttled) && retrySec !== undefined
         ? throttledWait(throttles++, retrySec * 1000 - failingMs)
         : waitsMs.at(failures - throttles);
     if (waitMs === undefined) throw error;

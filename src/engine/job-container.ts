@@ -175,8 +175,15 @@ export class JobContainer {
     trace.hasTransformers ||= plugins.transformers !== undefined;
     trace.hasSource ||= plugins.reader.source !== undefined;
     trace.hasNoFiles ||= plugins.reader.source?.policy.hasNoFiles === true;
-    if (config.resetsMark && !plugins.reader.remember && config.contents.length === 1)
-      throw new DataxError('CONFIG', '--reset-mark is for an incremental job, and this one has no mark');
+    if (config.resetsMark && !plugins.reader.remember && config.contents.length === 1) {
+      const advice = plugins.reader.source?.policy.hasNoFiles
+        ? '. To read from the start, use --restart'
+        : '';
+      throw new DataxError(
+        'CONFIG',
+        `--reset-mark is for an incremental job, and this one has no mark${advice}`,
+      );
+    }
     const { reader } = plugins;
     const readsTwice = Boolean(config.setting.verify ?? (config.onlyVerifies || plugins.writer.mirrors?.()));
     const input =
@@ -196,11 +203,10 @@ export class JobContainer {
     if (runs && dirtyFile) new DirtyFile(dirtyFile).probe();
     if (runs && this.content === config.contents[0] && !continuation) await this.handle('preHandler');
     const steps = await this.init(runs || config.onlyVerifies);
-    if (config.setting.requireEmptyTarget && steps.plugins.reader.source)
-      throw new DataxError(
-        'CONFIG',
-        'job.setting.requireEmptyTarget cannot hold for a reader whose input keeps coming',
-      );
+    const { source } = steps.plugins.reader;
+    // The checkpoints of files are pruned, so they cannot tell a first run from a later one.
+    if (config.setting.requireEmptyTarget && source && !source.policy.hasNoFiles)
+      throw new DataxError('CONFIG', 'job.setting.requireEmptyTarget cannot hold for a spool');
     if (config.setting.verify ?? config.onlyVerifies) assertVerifiable(steps);
     assertMirrorable(steps);
     return steps;

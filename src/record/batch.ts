@@ -8,6 +8,12 @@ import type { Cell, Schema } from './column.js';
 export interface RowOrigin {
   file: string;
   line: number;
+  /** What `line` counts in a source that has no lines, such as `offset`. */
+  unit?: string;
+}
+
+export function describeOrigin({ file, line, unit = 'line' }: RowOrigin): string {
+  return `${file}, ${unit} ${line}`;
 }
 
 export type Origin = (row: number) => RowOrigin;

@@ -10,6 +10,7 @@ import { examples, parsed, readText, ROOT } from '../examples/manual.js';
 import { runCommand, runDatax, startDatax, tempDir } from '../support/datax.js';
 import { createTopic, END_OF_TRANSACTION, withProducer } from '../support/kafka/topics.js';
 import { startKafka } from '../support/servers/kafka.js';
+import { createSqliteDatabase } from '../support/sqlite.js';
 import { sampledIf, sweepSteps } from '../support/sweep.js';
 import {
   ascending,
@@ -104,7 +105,25 @@ describe.skipIf(!classpath)('Kafka', () => {
       await topic.fill(['{"b":4,"a":3}', '{"c":5}']);
       const { output } = await load(topic.reader(), target.writer, TOLERANT);
       expect(target.lines().sort()).toEqual(['{"a":1,"b":2}', '{"a":3,"b":4}']);
-      expect(output).toMatch(/offset 2: the key .*c.* is not in the first messages/);
+      expect(output).toMatch(/"line":2,"unit":"offset".*the key .*c.* is not in the first messages/);
+    });
+
+    test('a key that was listed for one run is a column under * from then on, in every partition', async () => {
+      const [topic, target] = [await newTopic(2), linesFolder()];
+      await topic.fill(numbered(0, 2, 2));
+      await load(topic.reader(), target.writer);
+      for (const [partition, column] of [['id', 'b'], ['*']].entries()) {
+        await topic.fill([{ partition, value: `{"b":1,"id":${partition + 2}}` }]);
+        await load(topic.reader({ column }), target.writer);
+      }
+      expect(target.lines().sort().slice(2)).toEqual(['{"id":2,"b":1}', '{"id":3,"b":1}']);
+    });
+
+    test('a row that the writer refuses is named by its offset', async () => {
+      const [source, topic] = [await newTopic(), await newTopic(1, { 'max.message.bytes': 500 })];
+      await source.fill(['bad', '{"id":1}', `{"id":"${'x'.repeat(500)}"}`]);
+      const refused = await run(source.reader({ format: 'text' }), topic.writer());
+      expectFailure(refused, new RegExp(`${source.name}-0, offset 2: its message is larger`));
     });
 
     test('the parts of a message are columns, beside typed keys and constants', async () => {
@@ -321,6 +340,16 @@ describe.skipIf(!classpath)('Kafka', () => {
       ]);
     });
 
+    test('an instant keeps its zone as a key and as text', async () => {
+      const topic = await newTopic();
+      const column = ['key', 'at'].map((name) => ({ name, type: 'instant' }));
+      const rows = [{ key: '2024-01-01T10:00:00+02:00', at: '2024-01-01T10:00:00.5+02:00' }];
+      await load(fileOf(rows, column), topic.writer({ format: 'text', keyColumn: 'key' }));
+      expect((await topic.messages()).map(({ key, value }) => `${key} ${value}`)).toEqual([
+        '2024-01-01T08:00:00Z 2024-01-01T08:00:00.5Z',
+      ]);
+    });
+
     test("keys go to Java's partitions in their order", async () => {
       const [topic, twin] = [await newTopic(7), await newTopic(7)];
       const keyOf = (id) => 'é'.repeat(id % 2) + 'key'.repeat(id % 4) + (id % 31 || '');
@@ -397,6 +426,7 @@ describe.skipIf(!classpath)('Kafka', () => {
 
     test.each([
       ['the reply to a commit', { resume: true }, END_OF_TRANSACTION],
+      ['the reply to a batch', { resume: true }, /"id":/],
       ['the reply to a batch, without transactions,', { resume: false }, /"id":/],
     ])('when %s is lost, each row arrives once', async (_, setting, afterClientSends) => {
       const topic = await newTopic(2);
@@ -513,8 +543,48 @@ describe.skipIf(!classpath)('Kafka', () => {
       const own = { 'ssl.truststore.location': certificate, 'ssl.keystore.location': keystore };
       expectFailure(await send({ 'ssl.keystore.location': keystore }), /TLS to .* has failed: self.signed/);
       expectFailure(await send(own, 'localhost'), /does not match/);
+      const noKeystore = { ...own, 'ssl.keystore.location': join(ROOT, 'package.json') };
+      expectFailure(await send(noKeystore), /keystore in properties cannot be used: .* PEM or PKCS12/);
       expectSuccess(await send(own));
       expect(await topic.texts()).toEqual(['{"id":0}']);
+    });
+
+    test("a job cannot change where a named connection's login goes", async () => {
+      const [topic, folder] = [await (shared ??= newTopic()), tempDir()];
+      const { username, password, securePort, certificate } = topic.server;
+      // The certificate is not for this name.
+      const url = `kafkas://${username}@localhost:${securePort}`;
+      const bus = { url, password, properties: { 'ssl.truststore.location': certificate } };
+      writeFileSync(join(folder, 'connections.json'), JSON.stringify({ bus }));
+      const runWith = (own) =>
+        run(
+          topic.reader({ brokerList: undefined, connection: 'bus', ...own }),
+          linesFolder().writer,
+          {},
+          { args: ['--config', folder] },
+        );
+      for (const own of [
+        { brokerList: `127.0.0.1:${securePort}` },
+        { properties: { 'ssl.truststore.location': 'other.pem' } },
+        { properties: { 'sasl.mechanism': 'PLAIN' } },
+        { properties: { 'security.protocol': 'SASL_PLAINTEXT' } },
+      ])
+        expectFailure(await runWith(own), /only the connection "bus" .* may say where its login goes/);
+      const unchecked = { properties: { 'ssl.endpoint.identification.algorithm': '' } };
+      expectFailure(await runWith(unchecked), /does not match/);
+    });
+
+    test('check refuses a file channel that core.json gives the reader, and names the way out', async () => {
+      const [topic, folder] = [await (shared ??= newTopic()), tempDir()];
+      const coreWith = (kind) => ({ transport: { channel: { class: kind } } });
+      writeFileSync(join(folder, 'core.json'), JSON.stringify({ core: coreWith('file') }));
+      const check = (core) => {
+        const file = join(tempDir(), 'job.json');
+        writeFileSync(file, JSON.stringify({ ...jobOf(topic.reader(), linesFolder().writer), core }));
+        return runCommand(['check', file, '--config', folder]);
+      };
+      expectFailure(await check({}), /Set core.transport.channel.class to "memory"/);
+      expectSuccess(await check(coreWith('memory')));
     });
 
     test.each([
@@ -561,14 +631,36 @@ describe.skipIf(!classpath)('Kafka', () => {
       writeFileSync(join(folder, 'in.csv'), 'id,name\n1,a\n2,b\n');
       const copy = async (...words) =>
         expectSuccess(await runCommand(['copy', ...words, '--table', topic.name], { cwd: folder }));
-      await copy('in.csv', url);
-      expect(await topic.texts()).toEqual(['{"id":1,"name":"a"}', '{"id":2,"name":"b"}']);
-      await copy(url, 'sqlite:out.db', '--mode', 'append');
+      await copy('in.csv', url, '--key', 'name');
+      expect((await topic.messages()).map(({ key, value }) => `${key} ${value}`)).toEqual([
+        'a {"id":1,"name":"a"}',
+        'b {"id":2,"name":"b"}',
+      ]);
+      await copy(url, 'sqlite:out.db');
       expect(
         expectSuccess(
           await runCommand(['copy', 'sqlite:out.db', '-', '--table', topic.name], { cwd: folder }),
         ).stdout,
       ).toBe('id,name\n1,a\n2,b\n');
+    });
+
+    test('a copy goes on in its own table, and refuses one that has other rows or has lost its own', async () => {
+      const [topic, cwd] = [await newTopic(), tempDir()];
+      const url = `kafka://127.0.0.1:${topic.server.port}`;
+      const copy = (...words) => runCommand(['copy', url, ...words, '--table', topic.name], { cwd });
+      const database = createSqliteDatabase(join(cwd, 'out.db'));
+      await database.run('create table other (id integer)', 'insert into other values (7)');
+      for (const id of [0, 1]) {
+        await topic.fill(numbered(id, id + 1));
+        expectSuccess(await copy('sqlite:out.db', '--to-table', 'own'));
+      }
+      expectFailure(await copy('sqlite:out.db', '--to-table', 'other'), /there are already rows in/);
+      expect(await database.query('select count(*) from own')).toEqual([[2n]]);
+      await database.run('drop table own');
+      expectFailure(await copy('sqlite:out.db', '--to-table', 'own'), /has lost the rows .* --restart/);
+      expectSuccess(await copy('sqlite:out.db', '--to-table', 'own', '--restart'));
+      expect(await database.query('select count(*) from own')).toEqual([[2n]]);
+      expectFailure(await copy('out.csv'), /Copy into a folder/);
     });
   });
 
@@ -645,7 +737,12 @@ describe.skipIf(!classpath)('Kafka', () => {
       await expect.poll(() => readdirSync(spool), PATIENT).toContain('access.log.COMPLETED');
       proxy.accept();
       expectSuccess(await running.finished);
-      expect(await topic.texts()).toEqual(lines);
+      // Another machine's file has the same name and content.
+      const other = tempDir();
+      writeFileSync(join(other, 'access.log'), `${lines.join('\n')}\n`);
+      const args = ['-p', local.replace(spool, other).replace('=web1', '=web2')];
+      expectSuccess(await runDatax(readText('job/spool-to-kafka.json'), { args }));
+      expect(await topic.texts()).toEqual([...lines, ...lines]);
     });
   });
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DataxError } from 'datax-ts/plugin';
 import { labelOf, type Address, type Settings } from '../settings.js';
-import { DESCRIBE_CONFIGS, FETCH, LIST_OFFSETS, METADATA, type Api } from './apis.js';
+import { DESCRIBE_CONFIGS, FETCH, LIST_OFFSETS, METADATA, UNCOMMITTED, type Api } from './apis.js';
 import { malformed, type ValueOf } from './codec.js';
 import { Connection, type CallOptions } from './connection.js';
 import {
@@ -192,6 +192,16 @@ export class Cluster {
       for (const { partition } of own) offsets.set(partition, answerFor(response, topic, partition).offset);
     }
     return partitions.map((partition) => offsets.get(partition) ?? NONE);
+  }
+
+  /** The same for one partition, with the messages of open transactions. */
+  async offsetAt(topic: Topic, partition: number, time: number, signal: AbortSignal): Promise<number> {
+    const [offset] = await this.offsets(
+      topic,
+      { time, isolation: UNCOMMITTED, partitions: [partition] },
+      signal,
+    );
+    return offset;
   }
 
   /** The record batches from the one that has this offset. The first comes whole, whatever its size. */

@@ -17,15 +17,18 @@ export class Input {
   ) {}
 
   take(length: number): Buffer {
-    if (length > this.bytes.length - this.at) throw malformed('an answer that is cut short');
-    this.at += length;
-    return this.bytes.subarray(this.at - length, this.at);
+    return this.bytes.subarray(this.skip(length), this.at);
+  }
+
+  /** It makes no object, since a topic's metadata has many numbers for each partition. */
+  integer(width: number): number {
+    return this.bytes.readIntBE(this.skip(width), width);
   }
 
   varint(): number {
     let value = 0;
     for (let shift = 0; shift < 35; shift += 7) {
-      const [byte] = this.take(1);
+      const byte = this.bytes[this.skip(1)];
       value += (byte & 0x7f) * 2 ** shift;
       if (byte < 0x80) return value;
     }
@@ -34,14 +37,21 @@ export class Input {
 
   /** Negative for null. */
   length(width: number): number {
-    return this.isFlexible ? this.varint() - 1 : this.take(width).readIntBE(0, width);
+    return this.isFlexible ? this.varint() - 1 : this.integer(width);
   }
 
   skipTags(): void {
     for (let left = this.isFlexible ? this.varint() : 0; left > 0; left--) {
       this.varint();
-      this.take(this.varint());
+      this.skip(this.varint());
     }
+  }
+
+  /** Gives where the skipped bytes start. */
+  private skip(length: number): number {
+    if (length > this.bytes.length - this.at) throw malformed('an answer that is cut short');
+    this.at += length;
+    return this.at - length;
   }
 }
 
@@ -78,7 +88,7 @@ export type ValueOf<T> = T extends Type<infer Value> ? Value : never;
 
 function integer(width: number): Type<number> {
   return {
-    read: (input) => input.take(width).readIntBE(0, width),
+    read: (input) => input.integer(width),
     write: (output, value) => output.integer(value, width),
   };
 }

@@ -1,5 +1,6 @@
 import { connect, isIP, type Socket } from 'node:net';
-import { DataxError } from 'datax-ts/plugin';
+import type { ConnectionOptions } from 'node:tls';
+import { DataxError, messageOf } from 'datax-ts/plugin';
 import type { GrowingBuffer } from 'datax-ts/files';
 import { labelOf, type Address, type Settings } from '../settings.js';
 import { API_VERSIONS, type Api } from './apis.js';
@@ -30,6 +31,19 @@ interface Awaited {
   reject(error: unknown): void;
 }
 
+async function connectSecurely(options: ConnectionOptions): Promise<Socket> {
+  const tls = await import('node:tls');
+  try {
+    return tls.connect(options);
+  } catch (error) {
+    const advice = 'It must be PEM or PKCS12, and have the right password';
+    throw new DataxError(
+      'CONFIG',
+      `the keystore in properties cannot be used: ${messageOf(error)}. ${advice}`,
+    );
+  }
+}
+
 /** A socket to one broker, with one request under way at a time. Any failure closes it. */
 export class Connection {
   /** When the broker ends the login's session. */
@@ -52,9 +66,7 @@ export class Connection {
     };
     const servername = isIP(address.host) ? undefined : address.host;
     connection.watch(
-      settings.tls
-        ? (await import('node:tls')).connect({ ...options, ...settings.tls, servername })
-        : connect(options),
+      settings.tls ? await connectSecurely({ ...options, ...settings.tls, servername }) : connect(options),
     );
     try {
       const { apis } = await connection.call(API_VERSIONS, {}, { signal });
@@ -85,7 +97,7 @@ export class Connection {
       this.send(api, request);
     }).finally(() => signal.removeEventListener('abort', stop));
     const input = new Input(response, api.isFlexible ?? false);
-    if (input.take(4).readInt32BE() !== this.serial) throw malformed('the answer to another request');
+    if (input.integer(4) !== this.serial) throw malformed('the answer to another request');
     input.skipTags();
     return api.response.read(input);
   }

@@ -198,11 +198,16 @@ export class Decoder {
     const { batch } = converted;
     const offsetOf = (row: number): number =>
       current.messages.offsets[current.messageOf(converted.sourceRow(row))];
-    const file = partitionLabel({ name: this.context.options.topic }, current.partition);
+    const { partition } = current;
     const firstOffset = batch.rowCount > 0 ? offsetOf(0) : 0;
     const hasGaps = batch.rowCount > 1 && offsetOf(batch.rowCount - 1) - firstOffset >= batch.rowCount;
     const offsets = hasGaps ? Array.from({ length: batch.rowCount }, (_, row) => offsetOf(row)) : undefined;
-    return batch.withOrigin((row) => ({ file, line: offsets?.[row] ?? firstOffset + row }));
+    return batch.withOrigin((row) => this.originOf(partition, offsets?.[row] ?? firstOffset + row));
+  }
+
+  private originOf(partition: number, offset: number): { file: string; line: number; unit: string } {
+    const file = partitionLabel({ name: this.context.options.topic }, partition);
+    return { file, line: offset, unit: 'offset' };
   }
 
   private standInFor({ spec }: Field, place: number): { text: string; names: string[] } | undefined {
@@ -265,9 +270,13 @@ export class Decoder {
     }));
     const builder = new BatchBuilder(schema, 0);
     builder.addRow(Object.values(parts));
-    const place = `${partitionLabel({ name: this.context.options.topic }, partition)}, offset ${messages.offsets[message]}`;
+    const origin = this.originOf(partition, messages.offsets[message]);
     const cause =
       parts.value || this.tombstoneIsRow ? reason.replace(/\bline(s?)\b/g, 'message$1') : TOMBSTONE;
-    task.dirty(builder.finish(), 0, { reason: `${place}: ${cause}`, column });
+    task.dirty(
+      builder.finish(undefined, () => origin),
+      0,
+      { reason: cause, column },
+    );
   }
 }

@@ -2,7 +2,7 @@
 
 import { DataxError, type Logger } from 'datax-ts/plugin';
 import { GrowingBuffer } from 'datax-ts/files';
-import { COMMITTED, EARLIEST, LATEST, OFFSET_FOR_LEADER_EPOCH, UNCOMMITTED } from '../client/apis.js';
+import { COMMITTED, EARLIEST, LATEST, OFFSET_FOR_LEADER_EPOCH } from '../client/apis.js';
 import {
   answerFor,
   leaderOf,
@@ -123,8 +123,11 @@ export class PartitionReader {
           messages.clear();
         }
       }
-      // Compaction may have removed the last offsets.
-      yield { messages, position: { ...position, offset: Math.max(position.offset, end) } };
+      // Compaction may have removed the last offsets, and then their leader's epoch is not known.
+      yield {
+        messages,
+        position: position.offset < end ? { topicId: position.topicId, offset: end } : position,
+      };
     } finally {
       outer.removeEventListener('abort', stop);
       stopper.abort(new DataxError('INTERRUPTED', 'the partition is read no further'));
@@ -161,15 +164,8 @@ export class PartitionReader {
   private async soundStart(from: Position, signal: AbortSignal): Promise<Position> {
     await this.refresh(signal);
     const { topic, partition, label } = this;
-    const offsetAt = async (time: number): Promise<number> =>
-      (
-        await this.reading.cluster.offsets(
-          topic,
-          { time, isolation: UNCOMMITTED, partitions: [partition] },
-          signal,
-        )
-      )[0];
-    const first = await offsetAt(EARLIEST);
+    const { cluster } = this.reading;
+    const first = await cluster.offsetAt(topic, partition, EARLIEST, signal);
     if (from.topicId !== topic.id) {
       const problem = `the job has read ${label} up to offset ${from.offset}, but of another topic of that name: it was deleted and made again, or this is another cluster, whose job needs a job.name of its own`;
       return this.goOnAt(first, problem);
@@ -179,7 +175,8 @@ export class PartitionReader {
         first,
         `retention or a deletion has removed the offsets ${from.offset} to ${first - 1} of ${label} before they were read`,
       );
-    const intact = Math.min(await offsetAt(LATEST), await this.endOfEpoch(from, signal));
+    const last = await cluster.offsetAt(topic, partition, LATEST, signal);
+    const intact = Math.min(last, await this.endOfEpoch(from, signal));
     if (from.offset <= intact) return from;
     return this.goOnAt(
       Math.max(first, intact),

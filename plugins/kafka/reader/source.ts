@@ -57,6 +57,8 @@ export class TopicSource implements Source {
   private round?: Round;
   private queue: Range[] = [];
   private keys: string[] = [];
+  /** Under `*`, this round has the keys from the messages, since the ledger had none. */
+  private hasChosenColumns = false;
   /** Resolves once the first round's starts are in the ledger. Until it is set, no channel has taken them. */
   private opening?: Promise<void>;
   private hasRestarted = false;
@@ -224,6 +226,7 @@ export class TopicSource implements Source {
     const keys = seen.length > 0 ? (listed ?? seen) : known;
     if (keys.join() !== this.keys.join()) this.decoders = [];
     this.keys = keys;
+    this.hasChosenColumns = !fields && !isSettled;
   }
 
   /** The keys of each partition's first messages that have any, in the order in which they appear. */
@@ -274,11 +277,8 @@ export class TopicSource implements Source {
     return {
       name: partitionLabel(topic, range.partition),
       claim: (stored, { fresh, isTakenOver }) => {
-        const checkpoint = this.checkpointOf(range, stored ?? fresh);
-        const hasOtherColumns = !this.fields && checkpoint.keys?.join() !== this.keys.join();
-        if (isTakenOver || hasOtherColumns)
-          throw new DataxError('BUSY', 'another process has taken this work over');
-        return Promise.resolve(checkpoint);
+        if (isTakenOver) throw takenOver();
+        return Promise.resolve(this.checkpointOf(range, stored ?? fresh));
       },
       read: (task) => this.read(topic, range, task),
       complete: () => Promise.resolve({ done: false }),
@@ -287,7 +287,9 @@ export class TopicSource implements Source {
 
   private checkpointOf({ from }: Range, given: Checkpoint): Stored {
     const { position = from, keys = [] } = given as Stored;
-    return { ...given, position, keys: this.fields || keys.length === 0 ? this.keys : keys };
+    // Another copy of the job has chosen other columns since this one read the ledger.
+    if (this.hasChosenColumns && keys.length > 0 && keys.join() !== this.keys.join()) throw takenOver();
+    return { ...given, position, keys: this.keys };
   }
 
   private async *read(
@@ -307,6 +309,8 @@ export class TopicSource implements Source {
     decoders.push(decoder);
   }
 }
+
+const takenOver = (): DataxError => new DataxError('BUSY', 'another process has taken this work over');
 
 /** A position that lies past the end, or in another topic, is for the partition's reader to judge. */
 function isDue({ from, end }: Range, topic: Topic): boolean {

@@ -9,7 +9,7 @@ import {
   type PluginContext,
   type Schema,
 } from 'datax-ts/plugin';
-import { viewOf, type FormatWriter, type RowEncoder, type WriteOptions } from 'datax-ts/files';
+import { toIsoInstant, viewOf, type FormatWriter, type RowEncoder, type WriteOptions } from 'datax-ts/files';
 import { loadJsonLines } from '../json-lines.js';
 import type { Parts, Records } from './parcel.js';
 
@@ -39,6 +39,10 @@ interface Plan {
   /** Set if a message's value is one cell. */
   value?: number;
   rules: ColumnRules[];
+}
+
+function cellsOf({ bytes, offsets, schema }: Batch, column: number): Parts {
+  return { view: viewOf(bytes), spans: offsets, first: column * 2, stride: schema.length * 2 };
 }
 
 export class Encoder {
@@ -87,7 +91,9 @@ export class Encoder {
       throw mismatch(
         `the format text takes one column beside the key, but the rows have ${names.join(', ')}`,
       );
-    const rules = schema.map((column) => ({ rules: this.json?.rulesFor?.(column) ?? [] }));
+    const rules = schema.map((column) => ({
+      rules: this.json?.rulesFor?.(column) ?? (column.temporal === 'instant' ? [toIsoInstant] : []),
+    }));
     const plan = { key, value: this.json ? undefined : others[0], rules };
     this.plans.set(schema, plan);
     return plan;
@@ -98,16 +104,11 @@ export class Encoder {
     const converted = convertBatch(source, source.schema, rules);
     const { batch, rejected } = converted;
     const sourceRow = (row: number): number => converted.sourceRow(row);
-    const cellsOf = (column: number): Parts => ({
-      view: viewOf(source.bytes),
-      spans: source.offsets,
-      first: column * 2,
-      stride: source.schema.length * 2,
-    });
-    const values = value === undefined ? this.linesOf(batch) : cellsOf(value);
-    // A key is the cell's own text, and not what JSON makes of it.
-    let keys = key === undefined ? undefined : cellsOf(key);
-    if (keys && rejected.size > 0) {
+    const values = value === undefined ? this.linesOf(batch) : cellsOf(batch, value);
+    // A key is the cell's own text, and not what JSON makes of it. Only an instant needs the mark of its zone.
+    const keyed = key !== undefined && source.schema[key].temporal === 'instant' ? batch : source;
+    let keys = key === undefined ? undefined : cellsOf(keyed, key);
+    if (keys && keyed.rowCount > batch.rowCount) {
       const { spans, first, stride } = keys;
       const kept = Array.from(
         { length: batch.rowCount * 2 },

@@ -142,11 +142,13 @@ export class KafkaLedger implements Ledger {
     // After any failure, only a new producer knows that nothing of this one is still on its way.
     this.held = undefined;
     const offset = await this.sendAll(held, messages, signal).catch(async (error: unknown) => {
-      // Consumers would otherwise wait at the open transaction until the next run, or its timeout.
-      await producer.end(false, AbortSignal.timeout(ABORT_MS)).catch(() => {});
+      // Consumers would otherwise wait at the open transaction. A new producer aborts it, and unlike a plain abort also
+      // shuts out a batch that arrives late, which a broker before Kafka 3.6 would add to the next transaction.
+      if (!hasCode(error, ...PRODUCER_LOST))
+        await Producer.start(cluster, this.transactions, AbortSignal.timeout(ABORT_MS)).catch(() => {});
       throw error;
     });
-    await producer.end(true, signal);
+    await producer.commit(signal);
     await this.log?.awaitEnd(progress, producer.identity.producerId, offset, signal);
     this.logReadAt = Date.now();
     this.held = held;

@@ -103,10 +103,10 @@ export class Producer {
     });
   }
 
-  async end(commits: boolean, signal: AbortSignal): Promise<void> {
-    const request = { ...this.identity, commits: Number(commits) };
+  async commit(signal: AbortSignal): Promise<void> {
+    const request = { ...this.identity, commits: 1 };
     const response = await this.cluster.call(this.coordinator as Address, END_TXN, request, { signal });
-    assertSuccess(response, 'ending a transaction');
+    assertSuccess(response, 'committing a transaction');
   }
 
   /** Makes batches of different partitions this producer's next ones. */

@@ -58,7 +58,7 @@ export async function ensureProgressTopic(
   const settings = await patiently(cluster, NOT_THERE_YET, signal, async () => {
     const topic = await cluster.find(name, signal);
     if (!topic) throw brokerError(UNKNOWN_TOPIC, name);
-    await cluster.offsets(topic, { time: LATEST, isolation: UNCOMMITTED, partitions: [PARTITION] }, signal);
+    await cluster.offsetAt(topic, PARTITION, LATEST, signal);
     return cluster.settingsOf(topic, ['cleanup.policy'], signal);
   });
   if ((settings.get('cleanup.policy') ?? 'compact') !== 'compact')
@@ -116,15 +116,12 @@ export class ProgressLog {
 
   /** Reads all that the partition has now. */
   async catchUp(topic: Topic, signal: AbortSignal): Promise<void> {
-    const offsetAt = async (time: number): Promise<number> =>
-      (
-        await this.cluster.offsets(topic, { time, isolation: UNCOMMITTED, partitions: [PARTITION] }, signal)
-      )[0];
-    if (this.topicId === undefined) this.offset = await offsetAt(EARLIEST);
+    const { cluster } = this;
+    if (this.topicId === undefined) this.offset = await cluster.offsetAt(topic, PARTITION, EARLIEST, signal);
     else if (this.topicId !== topic.id)
       throw new DataxError('STATE', `the topic ${topic.name} was deleted while the job ran`);
     this.topicId = topic.id;
-    const end = await offsetAt(LATEST);
+    const end = await cluster.offsetAt(topic, PARTITION, LATEST, signal);
     await this.readWhile(topic, () => this.offset < end, signal);
   }
 

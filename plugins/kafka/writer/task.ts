@@ -6,8 +6,6 @@ import type { KafkaLedger } from './ledger.js';
 import { Parcel, partitionOf, type BatchMaker } from './parcel.js';
 import { Producer } from './producer.js';
 
-const RETRY_MS = 500;
-
 /** The memory of a task. It goes to the next one, since dead buffers would pile up between garbage collections. */
 export interface Buffers {
   encoder: Encoder;
@@ -97,16 +95,12 @@ export function transactionalTask(sending: Sending, ledger: KafkaLedger, task: T
 /** Sends each batch at once, and again until the broker has confirmed it. */
 export function directTask(
   sending: Sending,
-  { log, retrySec = 0 }: PluginContext<unknown>,
+  { log, retrySec }: PluginContext<unknown>,
   task: TaskContext,
 ): WriterTask {
   const { cluster } = sending;
   const { signal } = task;
-  const retrying = {
-    log,
-    signal,
-    waitsMs: Array<number>(Math.ceil((Math.min(retrySec, 86_400) * 1000) / RETRY_MS)).fill(RETRY_MS),
-  };
+  const retrying = { log, signal, retrySec, isPatient: true };
   const parcel = (sending.parcels[0] ??= new Parcel());
   let { topic } = sending;
   let started: Producer | undefined;

@@ -44,7 +44,7 @@ export function define(command: Command): void {
     )
     .option(
       '--key <columns>',
-      'the unique key of an upsert, such as shop,id (default: the primary key)',
+      'the unique key of an upsert, such as shop,id (default: the primary key), or the key of a Kafka message',
       oneText,
     )
     .option('--replace-where <sql>', "replace only the target's rows that meet this condition", oneText)

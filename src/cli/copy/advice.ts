@@ -20,6 +20,8 @@ export function adviceOn(
     return 'A copy does so without --schema full.';
   if (says(/columnTypes has/)) return 'Those keys are from --column-type.';
   if (says(/has lost the rows/)) return 'To go on without those rows, give --mode upsert or --mode append.';
+  if (says(/writeMode \w+ cannot be used with a spool/))
+    return 'Copy into a folder, such as out/, with --mode append.';
   if (says(/nonConflict/)) return 'To replace it, give --mode replace.';
   if (says(/requireKey/))
     return 'Name the key of a new table with --key, or add one to a table that exists. To only add rows, give --mode append.';

@@ -115,13 +115,14 @@ function tableOptions(
   const { copy = {} } = target.plugin;
   const table = given ?? (copy.table && name?.replace(/[^\p{L}\p{N}_@]/gu, '_'));
   if (copy.table && table === undefined) throw usage('name the target table with --to-table', 'copy');
+  // A target that cannot upsert may have another use for a key, as Kafka's messages do.
+  const hasUpsertKey = key !== undefined && (copy.upsert !== undefined || copy.key === undefined);
   // A row that has changed comes again, and must replace its older self.
-  const upserts =
-    key !== undefined || ((incremental ?? deleteMissing) !== undefined && copy.upsert !== undefined);
+  const upserts = hasUpsertKey || ((incremental ?? deleteMissing) !== undefined && copy.upsert !== undefined);
   const mode = wishes.mode ?? (replaceWhere === undefined ? (upserts ? 'upsert' : undefined) : 'replace');
   if (replaceWhere !== undefined && mode !== 'replace')
     throw usage('--replace-where goes with --mode replace', 'copy');
-  if (key !== undefined && mode !== 'upsert') throw usage('--key goes with --mode upsert', 'copy');
+  if (hasUpsertKey && mode !== 'upsert') throw usage('--key goes with --mode upsert', 'copy');
   if (mode && mode !== 'append' && !copy[mode])
     throw usage(`${target.plugin.name} has no --mode ${mode}`, 'copy');
   const ofMode = filledIn((mode && copy[mode]) ?? {}, {});

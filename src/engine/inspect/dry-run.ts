@@ -1,3 +1,4 @@
+import { sourceCheckpoints } from '../../progress/checkpoint.js';
 import { ReaderState } from '../../progress/reader-state.js';
 import { hasProgress } from '../../progress/stored-run.js';
 import { warnOfLossyPairs } from '../../verify/lossy-pairs.js';
@@ -11,7 +12,10 @@ export async function finishDryRun(steps: Steps): Promise<void> {
   const { restart, resetsMark } = steps.environment.config;
   if (progress.source) {
     await steps.run('check', 'reader', () => progress.source?.status?.(() => Promise.resolve([])));
-    return checkSource(steps);
+    await checkSource(steps);
+    return steps.requireEmptyTargetOfSource(() =>
+      steps.run('check', 'writer', () => sourceCheckpoints(progress.ledger())),
+    );
   }
   const { isAsked } = progress.plan;
   const stored = await steps.run('check', 'writer', async () => {

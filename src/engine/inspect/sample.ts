@@ -5,7 +5,7 @@ import { during } from '../../errors.js';
 import { newTaskStats } from '../../report/task-stats.js';
 import type { Split } from '../../sdk/plugin/contract.js';
 import type { TaskContext } from '../../sdk/plugin/task-context.js';
-import type { Batch } from '../../record/batch.js';
+import { describeOrigin, type Batch } from '../../record/batch.js';
 import type { Cell, Schema } from '../../record/column.js';
 import type { Steps } from '../steps/steps.js';
 
@@ -29,9 +29,7 @@ export async function takeSample(steps: Steps, most: number, stop: () => void): 
     trace() {},
     dirty(batch, row, { reason, column }) {
       const origin = batch.origin?.(row);
-      const place = [origin && `${origin.file}, line ${origin.line}`, column && `column "${column}"`].filter(
-        Boolean,
-      );
+      const place = [origin && describeOrigin(origin), column && `column "${column}"`].filter(Boolean);
       if (sample.dirty.length < MOST_DIRTY_NOTED) sample.dirty.push([...place, reason].join(': '));
     },
   };

@@ -37,6 +37,11 @@ export async function requiredProgress(steps: Steps): Promise<ProgressStore> {
       'CONFIG',
       'a reader that watches never ends, so it must be the only entry of job.content',
     );
+  if (source && !source.files && hasFileChannel(config))
+    throw new DataxError(
+      'CONFIG',
+      `${steps.content.reader.name} cannot be used with a file channel. Set core.transport.channel.class to "memory" in the job, which wins over core.json`,
+    );
   if (source?.admit) {
     const channel = hasFileChannel(config) ? channelPlanOf(steps) : undefined;
     const { dirtyFile } = config.setting;

@@ -51,8 +51,10 @@ export class SourcePlanner implements Planner {
     this.began = steps.continuation && steps.environment.trace.startedAt.getTime();
     // An idle tick leaves the target alone, unless a killed run may have left postSql undone.
     const mayOwePost = !this.hasPosted && (this.watches || steps.progress.writer.hasPostSql);
-    if (!hasWork && !steps.continuation && !mayOwePost) return 'finished';
+    const isGuarded = steps.environment.config.setting.requireEmptyTarget && !this.isPrepared;
+    if (!hasWork && !steps.continuation && !mayOwePost && !isGuarded) return 'finished';
     if (!this.isChecked) await this.check();
+    if (isGuarded) await steps.requireEmptyTargetOfSource(() => this.withLedger('check', sourceCheckpoints));
     this.isChecked ||= hasWork;
     this.hasPosted = false;
     if (this.isPrepared) return 'loading';

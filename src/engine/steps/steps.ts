@@ -12,6 +12,7 @@ import type { ReaderState } from '../../progress/reader-state.js';
 import { inferredColumns } from '../../report/inferred-types.js';
 import { totalOf, type Totals } from '../../report/task-stats.js';
 import type { Side } from '../../loader/catalog.js';
+import type { Checkpoint } from '../../sdk/plugin/checkpoints.js';
 import type { Reader, ReadNeeds, Split, SplitNeeds, Writer } from '../../sdk/plugin/contract.js';
 import type { RemembersTables, TableNeeds } from '../../sdk/plugin/related-tables.js';
 import type { TargetChange } from '../../sdk/plugin/target-change.js';
@@ -250,7 +251,14 @@ export class Steps {
     // The later runs of an incremental job are meant to find rows.
     if (!this.environment.config.setting.requireEmptyTarget) return;
     if (state?.value === undefined) await this.refuseFilledTarget();
-    else if (state.wasCommittedHere) await this.refuseEmptiedTarget();
+    else if (state.wasCommittedHere) await this.refuseEmptiedTarget('mark', '--reset-mark');
+  }
+
+  /** The same for a reader with a source. `history` reads the checkpoints of its splits. */
+  async requireEmptyTargetOfSource(history: () => Promise<Checkpoint[]>): Promise<void> {
+    if (!this.environment.config.setting.requireEmptyTarget) return;
+    const hasWritten = !this.progress.plan.restarts && (await history()).some(({ written }) => written > 0);
+    await (hasWritten ? this.refuseEmptiedTarget('checkpoints', '--restart') : this.refuseFilledTarget());
   }
 
   private async refuseFilledTarget(): Promise<void> {
@@ -266,13 +274,13 @@ export class Steps {
     );
   }
 
-  private async refuseEmptiedTarget(): Promise<void> {
+  private async refuseEmptiedTarget(progress: string, flag: string): Promise<void> {
     const { writer } = this.plugins;
     if (writer.clearsTarget?.()) return;
     if ((await this.run('check', 'writer', () => writer.targetsWithRows?.()))?.length !== 0) return;
     throw new DataxError(
       'STATE',
-      "the target has lost the rows before the job's mark. Run with --reset-mark to read the source from its start",
+      `the target has lost the rows before the job's ${progress}. Run with ${flag} to read the source from its start`,
     );
   }
 

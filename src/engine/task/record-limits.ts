@@ -1,14 +1,12 @@
 import { type ErrorLimit, type JobSetting } from '../../config/job-config.js';
 import { DataxError } from '../../errors.js';
+import { describeOrigin } from '../../record/batch.js';
 import type { PlacedRejection, Totals } from '../../report/task-stats.js';
 
 export type DirtyCounts = Pick<Totals, 'recordsRead' | 'recordsDirty' | 'firstDirty'>;
 
 function describeRejection({ origin, column, reason }: PlacedRejection): string {
-  const place = [
-    origin && `${origin.file}, line ${origin.line}`,
-    column !== undefined && `column "${column}"`,
-  ];
+  const place = [origin && describeOrigin(origin), column !== undefined && `column "${column}"`];
   return [place.filter(Boolean).join(', '), reason].filter(Boolean).join(': ');
 }
 

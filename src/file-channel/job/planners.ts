@@ -1,6 +1,5 @@
 import type { Planner } from '../../engine/run/run.js';
 import type { Steps } from '../../engine/steps/steps.js';
-import { DataxError } from '../../errors.js';
 import { assertOwnBacklog } from './backlog.js';
 import { BufferedSource } from './buffered-source.js';
 import { BufferedSplits } from './buffered-splits.js';
@@ -10,8 +9,6 @@ import { describeBacklog } from './store.js';
 /** Opens the job's file channel, and puts it in front of the reader. The run sees an ordinary planner. */
 export async function bufferedPlanner(steps: Steps): Promise<Planner> {
   const { source } = steps.plugins.reader;
-  if (source && !source.files)
-    throw new DataxError('CONFIG', `${steps.content.reader.name} cannot be used with a file channel`);
   const channel = await FileChannel.open(steps);
   try {
     if (source) assertOwnBacklog(channel);

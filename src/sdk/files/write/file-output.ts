@@ -63,10 +63,10 @@ export class FileOutput {
     const { writeMode } = files.context.options;
     if (!run && writeMode !== 'append') {
       const harm =
-        writeMode === 'truncate' ? 'wipe rows whose files are gone' : 'fail on what the one before wrote';
+        writeMode === 'truncate' ? 'wipe rows that are not read again' : 'fail on what the one before wrote';
       throw new DataxError(
         'CONFIG',
-        `writeMode ${writeMode} cannot be used with a spool: each run would ${harm}. Use append`,
+        `writeMode ${writeMode} cannot be used with a spool or a topic: each run would ${harm}. Use append`,
       );
     }
     const own = ledgerFolder(files.root, job);

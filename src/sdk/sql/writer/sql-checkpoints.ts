@@ -28,10 +28,12 @@ export function sqlCheckpoints<S extends Session>(
   };
   if (!settings.run && options.preSql.length > 0)
     refuse(
-      'preSql cannot be used with a spool: it would run again each time, and could wipe rows whose files are gone. Run it once by hand',
+      'preSql cannot be used with a spool or a topic: it would run again each time, and could wipe rows that are not read again. Run it once by hand',
     );
   if (!settings.run && (targets.sharded || targets.routesTables))
-    refuse('a spool is written to one table. Give each table a folder and a job');
+    refuse(
+      'a spool is written to one table, and so is a topic. Give each table a job with its own folder or topic',
+    );
   if (settings.run?.isIncremental && targets.sharded)
     refuse(
       'an incremental job cannot write to a list of tables, since its tasks do not pair with them. Use @table, or a job for each',
