@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
-import { NO_CONFIG, V8_FLAGS } from './test/support/launcher.js';
+import { NO_CONFIG } from './test/support/launcher.js';
 import { keepTemporaryFilesInMemory } from './test/support/memory-folder.js';
 import { LongestFirst } from './test/support/sequencer.js';
 
@@ -19,7 +19,6 @@ export default defineConfig({
     maxWorkers: Math.min(availableParallelism() + 4, 8),
     // A worker keeps its modules and its runners from file to file.
     isolate: false,
-    execArgv: V8_FLAGS,
     env: NO_CONFIG,
     restoreMocks: true,
     unstubEnvs: true,
