@@ -6,7 +6,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join as joinPath } from 'node:path';
 import { deflateRawSync, deflateSync, gunzipSync, gzipSync } from 'node:zlib';
 import { parse } from 'csv-parse/sync';
-import { bigEndian, hadoopSnappy, join, vlong, zigzag } from '../../soak/fuzz/encodings.js';
+import { hadoopSnappy } from '../../soak/fuzz/encodings.js';
+import { avroOf, once, sequenceFileOf } from '../support/containers.js';
 import { tempDir } from '../support/datax.js';
 import { literal, parquetOf, queryFile } from '../support/duckdb.js';
 import { hasArrow, orcOf, rowsInOrc } from '../support/orc/arrow.js';
@@ -24,7 +25,6 @@ const CONTAINER = [
 // No generated text equals it.
 const NULL_TEXT = '\\N';
 const TEXT = { nullFormat: NULL_TEXT, byteEncoding: 'base64' };
-const MARKER = Buffer.alloc(16, 0xa5);
 
 const program = (command, input) => execFileSync('sh', ['-c', command], { input, maxBuffer: Infinity });
 const linesOf = (rows, lineOf) => Buffer.from(rows.map((row) => `${lineOf(row)}\n`).join(''));
@@ -34,12 +34,6 @@ function inFile(bytes) {
   const path = joinPath(tempDir(), 'rows');
   writeFileSync(path, bytes);
   return path;
-}
-
-/** A table has few distinct values, so each is encoded once. */
-function once(encode) {
-  const known = new Map();
-  return (cell) => known.get(cell) ?? known.set(cell, encode(cell)).get(cell);
 }
 
 function delimited(fileFormat, delimiter) {
@@ -136,55 +130,12 @@ const orc = {
   decode: rowsInOrc,
 };
 
-/** Records in groups of about so many bytes. */
-function blocksOf(records, blockBytes) {
-  const blocks = [];
-  let size = Infinity;
-  for (const record of records) {
-    if (size >= blockBytes) [size] = [0, blocks.push([])];
-    blocks.at(-1).push(record);
-    size += record.length;
-  }
-  return blocks;
-}
-
-const sized = (lengthOf, content) => join(lengthOf(Buffer.byteLength(content)), content);
-
-const AVRO_TYPES = {
-  string: ['string', (text) => sized(zigzag, text)],
-  bytes: ['bytes', (text) => sized(zigzag, Buffer.from(text, 'base64'))],
-  long: ['long', zigzag],
-  datetime: [
-    { type: 'long', logicalType: 'local-timestamp-millis' },
-    (text) => zigzag(Date.parse(`${text}Z`)),
-  ],
-};
-
 const avro = (codec, pack, blockBytes) => ({
   options: { fileFormat: 'avro' },
   isTyped: true,
   overhead: 3,
   sources: [`${FORMAT}/avro`, ...CONTAINER],
-  encode({ columns, rows }) {
-    const fields = columns.map(({ name, type }) => ({ name, type: ['null', AVRO_TYPES[type][0]] }));
-    const schema = JSON.stringify({ type: 'record', name: 'row', fields });
-    const encoders = Object.fromEntries(
-      Object.entries(AVRO_TYPES).map(([type, [, encode]]) => [
-        type,
-        once((cell) => (cell === null ? zigzag(0) : join(zigzag(1), encode(cell)))),
-      ]),
-    );
-    const records = rows.map((row) => Buffer.concat(row.map((cell, at) => encoders[columns[at].type](cell))));
-    return join(
-      ['Obj\x01', zigzag(2), ['avro.schema', schema, 'avro.codec', codec].map((text) => sized(zigzag, text))],
-      [zigzag(0), MARKER],
-      blocksOf(records, blockBytes).map((block) => [
-        zigzag(block.length),
-        sized(zigzag, pack(Buffer.concat(block))),
-        MARKER,
-      ]),
-    );
-  },
+  encode: (table) => avroOf(table, codec, pack, blockBytes),
 });
 
 /** Lines of Hive's text as the values, each a record of its own or in compressed blocks. */
@@ -193,19 +144,8 @@ const sequenceFile = (hasBlocks) => ({
   alphabets: PLAIN_ALPHABETS,
   sources: [`${FORMAT}/sequence`, ...CONTAINER],
   encode({ rows }) {
-    const classes = ['NullWritable', 'Text', ...(hasBlocks ? ['compress.DefaultCodec'] : [])];
-    const [key, value, ...codec] = classes.map((name) => sized(vlong, `org.apache.hadoop.io.${name}`));
-    const head = join('SEQ\x06', key, value, Buffer.of(hasBlocks, hasBlocks), codec, bigEndian(0, 4), MARKER);
-    const textOf = once((line) => sized(vlong, line));
-    const values = rows.map((row) => textOf(row.map((cell) => cell ?? NULL_TEXT).join('\x01')));
-    const record = once((text) => join(bigEndian(text.length, 4), bigEndian(0, 4), text));
-    const lengthOf = once(vlong);
-    const block = (texts) => {
-      const sections = [[Buffer.alloc(texts.length)], [], texts.map(({ length }) => lengthOf(length)), texts];
-      const packed = sections.map((parts) => sized(vlong, deflateSync(Buffer.concat(parts))));
-      return join(bigEndian(-1, 4), MARKER, vlong(texts.length), packed);
-    };
-    return Buffer.concat([head, ...(hasBlocks ? blocksOf(values, 1e6).map(block) : values.map(record))]);
+    const lines = rows.map((row) => row.map((cell) => cell ?? NULL_TEXT).join('\x01'));
+    return sequenceFileOf(lines, hasBlocks, 1e6);
   },
 });
 

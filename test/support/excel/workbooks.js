@@ -1,20 +1,21 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pythonScript } from '../python.js';
 import { orSkip } from '../servers/installations.js';
-import { runProgram } from '../servers/programs.js';
 import { OPENPYXL } from './libraries.js';
 
 const PROGRAM = join(import.meta.dirname, 'workbooks.py');
 const PYTHONPATH = await orSkip(OPENPYXL, OPENPYXL.findOrInstall);
 export const hasOpenpyxl = PYTHONPATH !== undefined;
+const runScript = pythonScript(PROGRAM, PYTHONPATH);
 
 async function run(action, input) {
   const folder = mkdtempSync(join(tmpdir(), 'workbook-'));
   const [cells, workbook] = [join(folder, 'cells.json'), join(folder, 'book.xlsx')];
   try {
     writeFileSync(action === 'read' ? workbook : cells, input);
-    await runProgram('python3', [PROGRAM, action, cells, workbook], { env: { PYTHONPATH } });
+    await runScript(action, cells, workbook);
     return readFileSync(action === 'read' ? cells : workbook);
   } finally {
     rmSync(folder, { recursive: true });

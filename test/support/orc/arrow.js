@@ -1,12 +1,13 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pythonScript } from '../python.js';
 import { orSkip } from '../servers/installations.js';
-import { runProgram } from '../servers/programs.js';
 import { PYARROW } from './pyarrow.js';
 
 const PYTHONPATH = await orSkip(PYARROW, PYARROW.findOrInstall);
 export const hasArrow = PYTHONPATH !== undefined;
+const runScript = pythonScript(join(import.meta.dirname, 'arrow.py'), PYTHONPATH);
 
 async function converted(action, input) {
   const folder = mkdtempSync(join(tmpdir(), 'arrow-'));
@@ -14,9 +15,7 @@ async function converted(action, input) {
   const [from, to] = action === 'write' ? files : files.toReversed();
   try {
     writeFileSync(from, input);
-    await runProgram('python3', [join(import.meta.dirname, 'arrow.py'), action, ...files], {
-      env: { PYTHONPATH },
-    });
+    await runScript(action, ...files);
     return readFileSync(to);
   } finally {
     rmSync(folder, { recursive: true });
