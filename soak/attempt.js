@@ -10,9 +10,9 @@ const running = new Set();
 process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
 
 /** One process of a job. `rowsMoved` follows its progress lines. */
-export function startAttempt({ args, stateDir, logFile }) {
+export function startAttempt({ args, env, logFile }) {
   const child = spawn(DATAX, args, {
-    env: childEnv({ DATAX_STATE_DIR: stateDir }),
+    env: childEnv(env),
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   running.add(child);

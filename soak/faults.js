@@ -1,23 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { END_OF_TRANSACTION } from '../test/support/kafka/topics.js';
-import { FTP_SERVERS } from './servers.js';
 
-const COMMITS = {
-  s3: /PUT \S+\.manifest|x-amz-copy-source:/i,
-  hdfs: /op=RENAME|rename2/,
-  ftp: /RNTO /,
-  clickhouse: /RENAME TABLE \S+open|MOVE PARTITION ID '\d/,
-  elasticsearch: /"_id":"[^"]*7"|_aliases/,
-  mongodb: /commitTransaction|pending/,
-  kafka: END_OF_TRANSACTION,
-};
-const STOP_SIGNALS = {
-  postgresql: 'SIGINT',
-  mariadb: 'SIGTERM',
-  mysql: 'SIGTERM',
-  mongodb: 'SIGTERM',
-  kafka: 'SIGTERM',
-};
 const TAKEOVER_MS = 10_000;
 
 /** Sleeps, but no longer than the process lives. */
@@ -25,9 +7,8 @@ const wait = (ms, attempt) => Promise.race([sleep(ms, undefined, { ref: false })
 
 /** Has a proxy act in the middle of the traffic, and counts a hit only if it did. */
 async function onTraffic({ fault, ends, attempt, hit }, act) {
-  const { proxy, end } = ends[fault.side];
-  // FTP's data goes around the proxy, and leaves it only short commands.
-  const afterBytes = FTP_SERVERS.includes(end.server) ? fault.bytes % 300 : fault.bytes;
+  const { proxy, system } = ends[fault.side];
+  const afterBytes = fault.bytes % (system.mostProxiedBytes ?? Infinity);
   const direction = fault.side === 'source' ? 'toClient' : 'toServer';
   await Promise.race([act(proxy, { afterBytes, direction }).then(hit), attempt.ended]);
 }
@@ -76,21 +57,18 @@ const FAULTS = {
   },
 
   async 'lost commit'({ fault, ends, attempt, hit }) {
-    const { proxy, end } = ends.target;
-    const lost = proxy.drop({ afterClientSends: COMMITS[end.kind] ?? /\bcommit\b/i }).then(() => {
+    const { proxy, system } = ends.target;
+    const lost = proxy.drop({ afterClientSends: system.commit }).then(() => {
       hit();
       if (fault.isHarsh) attempt.signal('SIGKILL');
     });
     await Promise.race([lost, attempt.ended]);
   },
 
-  async restart({ fault, ends, hit }) {
-    const { server, end } = ends[fault.side];
+  restart({ fault, ends, hit }) {
+    const { server, system } = ends[fault.side];
     hit();
-    if (end.kind !== 'hdfs') return server.restart(STOP_SIGNALS[end.kind]);
-    await server.activate(1);
-    await sleep(fault.lastsMs);
-    await server.activate(0);
+    return system.restart(server, fault);
   },
 
   crash({ fault, ends, hit }) {

@@ -1,13 +1,12 @@
 // What a round does to keep a table up to date, besides loading it.
 
 import { NARROWED } from './rows.js';
+import { systemOf } from './systems/index.js';
 
-export const PARENT = 'big_parent';
-
-const KINDS = { none: 12, replace: 4, evolve: 2, deletes: 2, 'self-referring': 1, created: 1 };
+const KINDS = { none: 16, replace: 4, evolve: 2, deletes: 2, 'self-referring': 1, created: 1 };
 const STAGING_STEPS = [
   'TABLE \\S*datax_stage',
-  ...Array(3).fill('SAVEPOINT datax_publish|RENAME T'),
+  ...Array(3).fill('SAVEPOINT datax_publish|RENAME T|EXCHANGE T'),
   'DROP TABLE IF EXISTS',
 ];
 /** The statements at which a fault may strike, since their moments are too short to be hit by chance. */
@@ -28,11 +27,11 @@ export const needsSourceTable = (kind) => kind === 'evolve' || kind === 'created
 
 export function planUpkeep(dice, kind, { mode, target }) {
   const replaces = kind === 'replace' || (kind === 'evolve' && mode !== 'incremental' && dice.chance(0.3));
-  const isLarge = kind === 'replace' && target.kind !== 'sqlite' && dice.chance(0.45);
+  const { isEmbedded, hasConstraints } = systemOf(target);
+  const isLarge = kind === 'replace' && !isEmbedded && dice.chance(0.45);
   // Each of these keeps tables from being swapped.
-  const obstacle =
-    kind === 'replace' &&
-    dice.weighted({ none: isLarge ? 12 : 3, where: 3, view: 1, child: 2, 'self-referring': 1 });
+  const obstacles = { view: 1, ...(hasConstraints && { where: 3, child: 2, 'self-referring': 1 }) };
+  const obstacle = kind === 'replace' && dice.weighted({ none: isLarge ? 12 : 3, ...obstacles });
   return {
     kind,
     replaces,
@@ -43,7 +42,7 @@ export function planUpkeep(dice, kind, { mode, target }) {
     hasChild: obstacle === 'child',
     refersToItself: kind === 'self-referring' || obstacle === 'self-referring',
     hasProcess: isLarge && dice.chance(0.9),
-    isWal: target.kind === 'sqlite' && dice.chance(0.5),
+    isWal: isEmbedded && dice.chance(0.5),
     /** How long the polling client's transactions last. The longest outlasts the wait before a swap. */
     snapshotMs: dice.pick(10, 10, 100, 100, 2500),
     marker: kind === 'deletes' ? dice.pick(undefined, undefined, 'moment_gone', 'big_gone') : undefined,
@@ -54,7 +53,9 @@ export function planUpkeep(dice, kind, { mode, target }) {
 
 /** Which of the `values` the source gains after its first delivery, and which it widens. */
 export function planDrift(dice, values, source) {
-  const widened = values.filter((name) => source.kind !== 'sqlite' && name in NARROWED && dice.chance(0.4));
+  const widened = values.filter(
+    (name) => !systemOf(source).isEmbedded && name in NARROWED && dice.chance(0.4),
+  );
   const rest = values.filter((name) => !widened.includes(name));
   const gains = widened.length === 0 || dice.chance(0.6);
   const first = dice.pick(...rest);
@@ -66,9 +67,7 @@ export function planDrift(dice, values, source) {
 export function fitTarget(dice, upkeep, { mode, target }) {
   const { kind, replaces, hasChild, refersToItself, gained } = upkeep;
   const upsert =
-    target.method === 'LOAD DATA' || (target.kind !== 'postgresql' && dice.chance(0.2))
-      ? 'replace'
-      : 'update';
+    target.method === 'LOAD DATA' || (systemOf(target).hasReplace && dice.chance(0.2)) ? 'replace' : 'update';
   const refusesRows = target.refusesRows && !refersToItself && kind !== 'created';
   const fitted = {
     isCleared: false,

@@ -16,7 +16,7 @@ export function totalsOf(rows) {
  * but the `before` totals and then the `after` ones.
  */
 export function poll(store, { before, after, snapshotMs, mayLoseServer, mayBeAltered }) {
-  const { watched, anchor, beginSnapshot, holdsSnapshots } = store.polling;
+  const { watched, anchor, beginSnapshot, holdsSnapshots, restMs = PAUSE_MS } = store.polling;
   const stopped = new AbortController();
   const pause = (ms) => sleep(ms, undefined, { signal: stopped.signal }).catch(() => {});
   let reads = 0;
@@ -48,7 +48,7 @@ export function poll(store, { before, after, snapshotMs, mayLoseServer, mayBeAlt
     while (!stopped.signal.aborted) {
       await read(connection);
       if (holdsSnapshots) await readInSnapshot(connection);
-      await pause(PAUSE_MS);
+      await pause(restMs);
     }
   }
 

@@ -4,9 +4,7 @@ import { requireOrderlyEnd, startAttempt } from './attempt.js';
 import { compare, requireMatch } from './compare.js';
 import { diceFor } from '../test/support/dice.js';
 import { inflict } from './faults.js';
-import { isDatabase } from './plan.js';
 import { makeRows } from './rows.js';
-import { FTP_SERVERS } from './servers.js';
 import { jobOf } from './stage.js';
 import { isRefused } from './stores/table.js';
 
@@ -127,15 +125,12 @@ export class Round {
 
   /** Another state folder stands for another machine, where the manual allows one. */
   rivalStateDir() {
-    const { mode, channel, source, target } = this.plan;
-    const isSingle = ({ server }) => FTP_SERVERS.includes(server);
+    const { mode, channel } = this.plan;
+    const { source, target } = this.stage.ends;
     const isBound =
       (mode === 'incremental' && channel === 'file') ||
-      target.kind === 'stream' ||
-      target.kind === 'clickhouse' ||
-      target.kind === 'elasticsearch' ||
-      isSingle(target) ||
-      (mode === 'spool' && (isSingle(source) || source.kind === 's3'));
+      target.system.hasLocalLedger ||
+      (mode === 'spool' && source.system.hasLocalLocks);
     const stateDir = isBound ? this.stage.state : join(this.stage.state, 'rival');
     this.stateDirs.add(stateDir);
     return stateDir;
@@ -145,9 +140,9 @@ export class Round {
     const { attempts, folder } = this.result;
     const logFile = join(folder, `${attempts.length + 1}-${label.replace(' ', '-')}.log`);
     const resumes = this.plan.isUnasked && (this.resumes || label === 'rival' || this.mayStartOver);
-    attempts.push(
-      startAttempt({ args: [join(folder, 'job.json'), ...(resumes ? ['--resume'] : [])], stateDir, logFile }),
-    );
+    const args = [join(folder, 'job.json'), ...(resumes ? ['--resume'] : [])];
+    const env = { ...this.stage.ends.source.system.env, DATAX_STATE_DIR: stateDir };
+    attempts.push(startAttempt({ args, env, logFile }));
     return attempts.at(-1);
   }
 
@@ -158,18 +153,12 @@ export class Round {
 
   /** No value is ever altered. Rows may be missing until the job is done. */
   async check(when, isDone) {
-    const { target } = this.plan;
+    const { target, mode } = this.plan;
     const actual = await this.target.read();
     const hasStartedOver = this.mayStartOver && actual.length > this.expected.length;
     const expected = hasStartedOver ? [...this.expected, ...this.expected] : this.expected;
-    // A kill while files are replaced can leave the old beside the new.
-    const isReplacing = !isDone && target.isCleared && !isDatabase(target);
-    // An index shows uncommitted rows until the next task has deleted them.
-    const mayShowUncommitted = !isDone && target.kind === 'elasticsearch' && !target.hasKey;
-    const allowed = {
-      missing: !isDone,
-      repeated: isReplacing || mayShowUncommitted || (target.kind === 'stream' && this.plan.mode !== 'plain'),
-    };
+    const { mayRepeat } = this.stage.ends.target.system;
+    const allowed = { missing: !isDone, repeated: mayRepeat?.(target, { isDone, mode }) };
     try {
       requireMatch(when, compare(expected, actual), allowed);
     } catch (error) {
@@ -177,7 +166,7 @@ export class Round {
       this.save('actual.json', actual);
       throw error;
     }
-    if (isDone && target.refusesRows) this.checkDirtyFile(when, this.plan.mode === 'plain');
+    if (isDone && target.refusesRows) this.checkDirtyFile(when, mode === 'plain');
     if (!isDone) this.noteProgress(actual);
     else this.rowsInTarget = actual.length;
   }

@@ -1,5 +1,6 @@
 // A row is an object of canonical texts and nulls, with bytes in hex.
 
+import { once } from '../test/support/containers.js';
 import { tableOf } from '../test/support/shapes.js';
 
 const PIECES = [
@@ -41,6 +42,10 @@ const KEYS = [
     'w'.repeat(200),
   ],
 ];
+const DAYS = [
+  ...['1000-01-01', '9999-12-31', '1900-01-01', '2299-12-31'],
+  ...['1969-12-31', '2024-02-29', '2024-03-10', '2024-11-03', '2038-01-19'],
+];
 const BYTES = ['00', 'ff', '5c', '0a', '0d', '09', '22', '27', '1a', '5c4e', 'c3', '80', '5c2e'];
 
 const digits = (dice, count) => Array.from({ length: count }, () => dice.int(0, 9)).join('');
@@ -48,15 +53,13 @@ const several = (dice, pieces) => {
   const count = dice.chance(0.01) ? dice.int(300, 1500) : dice.int(0, 6);
   return Array.from({ length: count }, () => dice.pick(...pieces)).join('');
 };
-const dayOf = (dice, isPlain, hasNearDates) =>
-  dice.pick(
-    ...(hasNearDates ? ['1900-01-01', '2299-12-31'] : ['1000-01-01', '9999-12-31']),
-    '1969-12-31',
-    '2024-02-29',
-    '2024-03-10',
-    '2024-11-03',
-    '2038-01-19',
-  );
+const dayOf = (dice) => dice.pick(...DAYS);
+
+/** A small decimal as some drivers print it, such as 1.5E-9, in plain digits. */
+export function withoutExponent(text) {
+  const [, sign, first, rest = '', exponent] = /^(-?)(\d)(?:\.(\d+))?E-(\d+)$/.exec(text) ?? [];
+  return exponent ? `${sign}0.${'0'.repeat(exponent - 1)}${first}${rest}` : text;
+}
 
 function decimal(text) {
   const [, sign, whole, fraction = ''] = /^(-?)0*(\d+?)(?:\.(\d*?)0*)?$/.exec(text) ?? [];
@@ -108,11 +111,12 @@ const COLUMNS = {
   },
   body: { make: (dice) => several(dice, BYTES), tidy: (hex) => hex.toLowerCase() },
   moment: {
-    make: (dice, ...limits) =>
-      `${dayOf(dice, ...limits)} ${dice.pick('00:00:00', '01:30:00', '02:30:00', '23:59:59')}.${dice.pick('0', '000001', '999999', '5', digits(dice, 6))}`,
+    isTime: true,
+    make: (dice) =>
+      `${dayOf(dice)} ${dice.pick('00:00:00', '01:30:00', '02:30:00', '23:59:59')}.${dice.pick('0', '000001', '999999', '5', digits(dice, 6))}`,
     tidy: (text) => text.replace('T', ' ').replace(/\.0*$|(\.\d*[1-9])0+$/, '$1'),
   },
-  day: { make: dayOf, tidy: same },
+  day: { isTime: true, make: dayOf, tidy: same },
   flag: { make: (dice) => dice.pick('true', 'false'), tidy: (text) => TRUTH[text] ?? text },
 };
 
@@ -130,26 +134,33 @@ export const NARROWED = {
 export const shapedColumns = (shape) =>
   tableOf(shape).columns.map(({ value }, index) => `note_${index}${value === undefined ? '' : '_constant'}`);
 
-export const kindOf = (name) => name.split('_')[0];
+/** This is asked for each cell. */
+export const kindOf = once((name) => name.split('_')[0]);
 
 export const isConstantColumn = (name) => name.endsWith('_constant');
 
 /** A text with few values, which the ends that are partitioned keep in their folders' names. */
 export const KEY_COLUMN = 'note_key';
 
+/** The id of another row of the same table. */
+export const PARENT = 'big_parent';
+
 /** `isPlain` keeps out what a file without quoting cannot hold. */
 export function makeRows(
   dice,
-  { columns, rowCount, isPlain, isConstant, hasNearDates, shape, keyCount = 0 },
+  { columns, rowCount, isPlain, isConstant, unfitTimes = [], shape, keyCount = 0 },
 ) {
   const fitKeys = KEYS.filter((key) => !isPlain || !/[\t\n]/.test(key));
   const keys = Array.from({ length: keyCount }, () => dice.pick(...fitKeys));
   const shaped = shape && tableOf(shape).rows;
   const own = columns.slice(0, columns.length - (shape?.width ?? 0));
+  function make(column) {
+    const value = column.make(dice, isPlain);
+    return column.isTime && unfitTimes.some((pattern) => pattern.test(value)) ? make(column) : value;
+  }
   const makeRow = (id) => {
     const given = { id: String(id), step: String(Math.floor(id / 7)) };
-    const valueOf = (name) =>
-      !isConstant && dice.chance(0.1) ? null : COLUMNS[kindOf(name)].make(dice, isPlain, hasNearDates);
+    const valueOf = (name) => (!isConstant && dice.chance(0.1) ? null : make(COLUMNS[kindOf(name)]));
     const cellOf = (name) => (name === KEY_COLUMN ? dice.pick(...keys) : (given[name] ?? valueOf(name)));
     return rowOf(columns, [...own.map(cellOf), ...(shaped?.[id - 1] ?? [])]);
   };
@@ -160,6 +171,9 @@ export function makeRows(
 /** A row from cells as any store spells them. */
 export function rowOf(columns, cells) {
   if (cells.length !== columns.length) return { malformed: cells };
-  const tidy = (name, cell) => (cell === null ? null : COLUMNS[kindOf(name)].tidy(String(cell)));
-  return Object.fromEntries(columns.map((name, index) => [name, tidy(name, cells[index])]));
+  const row = {};
+  columns.forEach((name, index) => {
+    row[name] = cells[index] === null ? null : COLUMNS[kindOf(name)].tidy(String(cells[index]));
+  });
+  return row;
 }

@@ -1,11 +1,13 @@
 import { randomInt } from 'node:crypto';
 import { Command, InvalidArgumentError } from 'commander';
+import { keepTemporaryFilesInMemory } from '../test/support/memory-folder.js';
 import { describeShape } from '../test/support/shapes.js';
 import { canMount } from './disk.js';
-import { faultsOf, planRound, serversOf, serversStoppedBy } from './plan.js';
+import { faultsOf, planRound } from './plan.js';
 import { describeUpkeep } from './plan-upkeep.js';
 import { playRound } from './play.js';
-import { startServers } from './servers.js';
+import { cpuTimes, playAll } from './schedule.js';
+import { instancesOf, startServers } from './servers.js';
 import { summarize } from './summary.js';
 
 function wholeNumber(text) {
@@ -18,15 +20,23 @@ const options = new Command('npm run soak --')
   .option('--rounds <n>', 'how many rounds to plan', wholeNumber, 100)
   .option('--round <n...>', 'play only these rounds', (text, list = []) => [...list, wholeNumber(text)])
   .option('--only <words...>', 'play only the rounds whose line has all these words')
-  .option('--parallel <n>', 'how many rounds run at once', wholeNumber, 6)
+  .option('--parallel <n>', 'how many rounds run at once; more do while the cores are idle', wholeNumber, 5)
   .option('--minutes <n>', 'start no round after this long', wholeNumber, 30)
   .parse()
   .opts();
 const seed = options.seed ?? randomInt(1, 1e6);
 
 function describe(plan) {
-  const end = ({ server, format, method, paging, isDocument, isPartitioned }) =>
-    [server, format, method, paging, isDocument && 'documents', isPartitioned && 'partitions']
+  const end = ({ plugin, kind, server, format, compress, method, paging, swaps, isPartitioned }) =>
+    [
+      server ?? (plugin === 'rdbms' && kind),
+      format,
+      compress,
+      method,
+      paging,
+      swaps && 'replace',
+      isPartitioned && 'partitions',
+    ]
       .filter(Boolean)
       .join(' ');
   const faults = faultsOf(plan).map(({ kind, side }) => (side ? `${kind} (${side})` : kind));
@@ -45,32 +55,10 @@ function report({ plan, error, folder }, seconds) {
   );
 }
 
-const disturbs = (one, other) => serversStoppedBy(one).some((name) => serversOf(other).includes(name));
-
-async function playAll(waiting, servers) {
-  const deadline = Date.now() + options.minutes * 60_000;
-  const playing = new Map();
-  const results = [];
-  async function play(plan) {
-    const startedAt = Date.now();
-    const result = await playRound(plan, servers);
-    report(result, (Date.now() - startedAt) / 1000);
-    results.push(result);
-    playing.delete(plan);
-  }
-  const fits = (plan) =>
-    [...playing.keys()].every((other) => !disturbs(plan, other) && !disturbs(other, plan));
-  while (waiting.length > 0 && Date.now() < deadline) {
-    const next = playing.size < options.parallel ? waiting.findIndex(fits) : -1;
-    if (next < 0) await Promise.race(playing.values());
-    else for (const plan of waiting.splice(next, 1)) playing.set(plan, play(plan));
-  }
-  await Promise.all(playing.values());
-  return results;
-}
-
 // Exit handlers end the jobs and unmount the disks.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
+keepTemporaryFilesInMemory();
 
 const numbers = options.round ?? Array.from({ length: options.rounds }, (_, index) => index + 1);
 const plans = [...new Set(numbers)]
@@ -79,11 +67,21 @@ const plans = [...new Set(numbers)]
 console.log(
   `Seed ${seed}. A full disk is ${canMount ? 'a small tmpfs' : "a limit on the size of the job's files"}.`,
 );
-const servers = await startServers(plans.flatMap(serversOf));
+const servers = await startServers(plans.flatMap(instancesOf));
 try {
-  const results = await playAll(
-    plans.filter((plan) => serversOf(plan).every((name) => servers[name])),
-    servers,
+  const results = [];
+  const playable = plans.filter((plan) => instancesOf(plan).every((name) => servers[name]));
+  const began = { at: Date.now(), ...cpuTimes() };
+  await playAll(playable, options, async (plan) => {
+    const startedAt = Date.now();
+    const result = await playRound(plan, servers);
+    report(result, (Date.now() - startedAt) / 1000);
+    results.push(result);
+  });
+  const pace = (results.length / (Date.now() - began.at)) * 60_000;
+  const cost = (cpuTimes().busy - began.busy) / 1000 / results.length;
+  console.log(
+    `\n${pace.toFixed(0)} rounds a minute, with ${cost.toFixed(1)} s of this machine's CPU for each.`,
   );
   const failed = results.filter(({ error }) => error).map(({ plan }) => plan.number);
   console.log(`\n${summarize(results)}\n`);

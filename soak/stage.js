@@ -1,18 +1,11 @@
-import { chmodSync, mkdirSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { job } from '../test/support/jobs.js';
-import { throughProxy } from '../test/support/kafka/topics.js';
 import { openProxy } from '../test/support/open-proxy.js';
 import { openDisk } from './disk.js';
 import { faultsOf } from './plan.js';
-import { openIndex } from './stores/elasticsearch.js';
-import { openFiles } from './stores/files.js';
-import { openApi } from './stores/http.js';
-import { openTopic } from './stores/kafka.js';
-import { openChangingTable, openKeptTable } from './stores/kept-table.js';
-import { openCollection } from './stores/mongodb.js';
-import { openStream } from './stores/stream.js';
-import { openTable } from './stores/table.js';
+import { instanceOf } from './servers.js';
+import { systemOf } from './systems/index.js';
 
 const TRANSFER_SEC = 1.5;
 
@@ -28,43 +21,34 @@ export async function setStage(plan, servers, folder, onClose) {
     }
     const files = join(disk, 'files');
     mkdirSync(files);
-    // The FTP servers may run as another user.
-    if (plan[side]?.kind === 'ftp') chmodSync(files, 0o777);
     return files;
   }
 
   async function openEnd(side) {
     const end = plan[side];
-    const server = servers[end.server];
+    const system = systemOf(end);
+    const shared = servers[instanceOf(plan, end)];
+    const standIn = await system.startStandIn?.(shared, { side, end });
+    if (standIn) onClose(standIn.stop);
+    const server = standIn ?? shared;
     let awaited;
     const untilSent = (pattern) => new Promise((resolve) => (awaited = { pattern, resolve }));
     function overhear(chunk, direction) {
       if (direction === 'toServer' && awaited?.pattern.test(chunk.toString('latin1'))) awaited.resolve();
-      return end.kind === 'kafka' && direction === 'toClient'
-        ? throughProxy(chunk, server.port, proxy.port)
-        : chunk;
+      const { alterReply } = system;
+      return alterReply && direction === 'toClient' ? alterReply(chunk, server.port, proxy.port) : chunk;
     }
     const proxy = end.hasProxy
-      ? await openProxy(
-          { port: end.isRpc ? server.rpcPorts[0] : (server.httpfsPort ?? server.port) },
-          overhear,
-        )
+      ? await openProxy({ port: system.proxiedPort?.(server, end) ?? server.port }, overhear)
       : undefined;
     if (proxy) onClose(proxy.close);
-    const place = { end, server, port: proxy?.port, name: `${side}_${plan.number}`, folder: folderFor(side) };
-    const openSql = plan.upkeep ? { source: openChangingTable, target: openKeptTable }[side] : openTable;
-    const open = end.isSql
-      ? openSql
-      : ({
-          stream: openStream,
-          http: openApi,
-          mongodb: openCollection,
-          kafka: openTopic,
-          elasticsearch: openIndex,
-        }[end.kind] ?? openFiles);
-    const store = await open(place, plan);
+    const name = `${side}_${plan.number}`;
+    const store = await system.open(
+      { side, end, server, port: proxy?.port, name, folder: folderFor(side) },
+      plan,
+    );
     if (store.remove) onClose(store.remove);
-    return { end, server, proxy, store, untilSent };
+    return { system, server, proxy, store, untilSent };
   }
 
   const state = folderFor('state');

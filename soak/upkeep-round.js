@@ -1,7 +1,7 @@
 import { requireMatch, compare } from './compare.js';
-import { serversStoppedBy } from './plan.js';
 import { poll, totalsOf } from './poll.js';
 import { Round } from './round.js';
+import { serversStoppedBy } from './servers.js';
 import { jobOf } from './stage.js';
 import { isRefused } from './stores/table.js';
 import { MARKS, oldRows, sourceVersions } from './versions.js';

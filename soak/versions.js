@@ -1,8 +1,7 @@
 // The rows of an upkeep round: what the target has beforehand, and what the source has at each delivery.
 
 import { diceFor } from '../test/support/dice.js';
-import { PARENT } from './plan-upkeep.js';
-import { makeRows, NARROWED } from './rows.js';
+import { makeRows, NARROWED, PARENT } from './rows.js';
 import { isRefused } from './stores/table.js';
 
 const FIRST_SHARE = 0.7;

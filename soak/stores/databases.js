@@ -65,6 +65,13 @@ const mysql = ({ server, port, name, end }) => ({
   url: `jdbc:mysql://127.0.0.1:${port}/${name}?useSSL=false&allowPublicKeyRetrieval=true${METHOD_OPTIONS[end.method] ?? ''}${end.hasSocketTimeout ? `&socketTimeout=${SILENCE_SEC * 1000}` : ''}`,
 });
 
+/** Only the types that both MariaDB and Doris know. Doris announces its bytes as a BLOB. */
+function doris(place) {
+  const database = mysql(place);
+  const body = place.side === 'source' ? 'blob' : 'varbinary(4000)';
+  return { ...database, types: { ...database.types, note: 'text', body, flag: 'boolean' } };
+}
+
 const postgresql = ({ server, port, name, end }) => ({
   types: {
     ...COMMON_TYPES,
@@ -150,8 +157,13 @@ const clickhouse = ({ server, port, name }) => ({
   },
   // With several partitions, a load reaches the table in several steps.
   tableOptions: 'engine = MergeTree partition by id % 3 order by (step, id)',
+  // Each query costs the engine a session.
+  pollingRestMs: 150,
   readerOptions: { binaryColumns: ['body'] },
   table: `${name}.t`,
+  beside: (table) => `${name}.${table}`,
+  asOwner: [],
+  ...catalogOf(name),
   create: [`create database ${name}`],
   drop: [`drop database ${name}`],
   truncate: 'truncate table t',
@@ -163,4 +175,4 @@ const clickhouse = ({ server, port, name }) => ({
 });
 
 /** For each kind, what its SQL and its driver need. */
-export const DATABASES = { mariadb: mysql, mysql, postgresql, sqlite, clickhouse };
+export const DATABASES = { mariadb: mysql, mysql, postgresql, sqlite, clickhouse, doris, starrocks: doris };

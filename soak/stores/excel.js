@@ -21,12 +21,19 @@ function textOf(name, cell) {
 
 /** XlsxWriter writes, and openpyxl reads. */
 export const xlsx = {
+  options: { byteEncoding: 'base64' },
+  // A cell holds no more, and Python is slow.
+  mostCellBytes: 32_767,
+  mostColumns: 60,
+  mostRows: 400,
   async encode(columns, rows) {
     const cells = rows.map((row) => columns.map((name) => cellOf(name, row[name])));
     return (await workbooks()).workbookBy('xlsxwriter', [columns, ...cells]);
   },
   async decode(columns, bytes) {
     const rows = await (await workbooks()).cellsIn(bytes);
-    return rows.map((cells) => cells.map((cell, index) => textOf(columns[index], cell)));
+    // A sheet ends at the last column that has a value.
+    const whole = (cells) => [...cells, ...Array(Math.max(columns.length - cells.length, 0)).fill(null)];
+    return rows.map((cells) => whole(cells).map((cell, index) => textOf(columns[index], cell)));
   },
 };

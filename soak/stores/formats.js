@@ -1,9 +1,11 @@
 import { parse } from 'csv-parse/sync';
 import { parquetOf, queryFile } from '../../test/support/duckdb.js';
 import { kindOf } from '../rows.js';
+import { fromText, toText } from './base64.js';
 import { xlsx } from './excel.js';
+import { avro, orc, seq } from './hadoop-formats.js';
 
-export const NULL_TEXT = '\\N';
+const NULL_TEXT = '\\N';
 
 const DUCKDB_TYPES = {
   id: 'bigint',
@@ -17,26 +19,31 @@ const DUCKDB_TYPES = {
 };
 const UNQUOTED_IN_JSON = ['id', 'step', 'big', 'amount', 'ratio', 'flag'];
 
-const recode = (from, to) => (name, cell) =>
-  name === 'body' && cell !== null ? Buffer.from(cell, from).toString(to) : cell;
-const [toText, fromText] = [recode('hex', 'base64'), recode('base64', 'hex')];
 const lines = (rows, lineOf) => Buffer.from(rows.map((row) => `${lineOf(row)}\n`).join(''));
 const strictText = (bytes) => new TextDecoder('utf-8', { fatal: true }).decode(bytes);
 
 const csv = {
+  isText: true,
+  isByIndex: true,
+  options: { fieldDelimiter: ',', nullFormat: NULL_TEXT, byteEncoding: 'base64' },
   encode(columns, rows) {
     const field = (cell) =>
       cell === null ? NULL_TEXT : /^\w+$/.test(cell) ? cell : `"${cell.replaceAll('"', '""')}"`;
     return lines(rows, (row) => columns.map((name) => field(toText(name, row[name]))).join());
   },
   decode(columns, bytes) {
-    const cast = (text, { quoting }) => (text === NULL_TEXT && !quoting ? null : text);
-    const records = parse(strictText(bytes), { cast, record_delimiter: '\n' });
+    const text = strictText(bytes);
+    const cast = (field, { quoting } = {}) => (field === NULL_TEXT && !quoting ? null : field);
+    // The parser is slow to tell which fields have quotes, so it is asked only if that matters.
+    const records = text.includes(`"${NULL_TEXT}"`)
+      ? parse(text, { cast, record_delimiter: '\n' })
+      : parse(text, { record_delimiter: '\n' }).map((fields) => fields.map((field) => cast(field)));
     return records.map((cells) => cells.map((cell, index) => fromText(columns[index], cell)));
   },
 };
 
 const jsonl = {
+  isText: true,
   encode(columns, rows) {
     const value = (name, cell) =>
       UNQUOTED_IN_JSON.includes(kindOf(name)) ? cell : JSON.stringify(toText(name, cell));
@@ -57,6 +64,8 @@ const jsonl = {
 
 /** It is only a source. */
 const json = {
+  isText: true,
+  options: { resultKey: 'rows' },
   encode(columns, rows) {
     const items = jsonl.encode(columns, rows).toString().split('\n').slice(0, -1);
     return Buffer.from(`{\n "rows": [${items.map((item) => `\n {\n  ${item.slice(1)}`)}\n ]\n}`);
@@ -64,6 +73,7 @@ const json = {
 };
 
 const parquet = {
+  isTyped: true,
   encode(columns, rows) {
     const hex = (name, cell) => (kindOf(name) === 'note' ? Buffer.from(cell).toString('hex') : cell);
     const tuples = rows.map(
@@ -85,5 +95,8 @@ const parquet = {
   },
 };
 
-/** Rows to a file's bytes, and bytes to lists of cells, by other code than the product's. */
-export const FORMATS = { csv, json, jsonl, parquet, xlsx };
+/**
+ * Rows to a file's bytes, and bytes to lists of cells, by other code than the product's. `options` are for the job.
+ * A format that `isText` may be compressed as a whole, and one that `isTyped` states its columns.
+ */
+export const FORMATS = { csv, json, jsonl, parquet, orc, avro, seq, xlsx };

@@ -1,5 +1,4 @@
-import { PARENT } from '../plan-upkeep.js';
-import { kindOf } from '../rows.js';
+import { kindOf, PARENT } from '../rows.js';
 import { ACCEPTED, openTable } from './table.js';
 
 const REFERRED = [10, 20, 30];
@@ -77,9 +76,12 @@ export async function openKeptTable(place, plan) {
       watched: upkeep.hasView ? beside('shown') : table,
       anchor: beside('anchor'),
       beginSnapshot: database.beginSnapshot,
+      restMs: database.pollingRestMs,
       // Without a write-ahead log, a reader's transaction only keeps the writer out.
       // PostgreSQL shows a table that a wider type has rewritten as empty to an older snapshot.
-      holdsSnapshots: { sqlite: upkeep.isWal, postgresql: upkeep.widened.length === 0 }[end.kind] ?? true,
+      holdsSnapshots:
+        { sqlite: upkeep.isWal, postgresql: upkeep.widened.length === 0 }[end.kind] ??
+        'beginSnapshot' in database,
     },
     async prepare(rows) {
       if (rows.length > 0) await store.add(rows);
@@ -89,7 +91,7 @@ export async function openKeptTable(place, plan) {
       ];
       const statements = [
         ...database.asOwner,
-        `create table ${beside('anchor')} (id int)`,
+        ...(database.beginSnapshot ? [`create table ${beside('anchor')} (id int)`] : []),
         ...(upkeep.isWal ? ['pragma journal_mode = wal'] : []),
         ...(upkeep.hasView ? [`create view ${beside('shown')} as select id, step from ${table}`] : []),
         ...(upkeep.hasChild ? child : []),

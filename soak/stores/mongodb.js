@@ -1,5 +1,5 @@
 import { Binary, Decimal128, Double, ObjectId } from 'mongodb';
-import { kindOf, rowOf } from '../rows.js';
+import { kindOf, rowOf, withoutExponent } from '../rows.js';
 import { SILENCE_SEC } from './databases.js';
 
 // A date of MongoDB has neither microseconds nor a wall clock, so those columns are text.
@@ -32,10 +32,7 @@ const typeOf = (name) => TYPES[kindOf(name)] ?? 'string';
 
 function cellOf(value) {
   if (value instanceof Binary) return value.toString('hex');
-  if (!(value instanceof Decimal128)) return value;
-  // The driver gives a small decimal an exponent.
-  const [, sign, first, rest = '', exponent] = /^(-?)(\d)(?:\.(\d+))?E-(\d+)$/.exec(value) ?? [];
-  return exponent ? `${sign}0.${'0'.repeat(exponent - 1)}${first}${rest}` : value;
+  return value instanceof Decimal128 ? withoutExponent(String(value)) : value;
 }
 
 /** A collection, filled and read through the driver. A source has ids of mixed types, and lacks some of its NULLs. */

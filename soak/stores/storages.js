@@ -37,8 +37,9 @@ const local = ({ folder }) => ({
   writer: (suffix) => ({ path: folder, fileName: 'part', suffix }),
 });
 
-// These servers serve local paths as they are.
+// These servers serve local paths as they are, and may run as another user.
 function ftp({ folder, server, port }) {
+  chmodSync(folder, 0o777);
   const { protocol, host, ...rest } = server.options;
   const login = { ...rest, port: undefined, timeout: SILENCE_SEC * 1000 };
   const access = { ...login, protocol, host, port };

@@ -7,9 +7,25 @@ export const ACCEPTED = `id % ${REFUSED_EVERY} <> 0`;
 
 export const isRefused = ({ id }) => id % REFUSED_EVERY === 0;
 
+const loginOf = (server) => server && { username: server.username, password: server.password };
+
+/** The reader of the table `t` at a `url`. */
+export function readerOf({ end, server }, { reader, mode, upkeep }, { url, readerOptions }, columns) {
+  const selection = end.isQuery ? { querySql: [`select ${columns} from t`] } : { table: ['t'] };
+  return {
+    name: reader,
+    parameter: {
+      ...loginOf(server),
+      ...readerOptions,
+      ...(!end.isQuery && { column: upkeep?.isStar ? ['*'] : columns, splitPk: end.splitPk, splitFactor: 2 }),
+      ...(mode === 'incremental' && { incremental: { column: 'step', lookback: 0 } }),
+      connection: [{ jdbcUrl: [url], ...selection }],
+    },
+  };
+}
+
 /** A table, filled and read through its database's driver. `design` is for one that differs from the plan's. */
 export async function openTable(place, plan, design = {}) {
-  const { mode, reader, writer } = plan;
   const {
     columns = () => plan.columns,
     typeOf = ({ types }, name) => types[kindOf(name)],
@@ -17,7 +33,6 @@ export async function openTable(place, plan, design = {}) {
   } = design;
   const { end, server } = place;
   const database = DATABASES[end.kind](place);
-  const login = server && { username: server.username, password: server.password };
 
   async function connect(triesLeft = 3) {
     try {
@@ -54,28 +69,14 @@ export async function openTable(place, plan, design = {}) {
     run(...database.create, `create table ${database.table} (${parts}) ${database.tableOptions ?? ''}`),
   );
 
-  const selection = end.isQuery ? { querySql: [`select ${columns()} from t`] } : { table: ['t'] };
   return {
     database,
     connected,
-    reader: () => ({
-      name: reader,
-      parameter: {
-        ...login,
-        ...database.readerOptions,
-        ...(!end.isQuery && {
-          column: plan.upkeep?.isStar ? ['*'] : columns(),
-          splitPk: end.splitPk,
-          splitFactor: 2,
-        }),
-        ...(mode === 'incremental' && { incremental: { column: 'step', lookback: 0 } }),
-        connection: [{ jdbcUrl: [database.url], ...selection }],
-      },
-    }),
+    reader: () => readerOf(place, plan, database, columns()),
     writer: () => ({
-      name: writer,
+      name: plan.writer,
       parameter: {
-        ...login,
+        ...loginOf(server),
         column: columns(),
         writeMode: end.writeMode,
         preSql: end.isCleared ? [database.truncate] : [],
