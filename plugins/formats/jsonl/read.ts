@@ -29,6 +29,8 @@ import {
 import { linesOrRewritten } from './documents.js';
 
 const SAMPLE_LINES = 1000;
+/** Where optional paths give all the keys, a sample only has to show that the items are objects. */
+const SHORT_SAMPLE_LINES = 50;
 const NOT_AN_OBJECT = 'the line is not one valid JSON object';
 
 /**
@@ -88,7 +90,12 @@ export class JsonlReader implements TextReader {
   }
 
   async openText(text: TextWindow): Promise<RowDecoder | undefined> {
-    const sample = await this.scanner.peek(text, SAMPLE_LINES, () => this.describe(text));
+    const knowsKeys =
+      this.selection.columns !== undefined &&
+      this.specs?.filter(isChosenByName).every(({ isOptional }) => isOptional);
+    const sample = await this.scanner.peek(text, knowsKeys ? SHORT_SAMPLE_LINES : SAMPLE_LINES, () =>
+      this.describe(text),
+    );
     const line = sample.at(0)?.line ?? 1;
     const broken = sample.filter(({ keys }) => !keys);
     if (broken.length * 2 > sample.length) {
