@@ -34,6 +34,8 @@ export class PageFacts {
   readonly values = new Map<string, string | null>();
   /** The key that says that more follows. */
   sign?: string;
+  /** The key that says that the request has failed, whatever its status. */
+  failure?: string;
   /** The largest of each kind, since a page may also count its own rows. */
   rowTotal?: Count;
   pageTotal?: Count;
@@ -55,10 +57,12 @@ export class PageFacts {
 
   note(path: JsonPath, text: string | null): void {
     for (const [name, own] of this.keys.wanted) if (isSamePath(path, own)) this.values.set(name, text);
+    const top = String(path[0]);
+    if (meansFailure(top, text ?? '') && !this.keys.ignored.includes(top)) this.failure ??= top;
     const index = path.find((step) => typeof step === 'number');
     if (index === undefined) return this.guess(path.join('.'), this.besideRows(path), text ?? '');
     this.listed = Math.max(this.listed, index + 1);
-    if (text === 'next' && path.at(-1) === 'rel') this.guess(String(path[0]), ['next'], text);
+    if (text === 'next' && path.at(-1) === 'rel') this.guess(top, ['next'], text);
   }
 
   /** A path without the objects that also hold the rows. */
@@ -81,6 +85,11 @@ export class PageFacts {
     if (ROW_TOTAL.test(own) && count.value > (this.rowTotal?.value ?? 0)) this.rowTotal = count;
     if (PAGE_TOTAL.test(own) && count.value > (this.pageTotal?.value ?? 0)) this.pageTotal = count;
   }
+}
+
+function meansFailure(key: string, text: string): boolean {
+  if (/^errors?$/i.test(key)) return !['', 'false', '0'].includes(text);
+  return /^(success|ok)$/i.test(key) && text === 'false';
 }
 
 /** The target of `rel="next"` in a Link header. */

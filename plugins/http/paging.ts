@@ -126,9 +126,11 @@ export class Paging {
     return isOwnCount ? undefined : total;
   }
 
-  /** The page after one, or undefined at the end. It throws if the pages end while the answer says that more follows. */
+  /** The page after one, or undefined at the end. It throws if the answer says that rows are missing. */
   after(place: PagePlace, page: Page): PagePlace | undefined {
     const { count, facts } = page;
+    if (facts.failure)
+      throw problem(`"${facts.failure}" says that the request has failed. ${howToIgnore(facts.failure)}`);
     const total = this.totalIn(place, page);
     const next: PagePlace = {
       pages: place.pages + 1,
@@ -211,8 +213,8 @@ export class Paging {
       this.kind === 'link'
         ? 'Say in resultKey and pageParams how to read the pages, or set "maxPages" to leave them out'
         : `Check pageParams.${this.kind}${this.kind === 'pageIndex' ? ', and whether the first page is 0' : ''}`;
-    const otherwise = `. If that key means something else, set "ignoreKeys": ${JSON.stringify([key])}`;
-    return problem(`"${key}" ${claim}. ${advice}${key === this.params.totalKey ? '' : otherwise}`);
+    const otherwise = key === this.params.totalKey ? '' : `. ${howToIgnore(key)}`;
+    return problem(`"${key}" ${claim}. ${advice}${otherwise}`);
   }
 
   private namedTotalIn({ facts, count }: Page): Count | undefined {
@@ -234,6 +236,10 @@ export class Paging {
 
 function problem(message: string): DataxError {
   return new DataxError('IO', message);
+}
+
+function howToIgnore(key: string): string {
+  return `If that key means something else, set "ignoreKeys": ${JSON.stringify([key])}`;
 }
 
 /** The line of an item has only the job's columns, under their names. */

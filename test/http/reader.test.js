@@ -207,7 +207,11 @@ describe('pages', () => {
       size(15),
     ],
     ['with a total that is ignored', () => ({ total: 990, data: ITEMS }), { ignoreKeys: ['total'] }],
-    ['with the total of something else', () => ({ quota: { total: 990 }, count: 45, data: ITEMS }), {}],
+    [
+      'with the total of something else',
+      () => ({ error: 0, errors: [], quota: { total: 990 }, count: 45, data: ITEMS }),
+      {},
+    ],
     ['by the last id', afterId, { pageParams: { cursor: { key: 'after', itemPath: 'id' } } }],
     [
       'by the last id of whole items',
@@ -272,6 +276,18 @@ describe('pages', () => {
       orElse(() => ({ error: 'quota' })),
       size(15),
       'is missing. The document has the keys ["error"]',
+    ],
+    [
+      'errors beside no rows',
+      orElse(() => ({ errors: [{ message: 'quota' }], data: [] })),
+      size(15),
+      'page 4: "errors" says',
+    ],
+    [
+      'an error in place of rows',
+      () => ({ success: false }),
+      { resultKey: undefined, column: 'auto' },
+      'request has failed',
     ],
     ['a null after a full page', orElse(() => ({ data: null })), size(15), 'is null, not a list'],
     ['a 400 after a full page', orElse((response) => status(response, 400)), size(15), 'HTTP 400'],
