@@ -1,22 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
-import { GrowingBuffer, withRetries, type Retrying } from 'datax-ts/files';
+import { withRetries, type Retrying } from 'datax-ts/files';
 import { DataxError, type PluginContext } from 'datax-ts/plugin';
 import { describeCause, Refusal, type Cause, type Cluster } from './cluster.js';
+import type { Item, Items } from './items.js';
 import type { Options } from './layout.js';
-
-export interface Item {
-  row: number;
-  /** A probe has the server map a document's new fields. It names a revision that no document has, so nothing is stored. */
-  action: 'index' | 'update' | 'delete' | 'probe';
-  id: string;
-  routing?: string;
-  version?: string;
-  /** The document lies between `start` and `end` of these. */
-  lines: Buffer;
-  start: number;
-  end: number;
-}
 
 export interface Outcome {
   status: number;
@@ -25,11 +13,13 @@ export interface Outcome {
 }
 
 const ANSWER = 'items.*.status,items.*.result,items.*.error';
-const NO_REVISION = ',"if_seq_no":9007199254740991,"if_primary_term":9007199254740991';
+const OPENING = '{"items":[';
+const CLOSING = ']}';
+/** An item that was simply stored, with the comma after it. */
+const STORED = /\{"index":\{"result":"(?:created|updated)","status":20[01]\}\},?/y;
 const BUSY_STATUSES = [429, 502, 503, 504];
 const FIRST_WAIT_MS = 200;
 const PAUSE_MS = 50;
-const MOST_BYTES_OF_CHARACTER = 3;
 
 function isBusy({ action }: Item, { status }: Outcome): boolean {
   // Another writer has changed the document during the update.
@@ -39,23 +29,32 @@ function isBusy({ action }: Item, { status }: Outcome): boolean {
 export const describeOutcome = ({ status, error }: Outcome): string =>
   `the server answered ${status}${error ? `, ${describeCause(error)}` : ''}`;
 
-/** Reads the outcomes of so many items, in their order. */
-export function outcomesIn(answer: { items?: unknown }, count: number): Outcome[] {
+/** Tells that of the usual answer, without the cost of parsing it. */
+function areAllStored(answer: string, count: number): boolean {
+  if (!answer.startsWith(OPENING)) return false;
+  STORED.lastIndex = OPENING.length;
+  for (let found = 0; found < count; found++) if (!STORED.test(answer)) return false;
+  return answer.slice(STORED.lastIndex) === CLOSING;
+}
+
+/** The outcomes of the items that were not simply stored or removed, by their places. */
+function unusualIn(answer: { items?: unknown }, count: number): Map<number, Outcome> {
   const items = Array.isArray(answer.items)
     ? (answer.items as (Record<string, Outcome | undefined> | null)[])
     : [];
   const outcomes = items.map((item) => item?.index ?? item?.update ?? item?.delete);
-  if (outcomes.length === count && outcomes.every((one) => typeof one?.status === 'number'))
-    return outcomes as Outcome[];
-  throw new DataxError(
-    'IO',
-    `the answer to a bulk request does not tell what became of each of its ${count} item(s)`,
-  );
+  if (outcomes.length !== count || !outcomes.every((one): one is Outcome => typeof one?.status === 'number'))
+    throw new DataxError(
+      'IO',
+      `the answer to a bulk request does not tell what became of each of its ${count} item(s)`,
+    );
+  const isUnusual = ({ error, result, status }: Outcome): boolean =>
+    Boolean(error) || result === 'noop' || (status >= 300 && result !== 'not_found');
+  return new Map([...outcomes.entries()].filter(([, outcome]) => isUnusual(outcome)));
 }
 
 /** Sends items to one index, a request at a time. */
 export class Bulk {
-  private readonly body = new GrowingBuffer();
   private readonly retrying: Retrying;
   private readonly query: Record<string, string>;
 
@@ -80,61 +79,58 @@ export class Bulk {
    * Gives the last outcome of each item that was not simply stored or removed. Items for which the server is too busy are
    * sent again, for as long as the job allows without any getting through.
    */
-  async send(items: Item[]): Promise<Map<Item, Outcome>> {
-    const unusual = new Map<Item, Outcome>();
+  async send(items: Items): Promise<[Item, Outcome][]> {
+    const byRow = new Map<number, [Item, Outcome]>();
     let pending = items;
     let stuck: DataxError | undefined;
     const attempt = async (): Promise<void> => {
+      const { count } = pending;
       const outcomes = await this.post(pending);
-      const { length } = pending;
       const waiting = new Set<string>();
+      const again: number[] = [];
       let busy: Outcome | undefined;
-      pending = pending.filter((item, at) => {
-        const outcome = outcomes[at];
-        if (
-          outcome.error ||
-          outcome.result === 'noop' ||
-          (outcome.status >= 300 && outcome.result !== 'not_found')
-        )
-          unusual.set(item, outcome);
-        else if (unusual.size > 0) unusual.delete(item);
-        if (isBusy(item, outcome)) {
+      for (let place = 0; place < count && outcomes.size + byRow.size > 0; place++) {
+        const [item, outcome] = [pending.at(place), outcomes.get(place)];
+        if (outcome) byRow.set(item.row, [item, outcome]);
+        else byRow.delete(item.row);
+        if (outcome && isBusy(item, outcome)) {
           busy = outcome;
           waiting.add(item.id);
         }
         // A later row of the same id follows again, or the earlier one would have the last word.
-        return waiting.size > 0 && waiting.has(item.id);
-      });
-      if (!busy || pending.length < length) return;
-      stuck = new DataxError('IO', `${length} row(s) were not taken: ${describeOutcome(busy)}`, {
+        if (waiting.has(item.id)) again.push(place);
+      }
+      pending = pending.pick(again);
+      if (!busy || pending.count < count) return;
+      stuck = new DataxError('IO', `${count} row(s) were not taken: ${describeOutcome(busy)}`, {
         transient: true,
         throttled: true,
       });
       throw stuck;
     };
-    while (pending.length > 0) {
+    while (pending.count > 0) {
       try {
         await withRetries(this.retrying, attempt);
       } catch (error) {
         if (error === stuck && this.context.options.ignoreWriteError && !this.signal.aborted) break;
         throw error;
       }
-      if (pending.length > 0) await sleep(PAUSE_MS, undefined, { signal: this.signal });
+      if (pending.count > 0) await sleep(PAUSE_MS, undefined, { signal: this.signal });
     }
-    return unusual;
+    return [...byRow.values()];
   }
 
-  private async post(items: Item[]): Promise<Outcome[]> {
+  private async post(items: Items): Promise<Map<number, Outcome>> {
     const { compression, compress = compression } = this.context.options;
-    const lines = this.linesOf(items);
+    const { bytes, count } = items;
     try {
-      const answer = await this.cluster.call<object>('POST', [this.index, '_bulk'], {
+      const answer = await this.cluster.text('POST', [this.index, '_bulk'], {
         query: this.query,
         headers: { 'content-type': 'application/x-ndjson', ...(compress && { 'content-encoding': 'gzip' }) },
-        body: compress ? gzipSync(lines, { level: 1 }) : lines,
+        body: compress ? gzipSync(bytes, { level: 1 }) : bytes,
         signal: this.signal,
       });
-      return outcomesIn(answer, items.length);
+      return areAllStored(answer, count) ? new Map() : unusualIn(this.cluster.parse(answer), count);
     } catch (error) {
       if (error instanceof Refusal && error.status === 413) return this.postHalves(items);
       if (!(error instanceof DataxError && error.transient)) throw error;
@@ -142,38 +138,14 @@ export class Bulk {
     }
   }
 
-  private async postHalves(items: Item[]): Promise<Outcome[]> {
-    if (items.length === 1)
-      return [
-        { status: 400, error: { type: 'too_large', reason: 'the server takes no request of this size' } },
-      ];
-    const half = items.length >> 1;
-    return [...(await this.post(items.slice(0, half))), ...(await this.post(items.slice(half)))];
-  }
-
-  private linesOf(items: Item[]): Buffer {
-    const { body } = this;
-    const put = (text: string): void => {
-      body.reserve(text.length * MOST_BYTES_OF_CHARACTER);
-      body.length += body.bytes.write(text, body.length);
-    };
-    body.length = 0;
-    let ending = '';
-    for (const { action, id, routing, version, lines, start, end } of items) {
-      let members = `"_id":${JSON.stringify(id)}`;
-      if (routing !== undefined) members += `,"routing":${JSON.stringify(routing)}`;
-      if (action === 'probe') members += NO_REVISION;
-      // Under `external`, a row that is sent again would conflict with itself.
-      else if (version !== undefined) members += `,"version":${version},"version_type":"external_gte"`;
-      put(
-        `${ending}{"${action === 'probe' ? 'index' : action}":{${members}}}\n${action === 'update' ? '{"doc":' : ''}`,
-      );
-      ending = action === 'update' ? ',"doc_as_upsert":true}\n' : action === 'delete' ? '' : '\n';
-      if (action === 'delete') continue;
-      body.reserve(end - start);
-      body.length += lines.copy(body.bytes, body.length, start, end);
-    }
-    put(ending);
-    return body.content;
+  private async postHalves(items: Items): Promise<Map<number, Outcome>> {
+    const error = { type: 'too_large', reason: 'the server takes no request of this size' };
+    if (items.count === 1) return new Map([[0, { status: 400, error }]]);
+    const places = [...Array(items.count).keys()];
+    const half = items.count >> 1;
+    const outcomes = await this.post(items.pick(places.slice(0, half)));
+    for (const [place, outcome] of await this.post(items.pick(places.slice(half))))
+      outcomes.set(half + place, outcome);
+    return outcomes;
   }
 }

@@ -21,6 +21,8 @@ export interface Cause {
   caused_by?: Cause;
 }
 
+type Request = HttpRequest & { query?: Record<string, string>; json?: object };
+
 const DEFAULT_PORT = '9200';
 const MOST_NAME_BYTES = 255;
 
@@ -110,11 +112,7 @@ export class Cluster {
   }
 
   /** Each part of `path` is taken as it stands. */
-  async call<Answer>(
-    method: string,
-    path: string[],
-    { query, json, ...request }: HttpRequest & { query?: Record<string, string>; json?: object } = {},
-  ): Promise<Answer> {
+  async text(method: string, path: string[], { query, json, ...request }: Request = {}): Promise<string> {
     const url = `./${path.map(encodeURIComponent).join('/')}${query ? `?${new URLSearchParams(query).toString()}` : ''}`;
     const own = json && { body: JSON.stringify(json), headers: { 'content-type': 'application/json' } };
     const { body } = await this.http
@@ -122,9 +120,17 @@ export class Cluster {
       .catch((error: unknown) => {
         throw error instanceof HttpError ? new Refusal(error) : error;
       });
+    return body;
+  }
+
+  parse<Answer>(body: string): Answer {
     const answer = parsed<Answer>(body);
     if (answer instanceof Object) return answer;
     throw new DataxError('IO', `${this.address} does not answer as Elasticsearch or OpenSearch does`);
+  }
+
+  async call<Answer>(method: string, path: string[], request?: Request): Promise<Answer> {
+    return this.parse(await this.text(method, path, request));
   }
 
   /** The index of this name, or those behind an alias. */

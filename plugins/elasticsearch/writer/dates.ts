@@ -5,6 +5,8 @@ import {
   BadValue,
   chooseCast,
   DataxError,
+  dates,
+  screened,
   secondsOf,
   textRule,
   type Column,
@@ -22,12 +24,17 @@ const NAMES_ITS_ZONE = /[XZz]|^epoch/;
 const CLOCK_LENGTH = 'yyyy-MM-dd HH:mm:ss'.length;
 const DAY_LENGTH = 'yyyy-MM-dd'.length;
 const NANOS_END_SEC = Math.floor(2 ** 63 / 1e9);
-const SPACE = 0x20;
+const FRACTION_START = CLOCK_LENGTH + 1;
+const LONGEST_ISO = '2024-02-29T23:30:00.123456789+08:00'.length;
+const [SPACE, POINT, ZERO, LETTER_T] = Buffer.from(' .0T');
 
-const refuseOffCalendar: Rule = (bytes, start, end) => {
-  if (!Number.isNaN(secondsOf(bytes, start, end))) return undefined;
-  throw new BadValue('the date is not on the calendar of the years 0 to 9999');
-};
+function secondsOnCalendar(bytes: Buffer, start: number, end: number): number {
+  const seconds = secondsOf(bytes, start, end);
+  if (Number.isNaN(seconds)) throw new BadValue('the date is not on the calendar of the years 0 to 9999');
+  return seconds;
+}
+
+const refuseOffCalendar: Rule = (bytes, start, end) => void secondsOnCalendar(bytes, start, end);
 
 /** Refuses a text whose seconds have more decimals than `scale`. */
 function withinScale(scale: number, { lose }: Policy): Rule {
@@ -47,10 +54,11 @@ export const checkDateText = (mapping: Mapping, policy: Policy): Rule =>
 /** Writes an instant as DataX does, such as `2024-02-29T23:30:00.000+08:00`. */
 function toIso(zone: TimeZone, mapping: Mapping, { lose }: Policy): Rule {
   const scale = scaleOf(mapping);
-  const suffixes = new Map<number, string>([[0, 'Z']]);
-  return (bytes, start, end, row) => {
-    refuseOffCalendar(bytes, start, end, row);
-    const instant = secondsOf(bytes, start, end);
+  const suffixes = new Map<number, Buffer>([[0, Buffer.from('Z')]]);
+  const text = Buffer.alloc(LONGEST_ISO);
+  const ofLength = Array.from({ length: LONGEST_ISO + 1 }, (_, length) => text.subarray(0, length));
+  return (bytes, start, end) => {
+    const instant = secondsOnCalendar(bytes, start, end);
     if (scale === 9 && (instant < 0 || instant >= NANOS_END_SEC))
       throw new BadValue('date_nanos holds only the years 1970 to 2261. Give the field the type date');
     const exact = zone(instant);
@@ -58,15 +66,19 @@ function toIso(zone: TimeZone, mapping: Mapping, { lose }: Policy): Rule {
     const offset = exact % 60 === 0 ? exact : 0;
     let suffix = suffixes.get(offset);
     if (suffix === undefined) {
-      suffix = (offset < 0 ? '-' : '+') + new Date(Math.abs(offset) * 1000).toISOString().slice(11, 16);
-      suffixes.set(offset, suffix);
+      const clock = new Date(Math.abs(offset) * 1000).toISOString().slice(11, 16);
+      suffixes.set(offset, (suffix = Buffer.from((offset < 0 ? '-' : '+') + clock)));
     }
-    const clock = withSeconds(instant + offset, bytes, start, end).toString('latin1');
-    const fraction = clock.slice(CLOCK_LENGTH + 1);
-    if (fraction.length > scale && /[1-9]/.test(fraction.slice(scale)))
-      lose(`its field would cut it to ${scale} decimals of a second`);
-    const time = clock.slice(DAY_LENGTH + 1, CLOCK_LENGTH);
-    return `${clock.slice(0, DAY_LENGTH)}T${time}.${fraction.slice(0, scale).padEnd(3, '0')}${suffix}`;
+    const local = withSeconds(instant + offset, bytes, start, end);
+    const kept = Math.min(local.length, FRACTION_START + scale);
+    for (let at = kept; at < local.length; at++)
+      if (local[at] !== ZERO) lose(`its field would cut it to ${scale} decimals of a second`);
+    const length = Math.max(kept, FRACTION_START + 3);
+    for (let at = 0; at < length; at++) text[at] = at < kept ? local[at] : ZERO;
+    text[DAY_LENGTH] = LETTER_T;
+    text[CLOCK_LENGTH] = POINT;
+    text.set(suffix, length);
+    return ofLength[length + suffix.length];
   };
 }
 
@@ -116,12 +128,9 @@ export function dateRules({ from: source, option }: Field, mapping: Mapping, pol
     const isForServer = (bytes: Buffer, start: number, end: number): boolean =>
       (end - start === DAY_LENGTH || bytes[start + DAY_LENGTH] !== SPACE) &&
       READ_BY_DEFAULT.test(bytes.toString('latin1', start, end));
-    return [
-      (bytes, start, end, row) => {
-        if (isForServer(bytes, start, end)) return asItIs(bytes, start, end, row);
-        return convert(bytes, start, end, row);
-      },
-    ];
+    const rule: Rule = (bytes, start, end, row) =>
+      (isForServer(bytes, start, end) ? asItIs : convert)(bytes, start, end, row);
+    return [screened(rule, dates({ from: ['yyyy-MM-dd'] }))];
   }
   const [clock, hasTime, fraction = '.'] =
     formats
@@ -131,7 +140,7 @@ export function dateRules({ from: source, option }: Field, mapping: Mapping, pol
     const to: Column = { name, type: 'date', temporal: hasTime ? 'datetime' : 'date' };
     const digits = fraction.length - 1;
     const padded = textRule((text) => {
-      const decimals = text.slice(CLOCK_LENGTH + 1).padEnd(digits, '0');
+      const decimals = text.slice(FRACTION_START).padEnd(digits, '0');
       return text.slice(0, CLOCK_LENGTH) + (digits > 0 ? `.${decimals.slice(0, digits)}` : '');
     });
     const within = withinScale(Math.min(digits, scaleOf(mapping)), policy);

@@ -14,8 +14,8 @@ import {
   type Rule,
   type Schema,
 } from 'datax-ts/plugin';
-import type { Item } from './bulk.js';
 import type { Index } from './cluster.js';
+import { Items, type Address } from './items.js';
 import type { Key, Layout, Options } from './layout.js';
 import { lookUp } from './mappings.js';
 import type { Policy } from './policy.js';
@@ -64,16 +64,17 @@ export function idOf(parts: (string | null)[], { delimiter, ambiguous }: Key): s
 }
 
 export interface Encoded {
-  /** Their documents last until the next batch is encoded. */
-  items: Item[];
+  /** They last until the next batch is encoded. */
+  items: Items;
   rejected: Map<number, Rejection>;
-  /** Those with a value that the index has yet to map. */
-  unmapped: Item[];
+  /** One for each item with a value that the index has yet to map. */
+  probes: Items;
 }
 
 /** Encodes the rows of one schema for an index, as its mapping stands. */
 export class Documents {
   private readonly values: Values;
+  private readonly items = new Items();
   private readonly encoder = new JsonLinesEncoder('\n');
   private readonly scanner = new JsonObjectScanner();
   /** The fields come first, and then the columns that are needed as text. */
@@ -84,7 +85,7 @@ export class Documents {
 
   constructor(
     source: Schema,
-    readonly layout: Layout,
+    private readonly layout: Layout,
     index: Pick<Index, 'mappings' | 'settings'>,
     private readonly options: Options,
     policy: Policy,
@@ -120,13 +121,15 @@ export class Documents {
     }
   }
 
-  encode(source: Batch, series: IdSeries): Encoded {
+  /** `version` is for rows without a key. */
+  encode(source: Batch, series: IdSeries, version?: string): Encoded {
     const { length: width } = this.layout.fields;
     const { unmappedRows } = this.values;
     unmappedRows.clear();
     const converted = convertBatch(source.pick(this.places), this.schema, this.rules);
     const { batch, rejected } = converted;
-    const encoded: Encoded = { items: [], rejected, unmapped: [] };
+    const encoded: Encoded = { items: this.items, rejected, probes: new Items() };
+    this.items.clear();
     if (batch.rowCount === 0) return encoded;
     const lines =
       width > 0
@@ -135,24 +138,17 @@ export class Documents {
     for (let row = 0, start = 0; row < batch.rowCount; row++) {
       const lineEnd = lines.indexOf(NEWLINE, start);
       const end = this.options.enableWriteNull ? lineEnd : this.dropNulls(lines, start, lineEnd);
-      const item: Item = {
-        row: converted.sourceRow(row),
-        action: this.options.actionType,
-        id: '',
-        lines,
-        start,
-        end,
-      };
-      start = lineEnd + 1;
+      const sourceRow = converted.sourceRow(row);
       try {
-        this.address(item, batch, row, series);
-        encoded.items.push(item);
-        if (unmappedRows.size > 0 && unmappedRows.has(item.row) && item.action !== 'delete')
-          encoded.unmapped.push(item);
+        const address = this.addressOf(batch, row, series, version);
+        encoded.items.add(sourceRow, address, lines, start, end);
+        if (unmappedRows.size > 0 && unmappedRows.has(sourceRow) && address.action !== 'delete')
+          encoded.probes.add(sourceRow, { ...address, action: 'probe' }, lines, start, end);
       } catch (error) {
         if (!(error instanceof BadValue)) throw error;
-        rejected.set(item.row, { reason: error.message });
+        rejected.set(sourceRow, { reason: error.message });
       }
+      start = lineEnd + 1;
     }
     return encoded;
   }
@@ -165,19 +161,40 @@ export class Documents {
     return isFree ? [] : chooseCast(from, { name: from.name, type: 'string' }, settings);
   }
 
-  private address(item: Item, batch: Batch, row: number, series: IdSeries): void {
-    const { key, routing, version, deletions } = this.layout;
-    const textAt = (place: number): string | null =>
-      batch.cell(row, this.textPlaces.get(place) as number) as string | null;
-    const meets = ([place, texts]: [number, (string | null)[]]): boolean => texts.includes(textAt(place));
-    if (deletions.some((condition) => condition.every(meets))) item.action = 'delete';
-    const route = routing.length > 0 && routing.map(textAt).join('');
-    if (route) item.routing = route;
-    const number = version === undefined ? null : textAt(version);
+  private addressOf(batch: Batch, row: number, series: IdSeries, keylessVersion?: string): Address {
+    const { key, routing } = this.layout;
+    const route = routing.length > 0 ? this.textsAt(batch, row, routing).join('') : '';
+    const version = key ? this.versionOf(batch, row) : keylessVersion;
+    return {
+      action: this.isDeletion(batch, row) ? 'delete' : this.options.actionType,
+      id: (key && idOf(this.textsAt(batch, row, key.places), key)) ?? series.idAt(series.next++),
+      routing: route || undefined,
+      version,
+    };
+  }
+
+  private textAt(batch: Batch, row: number, place: number): string | null {
+    return batch.cell(row, this.textPlaces.get(place) as number) as string | null;
+  }
+
+  private textsAt(batch: Batch, row: number, places: number[]): (string | null)[] {
+    return places.map((place) => this.textAt(batch, row, place));
+  }
+
+  private isDeletion(batch: Batch, row: number): boolean {
+    const { deletions } = this.layout;
+    if (deletions.length === 0) return false;
+    const meets = ([place, texts]: [number, (string | null)[]]): boolean =>
+      texts.includes(this.textAt(batch, row, place));
+    return deletions.some((condition) => condition.every(meets));
+  }
+
+  private versionOf(batch: Batch, row: number): string | undefined {
+    const { version } = this.layout;
+    const number = version === undefined ? null : this.textAt(batch, row, version);
     if (number !== null && !(/^(0|[1-9]\d*)$/.test(number) && BigInt(number) < 2n ** 63n))
       throw new BadValue('a version must be a whole number from 0 to 2^63 - 1');
-    if (number !== null) item.version = number;
-    item.id = (key && idOf(key.places.map(textAt), key)) ?? series.idAt(series.next++);
+    return number ?? undefined;
   }
 
   /** Closes a line up over its null members, and gives its new end. */

@@ -12,9 +12,10 @@ import {
   type Writer,
   type WriterTask,
 } from 'datax-ts/plugin';
-import { Bulk, describeOutcome, type Item, type Outcome } from './bulk.js';
+import { Bulk, describeOutcome, type Outcome } from './bulk.js';
 import { Cluster, unless } from './cluster.js';
 import { Documents, IdSeries, type Encoded } from './documents.js';
+import type { Item } from './items.js';
 import { layoutOf, listedColumns, refuse, sourceKeyOf, type Layout, type Options } from './layout.js';
 import { policyOf } from './policy.js';
 import { Target } from './target.js';
@@ -66,7 +67,7 @@ function createWriter(context: PluginContext<Options>): Writer<TaskTarget> {
     const { status, error } = outcome;
     // An update that changes nothing has arrived. A pipeline has dropped any other such row.
     if (status < 300) return item.action === 'update' ? undefined : task.dropped?.(1);
-    if (status === 409 && item.version !== undefined) return task.dropped?.(1);
+    if (status === 409 && item.hasVersion) return task.dropped?.(1);
     const isOfRow = status === 400 && !OF_THE_INDEX.includes(error?.type ?? '');
     if (isOfRow ? options.ignoreParseError : options.ignoreWriteError)
       return void rejected.set(item.row, { reason: describeOutcome(outcome) });
@@ -97,12 +98,13 @@ function createWriter(context: PluginContext<Options>): Writer<TaskTarget> {
     /** Values are checked against the mapping that they really get, so the server first maps those that are new to it. */
     async function encode(batch: Batch): Promise<Encoded> {
       const first = series.next;
-      const encoded = (await documentsFor(batch.schema)).encode(batch, series);
-      if (encoded.unmapped.length === 0) return encoded;
-      await bulk.send(encoded.unmapped.map((item) => ({ ...item, action: 'probe' })));
+      const version = transaction && STORED_VERSION;
+      const encoded = (await documentsFor(batch.schema)).encode(batch, series, version);
+      if (encoded.probes.count === 0) return encoded;
+      await bulk.send(encoded.probes);
       current = undefined;
       series.next = first;
-      return (await documentsFor(batch.schema)).encode(batch, series);
+      return (await documentsFor(batch.schema)).encode(batch, series, version);
     }
 
     async function takeBack(stop: AbortSignal): Promise<void> {
@@ -115,10 +117,7 @@ function createWriter(context: PluginContext<Options>): Writer<TaskTarget> {
       maxBytes: REQUEST_BYTES,
       async write(batch) {
         const encoded = await encode(batch);
-        if (transaction && !current?.documents.layout.key) {
-          for (const item of encoded.items) item.version = STORED_VERSION;
-          await transaction.reserve();
-        }
+        await transaction?.reserve();
         for (const [item, outcome] of await bulk.send(encoded.items)) judge(task, encoded, item, outcome);
         for (const [row, rejection] of [...encoded.rejected].sort(([a], [b]) => a - b))
           task.dirty(batch, row, rejection);

@@ -1,3 +1,4 @@
+import { GrowingBuffer } from 'datax-ts/files';
 import { BadValue, type Cell, type ColumnSettings, type Rule } from 'datax-ts/plugin';
 import type { Options } from './layout.js';
 
@@ -22,15 +23,16 @@ export function policyOf({ round, actionType }: Options, settings: ColumnSetting
 
 /** One rule that applies several. */
 export function inTurn(rules: Rule[]): Rule {
+  const held = new GrowingBuffer();
   return (bytes, start, end, row) => {
     let result: Cell | undefined;
     for (const rule of rules) {
       if (result !== undefined) {
         if (result === null) break;
         // A rule may reuse the buffer that it has returned.
-        bytes = Buffer.from(result);
-        start = 0;
-        end = bytes.length;
+        held.length = start = 0;
+        held.append(typeof result === 'string' ? Buffer.from(result) : result);
+        ({ bytes, length: end } = held);
       }
       const replacement = rule(bytes, start, end, row);
       if (replacement !== undefined) result = replacement;

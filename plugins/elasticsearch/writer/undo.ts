@@ -4,8 +4,9 @@
 
 import { hasDied, isDistributed, isReplaced, newOwner } from 'datax-ts/files';
 import { DataxError, type Ledger, type LedgerChange, type LedgerEntry } from 'datax-ts/plugin';
-import { describeOutcome, type Bulk, type Item } from './bulk.js';
+import { describeOutcome, type Bulk } from './bulk.js';
 import { IdSeries } from './documents.js';
+import { Items } from './items.js';
 
 /** The ids of a series that may be in the index, and are not committed. It is part of the stored format. */
 type Uncommitted = {
@@ -51,18 +52,11 @@ export async function rollBack(
     const bulk = await bulkFor(index);
     const series = new IdSeries(key.slice(PREFIX.length));
     for (let first = from; bulk && first < to; first += DELETIONS_AT_ONCE) {
-      const deletion = {
-        row: 0,
-        action: 'delete',
-        version: DELETED_VERSION,
-        lines: Buffer.alloc(0),
-        start: 0,
-        end: 0,
-      } as const;
-      const length = Math.min(DELETIONS_AT_ONCE, to - first);
-      const items = Array.from({ length }, (_, at): Item => ({ ...deletion, id: series.idAt(first + at) }));
+      const items = new Items();
+      for (let at = first; at < Math.min(first + DELETIONS_AT_ONCE, to); at++)
+        items.add(at, { action: 'delete', id: series.idAt(at), version: DELETED_VERSION });
       // A conflict is a document that someone else has changed twice since.
-      const failure = [...(await bulk.send(items)).values()].find(({ status }) => status !== 409);
+      const [, failure] = (await bulk.send(items)).find(([, { status }]) => status !== 409) ?? [];
       if (failure)
         throw new DataxError(
           'IO',
