@@ -61,8 +61,9 @@ export class ProgressStore {
     { reader, writer }: { reader: Reader; writer: Writer },
     memory = new MemoryLedger(),
   ) {
-    this.writer = (plan.settings && writer.checkpoint?.(plan.settings)) ?? {};
     this.source = reader.source;
+    const local = { ledger: () => this.localLedger(), isShared: this.source?.ledger !== undefined };
+    this.writer = (plan.settings && writer.checkpoint?.(plan.settings, local)) ?? {};
     if (!plan.settings) this.ownLedger = memory;
   }
 
@@ -91,7 +92,14 @@ export class ProgressStore {
   }
 
   ledger(target?: Json): Ledger {
-    if (this.writer.ledger) return this.writer.ledger(target);
+    return this.writer.ledger ? this.writer.ledger(target) : this.localLedger();
+  }
+
+  get isLedgerLocal(): boolean {
+    return this.ledger() === this.ownLedger;
+  }
+
+  private localLedger(): Ledger {
     const { localJob } = this.plan;
     return (this.ownLedger ??=
       this.source?.ledger?.(localJob) ?? new FolderLedger(localStorage, localLedgerFolder(localJob)));

@@ -1,7 +1,7 @@
 // One file, so that the server starts once.
 
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { writerChecks, writerJobChecks } from 'datax-ts/testing';
@@ -83,10 +83,10 @@ describe.skipIf(!installation)('elasticsearchwriter', () => {
       point: [{ type: 'geo_point' }, ['41.12,-71.34'], [], ['100,200']],
       range: [{ type: 'integer_range' }, [], ['{"gte":1.5}'], ['{']],
       object: [
-        { properties: { a: { properties: { n: { type: 'short' } } } } },
+        { properties: { a: { properties: { n: { type: 'short', ignore_malformed: true } } } } },
         [],
         ['{"a":[{"n":[1,2.5]}]}', '{"a.n":"2.5"}'],
-        ['5'],
+        ['5', '{"a":{"n":true}}'],
       ],
     };
     const entries = Object.entries(CASES);
@@ -235,6 +235,17 @@ describe.skipIf(!installation)('elasticsearchwriter', () => {
       expect(Object.keys(await es.byId())).toEqual(ids.slice(3));
     });
 
+    test('two instants that the clocks show alike do not share one', async () => {
+      const es = await newIndex();
+      // Shanghai's clocks went back an hour in that night.
+      const times = ['1991-09-14T16:30:00Z', '1991-09-14T17:30:00Z'].map((id) => ({ id, note: id }));
+      const reader = readerOf(times, { id: 'instant' });
+      const { report } = await load(reader, es.writer({ column: KEYED }), TOLERANT);
+      expect(report.recordsDirty).toBe(1);
+      await load(reader, es.writer({ column: KEYED, ambiguousIds: 'hash' }));
+      expect(Object.values(await es.byId())).toEqual(times.map(({ note }) => ({ note })));
+    });
+
     test('updates, deletions, versions and routings', async () => {
       const es = await newIndex();
       const column = [{ name: 'id', type: 'id' }, 'a', 'b', 'c'];
@@ -368,6 +379,38 @@ describe.skipIf(!installation)('elasticsearchwriter', () => {
       expect(sorted(await es.sources())).toEqual(sorted(rows));
     });
 
+    /** Kills the job once its first request has been stored, and gives the job. */
+    async function killedEarly(es, source, options) {
+      const endpoint = await frontOf(es, async ({ isBulk }, pass) => {
+        const answer = await pass();
+        return isBulk && !first.child.killed ? void first.child.kill('SIGKILL') : answer;
+      });
+      const job = jobOf(source, es.writer({ endpoint, batchSize: 5 }));
+      const first = startDatax(job, options);
+      await first.finished;
+      return job;
+    }
+
+    test('they are deleted from an index that has rolled over since', async () => {
+      const es = await newIndex();
+      const aliases = { [es.index]: { is_write_index: true } };
+      await es.client.indices.create({ index: `${es.index}-000001`, body: { aliases } });
+      const job = await killedEarly(es, rows);
+      await es.client.indices.rollover({ alias: es.index });
+      expect((await runDatax(job, { args: ['--resume'] })).code).toBe(0);
+      expect(sorted(await es.sources())).toEqual(sorted(rows));
+    });
+
+    test('a spool needs no state folder for that', async () => {
+      const [es, spoolDir] = [await newIndex(), tempDir()];
+      writeFileSync(join(spoolDir, 'a.jsonl'), rows.map((row) => `${JSON.stringify(row)}\n`).join(''));
+      const parameter = { spoolDir, fileFormat: 'jsonl', column: ['id', 'note'], minFileAgeSec: 0 };
+      const anew = () => ({ env: { DATAX_STATE_DIR: tempDir() } });
+      const job = await killedEarly(es, { name: 'spooldirreader', parameter }, anew());
+      expect((await runDatax(job, anew())).code).toBe(0);
+      expect(sorted(await es.sources())).toEqual(sorted(rows));
+    });
+
     test('a run that fails takes its uncommitted rows back', async () => {
       const es = await newIndex(mapped({ id: { type: 'long' } }));
       await expectFailure(run([...rows, { id: 'x', note: '' }], es.writer()), 'DIRTY_LIMIT');
@@ -423,6 +466,33 @@ describe.skipIf(!installation)('elasticsearchwriter', () => {
       ]);
     });
 
+    test("a long number in an alias's filter keeps its digits", async () => {
+      const es = await newIndex(mapped({ note: { type: 'long' } }));
+      const name = `view-${es.index}`;
+      const body = '{"filter":{"term":{"note":9007199254740993}}}';
+      await es.client.indices.putAlias({ index: es.index, name, body });
+      const rows = ['9007199254740992', '9007199254740993'].map((note, id) => ({ id: String(id), note }));
+      await load(rows, replacing(es, { column: [KEYED[0], 'note'] }));
+      expect((await es.client.search({ index: name })).body.hits.hits).toMatchObject([{ _id: '1' }]);
+    });
+
+    test("a template's alias gets the new index only with the swap", async () => {
+      const es = await newIndex();
+      const name = `all-${es.index}`;
+      const body = { index_patterns: [`${es.index}*`], template: { aliases: { [name]: {} } } };
+      await es.client.indices.putIndexTemplate({ name, body });
+      const holders = async () => Object.keys((await es.client.indices.getAlias({ name })).body);
+      await load(OLD, replacing(es));
+      const before = await holders();
+      let during;
+      const endpoint = await frontOf(es, async ({ isBulk }, pass) => {
+        if (isBulk) during = await holders();
+        return pass();
+      });
+      await load(OLD, replacing(es, { endpoint }));
+      expect([during, await holders()]).toEqual([before, Object.keys(await es.indexes())]);
+    });
+
     test('a failure, an empty source and a kill leave the old rows, and the next run cleans up', async () => {
       const es = await newIndex();
       await load(OLD, replacing(es));
@@ -463,6 +533,8 @@ describe.skipIf(!installation)('elasticsearchwriter', () => {
         'was deleted during the load',
       );
       expect(await es.byId()).toEqual(notesOf(OLD));
+      const plain = (await newIndex()).writer({ endpoint, truncate: true });
+      await expectFailure(run(OLD, plain), 'was deleted during the load');
     });
 
     test("an index that someone else has put behind the alias stays, and alias moves as DataX's does", async () => {

@@ -1,7 +1,7 @@
 import { HttpClient, HttpError, type HttpRequest } from 'datax-ts/http';
 import { DataxError, type Json, type PluginContext } from 'datax-ts/plugin';
 import { refuse, type Options } from './layout.js';
-import type { Mapping } from './mappings.js';
+import { quoteNumbers, type Mapping } from './mappings.js';
 
 export type Settings = Record<string, Json | undefined>;
 
@@ -130,7 +130,9 @@ export class Cluster {
   }
 
   async call<Answer>(method: string, path: string[], request?: Request): Promise<Answer> {
-    return this.parse(await this.text(method, path, request));
+    // What is read may go into a new index, such as an alias's filter on a long id.
+    const isLong = (number: string): boolean => /^-?\d{16,}$/.test(number);
+    return this.parse(quoteNumbers(await this.text(method, path, request), isLong));
   }
 
   /** The index of this name, or those behind an alias. */

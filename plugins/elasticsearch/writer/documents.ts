@@ -1,12 +1,13 @@
 // Turns rows into the lines of a bulk request.
 
 import { createHash, randomBytes } from 'node:crypto';
-import { JsonLinesEncoder, JsonObjectScanner, toBase64, toIsoInstant } from 'datax-ts/files';
+import { firstInstant, JsonLinesEncoder, JsonObjectScanner, toBase64, toIsoInstant } from 'datax-ts/files';
 import {
   BadValue,
   chooseCast,
   convertBatch,
   DataxError,
+  secondsOf,
   type Batch,
   type Column,
   type ColumnRules,
@@ -18,7 +19,7 @@ import type { Index } from './cluster.js';
 import { Items, type Address } from './items.js';
 import type { Key, Layout, Options } from './layout.js';
 import { lookUp } from './mappings.js';
-import type { Policy } from './policy.js';
+import { inTurn, type Policy } from './policy.js';
 import { Values } from './values.js';
 
 const MOST_ID_BYTES = 512;
@@ -117,7 +118,9 @@ export class Documents {
     for (const place of new Set([...(key?.places ?? []), ...routing, ...tested, version ?? []].flat())) {
       this.textPlaces.set(place, this.places.push(place) - 1);
       this.schema.push({ name: source[place].name, type: 'string' });
-      this.rules.push({ rules: this.textRules(source[place], policy) });
+      this.rules.push({
+        rules: this.textRules(source[place], key?.places.includes(place) ? key : undefined, policy),
+      });
     }
   }
 
@@ -154,11 +157,25 @@ export class Documents {
   }
 
   /** Under `*` there are no ids of DataX to match, so they depend on no setting. */
-  private textRules(from: Column, { settings }: Policy): Rule[] {
+  private textRules(from: Column, key: Key | undefined, { settings }: Policy): Rule[] {
     const isFree = this.options.column.includes('*');
     if (isFree && from.type === 'bytes') return [toBase64];
     if (isFree && from.temporal === 'instant') return [toIsoInstant];
-    return isFree ? [] : chooseCast(from, { name: from.name, type: 'string' }, settings);
+    if (isFree) return [];
+    const cast = chooseCast(from, { name: from.name, type: 'string' }, settings);
+    if (!key || key.ambiguous === 'datax' || from.temporal !== 'instant') return cast;
+    const toClock = inTurn(cast);
+    const toOwnText: Rule = (bytes, start, end, row) => {
+      const instant = secondsOf(bytes, start, end);
+      const isRepeated =
+        !Number.isNaN(instant) && instant > firstInstant(settings.zone, instant + settings.zone(instant));
+      if (!isRepeated) return toClock(bytes, start, end, row);
+      if (key.ambiguous === 'hash') return toIsoInstant(bytes, start, end, row);
+      throw new BadValue(
+        `the clocks show this time twice, so an earlier key may give the same id. ${MAY_HASH}`,
+      );
+    };
+    return [toOwnText];
   }
 
   private addressOf(batch: Batch, row: number, series: IdSeries, keylessVersion?: string): Address {

@@ -1,11 +1,9 @@
-import { createHash } from 'node:crypto';
-import { join } from 'node:path';
-import { FolderLedger, stateFolder } from 'datax-ts/files';
 import {
   DataxError,
   defineWriter,
   type Batch,
   type JobFacts,
+  type LocalLedger,
   type PluginContext,
   type Schema,
   type TaskContext,
@@ -19,7 +17,7 @@ import type { Item } from './items.js';
 import { layoutOf, listedColumns, refuse, sourceKeyOf, type Layout, type Options } from './layout.js';
 import { policyOf } from './policy.js';
 import { Target } from './target.js';
-import { rollBack, STORED_VERSION, Transaction } from './undo.js';
+import { Eraser, rollBack, STORED_VERSION, Transaction } from './undo.js';
 
 const REQUEST_BYTES = 4 << 20;
 const CLEAN_UP_MS = 2000;
@@ -49,7 +47,9 @@ function createWriter(context: PluginContext<Options>): Writer<TaskTarget> {
   let checked: Layout[] = [];
   let sourceKey: string[] = [];
   let job: JobFacts | undefined;
-  let ledger: FolderLedger | undefined;
+  /** Set if rows without a key are to arrive once. */
+  let local: LocalLedger | undefined;
+  let silentMs: number | undefined;
   let run: string | null = null;
 
   const hasKey = (): boolean => alwaysHasKey || (checked.length > 0 && checked.every(({ key }) => key));
@@ -57,9 +57,8 @@ function createWriter(context: PluginContext<Options>): Writer<TaskTarget> {
     checked.at(0)?.fields ?? declared?.fields.filter(({ option }) => option.type) ?? [];
 
   async function undo(stop: AbortSignal, endedRuns?: (string | undefined)[]): Promise<void> {
-    const bulkFor = async (index: string): Promise<Bulk | undefined> =>
-      (await cluster.find(index, stop)) && new Bulk(cluster, index, context, stop);
-    if (ledger) await rollBack(ledger, bulkFor, endedRuns);
+    const eraser = new Eraser(cluster, (index) => new Bulk(cluster, index, context, stop), stop);
+    if (local) await rollBack(local.ledger(), eraser, { endedRuns, silentMs });
   }
 
   /** Reports an item that was not stored, or fails the job for it. */
@@ -81,7 +80,7 @@ function createWriter(context: PluginContext<Options>): Writer<TaskTarget> {
     await undo(task.signal);
     const bulk = new Bulk(cluster, given.index, context, task.signal);
     const series = new IdSeries();
-    const transaction = ledger && new Transaction(ledger, series, given.index, given.run ?? undefined);
+    const transaction = local && new Transaction(local.ledger(), series, given.index, given.run ?? undefined);
     let current: { shape: string; documents: Documents } | undefined;
     let lastSchema: Schema | undefined;
 
@@ -166,17 +165,17 @@ function createWriter(context: PluginContext<Options>): Writer<TaskTarget> {
         );
     },
 
-    checkpoint({ job: id, exact }) {
+    checkpoint({ exact, idleSec }, offered) {
       // Only the options count here, since each thread must decide alike.
       if (alwaysHasKey) return { repeatsAreHarmless: true, hasPostSql: false };
       // A document with a routing cannot be deleted by its id alone.
       if (replaces || isRouted || !exact) return { hasPostSql: false };
-      const name = createHash('sha256').update(`${id} ${cluster.address}`).digest('hex').slice(0, 32);
-      const own = new FolderLedger(context.storage, join(stateFolder(), name, 'progress'));
-      ledger = own;
+      local = offered;
+      // An owner's rows must be gone by the time that its file is taken over, which counts from its last heartbeat.
+      if (offered.isShared) silentMs = (idleSec * 1000) / 2;
       return {
-        ledger: () => own,
-        usesStateFolder: true,
+        ledger: () => offered.ledger(),
+        usesStateFolder: !offered.isShared,
         hasPostSql: false,
         beginRun(runId, _isResumed, earlier) {
           run = runId;
@@ -185,10 +184,7 @@ function createWriter(context: PluginContext<Options>): Writer<TaskTarget> {
       };
     },
 
-    async prepare() {
-      await target.prepare(knownFields());
-      await target.mapped(target.destination, knownFields());
-    },
+    prepare: () => target.prepare(knownFields()),
 
     targets(count, splits) {
       if (

@@ -30,6 +30,12 @@ const ELEMENTS = { number: { type: 'double' }, bool: { type: 'boolean' }, json: 
 /** Wider numbers often pass what a long or a double holds. */
 const MOST_DIGITS = 18;
 
+const JSON_TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/gs;
+
+/** Makes strings of some numbers in a JSON text, so that parsing keeps their digits. The server reads either form. */
+export const quoteNumbers = (json: string, quotes: (number: string) => boolean): string =>
+  json.replace(JSON_TOKENS, (token, number?: string) => (number && quotes(number) ? `"${number}"` : token));
+
 /** The mapping that holds a source's column. */
 export function mappingFor(from: Column, rounds: boolean): Mapping {
   const { type, meaning, bits, unsigned = false, precision = 0, scale = 0 } = from;

@@ -10,7 +10,7 @@ type Definition = Pick<Index, 'mappings' | 'settings'>;
 
 /** Settings that tell of one index's past, or that would keep rows out of a new one. */
 const NOT_INHERITED =
-  /^index\.(uuid|creation_date|provided_name|verified_\w+|(version|blocks|resize|shrink|history|remote_store|routing\.allocation\.initial_recovery)\..*|lifecycle\.indexing_complete)$/;
+  /^index\.(uuid|creation_date|provided_name|frozen|search\.throttled|verified_\w+|(version|blocks|resize|shrink|history|remote_store|routing\.allocation\.initial_recovery)\..*|lifecycle\.indexing_complete)$/;
 const STAGE_SUFFIX = /^-datax-[\da-z]{15}$/;
 const REFRESH = 'index.refresh_interval';
 const CLEAN_UP_MS = 2500;
@@ -28,12 +28,16 @@ function flattened(settings: Settings, prefix = ''): Settings {
 const only = (settings: Settings, keeps: (name: string) => boolean): Settings =>
   Object.fromEntries(Object.entries(settings).filter(([name]) => keeps(name)));
 
+const uuidOf = (index: Index | undefined): Json | undefined => index?.settings['index.uuid'];
+
 export class Target {
   readonly name: string;
   /** The option under which the old rows go. */
   readonly clearing?: 'loadMode' | 'truncate' | 'cleanup';
   /** The new index that is being filled, under loadMode replace. */
-  private stage?: { name: string; uuid?: Json; refresh: Json; mayBeLive: boolean };
+  private stage?: { name: string; refresh: Json; aliases: Index['aliases']; mayBeLive: boolean };
+  /** The index that is being filled, as it was before the first row. */
+  private filled?: Index;
 
   constructor(
     private readonly cluster: Cluster,
@@ -61,6 +65,11 @@ export class Target {
   }
 
   async prepare(fields: Field[]): Promise<void> {
+    await this.makeDestination(fields);
+    this.filled = await this.mapped(this.destination, fields);
+  }
+
+  private async makeDestination(fields: Field[]): Promise<void> {
     const { cluster, name, clearing } = this;
     const old = await this.findOld();
     if (clearing && (old ?? clearing === 'loadMode'))
@@ -108,14 +117,14 @@ export class Target {
 
   /** Makes the rows searchable, and a stage the job's index. `count` is how many documents a stage must have, if that is known. */
   async publish(count: number | undefined): Promise<void> {
-    const { cluster, stage } = this;
-    if (!stage) return this.refresh(this.name);
-    // A request to an index that was deleted creates it again, with only the later rows.
-    if ((await cluster.find(stage.name))?.settings['index.uuid'] !== stage.uuid)
+    const { cluster, stage, filled } = this;
+    // A request to an index that was deleted creates it again, with only the later rows. Behind an alias, indexes come and go.
+    if (filled?.name === this.destination && uuidOf(await cluster.find(filled.name)) !== uuidOf(filled))
       throw new DataxError(
         'STATE',
-        `the new index ${stage.name} was deleted during the load, perhaps by a later run`,
+        `the index ${filled.name} was deleted during the load, perhaps by another run`,
       );
+    if (!stage) return this.refresh(this.name);
     await cluster.call('PUT', [stage.name, '_settings'], { json: { [REFRESH]: stage.refresh } });
     await this.refresh(stage.name);
     const found =
@@ -222,9 +231,13 @@ export class Target {
   private async createStage({ mappings, settings }: Definition): Promise<void> {
     const time = Date.now().toString(36).padStart(9, '0');
     const name = checkName(`${this.name}-datax-${time}${randomBytes(3).toString('hex')}`, 'new index');
-    const stage = (this.stage = { name, refresh: settings[REFRESH] ?? null, mayBeLive: false });
+    const stage = (this.stage = { name, refresh: settings[REFRESH] ?? null, aliases: {}, mayBeLive: false });
     await this.create(name, { mappings, settings: { ...settings, [REFRESH]: '-1' } });
-    Object.assign(stage, { uuid: (await this.mapped(name, [])).settings['index.uuid'] });
+    // A template's aliases wait for the swap, or their searches would find the old rows and the new.
+    stage.aliases = (await this.mapped(name, [])).aliases;
+    const actions = Object.keys(stage.aliases).map((alias) => ({ remove: { index: name, alias } }));
+    if (actions.length > 0)
+      await this.cluster.call('POST', ['_aliases'], { json: { actions } }).catch(unless(404));
   }
 
   /** Leftovers go in the same step, so that no other run can have made one of them the job's index meanwhile. */
@@ -237,7 +250,7 @@ export class Target {
     // An index that someone else has put behind the alias only loses that alias.
     const isOwn = old !== undefined && (old.name === name || this.isStage(old.name));
     if (isOwn) doomed.add(old.name);
-    const aliases = { [name]: old?.aliases[name] ?? {}, ...(isOwn && old.aliases) };
+    const aliases = { ...this.stage?.aliases, [name]: old?.aliases[name] ?? {}, ...(isOwn && old.aliases) };
     const actions = [
       ...Object.entries(aliases).map(([alias, own]) => ({ add: { ...own, index, alias } })),
       ...(old && !isOwn ? [{ remove: { index: old.name, alias: name } }] : []),

@@ -3,8 +3,9 @@
 // of a task that has failed or died is deleted.
 
 import { hasDied, isDistributed, isReplaced, newOwner } from 'datax-ts/files';
-import { DataxError, type Ledger, type LedgerChange, type LedgerEntry } from 'datax-ts/plugin';
+import { DataxError, messageOf, type Ledger, type LedgerChange, type LedgerEntry } from 'datax-ts/plugin';
 import { describeOutcome, type Bulk } from './bulk.js';
+import type { Cluster } from './cluster.js';
 import { IdSeries } from './documents.js';
 import { Items } from './items.js';
 
@@ -17,7 +18,11 @@ type Uncommitted = {
   owner?: string;
   /** Absent for a reader with a source, which has no runs. */
   run?: string;
+  /** When its owner last changed it, in milliseconds. */
+  at?: number;
 };
+
+type Hit = { _index: string; _id: string; _routing?: string };
 
 const PREFIX = 'uncommitted/';
 /** Each change of the ledger waits for the disk, so ids are entered ahead. */
@@ -29,40 +34,87 @@ const DELETED_VERSION = '2';
 
 const machineOf = (owner: string): string => owner.split('-')[0];
 
-/** A container that takes over a state folder cannot see whether the last one's process has ended. */
-function isLeft({ owner, run }: Uncommitted, endedRuns: (string | undefined)[]): boolean {
-  if (owner === undefined || hasDied(owner) || isReplaced(owner)) return true;
-  return run === undefined
-    ? !isDistributed() && machineOf(owner) !== machineOf(newOwner())
-    : endedRuns.includes(run);
+/** What tells that the owner of some rows is gone, where its process cannot be seen. */
+export interface Signs {
+  endedRuns?: (string | undefined)[];
+  /** Set if other machines use the ledger at the same time. An owner that was silent for so long counts as gone. */
+  silentMs?: number;
 }
 
-/** Deletes the uncommitted rows of tasks that are over. `bulkFor` gives nothing if the index is gone. */
-export async function rollBack(
-  ledger: Ledger,
-  bulkFor: (index: string) => Promise<Bulk | undefined>,
-  endedRuns: (string | undefined)[] = [],
-): Promise<void> {
-  for (const { key, revision, value } of await ledger.list(PREFIX)) {
-    const { index, from, to } = value as Uncommitted;
-    if (!isLeft(value as Uncommitted, endedRuns)) continue;
-    // From here on its task, should it be alive, can commit nothing more.
-    if (!(await ledger.change([{ key, revision, value: { index, from, to } }])))
-      return rollBack(ledger, bulkFor, endedRuns);
-    const bulk = await bulkFor(index);
-    const series = new IdSeries(key.slice(PREFIX.length));
-    for (let first = from; bulk && first < to; first += DELETIONS_AT_ONCE) {
-      const items = new Items();
-      for (let at = first; at < Math.min(first + DELETIONS_AT_ONCE, to); at++)
-        items.add(at, { action: 'delete', id: series.idAt(at), version: DELETED_VERSION });
-      // A conflict is a document that someone else has changed twice since.
-      const [, failure] = (await bulk.send(items)).find(([, { status }]) => status !== 409) ?? [];
-      if (failure)
-        throw new DataxError(
-          'IO',
-          `the uncommitted rows of an earlier try cannot be deleted: ${describeOutcome(failure)}`,
+function isLeft({ owner, run, at = 0 }: Uncommitted, { endedRuns = [], silentMs }: Signs): boolean {
+  if (owner === undefined || hasDied(owner) || isReplaced(owner)) return true;
+  if (run !== undefined) return endedRuns.includes(run);
+  if (isDistributed() || machineOf(owner) === machineOf(newOwner())) return false;
+  // A ledger that is not shared has come from that machine, as when a container takes over a state folder.
+  return silentMs === undefined || Date.now() - at > silentMs;
+}
+
+/** Deletes documents of a series from an index, or from all that are behind an alias. */
+export class Eraser {
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly bulkFor: (index: string) => Bulk,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async erase(index: string, series: IdSeries, from: number, to: number): Promise<void> {
+    const { cluster, signal } = this;
+    const { length: indexCount } = await cluster.indexesOf(index, signal);
+    if (indexCount > 1) await cluster.call('POST', [index, '_refresh'], { signal });
+    for (let first = from; indexCount > 0 && first < to; first += DELETIONS_AT_ONCE) {
+      const length = Math.min(DELETIONS_AT_ONCE, to - first);
+      const ids = Array.from({ length }, (_, at) => series.idAt(first + at));
+      await this.delete(
+        index,
+        ids.map((_id) => ({ _id })),
+      );
+      // A deletion reaches only an alias's write index, which may have rolled over since the rows were sent.
+      const hits = indexCount > 1 ? await this.search(index, ids) : [];
+      for (const holder of new Set(hits.map(({ _index }) => _index)))
+        await this.delete(
+          holder,
+          hits.filter(({ _index }) => _index === holder),
         );
     }
+  }
+
+  private async search(index: string, ids: string[]): Promise<Hit[]> {
+    const { hits } = await this.cluster.call<{ hits: { hits: Hit[] } }>('POST', [index, '_search'], {
+      query: { allow_partial_search_results: 'false' },
+      json: { query: { ids: { values: ids } }, size: 2 * ids.length, _source: false },
+      signal: this.signal,
+    });
+    return hits.hits;
+  }
+
+  private async delete(index: string, documents: Omit<Hit, '_index'>[]): Promise<void> {
+    const items = new Items();
+    for (const [at, { _id: id, _routing: routing }] of documents.entries())
+      items.add(at, { action: 'delete', id, routing, version: DELETED_VERSION });
+    // A conflict is a document that someone else has changed twice since.
+    const [, failure] =
+      (await this.bulkFor(index).send(items)).find(([, { status }]) => status !== 409) ?? [];
+    if (failure) throw new DataxError('IO', describeOutcome(failure));
+  }
+}
+
+function explain(error: unknown): never {
+  if (!(error instanceof DataxError) || error.transient) throw error;
+  throw new DataxError(
+    error.code,
+    `the uncommitted rows of an earlier try cannot be deleted: ${messageOf(error)}. To leave them, run with --restart and job.setting.delivery "at-least-once"`,
+  );
+}
+
+/** Deletes the uncommitted rows of tasks that are over. */
+export async function rollBack(ledger: Ledger, eraser: Eraser, signs: Signs): Promise<void> {
+  for (const { key, revision, value } of await ledger.list(PREFIX)) {
+    const { index, from, to } = value as Uncommitted;
+    if (!isLeft(value as Uncommitted, signs)) continue;
+    // From here on its task, should it be alive, can commit nothing more.
+    if (!(await ledger.change([{ key, revision, value: { index, from, to } }])))
+      return rollBack(ledger, eraser, signs);
+    await eraser.erase(index, new IdSeries(key.slice(PREFIX.length)), from, to).catch(explain);
     await ledger.change([{ key, revision: revision + 1 }]);
   }
 }
@@ -122,7 +174,11 @@ export class Transaction {
   /** Rows are written while a commit is under way, so the changes take turns. */
   private change(range: Partial<Uncommitted>, others: LedgerChange[] = []): Promise<boolean> {
     const result = this.queue.then(async () => {
-      const own = { key: this.key, revision: this.revision, value: { ...this.entry, ...range } };
+      const own = {
+        key: this.key,
+        revision: this.revision,
+        value: { ...this.entry, ...range, at: Date.now() },
+      };
       if (!(await this.ledger.change([...others, own]))) return false;
       Object.assign(this.entry, range);
       this.revision++;

@@ -18,7 +18,7 @@ import {
 import { losesDigits } from 'datax-ts/sql';
 import { checkDateText, dateRules } from './dates.js';
 import { refuse, type Field } from './layout.js';
-import { isObject, lookUp, typeOf, type Mapping } from './mappings.js';
+import { isObject, lookUp, quoteNumbers, typeOf, type Mapping } from './mappings.js';
 import { inTurn, type Policy } from './policy.js';
 
 const INTEGERS = new Map(Object.entries({ byte: 8, short: 16, integer: 32, long: 64, unsigned_long: 64 }));
@@ -27,7 +27,6 @@ const DATES = ['date', 'date_nanos'];
 const HOLDS_JSON =
   /^(object|nested|flattened|flat_object|geo_shape|rank_features|(?!ip_).*_range|.*_vector)$/;
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
-const JSON_TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/gs;
 const MOST_DEPTH = 100;
 const TEXT: Column = { name: '', type: 'string' };
 
@@ -193,11 +192,10 @@ export class Values {
     } catch {
       throw new BadValue('the field holds JSON, which this text is not');
     }
-    const quoted = text.replace(JSON_TOKENS, (token, number?: string) => {
-      if (number === undefined) return token;
+    const quoted = quoteNumbers(text, (number) => {
       if (this.policy.isRewritten && /[.e]/i.test(number) && losesDigits(number))
         this.policy.lose('an update would round a number in it');
-      return `"${number}"`;
+      return true;
     });
     return JSON.parse(quoted);
   }
@@ -207,8 +205,8 @@ export class Values {
     if (depth > MOST_DEPTH) throw new BadValue(`the JSON is more than ${MOST_DEPTH} levels deep`);
     if (Array.isArray(value)) {
       for (const item of value) this.checkJson(item, mapping, row, depth + 1);
-    } else if (typeof value === 'string') {
-      const bytes = Buffer.from(value);
+    } else if (typeof value === 'string' || typeof value === 'boolean') {
+      const bytes = Buffer.from(String(value));
       this.leafCheck(mapping)(bytes, 0, bytes.length, row);
     } else if (typeof value === 'object') {
       const [, bound] = /^(.*)_range$/.exec(typeOf(mapping)) ?? [];

@@ -128,7 +128,7 @@ async function keepInTarget(steps: Steps, isDry: boolean): Promise<void> {
     if (!isDry) await progress.ledger().open();
     await progress.ledger().probe?.();
   });
-  const place = progress.writer.ledger ? 'the target' : localLedgerFolder(steps.identity.localJob);
+  const place = progress.isLedgerLocal ? localLedgerFolder(steps.identity.localJob) : 'the target';
   steps.log.info(`Checkpoints are kept in ${place}, so a run that stops can be finished with --resume.`);
   steps.progress = progress;
 }

@@ -28,6 +28,14 @@ export interface CheckpointSettings {
   };
 }
 
+/** The ledger that a job has if its writer keeps none. A writer may make it its own, to commit entries with the checkpoints. */
+export interface LocalLedger {
+  /** Call it no earlier than the writer's next step. */
+  ledger(): Ledger;
+  /** It lies beside the source, where other machines may use it at the same time. Otherwise it is in the state folder. */
+  isShared: boolean;
+}
+
 /** A task commits at the reader's next position once any of these is reached. */
 export interface CommitPolicy {
   rows?: number;

@@ -6,7 +6,7 @@ import type { Schema } from '../../record/column.js';
 import type { Row } from '../../record/row-packer.js';
 import type { LedgerChange } from '../../storage/ledger.js';
 import type { Storage } from '../../storage/storage.js';
-import type { CheckpointSettings, Place, Progress, WriterCheckpoints } from './checkpoints.js';
+import type { CheckpointSettings, LocalLedger, Place, Progress, WriterCheckpoints } from './checkpoints.js';
 import type { Formats } from './format.js';
 import type { InferenceNeeds, WantedTypes } from './inference.js';
 import type { MirrorSource, MirrorTarget } from './mirror.js';
@@ -239,7 +239,7 @@ export interface Writer<Target extends Json = Json>
    * Puts the writer under checkpoints, once on each thread. It runs first if the job asks for them, and otherwise
    * after `check`. It throws to refuse them, and a job that did not ask then goes on with a new writer.
    */
-  checkpoint?(settings: CheckpointSettings): WriterCheckpoints<Target>;
+  checkpoint?(settings: CheckpointSettings, local: LocalLedger): WriterCheckpoints<Target>;
   /** Asked before `check`, by a reader that would have to infer types. Without it, that reader keeps each value's spelling. */
   wantedTypes?(): Awaitable<WantedTypes | undefined>;
   /** Runs first, on the job's thread. */

@@ -18,6 +18,7 @@ export type {
   Checkpoint,
   CheckpointSettings,
   CommitPolicy,
+  LocalLedger,
   Place,
   Progress,
   WriterCheckpoints,

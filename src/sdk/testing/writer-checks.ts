@@ -1,6 +1,10 @@
 import { randomBytes } from 'node:crypto';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { Schema } from '../../record/column.js';
 import type { Row } from '../../record/row-packer.js';
+import type { Ledger } from '../../storage/ledger.js';
 import type { WriterTask } from '../plugin/contract.js';
 import { checkAbort } from './abort.js';
 import {
@@ -13,6 +17,7 @@ import {
   type SetUp,
 } from './check.js';
 import { Rig, startWriter, writeRows, type Subject } from './rig.js';
+import { ledgerIn } from './trial.js';
 
 /** Each check needs an empty target, so give a function that makes one. */
 export interface WriterCase {
@@ -75,12 +80,21 @@ export function writerChecks(plugin: string, setUp: SetUp<WriterCase>): Check[] 
   }).concat(typesCheck(plugin));
 }
 
+async function repeatCommit(rig: Rig, given: WriterCase): Promise<void> {
+  const folder = mkdtempSync(join(tmpdir(), 'datax-kit-'));
+  try {
+    await repeatCommitWith(ledgerIn(folder), rig, given);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
 /** Holds a writer to what it claims: a ledger, tokens, rows that may be written twice, or none of these. */
-async function repeatCommit(rig: Rig, { columns, rows }: WriterCase): Promise<void> {
+async function repeatCommitWith(local: Ledger, rig: Rig, { columns, rows }: WriterCase): Promise<void> {
   const { writer } = rig.plugins;
   const id = randomBytes(8).toString('hex');
   const settings = { job: id, exact: true, isBuffered: false, idleSec: 60, run: { slot: id } };
-  const checkpoints = writer.checkpoint?.(settings);
+  const checkpoints = writer.checkpoint?.(settings, { ledger: () => local, isShared: false });
   await checkpoints?.beginRun?.(id, false);
   const [target] = await startWriter(rig, columns);
   const ledger = checkpoints?.ledger?.();
