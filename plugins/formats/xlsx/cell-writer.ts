@@ -1,7 +1,7 @@
 // The XML of cells. A value that Excel's own type would change is declined, and can then be written as text.
 
 import { secondsOf } from 'datax-ts/plugin';
-import { GrowingBuffer, losesDigits, plainScale, viewOf } from 'datax-ts/files';
+import { GrowingBuffer, plainScale, viewOf } from 'datax-ts/files';
 import { DAY_MS, DAY_SECONDS, EPOCH_1900, FIRST_SURE_SERIAL, SURE_DIGITS } from './limits.js';
 import { Style, STYLE_COUNT } from './styles.js';
 import { appendAscii } from './values.js';
@@ -17,6 +17,9 @@ const LOWER_X = 0x78;
 const HIGH_LEAD = 0xef;
 const DATE_LENGTH = 10;
 const DATETIME_LENGTH = 19;
+const FLOAT_DIGITS = 17;
+/** That of one millisecond, which starts with eight zeros. */
+const LONGEST_SERIAL = 26;
 const LONGEST_ESCAPE = '_x0000_'.length;
 /** Excel takes any smaller number for 0. */
 const LEAST_NUMBER = 2.2250738585072014e-308;
@@ -72,6 +75,16 @@ const STARTS_FORMULA = Uint8Array.from({ length: 256 }, (_, byte) =>
   Number('=+-@'.includes(String.fromCharCode(byte))),
 );
 
+const digitsOf = (number: string): string => number.replace(/e.*|\D/gi, '').replace(/^0+|0+$/g, '');
+
+/** Returns where the digits end. `String` would leave each in V8's cache of numbers, where they outlive collections. */
+export function putDigits(natural: number, bytes: Buffer, start: number): number {
+  let end = start + 1;
+  for (let limit = 10; limit <= natural; limit *= 10) end++;
+  for (let at = end - 1; at >= start; at--, natural = (natural / 10) | 0) bytes[at] = ZERO + (natural % 10);
+  return end;
+}
+
 /** Each method continues a tag after the digits of its reference. Those that may decline a value then write nothing. */
 export class CellWriter {
   readonly xml = new GrowingBuffer();
@@ -116,9 +129,11 @@ export class CellWriter {
     if (end - start > SURE_DIGITS || plainScale(bytes, start, end) < 0) {
       const text = bytes.toString('latin1', start, end);
       const size = Math.abs(Number(text));
-      const digits = text.replace(/e.*|\D/gi, '').replace(/^0+|0+$/g, '').length;
-      if (!Number.isFinite(size) || (size < LEAST_NUMBER && digits > 0)) return false;
-      if (digits > SURE_DIGITS && !this.rounds && (isExact || losesDigits(text))) return false;
+      const digits = digitsOf(text);
+      if (!Number.isFinite(size) || (size < LEAST_NUMBER && digits !== '')) return false;
+      // `toExponential` gives a float's shortest digits, and unlike `String` keeps no cache of them.
+      const isHeld = digits.length <= SURE_DIGITS || (!isExact && digits === digitsOf(size.toExponential()));
+      if (!isHeld && !this.rounds) return false;
     }
     this.put(VALUE_STARTS[style]);
     this.xml.reserve(end - start);
@@ -148,7 +163,22 @@ export class CellWriter {
 
   private putSerial(seconds: number, millis: number, style: number): void {
     this.put(VALUE_STARTS[millis > 0 ? style + 1 : style]);
-    appendAscii(this.xml, String((seconds * 1000 + millis) / DAY_MS));
+    const { xml } = this;
+    xml.reserve(LONGEST_SERIAL);
+    const { bytes, length } = xml;
+    const days = Math.floor(seconds / DAY_SECONDS);
+    let rest = (seconds - days * DAY_SECONDS) * 1000 + millis;
+    let at = putDigits(days, bytes, length);
+    let digits = days > 0 ? at - length : 0;
+    if (rest > 0) bytes[at++] = POINT;
+    // Long division, up to as many digits as a float has.
+    while (rest > 0 && digits < FLOAT_DIGITS) {
+      const digit = ((rest * 10) / DAY_MS) | 0;
+      rest = rest * 10 - digit * DAY_MS;
+      bytes[at++] = ZERO + digit;
+      if (digits > 0 || digit > 0) digits++;
+    }
+    xml.length = at;
     this.put(VALUE_END);
   }
 

@@ -1,7 +1,7 @@
 import { DataxError, type Batch, type Column, type Schema } from 'datax-ts/plugin';
 import { viewOf, type RowEncoder } from 'datax-ts/files';
 import { Archive, checkRowCount, DATA_START, SHEET_START } from './archive.js';
-import { CellWriter, Token } from './cell-writer.js';
+import { CellWriter, putDigits, Token } from './cell-writer.js';
 import { lettersOf } from './limits.js';
 import { MOST_DECIMALS, Style } from './styles.js';
 import { appendAscii } from './values.js';
@@ -165,7 +165,7 @@ export class SheetEncoder implements RowEncoder {
 
   private openRow(): void {
     const { cells } = this;
-    this.digitCount = this.digits.write(String(++this.rowCount), 'latin1');
+    this.digitCount = putDigits(++this.rowCount, this.digits, 0);
     cells.put(ROW_START);
     this.putRowNumber();
     cells.put(ROW_OPENED);
