@@ -81,17 +81,27 @@ async function source(stage, copies) {
   return place;
 }
 
-/** The count of the messages, and a sum of hashes of their values that the spelling of numbers does not change. */
-async function storedSums({ server, topic }) {
-  const sums = [0, 0];
+/** The count of the messages, and the sums of hashes of their bytes and, if asked for, of their parsed values. */
+async function storedSums({ server, topic }, parses) {
+  const sums = { count: 0, bytes: 0, values: 0 };
   await eachMessage(server, topic, ({ value }) => {
-    sums[0]++;
-    sums[1] += crc32(Object.values(JSON.parse(value)).join()) % 1_000_003;
+    sums.count++;
+    sums.bytes += crc32(value) % 1_000_003;
+    if (parses) sums.values += crc32(Object.values(JSON.parse(value)).join()) % 1_000_003;
   });
   return sums;
 }
 
-const expectedMessages = async (stage) => storedSums(await stage.use(source, 1));
+const expectedMessages = async (stage) => storedSums(await stage.use(source, 1), true);
+
+/** The fixture of the sums of datax's messages. It spells numbers unlike the script, and parsing those of every run would be slow. */
+async function provenMessages(stage) {
+  const [place, expected] = [await newTopic(stage), await stage.use(expectedMessages)];
+  await loadWithDatax(stage, place, 1);
+  const sums = await storedSums(place, true);
+  assert.deepEqual([sums.count, sums.values], [expected.count, expected.values]);
+  return sums;
+}
 
 async function expectedLines(stage) {
   const folder = stage.freshFolder('expected');
@@ -101,12 +111,11 @@ async function expectedLines(stage) {
 
 function loading(load, copies = 1) {
   return async (stage) => {
-    const [place, expected] = [await newTopic(stage), await stage.use(expectedMessages)];
+    const place = await newTopic(stage);
+    const expected = await stage.use(load === loadWithScript ? expectedMessages : provenMessages);
     const result = await load(stage, place, copies);
-    assert.deepEqual(
-      await storedSums(place),
-      expected.map((sum) => sum * copies),
-    );
+    const { count, bytes } = await storedSums(place, false);
+    assert.deepEqual([count, bytes], [expected.count * copies, expected.bytes * copies]);
     await place.server.admin.deleteTopics({ topics: [place.topic] });
     return result;
   };
