@@ -121,9 +121,9 @@ describe.skipIf(!classpath)('Kafka', () => {
 
     test('a row that the writer refuses is named by its offset', async () => {
       const [source, topic] = [await newTopic(), await newTopic(1, { 'max.message.bytes': 500 })];
-      await source.fill(['bad', '{"id":1}', `{"id":"${'x'.repeat(500)}"}`]);
-      const refused = await run(source.reader({ format: 'text' }), topic.writer());
-      expectFailure(refused, new RegExp(`${source.name}-0, offset 2: its message is larger`));
+      await source.fill(['{"id":0}', { value: null }, '{"id":2}', `{"id":"${'x'.repeat(500)}"}`]);
+      const refused = await run(source.reader({ tombstones: 'skip' }), topic.writer());
+      expectFailure(refused, new RegExp(`${source.name}-0, offset 3: its message is larger`));
     });
 
     test('the parts of a message are columns, beside typed keys and constants', async () => {

@@ -194,15 +194,19 @@ export class Decoder {
     current.messageOf = rejected.size === 0 ? (row) => first + row : (row) => origin?.(row).line ?? 0;
     const converted = convertBatch(this.withStandIns(read), schema, this.rules);
     for (const [row, rejection] of converted.rejected) rejected.set(current.messageOf(row), rejection);
-    // A writer's dirty row then names its partition and offset.
+    // A writer's dirty row names its offset when the messages are gone, so the first row after each gap is noted.
     const { batch } = converted;
-    const offsetOf = (row: number): number =>
-      current.messages.offsets[current.messageOf(converted.sourceRow(row))];
-    const { partition } = current;
-    const firstOffset = batch.rowCount > 0 ? offsetOf(0) : 0;
-    const hasGaps = batch.rowCount > 1 && offsetOf(batch.rowCount - 1) - firstOffset >= batch.rowCount;
-    const offsets = hasGaps ? Array.from({ length: batch.rowCount }, (_, row) => offsetOf(row)) : undefined;
-    return batch.withOrigin((row) => this.originOf(partition, offsets?.[row] ?? firstOffset + row));
+    const { partition, messages } = current;
+    const runs: { row: number; offset: number }[] = [];
+    for (let row = 0, next = -1; row < batch.rowCount; row++) {
+      const offset = messages.offsets[current.messageOf(converted.sourceRow(row))];
+      if (offset !== next) runs.push({ row, offset });
+      next = offset + 1;
+    }
+    return batch.withOrigin((row) => {
+      const run = runs.findLast((one) => one.row <= row) ?? runs[0];
+      return this.originOf(partition, run.offset + row - run.row);
+    });
   }
 
   private originOf(partition: number, offset: number): { file: string; line: number; unit: string } {

@@ -37,14 +37,18 @@ export class MessageLines implements TextWindow {
   fill({ text: source, spans, count }: Messages, tombstoneIsRow: boolean): void {
     const { text, lineEnds } = this;
     text.length = 0;
-    text.reserve(source.length + count * (EMPTY_OBJECT.length + 1) + SLACK);
+    text.reserve(source.length + SLACK);
     const { bytes } = text;
+    // Moving the values within one buffer makes no object for each. A line is shorter than its record, so none is overwritten.
+    source.content.copy(bytes);
     for (let message = 0; message < count; message++) {
       const start = spans[message * 4 + 2];
       const end = spans[message * 4 + 3];
       // A blank line would be skipped in silence.
-      if (startsObject(source.bytes, start, end)) text.copy(source.view, start, end);
-      else text.append(start < 0 && tombstoneIsRow ? EMPTY_OBJECT : NO_OBJECT);
+      if (startsObject(bytes, start, end)) {
+        bytes.copyWithin(text.length, start, end);
+        text.length += end - start;
+      } else text.append(start < 0 && tombstoneIsRow ? EMPTY_OBJECT : NO_OBJECT);
       lineEnds[message] = text.length;
       bytes[text.length++] = SPACE;
     }
