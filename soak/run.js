@@ -68,27 +68,30 @@ console.log(
   `Seed ${seed}. A full disk is ${canMount ? 'a small tmpfs' : "a limit on the size of the job's files"}.`,
 );
 const servers = await startServers(plans.flatMap(instancesOf));
+const results = [];
+const began = { at: Date.now(), ...cpuTimes() };
+
+// A run that is interrupted gets its summary too.
+process.on('exit', () => {
+  const pace = (results.length / (Date.now() - began.at)) * 60_000;
+  const cost = (cpuTimes().busy - began.busy) / 1000 / Math.max(results.length, 1);
+  const failed = results.filter(({ error }) => error).map(({ plan }) => plan.number);
+  console.log(`\n${summarize(results)}\n`);
+  console.log(`${pace.toFixed(0)} rounds a minute, with ${cost.toFixed(1)} s of the machine's CPU for each.`);
+  console.log(
+    `Seed ${seed}: ${results.length} of ${plans.length} rounds played, ${failed.length} failed. ${failed.join(' ')}`.trim(),
+  );
+  if (failed.length > 0 || results.length === 0) process.exitCode = 1;
+});
+
 try {
-  const results = [];
   const playable = plans.filter((plan) => instancesOf(plan).every((name) => servers[name]));
-  const began = { at: Date.now(), ...cpuTimes() };
   await playAll(playable, options, async (plan) => {
     const startedAt = Date.now();
     const result = await playRound(plan, servers);
     report(result, (Date.now() - startedAt) / 1000);
     results.push(result);
   });
-  const pace = (results.length / (Date.now() - began.at)) * 60_000;
-  const cost = (cpuTimes().busy - began.busy) / 1000 / results.length;
-  console.log(
-    `\n${pace.toFixed(0)} rounds a minute, with ${cost.toFixed(1)} s of this machine's CPU for each.`,
-  );
-  const failed = results.filter(({ error }) => error).map(({ plan }) => plan.number);
-  console.log(`\n${summarize(results)}\n`);
-  console.log(
-    `Seed ${seed}: ${results.length} of ${plans.length} rounds played, ${failed.length} failed. ${failed.join(' ')}`.trim(),
-  );
-  process.exitCode = failed.length > 0 || results.length === 0 ? 1 : 0;
 } finally {
   await Promise.all(Object.values(servers).map((server) => server.stop()));
 }

@@ -1,7 +1,6 @@
 import { readdirSync } from 'node:fs';
 
 const OUTCOMES = ['moving', 'idle', 'missed'];
-const PUBLISHED = /(?<=Published \d+ row\(s\) )(by a swap|in one transaction)/g;
 
 function countsBy(items, keyOf) {
   const counts = new Map();
@@ -50,11 +49,11 @@ export function summarize(results) {
     `mysqlwriter: ${countsBy(loads, ({ target }) => `${target.kind} ${target.method}`)}`,
     `upkeep: ${countsBy(upkeeps, ({ upkeep }) => upkeep.kind)}`,
     `published: ${countsBy(
-      attempts.flatMap(({ output }) => output.match(PUBLISHED) ?? []),
+      attempts.flatMap(({ published }) => published),
       String,
     )}`,
     `reads of polling clients: ${results.reduce((total, { reads = 0 }) => total + reads, 0)}`,
-    `processes: ${countsBy(attempts, ({ errorCode, endedBy }) => endedBy ?? errorCode ?? 'success')}`,
+    `processes: ${countsBy(attempts, ({ end }) => end)}`,
     '',
     row('fault', ['rounds', ...OUTCOMES]),
     ...[...new Set(faults.map(({ kind }) => kind))].sort().map(faultRow),
