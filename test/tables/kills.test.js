@@ -179,6 +179,21 @@ describeEachTarget('a staged load that is stopped', ({ kind, flavor, database })
     expect(await stagingTables(db, kind)).toEqual([]);
   });
 
+  test.runIf(kind === 'postgresql')(
+    'a copy that finds its staged rows taken by another says so',
+    async () => {
+      const db = await database();
+      await generations(db, 50, 4000);
+      const { finished } = await loading(db, { resume: true });
+      const [stage] = await stagingTables(db, kind);
+      await db.run(
+        `delete from ${stage} where id = 1`,
+        "update datax_progress set revision = revision + 1 where id like '%staging%'",
+      );
+      expect((await finished).stderr).toMatch(/BUSY.*has taken over its staged rows/);
+    },
+  );
+
   test('a run whose staged rows are gone or fewer is not published', async () => {
     const db = await database();
     await generations(db, 50, 4000);

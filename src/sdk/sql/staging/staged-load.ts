@@ -76,7 +76,7 @@ export class StagedLoad<S extends Session> {
 
   /** Clears what earlier runs have left. */
   async clear(staged: Target<S>[]): Promise<void> {
-    const { dialect, stored } = this;
+    const { dialect } = this;
     const left: TableName[] = [];
     await staged[0].inspect(async (session) => {
       for (const target of staged) {
@@ -89,8 +89,7 @@ export class StagedLoad<S extends Session> {
     });
     if (left.length === 0) return;
     // A process that was frozen meanwhile would find the tables of the one that has taken over.
-    if (stored && ((await stored.ledger.get([stored.key])).at(0)?.revision ?? 0) !== stored.revision)
-      throw takenOver();
+    await this.requireOwnRecord();
     await staged[0].inspect(async (session) => {
       for (const table of left) {
         this.targets.context.log.info(`Dropping ${table.name}, which an earlier run has left.`);
@@ -116,7 +115,10 @@ export class StagedLoad<S extends Session> {
       const started = performance.now();
       const attempt = (): Promise<string> =>
         this.first.pools.rows.use(signal, (session) => this.attempt(session, written));
-      const outcome = await withRetries({ log, signal }, attempt).catch((error: unknown) => {
+      const outcome = await withRetries({ log, signal }, attempt).catch(async (error: unknown) => {
+        // Another copy of the run may have published the rows, and dropped their tables.
+        if (error instanceof DataxError && ['SCHEMA', 'STATE'].includes(error.code))
+          await this.requireOwnRecord();
         throw this.explain(error);
       });
       log.info(`${outcome} It took ${Math.round(performance.now() - started)} ms.`);
@@ -346,6 +348,12 @@ export class StagedLoad<S extends Session> {
     if (!this.stored) return [];
     const { key, revision, run } = this.stored;
     return [{ key, revision, value: { run, phase, tables: this.tables } }];
+  }
+
+  private async requireOwnRecord(): Promise<void> {
+    const { stored } = this;
+    if (stored && ((await stored.ledger.get([stored.key])).at(0)?.revision ?? 0) !== stored.revision)
+      throw takenOver();
   }
 
   private noteSaved(isSaved: boolean): void {
