@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { childEnv, DATAX } from '../test/support/launcher.js';
 
-// Longer than all the retries of a job whose server has gone silent.
+// Longer than all the retries of a task whose server has gone silent.
 const HANG_MS = 300_000;
 const running = new Set();
 
@@ -43,7 +43,8 @@ export function startAttempt({ args, env, logFile }) {
       attempt.output += text;
       const before = attempt.rowsMoved;
       for (const [, count] of text.matchAll(/Total (\d+) records/g)) attempt.rowsMoved = Number(count);
-      if (attempt.rowsMoved !== before) watchdog.refresh();
+      // A task has few attempts, and each gets all the retries.
+      if (attempt.rowsMoved !== before || /failed on attempt \d+ of/.test(text)) watchdog.refresh();
     });
   }
   const watchdog = setTimeout(() => {
