@@ -66,7 +66,9 @@ describe.skipIf(!hasOpenpyxl)('jobs on workbooks', () => {
       };
     };
     for (const check of kit.writerChecks('excelwriter', setUp)) test(check.name, check.run);
-    for (const check of kit.writerJobChecks('excelwriter', setUp))
+    // The workbook appears only when the job ends, so nobody sees the rows of a quiet source before.
+    const jobChecks = kit.writerJobChecks('excelwriter', setUp).filter(({ name }) => !name.includes('quiet'));
+    for (const check of jobChecks)
       test(check.name, () => {
         sampledIf(false);
         return check.run();

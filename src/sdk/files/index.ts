@@ -101,7 +101,6 @@ export { checkHeaderWidth, listedNames, textRules, toBase64, toIsoInstant } from
 export { uniqueNames, type Temporal } from '../../record/column.js';
 export { toJsonList } from '../../record/values/arrays.js';
 export { isPrintedFloat, plainScale } from '../../record/decimal.js';
-export { losesDigits } from '../../record/values/rounding.js';
 export { markedUtc, withSeconds } from '../../record/time/datetime-cell.js';
 export { findTimeZone, firstInstant, type TimeZone } from '../../record/time/time-zone.js';
 export { formatFloat32, formatFloat64 } from '../../record/values/float.js';
