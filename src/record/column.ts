@@ -42,6 +42,8 @@ export interface Column {
   readonly sessionZone?: ZoneRules;
   /** @internal How many values of the batch were instants and are wall-clock times now, or the reverse, by the job's zone. */
   readonly viaJobZone?: 'all' | 'some';
+  /** @internal One of those instants lay in the second pass of a repeated hour, which its wall-clock time does not show. */
+  readonly hasSecondPass?: boolean;
 
   /** The most digits of an exact `double`, or of a `long` that has no `bits`. */
   readonly precision?: number;

@@ -8,7 +8,7 @@ import { uniqueNames, type Column, type Schema } from '../../record/column.js';
 import type { Rejection } from '../../record/convert.js';
 import { DATETIME_LENGTH } from '../../record/time/calendar.js';
 import { formatDateTime, markedUtc, secondsOf } from '../../record/time/datetime-cell.js';
-import { firstInstant, type TimeZone } from '../../record/time/time-zone.js';
+import { firstInstant, isRepeated, type TimeZone } from '../../record/time/time-zone.js';
 import { appendLines, endLastLine } from '../../storage/append-lines.js';
 
 const FORMAT_VERSION = 1;
@@ -125,12 +125,17 @@ function storedCell(
 }
 
 /** The clock of an instant, or the instant of a clock, as the source gave it. A target with its own zone needs that. */
-function beforeJobZone(bytes: Buffer, { temporal = 'datetime' }: Column, zone: TimeZone): string | undefined {
+function beforeJobZone(
+  bytes: Buffer,
+  { temporal = 'datetime', hasSecondPass }: Column,
+  zone: TimeZone,
+): string | undefined {
   if (temporal !== 'instant' && temporal !== 'datetime') return undefined;
   const seconds = secondsOf(bytes, 0, bytes.length);
   if (Number.isNaN(seconds)) return undefined;
   const fraction = bytes.toString('latin1', DATETIME_LENGTH);
   if (temporal === 'instant') return formatDateTime(seconds + zone(seconds)) + fraction;
+  if (hasSecondPass && isRepeated(zone, seconds)) return undefined;
   const instant = firstInstant(zone, seconds);
   return Number.isNaN(instant) ? undefined : `${formatDateTime(instant)}${fraction}Z`;
 }

@@ -28,8 +28,8 @@ import {
   parseYearFirst,
   type DateParser,
 } from './known-forms.js';
-import { firstInstant, formatOffset, parseOffset, type TimeZone } from './time-zone.js';
-import { withTracker, type ZoneTracker } from './via-job-zone.js';
+import { firstInstant, formatOffset, isRepeated, parseOffset, type TimeZone } from './time-zone.js';
+import { WallClocks, withTracker, type ZoneTracker } from './via-job-zone.js';
 import { offsetOfName } from './zone-names.js';
 
 const CANONICAL_PATTERNS = { date: 'yyyy-MM-dd', time: 'HH:mm:ss', datetime: 'yyyy-MM-dd HH:mm:ss' };
@@ -47,6 +47,8 @@ const LONGEST_OFFSET = '+01:00'.length;
 const POINT = 0x2e;
 const MIXED =
   'the column has times with and without an offset. Name the zone of the latter in common.column.timeZone';
+const REPEATED =
+  'the clocks repeat this time, and the reader\'s type has lost which one is meant. Read the column as "type": "instant"';
 const INSTANT: Column = { name: '', type: 'date', temporal: 'instant' };
 const DATETIME: Column = { name: '', type: 'date', temporal: 'datetime' };
 
@@ -103,9 +105,10 @@ const dropZeroFraction: Rule = (bytes, start, end) => {
 screened(dropZeroFraction, zeroFractions());
 
 /** A wall-clock time that was made from an instant goes back in the zone that made it, whatever the target's is. */
-function toInstantRule({ viaJobZone }: Column, to: Column, settings: ColumnSettings): Rule {
+function toInstantRule({ viaJobZone, hasSecondPass }: Column, to: Column, settings: ColumnSettings): Rule {
   const zone = viaJobZone === 'all' ? settings.zone : settings.zoneOf(to);
   return shiftRule((wallClock) => {
+    if (hasSecondPass && isRepeated(settings.zone, wallClock)) throw new BadValue(REPEATED);
     const instant = instantIn(zone, wallClock);
     if (viaJobZone !== 'some' || instant === firstInstant(settings.zone, wallClock)) return instant;
     throw new BadValue(MIXED);
@@ -130,12 +133,19 @@ export function temporalToTemporal(source: Column, target: Column, settings: Col
   const [from, to] = [source, target].map(({ temporal = 'datetime' }) => temporal);
   if (from === to) return from === 'instant' ? rezoneRules(source, target, settings) : [];
   const zone = settings.zoneOf(source);
-  const shift = shiftRule((instant) => instant + zone(instant));
+  const clocks = new WallClocks(zone);
   const toWallClock = {
     date: [addMidnight],
     time: [addEpochDate],
     datetime: [],
-    instant: [source.sessionZone ? shift : withTracker(shift, () => 'all')],
+    instant: [
+      source.sessionZone
+        ? shiftRule((instant) => instant + zone(instant))
+        : withTracker(
+            shiftRule((instant) => clocks.of(instant)),
+            () => clocks.note('all'),
+          ),
+    ],
   };
   const fromWallClock = {
     date: [dropMidnight],
@@ -223,13 +233,14 @@ export function stringToTemporal(source: Column, target: Column, settings: Colum
   const { format, blankIsNull } = source;
   const { temporal: to = 'datetime' } = target;
   const zone = settings.zoneOf(target);
+  const clocks = new WallClocks(zone);
   let hadOffset = false;
   let hadNone = false;
   const tracker: ZoneTracker = () => {
     const [converted, kept] = to === 'instant' ? [hadNone, hadOffset] : [hadOffset, hadNone];
     const seen = converted ? (kept ? 'some' : 'all') : undefined;
     hadOffset = hadNone = false;
-    return seen;
+    return clocks.note(seen);
   };
   const noting = (rule: Rule): Rule[] => {
     screened(rule, textScreen(patterns, takesYearFirst, to, blankIsNull), () => {
@@ -260,7 +271,7 @@ export function stringToTemporal(source: Column, target: Column, settings: Colum
     if (instant === undefined) hadNone = true;
     else hadOffset = true;
     if (to === 'instant') return formatDateTime(instant ?? instantIn(zone, seconds), fraction);
-    return formatDateTime(instant === undefined ? seconds : instant + zone(instant), fraction);
+    return formatDateTime(instant === undefined ? seconds : clocks.of(instant), fraction);
   };
   const trimmedRule = (convert: (text: string) => Cell | undefined): Rule =>
     textRule((padded) => {
@@ -302,7 +313,7 @@ export function stringToTemporal(source: Column, target: Column, settings: Colum
     if (offset === undefined) return undefined;
     hadOffset = true;
     const instant = secondsOf(bytes, start, clockEnd) - offset;
-    return withSeconds(to === 'instant' ? instant : instant + zone(instant), bytes, start, clockEnd);
+    return withSeconds(to === 'instant' ? instant : clocks.of(instant), bytes, start, clockEnd);
   };
   const read: Rule = (bytes, start, end, row) => {
     if (!isCanonical(bytes, start, end))

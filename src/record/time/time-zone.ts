@@ -66,6 +66,12 @@ function namedZone(name: string | undefined): TimeZone {
   };
 }
 
+/** Whether the zone's clocks show this time twice. */
+export function isRepeated(zone: TimeZone, wallClock: number): boolean {
+  const late = wallClock - zone(wallClock + DAY);
+  return late + zone(late) === wallClock && late !== firstInstant(zone, wallClock);
+}
+
 /** The first instant at which the zone's clocks show `wallClock`; NaN if they skip it. */
 export function firstInstant(zone: TimeZone, wallClock: number): number {
   const early = wallClock - zone(wallClock - DAY);

@@ -2,9 +2,10 @@
 // an offset into an `instant`. A target with a zone of its own must undo that, and only the values can tell when.
 
 import type { Column, Schema } from '../column.js';
+import { firstInstant, type TimeZone } from './time-zone.js';
 
-/** Tells how many values its rule has converted by the job's zone since it was last asked. */
-export type ZoneTracker = () => Column['viaJobZone'];
+/** Tells what its rule has converted by the job's zone since it was last asked, if anything. */
+export type ZoneTracker = () => Pick<Column, 'viaJobZone' | 'hasSecondPass'> | undefined;
 
 /** The tracker of each rule that may convert by the job's zone. */
 const trackers = new WeakMap<object, ZoneTracker>();
@@ -16,6 +17,26 @@ export function withTracker<Rule extends object>(rule: Rule, tracker: ZoneTracke
   return rule;
 }
 
+/** Turns instants into a zone's wall-clock times, and notes when one of them cannot be turned back. */
+export class WallClocks {
+  private hasSecondPass?: true;
+
+  constructor(private readonly zone: TimeZone) {}
+
+  of(instant: number): number {
+    const wallClock = instant + this.zone(instant);
+    if (firstInstant(this.zone, wallClock) !== instant) this.hasSecondPass = true;
+    return wallClock;
+  }
+
+  /** The answer of a tracker. */
+  note(viaJobZone: Column['viaJobZone']): ReturnType<ZoneTracker> {
+    const { hasSecondPass } = this;
+    this.hasSecondPass = undefined;
+    return viaJobZone && { viaJobZone, hasSecondPass };
+  }
+}
+
 /** The schema of a batch whose columns have just gone through these rules. */
 export function withZonesNoted(schema: Schema, rulesOf: (column: number) => object[]): Schema {
   const seen = schema.map(({ type }, column) =>
@@ -23,9 +44,9 @@ export function withZonesNoted(schema: Schema, rulesOf: (column: number) => obje
   );
   if (!seen.some(Boolean)) return schema;
   const known = variants.get(schema) ?? new Map<string, Schema>();
+  const key = JSON.stringify(seen);
   const variant =
-    known.get(seen.join()) ??
-    schema.map((column, index) => (seen[index] ? { ...column, viaJobZone: seen[index] } : column));
-  variants.set(schema, known.set(seen.join(), variant));
+    known.get(key) ?? schema.map((column, index) => (seen[index] ? { ...column, ...seen[index] } : column));
+  variants.set(schema, known.set(key, variant));
   return variant;
 }

@@ -158,3 +158,29 @@ test('an unknown zone or encoding is refused', () => {
   for (const encoding of ['utf-9', 'base64', 'hex', 'UTF-7'])
     expect(() => settings({ encoding })).toThrow(`"${encoding}" is not known`);
 });
+
+test.each([
+  ['string', (time) => `2024-11-03T${time}Z`],
+  ['string', (time) => `3 Nov 2024 ${time} UTC`],
+  ['instant', (time) => `2024-11-03 ${time}`],
+])(
+  'an instant that a reader takes from a %s as a wall-clock time never comes back as another',
+  (from, spell) => {
+    const columnSettings = settings(NEW_YORK);
+    const [clock, instant] = [column('datetime'), column('instant')];
+    const rules = chooseCast(column(from), clock, columnSettings);
+    function roundTrip(...times) {
+      const source = batchOf(
+        times.map((time) => [spell(time)]),
+        { types: [column(from).type] },
+      );
+      const read = convertBatch(source, [clock], [{ rules }]).batch;
+      const back = chooseCast(read.schema[0], instant, columnSettings);
+      const { batch, rejected } = convertBatch(read, [instant], [{ rules: back }]);
+      return [[...batch.rows()].map(([text]) => text.slice(11)), rejected.size];
+    }
+    // The clocks show 01:30 at both 05:30 and 06:30 in UTC.
+    expect(roundTrip('04:30:00', '06:30:00', '07:30:00')).toEqual([['04:30:00', '07:30:00'], 1]);
+    expect(roundTrip('05:30:00')).toEqual([['05:30:00'], 0]);
+  },
+);
