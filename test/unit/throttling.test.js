@@ -41,3 +41,10 @@ test('throttling does not use up the attempts for other faults', () => {
   expect(policy(CUT, 8, 0)).toBe(200);
   expect(() => policy(CUT, 13, 0)).toThrow(CUT);
 });
+
+test('patient work tries again after any transient error until retrySec is over', () => {
+  const context = { log: { warn() {} }, signal: new AbortController().signal, retrySec: 60 };
+  const { policy } = retryOf({ ...context, isPatient: true });
+  expect(policy(CUT, 20, 59_000)).toBeGreaterThan(0);
+  expect(() => policy(CUT, 1, 60_000)).toThrow(CUT);
+});
