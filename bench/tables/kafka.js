@@ -14,6 +14,8 @@ import { againstScript, QUARTER } from './common.js';
 
 const PROGRAM = join(import.meta.dirname, '../kafka-program.js');
 const PARTITIONS = 4;
+/** The script spreads each 2,000 messages over the partitions. */
+const SCRIPT_BATCH_ROWS = 2000 / PARTITIONS;
 const NAMES = Object.keys(ORDERS.columns);
 const SCRIPT = {
   against: 'a script on kafkajs',
@@ -72,11 +74,14 @@ async function source(stage, copies) {
   await eachMessage(place.server, (await stage.use(source, 1)).topic, ({ value }) => values.push(value));
   const { brokerList, topic } = place;
   const path = stage.freshFolder('messages');
-  writeFileSync(join(path, 'all'), values.map((value) => `${value}\n`).join(''));
+  const text = Buffer.from(values.map((value) => `${value}\n`).join(''));
+  writeFileSync(join(path, 'all'), text);
+  // A reader's buffers grow with the size of the batches, so these must be as large as the script's.
+  const properties = { 'max.request.size': Math.ceil((text.length / values.length) * SCRIPT_BATCH_ROWS) };
   const copied = linkInto(stage.freshFolder('copies'), Array(copies).fill(join(path, 'all')));
   await withDatax(
     { name: 'txtfilereader', parameter: { path: copied, fileFormat: 'line' } },
-    { name: 'kafkawriter', parameter: { brokerList, topic, column: ['*'], format: 'text' } },
+    { name: 'kafkawriter', parameter: { brokerList, topic, column: ['*'], format: 'text', properties } },
   );
   return place;
 }
