@@ -27,8 +27,20 @@ function swapped(db, options) {
   }).then(({ output }) => expect(output).toContain(SWAPPED));
 }
 
-describeEachTarget('swapping tables', ({ kind, database }) => {
+describeEachTarget('swapping tables', ({ kind, flavor, database }) => {
   if (kind === 'sqlite') return void test.skip('SQLite copies the rows');
+
+  test.runIf(flavor === 'mariadb')(
+    'a table that is too wide for innodb_strict_mode is staged too',
+    async () => {
+      const db = await database();
+      const texts = Array.from({ length: 400 }, (_, index) => `text${index} longtext`);
+      await db.run('set innodb_strict_mode = off');
+      await generations(db, 5, 7, `${ROWS}, ${texts}`);
+      await copied(db, { write: { ...REPLACE, matchByName: true } });
+      expect(await stateOf(db)).toBe('7:2:2');
+    },
+  );
 
   test('a transaction that is older than the new rows keeps the old ones', async () => {
     const db = await database();

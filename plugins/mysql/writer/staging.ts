@@ -99,11 +99,15 @@ async function create(
   { table, stage, check, only, keepsIndexes }: NewStage,
 ): Promise<void> {
   const columns = only?.map(({ name }) => quoteName(name)).join(', ');
-  await connection.query(
-    columns
-      ? `CREATE TABLE ${stage.sql} SELECT ${columns} FROM ${table.sql} LIMIT 0`
-      : `CREATE TABLE ${stage.sql} LIKE ${table.sql}`,
-  );
+  const statement = columns
+    ? `CREATE TABLE ${stage.sql} SELECT ${columns} FROM ${table.sql} LIMIT 0`
+    : `CREATE TABLE ${stage.sql} LIKE ${table.sql}`;
+  await connection.query(statement).catch(async (error: unknown) => {
+    if (!isServerError(error, ER.ROW_TOO_LARGE)) throw error;
+    // The table was made without this check of its widest possible row. A row that is too wide is still refused.
+    await connection.query('SET SESSION innodb_strict_mode = OFF').catch(() => Promise.reject(error));
+    await connection.query(statement);
+  });
   const counter = (
     await connection.query(`SHOW COLUMNS FROM ${stage.sql} WHERE Extra LIKE '%auto_increment%'`)
   ).at(0);
