@@ -381,9 +381,10 @@ describe.skipIf(!installation)('elasticsearchwriter', () => {
 
     /** Kills the job once its first request has been stored, and gives the job. */
     async function killedEarly(es, source, options) {
+      let bulks = 0;
       const endpoint = await frontOf(es, async ({ isBulk }, pass) => {
         const answer = await pass();
-        return isBulk && !first.child.killed ? void first.child.kill('SIGKILL') : answer;
+        return isBulk && ++bulks === 1 ? void first.child.kill('SIGKILL') : answer;
       });
       const job = jobOf(source, es.writer({ endpoint, batchSize: 5 }));
       const first = startDatax(job, options);
