@@ -187,7 +187,7 @@ test.each([
 
 test('a format that passes over a block fails the job', async () => {
   const reader = fileReader(await written(rows(0, 600)), { fileFormat: 'blocks' });
-  const skipping = withPlugin((code) => code.replace('block.offset < end)', 'block.offset < end).slice(1)'));
+  const skipping = withPlugin((code) => code.replace('blocks.filter(', 'blocks.slice(1).filter('));
   const { code, stderr } = await runDatax(job({ reader, writer: PRINT }), skipping);
   expect(code).toBe(1);
   expect(stderr).toMatch(/it gave 100 row\(s\) for blocks of .*out.blk that have 600/);
