@@ -12,7 +12,7 @@ const CONSTRAINT_ERRORS = new Set([
   1062, 1586, 1216, 1451, 1452, 3819, 4025, 1369, 1526, 1748, 1644, 1416, 3140, 3157, 3643,
 ]);
 /** About a value, though their SQLSTATE does not say so. */
-const VALUE_ERRORS = new Set([1118, 1265, 1299, 1300, 1366, 1367, 3751, 3752, 3903, 3906, 3907]);
+const VALUE_ERRORS = new Set([ER.ROW_TOO_LARGE, 1265, 1299, 1300, 1366, 1367, 3751, 3752, 3903, 3906, 3907]);
 /** About the statement, not its data: deprecated syntax, and unsafe for statement-based logging. */
 const HARMLESS_WARNINGS = new Set([1287, 1592, 1681]);
 const DATA_TRUNCATED = 1265;

@@ -28,7 +28,14 @@ import {
   parseYearFirst,
   type DateParser,
 } from './known-forms.js';
-import { firstInstant, formatOffset, isRepeated, parseOffset, type TimeZone } from './time-zone.js';
+import {
+  firstInstant,
+  formatOffset,
+  isRepeated,
+  isSecondPass,
+  parseOffset,
+  type TimeZone,
+} from './time-zone.js';
 import { WallClocks, withTracker, type ZoneTracker } from './via-job-zone.js';
 import { offsetOfName } from './zone-names.js';
 
@@ -178,7 +185,7 @@ function instantToText(zone: TimeZone): Rule {
     const instant = secondsOf(bytes, start, end);
     if (Number.isNaN(instant)) return undefined;
     const offset = zone(instant);
-    if (firstInstant(zone, instant + offset) !== instant) {
+    if (isSecondPass(zone, instant, offset)) {
       const shown = inWholeMinutes(offset);
       return withSeconds(instant + shown, bytes, start, end).toString('latin1') + formatOffset(shown);
     }

@@ -72,6 +72,11 @@ export function isRepeated(zone: TimeZone, wallClock: number): boolean {
   return late + zone(late) === wallClock && late !== firstInstant(zone, wallClock);
 }
 
+/** Whether the zone's clocks have shown this instant's time before. `offset` is the zone's at that instant. */
+export function isSecondPass(zone: TimeZone, instant: number, offset: number): boolean {
+  return firstInstant(zone, instant + offset) !== instant;
+}
+
 /** The first instant at which the zone's clocks show `wallClock`; NaN if they skip it. */
 export function firstInstant(zone: TimeZone, wallClock: number): number {
   const early = wallClock - zone(wallClock - DAY);

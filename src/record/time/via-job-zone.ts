@@ -2,7 +2,7 @@
 // an offset into an `instant`. A target with a zone of its own must undo that, and only the values can tell when.
 
 import type { Column, Schema } from '../column.js';
-import { firstInstant, type TimeZone } from './time-zone.js';
+import { isSecondPass, type TimeZone } from './time-zone.js';
 
 /** Tells what its rule has converted by the job's zone since it was last asked, if anything. */
 export type ZoneTracker = () => Pick<Column, 'viaJobZone' | 'hasSecondPass'> | undefined;
@@ -24,9 +24,9 @@ export class WallClocks {
   constructor(private readonly zone: TimeZone) {}
 
   of(instant: number): number {
-    const wallClock = instant + this.zone(instant);
-    if (firstInstant(this.zone, wallClock) !== instant) this.hasSecondPass = true;
-    return wallClock;
+    const offset = this.zone(instant);
+    if (isSecondPass(this.zone, instant, offset)) this.hasSecondPass = true;
+    return instant + offset;
   }
 
   /** The answer of a tracker. */
